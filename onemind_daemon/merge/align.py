@@ -1,0 +1,128 @@
+"""Which lines of an old text are which lines of a new one."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+Lines = Sequence[str]
+Pairs = dict[int, int]
+"""From an index in the new text to an index in the old one."""
+
+_MOST_COMPARISONS = 250_000
+
+
+@dataclass(frozen=True)
+class Alignment:
+    same: Pairs
+    moved: Pairs
+    replaced: Pairs
+    dropped: list[int]
+    """Old lines that are in none of the pairs."""
+
+
+def common_lines(old: Lines, new: Lines) -> Pairs:
+    """A patience diff: lines that occur once on each side anchor the rest."""
+    same: Pairs = {}
+    gaps = [(0, len(old), 0, len(new))]
+    while gaps:
+        a, a_end, b, b_end = gaps.pop()
+        while a < a_end and b < b_end and old[a] == new[b]:
+            same[b] = a
+            a, b = a + 1, b + 1
+        while a < a_end and b < b_end and old[a_end - 1] == new[b_end - 1]:
+            a_end, b_end = a_end - 1, b_end - 1
+            same[b_end] = a_end
+        if a == a_end or b == b_end:
+            continue
+        if anchors := _anchors(old, range(a, a_end), new, range(b, b_end)):
+            for i, j in anchors:
+                same[j] = i
+                gaps.append((a, i, b, j))
+                a, b = i + 1, j + 1
+            gaps.append((a, a_end, b, b_end))
+        elif (a_end - a) * (b_end - b) <= _MOST_COMPARISONS:
+            for i, j, size in SequenceMatcher(None, old[a:a_end], new[b:b_end], False).get_matching_blocks():
+                same.update({b + j + k: a + i + k for k in range(size)})
+    return dict(sorted(same.items()))
+
+
+def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int, int]]:
+    """The longest ordered sequence of lines that are unique on both sides."""
+    in_old, in_new = Counter(old[i] for i in olds), Counter(new[j] for j in news)
+    where = {old[i]: i for i in olds if in_old[old[i]] == 1 == in_new[old[i]] and old[i].strip()}
+    ends: list[int] = []
+    chains: list[tuple[int, int]] = []
+    before: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for j in news:
+        if (i := where.get(new[j])) is not None:
+            length = bisect_left(ends, i)
+            before[i, j] = chains[length - 1] if length else None
+            ends[length : length + 1] = [i]
+            chains[length : length + 1] = [(i, j)]
+    found, link = [], chains[-1] if chains else None
+    while link:
+        found.append(link)
+        link = before[link]
+    return found[::-1]
+
+
+def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
+    """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
+    same = common_lines(old, new)
+    moved = _moves(old, new, same)
+    sources = set(moved.values())
+    replaced: Pairs = {}
+    dropped: list[int] = []
+    for old_gap, new_gap in _hunks(same, len(old), len(new)):
+        olds = [i for i in old_gap if i not in sources]
+        news = [j for j in new_gap if j not in moved]
+        alone = len(olds) == len(news) == 1
+        affordable = len(olds) * len(news) * 10 <= _MOST_COMPARISONS
+        start = 0
+        for i in olds:
+            rest = range(start, len(news) if affordable else 0)
+            match = next((k for k in rest if replaces(old[i], new[news[k]], alone)), None)
+            if match is None:
+                dropped.append(i)
+            else:
+                replaced[news[match]], start = i, match + 1
+    return Alignment(same, moved, replaced, dropped)
+
+
+def _hunks(same: Pairs, old_length: int, new_length: int) -> Iterator[tuple[range, range]]:
+    a = b = 0
+    for j, i in [*same.items(), (new_length, old_length)]:
+        if i > a or j > b:
+            yield range(a, i), range(b, j)
+        a, b = i + 1, j + 1
+
+
+def _moves(old: Lines, new: Lines, same: Pairs) -> Pairs:
+    """Text that one save both removed and inserted. A blank line moves only along with its neighbour."""
+    free = set(range(len(old))) - set(same.values())
+    news = [j for j in range(len(new)) if j not in same] if free else []
+    places: dict[str, list[int]] = defaultdict(list)
+    for i in sorted(free, reverse=True):
+        places[old[i]].append(i)
+    moved: Pairs = {}
+
+    def claim(j: int) -> None:
+        while j not in moved and places[new[j]]:
+            if (i := places[new[j]].pop()) in free:
+                free.remove(i)
+                moved[j] = i
+
+    for j in news:
+        if new[j].strip():
+            claim(j)
+    for step in (1, -1):
+        for j in news[::step]:
+            if j not in moved and j - step in moved and (i := moved[j - step] + step) in free and old[i] == new[j]:
+                free.remove(i)
+                moved[j] = i
+    if moved and Counter(old) == Counter(new):
+        for j in news:
+            claim(j)
+    return moved

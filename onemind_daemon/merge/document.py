@@ -1,0 +1,142 @@
+"""One shared file, as its records describe it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from onemind_daemon.merge.history import History
+from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
+
+
+class Source(Enum):
+    """How much is known about where a write came from."""
+
+    LOCAL = auto()
+    """Made here, on top of one of the candidates."""
+    UNKNOWN = auto()
+    """Made anywhere, on top of any state that a plain file ever had."""
+    COPY = auto()
+    """A sync client's conflict copy, which can only add."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A version that a writer may have started from."""
+
+    version: Version
+    read: bool = True
+    """False if there is evidence that the writer never opened it."""
+
+
+@dataclass(frozen=True)
+class Write:
+    data: bytes
+    candidates: Sequence[Candidate] = ()
+    """Oldest first. Without any, the file has no known past, and is added to what is there."""
+    source: Source = Source.LOCAL
+    agent: str = ""
+    stamp: Stamp | None = None
+    mtime_ns: int = 0
+    known_before: tuple[str, ...] | None = None
+    """The heads when this round of looking began. What was captured since, the writer may not have seen."""
+
+
+@dataclass(frozen=True)
+class Side:
+    record: Record
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    id: str
+    kind: str
+    sides: list[Side]
+
+
+class ContentMissing(Exception):
+    """A record is here, but the blob with its content is not yet."""
+
+
+class Document(ABC):
+    def __init__(self, path: str, pen: Pen) -> None:
+        self.path = path
+        self.history = History()
+        self.stamped: list[Record] = []
+        self._pen = pen
+        self._mode: Record | None = None
+
+    def add(self, record: Record) -> None:
+        for admitted in self.history.add(record):
+            if admitted.stamp:
+                self.stamped.append(admitted)
+            if admitted.kind == Kind.MODE and (not self._mode or admitted.order > self._mode.order):
+                self._mode = admitted
+            self._apply(admitted)
+
+    def append(self, record: Record) -> Record:
+        """Makes `record` this machine's next one."""
+        record.path, record.parents = self.path, self.history.heads
+        record.clock = 1 + max((self.history.records[head].clock for head in record.parents), default=0)
+        self._pen(record)
+        self.add(record)
+        return record
+
+    @property
+    def merged(self) -> Version:
+        return Version(self.history.heads)
+
+    @property
+    def executable(self) -> bool:
+        return bool(self._mode and self._mode.executable)
+
+    def set_executable(self, executable: bool, agent: str) -> None:
+        if executable != self.executable:
+            self.append(Record(kind=Kind.MODE, executable=executable, agent=agent))
+
+    def announce(self, stamp: Stamp) -> None:
+        """Lets other machines recognise the plain file that is about to be written."""
+        self.append(Record(kind=Kind.PUT, stamp=stamp))
+
+    def stamped_as(self, stamp: Stamp, any_time: bool = False) -> Version | None:
+        for record in reversed(self.stamped):
+            if record.stamp and record.stamp.digest == stamp.digest and (any_time or record.stamp.matches(stamp)):
+                return version_of(record)
+        return None
+
+    def recent_versions(self) -> list[Version]:
+        return [Version((record,)) for record in list(self.history.records)[:-50:-1]]
+
+    @abstractmethod
+    def _apply(self, record: Record) -> None: ...
+
+    @abstractmethod
+    def content(self, version: Version, like: bytes = b"") -> bytes | None:
+        """The file's bytes, spelt in the style of `like`; None if it does not exist."""
+
+    @abstractmethod
+    def holds(self, data: bytes | None, version: Version) -> bool:
+        """Whether `data` is that version, however it is spelt."""
+
+    @abstractmethod
+    def capture(self, write: Write) -> Version:
+        """Records a write, and returns the version that it is."""
+
+    @abstractmethod
+    def remove(self, base: Version, agent: str) -> Version:
+        """Records that the file was deleted by someone who had `base`."""
+
+    @abstractmethod
+    def conflicts(self) -> list[Conflict]: ...
+
+    def undecided(self) -> list[Record]:
+        """The `seen` records whose deletions are only proposed."""
+        return []
+
+    def review(self, due: Sequence[Record] = ()) -> None:  # noqa: B027
+        """Corrects earlier guesses in the light of new records, and decides the deletions of `due`."""
+
+
+def version_of(stamped: Record) -> Version:
+    return Version(stamped.parents) if stamped.kind == Kind.PUT else Version((stamped.id,), written=True)

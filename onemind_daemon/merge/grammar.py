@@ -1,0 +1,121 @@
+"""What the line merge needs to know about a kind of file."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from onemind_daemon.merge import likeness
+from onemind_daemon.merge.align import Lines
+from onemind_daemon.merge.lenient_json import parse_object
+
+Entry = tuple[str, range]
+"""A key that may stand only once in a file, and the lines that hold it."""
+
+
+class Grammar(Protocol):
+    def split(self, text: str) -> list[str]: ...
+
+    def join(self, lines: Lines) -> str: ...
+
+    def entries(self, lines: Lines) -> Iterator[Entry]: ...
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        """Whether `new` is so like `old` that the writer must have seen it."""
+
+
+class Markdown:
+    _KEY = re.compile(r"""(["']?)([^\s#:"'-][^:"']*)\1\s*:(?:\s|$)""")
+
+    def split(self, text: str) -> list[str]:
+        return text.removesuffix("\n").split("\n") if text else []
+
+    def join(self, lines: Lines) -> str:
+        return "\n".join(lines) + "\n" if lines else ""
+
+    def entries(self, lines: Lines) -> Iterator[Entry]:
+        end = self.frontmatter_end(lines)
+        starts = [(match[2], i) for i in range(1, end) if (match := self._KEY.match(lines[i]))]
+        for (key, start), (_, stop) in zip(starts, [*starts[1:], ("", end)], strict=False):
+            yield key, range(start, stop)
+
+    def frontmatter_end(self, lines: Lines) -> int:
+        """The index of the closing `---`, or 0."""
+        if len(lines) < 3 or lines[0].rstrip() != "---" or not (self._KEY.match(lines[1]) or lines[1][:2] == "# "):
+            return 0
+        end = next((i for i in range(2, len(lines)) if lines[i].rstrip() == "---"), 0)
+        is_yaml = all(line[:1] in " \t#-" or self._KEY.match(line) for line in lines[1:end])
+        return end if is_yaml else 0
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        if not likeness.corrects(old, new):
+            return False
+        # In a log whose lines all follow one pattern, being alike proves nothing.
+        share = likeness.shared_share(old, new)
+        return all(likeness.shared_share(neighbour, new) < share for neighbour in neighbours)
+
+
+class JsonKeys:
+    """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key."""
+
+    def split(self, text: str) -> list[str]:
+        return list(dict.fromkeys(self._flatten([], parse_object(text))))
+
+    def _flatten(self, path: list[Any], value: object) -> Iterator[str]:
+        if isinstance(value, dict):
+            yield from [_line(path, {})] if path else []
+            for key, child in value.items():
+                yield from self._flatten([*path, key], child)
+        elif isinstance(value, list):
+            yield _line(path, [])
+            yield from (_line([*path, [item]], None) for item in value)
+        else:
+            yield _line(path, value)
+
+    def join(self, lines: Lines) -> str:
+        root: dict[str, Any] = {}
+        for line in lines:
+            try:
+                path, value = map(json.loads, line.split("\t"))
+                _insert(root, path, value)
+            except (ValueError, TypeError, LookupError, AttributeError):
+                continue  # beneath a key that has since been given another type
+        return json.dumps(root, indent=2, ensure_ascii=False) + "\n"
+
+    def entries(self, lines: Lines) -> Iterator[Entry]:
+        return ((_key(line), range(i, i + 1)) for i, line in enumerate(lines))
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        return _key(old) == _key(new)
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        return _key(old) == _key(new)
+
+
+def _line(path: list[Any], value: object) -> str:
+    return "\t".join(json.dumps(part, ensure_ascii=False, sort_keys=True) for part in (path, value))
+
+
+def _key(line: str) -> str:
+    return line.partition("\t")[0]
+
+
+def _insert(node: Any, path: list[Any], value: object) -> None:
+    is_item = isinstance(path[-1], list)
+    *parents, last = path[:-1] if is_item else path
+    for key in parents:
+        node = node.setdefault(key, {})
+    if is_item:
+        node.setdefault(last, []).append(path[-1][0])
+    else:
+        node.setdefault(last, value)
+
+
+MARKDOWN = Markdown()
+JSON_KEYS = JsonKeys()

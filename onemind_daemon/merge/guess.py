@@ -1,0 +1,121 @@
+"""A file does not say which version it was based on. This guesses, and keeps text when in doubt."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from onemind_daemon.merge import likeness
+from onemind_daemon.merge.align import Alignment, Lines, align
+from onemind_daemon.merge.grammar import Grammar
+from onemind_daemon.merge.records import Version
+
+_DELETION_COST = 1.0
+_CORRECTION_COST = 1.0
+_MOVE_COST = 0.05
+_DOUBT_MARGIN = 2.0
+_FINALISTS = 4
+
+
+@dataclass(frozen=True)
+class Base:
+    version: Version
+    slots: Sequence[str]
+    lines: Lines
+    read: bool = True
+
+
+@dataclass(frozen=True)
+class Guess:
+    base: Base
+    alignment: Alignment
+    kept: set[int]
+    """Lines of the base that the write lacks, perhaps because the writer never had them."""
+
+
+def addition_cost(line: str) -> float:
+    """How unlikely it is that a writer typed this line, rather than found it there."""
+    return 1.5 if likeness.is_distinctive(line) else 0.4 if likeness.words(line) else 0.01
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How well one base explains the write, leaving order aside."""
+
+    base: Base
+    age: int
+    added: float
+    deleted: int
+
+    @property
+    def cost(self) -> float:
+        return self.added + self.deleted * _DELETION_COST
+
+
+def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
+    """`bases` are oldest first, and `born` gives the logical time at which a line was written."""
+    differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
+    counts = Counter(lines)
+    fits = [_fit(counts, base, age) for age, base in enumerate(differing)]
+
+    if shrunk := [fit for fit in fits if not fit.added and fit.deleted]:
+        undone = len(differing) < len(bases)
+        reordered = any(not fit.cost for fit in fits)
+        seen = [fit for fit in shrunk if fit.base.read or undone]
+        if undone or not reordered:
+            base = (seen[-1] if seen else min(shrunk, key=lambda fit: fit.cost)).base
+            return Guess(base, align(base.lines, lines, grammar.replaces), set())
+
+    finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
+    weighed = [(fit, *_weigh(fit, lines, grammar)) for fit in finalists.values()]
+    best, _, alignment, corrected = min(weighed, key=lambda entry: (round(entry[1], 3), entry[0].age))
+    return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
+
+
+def _fit(counts: Counter[str], base: Base, age: int) -> _Fit:
+    theirs = Counter(base.lines)
+    changed = {line for line, _ in counts.items() ^ theirs.items()}
+    added = sum(addition_cost(line) * max(0, counts[line] - theirs[line]) for line in changed)
+    return _Fit(base, age, added, sum(max(0, theirs[line] - counts[line]) for line in changed))
+
+
+def _weigh(fit: _Fit, lines: Lines, grammar: Grammar) -> tuple[float, Alignment, set[int]]:
+    old = fit.base.lines
+    alignment = align(old, lines, grammar.replaces)
+    cost = fit.cost + _MOVE_COST * len(alignment.moved)
+    corrected = set()
+    for j, i in alignment.replaced.items():
+        neighbours = [lines[k] for k in range(max(0, j - 8), j + 9) if k in alignment.same]
+        if grammar.corrects(old[i], lines[j], neighbours):
+            corrected.add(i)
+            cost -= _DELETION_COST + addition_cost(lines[j]) * (1 - _CORRECTION_COST / 1.5)
+    return cost, alignment, corrected
+
+
+def _doubtful(
+    best: _Fit, fits: list[_Fit], alignment: Alignment, corrected: set[int], born: Callable[[str], int]
+) -> set[int]:
+    """Deletions that an older copy in the writer's hands would explain about as well."""
+    missing = {*alignment.dropped, *alignment.replaced.values()} - corrected
+    if not missing:
+        return set()
+    slots = best.base.slots
+    present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
+    newest_present = max((born(slots[i]) for i in present), default=0)
+    ours = Counter(best.base.lines)
+    kept = set()
+    for rival in fits:
+        if rival is best:
+            continue
+        close = rival.added < best.added + _DOUBT_MARGIN and not _lacks_any(rival.base, best.base, corrected)
+        if close or rival.age < best.age:
+            theirs, their_slots = Counter(rival.base.lines), set(rival.base.slots)
+            for i in missing:
+                line = best.base.lines[i]
+                lacking = slots[i] not in their_slots and theirs[line] < ours[line]
+                if lacking and (close or born(slots[i]) > newest_present):
+                    kept.add(i)
+    return kept
+
+
+def _lacks_any(rival: Base, base: Base, indexes: set[int]) -> bool:
+    return any(base.lines[i] not in rival.lines for i in indexes)

@@ -1,0 +1,59 @@
+"""JSON as people edit it: trailing commas and comments are forgiven."""
+
+import json
+import re
+from typing import Any
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
+_DEEPEST = 64
+
+
+class Unparsable(ValueError):
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(f"line {line}: {reason}")
+        self.line = line
+
+
+def parse_object(text: str) -> dict[str, Any]:
+    def blank(match: re.Match[str]) -> str:
+        return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) != value:
+                raise Unparsable(f"the key {key!r} is given twice", line_of(text, key))
+        return found
+
+    try:
+        value = json.loads(_TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, text)), object_pairs_hook=without_repeats)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except json.JSONDecodeError as error:
+        raise Unparsable(error.msg, error.lineno) from None
+    except RecursionError:
+        raise Unparsable("it is nested too deeply") from None
+    except Unparsable:
+        raise
+    except ValueError as error:
+        raise Unparsable(str(error)) from None
+    if not isinstance(value, dict):
+        raise Unparsable("it must be one object in { }")
+    _check_depth(value, _DEEPEST)
+    return value
+
+
+def line_of(text: str, *keys: str) -> int:
+    """The line on which the last of these nested keys stands, as far as they can be found."""
+    position = 0
+    for key in keys:
+        position = max(position, text.find(json.dumps(key, ensure_ascii=False), position))
+    return text.count("\n", 0, position) + 1
+
+
+def _check_depth(value: object, allowed: int) -> None:
+    if not allowed:
+        raise Unparsable("it is nested too deeply")
+    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(child, allowed - 1)

@@ -1,0 +1,181 @@
+"""Files that merge line by line: Markdown, and the manifest with one line for each key."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from onemind_daemon.merge.align import Lines, align
+from onemind_daemon.merge.document import Candidate, Conflict, Document, Side, Source, Write
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.guess import Base, Guess, guess_base
+from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version, short_id
+from onemind_daemon.merge.review import Reviewer
+from onemind_daemon.merge.runs import RunCutter
+from onemind_daemon.merge.twins import find_twins
+from onemind_daemon.merge.versions import Versions
+from onemind_daemon.merge.weave import Weave
+
+_LARGE_CUT = 10
+"""Lines. An arrival that lacks this many at its end, and most of the file, is taken to be truncated."""
+
+
+class LineDocument(Document):
+    def __init__(self, path: str, pen: Pen, grammar: Grammar) -> None:
+        super().__init__(path, pen)
+        self.grammar = grammar
+        self.weave = Weave(self.history)
+        self.versions = Versions(self.weave, grammar)
+        self._reviewer = Reviewer(self.weave, self.versions, grammar, self.stamped)
+
+    def _apply(self, record: Record) -> None:
+        self.weave.add(record)
+        self._reviewer.notice(record)
+
+    def _exists(self, version: Version) -> bool:
+        if self.versions.get(version).lines:
+            return True
+        if version.written:
+            return any(self.history.records[head].is_write for head in version.heads if head in self.history.records)
+        return self.versions.weave_at(version).resolve().exists
+
+    def content(self, version: Version, like: bytes = b"") -> bytes | None:
+        if not self._exists(version):
+            return None
+        return decode(like)[1].encode(self.grammar.join(self.versions.get(version).lines))
+
+    def holds(self, data: bytes | None, version: Version) -> bool:
+        if data is None or not self._exists(version):
+            return data is None and not self._exists(version)
+        lines, wanted = self.grammar.split(decode(data)[0]), self.versions.get(version).lines
+        return lines == wanted or self.grammar.join(lines) == self.grammar.join(wanted)
+
+    def capture(self, write: Write) -> Version:
+        text = decode(write.data)[0]
+        lines = self.grammar.split(text)
+        local = write.source is Source.LOCAL
+        record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
+        record.additive = write.source is Source.COPY
+        bases = self._bases(write, lines)
+        if not local and self.grammar is MARKDOWN and (whole := self._before_the_cut(text, lines, bases)) is not None:
+            lines, record.additive = whole, True
+        if bases:
+            self._describe_edit(record, lines, self._guess(write, lines, bases, record.additive))
+        else:
+            record.base = Version() if self._exists(self.merged) or not local else self.merged
+            self._cutter(record).cut_new_file(lines, self.grammar)
+        self.append(record)
+        if local:
+            self._join_known_lines(record, bases)
+        self.review()
+        written = Version((record.id,), written=True)
+        merged = self.merged
+        return merged if self.versions.get(written).slots == self.versions.get(merged).slots else written
+
+    def _bases(self, write: Write, lines: Lines) -> list[Base]:
+        candidates = list(write.candidates)
+        if write.source is not Source.LOCAL:
+            own = {candidate.version for candidate in candidates}
+            earlier = [version for version in self._reviewer.stamped_before(write.mtime_ns) if version not in own]
+            candidates = [*(Candidate(version, read=False) for version in earlier), *candidates]
+        elif candidates and self._only_adds_new_text(lines, self.versions.get(candidates[-1].version)):
+            del candidates[:-1]  # no older version can explain it better
+        return [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
+
+    def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
+        alignment = align(base.lines, lines, self.grammar.replaces)
+        added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
+        return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
+
+    def _before_the_cut(self, text: str, lines: list[str], bases: list[Base]) -> list[str] | None:
+        """The whole lines of a file that is empty or cut short; None for any other file."""
+        if not text:
+            return []
+        longer = [b.lines for b in bases if (whole := self.grammar.join(b.lines)).startswith(text) and whole != text]
+        if not text.endswith("\n") and any(old[len(lines) - 1] != lines[-1] for old in longer):
+            return lines[:-1]
+        return lines if any(len(old) - len(lines) >= max(_LARGE_CUT, len(lines)) for old in longer) else None
+
+    def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
+        guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
+        missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
+        if not additive:
+            known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
+            missing = {i for i in missing if not self.history.within(known, self.weave.slots[guess.base.slots[i]].record)}
+        return replace(guess, kept=guess.kept | missing)
+
+    def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
+        record.base = guess.base.version
+        if guess.base.lines:
+            self._cutter(record).cut_edit(lines, guess)
+        else:
+            self._cutter(record).cut_new_file(lines, self.grammar)
+        if record.deleted:
+            # Changing a key settles it: values that were hidden behind the shown one must not surface.
+            for repeated in self.versions.repeated_keys(self.versions.weave_at(record.base)):
+                if repeated.values[0][0] in record.deleted:
+                    hidden = [slot for value in repeated.values[1:] for slot in value]
+                    record.deleted = dict.fromkeys(hidden, "") | record.deleted
+
+    def _cutter(self, record: Record) -> RunCutter:
+        past, slots = self.history.horizon(record.base.heads), self.weave.slots
+        in_base = set(self.versions.get(record.base).slots)
+
+        def spent(run: Run) -> bool:
+            if run.slot(0) not in slots:
+                return False
+            older = not record.base.written and self.history.within(past, slots[run.slot(0)].record)
+            ids = run.slots()
+            superseded = any(self.weave.resolve().shown(slot) != slot for slot in ids)
+            return older or superseded or not (in_base.isdisjoint(ids) and self.weave.resolve().dead.isdisjoint(ids))
+
+        return RunCutter(record, spent)
+
+    def _join_known_lines(self, record: Record, bases: list[Base]) -> None:
+        """A write may hold lines that its guessed base lacks, and that the writer was given all the same."""
+        if len(bases) == 1 or (not bases and record.base.heads) or len(self.weave.writes) == 1:
+            return
+        given = {slot for base in bases for slot in base.slots} if bases else set(self.weave.resolve().lines)
+        given.difference_update(member for slot in self.versions.get(record.base).slots for member in self.weave.line(slot))
+        given -= self.weave.resolve().dead
+        if twins := find_twins(self.weave, record, lambda slot: slot.id in given, new_file=not bases):
+            self.append(Record(kind=Kind.FIX, joined=twins))
+
+    def remove(self, base: Version, agent: str) -> Version:
+        record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent))
+        return Version((record.id,), written=True)
+
+    def undecided(self) -> list[Record]:
+        return self._reviewer.undecided()
+
+    def review(self, due: Sequence[Record] = ()) -> None:
+        for fix in self._reviewer.fixes(due):
+            self.append(fix)
+
+    def conflicts(self) -> list[Conflict]:
+        weave, resolution = self.weave, self.weave.resolve()
+        found, listed = [], set()
+        for original, ends in resolution.rival_rewrites():
+            found.append(Conflict(short_id(self.path, original), "edit", [Side(end.record, end.text) for end in ends]))
+            listed.update(end.id for end in ends)
+        for repeated in self.versions.repeated_keys(weave):
+            sides = [
+                Side(weave.slots[value[0]].record, "\n".join(weave.slots[slot].text for slot in value))
+                for value in repeated.values
+            ]
+            if len({side.text for side in sides}) > 1 and repeated.values[0][0] not in listed:
+                found.append(Conflict(short_id(self.path, repeated.key), "edit", sides))
+        return found + self._overruled_removals()
+
+    def _overruled_removals(self) -> list[Conflict]:
+        """An edit against a deletion stays open until someone who has both edits or deletes the file."""
+        resolution, history = self.weave.resolve(), self.history
+        for removal in sorted(self.weave.removals, key=lambda record: record.order):
+            edits = resolution.overruled.get(removal.id)
+            deleted = self.versions.get(removal.base).slots if edits else []
+            if edits and not resolution.dead.issuperset(deleted):
+                edit = min(edits, key=lambda record: record.order)
+                later = (write for write in self.weave.writes if write.kind == Kind.EDIT and write is not edit)
+                if not any(history.knows(write, removal) and history.knows(write, edit) for write in later):
+                    sides = [Side(edit, None), Side(removal, None)]
+                    return [Conflict(short_id(self.path, removal.id), "delete", sides)]
+        return []

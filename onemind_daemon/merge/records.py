@@ -1,0 +1,123 @@
+"""The records of the journal. This is a stored format: see docs/format.md before changing it."""
+
+import hashlib
+from collections.abc import Callable
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct
+
+TOP = ""
+"""The place before a file's first line."""
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def short_id(*parts: object) -> str:
+    return digest_of("\0".join(map(str, parts)).encode(errors="surrogatepass"))[:14]
+
+
+class Kind(StrEnum):
+    EDIT = "edit"
+    """A write made on this machine."""
+    SEEN = "seen"
+    """A write found in the plain file, which may be another machine's, ahead of its journal."""
+    REMOVE = "remove"
+    MODE = "mode"
+    PUT = "put"
+    """The merge of its parents is about to be written to the plain file."""
+    FIX = "fix"
+    """What later evidence says about `seen` records."""
+
+
+class Rank(IntEnum):
+    """Orders the runs that follow one line. The last three occur only in a file's first write."""
+
+    REPLACEMENT = -1
+    INSERTION = 0
+    FRONTMATTER = 1
+    BODY = 2
+    HEADING = 4
+
+
+class Stamp(Struct, frozen=True, array_like=True):
+    """Identifies one state of a plain file as it travels through the sync client."""
+
+    digest: str
+    mtime_ns: int
+
+    def matches(self, other: "Stamp") -> bool:
+        """Allows for clients and file systems that round times to one or two seconds."""
+        gap = abs(self.mtime_ns - other.mtime_ns)
+        rounded = not (self.mtime_ns % 10**9 and other.mtime_ns % 10**9)
+        return self.digest == other.digest and gap < (2 * 10**9 if rounded else 10**6)
+
+
+class Version(Struct, frozen=True, array_like=True):
+    """The merge of `heads` and their ancestors or, if `written`, the file just as that one record found it."""
+
+    heads: tuple[str, ...] = ()
+    written: bool = False
+
+
+class Run(Struct, frozen=True, omit_defaults=True):
+    """Consecutive new lines. Their ids come from the run's id, so text can be erased without changing any."""
+
+    id: str
+    lines: tuple[str, ...]
+    after: str = TOP
+    rank: int = 0
+
+    def slot(self, index: int) -> str:
+        return f"{self.id}.{index}"
+
+    def slots(self) -> list[str]:
+        return [self.slot(index) for index in range(len(self.lines))]
+
+
+class Record(Struct, omit_defaults=True, kw_only=True):
+    """One change to one file. Unknown kinds and fields are carried along and have no effect."""
+
+    id: str = ""
+    kind: str
+    path: str = ""
+    parents: tuple[str, ...] = ()
+    clock: int = 0
+    machine: str = ""
+    agent: str = ""
+    time: int = 0
+    """Seconds since 1970, for display and never for order."""
+    base: Version = Version()
+    stamp: Stamp | None = None
+
+    runs: tuple[Run, ...] = ()
+    deleted: dict[str, str] = {}
+    """Each deleted line with its replacement, or "". Those of a `seen` record wait for a `fix`."""
+    kept: tuple[str, ...] = ()
+    """Lines of the base that the write lacks, and that were kept out of doubt."""
+    moved: dict[str, str] = {}
+    joined: dict[str, str] = {}
+    confirmed: dict[str, dict[str, str]] = {}
+    spared: dict[str, tuple[str, ...]] = {}
+    additive: bool = False
+    """The write can delete nothing: a conflict copy, or a file that was cut short."""
+
+    digest: str = ""
+    text: str | None = None
+    """A whole file's content; without it, the content is the blob named by `digest`."""
+    replaces: tuple[str, ...] = ()
+
+    executable: bool = False
+
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.clock, self.id
+
+    @property
+    def is_write(self) -> bool:
+        return self.kind in (Kind.EDIT, Kind.SEEN)
+
+
+Pen = Callable[[Record], None]
+"""Gives a new record its id, machine and time, and keeps it."""

@@ -1,0 +1,65 @@
+"""Finds lines that two records each took for new, and that are one line."""
+
+from collections.abc import Callable
+
+from onemind_daemon.merge.align import common_lines
+from onemind_daemon.merge.likeness import is_distinctive
+from onemind_daemon.merge.records import Record, Run
+from onemind_daemon.merge.runs import is_heading
+from onemind_daemon.merge.weave import Slot, Weave
+
+_MOST_RIVALS = 50
+
+
+def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], new_file: bool) -> dict[str, str]:
+    """Pairs lines of `record` with `eligible` lines of other records."""
+    own = {slot for run in record.runs for slot in run.slots()}
+    twins: dict[str, str] = {}
+    claimed: set[str] = set()
+
+    def free(slot: str) -> bool:
+        # Two lines that stand side by side in one write are two lines, whatever they say.
+        return slot not in claimed and own.isdisjoint(weave.line(slot)) and eligible(weave.slots[slot])
+
+    def same_place(one: str, other: str) -> bool:
+        return weave.same_line(twins.get(one, one), other) or weave.same_line(one, other)
+
+    for run in record.runs:
+        for rival in _rivals(weave, run, free):
+            wanted = [i for i, slot in enumerate(run.slots()) if slot not in twins and slot not in record.moved]
+            offered = [i for i, slot in enumerate(rival.slots()) if slot in weave.slots and free(slot)]
+            common = common_lines([rival.lines[i] for i in offered], [run.lines[i] for i in wanted])
+            pairs = [(wanted[ours], offered[theirs]) for ours, theirs in common.items()]
+            for ours, theirs in _credible(run, rival, pairs, same_place, new_file):
+                twins[run.slot(ours)] = rival.slot(theirs)
+                claimed.update(weave.line(rival.slot(theirs)))
+    return twins
+
+
+def _rivals(weave: Weave, run: Run, free: Callable[[str], bool]) -> list[Run]:
+    """Runs that have a line in common with this one, oldest first."""
+    texts = [line for line in dict.fromkeys(run.lines) if line.strip()] or run.lines[:1]
+    slots = [weave.slots[slot] for text in texts for slot in weave.by_text[text][-_MOST_RIVALS:] if free(slot)]
+    slots.sort(key=lambda slot: (slot.record.order, slot.id))
+    return list({slot.run.id: slot.run for slot in slots}.values())
+
+
+def _credible(
+    run: Run, rival: Run, pairs: list[tuple[int, int]], same_place: Callable[[str, str], bool], new_file: bool
+) -> list[tuple[int, int]]:
+    """Where one run contains the other, all of it; where they part ways, only lines that speak for themselves."""
+    if not pairs:
+        return []
+    telling = [
+        (ours, theirs)
+        for ours, theirs in pairs
+        if (new_file if is_heading(run.lines[ours]) else is_distinctive(run.lines[ours]))
+    ]
+    ours, theirs = pairs[0]
+    together = same_place(run.slot(ours - 1) if ours else run.after, rival.slot(theirs - 1) if theirs else rival.after)
+    contained = len(pairs) in (len(run.lines), len(rival.lines))
+    if contained and (together or any(is_distinctive(run.lines[ours]) for ours, _ in pairs)):
+        return pairs
+    if new_file and (together or telling):
+        return [pair for pair in pairs if pair in telling or run.lines[pair[0]].lstrip()[:2] in ("- ", "* ")]
+    return telling

@@ -1,0 +1,74 @@
+"""The lines of any version of a file."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from onemind_daemon.merge.grammar import Grammar
+from onemind_daemon.merge.guess import Base
+from onemind_daemon.merge.records import TOP, Record, Version
+from onemind_daemon.merge.weave import Weave, depth_first, slots_of
+
+_CACHED = 256
+
+
+@dataclass(frozen=True)
+class RepeatedKey:
+    """A key that several records set. Only one value is shown, so that the file still parses."""
+
+    key: str
+    values: list[list[str]]
+    """The slots of each value, the shown one first."""
+
+
+class Versions:
+    def __init__(self, weave: Weave, grammar: Grammar) -> None:
+        self._weave = weave
+        self._grammar = grammar
+        self._cache: OrderedDict[Version, Base] = OrderedDict()
+
+    def get(self, version: Version) -> Base:
+        # A written version stands on its base, and that chain can be longer than the call stack.
+        chain = [version]
+        while chain[-1] not in self._cache and (record := self._writer(chain[-1])) and record.base not in chain:
+            chain.append(record.base)
+        slots: list[str] = []
+        for link in reversed(chain):
+            if link not in self._cache:
+                writer = self._writer(link)
+                slots = self._as_written(writer, slots) if writer else self._as_merged(link)
+                self._cache[link] = Base(link, slots, [self._weave.slots[slot].text for slot in slots])
+            self._cache.move_to_end(link)
+            slots = list(self._cache[link].slots)
+        while len(self._cache) > _CACHED:
+            self._cache.popitem(last=False)
+        return self._cache[version]
+
+    def weave_at(self, version: Version) -> Weave:
+        history = self._weave.history
+        return self._weave if version.heads == history.heads else Weave(history, history.up_to(version.heads))
+
+    def repeated_keys(self, weave: Weave) -> list[RepeatedKey]:
+        slots = weave.resolve().lines
+        values: dict[str, list[list[str]]] = {}
+        for key, entry in self._grammar.entries([weave.slots[slot].text for slot in slots]):
+            values.setdefault(key, []).append(slots[entry.start : entry.stop])
+        return [
+            RepeatedKey(key, sorted(found, key=lambda value: weave.slots[value[0]].record.order, reverse=True))
+            for key, found in values.items()
+            if len({weave.slots[value[0]].record.id for value in found}) > 1
+        ]
+
+    def _writer(self, version: Version) -> Record | None:
+        return self._weave.history.records.get(version.heads[0]) if version.written and version.heads else None
+
+    def _as_merged(self, version: Version) -> list[str]:
+        weave = self.weave_at(version)
+        hidden = {slot for repeated in self.repeated_keys(weave) for value in repeated.values[1:] for slot in value}
+        return [slot for slot in weave.resolve().lines if slot not in hidden]
+
+    @staticmethod
+    def _as_written(record: Record, base: list[str]) -> list[str]:
+        if not record.is_write:
+            return []
+        absent = {TOP, *record.deleted, *record.kept, *record.moved.values()}
+        return [slot for slot in depth_first(slots_of(record), {}, [TOP, *base]) if slot not in absent]

@@ -1,0 +1,221 @@
+"""Every line that a file ever had, as a tree. A function of the set of records, whatever their order."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from onemind_daemon.merge.history import History
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Run
+
+_CONTINUATION = 3
+"""The rank of a run's next line: whatever was put after a line comes before the rest of its run."""
+
+
+@dataclass(slots=True)
+class Slot:
+    """One place of one line. A line has several once it was moved, or recorded twice."""
+
+    id: str
+    text: str
+    after: str
+    rank: int
+    record: Record
+    run: Run
+
+    def sibling_key(self, parent: str) -> tuple[int, int, str]:
+        rank = Rank.INSERTION if self.rank == _CONTINUATION and parent != self.after else self.rank
+        return rank, self.record.clock if rank == Rank.HEADING else -self.record.clock, self.id
+
+
+def slots_of(record: Record) -> Iterator[Slot]:
+    for run in record.runs:
+        after, rank = run.after, run.rank
+        for slot, text in zip(run.slots(), run.lines, strict=True):
+            yield Slot(slot, text, after, rank, record, run)
+            after, rank = slot, _CONTINUATION
+
+
+def depth_first(slots: Iterable[Slot], parents: dict[str, str], roots: Iterable[str] = (TOP,)) -> list[str]:
+    """The roots and all that follows them. `parents` overrides a slot's own place."""
+    children: dict[str, list[Slot]] = defaultdict(list)
+    for slot in slots:
+        children[parents.get(slot.id, slot.after)].append(slot)
+    order, stack = [], list(roots)[::-1]
+    while stack:
+        parent = stack.pop()
+        order.append(parent)
+        if below := children.pop(parent, None):
+            if len(below) > 1:
+                below.sort(key=lambda slot: slot.sibling_key(parent), reverse=True)
+            stack += [slot.id for slot in below]
+    return order
+
+
+class Weave:
+    """Collects records; `resolve` says what they come to."""
+
+    def __init__(self, history: History, records: Iterable[Record] = ()) -> None:
+        self.history = history
+        self.slots: dict[str, Slot] = {}
+        self.by_text: dict[str, list[str]] = defaultdict(list)
+        self.writes: list[Record] = []
+        self.removals: list[Record] = []
+        self.moves: set[str] = set()
+        self.members: dict[str, list[str]] = {}
+        """For each slot of a line that has several, all of them."""
+        self.confirmed: dict[str, dict[str, str]] = defaultdict(dict)
+        self.spared: dict[str, set[str]] = defaultdict(set)
+        self.deleters: dict[str, Record] = {}
+        self._resolved: Resolution | None = None
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        if record.is_write:
+            self._add_write(record)
+        elif record.kind == Kind.REMOVE:
+            self.removals.append(record)
+        elif record.kind == Kind.FIX:
+            self._add_fix(record)
+        else:
+            return
+        for one, other in [*record.moved.items(), *record.joined.items()]:
+            if one in self.slots and other in self.slots and not self.same_line(one, other):
+                group = self.line(one) + self.line(other)
+                self.members.update(dict.fromkeys(group, group))
+        self._resolved = None
+
+    def _add_write(self, record: Record) -> None:
+        self.writes.append(record)
+        self.moves.update(record.moved)
+        if record.kind == Kind.EDIT and record.deleted:
+            self.deleters[record.id] = record
+        for slot in slots_of(record):
+            known = self.slots.get(slot.id)
+            if slot.after not in self.slots:
+                slot.after = TOP
+            if known is None:
+                self.by_text[slot.text].append(slot.id)
+            if known is None or record.order < known.record.order:
+                self.slots[slot.id] = slot
+
+    def _add_fix(self, record: Record) -> None:
+        for seen, deleted in record.confirmed.items():
+            if seen in self.history.records:
+                self.deleters[seen] = self.history.records[seen]
+                for slot, replacement in deleted.items():
+                    self.confirmed[seen][slot] = max(replacement, self.confirmed[seen].get(slot, ""))
+        for seen, slots in record.spared.items():
+            self.spared[seen].update(slots)
+
+    def line(self, slot: str) -> list[str]:
+        return self.members.get(slot) or [slot]
+
+    def same_line(self, one: str, other: str) -> bool:
+        return other in self.line(one)
+
+    def deletions(self, record: Record) -> dict[str, str]:
+        """The deletions of this write that are in force."""
+        if record.kind == Kind.EDIT:
+            return record.deleted
+        spared = self.spared.get(record.id, ())
+        return {slot: new for slot, new in self.confirmed.get(record.id, {}).items() if slot not in spared}
+
+    def resolve(self) -> "Resolution":
+        self._resolved = self._resolved or Resolution(self)
+        return self._resolved
+
+
+class Resolution:
+    """Which lines are alive, and in what order."""
+
+    def __init__(self, weave: Weave) -> None:
+        self._weave = weave
+        self._history = history = weave.history
+        self.overruled = {r.id: edits for r in weave.removals if (edits := self._edits_unknown_to(r))}
+        """For each removal that did not take effect, the edits that it had not seen."""
+        self.removed = history.horizon(
+            head for removal in weave.removals if removal.id not in self.overruled for head in removal.base.heads
+        )
+        self.exists = any(not history.within(self.removed, write) and self._counts(write) for write in weave.writes)
+        gone = [slot for record in weave.deleters.values() for slot in weave.deletions(record)]
+        if self.removed:
+            gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
+        self.dead = {member for slot in gone for member in weave.line(slot)}
+
+    def _counts(self, write: Record) -> bool:
+        """False for a `seen` record that turned out to repeat other records."""
+        weave = self._weave
+        if write.kind == Kind.EDIT or not (write.runs or write.deleted) or weave.deletions(write):
+            return True
+        return any(weave.slots[self.home(slot)].record is write for run in write.runs for slot in run.slots())
+
+    def _edits_unknown_to(self, removal: Record) -> list[Record]:
+        known = self._history.horizon(removal.base.heads)
+        return [
+            write
+            for write in self._weave.writes
+            if not self._history.within(known, write)
+            and not self._history.knows(write, removal)
+            and self._counts(write)
+        ]
+
+    def home(self, slot: str) -> str:
+        """The line's first place: where it was written, in preference to where it was merely seen."""
+        weave = self._weave
+        if slot not in weave.members:
+            return slot
+        places = [weave.slots[member] for member in weave.members[slot]]
+        return min(places, key=lambda s: (s.id in weave.moves, s.record.kind == Kind.SEEN, s.record.order, s.id)).id
+
+    def _moves(self, slot: str) -> list[Slot]:
+        """The line's moves, newest first."""
+        weave = self._weave
+        moves = [weave.slots[member] for member in weave.line(slot) if member in weave.moves]
+        return sorted(moves, key=lambda move: (move.record.order, move.id), reverse=True)
+
+    def shown(self, slot: str) -> str:
+        moves = self._moves(slot)
+        return moves[0].id if moves else self.home(slot)
+
+    def _parent(self, slot: Slot) -> str:
+        """A line follows its predecessor through every move that was made in ignorance of it."""
+        for move in self._moves(slot.after):
+            if move.id == slot.after or not self._history.knows(move.record, slot.record):
+                return move.id
+        return self.home(slot.after)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        slots, members = self._weave.slots, self._weave.members
+        parents = {slot.id: self._parent(slot) for slot in slots.values() if slot.after in members}
+        order = depth_first(slots.values(), parents)
+        if len(order) <= len(slots):
+            reached = set(order)  # the rest followed one another in a circle, and stay where they were written
+            order = depth_first(slots.values(), {slot: to for slot, to in parents.items() if slot in reached})
+        dead = self.dead
+        return [slot for slot in order[1:] if slot not in dead and (slot not in members or self.shown(slot) == slot)]
+
+    def rival_rewrites(self) -> Iterator[tuple[str, list[Slot]]]:
+        """Each line whose replacements end in different live texts."""
+        weave = self._weave
+        successors: dict[str, set[str]] = defaultdict(set)
+        for record in weave.deleters.values():
+            for old, new in weave.deletions(record).items():
+                if new in weave.slots and old in weave.slots:
+                    successors[self.home(old)].add(self.home(new))
+        for original, replacements in successors.items():
+            if len(replacements) > 1:
+                branches = [self._live_ends(first, successors) for first in replacements]
+                texts = {frozenset(weave.slots[end].text for end in ends) for ends in branches if ends}
+                if len(texts) > 1:
+                    yield original, [weave.slots[end] for end in sorted(set().union(*branches))]
+
+    def _live_ends(self, first: str, successors: dict[str, set[str]]) -> set[str]:
+        visited, queue = set(), [first]
+        while queue:
+            if (slot := queue.pop()) not in visited:
+                visited.add(slot)
+                queue += successors.get(slot, ())
+        return visited - self.dead
