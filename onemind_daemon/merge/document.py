@@ -91,6 +91,10 @@ class Document(ABC):
     def executable(self) -> bool:
         return bool(self._mode and self._mode.executable)
 
+    @property
+    def is_new(self) -> bool:
+        return len(self.history.records) <= 1
+
     def set_executable(self, executable: bool, agent: str) -> None:
         if executable != self.executable:
             self.append(Record(kind=Kind.MODE, executable=executable, agent=agent))
@@ -99,9 +103,9 @@ class Document(ABC):
         """Lets other machines recognise the plain file that is about to be written."""
         self.append(Record(kind=Kind.PUT, stamp=stamp))
 
-    def stamped_as(self, stamp: Stamp, any_time: bool = False) -> Version | None:
+    def stamped_as(self, stamp: Stamp, leeway_s: float = 0) -> Version | None:
         for record in reversed(self.stamped):
-            if record.stamp and record.stamp.digest == stamp.digest and (any_time or record.stamp.matches(stamp)):
+            if record.stamp and record.stamp.matches(stamp, leeway_s):
                 return version_of(record)
         return None
 
@@ -122,6 +126,15 @@ class Document(ABC):
     @abstractmethod
     def capture(self, write: Write) -> Version:
         """Records a write, and returns the version that it is."""
+
+    def capture_copy(self, write: Write) -> None:
+        """Records a conflict copy, unless the journal explains it."""
+        if not (write.stamp and self.stamped_as(write.stamp)):
+            self.capture(write)
+
+    @abstractmethod
+    def same(self, one: Version, other: Version) -> bool:
+        """Whether a write on top of one would mean the same on top of the other."""
 
     @abstractmethod
     def remove(self, base: Version, agent: str) -> Version:

@@ -10,7 +10,7 @@ from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, Guess, guess_base
 from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version, short_id
 from onemind_daemon.merge.review import Reviewer
-from onemind_daemon.merge.runs import RunCutter
+from onemind_daemon.merge.runs import RunCutter, is_heading
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.versions import Versions
 from onemind_daemon.merge.weave import Weave
@@ -49,6 +49,10 @@ class LineDocument(Document):
         lines, wanted = self.grammar.split(decode(data)[0]), self.versions.get(version).lines
         return lines == wanted or self.grammar.join(lines) == self.grammar.join(wanted)
 
+    def same(self, one: Version, other: Version) -> bool:
+        slots = self.versions.get(one).slots
+        return one == other or (bool(slots) and slots == self.versions.get(other).slots)
+
     def capture(self, write: Write) -> Version:
         text = decode(write.data)[0]
         lines = self.grammar.split(text)
@@ -58,28 +62,41 @@ class LineDocument(Document):
         bases = self._bases(write, lines)
         if not local and self.grammar is MARKDOWN and (whole := self._before_the_cut(text, lines, bases)) is not None:
             lines, record.additive = whole, True
-        if bases:
-            self._describe_edit(record, lines, self._guess(write, lines, bases, record.additive))
+        guess = self._guess(write, lines, bases, record.additive) if bases else None
+        if guess and (local or not self._begun_apart(lines, guess)):
+            self._describe_edit(record, lines, guess)
         else:
-            record.base = Version() if self._exists(self.merged) or not local else self.merged
             self._cutter(record).cut_new_file(lines, self.grammar)
         self.append(record)
         if local:
             self._join_known_lines(record, bases)
         self.review()
         written = Version((record.id,), written=True)
-        merged = self.merged
-        return merged if self.versions.get(written).slots == self.versions.get(merged).slots else written
+        return self.merged if self.same(written, self.merged) else written
 
     def _bases(self, write: Write, lines: Lines) -> list[Base]:
         candidates = list(write.candidates)
+        if not candidates and self.weave.removals and not self._exists(self.merged):
+            candidates = [Candidate(self.merged)]
         if write.source is not Source.LOCAL:
             own = {candidate.version for candidate in candidates}
             earlier = [version for version in self._reviewer.stamped_before(write.mtime_ns) if version not in own]
             candidates = [*(Candidate(version, read=False) for version in earlier), *candidates]
         elif candidates and self._only_adds_new_text(lines, self.versions.get(candidates[-1].version)):
             del candidates[:-1]  # no older version can explain it better
-        return [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
+        bases = [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
+        return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
+
+    def _begun_apart(self, lines: Lines, guess: Guess) -> bool:
+        """Two files that have only their skeleton in common, like one day's note begun on two devices."""
+        alignment, old = guess.alignment, guess.base.lines
+        shared = {*alignment.same, *alignment.moved}
+        if self.grammar is not MARKDOWN or len(shared) in (len(lines), len(old)):
+            return False
+        if any(self.grammar.corrects(old[i], lines[j], ()) for j, i in alignment.replaced.items()):
+            return False
+        body = MARKDOWN.frontmatter_end(lines)
+        return all(0 < body >= j or is_heading(lines[j]) or not lines[j].strip() for j in shared)
 
     def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
         alignment = align(base.lines, lines, self.grammar.replaces)

@@ -112,6 +112,7 @@ class Reviewer:
         ]
         bases = [replace(self._versions.get(version), read=False) for version in versions]
         bases = [base for base in bases if base.lines != written.lines or not self._is_seen(base.version)]
+        bases = [base for base in bases if not self._weave.resolve().was_removed(base.slots)]
         bases.append(replace(self._versions.get(seen.base), read=False))
         guess = guess_base(written.lines, bases, self._grammar, self.born)
         slots, alignment = guess.base.slots, guess.alignment

@@ -1,7 +1,7 @@
 """Every line that a file ever had, as a tree. A function of the set of records, whatever their order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -144,6 +144,11 @@ class Resolution:
             gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
         self.dead = {member for slot in gone for member in weave.line(slot)}
 
+    def was_removed(self, slots: Sequence[str]) -> bool:
+        """Whether these lines belong to a life of the file that a removal has ended."""
+        records = (self._weave.slots[slot].record for slot in slots)
+        return bool(self.removed) and any(self._history.within(self.removed, record) for record in records)
+
     def _counts(self, write: Record) -> bool:
         """False for a `seen` record that turned out to repeat other records."""
         weave = self._weave
@@ -157,7 +162,7 @@ class Resolution:
             write
             for write in self._weave.writes
             if not self._history.within(known, write)
-            and not self._history.knows(write, removal)
+            and not self._history.within(self._history.horizon(write.base.heads or [write.id]), removal)
             and self._counts(write)
         ]
 

@@ -64,8 +64,6 @@ class WholeDocument(Document):
 
     def capture(self, write: Write) -> Version:
         digest = digest_of(write.data)
-        if write.source is Source.COPY and (accounted := self._accounted_for(digest)):
-            return Version((accounted.id,), written=True)
         known = [candidate for candidate in write.candidates if candidate.read] or write.candidates
         base = known[-1].version if known and write.source is not Source.COPY else Version()
         if not write.candidates and not self._digest(self.merged):
@@ -82,11 +80,15 @@ class WholeDocument(Document):
             self._blobs.keep(write.data)
         return Version((self.append(record).id,), written=True)
 
-    def _accounted_for(self, digest: str) -> Record | None:
-        """A record of this content that still stands, or that someone replaced knowingly."""
+    def capture_copy(self, write: Write) -> None:
+        """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
         settled = {old for change in self._changes if change.kind != Kind.SEEN for old in change.replaces}
         settled.update(change.id for change in self._standing(self.merged))
-        return next((change for change in self._changes if change.digest == digest and change.id in settled), None)
+        if digest_of(write.data) not in {change.digest for change in self._changes if change.id in settled}:
+            self.capture(write)
+
+    def same(self, one: Version, other: Version) -> bool:
+        return self._shown(one) == self._shown(other)
 
     def remove(self, base: Version, agent: str) -> Version:
         record = self.append(Record(kind=Kind.REMOVE, agent=agent, replaces=self._shown(base)))

@@ -1,0 +1,71 @@
+"""QwenPaw. Version 2.2 skips symlinked prompt files and cannot edit linked skills, so it gets real files."""
+
+import os
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from onemind_daemon.adapters.base import Adapter, Discovered, Rescue, Stock, Switches, View
+from onemind_daemon.adapters.qwenpaw import skill_json
+from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
+from onemind_daemon.adapters.qwenpaw.stock import stock_of
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.lenient_json import parse_object
+from onemind_daemon.store import layout
+from onemind_daemon.store.home import absolute
+from onemind_daemon.store.settings import Attach
+
+_DAILY_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d)\.md")
+_PRIVATE = re.compile(
+    r"(agent|skill|chats|jobs)\.json|history\.db.*|credentials\.yaml|bootstrap\.md|mem_\w+"
+    r"|sessions|state|checkpoints|drivers|media|resource|tool_results|dialog",
+    re.IGNORECASE,
+)
+
+
+def working_dir() -> Path:
+    legacy = absolute("~/.copaw")
+    return absolute(os.environ.get("QWENPAW_WORKING_DIR") or (legacy if legacy.exists() else "~/.qwenpaw"))
+
+
+class QwenPaw(Adapter):
+    framework = "qwenpaw"
+    links_skill_folders = False
+    switches_file = skill_json.NAME
+
+    def discover(self) -> list[Discovered]:
+        """By the registry: a workspace may be anywhere, and a deleted agent's folder stays behind."""
+        registry = working_dir() / os.environ.get("QWENPAW_CONFIG_FILE", "config.json")
+        try:
+            profiles = parse_object(decode(registry.read_bytes())[0]).get("agents", {}).get("profiles", {})
+            folders = {name: absolute(profile["workspace_dir"]) for name, profile in profiles.items()}
+        except FileNotFoundError:
+            return []
+        except (OSError, ValueError, LookupError, AttributeError, TypeError) as error:
+            remedy = "Correct it, or name each agent with `onemind agent add`."
+            raise Refusal(f"QwenPaw's list of agents, {registry}, cannot be read ({error}).", remedy) from None
+        return [
+            Discovered(self.framework if name == "default" else name, folder, self.framework)
+            for name, folder in sorted(folders.items(), key=lambda item: item[0] != "default")
+            if folder.is_dir()
+        ]
+
+    def view(self, relative: str) -> View | None:
+        return DailyNote(match[1]) if (match := _DAILY_NOTE.fullmatch(relative)) else None
+
+    def stock(self, relative: str, data: bytes) -> Stock | None:
+        return stock_of(data) if relative in layout.TOP_FILES else None
+
+    def is_private(self, relative: str) -> bool:
+        return bool(_PRIVATE.fullmatch(relative.partition("/")[0]))
+
+    def private_folders(self) -> list[Path]:
+        folders = {working_dir(), absolute("~/.qwenpaw"), absolute("~/.copaw")}
+        return [*folders, *(folder.with_name(f"{folder.name}.secret") for folder in folders)]
+
+    def objection(self, attach: Attach) -> str | None:
+        return "QwenPaw 2.2 leaves symlinked files out of its prompt" if attach is Attach.SYMLINK else None
+
+    def switches(self, workspace: Path, rescue: Rescue) -> AbstractContextManager[Switches]:
+        return skill_json.opened(workspace, rescue)

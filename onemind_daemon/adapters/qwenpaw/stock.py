@@ -1,0 +1,30 @@
+"""Recognises the files that QwenPaw ships, in all their languages, from releases 1.1.0 to 2.2.2.
+
+To add a release, add `fingerprint` of each MEMORY, SOUL, AGENTS and PROFILE file under `qwenpaw/agents/md_files`.
+Those in the subfolders `qa` and `local` are specialists.
+"""
+
+from onemind_daemon.adapters.base import Stock
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.records import digest_of
+
+_TEMPLATES = """
+03cba35a01b2 0887da5b1e3c 11cd0344b5c6 19908ffb2d0b 22e9f9cd432d 3b40f9b7c034 4a3f0638fe30 52bb22587c68 578419aa9fbb
+5b776d1debd4 6197fbd290e8 6b1af04f0d56 6da1cb358b16 727f4a640b92 820c9d7c13bd 84340929b9aa 8b7f331515f2 99b2bdd26374
+aa8f695d0a6d abe28f8906fd cf55aff45281 d2d633ec0c76 d835188f0acf db9699a36b72 df04ec6b9923 e4cf76664be9 f479ea9ae5e6
+f9ecd3b3681d fe217fc21d3d
+"""
+_SPECIALISTS = """
+0531b0e3aa82 08f9b7eee3e3 1855ab3a3d20 1d008fd25480 2005ca4511a3 213ac763f9f4 2f41b2d11818 3aad96e977ee 4568b9616650
+54c7f76926e8 59ff3e49ad1e 7b32c4eb3d07 997d53916140 a1179e109990 aa337facb9a7 aa94b2fcbd20 c4efbeddff2b d2eee36216ef
+ee888f3a5b03 f21d5d9a2496
+"""
+_STOCK = dict.fromkeys(_TEMPLATES.split(), Stock.TEMPLATE) | dict.fromkeys(_SPECIALISTS.split(), Stock.SPECIALIST)
+
+
+def fingerprint(data: bytes) -> str:
+    return digest_of(decode(data)[0].strip().encode())[:12]
+
+
+def stock_of(data: bytes) -> Stock | None:
+    return _STOCK.get(fingerprint(data))

@@ -1,0 +1,171 @@
+"""Reading files that other programs are writing, replacing and removing at the same time."""
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from onemind_daemon.disk import system
+
+LARGEST_FILE = 100 * 1024 * 1024
+
+_FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_NO_ATIME = getattr(os, "O_NOATIME", 0)
+
+Signature = tuple[int, int, int, int]
+
+
+def signature_of(status: os.stat_result) -> Signature:
+    """Changes whenever the file does."""
+    return status.st_ino % 2**63, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@dataclass(frozen=True)
+class Found:
+    data: bytes
+    status: os.stat_result
+    in_flux: bool
+    """A writer has the file open, so this may be half of a save."""
+
+    @property
+    def mtime_ns(self) -> int:
+        return self.status.st_mtime_ns
+
+    @property
+    def executable(self) -> bool:
+        return bool(self.status.st_mode & stat.S_IXUSR)
+
+    @property
+    def signature(self) -> Signature | None:
+        """None while a further write could still fall into the same tick of the file system's clock."""
+        tick = 20 * 10**6 if self.mtime_ns % 10**9 else 2 * 10**9
+        recent = 0 <= time.time_ns() - self.mtime_ns < tick
+        return None if recent or self.in_flux else signature_of(self.status)
+
+    def same_file(self, other: "Found") -> bool:
+        return os.path.samestat(self.status, other.status)
+
+
+@dataclass(frozen=True)
+class Link:
+    target: Path
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Never to be taken for an empty or a deleted file."""
+
+    reason: str
+
+
+class Pin:
+    """An open file. It stays readable after it was replaced, and its inode number stays unused."""
+
+    LASTS = sys.platform != "win32"
+    """On Windows an open file cannot be replaced, so pins are let go at once."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._descriptor = os.open(path, _FLAGS | _NO_ATIME)
+        except PermissionError:
+            self._descriptor = os.open(path, _FLAGS)
+
+    def read(self) -> Found | Unreadable:
+        try:
+            before = os.fstat(self._descriptor)
+            if not stat.S_ISREG(before.st_mode):
+                return Unreadable("it is not a regular file")
+            if before.st_size > LARGEST_FILE:
+                return Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
+            with open(self._descriptor, "rb", buffering=0, closefd=False) as file:
+                file.seek(0)
+                data = file.readall()
+            busy = system.open_for_writing_elsewhere(self._descriptor)
+            after = os.fstat(self._descriptor)
+        except OSError as error:
+            return Unreadable(reason_of(error))
+        changed = (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns)
+        return Found(data, after, busy or changed or len(data) != after.st_size)
+
+    def status(self) -> os.stat_result:
+        return os.fstat(self._descriptor)
+
+    def is_at(self, path: Path) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._descriptor), os.lstat(path))
+        except OSError:
+            return False
+
+    def never_opened(self) -> bool:
+        """True only for a file that was staged with a tripwire, and that nobody has read since."""
+        try:
+            return os.fstat(self._descriptor).st_atime_ns == TRIPWIRE_ATIME_NS
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+TRIPWIRE_ATIME_NS = 10**18
+
+
+def reason_of(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def pin(path: Path) -> Pin | Link | Unreadable | None:
+    """None if there is nothing at `path`."""
+    if target := system.link_target(path):
+        return Link(target)
+    try:
+        return Pin(path)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        if error.errno == errno.ELOOP and (target := system.link_target(path)):
+            return Link(target)
+        return Unreadable(reason_of(error))
+
+
+def look(path: Path) -> Found | Link | Unreadable | None:
+    opened = pin(path)
+    if not isinstance(opened, Pin):
+        return opened
+    try:
+        return opened.read()
+    finally:
+        opened.close()
+
+
+def leaves(root: Path, path: Path) -> bool:
+    """Whether one of the folders between `root` and `path` is a link."""
+    folder = path.parent
+    while folder != root and folder != folder.parent:
+        if system.link_target(folder):
+            return True
+        folder = folder.parent
+    return False
+
+
+def walk(
+    root: Path, start: str, wanted: Callable[[str], bool], failed: Callable[[str, OSError], None]
+) -> Iterator[tuple[str, Signature]]:
+    """Everything but folders at or below `start`, by its path from `root`. Links are not followed."""
+    prefix, stack = f"{root}/", [start]
+    while stack:
+        relative = stack.pop()
+        try:
+            status = os.lstat(prefix + relative)
+            if stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0) & 0x20000000:
+                stack += [f"{relative}/{name}" for name in os.listdir(prefix + relative) if wanted(name)]
+            else:
+                yield relative, signature_of(status)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            failed(relative, error)

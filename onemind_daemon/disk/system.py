@@ -1,0 +1,137 @@
+"""What only some operating systems can do."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+_NETWORK_TYPES = re.compile(r"nfs\d?|cifs|smb\w*|afpfs|webdav|davfs|9p|ceph|glusterfs|afs|vboxsf|virtiofs|(mac)?fuse\b.*")
+_AT_FDCWD = -100
+_UNSUPPORTED = {errno.ENOSYS, errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _rename_with(source: Path, target: Path, linux_flag: int, macos_flag: int) -> bool:
+    if sys.platform == "linux" and hasattr(_libc(), "renameat2"):
+        failed = _libc().renameat2(_AT_FDCWD, bytes(source), _AT_FDCWD, bytes(target), linux_flag)
+    elif sys.platform == "darwin":
+        failed = _libc().renamex_np(bytes(source), bytes(target), macos_flag)
+    else:
+        return False
+    if failed and (code := ctypes.get_errno()) not in _UNSUPPORTED:
+        raise OSError(code, os.strerror(code), str(target))
+    return not failed
+
+
+def exchange(one: Path, other: Path) -> bool:
+    """Swaps two names in one step. False where the system cannot."""
+    return _rename_with(one, other, linux_flag=2, macos_flag=2)
+
+
+def rename_if_free(source: Path, target: Path) -> None:
+    """Raises FileExistsError rather than replace anything."""
+    if not _rename_with(source, target, linux_flag=1, macos_flag=4):
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
+        os.rename(source, target)
+
+
+def open_for_writing_elsewhere(descriptor: int) -> bool:
+    """Linux refuses a read lease while any process has the file open for writing. Elsewhere, False."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease would otherwise end us with SIGIO
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return error.errno == errno.EAGAIN
+    return False
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Takes another program's lock file, which must stay in place. Raises BlockingIOError if it is held."""
+    with open(path, "ab") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(0)
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            except PermissionError as error:
+                raise BlockingIOError from error
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+def allow_open_files(count: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
+
+
+def link_folder(target: Path, link: Path) -> None:
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(str(target), str(link))  # unlike a symlink, a junction needs no privilege
+    else:
+        link.symlink_to(target, target_is_directory=True)
+
+
+def link_target(path: Path) -> Path | None:
+    """Where a symlink or a junction leads; None for anything else."""
+    try:
+        os.readlink(path)
+    except (OSError, ValueError):
+        return None
+    return Path(os.path.realpath(path))
+
+
+def is_network_mount(folder: Path) -> bool:
+    """Changes that other hosts make there raise no events."""
+    real = os.path.realpath(folder)
+    if sys.platform == "win32":
+        remote_drive = 4
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(Path(real).anchor) == remote_drive)
+    above = [(point, kind) for point, kind in _mounts() if Path(real).is_relative_to(point)]
+    return bool(above and _NETWORK_TYPES.fullmatch(max(reversed(above), key=lambda mount: len(mount[0]))[1]))
+
+
+def _mounts() -> Iterator[tuple[str, str]]:
+    with contextlib.suppress(OSError):
+        if sys.platform == "linux":
+            for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines():
+                _, point, kind, *_ = line.split()
+                yield re.sub(r"\\(\d{3})", lambda match: chr(int(match[1], 8)), point), kind
+        else:
+            import subprocess
+
+            listing = subprocess.run(["/sbin/mount"], capture_output=True, text=True, check=False).stdout
+            yield from re.findall(r" on (.+) \((\w+)", listing)
+
+
+def host_name() -> str:
+    """Something that differs between hosts, and that does not change with the network."""
+    with contextlib.suppress(OSError):
+        return Path("/etc/machine-id").read_text().strip()
+    return os.environ.get("COMPUTERNAME", "")

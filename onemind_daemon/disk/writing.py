@@ -1,0 +1,169 @@
+"""Changing a user's file without losing a write that lands at the same moment.
+
+A new file is staged beside its target and swapped in. What it displaced stays under the `aside`
+name until the caller has inspected it, so even a crash in between leaves it on disk.
+"""
+
+import contextlib
+import hashlib
+import os
+import stat
+import sys
+from pathlib import Path
+
+from onemind_daemon.disk import system
+from onemind_daemon.disk.reading import TRIPWIRE_ATIME_NS, signature_of
+
+TEMPORARY_PREFIX = ".~onemind-"
+
+
+def _temporary(target: Path, tag: str, purpose: str) -> Path:
+    name = hashlib.sha256(os.fsencode(f"{tag}/{target.name}")).hexdigest()[:12]
+    return target.with_name(f"{TEMPORARY_PREFIX}{name}.{purpose}.tmp")
+
+
+class Swap:
+    def __init__(self, target: Path, tag: str) -> None:
+        """`tag` keeps apart the machines that share one folder."""
+        self.target = target
+        self.staged = _temporary(target, tag, "new")
+        self.aside = _temporary(target, tag, "old")
+
+    def stage_file(self, data: bytes, mode: int, mtime_ns: int, durable: bool) -> None:
+        self._clear_stage()
+        with open(self.staged, "xb+", buffering=0, opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            view = memoryview(data)
+            while view:
+                view = view[file.write(view) :]
+            if durable:
+                os.fsync(file.fileno())
+                with contextlib.suppress(OSError):
+                    os.chmod(self.staged, mode)  # the file that is replaced keeps its mode, whatever the umask
+            tripwire = _records_reads(file.fileno(), mtime_ns)
+        os.utime(self.staged, ns=(TRIPWIRE_ATIME_NS if tripwire else mtime_ns, mtime_ns))
+
+    def stage_link(self, source: Path, hard: bool) -> None:
+        self._clear_stage()
+        if hard:
+            os.link(source, self.staged)
+        else:
+            self.staged.symlink_to(source)
+
+    def _clear_stage(self) -> None:
+        self.target.parent.mkdir(parents=True, exist_ok=True)
+        self.staged.unlink(missing_ok=True)
+
+    def create(self) -> None:
+        system.rename_if_free(self.staged, self.target)
+
+    def replace(self) -> None:
+        os.replace(self.staged, self.aside)  # whole by now: only whole files ever bear this name
+        if system.exchange(self.aside, self.target):
+            return
+        os.replace(self.aside, self.staged)
+        try:
+            os.link(self.target, self.aside, follow_symlinks=False)
+        except (OSError, NotImplementedError):
+            os.rename(self.target, self.aside)
+            self.create()
+        else:
+            os.replace(self.staged, self.target)
+
+    def remove(self) -> None:
+        os.replace(self.target, self.aside)
+
+    def abandon(self) -> None:
+        with contextlib.suppress(OSError):
+            self.staged.unlink()
+
+    def finish(self) -> None:
+        """Call once whatever lies aside is in the journal."""
+        for leftover in (self.staged, self.aside):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                leftover.unlink()
+
+
+def _records_reads(descriptor: int, mtime_ns: int) -> bool:
+    """Whether this file system will show that someone has read the file."""
+    if sys.platform != "linux":
+        return False
+    os.utime(descriptor, ns=(TRIPWIRE_ATIME_NS, mtime_ns))
+    os.pread(descriptor, 1, 0)
+    return os.fstat(descriptor).st_atime_ns != TRIPWIRE_ATIME_NS
+
+
+def mode_for(existing: os.stat_result | None, executable: bool) -> int:
+    mode = stat.S_IMODE(existing.st_mode) if existing else 0o666
+    return mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+
+
+def set_executable(path: Path, executable: bool) -> None:
+    with contextlib.suppress(PermissionError):  # some file systems have no modes
+        path.chmod(mode_for(path.stat(), executable))
+
+
+def announce_change(path: Path) -> None:
+    """Sync clients do not notice a write made through a hard link outside their folder."""
+    with contextlib.suppress(OSError):
+        status = path.stat()
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def write_own(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> None:
+    """Replaces, in one step, a file that nobody else is writing."""
+    staged = _temporary(path, "own", "new")
+    staged.unlink(missing_ok=True)
+    try:
+        with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(staged, path)
+    except OSError:
+        staged.unlink(missing_ok=True)
+        raise
+
+
+def flush(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError), open(path, "rb+") as file:
+        os.fsync(file.fileno())
+
+
+def remove_if_unchanged(path: Path, status: os.stat_result) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        if signature_of(path.lstat())[:3] != signature_of(status)[:3]:
+            return False
+        path.unlink()
+    return True
+
+
+def remove_link(link: Path) -> None:
+    if system.link_target(link):
+        os.unlink(link)
+
+
+def prune_empty_folders(folder: Path, keep: Path) -> None:
+    """Removes `folder` and its parents while they are empty, but nothing directly in `keep`."""
+    with contextlib.suppress(OSError):
+        while keep in folder.parent.parents:
+            folder.rmdir()
+            folder = folder.parent
+
+
+def link_obstacle(store: Path, workspace: Path, hard: bool) -> str | None:
+    """Why a file in `workspace` cannot be linked to one in `store`, if it cannot."""
+    source, link = _temporary(store / "probe", str(os.getpid()), "new"), _temporary(workspace / "probe", "", "old")
+    try:
+        link.unlink(missing_ok=True)
+        source.touch()
+        os.link(source, link) if hard else link.symlink_to(source)
+    except OSError as error:
+        if hard and store.stat().st_dev != workspace.stat().st_dev:
+            return "the workspace and the store are on different volumes"
+        return f"the system does not allow {'hard links' if hard else 'symlinks'} there ({error.strerror})"
+    finally:
+        for probe in (link, source):
+            with contextlib.suppress(OSError):
+                probe.unlink()
+    return None

@@ -1,0 +1,1 @@
+"""The store's layout and formats, and this machine's own files."""

@@ -1,0 +1,149 @@
+"""The history of every shared file: read from the store, added to here, and published again."""
+
+from collections import OrderedDict
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.grammar import JSON_KEYS, MARKDOWN
+from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.whole import WholeDocument
+from onemind_daemon.store import layout
+from onemind_daemon.store.blobs import BlobStore
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database, below
+from onemind_daemon.store.machines import ThisMachine
+from onemind_daemon.store.segments import Segments, decode_record
+
+_DOCUMENTS_IN_MEMORY = 256
+
+
+class ConflictSide(Struct, frozen=True):
+    machine: str
+    agent: str
+    time: int
+    text: str | None
+
+
+class OpenConflict(Struct, frozen=True):
+    id: str
+    path: str
+    kind: str
+    sides: list[ConflictSide]
+
+
+class Journal:
+    def __init__(self, store: Path, name: str, database: Database, blobs: Path, clock: Clock) -> None:
+        self.name = name
+        self.machine = ThisMachine(database, clock)
+        self.segments = Segments(store, database, self.machine, clock)
+        self.blobs = BlobStore(blobs, store)
+        self._store, self._database, self._clock = store, database, clock
+        self._documents: OrderedDict[str, Document] = OrderedDict()
+
+    def document(self, path: str) -> Document:
+        if path not in self._documents:
+            document = self._blank(path)
+            for line in self._database.column("SELECT line FROM records WHERE path = ? ORDER BY rowid", path):
+                document.add(decode_record(line))
+            self._documents[path] = document
+        self._documents.move_to_end(path)
+        return self._documents[path]
+
+    def _blank(self, path: str) -> Document:
+        if path == layout.MANIFEST:
+            return LineDocument(path, self._write, JSON_KEYS)
+        if layout.is_markdown(path):
+            return LineDocument(path, self._write, MARKDOWN)
+        return WholeDocument(path, self._write, self.blobs)
+
+    def shed(self) -> None:
+        """Forgets the documents that were used longest ago. Call it only while none is in use."""
+        while len(self._documents) > _DOCUMENTS_IN_MEMORY:
+            self._documents.popitem(last=False)
+
+    def forget_documents(self) -> None:
+        self._documents.clear()
+
+    def _write(self, record: Record) -> None:
+        record.id, record.machine, record.time = self._clock.new_id(), self.name, int(self._clock.now())
+        self._insert(record, msgspec.json.encode(record), segment=None)
+
+    def _insert(self, record: Record, line: bytes, segment: str | None) -> bool:
+        insert = "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)"
+        if is_new := bool(self._database.execute(insert, record.id, record.path, line, segment).rowcount):
+            self.unsettle(record.path)
+        return is_new
+
+    def read_store(self) -> set[str]:
+        """Takes in other machines' new records, and returns the paths that they concern."""
+        paths, writers = set(), set()
+        for folder, record, line in self.segments.unread():
+            if self._insert(record, line, segment=""):
+                paths.add(record.path)
+                writers.add(folder)
+                if record.path in self._documents:
+                    self._documents[record.path].add(record)
+        if self.machine.id in writers:
+            self.machine.was_cloned = True
+            self.machine.take_new_id()
+        return paths
+
+    def has_outbox(self) -> bool:
+        return bool(self._database.column("SELECT 1 FROM records WHERE segment IS NULL LIMIT 1"))
+
+    def publish(self) -> None:
+        if rows := self.segments.outbox():
+            self._database.commit(durable=True)  # a record that others can see must never be forgotten here
+            self.machine.folder(self._store).mkdir(exist_ok=True)
+            for record in (decode_record(line) for _, line in rows):
+                if record.digest and record.text is None:
+                    self.blobs.publish(record.digest, self.machine.folder(self._store))
+            self.segments.publish(rows)
+            self.segments.pack()
+
+    def unsettle(self, path: str) -> None:
+        self._database.execute("INSERT INTO files (path) VALUES (?) ON CONFLICT DO UPDATE SET settled = 0", path)
+
+    def summarise(self, document: Document, settled: bool) -> None:
+        """Notes what other passes and commands need to know without loading the document."""
+        conflicts = [
+            OpenConflict(
+                conflict.id,
+                document.path,
+                conflict.kind,
+                [ConflictSide(s.record.machine, s.record.agent, s.record.time, s.text) for s in conflict.sides],
+            )
+            for conflict in document.conflicts()
+        ]
+        row = (not document.holds(None, document.merged), settled, msgspec.json.encode(conflicts) if conflicts else None)
+        if not document.history.records and settled:
+            self._database.execute("DELETE FROM files WHERE path = ?", document.path)
+        elif self._database.execute(_SUMMARY, document.path).fetchone() != row:
+            self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", document.path, *row)
+
+    def unsettled(self) -> list[str]:
+        return self._database.column("SELECT path FROM files WHERE NOT settled")
+
+    def has(self, path: str) -> bool:
+        return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
+
+    def files(self, folder: str | None = None) -> list[str]:
+        if folder is None:
+            return self._database.column("SELECT path FROM files WHERE present")
+        return self._database.column("SELECT path FROM files WHERE path > ? AND path < ? AND present", *below(folder))
+
+    def skills(self) -> list[str]:
+        paths = self.files(layout.SKILLS)
+        return [skill for path in paths if (skill := layout.skill_of(path)) and path == layout.skill_file(skill)]
+
+
+_SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
+
+
+def open_conflicts(database: Database) -> list[OpenConflict]:
+    rows = database.column("SELECT conflicts FROM files WHERE conflicts NOT NULL ORDER BY path")
+    return [conflict for row in rows for conflict in msgspec.json.decode(row, type=list[OpenConflict])]

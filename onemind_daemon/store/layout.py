@@ -1,0 +1,61 @@
+"""Which paths in the store are shared files."""
+
+import re
+
+MANIFEST = "manifest.json"
+PERSONA_FILES = ("SOUL.md", "AGENTS.md", "PROFILE.md")
+TOP_FILES = ("MEMORY.md", *PERSONA_FILES)
+MIND_FOLDERS = ("memory", "team-context")
+SKILLS = "skills"
+SKILL_FILE = "SKILL.md"
+REFERENCE_FOLDER = "resource"
+FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config")
+AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
+MACHINES = "_onemind/machines"
+
+_CLUTTER = re.compile(
+    r"[.~].*|#.*#|.*(~|\.(tmp|temp|partial|crdownload|sw[px]|pyc|!sync|rsls|nextcloud)|\.tmp\.[\w.]*\d[\w.]*)"
+    r"|__pycache__|__MACOSX|node_modules|@eaDir|Thumbs\.db|desktop\.ini",
+    re.DOTALL,
+)
+_UNSPELLABLE = re.compile(r"[\\\x00-\x1f\x7f\ud800-\udfff]|^[A-Za-z]:")
+_NAME = re.compile(r"\w[\w.@ -]{0,63}(?<![. ])")
+
+
+def is_content(name: str) -> bool:
+    """False for hidden files, and for what editors and sync clients leave lying about."""
+    return bool(name) and not _CLUTTER.fullmatch(name)
+
+
+def is_spellable(name: str) -> bool:
+    return not _UNSPELLABLE.search(name)
+
+
+def is_shared(path: str) -> bool:
+    """Also the test for a path that came out of the store: none that passes can lead outside it."""
+    area, *rest = parts = path.split("/")
+    return area in (FOLDERS if rest else (MANIFEST, *TOP_FILES)) and all(
+        is_content(part) and is_spellable(part) for part in parts
+    )
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown"))
+
+
+def is_name(name: str) -> bool:
+    """Usable for a machine or an agent, and so as a folder on every platform."""
+    return bool(_NAME.fullmatch(name)) and is_content(name)
+
+
+def skill_of(path: str) -> str | None:
+    area, *rest = path.split("/", 2)
+    return rest[0] if area == SKILLS and len(rest) == 2 else None
+
+
+def skill_file(skill: str) -> str:
+    return f"{SKILLS}/{skill}/{SKILL_FILE}"
+
+
+def own_version(agent: str, name: str) -> str:
+    return f"agents/{agent}/{name}"

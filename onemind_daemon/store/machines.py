@@ -1,0 +1,114 @@
+"""Each machine's calling card in the store, and which of them is this one."""
+
+import contextlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onemind_daemon import __version__
+from onemind_daemon.disk import system
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.writing import write_own
+from onemind_daemon.merge.records import short_id
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database
+from onemind_daemon.store.layout import MACHINES
+from onemind_daemon.store.manifest import NewerFormat
+
+FORMAT = 1
+CARD = "machine.json"
+_HEARTBEAT_S = 3600
+
+
+class Card(Struct, frozen=True):
+    format: int
+    name: str = ""
+    host: str = ""
+    """A hash. It shows that a new id belongs to a machine that had another before."""
+    joined: int = 0
+    heartbeat: int = 0
+    folder_inode: int = 0
+    """Whoever sees the same number on this folder has the same mount."""
+    onemind: str = ""
+
+
+class _Format(Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    card: Card
+    last_heard: float
+    same_mount: bool
+
+
+def read_machines(store: Path) -> list[Machine]:
+    """Raises NewerFormat. A machine that has since taken a new id is left out."""
+    machines = []
+    for folder in machine_folders(store):
+        if not isinstance(found := look(folder / CARD), Found):
+            continue
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError, OSError):  # half arrived
+            if (version := msgspec.json.decode(found.data, type=_Format).format) > FORMAT:
+                raise NewerFormat("The store", version)
+            card = msgspec.json.decode(found.data, type=Card)
+            written = [entry.name.partition("-")[0] for entry in folder.glob("journal/*.jsonl")]
+            last_heard = max([card.heartbeat, *(int(time) for time in written if re.fullmatch("[0-9]{1,11}", time))])
+            machines.append(Machine(folder.name, card, last_heard, card.folder_inode == folder.stat().st_ino))
+    return [old for old in machines if not any(_succeeds(new, old) for new in machines)]
+
+
+def _succeeds(new: Machine, old: Machine) -> bool:
+    later = (new.card.joined, new.id) > (old.card.joined, old.id) and new.card.joined >= old.last_heard
+    return later and new.card.host == old.card.host
+
+
+def machine_folders(store: Path) -> list[Path]:
+    try:
+        with os.scandir(store / MACHINES) as entries:
+            return sorted(Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False))
+    except OSError:
+        return []
+
+
+class ThisMachine:
+    """The id lives in the database, and is given up whenever a second writer may have it too."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+        self._host = short_id(system.host_name(), database.path)
+        self.id, self._joined, fingerprint = database.fact("machine", tuple[str, int, str], ("", 0, ""))
+        self.was_cloned = bool(self.id) and fingerprint != self._fingerprint()
+        if self.was_cloned or not self.id:
+            self.take_new_id()
+
+    def _fingerprint(self) -> str:
+        return short_id(self._host, self._database.path.stat().st_ino)
+
+    def take_new_id(self) -> None:
+        self.id, self._joined = self._clock.new_id(), int(self._clock.now())
+        self._database.note("machine", (self.id, self._joined, self._fingerprint()))
+        self._database.execute("UPDATE records SET segment = '' WHERE segment IS NOT NULL")
+        self._database.execute("UPDATE segments SET tier = NULL")
+
+    def folder(self, store: Path) -> Path:
+        return store / MACHINES / self.id
+
+    def show_card(self, store: Path, name: str, machines: list[Machine]) -> bool:
+        """Writes the card if it is missing, outdated or an hour old. Returns whether it did."""
+        now = int(self._clock.now())
+        mine = next((machine for machine in machines if machine.id == self.id), None)
+        current = mine and (mine.card.name, mine.card.onemind) == (name, __version__)
+        if mine and current and abs(now - mine.card.heartbeat) < _HEARTBEAT_S:
+            return False
+        folder = self.folder(store)
+        folder.mkdir(exist_ok=True)
+        card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__)
+        write_own(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
+        return True

@@ -1,0 +1,72 @@
+"""manifest.json: what each agent may see and has enabled, what is ignored, and what else is shared."""
+
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.lenient_json import parse_object
+from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.settings import parse
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+VERSION = 1
+EMPTY = b'{"version": 1, "agents": {}, "ignore": [], "shares": []}'
+
+
+class Access(StrEnum):
+    FULL = "full"
+    READ_ONLY = "read-only"
+    SKILLS_ONLY = "skills-only"
+
+
+class AgentEntry(Struct, frozen=True):
+    skills: tuple[str, ...] = ()
+    access: Access = Access.FULL
+
+
+class Share(Struct, frozen=True, rename={"source": "from"}):
+    source: str
+    to: str
+    render: bool = False
+
+
+class Manifest(Struct, frozen=True, dict=True):
+    version: int = VERSION
+    agents: dict[str, AgentEntry] = {}
+    ignore: tuple[str, ...] = ()
+    shares: tuple[Share, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.ignores("a pattern that cannot be compiled must fail here, with the rest of the validation")
+
+    def entry(self, agent: str) -> AgentEntry:
+        return self.agents.get(agent, AgentEntry())
+
+    def ignores(self, path: str) -> bool:
+        return bool(self.ignore) and path != MANIFEST and self._ignored.match_file(path)
+
+    @cached_property
+    def _ignored(self) -> "GitIgnoreSpec":
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(self.ignore)
+
+
+def parse_manifest(data: bytes) -> Manifest:
+    """Raises Unparsable, or NewerFormat."""
+    version = parse_object(decode(data)[0]).get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise NewerFormat(MANIFEST, version)
+    return parse(data, Manifest)
+
+
+class NewerFormat(Refusal):
+    def __init__(self, what: str, version: int) -> None:
+        cause = f"{what} has format {version}, which is newer than this OneMind reads."
+        super().__init__(cause, "Upgrade OneMind on this machine. Nothing was written.")

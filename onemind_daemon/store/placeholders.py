@@ -1,0 +1,120 @@
+"""Filling in `{NAME}` in templates, and taking the values out again."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from os.path import commonprefix
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
+
+Escape = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Filling:
+    """A placeholder, and where its value stands in a rendered line."""
+
+    placeholder: str
+    value: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class RenderedLine:
+    template: str
+    text: str
+    fillings: list[Filling]
+
+
+def render(template: str, values: dict[str, str], suffix: str) -> list[RenderedLine]:
+    """Only known names are filled in, escaped as the file's type and the place in it require."""
+    matches = [match for match in PLACEHOLDER.finditer(template) if match[1] in values]
+    escapes = {match.start(): _in_double_quotes if suffix in (".json", ".toml") else str for match in matches}
+    spelling = list(template)
+    if suffix in (".yaml", ".yml"):
+        escapes |= dict(_yaml_escapes(template, matches, values, spelling))
+    lines, offset = [], 0
+    for line in template.split("\n"):
+        pieces, position = [], offset
+        for match in (match for match in matches if offset <= match.start() < offset + len(line)):
+            value = escapes[match.start()](values[match[1]])
+            opening, closing = spelling[match.start()][:-1], spelling[match.end() - 1][1:]
+            pieces += [("".join(spelling[position : match.start()]) + opening, ""), (value, match[0]), (closing, "")]
+            position = match.end()
+        pieces.append(("".join(spelling[position : offset + len(line)]), ""))
+        texts = [text for text, _ in pieces]
+        fillings = [
+            Filling(name, text, "".join(texts[:i]), "".join(texts[i + 1 :]))
+            for i, (text, name) in enumerate(pieces)
+            if name and text
+        ]
+        lines.append(RenderedLine(line, "".join(texts), fillings))
+        offset += len(line) + 1
+    return lines
+
+
+def _in_double_quotes(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False)[1:-1]
+
+
+def _yaml_escapes(
+    template: str, matches: list[re.Match[str]], values: dict[str, str], spelling: list[str]
+) -> Iterator[tuple[int, Escape]]:
+    """Also puts quotes into `spelling` around a bare scalar that its values would break."""
+    import yaml
+
+    masked = PLACEHOLDER.sub(lambda match: "x" * len(match[0]) if match[1] in values else match[0], template)
+    try:
+        scalars = [token for token in yaml.scan(masked) if isinstance(token, yaml.ScalarToken)]
+    except yaml.YAMLError:
+        return
+    for scalar in scalars:
+        start, end = scalar.start_mark.index, scalar.end_mark.index
+        inside = [match for match in matches if start <= match.start() < end]
+        style = scalar.style
+        if scalar.plain and any(_breaks_bare_yaml(values[match[1]]) for match in inside):
+            style = "'"
+            spelling[start:end] = [character.replace("'", "''") for character in spelling[start:end]]
+            spelling[start] = "'" + spelling[start]
+            spelling[end - 1] += "'"
+        if style in ("'", '"'):
+            escape = _in_double_quotes if style == '"' else lambda value: value.replace("'", "''")
+            yield from ((match.start(), escape) for match in inside)
+
+
+def _breaks_bare_yaml(value: str) -> bool:
+    looks_typed = r"(?i:y|n|yes|no|on|off|null|~|0\d+)"
+    return bool(re.search(rf"""^$|^[\s\-?:!&*|>'"%@`#]|[\s:]$|:\s|\s#|[,\[\]{{}}]|^{looks_typed}$""", value))
+
+
+def restore(lines: list[str], fillings: list[Filling]) -> list[str]:
+    """Puts each placeholder back where its value stands in the most similar surroundings, if anywhere."""
+    taken: dict[int, dict[range, str]] = {i: {} for i in range(len(lines))}
+    for filling in sorted(fillings, key=lambda filling: -len(filling.value)):
+        places = [
+            (_likeness(filling, line, span), i, span)
+            for i, line in enumerate(lines)
+            for match in re.finditer(re.escape(filling.value), line)
+            if (span := range(*match.span())) and all(set(span).isdisjoint(other) for other in taken[i])
+        ]
+        likeness, i, span = max(places, key=lambda place: place[0], default=(0, 0, range(0)))
+        if likeness:
+            taken[i][span] = filling.placeholder
+    restored = []
+    for i, line in enumerate(lines):
+        for span in sorted(taken[i], key=lambda span: -span.start):
+            line = line[: span.start] + taken[i][span] + line[span.stop :]
+        restored.append(line)
+    return restored
+
+
+def _likeness(filling: Filling, line: str, span: range) -> int:
+    """0 where the value is only part of a longer word that was not there before."""
+    score = 1
+    for was, now in ((filling.before[::-1], line[: span.start][::-1]), (filling.after, line[span.stop :])):
+        if re.match(r"[\w.-]", now) and now[:1] != was[:1]:
+            return 0
+        score += len(commonprefix([was, now]))
+    return score

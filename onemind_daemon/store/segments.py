@@ -1,0 +1,118 @@
+"""The journal's files in the store. None changes once it is published, so no sync client trips over it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.writing import write_own
+from onemind_daemon.merge.records import Record, short_id
+from onemind_daemon.store import layout
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database
+from onemind_daemon.store.machines import ThisMachine, machine_folders
+
+_PACK_AT = 32
+"""This many segments of one tier become one of the next."""
+_FULL_SIZE = 2 * 1024 * 1024
+
+decode_record = msgspec.json.Decoder(Record).decode
+
+
+class Segments:
+    def __init__(self, store: Path, database: Database, machine: ThisMachine, clock: Clock) -> None:
+        self._store, self._database, self._machine, self._clock = store, database, machine, clock
+        self._root = store / layout.MACHINES
+
+    def _listing(self) -> dict[str, int]:
+        sizes = {}
+        for folder in machine_folders(self._store):
+            try:
+                with os.scandir(folder / "journal") as entries:
+                    for entry in entries:
+                        if entry.name.endswith(".jsonl") and layout.is_spellable(folder.name + entry.name):
+                            sizes[f"{folder.name}/journal/{entry.name}"] = _size(entry)
+            except OSError:
+                continue
+        return sizes
+
+    def unread(self) -> Iterator[tuple[str, Record, bytes]]:
+        """The records of new segments, each with its machine's folder. Our own damaged ones go back to the outbox."""
+        database, listing = self._database, self._listing()
+        known = {}
+        for name, size, tier in database.execute("SELECT name, size, tier FROM segments").fetchall():
+            known[name] = size
+            if listing.get(name) != size:
+                database.execute("DELETE FROM segments WHERE name = ?", name)
+                if tier is not None:
+                    database.execute("UPDATE records SET segment = NULL WHERE segment = ?", name)
+        for name, size in sorted(listing.items()):
+            if known.get(name) != size and isinstance(found := look(self._root / name), Found):
+                lines = found.data.splitlines()
+                records = [(record, line) for line in lines if (record := _parse(line))]
+                yield from ((name.partition("/")[0], record, line) for record, line in records)
+                if len(records) == len(lines) or b"\0" not in found.data:  # some clients fill a file in later
+                    database.execute("INSERT OR REPLACE INTO segments VALUES (?, ?, NULL)", name, len(found.data))
+
+    def outbox(self) -> list[tuple[int, bytes]]:
+        return self._database.execute("SELECT rowid, line FROM records WHERE segment IS NULL ORDER BY rowid").fetchall()
+
+    def publish(self, rows: list[tuple[int, bytes]], tier: int = 0) -> None:
+        batch, size = [], 0
+        for row in rows:
+            batch.append(row)
+            size += len(row[1])
+            if size >= _FULL_SIZE or row is rows[-1]:
+                self._write(batch, tier)
+                batch, size = [], 0
+
+    def _write(self, rows: list[tuple[int, bytes]], tier: int) -> None:
+        folder = self._machine.folder(self._store) / "journal"
+        folder.mkdir(exist_ok=True)
+        data = b"".join(line + b"\n" for _, line in rows)
+        file = f"{int(self._clock.now())}-{short_id(self._clock.new_id(), tier)}.jsonl"
+        name = f"{self._machine.id}/journal/{file}"
+        write_own(folder / file, data, durable=tier > 0)
+        self._database.execute("INSERT INTO segments VALUES (?, ?, ?)", name, len(data), tier)
+        for rowid, _ in rows:
+            self._database.execute("UPDATE records SET segment = ? WHERE rowid = ?", name, rowid)
+
+    def pack(self) -> None:
+        """Keeps the number of files small. The packed file is on disk before its parts are removed."""
+        database = self._database
+        crowded = "SELECT tier FROM segments WHERE tier NOT NULL AND size < ? GROUP BY tier HAVING count(*) >= ?"
+        for tier in database.column(crowded, _FULL_SIZE, _PACK_AT):
+            parts = "SELECT name FROM segments WHERE tier = ? AND size < ?"
+            names = database.column(parts, tier, _FULL_SIZE)
+            rows = f"SELECT rowid, line FROM records WHERE segment IN ({parts}) ORDER BY rowid"
+            self.publish(database.execute(rows, tier, _FULL_SIZE).fetchall(), tier + 1)
+            database.commit(durable=True)
+            for name in names:
+                (self._root / name).unlink(missing_ok=True)
+                database.execute("DELETE FROM segments WHERE name = ?", name)
+
+    def take_on_missing(self) -> None:
+        """Queues every known record that this store lacks, whoever wrote it. For joining a store anew."""
+        self._database.execute("DELETE FROM segments")
+        self._database.execute("UPDATE records SET segment = NULL")
+        for _, record, _ in self.unread():
+            self._database.execute("UPDATE records SET segment = '' WHERE id = ?", record.id)
+        self._database.execute("DELETE FROM segments")
+
+
+def _size(entry: os.DirEntry[str]) -> int:
+    try:
+        return entry.stat(follow_symlinks=False).st_size
+    except OSError:
+        return -1
+
+
+def _parse(line: bytes) -> Record | None:
+    """None for a torn line, and for one that names a path outside the shared folders."""
+    try:
+        record = decode_record(line)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+    return record if record.id and layout.is_shared(record.path) else None

@@ -1,0 +1,123 @@
+"""The two local files that people may edit: machine_identity.json and agents.json."""
+
+import json
+import re
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.disk.writing import write_own
+from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.lenient_json import Unparsable, line_of, parse_object
+from onemind_daemon.store import layout
+from onemind_daemon.store.home import absolute
+
+Shape = TypeVar("Shape", bound=Struct)
+Version1 = Annotated[int, Meta(le=1)]
+
+
+class Attach(StrEnum):
+    AUTO = "auto"
+    MIRROR = "mirror"
+    HARDLINK = "hardlink"
+    SYMLINK = "symlink"
+
+
+class Identity(Struct, frozen=True, dict=True):
+    machine: str
+    placeholders: dict[str, str]
+    version: Version1 = 1
+
+    def __post_init__(self) -> None:
+        if not self.placeholders.get("CLOUD", "").strip():
+            raise ValueError('"placeholders" must give "CLOUD", the folder of the store')
+        if not Path(self.placeholders["CLOUD"]).expanduser().is_absolute():
+            raise ValueError('"CLOUD" must be a full path, or begin with ~')
+        if any("\n" in value or "\0" in value for value in self.placeholders.values()):
+            raise ValueError("a placeholder must be one line of text")
+
+    @cached_property
+    def store(self) -> Path:
+        return absolute(self.placeholders["CLOUD"])
+
+
+class Agent(Struct, frozen=True, dict=True):
+    name: str
+    workspace: str
+    framework: str = "generic"
+    attach: Attach = Attach.AUTO
+    fallback: str = ""
+    """Why its links are mirrors instead, if they are."""
+
+    def __post_init__(self) -> None:
+        if not layout.is_name(self.name):
+            raise ValueError(f"{self.name!r} cannot be the name of an agent")
+
+    @cached_property
+    def folder(self) -> Path:
+        return absolute(self.workspace)
+
+
+class Agents(Struct, frozen=True):
+    agents: tuple[Agent, ...] = ()
+    version: Version1 = 1
+
+
+def parse(data: bytes, shape: type[Shape]) -> Shape:
+    """Raises Unparsable, with the line."""
+    text = decode(data)[0]
+    try:
+        return msgspec.convert(parse_object(text), shape)
+    except msgspec.ValidationError as error:
+        keys = re.findall(r"\.(\w+)", str(error).partition(" - at `$")[2])
+        value = re.findall(r"value '(.*?)'", str(error))
+        raise Unparsable(str(error).replace("`$.", "`"), line_of(text, *keys, *value)) from None
+
+
+class SettingsFile(Generic[Shape]):
+    """While the file is broken, the last good one stays in force."""
+
+    def __init__(self, path: Path, shape: type[Shape]) -> None:
+        self.path = path
+        self.problem: Problem | None = None
+        self._shape = shape
+        self._last_good = path.with_name(f".{path.stem}.last-good.json")
+
+    def load(self) -> Shape | None:
+        """None if the file was never written."""
+        self.problem = None
+        try:
+            data = self.path.read_bytes()
+            value = parse(data, self._shape)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and not self._last_good.exists():
+                return None
+            return self._fall_back(f"{self.path.name} cannot be read: {reason_of(error)}.")
+        except Unparsable as error:
+            return self._fall_back(f"{self.path.name}, {error}.")
+        if not self._last_good.exists() or self._last_good.read_bytes() != data:
+            write_own(self._last_good, data, 0o600)
+        return value
+
+    def _fall_back(self, message: str) -> Shape:
+        if not self._last_good.exists():
+            raise Refusal(message, f"Correct {self.path}.")
+        remedy = f"Correct it, or copy {self._last_good.name} over it. Until then the last good version is in force."
+        self.problem = Problem(str(self.path), message, remedy)
+        return parse(self._last_good.read_bytes(), self._shape)
+
+    def save(self, value: Shape) -> None:
+        """Keeps keys that a person, or a later version, added."""
+        self.load()
+        if self.problem and self.path.exists():
+            raise Refusal(self.problem.message, f"Correct {self.path}, then try again. Nothing was changed.")
+        present: dict[str, Any] = parse_object(decode(self.path.read_bytes())[0]) if self.path.exists() else {}
+        text = json.dumps(present | msgspec.to_builtins(value), indent=2, ensure_ascii=False)
+        write_own(self.path, f"{text}\n".encode(), 0o600)
+        self.load()

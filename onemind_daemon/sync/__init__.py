@@ -1,0 +1,1 @@
+"""Observe, plan, apply: keeps every replica in step with the journal."""

@@ -1,0 +1,126 @@
+"""Turning the bytes that were found in a replica into a version, and into a record if they are a write."""
+
+from dataclasses import dataclass, replace
+
+from onemind_daemon.adapters.base import LastGiven, Stock
+from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.document import Document, Source, Write
+from onemind_daemon.merge.records import Stamp, Version, digest_of
+from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
+from onemind_daemon.store.settings import Attach
+
+LINK_OVERLAP_S = 1.0
+"""For this long after a linked file changed, one of its writers may still hold what it was before."""
+_REWRITTEN_MTIME_S = 600
+
+
+@dataclass(frozen=True)
+class Held:
+    """The version that a file was before it changed."""
+
+    version: Version
+    view: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    version: Version
+    is_write: bool = False
+    withholding: bool = False
+
+
+class Capturer:
+    """For one visit of one file."""
+
+    def __init__(self, context: Context, document: Document, plain: Sighting) -> None:
+        self._context, self._document, self._plain = context, document, plain
+        self._known_before = document.history.heads
+        self.wrote_here = False
+
+    def identify(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
+        """Raises Unparsable for a broken manifest."""
+        replica = sighting.replica
+        if replica.path == layout.MANIFEST:
+            parse_manifest(found.data)
+        if replica.has_many_writers:
+            return self._in_linked_file(sighting, found, held, in_place)
+        return self._in_mirror(sighting, found, held)
+
+    def _in_mirror(self, sighting: Sighting, found: Found, held: Held) -> Outcome:
+        document, replica = self._document, sighting.replica
+        if is_template(replica, found.data):
+            return Outcome(Version())
+        shared, withholding = found.data, False
+        if view := replica.view:
+            last = LastGiven(document.content(held.version), held.view)
+            withholding = view.withholds(found.data, last)
+            if (translated := view.to_shared(found.data, last)) is None:
+                return Outcome(held.version, withholding=withholding)
+            shared = translated
+        if known := self._already_known(shared, sighting.state, held):
+            return replace(known, withholding=withholding)
+        write = Write(shared, sighting.state.candidates(held.version), agent=replica.agent)
+        return Outcome(self._record(write), True, withholding)
+
+    def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
+        context, document, replica, state = self._context, self._document, sighting.replica, sighting.state
+        stamp = Stamp(digest_of(found.data), found.mtime_ns)
+        if version := document.stamped_as(stamp):
+            return Outcome(version)
+        if replica.role is not Role.PLAIN and is_template(replica, found.data):
+            return Outcome(Version())
+        if known := self._already_known(found.data, state, held):
+            return known
+        arrived = replica.role is Role.PLAIN and not in_place and bool(context.others)
+        if arrived and stamp.digest not in state.recent_digests:  # noqa: SIM102
+            if version := document.stamped_as(stamp, _REWRITTEN_MTIME_S):
+                return Outcome(version)
+
+        young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - LINK_OVERLAP_S
+        linked = replica.role is Role.PLAIN or held.version.heads
+        candidates = self._plain.state.candidates(held.version, young) if linked else []
+        if replica.role is Role.PLAIN:
+            foreign = not in_place or context.shares_mount
+        else:
+            # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
+            foreign = bool(linked) and (context.shares_mount or (replica.attach is Attach.SYMLINK and not in_place))
+        if arrived:
+            later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9 + 0.05}
+            candidates = [c for c in candidates if c.version not in later] if document.stamped else candidates
+        source = Source.UNKNOWN if foreign else Source.LOCAL
+        version = self._record(Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), arrived)
+        return Outcome(version, is_write=not arrived)
+
+    def take_conflict_copy(self, found: Found) -> None:
+        if self._document.path == layout.MANIFEST:
+            parse_manifest(found.data)
+        stamp = Stamp(digest_of(found.data), found.mtime_ns)
+        if not self._document.holds(found.data, self._document.merged):
+            self._document.capture_copy(Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns))
+
+    def _already_known(self, data: bytes, state: ReplicaState, held: Held) -> Outcome | None:
+        document = self._document
+        # A file with no known past may simply be behind: after a move, or a lost database.
+        others = [] if held.version.heads else document.recent_versions()
+        for version in (held.version, document.merged, *others):
+            if document.holds(data, version) and (version not in others or not document.holds(None, document.merged)):
+                return Outcome(version, is_write=version != held.version and bool(state.digest))
+        return None
+
+    def _record(self, write: Write, arrived: bool = False) -> Version:
+        self.wrote_here |= not arrived
+        self._context.log("captured", path=self._document.path, agent=write.agent)
+        return self._document.capture(replace(write, known_before=self._known_before))
+
+    def deletion(self, sighting: Sighting) -> Version:
+        self.wrote_here = True
+        self._context.log("captured deletion", path=self._document.path, agent=sighting.replica.agent)
+        return self._document.remove(sighting.state.version, sighting.replica.agent)
+
+
+def is_template(replica: Replica, data: bytes) -> bool:
+    """Nobody wrote it, so it is not shared, and shared text may replace it."""
+    return bool(replica.adapter and replica.adapter.stock(replica.path, data) is Stock.TEMPLATE)

@@ -1,0 +1,56 @@
+"""What every step of syncing works with."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from onemind_daemon.errors import Problem
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database
+from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.machines import Machine
+from onemind_daemon.store.originals import Originals
+from onemind_daemon.sync.pins import Pins
+from onemind_daemon.sync.replica import ReplicaStates
+from onemind_daemon.sync.waits import Waits
+
+
+class Log(Protocol):
+    def __call__(self, event: str, **details: object) -> object: ...
+
+
+@dataclass
+class Context:
+    clock: Clock
+    database: Database
+    journal: Journal
+    states: ReplicaStates
+    originals: Originals
+    pins: Pins
+    waits: Waits
+    log: Log
+    tag: str
+    """Keeps this machine's temporary files apart from those of others on the same mount."""
+    online: bool = False
+    machines: list[Machine] = field(default_factory=list)
+    problems: dict[Hashable, list[Problem]] = field(default_factory=dict)
+    """By subject. Each visit of a subject reports its problems afresh."""
+
+    @property
+    def dry_run(self) -> bool:
+        return self.database.rehearsing
+
+    @property
+    def others(self) -> list[Machine]:
+        return [machine for machine in self.machines if machine.id != self.journal.machine.id]
+
+    @property
+    def shares_mount(self) -> bool:
+        return any(machine.same_mount for machine in self.others)
+
+    @property
+    def rank(self) -> int:
+        return sum(machine.id < self.journal.machine.id for machine in self.others)
+
+    def report(self, subject: Hashable, path: object, message: str, remedy: str) -> None:
+        self.problems.setdefault(subject, []).append(Problem(str(path), message, remedy))

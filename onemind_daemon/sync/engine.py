@@ -1,0 +1,271 @@
+"""The engine. `step` is all that the daemon does; a command's pass is the same step, in a hurry."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.disk import system
+from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import digest_of, short_id
+from onemind_daemon.store import layout
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.originals import Originals
+from onemind_daemon.sync import manifest_edits, waits, workspace
+from onemind_daemon.sync.context import Context, Log
+from onemind_daemon.sync.files import Files
+from onemind_daemon.sync.pins import MOST_PINS, Pins
+from onemind_daemon.sync.placement import Placement
+from onemind_daemon.sync.replica import ReplicaStates
+from onemind_daemon.sync.scan import Scanner
+from onemind_daemon.sync.setup import Setup, check_format, check_store, check_workspace
+from onemind_daemon.sync.shares import Shares
+from onemind_daemon.sync.skills import Skills, book_key, subject_of
+from onemind_daemon.sync.waits import Waits
+from onemind_daemon.sync.workspace import SkillBook, Workspace
+
+_MOST_ROUNDS = 400
+
+
+def _silent(event: str, **details: object) -> None:
+    pass
+
+
+@dataclass
+class _Work:
+    """What one step has to look at."""
+
+    paths: set[str] = field(default_factory=set)
+    skills: dict[str, set[str] | None] = field(default_factory=lambda: defaultdict(set))
+    """By agent: the names of skills, or None for all."""
+
+    def add_skills(self, agent: str, names: Iterable[str]) -> None:
+        if (known := self.skills[agent]) is not None:
+            known.update(names)
+
+
+class Engine:
+    """Hold the home's work lock around every use."""
+
+    def __init__(self, home: Home, clock: Clock | None = None, log: Log = _silent, dry_run: bool = False) -> None:
+        self.home, self.setup = home, Setup(home)
+        check_format(self.setup.identity.store)
+        system.allow_open_files(16 * MOST_PINS)
+        clock, identity = clock or Clock(), self.setup.identity
+        database = Database(home.database)
+        database.rehearsing = dry_run
+        journal = Journal(identity.store, identity.machine, database, home.blobs, clock)
+        tag = short_id(system.host_name(), home.root)
+        self.context = Context(
+            clock, database, journal, ReplicaStates(database), Originals(home.originals), Pins(clock), Waits(clock), log, tag
+        )
+        self.files = Files(self.context)
+        self.placement = Placement(identity.store, Manifest(), {}, {})
+        self._enabled: dict[str, set[str]] = {}
+        self._fresh = True
+        database.commit()
+
+    def close(self) -> None:
+        self.context.pins.close()
+        self.context.database.close()
+
+    def is_outdated(self, hints: Iterable[Path] | None) -> bool:
+        """Whether the settings or the database were changed from outside, so that a new engine is needed."""
+        database = self.context.database
+        if database.was_replaced() or database.changed_elsewhere():
+            return True
+        if hints is not None and {self.home.identity, self.home.agents}.isdisjoint(hints):
+            return False
+        return vars(Setup(self.home)) != vars(self.setup)
+
+    def sync(self) -> None:
+        """One full pass that skips the write delays, and sees everything through."""
+        with self._hurried():
+            self.step(None)
+
+    def finish(self) -> None:
+        """Publishes what is waiting, and takes a last look at displaced files."""
+        self.files.reconcile(self.placement, self.context.pins.lingering())
+        self.files.publish()
+        self.context.database.commit()
+
+    def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
+        with self._hurried():
+            self._edit_manifest(change)
+            self.step(())
+
+    @contextlib.contextmanager
+    def _hurried(self) -> Iterator[None]:
+        context = self.context
+        context.waits.hurry = True
+        try:
+            yield
+            for _ in range(_MOST_ROUNDS):
+                if (pause := context.waits.next_in()) is None:
+                    break
+                context.clock.sleep(pause)
+                self.step(())
+            self.finish()
+        finally:
+            context.waits.hurry = False
+
+    def step(self, hints: Iterable[Path] | None) -> None:
+        """Looks at the hinted locations and at what is due; at everything if `hints` is None."""
+        context, store = self.context, self.placement.store
+        hints = None if hints is None or self._fresh else set(hints)
+        journal_changed = hints is None or any(hint.is_relative_to(store / "_onemind") for hint in hints)
+        if check_store(context, self.setup.identity, journal_changed):
+            hints = None
+        work = _Work()
+        for subject in context.waits.due():
+            if isinstance(subject, str):
+                work.paths.add(subject)
+            elif isinstance(subject, tuple) and subject[0] == "skills":
+                work.skills[subject[1]] = None
+        if context.online and (hints is None or any(hint.is_relative_to(store) for hint in hints)):
+            work.paths |= context.journal.read_store()
+        if hints is None or layout.MANIFEST in work.paths or any(hint.parent == store for hint in hints):
+            hints = None if self._read_manifest(work, hints is None) else hints
+        if not self._check_workspaces():
+            hints = None
+        self._scan_everything(work) if hints is None else self._scan_hints(work, hints)
+        self._carry_out(work)
+        self._publish_soon()
+        self._fresh = False
+        context.database.note("problems", self.problems())
+        context.database.commit()
+
+    def problems(self) -> list[Problem]:
+        found = [problem for problems in self.context.problems.values() for problem in problems]
+        return list(dict.fromkeys([*self.setup.problems, *found]))
+
+    def _read_manifest(self, work: _Work, full: bool) -> bool:
+        """Returns True if it changed where files belong."""
+        changed = self._scanner().store([layout.MANIFEST] if not full else self._manifest_and_copies())
+        if full or changed or layout.MANIFEST in work.paths:
+            work.paths.discard(layout.MANIFEST)
+            self.files.reconcile(self.placement, [layout.MANIFEST])
+        return self._adopt_manifest()
+
+    def _manifest_and_copies(self) -> list[str]:
+        return [file.name for file in self.placement.store.glob("manifest*.json")] if self.context.online else []
+
+    def _adopt_manifest(self) -> bool:
+        context, setup, placement = self.context, self.setup, self.placement
+        manifest = manifest_edits.in_force(context)
+        if manifest == placement.manifest and len(placement.workspaces) == len(setup.agents) and not self._fresh:
+            return False
+        placement.manifest = manifest
+        for agent in setup.agents:
+            if agent.name not in placement.workspaces:
+                book = context.database.fact(book_key(agent.name, agent.folder), SkillBook, SkillBook())
+                placement.workspaces[agent.name] = Workspace(agent, ADAPTERS[agent.framework], manifest, context.journal, book)
+            placement.workspaces[agent.name].manifest = manifest
+        placement.shares, context.problems["shares"] = Shares(setup.identity, setup.agents, manifest, self.home.root).resolve()
+        access = {agent.name: manifest.entry(agent.name).access for agent in setup.agents}
+        rules = digest_of(msgspec.json.encode([setup.identity, setup.agents, access, manifest.ignore, manifest.shares]))
+        if changed := rules != context.database.fact("rules", str, ""):
+            context.database.execute("UPDATE files SET settled = 0")
+            context.database.note("rules", rules)
+        return changed
+
+    def _edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
+        manifest_edits.edit(self.context, change)
+        self.files.edited_here.add(layout.MANIFEST)
+        self.context.waits.wake(layout.MANIFEST, 0)
+        self._adopt_manifest()
+
+    def _check_workspaces(self) -> bool:
+        """Returns False if one has come back."""
+        unchanged = True
+        for space in self.placement.workspaces.values():
+            before, space.reachable = space.reachable, check_workspace(self.context, space.agent)
+            if space.reachable and not before:
+                self.context.states.forget_missing(space.folder)
+                unchanged = False
+        return unchanged
+
+    def _scanner(self) -> Scanner:
+        return Scanner(self.context, self.placement, self.files.copies)
+
+    def _scan_everything(self, work: _Work) -> None:
+        context, scanner = self.context, self._scanner()
+        context.problems.pop("scan", None)
+        work.paths |= scanner.store() | scanner.shares() | set(context.journal.unsettled())
+        if self._fresh:
+            work.paths |= {name for name in layout.TOP_FILES if context.journal.has(name)}  # so that they are pinned
+        for space in self.placement.workspaces.values():
+            work.paths |= scanner.workspace(space)
+            work.skills[space.name] = None
+
+    def _scan_hints(self, work: _Work, hints: set[Path]) -> None:
+        scanner, placement = self._scanner(), self.placement
+        in_store = _relative(hints, placement.store)
+        work.paths |= scanner.store(hint for hint in in_store if not hint.startswith("_onemind"))
+        if any(hint == share or hint in share.parents for share in placement.shares for hint in hints):
+            work.paths |= scanner.shares()
+        for space in placement.workspaces.values():
+            inside = _relative(hints, space.folder)
+            work.paths |= scanner.workspace(space, [hint for hint in inside if hint.split("/")[0] in workspace.AREAS])
+            for area, *rest in (hint.split("/") for hint in inside):
+                if area == layout.SKILLS and not rest:
+                    work.skills[space.name] = None
+                elif area == space.adapter.switches_file or (area == layout.SKILLS and rest[1:] in ([], [layout.SKILL_FILE])):
+                    work.add_skills(space.name, rest[:1])
+
+    def _carry_out(self, work: _Work) -> None:
+        files, placement = self.files, self.placement
+        files.reconcile(placement, work.paths)
+        if layout.MANIFEST in work.paths and self._adopt_manifest():
+            self._fresh = True
+            self.context.waits.wake(None, 0)
+        came_or_went, files.came_or_went = files.came_or_went, set()
+        # An agent's own version of a file takes the place of the shared one, and gives it back.
+        own = {path for path in came_or_went if path.startswith("agents/") and path.split("/")[-1] in layout.TOP_FILES}
+        files.reconcile(placement, own | {path.split("/")[-1] for path in own})
+        skills = {skill for path in came_or_went if (skill := layout.skill_of(path)) and path == layout.skill_file(skill)}
+        for space in placement.workspaces.values():
+            enabled = set(placement.manifest.entry(space.name).skills)
+            if changed := skills | (enabled ^ self._enabled.get(space.name, set())):
+                work.add_skills(space.name, changed)
+            if space.name in work.skills and space.reachable:
+                names = None if subject_of(space) in self.context.problems else work.skills[space.name]
+                visit, switch = partial(self._visit_skills, space), partial(self._switch_skills, space)
+                Skills(self.context, space, placement.store, visit, switch).reconcile(names)
+                self._enabled[space.name] = set(placement.manifest.entry(space.name).skills)
+        if files.came_or_went:
+            self.context.waits.wake(None, 0)
+
+    def _visit_skills(self, space: Workspace, names: Iterable[str]) -> None:
+        folders = [f"{layout.SKILLS}/{name}" for name in names]
+        paths = self._scanner().workspace(space, folders)
+        for folder in folders:
+            paths.update(self.context.journal.files(folder))
+            paths.update(path for path, _ in self.context.states.signatures(space.folder / folder).values())
+        self.files.reconcile(self.placement, paths)
+
+    def _switch_skills(self, space: Workspace, switches: dict[str, bool]) -> None:
+        self._edit_manifest(manifest_edits.switch_skills(space.name, switches))
+
+    def _publish_soon(self) -> None:
+        """A short wait gathers a burst of edits into one journal file."""
+        context, subject = self.context, ("publish",)
+        context.waits.begin(subject)
+        if context.online and context.journal.has_outbox() and context.waits.over(subject, None, waits.PUBLISH):
+            self.files.publish()
+        context.waits.end(subject)
+
+
+def _relative(hints: set[Path], root: Path) -> list[str]:
+    inside = (hint.relative_to(root) for hint in hints if root in hint.parents)
+    return [hint.as_posix() for hint in inside if all(map(layout.is_content, hint.parts))]

@@ -1,0 +1,89 @@
+"""Brings shared files into step, a batch at a time. Bytes are in the journal before anything replaces them."""
+
+import contextlib
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.errors import Refusal
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.placement import Placement
+from onemind_daemon.sync.visit import Visit
+
+_BATCH = 64
+
+
+class Files:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.copies: dict[str, set[Path]] = defaultdict(set)
+        """The conflict copies that wait to be merged into each file."""
+        self.came_or_went: set[str] = set()
+        self.edited_here: set[str] = set()
+        """Files that a command has changed in the journal itself."""
+
+    def reconcile(self, placement: Placement, paths: Iterable[str]) -> None:
+        queue = sorted(set(paths))
+        for start in range(0, len(queue), _BATCH):
+            visits = self._batch(placement, queue[start : start + _BATCH])
+            if waiting := [visit for visit in visits if visit.displaces]:
+                self._batch(placement, sorted({path for visit in waiting for path in visit.displaces}))
+                self._batch(placement, [visit.path for visit in waiting])
+
+    def _batch(self, placement: Placement, paths: list[str]) -> list[Visit]:
+        context, journal = self._context, self._context.journal
+        visits = []
+        for path in paths:
+            context.waits.begin(path)
+            context.problems.pop(path, None)
+            with self._contained(path):
+                visit = Visit(context, placement, path, self.copies.get(path, set()))
+                visit.observe(wrote_here=path in self.edited_here)
+                visit.plan()
+                visits.append(visit)
+            self.edited_here.discard(path)
+        context.database.commit(durable=any(visit.replaces_something for visit in visits))
+        announced = not any(visit.writes_plain for visit in visits) or self.publish()
+        for visit in visits:
+            with self._contained(visit.path):
+                visit.apply(plain_allowed=announced)
+                existed = journal.has(visit.path)
+                visit.record()
+                if existed != journal.has(visit.path):
+                    self.came_or_went.add(visit.path)
+        context.database.commit(durable=any(visit.found_late_write for visit in visits))
+        for visit in visits:
+            with self._contained(visit.path):
+                visit.tidy()
+        for path in paths:
+            context.waits.end(path)
+        journal.shed()
+        return visits
+
+    def publish(self) -> bool:
+        context = self._context
+        context.problems.pop("publish", None)
+        try:
+            if context.online and not context.dry_run:
+                context.journal.publish()
+        except OSError as error:
+            message = f"The store cannot be written: {reason_of(error)}. Changes are kept on this machine meanwhile."
+            context.report("publish", "_onemind", message, "Make the store writable, or free some space.")
+            return False
+        return True
+
+    @contextlib.contextmanager
+    def _contained(self, path: str) -> Iterator[None]:
+        """One bad file never stops the others."""
+        try:
+            yield
+        except (sqlite3.Error, Refusal):
+            raise
+        except Exception as error:
+            reason = reason_of(error) if isinstance(error, OSError) else repr(error)
+            self._context.log("failed", path=path, exc_info=True)
+            remedy = "Nothing was lost, and OneMind tries again by itself. Its log has the details."
+            self._context.report(path, path, f"{path} could not be synced: {reason}.", remedy)
+            self._context.journal.unsettle(path)

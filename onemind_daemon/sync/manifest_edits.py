@@ -1,0 +1,46 @@
+"""The manifest in force, and changes to it that need no guessing."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from onemind_daemon.merge.document import Candidate, Write
+from onemind_daemon.merge.lenient_json import Unparsable
+from onemind_daemon.store import manifest
+from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.sync.context import Context
+
+
+def in_force(context: Context) -> Manifest:
+    """The merged manifest or, if that is not valid, the last one that was."""
+    document = context.journal.document(MANIFEST)
+    data = document.content(document.merged) or manifest.EMPTY
+    context.problems.pop("manifest", None)
+    try:
+        parsed = parse_manifest(data)
+    except Unparsable as error:
+        message = f"Edits from several machines merged into a manifest that is not valid: {error}."
+        context.report("manifest", MANIFEST, message, "Correct it. Until then the last good manifest is in force.")
+        return parse_manifest(context.database.fact("manifest", str, manifest.EMPTY.decode()).encode())
+    context.database.note("manifest", data.decode())
+    return parsed
+
+
+def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
+    """Keys that this version does not know stay as they are."""
+    document = context.journal.document(MANIFEST)
+    content = json.loads(document.content(document.merged) or manifest.EMPTY)
+    change(content)
+    data = json.dumps(content, ensure_ascii=False).encode()
+    if not document.holds(data, document.merged):
+        document.capture(Write(data, [Candidate(document.merged)] if document.history.records else []))
+
+
+def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:
+    def change(content: dict[str, Any]) -> None:
+        entry = content.setdefault("agents", {}).setdefault(agent, {})
+        skills = dict.fromkeys(entry.get("skills", []), True) | switches
+        entry["skills"] = [name for name, enabled in skills.items() if enabled]
+
+    return change

@@ -1,0 +1,262 @@
+"""Looking at a file's replicas. Afterwards each one's content is in the journal, or it is marked as blocked."""
+
+import os
+from pathlib import Path
+
+from onemind_daemon.adapters.base import LastGiven
+from onemind_daemon.disk import reading, writing
+from onemind_daemon.disk.reading import Found, Link, Pin, Unreadable, signature_of
+from onemind_daemon.disk.writing import Swap
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.lenient_json import Unparsable
+from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.store import layout
+from onemind_daemon.sync import waits
+from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held, is_template
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.pins import Displaced
+from onemind_daemon.sync.replica import ABSENT, Role, Sighting
+
+
+class Observer:
+    """For one visit of one file. The plain file is observed first, since links lead to it."""
+
+    def __init__(self, context: Context, document: Document, plain: Sighting) -> None:
+        self._context, self._document, self._plain = context, document, plain
+        self._path = document.path
+        self.capturer = Capturer(context, document, plain)
+
+    def observe(self, sighting: Sighting) -> None:
+        replica = sighting.replica
+        try:
+            if reading.leaves(replica.root, replica.location):
+                sighting.forgotten = replica.role is Role.RELEASED
+                self._block(sighting, "lies in a folder that is a link", "Replace the link with a real folder.")
+                return
+            self._recover(sighting)
+            self.read_displaced(sighting)
+            self._read_in_place(sighting)
+        except Unparsable as error:
+            remedy = "Correct it. Until then the last good manifest is in force."
+            self._context.report(self._path, replica.path, f"{replica.path}, {error}.", remedy)
+            sighting.blocked = True
+        except ContentMissing:
+            sighting.blocked = True
+        if sighting.blocked:
+            sighting.signature = None
+
+    def _block(self, sighting: Sighting, fault: str, remedy: str) -> None:
+        sighting.blocked = True
+        replica = sighting.replica
+        if replica.role is not Role.RELEASED:
+            where = replica.path if replica.role is Role.PLAIN else replica.location
+            self._context.report(self._path, where, f"{replica.location.name} {fault}, and is left alone.", remedy)
+
+    def _read_in_place(self, sighting: Sighting) -> None:
+        replica, state, pins = sighting.replica, sighting.state, self._context.pins
+        pin = pins.take(replica.location)
+        if pin and pin.never_opened() and state.trail:
+            state.trail[-1].read = False
+        elif state.trail and not state.pending:
+            state.trail[-1].read = True
+        if pin and not pin.is_at(replica.location):
+            if isinstance(last := pin.read(), Found) and not last.in_flux and last.data:
+                self._take(sighting, last, in_place=True)
+            pins.linger(self._path, replica.location, pin, state)
+            pin = None
+        opened = pin or reading.pin(replica.location)
+        found = opened.read() if isinstance(opened, Pin) else opened
+        if isinstance(found, Unreadable):
+            self._block(sighting, f"cannot be read ({found.reason})", "Make it a readable file, or move it away.")
+        elif isinstance(found, Link):
+            self._found_link(sighting, found)
+        elif found:
+            self._found_file(sighting, found, in_place=bool(pin))
+        else:
+            self._found_nothing(sighting)
+        if isinstance(opened, Pin):
+            # A pin vouches that any change in it was made in place, so it must hold something known.
+            trusted = (pin or not sighting.blocked) and not sighting.linked
+            pins.keep(replica.location, opened) if trusted else opened.close()
+        if not sighting.blocked:
+            state.pending = None
+
+    def _found_link(self, sighting: Sighting, link: Link) -> None:
+        if sighting is self._plain or link.target != self._plain.replica.location:
+            sighting.forgotten = sighting.replica.role is Role.RELEASED
+            self._block(sighting, "is a link to somewhere else", "Replace the link with the file itself.")
+            return
+        sighting.found, sighting.signature = link, signature_of(os.lstat(sighting.replica.location))
+        self.follow_plain(sighting)
+
+    def follow_plain(self, sighting: Sighting) -> None:
+        sighting.linked = True
+        state, plain = sighting.state, self._plain.state
+        state.digest, state.version, state.executable = plain.digest, plain.version, plain.executable
+        state.mode_settled, state.trail = plain.mode_settled, []
+
+    def _found_file(self, sighting: Sighting, found: Found, in_place: bool) -> None:
+        replica, state, plain = sighting.replica, sighting.state, self._plain
+        sighting.found, sighting.signature = found, found.signature
+        if sighting is not plain and isinstance(plain.found, Found) and found.same_file(plain.found):
+            sighting.blocked = plain.blocked or found.data != plain.found.data
+            if sighting.blocked:
+                self._context.waits.wake(self._path, 0.005 if not plain.blocked else waits.EMPTIED.seconds)
+            else:
+                if state.digest not in ("", plain.state.digest) and not self._context.dry_run:
+                    writing.announce_change(plain.replica.location)
+                self.follow_plain(sighting)
+            return
+        if digest_of(found.data) != state.digest and self._may_be_unfinished(sighting, found):
+            sighting.blocked = True
+        elif replica.role is Role.SHARE and not state.version.heads and not state.pending:
+            self._found_before_share(sighting, found)
+        elif replica.role is not Role.RELEASED:
+            self._take(sighting, found, in_place)
+
+    def _may_be_unfinished(self, sighting: Sighting, found: Found) -> bool:
+        delay = waits.SAVE_IN_PROGRESS if found.in_flux else None if found.data else waits.EMPTIED
+        cause = (sighting.replica.location, delay)
+        return delay is not None and not self._context.waits.over(self._path, cause, delay)
+
+    def _found_before_share(self, sighting: Sighting, found: Found) -> None:
+        """Reading it in would let the manifest pull any file of the user's into the store."""
+        document, view, state = self._document, sighting.replica.view, sighting.state
+        for version in (document.merged, *document.recent_versions()):
+            if (shared := document.content(version, found.data)) is not None:  # noqa: SIM102
+                if found.data == (view.to_local(shared, None, LastGiven(None)) if view else shared):
+                    state.digest, state.view = digest_of(found.data), view.key if view else ""
+                    state.executable = state.mode_settled = found.executable
+                    state.received(version, self._context.clock.now())
+                    return
+        remedy = f"Move it away, and it will be made from {self._path}."
+        self._block(sighting, "was there before its share in the manifest", remedy)
+
+    def _take(self, sighting: Sighting, found: Found, in_place: bool) -> None:
+        state, now = sighting.state, self._context.clock.now()
+        digest, is_new, is_write = digest_of(found.data), not state.digest, False
+        if sighting.replica.role is Role.RELEASED:
+            return
+        changed = digest != state.digest
+        if state.pending and digest == state.pending.digest:
+            state.view = state.pending.view
+            state.received(state.pending.version, now)
+        elif changed:
+            outcome = self.capturer.identify(sighting, found, Held(state.version, state.view), in_place)
+            is_write, state.withholding = outcome.is_write, outcome.withholding
+            if is_template(sighting.replica, found.data) and not outcome.version.heads:
+                state.version, state.trail = Version(), []
+            elif outcome.version.heads:
+                self._note_version(sighting, outcome.version, is_write, min(now, found.mtime_ns / 1e9))
+        if changed:
+            state.digest = digest
+            if sighting is self._plain:
+                state.recent_digests = [*state.recent_digests[-15:], digest]
+        self._take_mode(sighting, found, is_new, deliberate=is_write or not (changed or state.pending))
+
+    def _note_version(self, sighting: Sighting, version: Version, is_write: bool, at: float) -> None:
+        state = sighting.state
+        if not is_write:
+            state.received(version, at)
+        elif sighting is self._plain:
+            state.wrote(version, at, 0 if self._context.waits.hurry else LINK_OVERLAP_S)
+        else:
+            state.wrote(version, at, 0)
+        if sighting is not self._plain and sighting.replica.has_many_writers:
+            self._plain.state.offer(version, at, read=False)
+
+    def _take_mode(self, sighting: Sighting, found: Found, is_new: bool, deliberate: bool) -> None:
+        state, replica = sighting.state, sighting.replica
+        if is_new:
+            # Some file systems call every file executable, so a note's first mode means nothing.
+            shared = found.executable and not layout.is_markdown(self._path) and self._document.is_new
+        else:
+            shared = deliberate and found.executable != state.executable
+        if shared and not (replica.view and replica.view.is_private):
+            self._document.set_executable(found.executable, replica.agent)
+            self.capturer.wrote_here = True
+        if is_new or found.executable != state.executable:
+            state.executable = state.mode_settled = found.executable
+
+    def _found_nothing(self, sighting: Sighting) -> None:
+        replica, state, document = sighting.replica, sighting.state, self._document
+        now = self._context.clock.now()
+        sighting.signature = ABSENT
+        counts = replica.role in (Role.PLAIN, Role.WORKSPACE) and self._path != layout.MANIFEST
+        counts &= not state.pending and not (replica.view and replica.view.is_private)
+        if counts and state.digest and not document.holds(None, state.version):
+            if document.holds(None, document.merged):
+                state.received(document.merged, now)
+            elif self._deletion_is_doubtful(sighting):
+                sighting.blocked = True
+                return
+            else:
+                state.wrote(self.capturer.deletion(sighting), now, 0)
+        elif state.digest or state.pending:
+            state.version, state.trail = Version(), []
+        state.digest, state.withholding = "", False
+
+    def _deletion_is_doubtful(self, sighting: Sighting) -> bool:
+        replica = sighting.replica
+        delay = waits.JOURNAL_LAG if replica.role is Role.PLAIN and self._context.others else waits.MISSING
+        waited = self._context.waits.over(self._path, (replica.location, "missing"), delay)
+        return not waited or bool(replica.anchor and not replica.anchor.exists())
+
+    def read_displaced(self, sighting: Sighting) -> None:
+        for old in self._context.pins.displaced(self._path, sighting.replica.location):
+            if isinstance(found := old.pin.read(), Found):
+                if found.in_flux:
+                    self._context.pins.extend(old)
+                if digest_of(found.data) != old.digest and found.data:
+                    if not self._may_be_unfinished(sighting, found):
+                        self._take_displaced(sighting, found, old)
+                    elif self._context.waits.hurry:
+                        self._context.pins.extend(old)
+
+    def _take_displaced(self, sighting: Sighting, found: Found, old: Displaced) -> None:
+        old.version = self._take_late_write(sighting, found, Held(old.version, old.view))
+        old.digest = digest_of(found.data)
+
+    def _take_late_write(self, sighting: Sighting, found: Found, held: Held) -> Version:
+        """A write that landed in a file after we, or the sync client, had decided to replace it."""
+        replica, state = sighting.replica, sighting.state
+        try:
+            outcome = self.capturer.identify(sighting, found, held, in_place=True)
+        except Unparsable:
+            outcome = None
+        if outcome is None or outcome.withholding:
+            copy = self._context.originals.rescue(replica.location, found.data)
+            self._context.log("rescued", path=self._path, copy=str(copy))
+        if outcome and outcome.is_write:
+            trail = self._plain.state if replica.has_many_writers else state
+            trail.offer(outcome.version, self._context.clock.now())
+            if state.version.heads:
+                trail.offer(state.version, self._context.clock.now())
+        return outcome.version if outcome else held.version
+
+    def _recover(self, sighting: Sighting) -> None:
+        """After a crash in the middle of a swap, what was displaced may still lie aside."""
+        state = sighting.state
+        if not state.pending:
+            return
+        found = reading.look(Swap(sighting.replica.location, self._context.tag).aside)
+        if isinstance(found, Found) and found.data and digest_of(found.data) not in (state.digest, state.pending.digest):
+            self._take_late_write(sighting, found, Held(state.version, state.view))
+        if state.pending.digest:
+            trail = self._plain.state if sighting.replica.has_many_writers else state
+            trail.offer(state.pending.version, self._context.clock.now(), read=False)
+
+    def conflict_copy(self, location: Path) -> Found | None:
+        """Merges the copy in, and returns it if it may now be removed."""
+        found = reading.look(location)
+        if not isinstance(found, Found) or reading.leaves(self._plain.replica.root, location):
+            return None
+        if found.in_flux and not self._context.waits.over(self._path, location, waits.SAVE_IN_PROGRESS):
+            return None
+        try:
+            self.capturer.take_conflict_copy(found)
+        except Unparsable as error:
+            remedy = f"Copy what you need from it into {self._path}, then delete it."
+            self._context.report(self._path, location.name, f"{location.name}, {error}.", remedy)
+            return None
+        return found

@@ -1,0 +1,158 @@
+"""One place where a shared file appears, and what is remembered about it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onemind_daemon.adapters.base import Adapter, View
+from onemind_daemon.disk.reading import Found, Link, Signature
+from onemind_daemon.merge.document import Candidate
+from onemind_daemon.merge.records import Version
+from onemind_daemon.store.database import Database, below
+from onemind_daemon.store.settings import Attach
+
+ABSENT: Signature = (0, 0, 0, 0)
+_LONGEST_TRAIL = 48
+
+
+class Role(Enum):
+    PLAIN = auto()
+    """The file in the store."""
+    WORKSPACE = auto()
+    SHARE = auto()
+    """Placed by the manifest's `shares`. What was there before is never read in, and deleting it deletes nothing."""
+    WITHDRAWN = auto()
+    """No longer meant for this agent: captured, then removed."""
+    RELEASED = auto()
+    """No longer shared: left as a file of the agent's own."""
+
+
+@dataclass(frozen=True)
+class Replica:
+    path: str
+    location: Path
+    root: Path
+    role: Role
+    attach: Attach = Attach.MIRROR
+    agent: str = ""
+    adapter: Adapter | None = None
+    view: View | None = None
+    anchor: Path | None = None
+    """Unless this exists, the replica's absence is no deletion of the shared file."""
+
+    @property
+    def has_many_writers(self) -> bool:
+        return self.role is Role.PLAIN or self.attach is not Attach.MIRROR
+
+
+class Given(Struct, array_like=True):
+    version: Version
+    at: float
+    read: bool = True
+
+
+class Pending(Struct, array_like=True):
+    """What is about to be put in place. After a crash, it tells our file from someone's write."""
+
+    digest: str
+    version: Version
+    view: str = ""
+
+
+class ReplicaState(Struct, omit_defaults=True):
+    agent: str = ""
+    digest: str = ""
+    """Of the bytes last found or put there; empty if there was no file."""
+    version: Version = Version()
+    trail: list[Given] = []
+    """The versions that a writer may have in hand: its last own write, and all since."""
+    recent_digests: list[str] = []
+    executable: bool = False
+    mode_settled: bool = False
+    """The shared executable bit that was last applied, whether or not the file system kept it."""
+    view: str = ""
+    withholding: bool = False
+    pending: Pending | None = None
+
+    def received(self, version: Version, now: float) -> None:
+        self.version = version
+        self.offer(version, now)
+
+    def offer(self, version: Version, now: float, read: bool = True) -> None:
+        self.trail = [*(given for given in self.trail if given.version != version), Given(version, now, read)]
+        if len(self.trail) > _LONGEST_TRAIL:
+            older = range(1, _LONGEST_TRAIL * 2 // 3)
+            del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
+
+    def wrote(self, version: Version, now: float, overlap_s: float) -> None:
+        """With several writers, another may still hold what the file was `overlap_s` ago."""
+        ends = [*(given.at for given in self.trail[1:]), now]
+        self.trail = [given for given, end in zip(self.trail, ends, strict=False) if abs(now - end) < overlap_s]
+        self.received(version, now)
+
+    def candidates(self, held: Version, unread_since: float = float("inf")) -> list[Candidate]:
+        """`held`, which the file is known to have been, comes last."""
+        trail = sorted(self.trail, key=lambda given: given.version == held)
+        found = [Candidate(given.version, given.read and given.at < unread_since) for given in trail]
+        return [*found, Candidate(held)] if held.heads and all(given.version != held for given in trail) else found
+
+
+@dataclass
+class Sighting:
+    """A replica as one visit found it."""
+
+    replica: Replica
+    state: ReplicaState
+    found: Found | Link | None = None
+    signature: Signature | None = None
+    blocked: bool = False
+    """Its content is not in the journal, so it must be left alone."""
+    linked: bool = False
+    """It is the plain file, by a symlink or a hard link."""
+    forgotten: bool = False
+
+    @property
+    def data(self) -> bytes | None:
+        return self.found.data if isinstance(self.found, Found) else None
+
+
+class ReplicaStates:
+    _state = msgspec.json.Decoder(ReplicaState)
+    _signature = msgspec.json.Decoder(Signature | None)
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, path: str) -> dict[Path, ReplicaState]:
+        rows = self._database.execute("SELECT location, state FROM replicas WHERE path = ?", path)
+        return {Path(location): self._state.decode(state) for location, state in rows}
+
+    def at(self, location: Path) -> tuple[str, ReplicaState] | None:
+        row = self._database.execute("SELECT path, state FROM replicas WHERE location = ?", location.as_posix()).fetchone()
+        return (row[0], self._state.decode(row[1])) if row else None
+
+    def signatures(self, location: Path) -> dict[str, tuple[str, Signature | None]]:
+        """The path and last signature of each replica at or below `location`."""
+        query = "SELECT location, path, signature FROM replicas WHERE location = ? OR (location > ? AND location < ?)"
+        rows = self._database.execute(query, location.as_posix(), *below(location.as_posix()))
+        return {found: (path, self._signature.decode(signature)) for found, path, signature in rows}
+
+    def save(self, sighting: Sighting) -> None:
+        location = sighting.replica.location.as_posix()
+        row = (sighting.replica.path, msgspec.json.encode(sighting.signature), msgspec.json.encode(sighting.state))
+        query = "SELECT path, signature, state FROM replicas WHERE location = ?"
+        if self._database.execute(query, location).fetchone() != row:
+            self._database.execute("INSERT OR REPLACE INTO replicas VALUES (?, ?, ?, ?)", location, *row)
+
+    def forget(self, location: Path) -> None:
+        self._database.execute("DELETE FROM replicas WHERE location = ?", location.as_posix())
+
+    def forget_missing(self, folder: Path) -> None:
+        """Files that are missing below `folder` will be placed again, instead of being taken as deleted."""
+        for location, (path, _) in self.signatures(folder).items():
+            if not Path(location).exists() and not Path(location).is_symlink():
+                self.forget(Path(location))
+                self._database.execute("UPDATE files SET settled = 0 WHERE path = ?", path)

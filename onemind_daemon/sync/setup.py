@@ -1,0 +1,110 @@
+"""This machine's settings, and whether the store and the workspaces are there."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.disk.reading import Found, look, reason_of
+from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.merge.lenient_json import Unparsable
+from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home, overlap
+from onemind_daemon.store.machines import CARD, read_machines
+from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import ABSENT
+
+
+class Setup:
+    def __init__(self, home: Home) -> None:
+        identity_file, agents_file = SettingsFile(home.identity, Identity), SettingsFile(home.agents, Agents)
+        if not home.root.is_dir() or (identity := identity_file.load()) is None:
+            raise Refusal("OneMind is not set up on this machine.", "Run `onemind up`, or `onemind init STORE`.")
+        self.identity = identity
+        self.agents: list[Agent] = []
+        listed = (agents_file.load() or Agents()).agents
+        self.problems = [file.problem for file in (identity_file, agents_file) if file.problem]
+        if overlap(identity.store, home.root):
+            raise Refusal(f"The store overlaps OneMind's own folder, {home.root}.", f"Correct {home.identity}.")
+        for agent in listed:
+            if fault := self.fault_of(agent, home):
+                self.problems.append(Problem(str(agent.folder), f"{fault} It is left out.", f"Correct {home.agents}."))
+            else:
+                self.agents.append(agent)
+
+    def fault_of(self, agent: Agent, home: Home) -> str | None:
+        if agent.framework not in ADAPTERS:
+            return f"This version does not know the framework {agent.framework!r} of {agent.name}."
+        if overlap(agent.folder, self.identity.store):
+            return f"The workspace of {agent.name}, {agent.folder}, overlaps the store, {self.identity.store}."
+        if agent.folder.is_relative_to(home.root):
+            return f"The workspace of {agent.name} lies in OneMind's own folder."
+        for other in self.agents:
+            if other.name.casefold() == agent.name.casefold() and other.name != agent.name:
+                return f"The name {agent.name} differs from {other.name} only by case."
+            if other.name != agent.name and overlap(other.folder, agent.folder):
+                return f"The workspace of {agent.name} overlaps that of {other.name}."
+        return None
+
+
+def check_format(store: Path) -> None:
+    """Raises NewerFormat."""
+    read_machines(store)
+    if isinstance(found := look(store / layout.MANIFEST), Found):
+        with contextlib.suppress(Unparsable):
+            parse_manifest(found.data)
+
+
+def check_store(context: Context, identity: Identity, thorough: bool) -> bool:
+    """Notes whether the store is there, and who else uses it. Returns True if it has just come back.
+
+    The store is there if a card that this machine wrote is: an empty mount point has none.
+    """
+    store, database, machine = identity.store, context.database, context.journal.machine
+    last_card = database.fact("card", str, machine.id)
+    was_away = database.fact("store away", bool, False)
+    context.online = (store / layout.MACHINES / last_card / CARD).exists()
+    if thorough or was_away or not context.online or last_card != machine.id:
+        context.problems.pop("store", None)
+        context.machines = read_machines(store) or context.machines
+        database.note("store away", not context.online)
+        if not context.online:
+            message = "The store is missing or has lost this machine's folder. Changes are kept here meanwhile."
+            remedy = "Mount it or start its sync client. If it has moved or was wiped, run `onemind init STORE`."
+            context.report("store", store, message, remedy)
+        elif not context.dry_run:
+            _show_card(context, identity)
+    if came_back := context.online and was_away:
+        context.states.forget_missing(store)  # it may have come back in part
+    return came_back
+
+
+def _show_card(context: Context, identity: Identity) -> None:
+    machine = context.journal.machine
+    try:
+        if machine.show_card(identity.store, identity.machine, context.machines):
+            context.machines = read_machines(identity.store)
+        context.database.note("card", machine.id)
+    except OSError as error:
+        message = f"The store cannot be written: {reason_of(error)}."
+        context.report("store", identity.store, message, "Make it writable, or free some space.")
+
+
+def check_workspace(context: Context, agent: Agent) -> bool:
+    """An unmounted workspace must not look like the deletion of everything in it."""
+    subject = ("workspace", agent.name)
+    context.problems.pop(subject, None)
+    try:
+        with os.scandir(agent.folder) as entries:
+            if any(entries):
+                return True
+        if sum(signature != ABSENT for _, signature in context.states.signatures(agent.folder).values()) < 2:
+            return True
+        fault = "has become empty"
+    except OSError as error:
+        fault = f"cannot be opened ({reason_of(error)})"
+    remedy = f"Mount it, or run `onemind agent add {agent.name} --workspace DIR` to fill it again."
+    context.report(subject, agent.folder, f"The workspace of {agent.name} {fault}. Nothing was deleted.", remedy)
+    return False

@@ -1,0 +1,252 @@
+"""Keeps one workspace's skills as the manifest lists them, and carries the agent's own changes back."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from onemind_daemon.adapters.base import Switches
+from onemind_daemon.disk import reading, system, writing
+from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import Access
+from onemind_daemon.sync import skill_folders, waits
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import ABSENT
+from onemind_daemon.sync.workspace import Placed, Workspace
+
+
+class Skills:
+    def __init__(
+        self,
+        context: Context,
+        workspace: Workspace,
+        store: Path,
+        visit: Callable[[Iterable[str]], None],
+        switch: Callable[[dict[str, bool]], None],
+    ) -> None:
+        """`visit` brings the files of the named skills into step; `switch` edits this agent's manifest entry."""
+        self._context, self._space, self._visit, self._switch = context, workspace, visit, switch
+        self._store = store / layout.SKILLS
+        self._book, self._folder = workspace.skills, workspace.folder / layout.SKILLS
+        self._subject = subject_of(workspace)
+
+    def reconcile(self, names: set[str] | None) -> None:
+        """Looks at the named skills, or at all."""
+        context, space = self._context, self._space
+        context.waits.begin(self._subject)
+        context.problems.pop(self._subject, None)
+        try:
+            if system.link_target(self._folder):
+                remedy = "Run `onemind agent add` again, which replaces it with a real folder."
+                context.report(self._subject, self._folder, "skills is a link, and is left alone.", remedy)
+                return
+            with self._open_switches() as switches:
+                names = self._all_names() if names is None or not self._book.adopted else names
+                self._reconcile(sorted(names), switches)
+        except BlockingIOError:
+            if context.waits.over(self._subject, "lock", waits.LOCK_HELD):
+                message = f"{space.adapter.switches_file} has been locked by the framework for a long time."
+                context.report(self._subject, space.folder, message, "Restart the framework.")
+        except OSError as error:
+            message = f"The skills of {space.name} could not be updated: {reading.reason_of(error)}."
+            context.report(self._subject, error.filename or self._folder, message, "Remove the cause.")
+        finally:
+            self._save()
+            context.waits.end(self._subject)
+
+    def _open_switches(self) -> contextlib.AbstractContextManager[Switches | None]:
+        space = self._space
+        if space.adapter.switches_file is None:
+            return contextlib.nullcontext()
+        return space.adapter.switches(space.folder, self._context.originals.rescue)
+
+    def _all_names(self) -> set[str]:
+        return {*skill_folders.skills_in(self._space.folder), *self._book.placed, *self._wanted()}
+
+    def _wanted(self) -> set[str]:
+        return {name for name in self._space.manifest.entry(self._space.name).skills if self._is_shared(name)}
+
+    def _is_shared(self, name: str) -> bool:
+        path = layout.skill_file(name)
+        return layout.skill_of(path) == name and layout.is_shared(path) and not self._space.manifest.ignores(path)
+
+    def _save(self) -> None:
+        self._context.database.note(book_key(self._space.name, self._space.folder), self._book)
+
+    def _reconcile(self, names: list[str], switches: Switches | None) -> None:
+        book, space = self._book, self._space
+        listed = space.name in space.manifest.agents
+        choices = self._toggles(switches) if switches else {}
+        choices |= dict.fromkeys(self._let_go_of_missing(names), False)
+        joined = self._join_new(names, switches)
+        if book.adopted or not listed:  # at adoption, a manifest that lists the agent wins
+            choices |= {name: True for name in joined if not switches or switches.enabled.get(name)}
+        if choices or not listed:
+            self._switch(choices)
+        book.adopted = True
+        self._save()
+        self._visit(joined)
+        names, wanted = sorted({*names, *choices, *joined}), self._wanted()
+        self._withdraw([name for name in names if name in book.placed and not self._stays(name, wanted, switches)])
+        self._place([name for name in names if name in wanted and name not in book.placed])
+        if switches:
+            self._assert(switches, wanted)
+
+    def _toggles(self, switches: Switches) -> dict[str, bool]:
+        """What a person switched in the framework. It also switches off by itself, when a file goes missing."""
+        toggles = {}
+        for name, (asserted, changed_at) in self._book.asserted.items():
+            enabled = switches.enabled.get(name, asserted)
+            if enabled != asserted and (enabled or (not switches.was_reset and changed_at == self._changed_at(name))):
+                toggles[name] = enabled
+        return toggles
+
+    def _changed_at(self, name: str) -> int:
+        try:
+            return os.stat(f"{self._space.folder}/{layout.skill_file(name)}").st_ctime_ns
+        except OSError:
+            return 0
+
+    def _let_go_of_missing(self, names: list[str]) -> list[str]:
+        """Returns the skills that the agent deleted. That switches them off for it, and deletes nothing."""
+        context, placed = self._context, self._book.placed
+        deleted, released = [], []
+        for name in (name for name in names if name in placed):
+            folder = self._folder / name
+            if not self._is_shared(name) or (placed[name] is Placed.LINK and folder.is_dir() and not self._is_link(name)):
+                released.append(name)
+            elif self._is_missing(name) and context.waits.over(self._subject, name, waits.MISSING):
+                released.append(name)
+                if self._folder.is_dir() and context.journal.has(layout.skill_file(name)):
+                    deleted.append(name)
+        for name in released:
+            del placed[name]
+        self._visit(released)
+        return deleted
+
+    def _is_missing(self, name: str) -> bool:
+        if self._book.placed[name] is Placed.LINK:
+            return not os.path.lexists(self._folder / name)
+        file = self._space.folder / layout.skill_file(name)
+        if os.path.lexists(file) or not _is_gone(file):
+            return False
+        known = self._context.states.at(file)
+        return bool(known and known[1].digest and not known[1].pending)
+
+    def _is_link(self, name: str) -> bool:
+        return system.link_target(self._folder / name) == self._store / name
+
+    def _join_new(self, names: list[str], switches: Switches | None) -> list[str]:
+        space, placed = self._space, self._book.placed
+        joined = []
+        for name in names:
+            if name in placed or not self._is_shared(name) or not skill_folders.is_skill(space.folder, name):
+                continue
+            if self._is_link(name):
+                placed[name] = Placed.LINK
+            elif system.link_target(self._folder / name):
+                continue  # somebody else's link, to a folder that is not ours to share
+            elif space.access is Access.READ_ONLY and name not in self._wanted():
+                continue
+            elif self._context.online and (files := skill_folders.read_skill(space.folder, name)):
+                name = self._take_free_name(name, files, switches)
+                placed[name] = Placed.FILES
+            else:
+                continue
+            joined.append(name)
+        return joined
+
+    def _take_free_name(self, name: str, files: dict[str, bytes], switches: Switches | None) -> str:
+        context, space = self._context, self._space
+        if space.access is Access.READ_ONLY:
+            return name
+        free = skill_folders.name_in_store(context.journal, space.folder, name, space.name, files)
+        if free == name or context.dry_run:
+            return name
+        if switches:
+            switches.carry_over(name, free)
+            switches.save({})
+        system.rename_if_free(self._folder / name, self._folder / free)
+        context.log("kept both skills", agent=space.name, skill=name, renamed=free)
+        context.waits.wake(self._subject, 0)
+        return free
+
+    def _stays(self, name: str, wanted: set[str], switches: Switches | None) -> bool:
+        placed = self._book.placed[name]
+        in_store = self._context.journal.has(layout.skill_file(name))
+        if placed is Placed.LINK:
+            return name in wanted and in_store and self._space.links_skill_folders
+        if not in_store:
+            return skill_folders.is_skill(self._space.folder, name)
+        return placed is Placed.FILES and (name in wanted or switches is not None)
+
+    def _withdraw(self, names: list[str]) -> None:
+        context, placed = self._context, self._book.placed
+        for name in names:
+            if placed[name] is Placed.LINK:
+                context.log("unlink", location=str(self._folder / name), agent=self._space.name)
+                if not context.dry_run:
+                    writing.remove_link(self._folder / name)
+            placed[name] = Placed.LEAVING
+        self._visit(names)
+        for name in names:
+            if all(signature == ABSENT for _, signature in context.states.signatures(self._folder / name).values()):
+                del placed[name]
+
+    def _place(self, names: list[str]) -> None:
+        context, placed = self._context, self._book.placed
+        mirrored = []
+        for name in names:
+            folder = self._folder / name
+            if not context.journal.has(layout.skill_file(name)):
+                message = f"{self._space.name} has the skill {name} enabled, and the store has no such skill."
+                remedy = f"Wait for the sync client, or run `onemind skills disable {name} --agent {self._space.name}`."
+                context.report(self._subject, layout.MANIFEST, message, remedy)
+            elif system.link_target(folder) and not self._is_link(name):
+                message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
+                context.report(self._subject, folder, message, "Remove the link, or disable the skill.")
+            elif self._space.links_skill_folders and (self._is_link(name) or not os.path.lexists(folder)):
+                self._link(name)
+            elif not skill_folders.is_skill(self._space.folder, name):
+                placed[name] = Placed.FILES
+                mirrored.append(name)
+        self._save()
+        self._visit(mirrored)
+
+    def _link(self, name: str) -> None:
+        context, link = self._context, self._folder / name
+        if not os.path.lexists(link):
+            context.log("link", location=str(link), agent=self._space.name)
+            if not context.dry_run:
+                self._folder.mkdir(exist_ok=True)
+                system.link_folder(self._store / name, link)
+        self._book.placed[name] = Placed.LINK
+
+    def _assert(self, switches: Switches, wanted: set[str]) -> None:
+        """A skill is switched on only once its files are there: the framework would drop its entry otherwise."""
+        changed_at = {name: self._changed_at(name) for name in self._book.placed}
+        enabled = {name: name in wanted for name, at in changed_at.items() if at}
+        for name, on in enabled.items():
+            if on != switches.enabled.get(name, False):
+                self._context.log("enable" if on else "disable", skill=name, agent=self._space.name)
+        self._context.database.commit(durable=True)
+        if not self._context.dry_run:
+            switches.save(enabled)
+        self._book.asserted = {name: (on, changed_at[name]) for name, on in enabled.items()}
+
+
+def _is_gone(path: Path) -> bool:
+    """Not merely hidden in a folder that cannot be read."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def subject_of(workspace: Workspace) -> tuple[str, str]:
+    return "skills", workspace.name
+
+
+def book_key(agent: str, folder: Path) -> str:
+    return f"skills of {agent} in {folder}"

@@ -1,0 +1,109 @@
+"""One agent's folder on this machine, and which shared files belong in it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.store import layout
+from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.sync.replica import Replica, Role
+from onemind_daemon.sync.views import Private
+
+AREAS = (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.SKILLS)
+
+
+class Placed(StrEnum):
+    FILES = "files"
+    LINK = "link"
+    LEAVING = "leaving"
+
+
+class SkillBook(Struct):
+    """What is remembered about one workspace's skills."""
+
+    placed: dict[str, Placed] = {}
+    asserted: dict[str, tuple[bool, int]] = {}
+    """Each skill's switch as we last left it, with the change time of its SKILL.md then."""
+    adopted: bool = False
+
+
+@dataclass
+class Workspace:
+    agent: Agent
+    adapter: Adapter
+    manifest: Manifest
+    journal: Journal
+    skills: SkillBook
+    reachable: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.agent.name
+
+    @property
+    def folder(self) -> Path:
+        return self.agent.folder
+
+    @property
+    def access(self) -> Access:
+        return self.manifest.entry(self.name).access
+
+    @property
+    def file_attach(self) -> Attach:
+        """Only a mirror can keep an edit to itself, or say who made it."""
+        forced = self.agent.fallback or self.access is Access.READ_ONLY
+        return Attach.MIRROR if forced or self.agent.attach is Attach.AUTO else self.agent.attach
+
+    @property
+    def links_skill_folders(self) -> bool:
+        if self.agent.fallback or self.access is Access.READ_ONLY:
+            return False
+        attach = self.agent.attach
+        return attach is Attach.SYMLINK or (attach is Attach.AUTO and self.adapter.links_skill_folders)
+
+    def path_at(self, relative: str) -> str | None:
+        """The shared file that this place in the workspace stands for."""
+        if not layout.is_shared(relative) or self.manifest.ignores(relative):
+            return None
+        area = relative.partition("/")[0]
+        if area == layout.SKILLS:
+            return relative if self.skills.placed.get(layout.skill_of(relative) or "") is Placed.FILES else None
+        if area not in AREAS or self.access is Access.SKILLS_ONLY:
+            return None
+        if area in layout.TOP_FILES and self.journal.has(own := layout.own_version(self.name, relative)):
+            return own
+        return relative
+
+    def replica_of(self, path: str) -> Replica | None:
+        relative = self._relative(path)
+        if self.path_at(relative) != path or self.manifest.ignores(path):
+            return None
+        return self._replica(path, relative, Role.WORKSPACE, private=self.access is Access.READ_ONLY)
+
+    def departure(self, path: str, location: Path) -> Replica | None:
+        """What becomes of a file that was a replica of `path`, and is not one any more."""
+        relative = self._relative(path)
+        if location != self.folder / relative:
+            return None
+        skill = layout.skill_of(path)
+        ignored = self.manifest.ignores(path) or self.manifest.ignores(relative)
+        if ignored or (skill and self.skills.placed.get(skill) is not Placed.LEAVING):
+            return self._replica(path, relative, Role.RELEASED, private=True)
+        private = self.access is Access.READ_ONLY or (self.access is Access.SKILLS_ONLY and not skill)
+        return self._replica(path, relative, Role.WITHDRAWN, private)
+
+    def _relative(self, path: str) -> str:
+        name = path.removeprefix(layout.own_version(self.name, ""))
+        return name if name in layout.TOP_FILES else path
+
+    def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
+        view = Private(layout.is_markdown(path)) if private else self.adapter.view(relative)
+        skill = layout.skill_of(path)
+        anchor = self.folder / layout.skill_file(skill) if skill else None
+        attach = Attach.MIRROR if view else self.file_attach
+        return Replica(path, self.folder / relative, self.folder, role, attach, self.name, self.adapter, view, anchor)
