@@ -19,3 +19,7 @@ class Problem:
     path: str
     message: str
     remedy: str
+
+    @classmethod
+    def of_conflict(cls, path: str, kind: str) -> "Problem":
+        return cls(path, f"There is an open conflict of kind {kind}.", "See `onemind conflicts`.")

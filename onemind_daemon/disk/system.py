@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-_NETWORK_TYPES = re.compile(r"nfs\d?|cifs|smb\w*|afpfs|webdav|davfs|9p|ceph|glusterfs|afs|vboxsf|virtiofs|(mac)?fuse\b.*")
+_NETWORK_TYPES = re.compile(
+    r"nfs\d?|cifs|smb\w*|afpfs|webdav|davfs|9p|ceph|glusterfs|afs|vboxsf|virtiofs|(mac)?fuse\b.*"
+)
 _AT_FDCWD = -100
 _UNSUPPORTED = {errno.ENOSYS, errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 

@@ -117,7 +117,9 @@ class LineDocument(Document):
         missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
         if not additive:
             known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
-            missing = {i for i in missing if not self.history.within(known, self.weave.slots[guess.base.slots[i]].record)}
+            missing = {
+                i for i in missing if not self.history.within(known, self.weave.slots[guess.base.slots[i]].record)
+            }
         return replace(guess, kept=guess.kept | missing)
 
     def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
@@ -152,7 +154,9 @@ class LineDocument(Document):
         if len(bases) == 1 or (not bases and record.base.heads) or len(self.weave.writes) == 1:
             return
         given = {slot for base in bases for slot in base.slots} if bases else set(self.weave.resolve().lines)
-        given.difference_update(member for slot in self.versions.get(record.base).slots for member in self.weave.line(slot))
+        given.difference_update(
+            member for slot in self.versions.get(record.base).slots for member in self.weave.line(slot)
+        )
         given -= self.weave.resolve().dead
         if twins := find_twins(self.weave, record, lambda slot: slot.id in given, new_file=not bases):
             self.append(Record(kind=Kind.FIX, joined=twins))
@@ -170,7 +174,8 @@ class LineDocument(Document):
 
     def conflicts(self) -> list[Conflict]:
         weave, resolution = self.weave, self.weave.resolve()
-        found, listed = [], set()
+        found: list[Conflict] = []
+        listed: set[str] = set()
         for original, ends in resolution.rival_rewrites():
             found.append(Conflict(short_id(self.path, original), "edit", [Side(end.record, end.text) for end in ends]))
             listed.update(end.id for end in ends)

@@ -52,8 +52,8 @@ class Home:
         return self.root / "daemon.json"
 
     def work_lock(self) -> BaseFileLock:
-        """Held by whoever is syncing: the daemon for one step, or a command."""
-        return FileLock(self.root / "work.lock", poll_interval=0.005)
+        """Held by whoever is syncing: the daemon for one step, or a command. Re-entrant."""
+        return FileLock(self.root / "work.lock", poll_interval=0.005, is_singleton=True)
 
     def daemon_lock(self) -> BaseFileLock:
         return FileLock(self.root / "daemon.lock")

@@ -119,7 +119,11 @@ class Journal:
             )
             for conflict in document.conflicts()
         ]
-        row = (not document.holds(None, document.merged), settled, msgspec.json.encode(conflicts) if conflicts else None)
+        row = (
+            not document.holds(None, document.merged),
+            settled,
+            msgspec.json.encode(conflicts) if conflicts else None,
+        )
         if not document.history.records and settled:
             self._database.execute("DELETE FROM files WHERE path = ?", document.path)
         elif self._database.execute(_SUMMARY, document.path).fetchone() != row:

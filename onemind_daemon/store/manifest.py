@@ -25,9 +25,14 @@ class Access(StrEnum):
     SKILLS_ONLY = "skills-only"
 
 
-class AgentEntry(Struct, frozen=True):
-    skills: tuple[str, ...] = ()
+class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills"}):
+    listed_skills: tuple[str, ...] | None = None
+    """None until the agent is adopted, if a person made the entry only to set its access."""
     access: Access = Access.FULL
+
+    @property
+    def skills(self) -> tuple[str, ...]:
+        return self.listed_skills or ()
 
 
 class Share(Struct, frozen=True, rename={"source": "from"}):

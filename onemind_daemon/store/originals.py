@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 from onemind_daemon.disk.writing import write_own
@@ -26,6 +27,15 @@ class Originals:
             if os.path.lexists(workspace / name):
                 copy_tree(workspace / name, partial / name)
         partial.rename(folder)
+
+    def retire(self, agent: str) -> None:
+        """Keeps them, and makes room for those of a later adoption."""
+        if self.of(agent).exists():
+            self.of(agent).rename(self.new_folder(f"{agent}-originals") / agent)
+
+    def new_folder(self, label: str) -> Path:
+        (self._root / "earlier").mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{label}-", dir=self._root / "earlier"))
 
     def rescue(self, location: Path, data: bytes) -> Path:
         """Keeps bytes that are about to be replaced and that may not enter the journal."""

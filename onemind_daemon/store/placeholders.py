@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 
@@ -31,7 +31,9 @@ class RenderedLine:
 def render(template: str, values: dict[str, str], suffix: str) -> list[RenderedLine]:
     """Only known names are filled in, escaped as the file's type and the place in it require."""
     matches = [match for match in PLACEHOLDER.finditer(template) if match[1] in values]
-    escapes = {match.start(): _in_double_quotes if suffix in (".json", ".toml") else str for match in matches}
+    escapes: dict[int, Escape] = {
+        match.start(): _in_double_quotes if suffix in (".json", ".toml") else str for match in matches
+    }
     spelling = list(template)
     if suffix in (".yaml", ".yml"):
         escapes |= dict(_yaml_escapes(template, matches, values, spelling))
@@ -116,5 +118,5 @@ def _likeness(filling: Filling, line: str, span: range) -> int:
     for was, now in ((filling.before[::-1], line[: span.start][::-1]), (filling.after, line[span.stop :])):
         if re.match(r"[\w.-]", now) and now[:1] != was[:1]:
             return 0
-        score += len(commonprefix([was, now]))
+        score += sum(1 for _ in takewhile(bool, map(str.__eq__, was, now)))
     return score

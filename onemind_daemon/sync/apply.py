@@ -61,7 +61,9 @@ def _stage(swap: Swap, change: Change, plain: Sighting) -> Pin | None:
             swap.stage_link(plain.replica.location, action.hard)
         except FileNotFoundError:
             raise Overtaken from None
-        if action.hard and not (isinstance(plain.found, Found) and os.path.samestat(os.lstat(swap.staged), plain.found.status)):
+        if action.hard and not (
+            isinstance(plain.found, Found) and os.path.samestat(os.lstat(swap.staged), plain.found.status)
+        ):
             raise Overtaken
     elif isinstance(action, WriteFile):
         existing = found.status if isinstance(found, Found) else None

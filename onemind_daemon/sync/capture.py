@@ -8,9 +8,9 @@ from onemind_daemon.merge.document import Document, Source, Write
 from onemind_daemon.merge.records import Stamp, Version, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
-from onemind_daemon.store.settings import Attach
 
 LINK_OVERLAP_S = 1.0
 """For this long after a linked file changed, one of its writers may still hold what it was before."""
@@ -118,7 +118,10 @@ class Capturer:
     def deletion(self, sighting: Sighting) -> Version:
         self.wrote_here = True
         self._context.log("captured deletion", path=self._document.path, agent=sighting.replica.agent)
-        return self._document.remove(sighting.state.version, sighting.replica.agent)
+        document, held = self._document, sighting.state.version
+        return document.remove(
+            document.merged if document.same(held, document.merged) else held, sighting.replica.agent
+        )
 
 
 def is_template(replica: Replica, data: bytes) -> bool:

@@ -19,6 +19,10 @@ class Log(Protocol):
     def __call__(self, event: str, **details: object) -> object: ...
 
 
+def silent(event: str, **details: object) -> None:
+    pass
+
+
 @dataclass
 class Context:
     clock: Clock

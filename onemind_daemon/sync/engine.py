@@ -12,7 +12,7 @@ import msgspec
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import system
-from onemind_daemon.errors import Problem
+from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.records import digest_of, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
@@ -21,8 +21,9 @@ from onemind_daemon.store.home import Home
 from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync import manifest_edits, waits, workspace
-from onemind_daemon.sync.context import Context, Log
+from onemind_daemon.sync.context import Context, Log, silent
 from onemind_daemon.sync.files import Files
 from onemind_daemon.sync.pins import MOST_PINS, Pins
 from onemind_daemon.sync.placement import Placement
@@ -35,10 +36,6 @@ from onemind_daemon.sync.waits import Waits
 from onemind_daemon.sync.workspace import SkillBook, Workspace
 
 _MOST_ROUNDS = 400
-
-
-def _silent(event: str, **details: object) -> None:
-    pass
 
 
 @dataclass
@@ -57,7 +54,7 @@ class _Work:
 class Engine:
     """Hold the home's work lock around every use."""
 
-    def __init__(self, home: Home, clock: Clock | None = None, log: Log = _silent, dry_run: bool = False) -> None:
+    def __init__(self, home: Home, clock: Clock | None = None, log: Log = silent, dry_run: bool = False) -> None:
         self.home, self.setup = home, Setup(home)
         check_format(self.setup.identity.store)
         system.allow_open_files(16 * MOST_PINS)
@@ -67,7 +64,15 @@ class Engine:
         journal = Journal(identity.store, identity.machine, database, home.blobs, clock)
         tag = short_id(system.host_name(), home.root)
         self.context = Context(
-            clock, database, journal, ReplicaStates(database), Originals(home.originals), Pins(clock), Waits(clock), log, tag
+            clock,
+            database,
+            journal,
+            ReplicaStates(database),
+            Originals(home.originals),
+            Pins(clock),
+            Waits(clock),
+            log,
+            tag,
         )
         self.files = Files(self.context)
         self.placement = Placement(identity.store, Manifest(), {}, {})
@@ -93,6 +98,29 @@ class Engine:
         with self._hurried():
             self.step(None)
 
+    def join(self) -> None:
+        """Enters the store, whatever state it is in. Files that it lacks are placed there, not taken as deleted."""
+        context, identity = self.context, self.setup.identity
+        context.journal.machine.show_card(identity.store, identity.machine, [])
+        context.database.note("card", context.journal.machine.id)
+        context.journal.segments.take_on_missing()
+        context.states.forget_missing(identity.store)
+        self.sync()
+        if not context.journal.has(layout.MANIFEST) and layout.MANIFEST not in context.problems:
+            self.edit_manifest(lambda content: None)
+
+    def require_store(self) -> None:
+        if not self.context.online:
+            problem = self.context.problems["store"][0]
+            raise Refusal(problem.message, problem.remedy)
+
+    def forget_agent(self, agent: Agent) -> None:
+        database = self.context.database
+        for location in self.context.states.signatures(agent.folder):
+            self.context.states.forget(Path(location))
+        database.note(book_key(agent.name, agent.folder), SkillBook())
+        database.commit()
+
     def finish(self) -> None:
         """Publishes what is waiting, and takes a last look at displaced files."""
         self.files.reconcile(self.placement, self.context.pins.lingering())
@@ -100,6 +128,9 @@ class Engine:
         self.context.database.commit()
 
     def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
+        """Call `sync` first, so that the manifest is current."""
+        for problem in self.context.problems.get(layout.MANIFEST, ()):
+            raise Refusal(problem.message, "Correct it, then try again. Nothing was changed.")
         with self._hurried():
             self._edit_manifest(change)
             self.step(())
@@ -139,9 +170,9 @@ class Engine:
         if not self._check_workspaces():
             hints = None
         self._scan_everything(work) if hints is None else self._scan_hints(work, hints)
+        self._fresh = False
         self._carry_out(work)
         self._publish_soon()
-        self._fresh = False
         context.database.note("problems", self.problems())
         context.database.commit()
 
@@ -169,9 +200,13 @@ class Engine:
         for agent in setup.agents:
             if agent.name not in placement.workspaces:
                 book = context.database.fact(book_key(agent.name, agent.folder), SkillBook, SkillBook())
-                placement.workspaces[agent.name] = Workspace(agent, ADAPTERS[agent.framework], manifest, context.journal, book)
+                placement.workspaces[agent.name] = Workspace(
+                    agent, ADAPTERS[agent.framework], manifest, context.journal, book
+                )
             placement.workspaces[agent.name].manifest = manifest
-        placement.shares, context.problems["shares"] = Shares(setup.identity, setup.agents, manifest, self.home.root).resolve()
+        placement.shares, context.problems["shares"] = Shares(
+            setup.identity, setup.agents, manifest, self.home.root
+        ).resolve()
         access = {agent.name: manifest.entry(agent.name).access for agent in setup.agents}
         rules = digest_of(msgspec.json.encode([setup.identity, setup.agents, access, manifest.ignore, manifest.shares]))
         if changed := rules != context.database.fact("rules", str, ""):
@@ -183,7 +218,7 @@ class Engine:
         manifest_edits.edit(self.context, change)
         self.files.edited_here.add(layout.MANIFEST)
         self.context.waits.wake(layout.MANIFEST, 0)
-        self._adopt_manifest()
+        self._fresh |= self._adopt_manifest()
 
     def _check_workspaces(self) -> bool:
         """Returns False if one has come back."""
@@ -220,7 +255,9 @@ class Engine:
             for area, *rest in (hint.split("/") for hint in inside):
                 if area == layout.SKILLS and not rest:
                     work.skills[space.name] = None
-                elif area == space.adapter.switches_file or (area == layout.SKILLS and rest[1:] in ([], [layout.SKILL_FILE])):
+                elif area == space.adapter.switches_file or (
+                    area == layout.SKILLS and rest[1:] in ([], [layout.SKILL_FILE])
+                ):
                     work.add_skills(space.name, rest[:1])
 
     def _carry_out(self, work: _Work) -> None:
@@ -233,7 +270,9 @@ class Engine:
         # An agent's own version of a file takes the place of the shared one, and gives it back.
         own = {path for path in came_or_went if path.startswith("agents/") and path.split("/")[-1] in layout.TOP_FILES}
         files.reconcile(placement, own | {path.split("/")[-1] for path in own})
-        skills = {skill for path in came_or_went if (skill := layout.skill_of(path)) and path == layout.skill_file(skill)}
+        skills = {
+            skill for path in came_or_went if (skill := layout.skill_of(path)) and path == layout.skill_file(skill)
+        }
         for space in placement.workspaces.values():
             enabled = set(placement.manifest.entry(space.name).skills)
             if changed := skills | (enabled ^ self._enabled.get(space.name, set())):

@@ -40,7 +40,7 @@ def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:
     def change(content: dict[str, Any]) -> None:
         entry = content.setdefault("agents", {}).setdefault(agent, {})
-        skills = dict.fromkeys(entry.get("skills", []), True) | switches
+        skills = dict.fromkeys(entry.get("skills") or [], True) | switches
         entry["skills"] = [name for name, enabled in skills.items() if enabled]
 
     return change

@@ -240,7 +240,11 @@ class Observer:
         if not state.pending:
             return
         found = reading.look(Swap(sighting.replica.location, self._context.tag).aside)
-        if isinstance(found, Found) and found.data and digest_of(found.data) not in (state.digest, state.pending.digest):
+        if (
+            isinstance(found, Found)
+            and found.data
+            and digest_of(found.data) not in (state.digest, state.pending.digest)
+        ):
             self._take_late_write(sighting, found, Held(state.version, state.view))
         if state.pending.digest:
             trail = self._plain.state if sighting.replica.has_many_writers else state

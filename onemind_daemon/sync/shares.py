@@ -100,9 +100,6 @@ class Shares:
         raise _Refused("it leads outside the workspaces and the declared folders, or to a hidden file in them")
 
 
-
-
-
 def _is_hidden(relative: Path) -> bool:
     """Hidden folders hold hooks, keys and settings that run code."""
     return any(part.startswith(".") for part in relative.parts)

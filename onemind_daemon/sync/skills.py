@@ -75,7 +75,7 @@ class Skills:
 
     def _reconcile(self, names: list[str], switches: Switches | None) -> None:
         book, space = self._book, self._space
-        listed = space.name in space.manifest.agents
+        listed = space.manifest.entry(space.name).listed_skills is not None
         choices = self._toggles(switches) if switches else {}
         choices |= dict.fromkeys(self._let_go_of_missing(names), False)
         joined = self._join_new(names, switches)
@@ -113,7 +113,9 @@ class Skills:
         deleted, released = [], []
         for name in (name for name in names if name in placed):
             folder = self._folder / name
-            if not self._is_shared(name) or (placed[name] is Placed.LINK and folder.is_dir() and not self._is_link(name)):
+            if not self._is_shared(name) or (
+                placed[name] is Placed.LINK and folder.is_dir() and not self._is_link(name)
+            ):
                 released.append(name)
             elif self._is_missing(name) and context.waits.over(self._subject, name, waits.MISSING):
                 released.append(name)

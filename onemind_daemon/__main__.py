@@ -1,0 +1,3 @@
+from onemind_daemon.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Taking in what people already have, and giving it back."""

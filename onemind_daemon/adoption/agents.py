@@ -1,0 +1,135 @@
+"""Attaching an agent's workspace, and letting it go again."""
+
+import os
+import shutil
+from typing import Any
+
+from msgspec.structs import replace
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adoption import links
+from onemind_daemon.adoption.personas import Fate, read_personas
+from onemind_daemon.disk import reading, writing
+from onemind_daemon.disk.reading import Found
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.document import Write
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.originals import Originals, copy_tree
+from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
+from onemind_daemon.sync.context import Log, silent
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.session import engine_for
+from onemind_daemon.sync.setup import Setup
+from onemind_daemon.sync.workspace import AREAS
+
+
+def attach(home: Home, agent: Agent, access: Access | None = None, log: Log = silent) -> Agent:
+    """Also changes an attached agent's workspace or kind of link. Returns the agent as it was attached."""
+    setup, settings = Setup(home), SettingsFile(home.agents, Agents)
+    if fault := setup.fault_of(agent, home):
+        raise Refusal(fault, "Give each agent a name and a folder of its own, outside the store.")
+    with home.work_lock():
+        listed = (settings.load() or Agents()).agents
+        settings.save(Agents(listed))  # refuses now, before anything is changed, if the file is broken
+        with engine_for(home, log) as engine:
+            engine.sync()
+            engine.require_store()
+            agent.folder.mkdir(parents=True, exist_ok=True)
+            agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
+            if access:
+                engine.edit_manifest(lambda content: _set_access(content, agent.name, access))
+            engine.context.originals.save(agent.name, agent.folder, _touched(agent))
+            for relative in links.hand_made(agent.folder, setup.identity.store):
+                links.make_real(agent.folder / relative)
+            if not any(old.name == agent.name and old.folder == agent.folder for old in listed):
+                _settle_personas(engine, agent)
+            engine.context.states.forget_missing(agent.folder)
+            engine.context.database.commit(durable=True)
+        settings.save(Agents(tuple(({old.name: old for old in listed} | {agent.name: agent}).values())))
+        with engine_for(home, log) as engine:
+            engine.sync()
+    return agent
+
+
+def _touched(agent: Agent) -> list[str]:
+    return [*AREAS, *filter(None, [ADAPTERS[agent.framework].switches_file])]
+
+
+def _set_access(manifest: dict[str, Any], agent: str, access: Access) -> None:
+    manifest.setdefault("agents", {}).setdefault(agent, {})["access"] = access.value
+
+
+def _link_obstacle(agent: Agent, setup: Setup) -> str | None:
+    links_skills = agent.attach is Attach.AUTO and ADAPTERS[agent.framework].links_skill_folders and os.name != "nt"
+    if agent.attach in (Attach.HARDLINK, Attach.SYMLINK) or links_skills:
+        return writing.link_obstacle(setup.identity.store, agent.folder, hard=agent.attach is Attach.HARDLINK)
+    return None
+
+
+def _settle_personas(engine: Engine, agent: Agent) -> None:
+    """Before the first pass, which would otherwise merge them like memories."""
+    context, manifest = engine.context, engine.placement.manifest
+    entry = manifest.entry(agent.name)
+
+    def shelf(path: str) -> list[bytes]:
+        document = context.journal.document(path)
+        versions = [document.merged, *document.recent_versions()] if context.journal.has(path) else []
+        return [data for version in versions if (data := document.content(version)) is not None]
+
+    known = entry.listed_skills is not None
+    for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf):
+        if entry.access is not Access.FULL or manifest.ignores(persona.name):
+            continue
+        path = layout.own_version(agent.name, persona.name)
+        if persona.fate is Fate.OUTVOTED:
+            path = f"{path.removesuffix('.md')}.{digest_of(persona.data)[:6]}.md"
+        if persona.fate is Fate.OWN or (persona.fate is Fate.OUTVOTED and persona.edited):
+            document = context.journal.document(path)
+            if not document.holds(persona.data, document.merged):
+                document.capture(Write(persona.data, agent=agent.name))
+            context.journal.summarise(document, settled=False)
+            context.log("kept persona", agent=agent.name, path=path, in_use=persona.fate is Fate.OWN)
+        found = reading.look(location := agent.folder / persona.name)
+        if persona.fate is Fate.OUTVOTED and isinstance(found, Found) and found.data == persona.data:
+            context.database.commit(durable=True)
+            writing.remove_if_unchanged(location, found.status)
+
+
+def detach(home: Home, name: str, restore_originals: bool) -> Agent:
+    """Leaves real files that work without OneMind. The store keeps all that the agent contributed."""
+    setup, settings, originals = Setup(home), SettingsFile(home.agents, Agents), Originals(home.originals)
+    with home.work_lock():
+        listed = (settings.load() or Agents()).agents
+        agent = next((agent for agent in listed if agent.name == name), None)
+        if agent is None:
+            raise Refusal(f"This machine has no agent named {name}.", "See `onemind agent list`.")
+        if restore_originals and not originals.of(name).is_dir():
+            raise Refusal(f"No originals of {name} are kept on this machine.", "Leave out --restore-originals.")
+        store_links = [at for at, target in links.links_in(agent.folder) if target.is_relative_to(setup.identity.store)]
+        with engine_for(home) as engine:
+            engine.sync()
+            if store_links:
+                engine.require_store()
+        if agent.attach is Attach.HARDLINK:
+            attach(home, replace(agent, attach=Attach.MIRROR))
+        settings.save(Agents(tuple(other for other in listed if other is not agent)))
+        for relative in store_links:
+            links.make_real(agent.folder / relative)
+        with engine_for(home) as engine:
+            engine.forget_agent(agent)
+        if restore_originals:
+            _restore(originals, agent)
+        originals.retire(name)
+    return agent
+
+
+def _restore(originals: Originals, agent: Agent) -> None:
+    """What the workspace holds now is moved aside, not deleted: ignored files exist nowhere else."""
+    aside = originals.new_folder(f"{agent.name}-before-restore")
+    for name in _touched(agent):
+        if os.path.lexists(agent.folder / name):
+            shutil.move(agent.folder / name, aside / name)
+        copy_tree(originals.of(agent.name) / name, agent.folder / name)

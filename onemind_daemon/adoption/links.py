@@ -1,0 +1,40 @@
+"""Turning links in a workspace into real files: those of a hand-made set-up, and our own when an agent leaves."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from onemind_daemon.disk import reading, system, writing
+from onemind_daemon.store import layout
+from onemind_daemon.store.originals import copy_tree
+from onemind_daemon.sync.workspace import AREAS
+
+
+def links_in(workspace: Path) -> Iterator[tuple[str, Path]]:
+    for area in AREAS:
+        for relative, _ in reading.walk(workspace, area, layout.is_content, lambda *_: None):
+            if target := system.link_target(workspace / relative):
+                yield relative, target
+
+
+def hand_made(workspace: Path, store: Path) -> list[str]:
+    """The links that are in OneMind's way. A link to the same file or skill in the store is one that it knows."""
+    in_the_way = []
+    for relative, target in links_in(workspace):
+        is_skill = relative.startswith(f"{layout.SKILLS}/") and relative.count("/") == 1
+        usable = target == store / relative and (is_skill or not target.is_dir())
+        if not usable and (relative in AREAS or target.is_relative_to(store)):
+            in_the_way.append(relative)
+    return in_the_way
+
+
+def make_real(link: Path) -> None:
+    """Replaces a link by a copy of what it leads to, which itself stays untouched."""
+    staged = link.with_name(f"{writing.TEMPORARY_PREFIX}copy.tmp")
+    shutil.rmtree(staged) if staged.is_dir() else staged.unlink(missing_ok=True)
+    if link.exists():
+        copy_tree(Path(os.path.realpath(link)), staged)
+    writing.remove_link(link)
+    if os.path.lexists(staged):
+        system.rename_if_free(staged, link)

@@ -1,0 +1,63 @@
+"""Setting this machine up with a store, new or existing."""
+
+import re
+import socket
+from pathlib import Path
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.errors import Refusal
+from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home, absolute, overlap, portable
+from onemind_daemon.store.settings import Agents, Identity, SettingsFile
+from onemind_daemon.sync.session import engine_for
+from onemind_daemon.sync.setup import check_format
+
+DEFAULT_STORE = "~/OneMind"
+
+
+def usable_name(name: str) -> str:
+    return re.sub(r"[^\w.@ -]+", "-", name).strip("-. @")[:48].rstrip(". ")
+
+
+def check_name(name: str, of: str) -> None:
+    if not layout.is_name(name):
+        raise Refusal(f"{name!r} cannot be the name of {of}.", "Use up to 64 letters, digits, hyphens and dots.")
+
+
+def choose_identity(home: Home, store: Path | None, machine: str | None) -> Identity:
+    """What the identity would be. Checks it, and writes nothing."""
+    known = SettingsFile(home.identity, Identity).load()
+    if machine is not None:
+        check_name(machine, "a machine")
+    name = machine or (known.machine if known else usable_name(socket.gethostname().partition(".")[0]) or "machine")
+    folder = absolute(store) if store else known.store if known else absolute(DEFAULT_STORE)
+    _check_store(home, folder)
+    placeholders = known.placeholders if known else {}
+    cloud = placeholders["CLOUD"] if known and known.store == folder else portable(folder)
+    return Identity(name, placeholders | {"CLOUD": cloud})
+
+
+def _check_store(home: Home, store: Path) -> None:
+    elsewhere = "Choose a folder of its own, such as ~/Dropbox/OneMind."
+    if store.exists() and not store.is_dir():
+        raise Refusal(f"{store} is not a folder.", elsewhere)
+    if overlap(store, home.root):
+        raise Refusal(f"The store, {store}, would overlap this machine's own OneMind folder, {home.root}.", elsewhere)
+    for adapter in ADAPTERS.values():
+        if any(home.root.is_relative_to(folder) for folder in adapter.private_folders()):
+            raise Refusal(f"{home.root} lies in the folder of {adapter.framework}.", "Set ONEMIND_HOME elsewhere.")
+    for agent in (SettingsFile(home.agents, Agents).load() or Agents()).agents:
+        if overlap(store, agent.folder):
+            raise Refusal(f"The store, {store}, would overlap the workspace of {agent.name}.", elsewhere)
+    check_format(store)
+
+
+def join_store(home: Home, identity: Identity) -> None:
+    """Safe to repeat. History that this machine has and the store lacks is published again."""
+    store = identity.store
+    (store / layout.MACHINES).mkdir(parents=True, exist_ok=True)
+    home.create()
+    with home.work_lock():
+        SettingsFile(home.identity, Identity).save(identity)
+        with engine_for(home) as engine:
+            engine.join()

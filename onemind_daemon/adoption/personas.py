@@ -1,0 +1,70 @@
+"""Memories are merged. Personas never are: two different ones stay two."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from onemind_daemon.adapters.base import Adapter, Stock
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.store import layout
+
+Shelf = Callable[[str], Sequence[bytes]]
+"""A shared file's present content, then earlier ones. Empty if the store has no such file."""
+
+_IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
+
+
+class Fate(Enum):
+    SHARED = auto()
+    """It is the shared file already, or becomes it, or is merged into it."""
+    TEMPLATE = auto()
+    OWN = auto()
+    """It becomes this agent's own version."""
+    OUTVOTED = auto()
+    """The store has another version for this agent, which wins. This one is kept beside it."""
+
+
+@dataclass(frozen=True)
+class Persona:
+    name: str
+    data: bytes
+    fate: Fate
+    edited: bool
+
+
+def read_personas(workspace: Path, adapter: Adapter, agent: str, known: bool, shelf: Shelf) -> list[Persona]:
+    """`known` says that the store already has an agent of this name."""
+    personas = []
+    for name in layout.PERSONA_FILES:
+        if (workspace / name).is_file() and (data := _read(workspace / name)).strip():
+            stock = adapter.stock(name, data)
+            personas.append(Persona(name, data, _fate(name, data, stock, agent, known, shelf), stock is None))
+    return personas
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}; without reading it, its persona cannot be kept", path) from None
+
+
+def _fate(name: str, data: bytes, stock: Stock | None, agent: str, known: bool, shelf: Shelf) -> Fate:
+    if stock is Stock.TEMPLATE:
+        return Fate.TEMPLATE
+    own = shelf(layout.own_version(agent, name))
+    theirs = own or shelf(name)
+    if any(_text(data) == _text(version) for version in theirs):
+        return Fate.SHARED
+    if not theirs:
+        return Fate.OWN if stock else Fate.SHARED
+    # A profile is about the user, unless it says who the agent is.
+    if name == "PROFILE.md" and not any(_IDENTITY_SECTION.search(_text(text)) for text in (data, theirs[0])):
+        return Fate.SHARED
+    return Fate.OUTVOTED if own or (known and not stock) else Fate.OWN
+
+
+def _text(data: bytes) -> str:
+    return decode(data)[0].strip()

@@ -1,0 +1,82 @@
+"""agent add, discover, list and remove."""
+
+from pathlib import Path
+
+import click
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.cli.output import has_terminal, json_option, print_json, say
+from onemind_daemon.cli.reports import print_agents
+from onemind_daemon.daemon.status import read_status
+from onemind_daemon.store.home import Home, absolute, portable
+from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.sync.setup import Setup
+
+
+@click.group()
+def agent() -> None:
+    """Attach agents' workspaces, and let them go."""
+
+
+@agent.command()
+@click.argument("name")
+@click.option("--workspace", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--framework", type=click.Choice(list(ADAPTERS)), default="generic", show_default=True)
+@click.option("--attach", type=click.Choice([kind.value for kind in Attach]), default="auto", show_default=True)
+@click.option("--access", type=click.Choice([level.value for level in Access]), help="Set it in the manifest first.")
+def add(name: str, workspace: Path, framework: str, attach: str, access: str | None) -> None:
+    """Attach a folder as an agent's workspace. NAME is the agent's identity on every machine."""
+    from onemind_daemon.adoption.machine import check_name
+    from onemind_daemon.cli.adopting import adopt
+
+    check_name(name, "an agent")
+    new = Agent(name, portable(absolute(workspace)), framework, Attach(attach))
+    adopt(Home.find(), new, Access(access) if access else None)
+
+
+@agent.command()
+@click.option("--yes", "-y", is_flag=True, help="Adopt what is found, without asking.")
+@json_option
+def discover(yes: bool, as_json: bool) -> None:
+    """Find this machine's agents, and show what adopting them would do."""
+    from onemind_daemon.cli import adopting
+
+    home = Home.find()
+    plan = adopting.make_plan(home, Setup(home).identity, may_ask=not (yes or as_json))
+    found = [agent_plan.agent for agent_plan in plan.agents]
+    if not as_json and not found:
+        say("No new agents were found.", adopting.NO_AGENTS)
+    elif not as_json:
+        adopting.show_plan(plan, home)
+        if not yes and not has_terminal():
+            say("", "Add --yes to adopt them.")
+        yes = yes or (has_terminal() and click.confirm("\nGo ahead?"))
+    for new in found if yes else ():
+        adopting.adopt(home, new, quiet=as_json)
+    if as_json:
+        print_json(
+            [{"name": a.name, "framework": a.framework, "workspace": str(a.folder), "adopted": yes} for a in found]
+        )
+
+
+@agent.command("list")
+@json_option
+def list_agents(as_json: bool) -> None:
+    """List this machine's agents."""
+    agents = read_status(Home.find()).agents
+    print_json(agents) if as_json else print_agents(agents)
+
+
+@agent.command()
+@click.argument("name")
+@click.option("--restore-originals", is_flag=True, help="Put back the files that it had before it was attached.")
+def remove(name: str, restore_originals: bool) -> None:
+    """Detach an agent. It keeps real files that work without OneMind."""
+    from onemind_daemon.adoption.agents import detach
+
+    home = Home.find()
+    removed = detach(home, name, restore_originals)
+    say(f"Detached {name}. Its files are in {removed.folder}.")
+    if restore_originals:
+        say(f"They are the originals. What they replaced is in {home.originals / 'earlier'}.")

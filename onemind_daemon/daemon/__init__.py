@@ -1,0 +1,1 @@
+"""The long-running process, and what it reports."""

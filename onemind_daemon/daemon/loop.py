@@ -1,0 +1,143 @@
+"""The daemon: one thread that waits for hints and runs the engine's step."""
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import Timeout
+
+from onemind_daemon import __version__
+from onemind_daemon.daemon.logs import open_log
+from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
+from onemind_daemon.disk.writing import write_own
+from onemind_daemon.errors import Refusal
+from onemind_daemon.store import database
+from onemind_daemon.store.home import Home
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.setup import Setup
+
+FULL_PASS_S = 600.0
+POLL_S = 2.0
+CHECK_S = 3.0
+"""How often to check that the watched folders are still there: a renamed or unmounted one raises no event."""
+RETRY_S = 30.0
+
+
+class AlreadyRunning(Refusal):
+    def __init__(self) -> None:
+        super().__init__("OneMind is already running on this machine.", "See `onemind status`.")
+
+
+class Daemon:
+    def __init__(self, home: Home, on_ready: Callable[[], None]) -> None:
+        Setup(home)
+        self._home, self._on_ready = home, on_ready
+        self._hints: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
+        self._engine: Engine | None = None
+        self._stopping = self._ready = False
+        self._paused = ""
+        self._next_full_pass = 0.0
+
+    def run(self) -> None:
+        """Returns after SIGTERM or Ctrl-C."""
+        home = self._home
+        try:
+            lock = home.daemon_lock().acquire(timeout=1)  # `status` holds it for an instant
+        except Timeout:
+            raise AlreadyRunning from None
+        with lock, contextlib.ExitStack() as cleanup:
+            home.daemon_file.unlink(missing_ok=True)
+            cleanup.callback(home.daemon_file.unlink, missing_ok=True)
+            for stop_signal in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(stop_signal, self._stop)
+            self._log = open_log(home.log)
+            self._watcher = Watcher(self._hints.put, home.root, {home.identity, home.agents})
+            cleanup.callback(self._watcher.stop)
+            self._log("started", version=__version__)
+            hints: set[Path] | None = None
+            while not self._stopping:
+                self._step_or_recover(hints)
+                hints = self._wait()
+            self._step_or_recover(hints, last=True)
+            self._close_engine()
+            self._log("stopped")
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+        self._hints.put(self._home.root)
+
+    def _step_or_recover(self, hints: set[Path] | None, last: bool = False) -> None:
+        with self._home.work_lock():
+            try:
+                engine = self._step(hints)
+                if last:
+                    engine.finish()
+            except (Refusal, OSError, sqlite3.Error) as error:
+                if isinstance(error, Refusal) and not self._ready:
+                    raise
+                # What was not committed is observed again: nothing is replaced before its commit.
+                self._log("paused", reason=str(error))
+                self._close_engine()
+                if isinstance(error, sqlite3.Error) and database.is_corruption(error):
+                    database.set_aside(self._home.database)
+                self._next_full_pass = time.monotonic() + POLL_S
+                self._tell(paused=str(error))
+            else:
+                self._tell(paused="")
+
+    def _step(self, hints: set[Path] | None) -> Engine:
+        if self._engine and self._engine.is_outdated(hints):
+            self._close_engine()
+        if self._engine is None:
+            self._engine, hints = Engine(self._home, log=self._log), None
+        engine, began = self._engine, time.monotonic()
+        if self._watcher.follow(set(folders_to_watch(engine))):
+            hints = None
+        engine.context.problems["watcher"] = self._watcher.problems()
+        engine.step(hints)
+        now = time.monotonic()
+        if hints is None:
+            polling = self._watcher.needs_polling or not engine.context.online
+            self._next_full_pass = now + (max(POLL_S, 10 * (now - began)) if polling else FULL_PASS_S)
+        if engine.problems():
+            self._next_full_pass = min(self._next_full_pass, now + RETRY_S)
+        return engine
+
+    def _tell(self, paused: str) -> None:
+        if not self._ready or paused != self._paused:
+            with contextlib.suppress(OSError):
+                about = {"pid": os.getpid(), "version": __version__, "paused": paused}
+                write_own(self._home.daemon_file, json.dumps(about).encode(), durable=False)
+            if not self._ready:
+                self._on_ready()
+        self._ready, self._paused = True, paused
+
+    def _close_engine(self) -> None:
+        if self._engine:
+            self._engine.close()
+        self._engine = None
+
+    def _wait(self) -> set[Path] | None:
+        """Blocks until there is something to do. None asks for a full pass."""
+        while (until_full := self._next_full_pass - time.monotonic()) > 0:
+            engine = self._engine
+            if engine and self._watcher.follow(set(folders_to_watch(engine))):
+                return None
+            due_in = engine.context.waits.next_in() if engine else None
+            try:
+                hints = {self._hints.get(timeout=min(CHECK_S, until_full, CHECK_S if due_in is None else due_in))}
+            except queue.Empty:
+                if engine and (engine.context.waits.next_in() == 0 or engine.context.database.was_replaced()):
+                    return set()
+                continue
+            while not self._hints.empty():
+                hints.add(self._hints.get())
+            if engine or self._stopping:
+                return None if None in hints else {hint for hint in hints if hint}
+        return None

@@ -1,0 +1,120 @@
+"""Tells the loop where to look. It decides nothing, so a lost event costs only time."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from onemind_daemon.disk import system
+from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.disk.writing import TEMPORARY_PREFIX
+from onemind_daemon.errors import Problem
+from onemind_daemon.store import layout
+from onemind_daemon.sync.engine import Engine
+
+# Not opens and reads: the daemon's own would wake it again.
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileClosedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+
+
+@dataclass(frozen=True)
+class Watched:
+    folder: Path
+    recursive: bool
+
+
+def folders_to_watch(engine: Engine) -> Iterator[Watched]:
+    """Only the shared parts: a workspace may be a large repository, or hold a busy database."""
+    placement = engine.placement
+    yield Watched(engine.home.root, False)
+    yield Watched(placement.store, False)
+    yield from (Watched(placement.store / name, True) for name in (*layout.FOLDERS, "_onemind"))
+    for agent in engine.setup.agents:
+        yield Watched(agent.folder, False)
+        yield from (Watched(agent.folder / name, True) for name in (*layout.MIND_FOLDERS, layout.SKILLS))
+    yield from (Watched(location.parent, False) for location in placement.shares)
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, hint: Callable[[Path | None], None], home: Path, settings: set[Path]) -> None:
+        """`hint` is called from other threads, with None when events were lost."""
+        self._hint, self._home, self._settings = hint, home, settings
+        self._observer = Observer()
+        self._observer.start()
+        self._watches: dict[Watched, tuple[ObservedWatch | None, tuple[int, int]]] = {}
+        self._deleted: set[Path] = set()
+        self._polled: set[Watched] = set()
+        self._failures: dict[Watched, str] = {}
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self._hint(None)
+            return
+        for path in (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw):
+            if isinstance(event, events.DirDeletedEvent) and any(w.folder == path for w in list(self._watches)):
+                self._deleted.add(path)  # its inode number may be back before we look
+            if not path.name.startswith(TEMPORARY_PREFIX) and (path.parent != self._home or path in self._settings):
+                self._hint(path)
+
+    @property
+    def needs_polling(self) -> bool:
+        return bool(self._polled or self._failures)
+
+    def problems(self) -> list[Problem]:
+        remedy = "On Linux, raise fs.inotify.max_user_watches and max_user_instances with sysctl."
+        return [
+            Problem(str(watched.folder), f"This folder cannot be watched ({reason}), so it is polled.", remedy)
+            for watched, reason in self._failures.items()
+        ]
+
+    def follow(self, wanted: set[Watched]) -> bool:
+        """Watches those of the folders that exist. Returns True if any came, went or was replaced."""
+        present = {watched: identity for watched in wanted if (identity := _identity(watched.folder))}
+        stale = [w for w, (_, known) in self._watches.items() if present.get(w) != known or w.folder in self._deleted]
+        for watched in stale:
+            self._deleted.discard(watched.folder)
+            self._polled.discard(watched)
+            self._failures.pop(watched, None)
+            if watch := self._watches.pop(watched)[0]:
+                with contextlib.suppress(KeyError, OSError):
+                    self._observer.unschedule(watch)
+        new = present.keys() - self._watches.keys()
+        for watched in new:
+            self._watches[watched] = (self._schedule(watched), present[watched])
+        return bool(stale or new)
+
+    def _schedule(self, watched: Watched) -> ObservedWatch | None:
+        if system.is_network_mount(watched.folder):
+            self._polled.add(watched)
+        try:
+            return self._observer.schedule(self, str(watched.folder), recursive=watched.recursive, event_filter=_EVENTS)
+        except OSError as error:
+            self._failures[watched] = reason_of(error)
+            return None
+
+    def stop(self) -> None:
+        self._observer.stop()
+        self._observer.join(2)
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = folder.lstat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if folder.is_dir() and not folder.is_symlink() else None
