@@ -15,6 +15,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Write
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.originals import Originals, copy_tree
@@ -26,7 +27,9 @@ from onemind_daemon.sync.setup import Setup
 from onemind_daemon.sync.workspace import AREAS
 
 
-def attach(home: Home, agent: Agent, access: Access | None = None, log: Log = silent) -> Agent:
+def attach(
+    home: Home, agent: Agent, access: Access | None = None, log: Log = silent, clock: Clock | None = None
+) -> Agent:
     """Also changes an attached agent's workspace or kind of link. Returns the agent as it was attached."""
     setup, settings = Setup(home), SettingsFile(home.agents, Agents)
     if fault := setup.fault_of(agent, home):
@@ -34,7 +37,7 @@ def attach(home: Home, agent: Agent, access: Access | None = None, log: Log = si
     with home.work_lock():
         listed = (settings.load() or Agents()).agents
         settings.save(Agents(listed))  # refuses now, before anything is changed, if the file is broken
-        with engine_for(home, log) as engine:
+        with engine_for(home, log, clock=clock) as engine:
             engine.sync()
             engine.require_store()
             agent.folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +52,7 @@ def attach(home: Home, agent: Agent, access: Access | None = None, log: Log = si
             engine.context.states.forget_missing(agent.folder)
             engine.context.database.commit(durable=True)
         settings.save(Agents(tuple(({old.name: old for old in listed} | {agent.name: agent}).values())))
-        with engine_for(home, log) as engine:
+        with engine_for(home, log, clock=clock) as engine:
             engine.sync()
     return agent
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
@@ -52,12 +53,12 @@ def _check_store(home: Home, store: Path) -> None:
     check_format(store)
 
 
-def join_store(home: Home, identity: Identity) -> None:
+def join_store(home: Home, identity: Identity, clock: Clock | None = None) -> None:
     """Safe to repeat. History that this machine has and the store lacks is published again."""
     store = identity.store
     (store / layout.MACHINES).mkdir(parents=True, exist_ok=True)
     home.create()
     with home.work_lock():
         SettingsFile(home.identity, Identity).save(identity)
-        with engine_for(home) as engine:
+        with engine_for(home, clock=clock) as engine:
             engine.join()

@@ -54,6 +54,9 @@ class Markdown:
         return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        key, *keys = (match and match[2] for match in map(self._KEY.match, (new, old, *neighbours)))
+        if key and key == keys[0] and keys.count(key) == 1 and "---" in neighbours:
+            return True  # a frontmatter key has only one value
         if not likeness.corrects(old, new):
             return False
         # In a log whose lines all follow one pattern, being alike proves nothing.

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from onemind_daemon.merge.align import Lines, align
+from onemind_daemon.merge.arrivals import before_the_cut, begun_apart
 from onemind_daemon.merge.document import Candidate, Conflict, Document, Side, Source, Write
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, Guess, guess_base
 from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version, short_id
 from onemind_daemon.merge.review import Reviewer
-from onemind_daemon.merge.runs import RunCutter, is_heading
+from onemind_daemon.merge.runs import RunCutter
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.versions import Versions
 from onemind_daemon.merge.weave import Weave
-
-_LARGE_CUT = 10
-"""Lines. An arrival that lacks this many at its end, and most of the file, is taken to be truncated."""
 
 
 class LineDocument(Document):
@@ -60,10 +58,10 @@ class LineDocument(Document):
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
         record.additive = write.source is Source.COPY
         bases = self._bases(write, lines)
-        if not local and self.grammar is MARKDOWN and (whole := self._before_the_cut(text, lines, bases)) is not None:
+        if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
             lines, record.additive = whole, True
         guess = self._guess(write, lines, bases, record.additive) if bases else None
-        if guess and (local or not self._begun_apart(lines, guess)):
+        if guess and (local or self.grammar is not MARKDOWN or not begun_apart(lines, guess)):
             self._describe_edit(record, lines, guess)
         else:
             self._cutter(record).cut_new_file(lines, self.grammar)
@@ -87,30 +85,10 @@ class LineDocument(Document):
         bases = [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
         return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
 
-    def _begun_apart(self, lines: Lines, guess: Guess) -> bool:
-        """Two files that have only their skeleton in common, like one day's note begun on two devices."""
-        alignment, old = guess.alignment, guess.base.lines
-        shared = {*alignment.same, *alignment.moved}
-        if self.grammar is not MARKDOWN or len(shared) in (len(lines), len(old)):
-            return False
-        if any(self.grammar.corrects(old[i], lines[j], ()) for j, i in alignment.replaced.items()):
-            return False
-        body = MARKDOWN.frontmatter_end(lines)
-        return all(0 < body >= j or is_heading(lines[j]) or not lines[j].strip() for j in shared)
-
     def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
         alignment = align(base.lines, lines, self.grammar.replaces)
         added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
         return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
-
-    def _before_the_cut(self, text: str, lines: list[str], bases: list[Base]) -> list[str] | None:
-        """The whole lines of a file that is empty or cut short; None for any other file."""
-        if not text:
-            return []
-        longer = [b.lines for b in bases if (whole := self.grammar.join(b.lines)).startswith(text) and whole != text]
-        if not text.endswith("\n") and any(old[len(lines) - 1] != lines[-1] for old in longer):
-            return lines[:-1]
-        return lines if any(len(old) - len(lines) >= max(_LARGE_CUT, len(lines)) for old in longer) else None
 
     def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
         guess = guess_base(lines, bases, self.grammar, self._reviewer.born)

@@ -88,7 +88,7 @@ class Capturer:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
             foreign = bool(linked) and (context.shares_mount or (replica.attach is Attach.SYMLINK and not in_place))
         if arrived:
-            later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9 + 0.05}
+            later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9}
             candidates = [c for c in candidates if c.version not in later] if document.stamped else candidates
         source = Source.UNKNOWN if foreign else Source.LOCAL
         version = self._record(Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), arrived)
