@@ -79,7 +79,7 @@ class Swap:
     def finish(self) -> None:
         """Call once whatever lies aside is in the journal."""
         for leftover in (self.staged, self.aside):
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.lexists(leftover):
                 leftover.unlink()
 
 

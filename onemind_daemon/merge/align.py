@@ -45,7 +45,18 @@ def common_lines(old: Lines, new: Lines) -> Pairs:
         elif (a_end - a) * (b_end - b) <= _MOST_COMPARISONS:
             for i, j, size in SequenceMatcher(None, old[a:a_end], new[b:b_end], False).get_matching_blocks():
                 same.update({b + j + k: a + i + k for k in range(size)})
-    return dict(sorted(same.items()))
+    return _slid_down(old, new, same)
+
+
+def _slid_down(old: Lines, new: Lines, same: Pairs) -> Pairs:
+    """Among repeated lines a change can be placed in several ways. Always taking the last gives it one identity."""
+    slid: Pairs = {}
+    a = b = 0
+    for j, i in sorted(same.items()):
+        j, i = b if new[b] == new[j] else j, a if old[a] == old[i] else i
+        slid[j] = i
+        a, b = i + 1, j + 1
+    return slid
 
 
 def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int, int]]:

@@ -21,7 +21,11 @@ class Base:
     version: Version
     slots: Sequence[str]
     lines: Lines
+    hidden: tuple[tuple[str, str], ...] = ()
+    """Each line that is not shown because it repeats a key, with the line that is."""
     read: bool = True
+    given: bool = True
+    """False for a version that some plain file had, but perhaps never the writer's."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,11 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
     counts = Counter(lines)
     fits = [_fit(counts, base, age) for age, base in enumerate(differing)]
 
-    if shrunk := [fit for fit in fits if not fit.added and fit.deleted]:
-        undone = len(differing) < len(bases)
-        reordered = any(not fit.cost for fit in fits)
-        seen = [fit for fit in shrunk if fit.base.read or undone]
-        if undone or not reordered:
-            base = (seen[-1] if seen else min(shrunk, key=lambda fit: fit.cost)).base
-            return Guess(base, align(base.lines, lines, grammar.replaces), set())
+    # A write that only deletes stands on the newest version that the writer can have had.
+    undone, reordered = len(differing) < len(bases), any(not fit.cost for fit in fits)
+    shrunk = [fit.base for fit in fits if not fit.added and fit.base.given and (fit.base.read or undone)]
+    if shrunk and not reordered:
+        return Guess(shrunk[-1], align(shrunk[-1].lines, lines, grammar.replaces), set())
 
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
     weighed = [(fit, *_weigh(fit, lines, grammar)) for fit in finalists.values()]
@@ -96,7 +98,7 @@ def _doubtful(
 ) -> set[int]:
     """Deletions that an older copy in the writer's hands would explain about as well."""
     missing = {*alignment.dropped, *alignment.replaced.values()} - corrected
-    if not missing:
+    if not missing or not best.added:
         return set()
     slots = best.base.slots
     present = [*alignment.same.values(), *alignment.moved.values(), *corrected]

@@ -48,8 +48,8 @@ class LineDocument(Document):
         return lines == wanted or self.grammar.join(lines) == self.grammar.join(wanted)
 
     def same(self, one: Version, other: Version) -> bool:
-        slots = self.versions.get(one).slots
-        return one == other or (bool(slots) and slots == self.versions.get(other).slots)
+        first, second = self.versions.get(one), self.versions.get(other)
+        return one == other or (bool(first.slots) and (first.slots, first.hidden) == (second.slots, second.hidden))
 
     def capture(self, write: Write) -> Version:
         text = decode(write.data)[0]
@@ -76,13 +76,13 @@ class LineDocument(Document):
         candidates = list(write.candidates)
         if not candidates and self.weave.removals and not self._exists(self.merged):
             candidates = [Candidate(self.merged)]
-        if write.source is not Source.LOCAL:
-            own = {candidate.version for candidate in candidates}
-            earlier = [version for version in self._reviewer.stamped_before(write.mtime_ns) if version not in own]
-            candidates = [*(Candidate(version, read=False) for version in earlier), *candidates]
-        elif candidates and self._only_adds_new_text(lines, self.versions.get(candidates[-1].version)):
+        local = write.source is Source.LOCAL
+        if local and candidates and self._only_adds_new_text(lines, self.versions.get(candidates[-1].version)):
             del candidates[:-1]  # no older version can explain it better
         bases = [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
+        if not local:
+            own = {candidate.version for candidate in candidates}
+            bases = [base for base in self._reviewer.plain_states(write.mtime_ns) if base.version not in own] + bases
         return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
 
     def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
@@ -92,13 +92,15 @@ class LineDocument(Document):
 
     def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
         guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
+        known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
+
+        def out_of_reach(slot: str) -> bool:
+            if write.source is not Source.LOCAL and self._reviewer.written_after(slot, write.mtime_ns):
+                return True
+            return additive or not self.history.within(known, self.weave.slots[slot].record)
+
         missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
-        if not additive:
-            known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
-            missing = {
-                i for i in missing if not self.history.within(known, self.weave.slots[guess.base.slots[i]].record)
-            }
-        return replace(guess, kept=guess.kept | missing)
+        return replace(guess, kept=guess.kept | {i for i in missing if out_of_reach(guess.base.slots[i])})
 
     def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
         record.base = guess.base.version
@@ -106,12 +108,8 @@ class LineDocument(Document):
             self._cutter(record).cut_edit(lines, guess)
         else:
             self._cutter(record).cut_new_file(lines, self.grammar)
-        if record.deleted:
-            # Changing a key settles it: values that were hidden behind the shown one must not surface.
-            for repeated in self.versions.repeated_keys(self.versions.weave_at(record.base)):
-                if repeated.values[0][0] in record.deleted:
-                    hidden = [slot for value in repeated.values[1:] for slot in value]
-                    record.deleted = dict.fromkeys(hidden, "") | record.deleted
+        # Changing a key settles it: values that were hidden behind the shown one must not surface.
+        record.deleted = {slot: "" for slot, shown in guess.base.hidden if shown in record.deleted} | record.deleted
 
     def _cutter(self, record: Record) -> RunCutter:
         past, slots = self.history.horizon(record.base.heads), self.weave.slots

@@ -98,7 +98,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Lines of the base that the write lacks, and that were kept out of doubt."""
     moved: dict[str, str] = {}
     joined: dict[str, str] = {}
-    confirmed: dict[str, dict[str, str]] = {}
+    confirmed: dict[str, tuple[str, ...]] = {}
     spared: dict[str, tuple[str, ...]] = {}
     additive: bool = False
     """The write can delete nothing: a conflict copy, or a file that was cut short."""

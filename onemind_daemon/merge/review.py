@@ -45,50 +45,50 @@ class Reviewer:
     def born(self, slot: str) -> int:
         return min(self._weave.slots[member].record.clock for member in self._weave.line(slot))
 
-    def stamped_before(self, mtime_ns: int) -> list[Version]:
+    def written_after(self, slot: str, mtime_ns: int) -> bool:
+        """A file cannot delete a line that first appeared in a later one."""
+        stamps = [self._weave.slots[member].record.stamp for member in self._weave.line(slot)]
+        return all(stamp and stamp.mtime_ns > mtime_ns for stamp in stamps)
+
+    def plain_states(self, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
         """The latest states that plain files had by then, and ever fewer of the older ones."""
-        earlier = sorted((r.stamp.mtime_ns, r.id, r) for r in self._stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
+        stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
+        timed = sorted((r.stamp.mtime_ns, r.id, r) for r in stamped if r.stamp)
+        earlier = [record for time, _, record in timed if time <= mtime_ns] or [record for *_, record in timed[:1]]
         ages = {*range(_RECENT_STAMPS), *(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
-        return [version_of(earlier[-1 - age][2]) for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
+        chosen = [earlier[-1 - age] for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
+        return [replace(self._versions.get(version_of(record)), read=False, given=False) for record in chosen]
 
     def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
         """The caller appends each fix before the next is worked out."""
         deciding = {record.id: record for record in due}
         records, self._doubted = sorted((self._doubted | deciding).values(), key=lambda r: r.order), {}
         for record in records:
-            if len(self._weave.writes) > 1:
+            if len(self._weave.writes) > 1 or record.id in deciding:
                 yield from self._review(record, record.id in deciding)
 
     def _review(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(Version((record.id,), written=True))
         origin = self._origin(record)
-        base, deleted = self._versions.get(record.base), dict(record.deleted)
+        base, deleted = self._versions.get(record.base), set(record.deleted)
         if origin:
-            base, deleted = self._versions.get(version_of(origin)), {}
+            base, deleted = self._versions.get(version_of(origin)), set()
         elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
             base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
         if base.version != record.base and (joined := self._lines_of_base(record, written, base)):
             yield Record(kind=Kind.FIX, joined=joined)
 
         fix = Record(kind=Kind.FIX, joined=self._twins(record, written, base))
-        in_force = self._weave.deletions(record)
-        lines = {member for slot in deleted for member in self._weave.line(slot)}
-        if spared := tuple(slot for slot in in_force if slot not in lines):
-            fix.spared[record.id] = spared
         if record.id in self._proposing and (due or origin):
-            fix.confirmed[record.id] = deleted
-        elif record.id not in self._proposing and record.kind == Kind.SEEN:
-            settled = self._weave.spared.get(record.id, set()) | self._weave.resolve().dead if deleted else set()
-            if further := {slot: new for slot, new in deleted.items() if slot not in settled}:
-                fix.confirmed[record.id] = further
-        if record.kind == Kind.EDIT:
-            fix.spared, fix.confirmed = {}, {}
+            fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
+        elif record.kind == Kind.SEEN and (spared := self._weave.deletions(record).keys() - deleted):
+            fix.spared[record.id] = tuple(sorted(spared))
         if fix.joined or fix.spared or fix.confirmed:
             yield fix
 
     def _origin(self, seen: Record) -> Record | None:
         """The record of the machine that made this very file."""
-        if seen.kind != Kind.SEEN or not seen.stamp:
+        if seen.kind != Kind.SEEN or not seen.stamp or seen.agent:
             return None
         for record in self._stamped:
             if record.kind != Kind.SEEN and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
@@ -103,29 +103,15 @@ class Reviewer:
             if self._history.concurrent(record, seen)
         )
 
-    def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, dict[str, str]]:
-        records = self._history.records
-        versions = [
-            version
-            for version in self.stamped_before(mtime_ns)
-            if version != seen.base and not any(self._history.knows(records[head], seen) for head in version.heads)
-        ]
-        bases = [replace(self._versions.get(version), read=False) for version in versions]
-        bases = [base for base in bases if base.lines != written.lines or not self._is_seen(base.version)]
-        bases = [base for base in bases if not self._weave.resolve().was_removed(base.slots)]
-        bases.append(replace(self._versions.get(seen.base), read=False))
-        guess = guess_base(written.lines, bases, self._grammar, self.born)
-        slots, alignment = guess.base.slots, guess.alignment
-        if guess.base.version == seen.base:
-            doubtful = {slots[i] for i in guess.kept}
-            return guess.base, {slot: new for slot, new in seen.deleted.items() if slot not in doubtful}
-        deleted = dict.fromkeys(alignment.dropped, "") | {i: written.slots[j] for j, i in alignment.replaced.items()}
-        doubtful = {member for slot in seen.kept for member in self._weave.line(slot)}
-        certain = {slots[i]: new for i, new in deleted.items() if i not in guess.kept and slots[i] not in doubtful}
-        return guess.base, {} if seen.additive else certain
-
-    def _is_seen(self, version: Version) -> bool:
-        return version.written and self._history.records[version.heads[0]].kind == Kind.SEEN
+    def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
+        """A better base can only take deletions back: it may owe its likeness to this very write."""
+        weave, first = self._weave, replace(self._versions.get(seen.base), read=False, given=False)
+        states = [base for base in self.plain_states(mtime_ns, unaware_of=seen) if base.version != seen.base]
+        bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
+        guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
+        missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()} - guess.kept
+        lines = {member for i in missing for member in weave.line(guess.base.slots[i])}
+        return guess.base, lines & seen.deleted.keys()
 
     def _lines_of_base(self, record: Record, written: Base, base: Base) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""

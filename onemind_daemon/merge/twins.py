@@ -1,6 +1,7 @@
 """Finds lines that two records each took for new, and that are one line."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 from onemind_daemon.merge.align import common_lines
 from onemind_daemon.merge.likeness import is_distinctive
@@ -47,7 +48,7 @@ def _rivals(weave: Weave, run: Run, free: Callable[[str], bool]) -> list[Run]:
 def _credible(
     run: Run, rival: Run, pairs: list[tuple[int, int]], same_place: Callable[[str, str], bool], new_file: bool
 ) -> list[tuple[int, int]]:
-    """Where one run contains the other, all of it; where they part ways, only lines that speak for themselves."""
+    """Where one run contains the other, all of it; where they part ways, only what speaks for itself."""
     if not pairs:
         return []
     telling = [
@@ -57,9 +58,14 @@ def _credible(
     ]
     ours, theirs = pairs[0]
     together = same_place(run.slot(ours - 1) if ours else run.after, rival.slot(theirs - 1) if theirs else rival.after)
+    together |= new_file and same_place(run.after, rival.after)
     contained = len(pairs) in (len(run.lines), len(rival.lines))
     if contained and (together or any(is_distinctive(run.lines[ours]) for ours, _ in pairs)):
         return pairs
+    for _, stretch in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
+        block = [pair for _, pair in stretch]
+        if sum(is_distinctive(run.lines[ours]) for ours, _ in block) > 1:
+            telling += block
     if new_file and (together or telling):
         return [pair for pair in pairs if pair in telling or run.lines[pair[0]].lstrip()[:2] in ("- ", "* ")]
     return telling

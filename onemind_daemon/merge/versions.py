@@ -31,14 +31,13 @@ class Versions:
         chain = [version]
         while chain[-1] not in self._cache and (record := self._writer(chain[-1])) and record.base not in chain:
             chain.append(record.base)
-        slots: list[str] = []
+        below = Base(Version(), (), ())
         for link in reversed(chain):
             if link not in self._cache:
                 writer = self._writer(link)
-                slots = self._as_written(writer, slots) if writer else self._as_merged(link)
-                self._cache[link] = Base(link, slots, [self._weave.slots[slot].text for slot in slots])
+                self._cache[link] = self._as_written(link, writer, below) if writer else self._as_merged(link)
             self._cache.move_to_end(link)
-            slots = list(self._cache[link].slots)
+            below = self._cache[link]
         while len(self._cache) > _CACHED:
             self._cache.popitem(last=False)
         return self._cache[version]
@@ -61,14 +60,17 @@ class Versions:
     def _writer(self, version: Version) -> Record | None:
         return self._weave.history.records.get(version.heads[0]) if version.written and version.heads else None
 
-    def _as_merged(self, version: Version) -> list[str]:
-        weave = self.weave_at(version)
-        hidden = {slot for repeated in self.repeated_keys(weave) for value in repeated.values[1:] for slot in value}
-        return [slot for slot in weave.resolve().lines if slot not in hidden]
+    def _base(self, version: Version, slots: list[str], hidden: dict[str, str]) -> Base:
+        return Base(version, slots, [self._weave.slots[slot].text for slot in slots], tuple(hidden.items()))
 
-    @staticmethod
-    def _as_written(record: Record, base: list[str]) -> list[str]:
-        if not record.is_write:
-            return []
+    def _as_merged(self, version: Version) -> Base:
+        weave = self.weave_at(version)
+        repeats = (repeated.values for repeated in self.repeated_keys(weave))
+        hidden = {slot: shown[0] for shown, *others in repeats for value in others for slot in value}
+        return self._base(version, [slot for slot in weave.resolve().lines if slot not in hidden], hidden)
+
+    def _as_written(self, version: Version, record: Record, below: Base) -> Base:
+        order = depth_first(slots_of(record), {}, [TOP, *below.slots]) if record.is_write else []
         absent = {TOP, *record.deleted, *record.kept, *record.moved.values()}
-        return [slot for slot in depth_first(slots_of(record), {}, [TOP, *base]) if slot not in absent]
+        hidden = {slot: shown for slot, shown in below.hidden if slot not in absent}
+        return self._base(version, [slot for slot in order if slot not in absent], hidden)

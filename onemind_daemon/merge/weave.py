@@ -64,7 +64,7 @@ class Weave:
         self.moves: set[str] = set()
         self.members: dict[str, list[str]] = {}
         """For each slot of a line that has several, all of them."""
-        self.confirmed: dict[str, dict[str, str]] = defaultdict(dict)
+        self.confirmed: dict[str, set[str]] = defaultdict(set)
         self.spared: dict[str, set[str]] = defaultdict(set)
         self.deleters: dict[str, Record] = {}
         self._resolved: Resolution | None = None
@@ -104,8 +104,7 @@ class Weave:
         for seen, deleted in record.confirmed.items():
             if seen in self.history.records:
                 self.deleters[seen] = self.history.records[seen]
-                for slot, replacement in deleted.items():
-                    self.confirmed[seen][slot] = max(replacement, self.confirmed[seen].get(slot, ""))
+                self.confirmed[seen].update(deleted)
         for seen, slots in record.spared.items():
             self.spared[seen].update(slots)
 
@@ -119,8 +118,8 @@ class Weave:
         """The deletions of this write that are in force."""
         if record.kind == Kind.EDIT:
             return record.deleted
-        spared = self.spared.get(record.id, ())
-        return {slot: new for slot, new in self.confirmed.get(record.id, {}).items() if slot not in spared}
+        in_force = self.confirmed.get(record.id, set()) - self.spared.get(record.id, set())
+        return {slot: new for slot, new in record.deleted.items() if slot in in_force}
 
     def resolve(self) -> "Resolution":
         self._resolved = self._resolved or Resolution(self)

@@ -57,7 +57,7 @@ class Visit:
         self._settled = len(self._sightings) == len(unreachable)
         ignored = self._placement.manifest.ignores(self.path)
         for sighting in self._sightings:
-            if sighting.state.pending:
+            if sighting.state.pending and not context.dry_run:
                 self._swapped.append(sighting.replica.location)
             if ignored and sighting is self._plain:
                 found = reading.look(sighting.replica.location)
@@ -110,6 +110,9 @@ class Visit:
     def _is_due(self, sighting: Sighting, action: Action, plain_will_match: bool) -> bool:
         """The waits only limit conflict copies: convergence does not depend on them."""
         context = self._context
+        if sighting.replica.location in self._swapped:
+            context.waits.wake(self.path, 0)  # what a crash left aside must be committed and cleared first
+            return False
         if isinstance(action, LinkFile):
             return plain_will_match
         if sighting is not self._plain or not context.others:
@@ -123,6 +126,8 @@ class Visit:
 
     def _intend(self, sighting: Sighting, action: Action) -> None:
         context, document = self._context, self._document
+        if not context.dry_run:
+            Swap(sighting.replica.location, context.tag).finish()  # a leftover would pass for what this swap displaced
         mtime_ns = int(context.clock.now() * 1e9)
         if sighting is self._plain and isinstance(action, WriteFile):
             # Sync clients let the later time win, and miss a change that keeps both time and size.
