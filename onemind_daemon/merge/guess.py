@@ -24,8 +24,7 @@ class Base:
     hidden: tuple[tuple[str, str], ...] = ()
     """Each line that is not shown because it repeats a key, with the line that is."""
     read: bool = True
-    given: bool = True
-    """False for a version that some plain file had, but perhaps never the writer's."""
+    """False where there is no reason to think that the writer ever opened it."""
 
 
 @dataclass(frozen=True)
@@ -57,15 +56,17 @@ class _Fit:
 
 def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
     """`bases` are oldest first, and `born` gives the logical time at which a line was written."""
+    bases = list({tuple(base.slots): base for base in bases}.values())
     differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
     counts = Counter(lines)
     fits = [_fit(counts, base, age) for age, base in enumerate(differing)]
 
     # A write that only deletes stands on the newest version that the writer can have had.
-    undone, reordered = len(differing) < len(bases), any(not fit.cost for fit in fits)
-    shrunk = [fit.base for fit in fits if not fit.added and fit.base.given and (fit.base.read or undone)]
-    if shrunk and not reordered:
-        return Guess(shrunk[-1], align(shrunk[-1].lines, lines, grammar.replaces), set())
+    shrunk = [fit for fit in fits if not fit.added]
+    opened = [fit for fit in shrunk if fit.base.read]
+    if shrunk and all(fit.deleted for fit in shrunk) and (opened or len(differing) < len(bases)):
+        base = (opened[-1] if opened else min(reversed(shrunk), key=lambda fit: fit.deleted)).base
+        return Guess(base, align(base.lines, lines, grammar.replaces), set())
 
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
     weighed = [(fit, *_weigh(fit, lines, grammar)) for fit in finalists.values()]

@@ -95,7 +95,11 @@ class LineDocument(Document):
         known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
 
         def out_of_reach(slot: str) -> bool:
-            if write.source is not Source.LOCAL and self._reviewer.written_after(slot, write.mtime_ns):
+            if (
+                write.source is not Source.LOCAL
+                and not write.agent
+                and self._reviewer.written_after(slot, write.mtime_ns)
+            ):
                 return True
             return additive or not self.history.within(known, self.weave.slots[slot].record)
 

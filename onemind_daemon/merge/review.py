@@ -57,7 +57,7 @@ class Reviewer:
         earlier = [record for time, _, record in timed if time <= mtime_ns] or [record for *_, record in timed[:1]]
         ages = {*range(_RECENT_STAMPS), *(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
         chosen = [earlier[-1 - age] for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
-        return [replace(self._versions.get(version_of(record)), read=False, given=False) for record in chosen]
+        return [replace(self._versions.get(version_of(record)), read=False) for record in chosen]
 
     def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
         """The caller appends each fix before the next is worked out."""
@@ -91,12 +91,14 @@ class Reviewer:
         if seen.kind != Kind.SEEN or not seen.stamp or seen.agent:
             return None
         for record in self._stamped:
-            if record.kind != Kind.SEEN and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
+            if (record.kind != Kind.SEEN or record.agent) and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
                 if record.stamp.matches(seen.stamp) or self._history.concurrent(record, seen):
                     return record
         return None
 
     def _has_late_bases(self, seen: Record) -> bool:
+        if seen.agent and not seen.runs:
+            return False  # made here, of lines that were all known here
         return any(
             record.stamp and seen.stamp and record.stamp.mtime_ns <= seen.stamp.mtime_ns
             for record in self._stamped
@@ -105,7 +107,7 @@ class Reviewer:
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
         """A better base can only take deletions back: it may owe its likeness to this very write."""
-        weave, first = self._weave, replace(self._versions.get(seen.base), read=False, given=False)
+        weave, first = self._weave, replace(self._versions.get(seen.base), read=False)
         states = [base for base in self.plain_states(mtime_ns, unaware_of=seen) if base.version != seen.base]
         bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
         guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)

@@ -93,8 +93,7 @@ def _pin_displaced(context: Context, sighting: Sighting, swap: Swap) -> None:
     replica, state = sighting.replica, sighting.state
     observed = context.pins.take(replica.location)
     if observed:
-        if observed.never_opened() and state.trail:
-            state.trail[-1].read = False
+        state.note_read(not observed.never_opened())
         context.pins.linger(replica.path, replica.location, observed, state)
     if not (observed and observed.is_at(swap.aside)) and isinstance(displaced := reading.pin(swap.aside), Pin):
         context.pins.linger(replica.path, replica.location, displaced, state)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from onemind_daemon.adapters.base import LastGiven, Stock
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.merge.document import Document, Source, Write
+from onemind_daemon.merge.document import Candidate, Document, Source, Write
 from onemind_daemon.merge.records import Stamp, Version, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import parse_manifest
@@ -35,9 +35,11 @@ class Outcome:
 class Capturer:
     """For one visit of one file."""
 
-    def __init__(self, context: Context, document: Document, plain: Sighting) -> None:
-        self._context, self._document, self._plain = context, document, plain
+    def __init__(self, context: Context, document: Document) -> None:
+        self._context, self._document = context, document
         self._known_before = document.history.heads
+        self._captured_from_links: list[Candidate] = []
+        """Another link's writer may have built on these before we looked."""
         self.wrote_here = False
 
     def identify(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
@@ -80,18 +82,19 @@ class Capturer:
                 return Outcome(version)
 
         young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - LINK_OVERLAP_S
-        linked = replica.role is Role.PLAIN or held.version.heads
-        candidates = self._plain.state.candidates(held.version, young) if linked else []
+        candidates = state.candidates(held.version, young)
         if replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
         else:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
-            foreign = bool(linked) and (context.shares_mount or (replica.attach is Attach.SYMLINK and not in_place))
-        if arrived:
+            foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and not in_place))
+            candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
+        if arrived and document.stamped:
             later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9}
-            candidates = [c for c in candidates if c.version not in later] if document.stamped else candidates
+            candidates = [candidate for candidate in candidates if candidate.version not in later]
         source = Source.UNKNOWN if foreign else Source.LOCAL
         version = self._record(Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), arrived)
+        self._captured_from_links.append(Candidate(version, read=False))
         return Outcome(version, is_write=not arrived)
 
     def take_conflict_copy(self, found: Found) -> None:

@@ -1,6 +1,7 @@
 """Looking at a file's replicas. Afterwards each one's content is in the journal, or it is marked as blocked."""
 
 import os
+from copy import copy
 from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven
@@ -17,6 +18,9 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.pins import Displaced
 from onemind_daemon.sync.replica import ABSENT, Role, Sighting
 
+_UNKNOWN = "?"
+"""The digest of a file that is there, and has yet to be read."""
+
 
 class Observer:
     """For one visit of one file. The plain file is observed first, since links lead to it."""
@@ -24,7 +28,7 @@ class Observer:
     def __init__(self, context: Context, document: Document, plain: Sighting) -> None:
         self._context, self._document, self._plain = context, document, plain
         self._path = document.path
-        self.capturer = Capturer(context, document, plain)
+        self.capturer = Capturer(context, document)
 
     def observe(self, sighting: Sighting) -> None:
         replica = sighting.replica
@@ -55,10 +59,7 @@ class Observer:
     def _read_in_place(self, sighting: Sighting) -> None:
         replica, state, pins = sighting.replica, sighting.state, self._context.pins
         pin = pins.take(replica.location)
-        if pin and pin.never_opened() and state.trail:
-            state.trail[-1].read = False
-        elif state.trail and not state.pending:
-            state.trail[-1].read = True
+        state.note_read(not (pin and pin.never_opened()))
         if pin and not pin.is_at(replica.location):
             if isinstance(last := pin.read(), Found) and not last.in_flux and last.data:
                 self._take(sighting, last, in_place=True)
@@ -93,7 +94,7 @@ class Observer:
         sighting.linked = True
         state, plain = sighting.state, self._plain.state
         state.digest, state.version, state.executable = plain.digest, plain.version, plain.executable
-        state.mode_settled, state.trail = plain.mode_settled, []
+        state.mode_settled, state.trail = plain.mode_settled, [copy(given) for given in plain.trail]
 
     def _found_file(self, sighting: Sighting, found: Found, in_place: bool) -> None:
         replica, state, plain = sighting.replica, sighting.state, self._plain
@@ -163,7 +164,7 @@ class Observer:
         else:
             state.wrote(version, at, 0)
         if sighting is not self._plain and sighting.replica.has_many_writers:
-            self._plain.state.offer(version, at, read=False)
+            self._plain.state.offer(version, at, read=False)  # the writer may save it again once it is relinked
 
     def _take_mode(self, sighting: Sighting, found: Found, is_new: bool, deliberate: bool) -> None:
         state, replica = sighting.state, sighting.replica
@@ -225,13 +226,10 @@ class Observer:
         except Unparsable:
             outcome = None
         if outcome is None or outcome.withholding:
-            copy = self._context.originals.rescue(replica.location, found.data)
-            self._context.log("rescued", path=self._path, copy=str(copy))
+            rescued = self._context.originals.rescue(replica.location, found.data)
+            self._context.log("rescued", path=self._path, copy=str(rescued))
         if outcome and outcome.is_write:
-            trail = self._plain.state if replica.has_many_writers else state
-            trail.offer(outcome.version, self._context.clock.now())
-            if state.version.heads:
-                trail.offer(state.version, self._context.clock.now())
+            state.offer(outcome.version, self._context.clock.now())
         return outcome.version if outcome else held.version
 
     def _recover(self, sighting: Sighting) -> None:
@@ -239,16 +237,21 @@ class Observer:
         state = sighting.state
         if not state.pending:
             return
-        found = reading.look(Swap(sighting.replica.location, self._context.tag).aside)
-        if (
-            isinstance(found, Found)
-            and found.data
-            and digest_of(found.data) not in (state.digest, state.pending.digest)
-        ):
+        pending, location, now = state.pending, sighting.replica.location, self._context.clock.now()
+        aside = Swap(location, self._context.tag).aside
+        found = reading.look(aside)
+        digest = digest_of(found.data) if isinstance(found, Found) else None
+        if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
             self._take_late_write(sighting, found, Held(state.version, state.view))
-        if state.pending.digest:
-            trail = self._plain.state if sighting.replica.has_many_writers else state
-            trail.offer(state.pending.version, self._context.clock.now(), read=False)
+        if (
+            digest == state.digest
+            and os.path.lexists(location)
+            and not os.path.samestat(aside.lstat(), location.lstat())
+        ):
+            state.digest, state.view = pending.digest or _UNKNOWN, pending.view  # the swap did take place
+            state.received(pending.version, now)
+        elif pending.digest:
+            state.offer(pending.version, now, read=False)
 
     def conflict_copy(self, location: Path) -> Found | None:
         """Merges the copy in, and returns it if it may now be removed."""

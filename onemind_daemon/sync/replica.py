@@ -87,6 +87,11 @@ class ReplicaState(Struct, omit_defaults=True):
             older = range(1, _LONGEST_TRAIL * 2 // 3)
             del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
 
+    def note_read(self, read: bool) -> None:
+        for given in self.trail:
+            if given.version == self.version:
+                given.read = read
+
     def wrote(self, version: Version, now: float, overlap_s: float) -> None:
         """With several writers, another may still hold what the file was `overlap_s` ago."""
         ends = [*(given.at for given in self.trail[1:]), now]
