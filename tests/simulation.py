@@ -106,8 +106,8 @@ class Simulation:
 
     def delete(self):
         writer = self.random.choice(self.writers)
-        if writer.attach != "mirror" and self.unobserved[writer.machine]:
-            self.step(writer.machine)  # added and deleted unseen, it would reach others as an old version saved anew
+        if writer.attach != "mirror":
+            self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
         lines = read(writer.path).splitlines()
         if present := [line for line in self.deletable if lines.count(line) == 1]:
             self.deletable.remove(line := self.random.choice(present))

@@ -95,10 +95,12 @@ class JsonKeys:
         return ((_key(line), range(i, i + 1)) for i, line in enumerate(lines))
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
-        return _key(old) == _key(new)
+        """Another value for the key or, in an agent's list, one skill in place of another."""
+        before, after = (key.partition(', "skills", [')[0] + key[-2:] for key in (_key(old), _key(new)))
+        return before == after
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
-        return _key(old) == _key(new)
+        return self.replaces(old, new, alone=False)
 
 
 def _line(path: list[Any], value: object) -> str:

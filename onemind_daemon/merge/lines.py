@@ -14,7 +14,7 @@ from onemind_daemon.merge.review import Reviewer
 from onemind_daemon.merge.runs import RunCutter
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.versions import Versions
-from onemind_daemon.merge.weave import Weave
+from onemind_daemon.merge.weave import Slot, Weave
 
 
 class LineDocument(Document):
@@ -130,15 +130,22 @@ class LineDocument(Document):
         return RunCutter(record, spent)
 
     def _join_known_lines(self, record: Record, bases: list[Base]) -> None:
-        """A write may hold lines that its guessed base lacks, and that the writer was given all the same."""
-        if len(bases) == 1 or (not bases and record.base.heads) or len(self.weave.writes) == 1:
+        """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
+        weave = self.weave
+        known = [slot for run in record.runs for text in run.lines for slot in weave.by_text[text]]
+        if all(weave.slots[slot].record is record for slot in known):
             return
-        given = {slot for base in bases for slot in base.slots} if bases else set(self.weave.resolve().lines)
-        given.difference_update(
-            member for slot in self.versions.get(record.base).slots for member in self.weave.line(slot)
-        )
-        given -= self.weave.resolve().dead
-        if twins := find_twins(self.weave, record, lambda slot: slot.id in given, new_file=not bases):
+        given = {slot for base in bases for slot in base.slots} if bases else set(weave.resolve().lines)
+        in_base, dead = set(self.versions.get(record.base).slots), weave.resolve().dead
+
+        def eligible(slot: Slot) -> bool:
+            if not in_base.isdisjoint(weave.line(slot.id)):
+                return False
+            # Written through a link, it may have reached another machine before we looked.
+            echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
+            return slot.id not in dead and (slot.id in given or echo)
+
+        if twins := find_twins(weave, record, eligible, new_file=not bases):
             self.append(Record(kind=Kind.FIX, joined=twins))
 
     def remove(self, base: Version, agent: str) -> Version:
@@ -156,7 +163,7 @@ class LineDocument(Document):
         weave, resolution = self.weave, self.weave.resolve()
         found: list[Conflict] = []
         listed: set[str] = set()
-        for original, ends in resolution.rival_rewrites():
+        for original, ends in resolution.rival_rewrites() if self.grammar is MARKDOWN else ():
             found.append(Conflict(short_id(self.path, original), "edit", [Side(end.record, end.text) for end in ends]))
             listed.update(end.id for end in ends)
         for repeated in self.versions.repeated_keys(weave):

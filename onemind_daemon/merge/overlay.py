@@ -18,10 +18,12 @@ def overlay(base: Lines, edited: Lines, newer: Lines) -> list[str]:
         elif retained[j] in surviving:
             anchor = retained[j]
     kept = set(retained.values())
-    result = additions[-1] if any(line.strip() for line in additions[-1]) else []
+    result: list[str] = []
+    waiting = additions[-1]
     for j, line in enumerate(newer):
         if j not in carried:
             result.append(line)
-        elif carried[j] in kept:
-            result += [line, *additions[carried[j]]]
-    return result
+        else:
+            result += [*waiting, line] if carried[j] in kept else waiting
+            waiting = additions[carried[j]]
+    return result + waiting

@@ -12,6 +12,7 @@ from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import waits
 from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held, is_template
 from onemind_daemon.sync.context import Context
@@ -83,12 +84,31 @@ class Observer:
             state.pending = None
 
     def _found_link(self, sighting: Sighting, link: Link) -> None:
+        if sighting is not self._plain and self._follow_renamed_link(sighting, link):
+            return
         if sighting is self._plain or link.target != self._plain.replica.location:
             sighting.forgotten = sighting.replica.role is Role.RELEASED
             self._block(sighting, "is a link to somewhere else", "Replace the link with the file itself.")
             return
         sighting.found, sighting.signature = link, signature_of(os.lstat(sighting.replica.location))
         self.follow_plain(sighting)
+
+    def _follow_renamed_link(self, sighting: Sighting, link: Link) -> bool:
+        """An agent that renames one of our symlinks means the file. It becomes one, to be captured as new."""
+        context, replica, store = self._context, sighting.replica, self._plain.replica.root
+        if replica.attach is not Attach.SYMLINK or store not in link.target.parents or context.dry_run:
+            return False
+        source = link.target.relative_to(store).as_posix()
+        if source == self._path or source.split("/")[0] not in (*layout.TOP_FILES, *layout.MIND_FOLDERS):
+            return False
+        document = context.journal.document(source)
+        found = reading.look(link.target)
+        if not isinstance(found, Found) or not context.journal.has(source):
+            return False
+        writing.write_own(replica.location, found.data, writing.mode_for(None, document.executable))
+        sighting.blocked = True
+        context.waits.wake(self._path, 0)
+        return True
 
     def follow_plain(self, sighting: Sighting) -> None:
         sighting.linked = True

@@ -61,12 +61,13 @@ def check_store(context: Context, identity: Identity, thorough: bool) -> bool:
     """Notes whether the store is there, and who else uses it. Returns True if it has just come back.
 
     The store is there if a card that this machine wrote is: an empty mount point has none.
+    After the loss of the database, any card will do.
     """
     store, database, machine = identity.store, context.database, context.journal.machine
-    last_card = database.fact("card", str, machine.id)
+    last_card = database.fact("card", str, "") or next((known.id for known in read_machines(store)), "")
     was_away = database.fact("store away", bool, False)
     context.online = (store / layout.MACHINES / last_card / CARD).exists()
-    if thorough or was_away or not context.online or last_card != machine.id:
+    if thorough or was_away or not context.online or database.fact("card", str, "") != machine.id:
         context.problems.pop("store", None)
         context.machines = read_machines(store) or context.machines
         database.note("store away", not context.online)
