@@ -83,10 +83,8 @@ class Simulation:
         self.tell(writer.machine.name, writer.path.parent.name, writer.attach, "by rename" * by_rename, lines)
         writer.machine.save(writer.path, "".join(f"{line}\n" for line in lines), by_rename)
         writer.buffer = None
-        saves = self.unobserved[writer.machine]
-        saves.append(deleted)
-        if len(saves) > 1:
-            self.either_way.update(filter(None, saves))
+        self.either_way.update(filter(None, self.unobserved[writer.machine]))
+        self.unobserved[writer.machine].append(deleted)
         if writer.attach == "symlink":
             self.step(writer.machine)  # only a running daemon protects a symlink
 
@@ -106,7 +104,7 @@ class Simulation:
 
     def delete(self):
         writer = self.random.choice(self.writers)
-        if writer.attach != "mirror":
+        if writer.attach != "mirror" or self.unobserved[writer.machine]:
             self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
         lines = read(writer.path).splitlines()
         if present := [line for line in self.deletable if lines.count(line) == 1]:

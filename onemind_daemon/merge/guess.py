@@ -65,7 +65,8 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
     shrunk = [fit for fit in fits if not fit.added]
     opened = [fit for fit in shrunk if fit.base.read]
     if shrunk and all(fit.deleted for fit in shrunk) and (opened or len(differing) < len(bases)):
-        base = (opened[-1] if opened else min(reversed(shrunk), key=lambda fit: fit.deleted)).base
+        since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
+        base = min(since, key=lambda fit: fit.deleted).base
         return Guess(base, align(base.lines, lines, grammar.replaces), set())
 
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}

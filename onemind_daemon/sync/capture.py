@@ -14,6 +14,8 @@ from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
 
 LINK_OVERLAP_S = 1.0
 """For this long after a linked file changed, one of its writers may still hold what it was before."""
+_READ_TO_SAVE_S = 0.25
+"""A version that arrived this shortly before a save was probably not read for it."""
 _REWRITTEN_MTIME_S = 600
 
 
@@ -81,7 +83,8 @@ class Capturer:
             if version := document.stamped_as(stamp, _REWRITTEN_MTIME_S):
                 return Outcome(version)
 
-        young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - LINK_OVERLAP_S
+        may_race = not context.waits.hurry and replica.path != layout.MANIFEST
+        young = found.mtime_ns / 1e9 - _READ_TO_SAVE_S if may_race else float("inf")
         candidates = state.candidates(held.version, young)
         if replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
