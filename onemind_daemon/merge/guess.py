@@ -56,7 +56,8 @@ class _Fit:
 
 def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
     """`bases` are oldest first, and `born` gives the logical time at which a line was written."""
-    bases = list({tuple(base.slots): base for base in bases}.values())
+    latest = {tuple(base.slots): base for base in bases}
+    bases = [base for base in bases if latest[tuple(base.slots)] is base]
     differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
     counts = Counter(lines)
     fits = [_fit(counts, base, age) for age, base in enumerate(differing)]

@@ -53,8 +53,9 @@ class Reviewer:
     def plain_states(self, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
         """The latest states that plain files had by then, and ever fewer of the older ones."""
         stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
-        timed = sorted((r.stamp.mtime_ns, r.id, r) for r in stamped if r.stamp)
-        earlier = [record for time, _, record in timed if time <= mtime_ns] or [record for *_, record in timed[:1]]
+        # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
+        past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
+        earlier = sorted((r for r in stamped if self._history.within(past, r)), key=lambda r: r.order) or stamped[:1]
         ages = {*range(_RECENT_STAMPS), *(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
         chosen = [earlier[-1 - age] for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
         return [replace(self._versions.get(version_of(record)), read=False) for record in chosen]

@@ -90,7 +90,7 @@ class Capturer:
             foreign = not in_place or context.shares_mount
         else:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
-            foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and not in_place))
+            foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and state.linked))
             candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
         if arrived and document.stamped:
             later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9}

@@ -1,5 +1,6 @@
 """Looking at a file's replicas. Afterwards each one's content is in the journal, or it is marked as blocked."""
 
+import contextlib
 import os
 from copy import copy
 from pathlib import Path
@@ -26,9 +27,10 @@ _UNKNOWN = "?"
 class Observer:
     """For one visit of one file. The plain file is observed first, since links lead to it."""
 
-    def __init__(self, context: Context, document: Document, plain: Sighting) -> None:
+    def __init__(self, context: Context, document: Document, plain: Sighting, others: list[Sighting]) -> None:
         self._context, self._document, self._plain = context, document, plain
         self._path = document.path
+        self._links = [other for other in others if other.replica.attach is Attach.HARDLINK]
         self.capturer = Capturer(context, document)
 
     def observe(self, sighting: Sighting) -> None:
@@ -73,7 +75,7 @@ class Observer:
         elif isinstance(found, Link):
             self._found_link(sighting, found)
         elif found:
-            self._found_file(sighting, found, in_place=bool(pin))
+            self._found_file(sighting, found, in_place=bool(pin) or self._still_hard_linked(sighting, found))
         else:
             self._found_nothing(sighting)
         if isinstance(opened, Pin):
@@ -82,6 +84,14 @@ class Observer:
             pins.keep(replica.location, opened) if trusted else opened.close()
         if not sighting.blocked:
             state.pending = None
+
+    def _still_hard_linked(self, sighting: Sighting, found: Found) -> bool:
+        """A hard link vouches for the plain file as a pin does, and also across a restart."""
+        for link in self._links if sighting is self._plain else ():
+            with contextlib.suppress(OSError):
+                if link.state.linked and os.path.samestat(link.replica.location.lstat(), found.status):
+                    return True
+        return False
 
     def _found_link(self, sighting: Sighting, link: Link) -> None:
         if sighting is not self._plain and self._follow_renamed_link(sighting, link):
@@ -111,8 +121,8 @@ class Observer:
         return True
 
     def follow_plain(self, sighting: Sighting) -> None:
-        sighting.linked = True
         state, plain = sighting.state, self._plain.state
+        sighting.linked = state.linked = True
         state.digest, state.version, state.executable = plain.digest, plain.version, plain.executable
         state.mode_settled, state.trail = plain.mode_settled, [copy(given) for given in plain.trail]
 
@@ -170,7 +180,7 @@ class Observer:
             elif outcome.version.heads:
                 self._note_version(sighting, outcome.version, is_write, min(now, found.mtime_ns / 1e9))
         if changed:
-            state.digest = digest
+            state.digest, state.linked = digest, False
             if sighting is self._plain:
                 state.recent_digests = [*state.recent_digests[-15:], digest]
         self._take_mode(sighting, found, is_new, deliberate=is_write or not (changed or state.pending))

@@ -70,6 +70,8 @@ class ReplicaState(Struct, omit_defaults=True):
     trail: list[Given] = []
     """The versions that a writer may have in hand: its last own write, and all since."""
     recent_digests: list[str] = []
+    linked: bool = False
+    """It was the plain file itself when last seen."""
     executable: bool = False
     mode_settled: bool = False
     """The shared executable bit that was last applied, whether or not the file system kept it."""

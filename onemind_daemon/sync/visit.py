@@ -38,7 +38,7 @@ class Visit:
         self._sightings = [self._plain, *map(self._sighting, replicas)]
         for location in strays:
             context.states.forget(location)
-        self._observer = Observer(context, self._document, self._plain)
+        self._observer = Observer(context, self._document, self._plain, self._sightings[1:])
 
     def _sighting(self, replica: Replica) -> Sighting:
         sighting = Sighting(replica, self._known.get(replica.location) or ReplicaState(replica.agent))

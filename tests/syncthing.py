@@ -1,0 +1,76 @@
+"""Two real Syncthing instances on loopback, with everything that could talk to the outside switched off."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import xml.etree.ElementTree as ET
+
+import pytest
+
+OPTIONS = {
+    "globalAnnounceEnabled": "false",
+    "localAnnounceEnabled": "false",
+    "announceLANAddresses": "false",
+    "relaysEnabled": "false",
+    "natEnabled": "false",
+    "stunKeepaliveStartS": "0",
+    "urAccepted": "-1",
+    "crashReportingEnabled": "false",
+    "autoUpgradeIntervalH": "0",
+    "startBrowser": "false",
+    "reconnectionIntervalS": "5",
+}
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def set_text(parent, tag, text):
+    for old in parent.findall(tag):
+        parent.remove(old)
+    ET.SubElement(parent, tag).text = text
+
+
+@contextlib.contextmanager
+def syncing(root, folders):
+    binary = shutil.which(os.environ.get("SYNCTHING", "syncthing"))
+    if not binary:
+        pytest.skip("Syncthing is not installed: put it on PATH, or set SYNCTHING")
+    env = {"HOME": str(root), "STNOUPGRADE": "1", "STNODEFAULTFOLDER": "1"}
+    homes = [root / f"syncthing{number}" for number in range(len(folders))]
+    usage = subprocess.run([binary, "generate", "--help"], env=env, capture_output=True, text=True, check=True).stdout
+    no_probing = [flag for flag in ("--no-port-probing", "--skip-port-probing") if flag in usage]
+    for home in homes:
+        subprocess.run([binary, "generate", f"--home={home}", *no_probing], env=env, capture_output=True, check=True)
+    ids = [ET.parse(home / "config.xml").find("device").get("id") for home in homes]
+    addresses = dict(zip(ids, (f"tcp://127.0.0.1:{port}" for port in free_ports(len(ids))), strict=True))
+    with contextlib.ExitStack() as stack:
+        for home, folder, own in zip(homes, folders, ids, strict=True):
+            configure(home / "config.xml", folder, own, addresses)
+            log = stack.enter_context(open(home / "output.log", "wb"))
+            command = [binary, "serve", f"--home={home}", "--no-browser", "--no-restart"]
+            process = stack.enter_context(subprocess.Popen(command, env=env, stdout=log, stderr=log))
+            stack.callback(process.terminate)
+        yield
+
+
+def configure(file, folder, own, addresses):
+    (folder / ".stfolder").mkdir(parents=True, exist_ok=True)
+    tree = ET.parse(file)
+    config = tree.getroot()
+    for old in config.findall("folder") + config.findall("device"):
+        config.remove(old)
+    for tag, text in (OPTIONS | {"listenAddress": addresses[own]}).items():
+        set_text(config.find("options"), tag, text)
+    config.find("gui").set("enabled", "false")
+    watching = {"fsWatcherEnabled": "true", "fsWatcherDelayS": "1", "rescanIntervalS": "3600"}
+    shared = ET.SubElement(config, "folder", id="shared", path=str(folder), type="sendreceive", **watching)
+    set_text(shared, "maxConflicts", "10")
+    for device, address in addresses.items():
+        ET.SubElement(shared, "device", id=device)
+        set_text(ET.SubElement(config, "device", id=device), "address", address)
+    tree.write(file)

@@ -1,0 +1,108 @@
+"""Two machines with the real QwenPaw, joined by the real Syncthing."""
+
+import contextlib
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from command import wait_until, write, write_skill
+from syncthing import syncing
+from world import read
+
+pytestmark = pytest.mark.real
+
+SOUL = "You are Lark, who answers in rhyme.\n"
+MEMORY = "# Memory\n\n- the user keeps bees in Sintra\n"
+
+
+class QwenPaw:
+    def __init__(self, host, stack):
+        python = os.environ.get("QWENPAW_PYTHON") or pytest.skip("set QWENPAW_PYTHON to a Python that has qwenpaw")
+        folder = host.user / ".qwenpaw"
+        self.workspace = folder / "workspaces/default"
+        self._env = host.env | {
+            "QWENPAW_WORKING_DIR": str(folder),
+            "QWENPAW_TELEMETRY_DISABLED": "1",
+            "QWENPAW_DISABLE_KEYRING": "1",
+        }
+        self._command = str(Path(python).with_name("qwenpaw"))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        driver = [python, "-P", str(Path(__file__).with_name("qwenpaw_driver.py"))]
+        self._driver = stack.enter_context(subprocess.Popen(driver, env=self._env, cwd=host.user, **pipes))
+
+    def init(self):
+        self.ask("go_offline")
+        command = [self._command, "init", "--defaults", "--accept-security"]
+        subprocess.run(command, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=300)
+
+    def ask(self, *request):
+        print(json.dumps(request, default=str), file=self._driver.stdin, flush=True)
+        return json.loads(self._driver.stdout.readline())
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as made:
+        yield made
+
+
+def test_two_machines_share_one_mind(hosts, tmp_path, stack):
+    office, home = hosts("office"), hosts("home")
+    first, second = QwenPaw(office, stack), QwenPaw(home, stack)
+    stack.enter_context(syncing(tmp_path, [office.store, home.store]))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(QwenPaw.init, (first, second)))
+
+    def listed(host):
+        return sorted(
+            json.loads(read(host.store / "manifest.json") or "{}")
+            .get("agents", {})
+            .get("qwenpaw", {})
+            .get("skills", [])
+        )
+
+    first.ask("write_file", first.workspace / "SOUL.md", SOUL)
+    first.ask("write_file", first.workspace / "MEMORY.md", MEMORY)
+    write_skill(first.workspace, "beekeeping")
+    stock_skills = first.ask("skills", first.workspace)
+    assert first.ask("switch_in_console", first.workspace, "beekeeping", True)
+    for name in (stock_skills[0], "mailbox"):  # mailbox is on, and does not load without an MCP server
+        assert first.ask("switch_in_console", first.workspace, name, False)
+    wanted = sorted(["beekeeping", *stock_skills[1:]])
+
+    office.start("up", office.store, "--machine", "office", "--yes")
+    wait_until(lambda: listed(home) == wanted and (home.store / "SOUL.md").exists(), 180)
+    home.start("up", home.store, "--machine", "home", "--yes")
+
+    wait_until(lambda: second.ask("skills", second.workspace) == wanted, 180)
+    assert listed(home) == wanted
+    assert SOUL.strip() in second.ask("prompt", second.workspace)
+    assert second.ask("memory", second.workspace) == MEMORY.strip()
+
+    edited = MEMORY + "- the honey is harvested in July\n"
+    second.ask("write_file", second.workspace / "MEMORY.md", edited)
+    wait_until(lambda: first.ask("memory", first.workspace) == edited.strip(), 180)
+
+    assert second.ask("switch_in_console", second.workspace, "beekeeping", False)
+    wanted.remove("beekeeping")
+    wait_until(lambda: first.ask("skills", first.workspace) == wanted, 180)
+
+    write(second.workspace / "skill.json", "{broken")
+    second.ask("skills", second.workspace)  # QwenPaw starts the file afresh, with everything off
+    wait_until(lambda: second.ask("skills", second.workspace) == wanted, 180)
+
+    for paw, topic in ((first, "hives"), (second, "jars")):
+        write(paw.workspace / f"memory/2026-01-02/{topic}.md", f"---\nname: {topic}\ndescription: d\n---\ntext\n")
+        assert paw.ask("rebuild_day_index", paw.workspace, "2026-01-02")
+    note = "memory/2026-01-02.md"
+    first.ask("write_file", first.workspace / note, read(first.workspace / note) + "\n\n- ordered new frames\n")
+    wait_until(lambda: "new frames" in read(second.workspace / note), 180)
+    assert "jars" in read(second.workspace / note)
+    assert read(office.store / note) == "- ordered new frames\n"
+
+    specialist = "workspaces/QwenPaw_QA_Agent_0.2/SOUL.md"
+    assert SOUL not in read(home.user / ".qwenpaw" / specialist)
+    assert (office.problems(), home.problems(), listed(office)) == ("", "", wanted)
