@@ -72,7 +72,8 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
 
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
     weighed = [(fit, *_weigh(fit, lines, grammar)) for fit in finalists.values()]
-    best, _, alignment, corrected = min(weighed, key=lambda entry: (round(entry[1], 3), entry[0].age))
+    # Ties go to the older version, which deletes less; between two pure deletions, to the newer.
+    best, _, alignment, corrected = min(weighed, key=lambda w: (round(w[1], 3), w[0].age if w[0].added else -w[0].age))
     return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
 
 
