@@ -4,6 +4,8 @@ import re
 import socket
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
@@ -35,7 +37,8 @@ def choose_identity(home: Home, store: Path | None, machine: str | None) -> Iden
     _check_store(home, folder)
     placeholders = known.placeholders if known else {}
     cloud = placeholders["CLOUD"] if known and known.store == folder else portable(folder)
-    return Identity(name, placeholders | {"CLOUD": cloud})
+    chosen = Identity(name, placeholders | {"CLOUD": cloud})
+    return replace(known, machine=name, placeholders=chosen.placeholders) if known else chosen
 
 
 def _check_store(home: Home, store: Path) -> None:

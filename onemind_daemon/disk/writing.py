@@ -102,6 +102,19 @@ def set_executable(path: Path, executable: bool) -> None:
         path.chmod(mode_for(path.stat(), executable))
 
 
+def label(path: Path, **labels: str) -> None:
+    """Extended attributes, as a hint for people and tools. Many saves drop them, so nothing depends on them."""
+    if sys.platform == "win32":
+        return
+    import xattr
+
+    with contextlib.suppress(OSError):
+        attributes = xattr.xattr(path, xattr.XATTR_NOFOLLOW)
+        for name, value in labels.items():
+            if attributes.get(f"user.onemind.{name}", default=None) != value.encode():
+                attributes.set(f"user.onemind.{name}", value.encode())
+
+
 def announce_change(path: Path) -> None:
     """Sync clients do not notice a write made through a hard link outside their folder."""
     with contextlib.suppress(OSError):
@@ -143,10 +156,10 @@ def remove_link(link: Path) -> None:
         os.unlink(link)
 
 
-def prune_empty_folders(folder: Path, keep: Path) -> None:
-    """Removes `folder` and its parents while they are empty, but nothing directly in `keep`."""
+def prune_empty_folders(folder: Path, root: Path, spare_top: bool = True) -> None:
+    """Removes `folder` and its parents below `root` while they are empty."""
     with contextlib.suppress(OSError):
-        while keep in folder.parent.parents:
+        while root in (folder.parent if spare_top else folder).parents:
             folder.rmdir()
             folder = folder.parent
 

@@ -4,9 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol
 
+from onemind_daemon.merge.disputes import Conflict, Disputes
 from onemind_daemon.merge.history import History
-from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
+from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version, digest_of
+
+_LARGEST_INLINE = 256 * 1024
 
 
 class Source(Enum):
@@ -40,29 +44,28 @@ class Write:
     mtime_ns: int = 0
     known_before: tuple[str, ...] | None = None
     """The heads when this round of looking began. What was captured since, the writer may not have seen."""
-
-
-@dataclass(frozen=True)
-class Side:
-    record: Record
-    text: str | None
-
-
-@dataclass(frozen=True)
-class Conflict:
-    id: str
-    kind: str
-    sides: list[Side]
+    only_adds: bool = False
+    reason: str = ""
 
 
 class ContentMissing(Exception):
     """A record is here, but the blob with its content is not yet."""
 
 
+class Blobs(Protocol):
+    def keep(self, data: bytes) -> None: ...
+
+    def fetch(self, digest: str) -> bytes:
+        """Raises ContentMissing."""
+
+
 class Document(ABC):
-    def __init__(self, path: str, pen: Pen) -> None:
+    def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         self.path = path
         self.history = History()
+        self.disputes = Disputes(path, self.history)
+        self.forgets: list[Record] = []
+        self._blobs = blobs
         self.stamped: list[Record] = []
         self._pen = pen
         self._mode: Record | None = None
@@ -73,6 +76,9 @@ class Document(ABC):
                 self.stamped.append(admitted)
             if admitted.kind == Kind.MODE and (not self._mode or admitted.order > self._mode.order):
                 self._mode = admitted
+            if admitted.kind == Kind.FORGET:
+                self.forgets.append(admitted)
+            self.disputes.add(admitted)
             self._apply(admitted)
 
     def append(self, record: Record) -> Record:
@@ -112,6 +118,40 @@ class Document(ABC):
     def recent_versions(self) -> list[Version]:
         return [Version((record,)) for record in list(self.history.records)[:-50:-1]]
 
+    def with_content(self, record: Record, data: bytes | None) -> Record:
+        if data is not None:
+            record.digest, record.text = digest_of(data), _inline(data)
+            if record.text is None:
+                self._blobs.keep(data)
+        return record
+
+    def saved(self, record: Record) -> bytes | None:
+        """The content of a hold, or of a whole file's write. None for a deletion."""
+        if record.text is not None:
+            return record.text.encode()
+        return self._blobs.fetch(record.digest) if record.digest else None
+
+    def overwrite(self, data: bytes | None, agent: str = "") -> None:
+        """A change that a command makes to the merged file, with nothing to guess."""
+        if self.holds(data, self.merged):
+            return
+        if data is None:
+            self.remove(self.merged, agent)
+        else:
+            self.capture(Write(data, [Candidate(self.merged)] if self.history.records else [], agent=agent))
+
+    def claim(self, owner: str, agent: str = "") -> None:
+        replaces = tuple(claim.id for claim in self.disputes.claims())
+        self.append(Record(kind=Kind.CLAIM, owner=owner, agent=agent, replaces=replaces))
+
+    def conflicts(self) -> list[Conflict]:
+        found = [*self._merge_conflicts(), *self.disputes.conflicts()]
+        return [conflict for conflict in found if not self.disputes.is_closed(conflict)]
+
+    @abstractmethod
+    def base_of(self, write: Write) -> Version:
+        """The version that `capture` would take the write to be based on."""
+
     @abstractmethod
     def _apply(self, record: Record) -> None: ...
 
@@ -137,11 +177,11 @@ class Document(ABC):
         """Whether a write on top of one would mean the same on top of the other."""
 
     @abstractmethod
-    def remove(self, base: Version, agent: str) -> Version:
+    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
         """Records that the file was deleted by someone who had `base`."""
 
     @abstractmethod
-    def conflicts(self) -> list[Conflict]: ...
+    def _merge_conflicts(self) -> list[Conflict]: ...
 
     def undecided(self) -> list[Record]:
         """The `seen` records whose deletions are only proposed."""
@@ -153,3 +193,10 @@ class Document(ABC):
 
 def version_of(stamped: Record) -> Version:
     return Version(stamped.parents) if stamped.kind == Kind.PUT else Version((stamped.id,), written=True)
+
+
+def _inline(data: bytes) -> str | None:
+    try:
+        return data.decode() if len(data) <= _LARGEST_INLINE and b"\0" not in data else None
+    except UnicodeDecodeError:
+        return None

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from onemind_daemon.merge.align import Lines, align
 from onemind_daemon.merge.arrivals import before_the_cut, begun_apart
-from onemind_daemon.merge.document import Candidate, Conflict, Document, Side, Source, Write
+from onemind_daemon.merge.disputes import Conflict
+from onemind_daemon.merge.document import Blobs, Candidate, Document, Source, Write
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, Guess, guess_base
-from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version, short_id
+from onemind_daemon.merge.line_conflicts import line_conflicts
+from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version
 from onemind_daemon.merge.review import Reviewer
 from onemind_daemon.merge.runs import RunCutter
 from onemind_daemon.merge.twins import find_twins
@@ -18,8 +20,8 @@ from onemind_daemon.merge.weave import Slot, Weave
 
 
 class LineDocument(Document):
-    def __init__(self, path: str, pen: Pen, grammar: Grammar) -> None:
-        super().__init__(path, pen)
+    def __init__(self, path: str, pen: Pen, blobs: Blobs, grammar: Grammar) -> None:
+        super().__init__(path, pen, blobs)
         self.grammar = grammar
         self.weave = Weave(self.history)
         self.versions = Versions(self.weave, grammar)
@@ -51,12 +53,17 @@ class LineDocument(Document):
         first, second = self.versions.get(one), self.versions.get(other)
         return one == other or (bool(first.slots) and (first.slots, first.hidden) == (second.slots, second.hidden))
 
+    def base_of(self, write: Write) -> Version:
+        lines = self.grammar.split(decode(write.data)[0])
+        bases = self._bases(write, lines)
+        return self._guess(write, lines, bases, additive=False).base.version if bases else Version()
+
     def capture(self, write: Write) -> Version:
         text = decode(write.data)[0]
         lines = self.grammar.split(text)
         local = write.source is Source.LOCAL
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
-        record.additive = write.source is Source.COPY
+        record.additive, record.reason = write.only_adds or write.source is Source.COPY, write.reason
         bases = self._bases(write, lines)
         if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
             lines, record.additive = whole, True
@@ -93,13 +100,10 @@ class LineDocument(Document):
     def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
         guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
         known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
+        arrived = write.source is not Source.LOCAL and not write.agent
 
         def out_of_reach(slot: str) -> bool:
-            if (
-                write.source is not Source.LOCAL
-                and not write.agent
-                and self._reviewer.written_after(slot, write.mtime_ns)
-            ):
+            if arrived and self._reviewer.written_after(slot, write.mtime_ns):
                 return True
             return additive or not self.history.within(known, self.weave.slots[slot].record)
 
@@ -148,8 +152,8 @@ class LineDocument(Document):
         if twins := find_twins(weave, record, eligible, new_file=not bases):
             self.append(Record(kind=Kind.FIX, joined=twins))
 
-    def remove(self, base: Version, agent: str) -> Version:
-        record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent))
+    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
+        record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason))
         return Version((record.id,), written=True)
 
     def undecided(self) -> list[Record]:
@@ -159,32 +163,6 @@ class LineDocument(Document):
         for fix in self._reviewer.fixes(due):
             self.append(fix)
 
-    def conflicts(self) -> list[Conflict]:
-        weave, resolution = self.weave, self.weave.resolve()
-        found: list[Conflict] = []
-        listed: set[str] = set()
-        for original, ends in resolution.rival_rewrites() if self.grammar is MARKDOWN else ():
-            found.append(Conflict(short_id(self.path, original), "edit", [Side(end.record, end.text) for end in ends]))
-            listed.update(end.id for end in ends)
-        for repeated in self.versions.repeated_keys(weave):
-            sides = [
-                Side(weave.slots[value[0]].record, "\n".join(weave.slots[slot].text for slot in value))
-                for value in repeated.values
-            ]
-            if len({side.text for side in sides}) > 1 and repeated.values[0][0] not in listed:
-                found.append(Conflict(short_id(self.path, repeated.key), "edit", sides))
-        return found + self._overruled_removals()
-
-    def _overruled_removals(self) -> list[Conflict]:
-        """An edit against a deletion stays open until someone who has both edits or deletes the file."""
-        resolution, history = self.weave.resolve(), self.history
-        for removal in sorted(self.weave.removals, key=lambda record: record.order):
-            edits = resolution.overruled.get(removal.id)
-            deleted = self.versions.get(removal.base).slots if edits else []
-            if edits and not resolution.dead.issuperset(deleted):
-                edit = min(edits, key=lambda record: record.order)
-                later = (write for write in self.weave.writes if write.kind == Kind.EDIT and write is not edit)
-                if not any(history.knows(write, removal) and history.knows(write, edit) for write in later):
-                    sides = [Side(edit, None), Side(removal, None)]
-                    return [Conflict(short_id(self.path, removal.id), "delete", sides)]
-        return []
+    def _merge_conflicts(self) -> list[Conflict]:
+        in_doubt = {slot for seen in self.undecided() for slot in seen.deleted}
+        return line_conflicts(self.path, self.weave, self.versions, self.grammar is MARKDOWN, in_doubt)

@@ -10,6 +10,10 @@ TOP = ""
 """The place before a file's first line."""
 
 
+ERASED = "[erased]"
+"""Stands in history for text that has expired, or was forgotten."""
+
+
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
@@ -29,6 +33,17 @@ class Kind(StrEnum):
     """The merge of its parents is about to be written to the plain file."""
     FIX = "fix"
     """What later evidence says about `seen` records."""
+    CLAIM = "claim"
+    HOLD = "hold"
+    """A doubtful write, which waits for a person. If it names a write in `replaces`, that write stands meanwhile."""
+    VERDICT = "verdict"
+    """Closes a conflict. Any other record but a hold does so too if it names one."""
+    FORGET = "forget"
+
+
+class Reason(StrEnum):
+    OWNER = "owner"
+    RESET = "reset"
 
 
 class Rank(IntEnum):
@@ -86,7 +101,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     clock: int = 0
     machine: str = ""
     agent: str = ""
-    time: int = 0
+    time: float = 0
     """Seconds since 1970, for display and never for order."""
     base: Version = Version()
     stamp: Stamp | None = None
@@ -109,6 +124,14 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     replaces: tuple[str, ...] = ()
 
     executable: bool = False
+
+    owner: str = ""
+    reason: str = ""
+    """Why a write is held, or is to be flagged unless another machine's journal explains it."""
+    conflict: str = ""
+    erased: tuple[str, ...] = ()
+    """The lines, and the records of whole content, whose text every machine is to erase."""
+    is_erased: bool = False
 
     @property
     def order(self) -> tuple[int, str]:

@@ -61,6 +61,8 @@ class Weave:
         self.by_text: dict[str, list[str]] = defaultdict(list)
         self.writes: list[Record] = []
         self.removals: list[Record] = []
+        self.verdicts: list[Record] = []
+        self.forgotten: set[str] = set()
         self.moves: set[str] = set()
         self.members: dict[str, list[str]] = {}
         """For each slot of a line that has several, all of them."""
@@ -78,6 +80,11 @@ class Weave:
             self.removals.append(record)
         elif record.kind == Kind.FIX:
             self._add_fix(record)
+        elif record.kind == Kind.VERDICT:
+            self.deleters[record.id] = record
+            self.verdicts.append(record)
+        elif record.kind == Kind.FORGET:
+            self.forgotten.update(record.erased)
         else:
             return
         for one, other in [*record.moved.items(), *record.joined.items()]:
@@ -118,6 +125,9 @@ class Weave:
         """The deletions of this write that are in force."""
         if record.kind == Kind.EDIT:
             return record.deleted
+        if record.kind == Kind.VERDICT:
+            kept = {slot for other in self.verdicts if self.history.concurrent(other, record) for slot in other.kept}
+            return {slot: "" for slot in record.deleted if slot not in kept}
         in_force = self.confirmed.get(record.id, set()) - self.spared.get(record.id, set())
         return {slot: new for slot, new in record.deleted.items() if slot in in_force}
 
@@ -139,6 +149,7 @@ class Resolution:
         )
         self.exists = any(not history.within(self.removed, write) and self._counts(write) for write in weave.writes)
         gone = [slot for record in weave.deleters.values() for slot in weave.deletions(record)]
+        gone += weave.forgotten
         if self.removed:
             gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
         self.dead = {member for slot in gone for member in weave.line(slot)}
@@ -201,8 +212,8 @@ class Resolution:
         dead = self.dead
         return [slot for slot in order[1:] if slot not in dead and (slot not in members or self.shown(slot) == slot)]
 
-    def rival_rewrites(self) -> Iterator[tuple[str, list[Slot]]]:
-        """Each line whose replacements end in different live texts."""
+    def rival_rewrites(self) -> Iterator[tuple[str, list[Slot], list[Slot]]]:
+        """Each line whose replacements end in different live texts, with those replacements and their ends."""
         weave = self._weave
         successors: dict[str, set[str]] = defaultdict(set)
         for record in weave.deleters.values():
@@ -214,7 +225,8 @@ class Resolution:
                 branches = [self._live_ends(first, successors) for first in replacements]
                 texts = {frozenset(weave.slots[end].text for end in ends) for ends in branches if ends}
                 if len(texts) > 1:
-                    yield original, [weave.slots[end] for end in sorted(set().union(*branches))]
+                    ends = sorted(set().union(*branches))
+                    yield original, [weave.slots[slot] for slot in replacements], [weave.slots[slot] for slot in ends]
 
     def _live_ends(self, first: str, successors: dict[str, set[str]]) -> set[str]:
         visited, queue = set(), [first]

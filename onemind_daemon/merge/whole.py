@@ -1,24 +1,13 @@
 """Files that are not merged: scripts, settings, binaries. Rival versions are a conflict."""
 
-from typing import Protocol
-
-from onemind_daemon.merge.document import Conflict, Document, Side, Source, Write
+from onemind_daemon.merge.disputes import Conflict, Side
+from onemind_daemon.merge.document import Blobs, Document, Source, Write
 from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
-
-_LARGEST_INLINE = 256 * 1024
-
-
-class Blobs(Protocol):
-    def keep(self, data: bytes) -> None: ...
-
-    def fetch(self, digest: str) -> bytes:
-        """Raises ContentMissing."""
 
 
 class WholeDocument(Document):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
-        super().__init__(path, pen)
-        self._blobs = blobs
+        super().__init__(path, pen, blobs)
         self._changes: list[Record] = []
 
     def _apply(self, record: Record) -> None:
@@ -57,28 +46,22 @@ class WholeDocument(Document):
         shown = next(iter(self._standing(version)), None)
         if not shown or not shown.is_write:
             return None
-        return self._blobs.fetch(shown.digest) if shown.text is None else shown.text.encode()
+        return self.saved(shown)
 
     def holds(self, data: bytes | None, version: Version) -> bool:
         return self._digest(version) == ("" if data is None else digest_of(data))
 
-    def capture(self, write: Write) -> Version:
-        digest = digest_of(write.data)
-        known = [candidate for candidate in write.candidates if candidate.read] or write.candidates
-        base = known[-1].version if known and write.source is not Source.COPY else Version()
+    def base_of(self, write: Write) -> Version:
         if not write.candidates and not self._digest(self.merged):
-            base = self.merged
-        record = Record(
-            kind=Kind.SEEN if write.source is Source.UNKNOWN else Kind.EDIT,
-            agent=write.agent,
-            stamp=write.stamp,
-            digest=digest,
-            text=_inline(write.data),
-            replaces=self._shown(base),
-        )
-        if record.text is None:
-            self._blobs.keep(write.data)
-        return Version((self.append(record).id,), written=True)
+            return self.merged
+        known = [candidate for candidate in write.candidates if candidate.read] or write.candidates
+        return known[-1].version if known and write.source is not Source.COPY else Version()
+
+    def capture(self, write: Write) -> Version:
+        record = Record(kind=Kind.SEEN if write.source is Source.UNKNOWN else Kind.EDIT, base=self.base_of(write))
+        record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
+        record.replaces = self._shown(record.base)
+        return Version((self.append(self.with_content(record, write.data)).id,), written=True)
 
     def capture_copy(self, write: Write) -> None:
         """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
@@ -90,24 +73,19 @@ class WholeDocument(Document):
     def same(self, one: Version, other: Version) -> bool:
         return self._shown(one) == self._shown(other)
 
-    def remove(self, base: Version, agent: str) -> Version:
-        record = self.append(Record(kind=Kind.REMOVE, agent=agent, replaces=self._shown(base)))
+    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
+        record = self.append(
+            Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason, replaces=self._shown(base))
+        )
         return Version((record.id,), written=True)
 
-    def conflicts(self) -> list[Conflict]:
+    def _merge_conflicts(self) -> list[Conflict]:
         standing = self._standing(self.merged)
         # Several machines may each record one deletion; it is a rival only if no later write built on it.
         answered = {old for c in self._changes if not c.is_write and c not in standing for old in c.replaces}
         rivals = [c for c in standing if c.is_write or not answered.issuperset(c.replaces)]
-        if len({change.digest for change in rivals}) < 2:
-            return []
+        if len({change.digest for change in rivals}) < 2 or all(change.conflict for change in rivals):
+            return []  # of two opposite verdicts one is shown, and the other is in history
         kind = "binary" if all(change.is_write for change in rivals) else "delete"
         sides = [Side(change, change.text) for change in rivals]
-        return [Conflict(short_id(self.path, *sorted({change.digest for change in rivals})), kind, sides)]
-
-
-def _inline(data: bytes) -> str | None:
-    try:
-        return data.decode() if len(data) <= _LARGEST_INLINE and b"\0" not in data else None
-    except UnicodeDecodeError:
-        return None
+        return [Conflict(short_id(self.path, *sorted({change.digest for change in rivals})), kind, sides, standing)]

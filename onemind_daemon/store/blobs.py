@@ -31,6 +31,11 @@ class BlobStore:
             folder.mkdir(exist_ok=True)
             write_own(folder / digest, data, durable=False)
 
+    def drop(self, digest: str, machine_folder: Path) -> None:
+        for folder in (self._local, machine_folder / "blobs"):
+            if _read(folder, digest) is not None:
+                (folder / digest).unlink()
+
 
 def _read(folder: Path, digest: str) -> bytes | None:
     found = look(folder / digest) if re.fullmatch("[0-9a-f]{32}", digest) else None

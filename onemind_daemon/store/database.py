@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value BLOB NOT NULL) WIT
 CREATE TABLE IF NOT EXISTS records (id TEXT UNIQUE NOT NULL, path TEXT NOT NULL, line BLOB NOT NULL, segment TEXT);
 CREATE INDEX IF NOT EXISTS records_by_path ON records (path);
 CREATE INDEX IF NOT EXISTS records_by_segment ON records (segment);
--- tier: how often ours was packed; NULL for those that we only read
+-- tier: how often ours was packed; -1 if it must be written anew; NULL for those that we only read
 CREATE TABLE IF NOT EXISTS segments (name TEXT PRIMARY KEY, size INTEGER NOT NULL, tier INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (
     path TEXT PRIMARY KEY, present INTEGER NOT NULL DEFAULT 0, settled INTEGER NOT NULL DEFAULT 0, conflicts BLOB
@@ -61,6 +61,7 @@ class Database:
                 connection.execute("PRAGMA journal_mode = WAL")
                 connection.executescript(_SCHEMA)
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")
         except BaseException:
             connection.close()
             raise
@@ -89,6 +90,10 @@ class Database:
         if durable and self._flushed != self._connection.total_changes:
             flush(self.path.with_name(f"{self.path.name}-wal"))
             self._flushed = self._connection.total_changes
+
+    def empty_log(self) -> None:
+        self.commit(durable=True)
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def was_replaced(self) -> bool:
         return not self.path.exists() or self.path.stat().st_ino != self._inode

@@ -1,17 +1,21 @@
 """The history of every shared file: read from the store, added to here, and published again."""
 
-from collections import OrderedDict
+import posixpath
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.lines import LineDocument
 from onemind_daemon.merge.records import Record
 from onemind_daemon.merge.whole import WholeDocument
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
@@ -19,12 +23,13 @@ from onemind_daemon.store.machines import ThisMachine
 from onemind_daemon.store.segments import Segments, decode_record
 
 _DOCUMENTS_IN_MEMORY = 256
+_LONGEST_SIDE = 2000
 
 
 class ConflictSide(Struct, frozen=True):
     machine: str
     agent: str
-    time: int
+    time: float
     text: str | None
 
 
@@ -33,6 +38,8 @@ class OpenConflict(Struct, frozen=True):
     path: str
     kind: str
     sides: list[ConflictSide]
+    paths: list[str] = []
+    """All the files of a mass deletion, whose `path` is their folder."""
 
 
 class Journal:
@@ -55,9 +62,9 @@ class Journal:
 
     def _blank(self, path: str) -> Document:
         if path == layout.MANIFEST:
-            return LineDocument(path, self._write, JSON_KEYS)
+            return LineDocument(path, self._write, self.blobs, JSON_KEYS)
         if layout.is_markdown(path):
-            return LineDocument(path, self._write, MARKDOWN)
+            return LineDocument(path, self._write, self.blobs, MARKDOWN)
         return WholeDocument(path, self._write, self.blobs)
 
     def shed(self) -> None:
@@ -65,11 +72,26 @@ class Journal:
         while len(self._documents) > _DOCUMENTS_IN_MEMORY:
             self._documents.popitem(last=False)
 
-    def forget_documents(self) -> None:
-        self._documents.clear()
+    def rewrite(self, path: str, record: str, change: Callable[[dict[str, Any]], object]) -> None:
+        """Changes a record in place, here and in this machine's own segment. Only erasure may do that."""
+        line, segment = self._database.execute("SELECT line, segment FROM records WHERE id = ?", record).fetchone()
+        change(fields := msgspec.json.decode(line))
+        self._database.execute("UPDATE records SET line = ? WHERE id = ?", msgspec.json.encode(fields), record)
+        self.segments.outdate(segment)
+        self._documents.pop(path, None)
+
+    def drop_blob(self, digest: str) -> None:
+        """Unless another record still needs it."""
+        lines = self._database.column("SELECT line FROM records WHERE instr(line, ?)", digest.encode())
+        if not any(record.digest == digest and record.text is None for record in map(decode_record, lines)):
+            self.blobs.drop(digest, self.machine.folder(self._store))
+
+    def scrub(self) -> None:
+        """Makes the next publication also clear erased text out of the database's own files."""
+        self._database.note("scrub", True)
 
     def _write(self, record: Record) -> None:
-        record.id, record.machine, record.time = self._clock.new_id(), self.name, int(self._clock.now())
+        record.id, record.machine, record.time = self._clock.new_id(), self.name, round(self._clock.now(), 3)
         self._insert(record, msgspec.json.encode(record), segment=None)
 
     def _insert(self, record: Record, line: bytes, segment: str | None) -> bool:
@@ -93,7 +115,8 @@ class Journal:
         return paths
 
     def has_outbox(self) -> bool:
-        return bool(self._database.column("SELECT 1 FROM records WHERE segment IS NULL LIMIT 1"))
+        waiting = self._database.column("SELECT 1 FROM records WHERE segment IS NULL LIMIT 1")
+        return bool(waiting) or self._database.fact("scrub", bool, False)
 
     def publish(self) -> None:
         if rows := self.segments.outbox():
@@ -103,7 +126,10 @@ class Journal:
                 if record.digest and record.text is None:
                     self.blobs.publish(record.digest, self.machine.folder(self._store))
             self.segments.publish(rows)
-            self.segments.pack()
+        self.segments.pack()
+        if self._database.fact("scrub", bool, False):
+            self._database.note("scrub", False)
+            self._database.empty_log()
 
     def unsettle(self, path: str) -> None:
         self._database.execute("INSERT INTO files (path) VALUES (?) ON CONFLICT DO UPDATE SET settled = 0", path)
@@ -115,9 +141,13 @@ class Journal:
                 conflict.id,
                 document.path,
                 conflict.kind,
-                [ConflictSide(s.record.machine, s.record.agent, s.record.time, s.text) for s in conflict.sides],
+                [
+                    ConflictSide(s.record.machine, s.record.agent, s.record.time, s.text and s.text[:_LONGEST_SIDE])
+                    for s in conflict.sides
+                ],
             )
             for conflict in document.conflicts()
+            if not team_header.is_bookkeeping(document.path, conflict)
         ]
         row = (
             not document.holds(None, document.merged),
@@ -150,4 +180,11 @@ _SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 
 def open_conflicts(database: Database) -> list[OpenConflict]:
     rows = database.column("SELECT conflicts FROM files WHERE conflicts NOT NULL ORDER BY path")
-    return [conflict for row in rows for conflict in msgspec.json.decode(row, type=list[OpenConflict])]
+    by_id: dict[str, list[OpenConflict]] = defaultdict(list)
+    for conflict in (conflict for row in rows for conflict in msgspec.json.decode(row, type=list[OpenConflict])):
+        by_id[conflict.id].append(conflict)
+    return [
+        replace(same[0], path=posixpath.commonpath(paths) or ".", paths=paths)
+        for same in by_id.values()
+        if (paths := [conflict.path for conflict in same])
+    ]

@@ -5,7 +5,8 @@ import re
 MANIFEST = "manifest.json"
 PERSONA_FILES = ("SOUL.md", "AGENTS.md", "PROFILE.md")
 TOP_FILES = ("MEMORY.md", *PERSONA_FILES)
-MIND_FOLDERS = ("memory", "team-context")
+TEAM = "team-context"
+MIND_FOLDERS = ("memory", TEAM)
 SKILLS = "skills"
 SKILL_FILE = "SKILL.md"
 REFERENCE_FOLDER = "resource"
@@ -46,6 +47,10 @@ def is_markdown(path: str) -> bool:
 def is_name(name: str) -> bool:
     """Usable for a machine or an agent, and so as a folder on every platform."""
     return bool(_NAME.fullmatch(name)) and is_content(name)
+
+
+def is_team_file(path: str) -> bool:
+    return path.startswith(f"{TEAM}/") and path.count("/") == 1 and path.endswith(".md")
 
 
 def skill_of(path: str) -> str | None:

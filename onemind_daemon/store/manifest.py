@@ -1,7 +1,7 @@
 """manifest.json: what each agent may see and has enabled, what is ignored, and what else is shared."""
 
 from enum import StrEnum
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -25,6 +25,13 @@ class Access(StrEnum):
     SKILLS_ONLY = "skills-only"
 
 
+class Policy(StrEnum):
+    """What becomes of a write by an agent that does not own the file."""
+
+    HOLD = "hold"
+    FLAG = "flag"
+
+
 class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills"}):
     listed_skills: tuple[str, ...] | None = None
     """None until the agent is adopted, if a person made the entry only to set its access."""
@@ -41,26 +48,35 @@ class Share(Struct, frozen=True, rename={"source": "from"}):
     render: bool = False
 
 
-class Manifest(Struct, frozen=True, dict=True):
+class Manifest(Struct, frozen=True):
     version: int = VERSION
     agents: dict[str, AgentEntry] = {}
     ignore: tuple[str, ...] = ()
     shares: tuple[Share, ...] = ()
+    owners: dict[str, str] = {}
+    policy: Policy = Policy.HOLD
 
     def __post_init__(self) -> None:
-        self.ignores("a pattern that cannot be compiled must fail here, with the rest of the validation")
+        for patterns in filter(None, (self.ignore, *((pattern,) for pattern in self.owners))):
+            _compiled(patterns)  # so that a bad pattern fails with the rest of the validation
 
     def entry(self, agent: str) -> AgentEntry:
         return self.agents.get(agent, AgentEntry())
 
     def ignores(self, path: str) -> bool:
-        return bool(self.ignore) and path != MANIFEST and self._ignored.match_file(path)
+        return bool(self.ignore) and path != MANIFEST and _compiled(self.ignore).match_file(path)
 
-    @cached_property
-    def _ignored(self) -> "GitIgnoreSpec":
-        from pathspec import GitIgnoreSpec
+    def owner_of(self, path: str) -> str | None:
+        """The longest pattern that matches decides, so that the order of the keys does not matter."""
+        matching = [pattern for pattern in self.owners if path != MANIFEST and _compiled((pattern,)).match_file(path)]
+        return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
 
-        return GitIgnoreSpec.from_lines(self.ignore)
+
+@lru_cache(maxsize=1024)
+def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(patterns)
 
 
 def parse_manifest(data: bytes) -> Manifest:

@@ -17,6 +17,7 @@ from onemind_daemon.store.machines import ThisMachine, machine_folders
 _PACK_AT = 32
 """This many segments of one tier become one of the next."""
 _FULL_SIZE = 2 * 1024 * 1024
+_OUTDATED = -1
 
 decode_record = msgspec.json.Decoder(Record).decode
 
@@ -79,19 +80,40 @@ class Segments:
         for rowid, _ in rows:
             self._database.execute("UPDATE records SET segment = ? WHERE rowid = ?", name, rowid)
 
+    def outdate(self, name: str | None) -> None:
+        self._database.execute("UPDATE segments SET tier = ? WHERE name = ? AND tier NOT NULL", _OUTDATED, name)
+
     def pack(self) -> None:
         """Keeps the number of files small. The packed file is on disk before its parts are removed."""
         database = self._database
+        self._replace(database.column("SELECT name FROM segments WHERE tier = ?", _OUTDATED), tier=1)
         crowded = "SELECT tier FROM segments WHERE tier NOT NULL AND size < ? GROUP BY tier HAVING count(*) >= ?"
         for tier in database.column(crowded, _FULL_SIZE, _PACK_AT):
-            parts = "SELECT name FROM segments WHERE tier = ? AND size < ?"
-            names = database.column(parts, tier, _FULL_SIZE)
-            rows = f"SELECT rowid, line FROM records WHERE segment IN ({parts}) ORDER BY rowid"
-            self.publish(database.execute(rows, tier, _FULL_SIZE).fetchall(), tier + 1)
+            self._replace(
+                database.column("SELECT name FROM segments WHERE tier = ? AND size < ?", tier, _FULL_SIZE), tier + 1
+            )
+
+    def _replace(self, names: list[str], tier: int) -> None:
+        database = self._database
+        query = "SELECT rowid, line FROM records WHERE segment = ?"
+        if rows := sorted(row for name in names for row in database.execute(query, name)):
+            self.publish(rows, tier)
             database.commit(durable=True)
-            for name in names:
-                (self._root / name).unlink(missing_ok=True)
-                database.execute("DELETE FROM segments WHERE name = ?", name)
+        for name in names:
+            (self._root / name).unlink(missing_ok=True)
+            database.execute("DELETE FROM segments WHERE name = ?", name)
+
+    def take_over(self, machine: str) -> None:
+        """Makes another machine's segments ours, to be written anew. If it returns, it publishes its own again."""
+        for name in (name for name in self._listing() if name.startswith(f"{machine}/")):
+            if isinstance(found := look(self._root / name), Found):
+                for record in filter(None, map(_parse, found.data.splitlines())):
+                    self._database.execute(
+                        "UPDATE records SET segment = ? WHERE id = ? AND segment = ''", name, record.id
+                    )
+                self._database.execute(
+                    "INSERT OR REPLACE INTO segments VALUES (?, ?, ?)", name, len(found.data), _OUTDATED
+                )
 
     def take_on_missing(self) -> None:
         """Queues every known record that this store lacks, whoever wrote it. For joining a store anew."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.disk.writing import write_own
@@ -33,6 +33,8 @@ class Identity(Struct, frozen=True, dict=True):
     machine: str
     placeholders: dict[str, str]
     version: Version1 = 1
+    on_conflict: str | tuple[str, ...] | UnsetType = UNSET
+    notifications: bool | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if not self.placeholders.get("CLOUD", "").strip():

@@ -104,6 +104,7 @@ def _record(context: Context, change: Change, staged: Pin | None) -> None:
     replica, state = sighting.replica, sighting.state
     intent, state.pending = change.intent() or Pending("", change.version), None
     state.digest, state.view, state.linked = intent.digest, intent.view, False
+    state.refused = False
     state.received(change.version, min(context.clock.now(), change.mtime_ns / 1e9))
     sighting.found, sighting.signature, sighting.linked = None, None, False
     if isinstance(action, RemoveFile):

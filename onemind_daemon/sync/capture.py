@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from onemind_daemon.adapters.base import LastGiven, Stock
+from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
 from onemind_daemon.merge.records import Stamp, Version, digest_of
 from onemind_daemon.store import layout
-from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.gate import Gate
+from onemind_daemon.sync.guards import is_template
 from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
 
 LINK_OVERLAP_S = 1.0
@@ -32,16 +34,19 @@ class Outcome:
     version: Version
     is_write: bool = False
     withholding: bool = False
+    refused: bool = False
+    """It is in a hold, and the shared text is to be put back."""
 
 
 class Capturer:
     """For one visit of one file."""
 
-    def __init__(self, context: Context, document: Document) -> None:
+    def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
         self._context, self._document = context, document
         self._known_before = document.history.heads
         self._captured_from_links: list[Candidate] = []
         """Another link's writer may have built on these before we looked."""
+        self.gate = Gate(context, document, manifest)
         self.wrote_here = False
 
     def identify(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
@@ -55,7 +60,7 @@ class Capturer:
 
     def _in_mirror(self, sighting: Sighting, found: Found, held: Held) -> Outcome:
         document, replica = self._document, sighting.replica
-        if is_template(replica, found.data):
+        if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
         shared, withholding = found.data, False
         if view := replica.view:
@@ -67,14 +72,14 @@ class Capturer:
         if known := self._already_known(shared, sighting.state, held):
             return replace(known, withholding=withholding)
         write = Write(shared, sighting.state.candidates(held.version), agent=replica.agent)
-        return Outcome(self._record(write), True, withholding)
+        return replace(self._record(replica, write, held), withholding=withholding)
 
     def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
         context, document, replica, state = self._context, self._document, sighting.replica, sighting.state
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
         if version := document.stamped_as(stamp):
             return Outcome(version)
-        if replica.role is not Role.PLAIN and is_template(replica, found.data):
+        if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
         if known := self._already_known(found.data, state, held):
             return known
@@ -95,10 +100,13 @@ class Capturer:
         if arrived and document.stamped:
             later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9}
             candidates = [candidate for candidate in candidates if candidate.version not in later]
-        source = Source.UNKNOWN if foreign else Source.LOCAL
-        version = self._record(Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), arrived)
-        self._captured_from_links.append(Candidate(version, read=False))
-        return Outcome(version, is_write=not arrived)
+        source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
+        outcome = self._record(
+            replica, Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), held
+        )
+        self._captured_from_links.append(Candidate(outcome.version, read=False))
+        self.wrote_here = wrote_here or not arrived
+        return replace(outcome, is_write=outcome.is_write and not arrived)
 
     def take_conflict_copy(self, found: Found) -> None:
         if self._document.path == layout.MANIFEST:
@@ -116,20 +124,13 @@ class Capturer:
                 return Outcome(version, is_write=version != held.version and bool(state.digest))
         return None
 
-    def _record(self, write: Write, arrived: bool = False) -> Version:
-        self.wrote_here |= not arrived
-        self._context.log("captured", path=self._document.path, agent=write.agent)
-        return self._document.capture(replace(write, known_before=self._known_before))
-
-    def deletion(self, sighting: Sighting) -> Version:
+    def _record(self, replica: Replica, write: Write, held: Held) -> Outcome:
         self.wrote_here = True
-        self._context.log("captured deletion", path=self._document.path, agent=sighting.replica.agent)
+        version = self.gate.admit(replica, replace(write, known_before=self._known_before), held.version)
+        return Outcome(version, is_write=True) if version else Outcome(held.version, refused=True)
+
+    def deletion(self, sighting: Sighting) -> Version | None:
+        """None if the deletion is held."""
+        self.wrote_here = True
         document, held = self._document, sighting.state.version
-        return document.remove(
-            document.merged if document.same(held, document.merged) else held, sighting.replica.agent
-        )
-
-
-def is_template(replica: Replica, data: bytes) -> bool:
-    """Nobody wrote it, so it is not shared, and shared text may replace it."""
-    return bool(replica.adapter and replica.adapter.stock(replica.path, data) is Stock.TEMPLATE)
+        return self.gate.admit_deletion(sighting, document.merged if document.same(held, document.merged) else held)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from onemind_daemon.errors import Problem
@@ -39,6 +40,8 @@ class Context:
     machines: list[Machine] = field(default_factory=list)
     problems: dict[Hashable, list[Problem]] = field(default_factory=dict)
     """By subject. Each visit of a subject reports its problems afresh."""
+    wipes: dict[Path, tuple[bool, float]] = field(default_factory=dict)
+    """For each folder that lately lost files: whether it was a mass deletion, and until when that answer holds."""
 
     @property
     def dry_run(self) -> bool:

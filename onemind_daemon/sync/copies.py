@@ -1,16 +1,88 @@
 """The names that sync clients give to the losing side of a conflict."""
 
 import re
-
-_MARKERS = [
-    r"\.sync-conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?",  # Syncthing
-    r" \([^()]*conflicted copy \d{4}-\d\d-\d\d[^()]*(?:\(\d+\))?\)",  # Dropbox, Nextcloud
-]
-_COPY = re.compile(rf"(?P<stem>.+?)(?:{'|'.join(_MARKERS)})+(?P<suffix>\.[^.]*)?")
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
 
 
-def original_of(path: str) -> str | None:
-    """The file of which `path` is a conflict copy, if it is one."""
+class Copy(Enum):
+    CERTAIN = auto()
+    """Nobody would choose this name."""
+    NUMBERED = auto()
+    """Such as `notes 2.md`, which may be an honest name."""
+    HOST = auto()
+    """Such as `notes-laptop.md`, which may be one too."""
+    UNTOUCHABLE = auto()
+    """A clash of names rather than of edits; or Resilio's, where removing the copy can delete the real file."""
+
+
+_IN_BRACKETS = r" ?[(（][^()（）]*(?:{})[^()（）]*(?:\(\d+\))?[)）]"
+_DROPBOX = (
+    r"conflicted copy \d|[Kk]onflikt stehende Kopie|[Cc]opia conflictiva|[Cc]opia en conflicto|en conflit"
+    "|的冲突副本|の競合コピー"
+)
+_MARKERS = {
+    Copy.UNTOUCHABLE: [
+        _IN_BRACKETS.format("Case Conflict|case clash from|Selective Sync Conflict|Unicode Encoding Conflict"),
+        r" \(conflicted copy\)",
+        r"_[^_]+_\w{3}-\d\d-\d{4,6}-\d{4}_(?:Case|WhiteSpace|TailCharacter)Conflict(?:_\d+)?",  # Synology
+        r"\.Conflict\d*",  # Resilio
+    ],
+    Copy.CERTAIN: [
+        r"\.sync-conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?",  # Syncthing
+        _IN_BRACKETS.format(f"{_DROPBOX}|SFConflict"),  # also Nextcloud and Seafile
+        r"_conflict-\d{8}-\d{6}",  # older ownCloud
+        r"_[^_]+_\w{3}-\d\d-\d{4,6}-\d{4}_Conflict(?:_\d+)?",  # Synology
+        r" \[Conflict(?: \d+)?\]",  # Google Drive
+        r"-(?:NSConflict\d*|冲突)-[^.]+",  # Nutstore
+        r"-[^-]+-safeBackup-\d{4}",  # OneDrive for Linux
+    ],
+    Copy.NUMBERED: [r" \d{1,2}", r" \(\d{1,2}\)"],  # iCloud, Google Drive
+}
+_RCLONE = re.compile(r"(.+?)(?:\.conflict\d+|\.\.path[12])")
+
+
+def _pattern(markers: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(.+?)(?:{'|'.join(markers)}){{1,4}}(\.[^. ]*)?")
+
+
+_PATTERNS = {kind: _pattern(markers) for kind, markers in _MARKERS.items()}
+_TELLTALE = re.compile(r"(?i)[ck]onfli|clash|冲突|競合|safeBackup|\.\.path")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    kind: Copy
+    original: str
+
+
+def suspect(path: str) -> Suspect | None:
+    """By its name alone, or by that of a folder above it."""
+    if not _TELLTALE.search(path):
+        return None
+    originals, kinds = [], set()
+    for name in path.split("/"):
+        if match := _RCLONE.fullmatch(name):
+            name = match[1]
+            kinds.add(Copy.CERTAIN)
+        for kind in (Copy.UNTOUCHABLE, Copy.CERTAIN):
+            if match := _PATTERNS[kind].fullmatch(name):
+                name = match[1] + (match[2] or "")
+                kinds.add(kind)
+        originals.append(name)
+    return (
+        Suspect(Copy.UNTOUCHABLE if Copy.UNTOUCHABLE in kinds else Copy.CERTAIN, "/".join(originals)) if kinds else None
+    )
+
+
+def lookalike(path: str, hosts: list[str]) -> Suspect | None:
+    """A name that a client might have made, and that a person might have too."""
     folder, slash, name = path.rpartition("/")
-    match = _COPY.fullmatch(name) if "conflict" in name else None
-    return f"{folder}{slash}{match['stem']}{match['suffix'] or ''}" if match else None
+    patterns = {Copy.NUMBERED: _PATTERNS[Copy.NUMBERED]}
+    if hosts and "-" in name:
+        patterns[Copy.HOST] = _pattern(rf"-(?i:{re.escape(host)})(?:-\d+)?" for host in hosts)  # OneDrive
+    for kind, pattern in patterns.items():
+        if match := pattern.fullmatch(name):
+            return Suspect(kind, f"{folder}{slash}{match[1]}{match[2] or ''}")
+    return None

@@ -28,6 +28,7 @@ from onemind_daemon.sync.files import Files
 from onemind_daemon.sync.pins import MOST_PINS, Pins
 from onemind_daemon.sync.placement import Placement
 from onemind_daemon.sync.replica import ReplicaStates
+from onemind_daemon.sync.retention import expire_daily
 from onemind_daemon.sync.scan import Scanner
 from onemind_daemon.sync.setup import Setup, check_format, check_store, check_workspace
 from onemind_daemon.sync.shares import Shares
@@ -127,6 +128,13 @@ class Engine:
         self.files.publish()
         self.context.database.commit()
 
+    def spread(self, paths: Iterable[str]) -> None:
+        """Brings the replicas of files that a command has changed in the journal into step."""
+        with self._hurried():
+            for path in paths:
+                self.context.waits.wake(path, 0)
+            self.step(())
+
     def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
         """Call `sync` first, so that the manifest is current."""
         for problem in self.context.problems.get(layout.MANIFEST, ()):
@@ -172,6 +180,8 @@ class Engine:
         self._scan_everything(work) if hints is None else self._scan_hints(work, hints)
         self._fresh = False
         self._carry_out(work)
+        if hints is None:
+            expire_daily(context)
         self._publish_soon()
         context.database.note("problems", self.problems())
         context.database.commit()
@@ -189,7 +199,7 @@ class Engine:
         return self._adopt_manifest()
 
     def _manifest_and_copies(self) -> list[str]:
-        return [file.name for file in self.placement.store.glob("manifest*.json")] if self.context.online else []
+        return [file.name for file in self.placement.store.glob("manifest*")] if self.context.online else []
 
     def _adopt_manifest(self) -> bool:
         context, setup, placement = self.context, self.setup, self.placement
@@ -208,7 +218,11 @@ class Engine:
             setup.identity, setup.agents, manifest, self.home.root
         ).resolve()
         access = {agent.name: manifest.entry(agent.name).access for agent in setup.agents}
-        rules = digest_of(msgspec.json.encode([setup.identity, setup.agents, access, manifest.ignore, manifest.shares]))
+        rules = digest_of(
+            msgspec.json.encode(
+                [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners]
+            )
+        )
         if changed := rules != context.database.fact("rules", str, ""):
             context.database.execute("UPDATE files SET settled = 0")
             context.database.note("rules", rules)
@@ -235,7 +249,8 @@ class Engine:
 
     def _scan_everything(self, work: _Work) -> None:
         context, scanner = self.context, self._scanner()
-        context.problems.pop("scan", None)
+        for subject in [subject for subject in context.problems if isinstance(subject, tuple) and subject[0] == "scan"]:
+            del context.problems[subject]
         work.paths |= scanner.store() | scanner.shares() | set(context.journal.unsettled())
         if self._fresh:
             work.paths |= {name for name in layout.TOP_FILES if context.journal.has(name)}  # so that they are pinned
@@ -246,7 +261,7 @@ class Engine:
     def _scan_hints(self, work: _Work, hints: set[Path]) -> None:
         scanner, placement = self._scanner(), self.placement
         in_store = _relative(hints, placement.store)
-        work.paths |= scanner.store(hint for hint in in_store if not hint.startswith("_onemind"))
+        work.paths |= scanner.store(in_store)
         if any(hint == share or hint in share.parents for share in placement.shares for hint in hints):
             work.paths |= scanner.shares()
         for space in placement.workspaces.values():

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from onemind_daemon.merge.document import Candidate, Write
 from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.store import manifest
 from onemind_daemon.store.layout import MANIFEST
@@ -32,9 +31,7 @@ def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
     document = context.journal.document(MANIFEST)
     content = json.loads(document.content(document.merged) or manifest.EMPTY)
     change(content)
-    data = json.dumps(content, ensure_ascii=False).encode()
-    if not document.holds(data, document.merged):
-        document.capture(Write(data, [Candidate(document.merged)] if document.history.records else []))
+    document.overwrite(json.dumps(content, ensure_ascii=False).encode())
 
 
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:

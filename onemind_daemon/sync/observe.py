@@ -13,10 +13,12 @@ from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import waits
-from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held, is_template
+from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.guards import is_template
 from onemind_daemon.sync.pins import Displaced
 from onemind_daemon.sync.replica import ABSENT, Role, Sighting
 
@@ -27,11 +29,14 @@ _UNKNOWN = "?"
 class Observer:
     """For one visit of one file. The plain file is observed first, since links lead to it."""
 
-    def __init__(self, context: Context, document: Document, plain: Sighting, others: list[Sighting]) -> None:
+    def __init__(
+        self, context: Context, document: Document, plain: Sighting, others: list[Sighting], manifest: Manifest
+    ) -> None:
         self._context, self._document, self._plain = context, document, plain
         self._path = document.path
+        self.has_copies = False
         self._links = [other for other in others if other.replica.attach is Attach.HARDLINK]
-        self.capturer = Capturer(context, document)
+        self.capturer = Capturer(context, document, manifest)
 
     def observe(self, sighting: Sighting) -> None:
         replica = sighting.replica
@@ -174,10 +179,10 @@ class Observer:
             state.received(state.pending.version, now)
         elif changed:
             outcome = self.capturer.identify(sighting, found, Held(state.version, state.view), in_place)
-            is_write, state.withholding = outcome.is_write, outcome.withholding
+            is_write, state.withholding, state.refused = outcome.is_write, outcome.withholding, outcome.refused
             if is_template(sighting.replica, found.data) and not outcome.version.heads:
                 state.version, state.trail = Version(), []
-            elif outcome.version.heads:
+            elif outcome.version.heads and not outcome.refused:
                 self._note_version(sighting, outcome.version, is_write, min(now, found.mtime_ns / 1e9))
         if changed:
             state.digest, state.linked = digest, False
@@ -203,7 +208,7 @@ class Observer:
             shared = found.executable and not layout.is_markdown(self._path) and self._document.is_new
         else:
             shared = deliberate and found.executable != state.executable
-        if shared and not (replica.view and replica.view.is_private):
+        if shared and not (replica.view and replica.view.is_private) and self.capturer.gate.may_write(replica):
             self._document.set_executable(found.executable, replica.agent)
             self.capturer.wrote_here = True
         if is_new or found.executable != state.executable:
@@ -214,6 +219,7 @@ class Observer:
         now = self._context.clock.now()
         sighting.signature = ABSENT
         counts = replica.role in (Role.PLAIN, Role.WORKSPACE) and self._path != layout.MANIFEST
+        counts &= not (sighting is self._plain and self.has_copies)  # one client renames both sides of a conflict
         counts &= not state.pending and not (replica.view and replica.view.is_private)
         if counts and state.digest and not document.holds(None, state.version):
             if document.holds(None, document.merged):
@@ -221,8 +227,8 @@ class Observer:
             elif self._deletion_is_doubtful(sighting):
                 sighting.blocked = True
                 return
-            else:
-                state.wrote(self.capturer.deletion(sighting), now, 0)
+            elif deleted := self.capturer.deletion(sighting):
+                state.wrote(deleted, now, 0)
         elif state.digest or state.pending:
             state.version, state.trail = Version(), []
         state.digest, state.withholding = "", False

@@ -6,7 +6,7 @@ from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.reading import Found, Link
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store.settings import Attach
-from onemind_daemon.sync.capture import is_template
+from onemind_daemon.sync.guards import is_template
 from onemind_daemon.sync.replica import Role, Sighting
 
 
@@ -72,7 +72,7 @@ def _plan_mirror(document: Document, sighting: Sighting) -> Action | None:
     data = document.content(document.merged, local or b"") or b""
     if view:
         last = LastGiven(document.content(state.version, local or b""), state.view)
-        if local is not None and last == LastGiven(data, view.key):
+        if local is not None and not state.refused and last == LastGiven(data, view.key):
             return _plan_mode(document, sighting)
         data = view.to_local(data, local, last)
     unchanged = data == sighting.data and not sighting.linked

@@ -77,6 +77,8 @@ class ReplicaState(Struct, omit_defaults=True):
     """The shared executable bit that was last applied, whether or not the file system kept it."""
     view: str = ""
     withholding: bool = False
+    refused: bool = False
+    """It holds a write that was not admitted, and is to be written anew."""
     pending: Pending | None = None
 
     def received(self, version: Version, now: float) -> None:
@@ -148,6 +150,13 @@ class ReplicaStates:
         query = "SELECT location, path, signature FROM replicas WHERE location = ? OR (location > ? AND location < ?)"
         rows = self._database.execute(query, location.as_posix(), *below(location.as_posix()))
         return {found: (path, self._signature.decode(signature)) for found, path, signature in rows}
+
+    def digests(self, folder: Path) -> dict[Path, tuple[str, str]]:
+        """The path and digest of each replica below `folder` that was there when last seen."""
+        query = "SELECT location, path, state FROM replicas WHERE location > ? AND location < ?"
+        rows = self._database.execute(query, *below(folder.as_posix()))
+        found = {Path(location): (path, self._state.decode(state).digest) for location, path, state in rows}
+        return {location: (path, digest) for location, (path, digest) in found.items() if digest}
 
     def save(self, sighting: Sighting) -> None:
         location = sighting.replica.location.as_posix()

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import reason_of, signature_of
+from onemind_daemon.disk.reading import Found, reason_of, signature_of
+from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.sync import copies, workspace
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.copies import Copy, Suspect
 from onemind_daemon.sync.placement import Placement
 from onemind_daemon.sync.replica import ABSENT
 from onemind_daemon.sync.workspace import Workspace
@@ -19,25 +21,55 @@ class Scanner:
         self._context, self._placement, self._copies = context, placement, found_copies
 
     def store(self, starts: Iterable[str] | None = None) -> set[str]:
-        store, manifest = self._placement.store, self._placement.manifest
+        store = self._placement.store
         if not self._context.online:
             return set()
-
-        def path_at(relative: str) -> str | None:
-            original = copies.original_of(relative)
-            if not layout.is_shared(path := original or relative) or manifest.ignores(path):
-                return None
-            if original:
-                self._copies[original].add(store / relative)
-            return path
-
         if starts is None:
-            starts = {*layout.AREAS, *(name for name in os.listdir(store) if copies.original_of(name))}
-        return self._changed(store, starts, path_at)
+            starts = {*layout.AREAS, *filter(layout.is_content, os.listdir(store))}
+        return self._changed(store, filter(self._may_concern_us, starts), self._path_in_store)
+
+    def _may_concern_us(self, relative: str) -> bool:
+        """People keep other things beside the store's own files."""
+        top = relative.partition("/")[0]
+        suspect = None if top in layout.AREAS else copies.suspect(top) or copies.lookalike(top, self._hosts())
+        return (suspect.original if suspect else top) in layout.AREAS
+
+    def _hosts(self) -> list[str]:
+        return [machine.card.name for machine in self._context.machines]
+
+    def _path_in_store(self, relative: str) -> str | None:
+        suspect = copies.suspect(relative) or self._copy_on_evidence(relative)
+        path = suspect.original if suspect else relative
+        if not layout.is_shared(path) or self._placement.manifest.ignores(path):
+            return None
+        if suspect and suspect.kind is Copy.UNTOUCHABLE:
+            message = f"This is a sync client's copy of {path}. It is not safe to remove, and reaches no agent."
+            self._context.report(("scan", relative), relative, message, "Take what you need from it, then rename it.")
+            return None
+        if suspect:
+            self._copies[path].add(self._placement.store / relative)
+        return path
+
+    def _copy_on_evidence(self, relative: str) -> Suspect | None:
+        journal = self._context.journal
+        suspect = copies.lookalike(relative, self._hosts())
+        if not suspect or journal.has(relative) or not journal.has(suspect.original):
+            return None
+        if not isinstance(found := reading.look(self._placement.store / relative), Found):
+            return None
+        document = journal.document(suspect.original)
+        current = document.content(document.merged) if layout.is_markdown(suspect.original) else None
+        # The very file that a machine once wrote under the original name, and not a duplicate of today's.
+        if document.stamped_as(Stamp(digest_of(found.data), found.mtime_ns)):
+            return None if document.holds(found.data, document.merged) and layout.is_shared(relative) else suspect
+        if current is None or (suspect.kind is Copy.NUMBERED and layout.is_shared(relative)):
+            return None
+        ours, theirs = ({line for line in data.splitlines() if line.strip()} for data in (current, found.data))
+        return suspect if 2 * len(ours & theirs) > len(theirs) else None
 
     def workspace(self, space: Workspace, starts: Iterable[str] = workspace.AREAS) -> set[str]:
         def path_at(relative: str) -> str | None:
-            return None if copies.original_of(relative) else space.path_at(relative)
+            return None if copies.suspect(relative) else space.path_at(relative)
 
         return self._changed(space.folder, starts, path_at) if space.reachable else set()
 
@@ -55,7 +87,7 @@ class Scanner:
 
         def unreadable(relative: str, error: OSError) -> None:
             message = f"{relative} cannot be listed ({reason_of(error)}), and is left alone."
-            context.report("scan", root / relative, message, "Make the folder readable.")
+            context.report(("scan", relative), root / relative, message, "Make the folder readable.")
 
         for start in starts:
             if not layout.is_spellable(start):
@@ -67,6 +99,6 @@ class Scanner:
                     changed.add(path)
                 elif not path and not layout.is_spellable(relative):
                     message = "This name has characters that cannot be synced, so the file is left alone."
-                    context.report("scan", ascii(prefix + relative)[1:-1], message, "Rename it.")
+                    context.report(("scan", relative), ascii(prefix + relative)[1:-1], message, "Rename it.")
             changed.update(path for path, before in known.values() if before != ABSENT)
         return changed

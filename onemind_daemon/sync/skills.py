@@ -9,8 +9,9 @@ from onemind_daemon.adapters.base import Switches
 from onemind_daemon.disk import reading, system, writing
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
-from onemind_daemon.sync import skill_folders, waits
+from onemind_daemon.sync import copies, skill_folders, waits
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.guards import MASS_DELETION
 from onemind_daemon.sync.replica import ABSENT
 from onemind_daemon.sync.workspace import Placed, Workspace
 
@@ -68,7 +69,8 @@ class Skills:
 
     def _is_shared(self, name: str) -> bool:
         path = layout.skill_file(name)
-        return layout.skill_of(path) == name and layout.is_shared(path) and not self._space.manifest.ignores(path)
+        usable = layout.skill_of(path) == name and layout.is_shared(path) and not copies.suspect(path)
+        return usable and not self._space.manifest.ignores(path)
 
     def _save(self) -> None:
         self._context.database.note(book_key(self._space.name, self._space.folder), self._book)
@@ -117,10 +119,13 @@ class Skills:
                 placed[name] is Placed.LINK and folder.is_dir() and not self._is_link(name)
             ):
                 released.append(name)
-            elif self._is_missing(name) and context.waits.over(self._subject, name, waits.MISSING):
+            elif self._is_missing(name) and context.waits.over(self._subject, "missing", waits.MISSING):
                 released.append(name)
                 if self._folder.is_dir() and context.journal.has(layout.skill_file(name)):
                     deleted.append(name)
+        if len(deleted) >= MASS_DELETION or (len(deleted) > 1 and not skill_folders.skills_in(self._space.folder)):
+            context.log("skills were wiped, and are placed again", agent=self._space.name)
+            deleted = []
         for name in released:
             del placed[name]
         self._visit(released)
@@ -177,7 +182,7 @@ class Skills:
         placed = self._book.placed[name]
         in_store = self._context.journal.has(layout.skill_file(name))
         if placed is Placed.LINK:
-            return name in wanted and in_store and self._space.links_skill_folders
+            return name in wanted and in_store and self._space.links_folder_of(name)
         if not in_store:
             return skill_folders.is_skill(self._space.folder, name)
         return placed is Placed.FILES and (name in wanted or switches is not None)
@@ -207,7 +212,7 @@ class Skills:
             elif system.link_target(folder) and not self._is_link(name):
                 message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Remove the link, or disable the skill.")
-            elif self._space.links_skill_folders and (self._is_link(name) or not os.path.lexists(folder)):
+            elif self._space.links_folder_of(name) and (self._is_link(name) or not os.path.lexists(folder)):
                 self._link(name)
             elif not skill_folders.is_skill(self._space.folder, name):
                 placed[name] = Placed.FILES

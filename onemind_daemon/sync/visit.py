@@ -7,7 +7,8 @@ from onemind_daemon.disk import reading, writing
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.disk.writing import Swap
 from onemind_daemon.merge.document import ContentMissing
-from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.records import Record, Stamp, digest_of
+from onemind_daemon.store.erasure import erase_forgotten
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import waits
 from onemind_daemon.sync.apply import Change, Overtaken, apply
@@ -38,7 +39,8 @@ class Visit:
         self._sightings = [self._plain, *map(self._sighting, replicas)]
         for location in strays:
             context.states.forget(location)
-        self._observer = Observer(context, self._document, self._plain, self._sightings[1:])
+        self._observer = Observer(context, self._document, self._plain, self._sightings[1:], placement.manifest)
+        self._observer.has_copies = bool(copies)
 
     def _sighting(self, replica: Replica) -> Sighting:
         sighting = Sighting(replica, self._known.get(replica.location) or ReplicaState(replica.agent))
@@ -68,13 +70,17 @@ class Visit:
             if found := self._observer.conflict_copy(location):
                 self._merged_copies[location] = found
         self._observer.capturer.wrote_here |= wrote_here
-        document.review([seen for seen in document.undecided() if self._hold_is_over(seen.id, seen.machine)])
-        self._settled &= not document.undecided()
+        document.review(list(filter(self._journal_is_overdue, document.undecided())))
+        gate = self._observer.capturer.gate
+        for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
+            gate.flag(write)
+        gate.keep_team_header()
+        self._settled &= not (document.undecided() or document.disputes.unflagged())
 
-    def _hold_is_over(self, record: str, machine: str) -> bool:
+    def _journal_is_overdue(self, record: Record) -> bool:
         context = self._context
-        delay = waits.JOURNAL_LAG if machine == context.journal.name else waits.OBSERVER_SILENT
-        return not context.others or context.waits.over(self.path, record, delay)
+        delay = waits.JOURNAL_LAG if record.machine == context.journal.name else waits.OBSERVER_SILENT
+        return not context.others or context.waits.over(self.path, record.id, delay)
 
     def plan(self) -> None:
         plain_will_match = False
@@ -212,9 +218,14 @@ class Visit:
         if self.found_late_write:
             self._settled = False
             context.waits.wake(self.path, 0)
+        owners = self._observer.capturer.gate.owners
         for sighting in self._sightings:
+            if owners and sighting.data is not None and not (sighting.replica.has_many_writers or context.dry_run):
+                writing.label(sighting.replica.location, owner=owners[0], version=sighting.state.digest)
             self._save(sighting)
         context.journal.summarise(document, self._settled and self.path not in context.problems)
+        if document.forgets and not context.dry_run:
+            erase_forgotten(context.journal, document)
         context.pins.expire(self.path)
         if not context.waits.hurry and context.pins.lingers(self.path):
             context.waits.wake(self.path, LINGER_S / 10)
@@ -231,6 +242,8 @@ class Visit:
         """Only after `record` was committed: what lay aside is in the journal by then."""
         for location in self._swapped if not self._context.dry_run else ():
             Swap(location, self._context.tag).finish()
+        for location in self._merged_copies if not self._context.dry_run else ():
+            writing.prune_empty_folders(location.parent, self._placement.store, spare_top=False)
         for change in self.changes:
             if isinstance(change.action, RemoveFile) and not self._context.dry_run:
                 writing.prune_empty_folders(change.sighting.replica.location.parent, change.sighting.replica.root)

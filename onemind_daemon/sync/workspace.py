@@ -59,12 +59,13 @@ class Workspace:
         forced = self.agent.fallback or self.access is Access.READ_ONLY
         return Attach.MIRROR if forced or self.agent.attach is Attach.AUTO else self.agent.attach
 
-    @property
-    def links_skill_folders(self) -> bool:
+    def links_folder_of(self, skill: str) -> bool:
         if self.agent.fallback or self.access is Access.READ_ONLY:
             return False
-        attach = self.agent.attach
-        return attach is Attach.SYMLINK or (attach is Attach.AUTO and self.adapter.links_skill_folders)
+        if self.agent.attach is not Attach.AUTO:
+            return self.agent.attach is Attach.SYMLINK
+        files = self.journal.files(f"{layout.SKILLS}/{skill}") if self.manifest.owners else ()
+        return self.adapter.links_skill_folders and not any(map(self.manifest.owner_of, files))
 
     def path_at(self, relative: str) -> str | None:
         """The shared file that this place in the workspace stands for."""

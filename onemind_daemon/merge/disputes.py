@@ -1,0 +1,112 @@
+"""Who owns a file, which writes are held, and which conflicts a person has closed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onemind_daemon.merge.history import History
+from onemind_daemon.merge.records import Kind, Reason, Record, short_id
+
+SHARED = "shared"
+"""Stands for the machine on the side of a `reset` that is the file as it is."""
+
+
+@dataclass(frozen=True)
+class Side:
+    record: Record
+    text: str | None
+    slots: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conflict:
+    id: str
+    kind: str
+    sides: list[Side]
+    causes: list[Record]
+    """A verdict closes the conflict if it knew of all of these."""
+
+
+class Disputes:
+    def __init__(self, path: str, history: History) -> None:
+        self._path, self._history = path, history
+        self._claims: list[Record] = []
+        self._holds: dict[str, list[Record]] = defaultdict(list)
+        self._verdicts: dict[str, list[Record]] = defaultdict(list)
+        self._last_writes: dict[str, Record] = {}
+        self._authors: dict[str, list[Record]] = defaultdict(list)
+        self._unflagged: dict[str, Record] = {}
+
+    def add(self, record: Record) -> None:
+        if record.kind == Kind.HOLD:
+            self._holds[record.conflict].append(record)
+            for write in record.replaces:
+                self._unflagged.pop(write, None)
+            return
+        if record.conflict:
+            self._verdicts[record.conflict].append(record)
+        if record.kind == Kind.CLAIM:
+            self._claims.append(record)
+        if record.reason:
+            self._unflagged[record.id] = record
+        elif record.stamp and record.kind != Kind.SEEN:
+            self._authors[record.stamp.digest].append(record)
+        elif record.kind == Kind.REMOVE:
+            self._authors[""].append(record)
+        if record.is_write and record.order > self._last_writes.setdefault(record.agent, record).order:
+            self._last_writes[record.agent] = record
+
+    def claims(self) -> list[Record]:
+        """Those that stand. More than one owner among them is a conflict."""
+        replaced = {old for claim in self._claims for old in claim.replaces}
+        # Several machines may each note the first owner; a transfer replaces that owner for all of them.
+        left = {self._history.records[old].owner for old in replaced if old in self._history.records}
+        standing = [c for c in self._claims if c.id not in replaced and (c.replaces or c.owner not in left)]
+        return sorted(standing, key=lambda claim: claim.order)
+
+    def owners(self) -> list[str]:
+        return list(dict.fromkeys(claim.owner for claim in self.claims()))
+
+    def is_closed(self, conflict: Conflict) -> bool:
+        verdicts = self._verdicts.get(conflict.id, ())
+        return all(any(self._history.knows(verdict, cause) for verdict in verdicts) for cause in conflict.causes)
+
+    def unflagged(self) -> list[Record]:
+        """Writes straight into an owned file that no other machine's journal has explained so far."""
+        return [write for write in self._unflagged.values() if not self._is_explained(write, write)]
+
+    def _is_explained(self, record: Record, write: Record) -> bool:
+        digest = write.stamp.digest if write.stamp else write.digest
+        return any(self._history.concurrent(author, record) for author in self._authors.get(digest, ()))
+
+    def conflicts(self) -> Iterator[Conflict]:
+        if len(owners := self.owners()) > 1:
+            claims = list({claim.owner: claim for claim in self.claims()}.values())
+            sides = [Side(_as_from(claim, claim.machine, claim.owner), f"owner: {claim.owner}") for claim in claims]
+            yield Conflict(short_id(self._path, "claims", *sorted(owners)), Reason.OWNER, sides, claims)
+        for conflict, holds in self._holds.items():
+            verdicts = self._verdicts.get(conflict, ())
+            open_holds = [
+                hold
+                for hold in holds
+                if not any(self._history.knows(verdict, hold) for verdict in verdicts) and not self._came_early(hold)
+            ]
+            if open_holds:
+                hold = min(open_holds, key=lambda hold: hold.order)
+                yield Conflict(conflict, hold.reason, [self._present_side(hold), Side(hold, hold.text)], open_holds)
+
+    def _came_early(self, hold: Record) -> bool:
+        """Found in the store ahead of the journal that accounts for it."""
+        write = self._history.records.get(hold.replaces[0], hold) if hold.replaces else hold
+        return not hold.agent and self._is_explained(write, write)
+
+    def _present_side(self, hold: Record) -> Side:
+        if hold.reason != Reason.OWNER:
+            return Side(_as_from(hold, SHARED, ""), None)
+        last = self._last_writes.get(hold.owner) or next(iter(self.claims()), hold)
+        return Side(_as_from(last, last.machine, hold.owner), None)
+
+
+def _as_from(record: Record, machine: str, agent: str) -> Record:
+    kind = Kind.CLAIM if record.kind == Kind.CLAIM and record.owner == agent else Kind.EDIT
+    return Record(id=record.id, kind=kind, machine=machine, agent=agent, time=record.time)
