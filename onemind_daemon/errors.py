@@ -22,4 +22,4 @@ class Problem:
 
     @classmethod
     def of_conflict(cls, path: str, kind: str) -> "Problem":
-        return cls(path, f"There is an open conflict of kind {kind}.", "See `onemind conflicts`.")
+        return cls(path, f"There is an open conflict of kind {kind}.", "Run `onemind resolve`.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Discovered, Stock
-from onemind_daemon.adoption import links
+from onemind_daemon.adoption import links, team_context
 from onemind_daemon.adoption.machine import usable_name
 from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import reading
@@ -44,12 +44,18 @@ class Plan:
     readers: list[str]
     """The agents that will read the shared memory."""
     agents: list[AgentPlan]
+    team_context: list[Path]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.agents or self.team_context)
 
 
 class Planner:
     def __init__(self, home: Home, identity: Identity, are_one_agent: Callable[[str], bool]) -> None:
         """`are_one_agent` is asked where the store has an agent of that name with another persona."""
         self._identity, self._store, self._are_one_agent = identity, identity.store, are_one_agent
+        self._home = home
         self._attached = list((SettingsFile(home.agents, Agents).load() or Agents()).agents)
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
@@ -77,7 +83,7 @@ class Planner:
         names = {*self._manifest.agents, *(agent.name for agent in self._attached)}
         readers = sorted(name for name in names if self._manifest.entry(name).access is not Access.SKILLS_ONLY)
         machines = sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine})
-        return Plan(self._identity, machines, readers, plans)
+        return Plan(self._identity, machines, readers, plans, team_context.waiting_files(self._home, self._store))
 
     def _plan_agent(self, found: Discovered) -> AgentPlan:
         name = wanted = usable_name(found.name) or found.framework

@@ -6,7 +6,7 @@ import sys
 import click
 
 from onemind_daemon import __version__
-from onemind_daemon.cli import agents, reports, running, skills
+from onemind_daemon.cli import agents, history, reports, resolving, running, skills, team
 from onemind_daemon.cli.output import complain
 from onemind_daemon.errors import Refusal
 
@@ -27,6 +27,14 @@ for _command in (
     running.sync,
     reports.status,
     reports.conflicts,
+    resolving.resolve,
+    history.log,
+    history.show,
+    history.diff,
+    history.blame,
+    history.restore,
+    history.forget,
+    team.team,
     agents.agent,
     skills.skills,
 ):

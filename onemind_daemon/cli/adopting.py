@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import click
 
+from onemind_daemon.adoption import team_context
 from onemind_daemon.adoption.agents import attach
 from onemind_daemon.adoption.personas import Fate
 from onemind_daemon.adoption.plan import AgentPlan, Plan, Planner
@@ -36,7 +37,10 @@ def show_plan(plan: Plan, home: Home) -> None:
     for agent_plan in plan.agents:
         agent = agent_plan.agent
         say("", f"{agent.name} ({agent.framework}, {agent.folder})", *(f"  - {step}" for step in _steps(agent_plan)))
-    if plan.agents:
+    if plan.team_context:
+        names = ", ".join(file.name for file in plan.team_context)
+        say("", f"Team context in {plan.team_context[0].parent} is copied into the store: {names}")
+    if not plan.is_empty:
         machines = f", and on {', '.join(plan.machines)}" if plan.machines else ""
         say(
             "",
@@ -78,6 +82,13 @@ def confirm(yes: bool) -> None:
     if not click.confirm("\nGo ahead?"):
         say("Nothing was changed.")
         sys.exit(2)
+
+
+def carry_out(plan: Plan, home: Home, quiet: bool = False) -> None:
+    if plan.team_context:
+        team_context.adopt_files(home, plan.team_context)
+    for agent_plan in plan.agents:
+        adopt(home, agent_plan.agent, quiet=quiet)
 
 
 def adopt(home: Home, agent: Agent, access: Access | None = None, quiet: bool = False) -> None:

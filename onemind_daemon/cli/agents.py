@@ -45,15 +45,15 @@ def discover(yes: bool, as_json: bool) -> None:
     home = Home.find()
     plan = adopting.make_plan(home, Setup(home).identity, may_ask=not (yes or as_json))
     found = [agent_plan.agent for agent_plan in plan.agents]
-    if not as_json and not found:
+    if not as_json and plan.is_empty:
         say("No new agents were found.", adopting.NO_AGENTS)
     elif not as_json:
         adopting.show_plan(plan, home)
         if not yes and not has_terminal():
             say("", "Add --yes to adopt them.")
         yes = yes or (has_terminal() and click.confirm("\nGo ahead?"))
-    for new in found if yes else ():
-        adopting.adopt(home, new, quiet=as_json)
+    if yes:
+        adopting.carry_out(plan, home, quiet=as_json)
     if as_json:
         print_json(
             [{"name": a.name, "framework": a.framework, "workspace": str(a.folder), "adopted": yes} for a in found]

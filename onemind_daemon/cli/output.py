@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from collections.abc import Iterable, Sequence
 
 import click
@@ -30,6 +31,26 @@ def complain(cause: str, remedy: str) -> None:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+
+
+def print_text(data: bytes) -> None:
+    """Exactly as it is into a pipe or a file; harmless on a terminal."""
+    if sys.stdout.isatty():
+        say(*data.decode(errors="replace").splitlines())
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def who(machine: str, agent: str) -> str:
+    return f"{machine}/{agent}" if agent else machine
+
+
+def ago(seconds_since_1970: float) -> str:
+    minutes = int((time.time() - seconds_since_1970) // 60)
+    for unit, size in (("day", 1440), ("hour", 60), ("minute", 1)):
+        if minutes >= size:
+            return f"{counted(minutes // size, unit)} ago"
+    return "just now"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,12 +1,12 @@
 """status and conflicts."""
 
 import sys
-from datetime import UTC, datetime
+from datetime import datetime
 
 import click
 import msgspec
 
-from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.output import ago, counted, json_option, print_json, print_problems, print_table, say, who
 from onemind_daemon.daemon.status import AgentStatus, iso_time, read_status
 from onemind_daemon.store.home import Home
 
@@ -24,7 +24,10 @@ def status(as_json: bool) -> None:
         daemon = f"running (pid {state.daemon.pid})" if state.daemon.running else "stopped; start it with `onemind run`"
         say(f"Daemon  {daemon}")
         say(f"Store   {store.path} ({counted(store.files, 'file') + waiting if store.reachable else 'missing'})", "")
-        rows = [(m.name, "this machine" if m.this else _ago(m.last_heard)) for m in state.machines]
+        rows = [
+            (m.name, "this machine" if m.this else ago(datetime.fromisoformat(m.last_heard).timestamp()))
+            for m in state.machines
+        ]
         print_table(("Machine", "Last heard"), rows)
         say("")
         print_agents(state.agents)
@@ -42,28 +45,23 @@ def print_agents(agents: list[AgentStatus]) -> None:
     say(*(f"{agent.name} has mirrors instead of links: {agent.fallback}." for agent in agents if agent.fallback))
 
 
-def _ago(time: str) -> str:
-    minutes = int((datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds() // 60)
-    for unit, size in (("day", 1440), ("hour", 60), ("minute", 1)):
-        if minutes >= size:
-            return f"{counted(minutes // size, unit)} ago"
-    return "just now"
-
-
 @click.command()
 @json_option
 def conflicts(as_json: bool) -> None:
     """List the open conflicts. Every side of each is kept."""
-    found = msgspec.to_builtins(read_status(Home.find()).conflicts)
-    for side in (side for conflict in found for side in conflict["sides"]):
-        side["time"] = iso_time(side["time"])
+    from onemind_daemon.daemon.notifications import describe
+
+    found = read_status(Home.find()).conflicts
     if as_json:
-        print_json(found)
-    elif not found:
-        say("No open conflicts.")
-    for conflict in found if not as_json else ():
-        say(f"{conflict['id']}  {conflict['kind']}  {conflict['path']}")
-        for side in conflict["sides"]:
-            who = "/".join(filter(None, (side["machine"], side["agent"])))
-            say(f"    {who}, {_ago(side['time'])}: {(side['text'] or '')[:200]}".rstrip(": "))
+        listed = msgspec.to_builtins(found)
+        for side in (side for conflict in listed for side in conflict["sides"]):
+            side["time"] = iso_time(side["time"])
+        print_json(listed)
+    else:
+        for conflict in found:
+            say(f"{conflict.id}  {conflict.kind}  {describe(conflict)}")
+            for side in conflict.sides:
+                if side.text and "\n" not in side.text:
+                    say(f"    {who(side.machine, side.agent)}, {ago(side.time)}: {side.text[:200]}")
+        say("Settle them with `onemind resolve`." if found else "No open conflicts.")
     sys.exit(1 if found else 0)

@@ -33,12 +33,11 @@ def up(store: Path | None, machine: str | None, yes: bool) -> None:
     plan = adopting.make_plan(home, identity, may_ask=not yes)
     is_new = not home.identity.exists() or Setup(home).identity != identity
     adopting.show_plan(plan, home)
-    if plan.agents or (is_new and home.identity.exists()):
+    if not plan.is_empty or (is_new and home.identity.exists()):
         adopting.confirm(yes)
     if is_new:
         join_store(home, identity)
-    for agent_plan in plan.agents:
-        adopting.adopt(home, agent_plan.agent)
+    adopting.carry_out(plan, home)
     if not Setup(home).agents:
         say("", "No agents were found on this machine.", adopting.NO_AGENTS)
     if home.daemon_alive():

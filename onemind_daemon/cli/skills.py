@@ -5,8 +5,8 @@ from difflib import get_close_matches
 import click
 
 from onemind_daemon.cli.output import say
+from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store.home import Home
 
 _names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 _agent_option = click.option("--agent", required=True, metavar="A", help="An agent on any machine.")
@@ -35,10 +35,8 @@ def disable(names: tuple[str, ...], agent: str) -> None:
 
 def _switch(names: tuple[str, ...], agent: str, enabled: bool) -> None:
     from onemind_daemon.sync.manifest_edits import switch_skills
-    from onemind_daemon.sync.session import engine_for
 
-    with engine_for(Home.find()) as engine:
-        engine.sync()
+    with synced_engine() as engine:
         manifest = engine.placement.manifest
         _require("agent", agent, list(manifest.agents))
         known = engine.context.journal.skills() + ([] if enabled else list(manifest.entry(agent).skills))

@@ -14,6 +14,7 @@ from filelock import Timeout
 
 from onemind_daemon import __version__
 from onemind_daemon.daemon.logs import open_log
+from onemind_daemon.daemon.notifications import Notifier
 from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Refusal
@@ -57,6 +58,7 @@ class Daemon:
             for stop_signal in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stop_signal, self._stop)
             self._log = open_log(home.log)
+            self._notifier = Notifier(self._log)
             self._watcher = Watcher(self._hints.put, home.root, {home.identity, home.agents})
             cleanup.callback(self._watcher.stop)
             self._log("started", version=__version__)
@@ -101,6 +103,7 @@ class Daemon:
             hints = None
         engine.context.problems["watcher"] = self._watcher.problems()
         engine.step(hints)
+        self._notifier.check(engine.context, engine.setup.identity)
         now = time.monotonic()
         if hints is None:
             polling = self._watcher.needs_polling or not engine.context.online

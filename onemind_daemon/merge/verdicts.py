@@ -46,11 +46,8 @@ def settle(document: Document, conflict: Conflict, keep: list[Side]) -> None:
         verdict.replaces = tuple(claim.id for claim in document.disputes.claims())
     elif not isinstance(document, LineDocument):
         chosen = next((side.record for side in keep if side.record.is_write), keep[0].record)
-        verdict.kind, verdict.digest, verdict.text = (
-            Kind.EDIT if chosen.is_write else Kind.REMOVE,
-            chosen.digest,
-            chosen.text,
-        )
+        verdict.kind = Kind.EDIT if chosen.is_write else Kind.REMOVE
+        document.with_content(verdict, document.saved(chosen))
         verdict.replaces = tuple(cause.id for cause in conflict.causes)
     elif conflict.kind == "delete":
         verdict.kind = Kind.EDIT if any(side.record.is_write for side in keep) else Kind.REMOVE
@@ -83,3 +80,14 @@ def _apply(document: Document, data: bytes | None, base: Version, agent: str, on
         base = document.merged if document.holds(None, document.merged) else base
         candidates = [Candidate(base)] if base.heads else []
         document.capture(Write(data, candidates, Source.LOCAL, agent, only_adds=only_add))
+
+
+def settle_as_it_is(document: Document, conflict: Conflict) -> None:
+    """Closes the conflict and leaves the merged file alone."""
+    if is_held(conflict):
+        document.append(Record(kind=Kind.VERDICT, conflict=conflict.id))
+    elif isinstance(document, LineDocument) and can_keep_both(document, conflict):
+        settle(document, conflict, conflict.sides)
+    else:
+        shown = set(document.versions.get(document.merged).slots) if isinstance(document, LineDocument) else set()
+        settle(document, conflict, [side for side in conflict.sides if shown.issuperset(side.slots)][:1])

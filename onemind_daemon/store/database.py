@@ -26,6 +26,7 @@ CREATE TABLE IF NOT EXISTS files (
     path TEXT PRIMARY KEY, present INTEGER NOT NULL DEFAULT 0, settled INTEGER NOT NULL DEFAULT 0, conflicts BLOB
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS files_unsettled ON files (path) WHERE NOT settled;
+CREATE INDEX IF NOT EXISTS files_in_conflict ON files (path) WHERE conflicts NOT NULL;
 CREATE TABLE IF NOT EXISTS replicas (
     location TEXT PRIMARY KEY, path TEXT NOT NULL, signature BLOB, state BLOB NOT NULL
 ) WITHOUT ROWID;

@@ -1,5 +1,6 @@
 """The history of every shared file: read from the store, added to here, and published again."""
 
+import os
 import posixpath
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
@@ -82,9 +83,22 @@ class Journal:
 
     def drop_blob(self, digest: str) -> None:
         """Unless another record still needs it."""
-        lines = self._database.column("SELECT line FROM records WHERE instr(line, ?)", digest.encode())
-        if not any(record.digest == digest and record.text is None for record in map(decode_record, lines)):
+        if not self._needs_blob(digest):
             self.blobs.drop(digest, self.machine.folder(self._store))
+
+    def _needs_blob(self, digest: str) -> bool:
+        lines = self._database.column("SELECT line FROM records WHERE instr(line, ?)", os.fsencode(digest))
+        records = [record for record in map(decode_record, lines) if record.digest == digest]
+        return not records or any(record.text is None for record in records)  # no record: it has yet to arrive
+
+    def take_over(self, machine: str) -> None:
+        """Moves another machine's history into this one's folder, as far as it has not been erased."""
+        theirs = self.machine.folder(self._store).with_name(machine)
+        self.segments.take_over(machine)
+        for blob in theirs.glob("blobs/*"):
+            if not self._needs_blob(blob.name):
+                self.blobs.drop(blob.name, theirs)
+        self.scrub()
 
     def scrub(self) -> None:
         """Makes the next publication also clear erased text out of the database's own files."""

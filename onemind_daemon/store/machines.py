@@ -52,16 +52,22 @@ def read_machines(store: Path) -> list[Machine]:
     """Raises NewerFormat. A machine that has since taken a new id is left out."""
     machines = []
     for folder in machine_folders(store):
-        if not isinstance(found := look(folder / CARD), Found):
-            continue
-        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError, OSError):  # half arrived
+        with contextlib.suppress(OSError):
+            if card := read_card(folder / CARD):
+                written = [entry.name.partition("-")[0] for entry in folder.glob("journal/*.jsonl")]
+                heard = max([card.heartbeat, *(int(time) for time in written if re.fullmatch("[0-9]{1,11}", time))])
+                machines.append(Machine(folder.name, card, heard, card.folder_inode == folder.stat().st_ino))
+    return [old for old in machines if not any(_succeeds(new, old) for new in machines)]
+
+
+def read_card(path: Path) -> Card | None:
+    """None while it has not arrived whole. Raises NewerFormat."""
+    if isinstance(found := look(path), Found):
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if (version := msgspec.json.decode(found.data, type=_Format).format) > FORMAT:
                 raise NewerFormat("The store", version)
-            card = msgspec.json.decode(found.data, type=Card)
-            written = [entry.name.partition("-")[0] for entry in folder.glob("journal/*.jsonl")]
-            last_heard = max([card.heartbeat, *(int(time) for time in written if re.fullmatch("[0-9]{1,11}", time))])
-            machines.append(Machine(folder.name, card, last_heard, card.folder_inode == folder.stat().st_ino))
-    return [old for old in machines if not any(_succeeds(new, old) for new in machines)]
+            return msgspec.json.decode(found.data, type=Card)
+    return None
 
 
 def _succeeds(new: Machine, old: Machine) -> bool:

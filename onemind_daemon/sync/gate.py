@@ -16,6 +16,11 @@ def owners_of(document: Document, manifest: Manifest) -> list[str]:
     return document.disputes.owners() or list(filter(None, [manifest.owner_of(document.path)]))
 
 
+def unenforceable(agent: str, owner: str) -> tuple[str, str]:
+    message = f"Its owner is {owner}, and through a link nothing can stop {agent} from writing to it."
+    return message, f"Run `onemind agent add {agent}` again with `--attach auto`."
+
+
 def update_team_header(context: Context, document: Document, manifest: Manifest, changed: bool) -> None:
     owners, data = owners_of(document, manifest), document.content(document.merged)
     if owners and data is not None:

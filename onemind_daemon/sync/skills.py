@@ -11,6 +11,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync import copies, skill_folders, waits
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.gate import unenforceable
 from onemind_daemon.sync.guards import MASS_DELETION
 from onemind_daemon.sync.replica import ABSENT
 from onemind_daemon.sync.workspace import Placed, Workspace
@@ -91,6 +92,9 @@ class Skills:
         names, wanted = sorted({*names, *choices, *joined}), self._wanted()
         self._withdraw([name for name in names if name in book.placed and not self._stays(name, wanted, switches)])
         self._place([name for name in names if name in wanted and name not in book.placed])
+        for name in (name for name in names if book.placed.get(name) is Placed.LINK):
+            if (owner := space.manifest.owner_of(layout.skill_file(name))) and owner != space.name:
+                self._context.report(self._subject, self._folder / name, *unenforceable(space.name, owner))
         if switches:
             self._assert(switches, wanted)
 

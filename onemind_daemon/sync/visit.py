@@ -13,6 +13,7 @@ from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import waits
 from onemind_daemon.sync.apply import Change, Overtaken, apply
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.gate import unenforceable
 from onemind_daemon.sync.observe import Observer
 from onemind_daemon.sync.pins import LINGER_S
 from onemind_daemon.sync.placement import Placement
@@ -150,6 +151,7 @@ class Visit:
             sighting.forgotten = True
         elif sighting.linked:
             self._observer.follow_plain(sighting)
+            self._warn_of_link(replica)
         elif document.history.records and not document.same(state.version, document.merged):
             state.received(document.merged, self._context.clock.now())
         if replica.view:
@@ -158,6 +160,10 @@ class Visit:
             message = "An addition looks like a secret, so it stays on this machine."
             remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
             self._context.report(self.path, replica.location, message, remedy)
+
+    def _warn_of_link(self, replica: Replica) -> None:
+        if (owners := self._observer.capturer.gate.owners) and replica.agent not in owners:
+            self._context.report(self.path, replica.location, *unenforceable(replica.agent, owners[0]))
 
     @property
     def writes_plain(self) -> bool:
@@ -178,6 +184,7 @@ class Visit:
                 self._settled, sighting.signature = False, None
             elif is_link:
                 self._observer.follow_plain(sighting)
+                self._warn_of_link(sighting.replica)
         if self.changes and not context.dry_run:
             before = self._document.merged
             for sighting in self._sightings:

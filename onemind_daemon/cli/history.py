@@ -1,0 +1,151 @@
+"""log, show, diff, blame, restore and forget."""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from onemind_daemon.cli.output import counted, has_terminal, json_option, print_json, print_table, print_text, say, who
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.daemon.status import iso_time
+from onemind_daemon.errors import Refusal
+
+_WHEN = "An id from `onemind log`, or a time such as 2026-01-02T15:04."
+
+
+@click.command()
+@click.argument("path", default=".")
+@click.option("--limit", "-n", type=click.IntRange(min=1), help="Show only the newest entries.")
+@json_option
+def log(path: str, limit: int | None, as_json: bool) -> None:
+    """List the changes to a file, a folder or the whole store, newest first."""
+    from onemind_daemon.history import entries, paths
+
+    with synced_engine() as engine:
+        found = entries.log(engine, paths.shared_path(engine, path), limit)
+    if as_json:
+        print_json([asdict(entry) | {"time": iso_time(entry.time)} for entry in found])
+        return
+    rows = [
+        (
+            e.id,
+            iso_time(e.time),
+            who(e.machine, e.agent),
+            e.action,
+            f"+{e.added} -{e.deleted}" if e.added or e.deleted else "",
+            e.path,
+        )
+        for e in found
+    ]
+    print_table(("Id", "Time", "By", "Action", "Lines", "Path"), rows)
+
+
+@click.command()
+@click.argument("path")
+@click.option("--at", metavar="ID", help=f"{_WHEN} Default: now.")
+@json_option
+def show(path: str, at: str | None, as_json: bool) -> None:
+    """Print a file as it was."""
+    from onemind_daemon.history import entries, paths
+    from onemind_daemon.merge.encoding import decode
+
+    with synced_engine() as engine:
+        document = engine.context.journal.document(paths.shared_file(engine, path))
+        data = entries.content_at(document, entries.moment(engine, at) if at else float("inf"))
+    if data is None:
+        raise Refusal(f"{document.path} did not exist then.", f"Choose an earlier entry of `onemind log {path}`.")
+    print_json({"path": document.path, "text": decode(data)[0]}) if as_json else print_text(data)
+
+
+@click.command()
+@click.argument("path")
+@click.option("--from", "start", metavar="ID", help=f"{_WHEN} Default: just before --to.")
+@click.option("--to", "end", metavar="ID", help="Default: now.")
+@json_option
+def diff(path: str, start: str | None, end: str | None, as_json: bool) -> None:
+    """Show what changed in a file. With no options, its latest change."""
+    from difflib import unified_diff
+
+    from onemind_daemon.history import entries, paths
+    from onemind_daemon.merge.encoding import decode
+    from onemind_daemon.merge.records import Record
+
+    with synced_engine() as engine:
+        document = engine.context.journal.document(paths.shared_file(engine, path))
+        changes = (entry.id for entry in entries.log(engine, document.path, None) if entry.added or entry.deleted)
+        latest = next(changes, None) or entries.log(engine, document.path, 1)[0].id
+        to = float("inf") if start and not end else entries.moment(engine, end or latest)
+        after = entries.content_at(document, to)
+        if start:
+            before = entries.content_at(document, entries.moment(engine, start))
+        elif isinstance(to, Record) and to.path == document.path:
+            before = entries.content_before(document, to)
+        else:
+            raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
+    old, new = (decode(data or b"")[0].splitlines() for data in (before, after))
+    lines = unified_diff(old, new, f"a/{document.path}", f"b/{document.path}", lineterm="")
+    text = "".join(f"{line}\n" for line in lines)
+    if "\0" in text:
+        text = f"Binary versions of {document.path} differ.\n"
+    print_json({"path": document.path, "diff": text}) if as_json else print_text(text.encode())
+
+
+@click.command()
+@click.argument("path")
+@json_option
+def blame(path: str, as_json: bool) -> None:
+    """Show which agent, on which machine, wrote each line."""
+    from onemind_daemon.history import entries, paths
+
+    with synced_engine() as engine:
+        lines = entries.blame(engine.context.journal.document(paths.shared_file(engine, path)))
+    if as_json:
+        print_json([asdict(line) | {"time": iso_time(line.time)} for line in lines])
+    else:
+        rows = [(line.id, iso_time(line.time), who(line.machine, line.agent), line.text) for line in lines]
+        print_table(("Id", "Time", "By", "Line"), rows)
+
+
+@click.command()
+@click.argument("path")
+@click.option("--to", metavar="ID", help=f"{_WHEN} Without it, what was last deleted there comes back.")
+def restore(path: str, to: str | None) -> None:
+    """Take a file, a folder such as skills/pdf, or the whole store (.) back. This too can be undone."""
+    from onemind_daemon.history import entries, paths, restore
+
+    with synced_engine() as engine:
+        moment = entries.moment(engine, to) if to else None
+        changed, erased = restore.restore(engine, paths.shared_path(engine, path), moment)
+    say(*(f"Restored {each}" for each in changed), *(f"Left {each}: that version was erased." for each in erased))
+    if not changed and not erased:
+        say("It is that way already.")
+    sys.exit(1 if erased else 0)
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option(
+    "--take-over", metavar="MACHINE", multiple=True, help="Also rewrite the journal of a machine that is gone."
+)
+@json_option
+def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
+    """Remove a secret from the files and from history, on every machine. This cannot be undone.
+
+    Without TEXT it is read from the keyboard or standard input, and so stays out of the shell's history.
+    """
+    from onemind_daemon.history.forget import forget
+
+    if text is None:
+        text = click.prompt("Text to forget", hide_input=True) if has_terminal() else sys.stdin.read()
+    with synced_engine() as engine:
+        result = forget(engine, text, take_over)
+    if as_json:
+        print_json(result)
+        return
+    say(
+        f"Erased it from {counted(len(result.paths), 'file')} and their history." if result.paths else "No file has it."
+    )
+    for name in result.still_held_by:
+        say(f"{name} erases its own copy when it next runs. If it is gone, repeat this with --take-over {name}.")
+    if result.paths:
+        say("Your sync provider may keep old versions, so change the secret as well.")

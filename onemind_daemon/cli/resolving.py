@@ -1,0 +1,114 @@
+"""resolve."""
+
+import sys
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+import click
+
+from onemind_daemon.cli.output import ago, has_terminal, plain, say, who
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.errors import Refusal
+from onemind_daemon.store.journal import open_conflicts
+
+if TYPE_CHECKING:
+    from onemind_daemon.history.resolve import Question
+
+_SHOWN_LINES = 30
+
+
+@click.command()
+@click.argument("conflict_id", metavar="[ID]", required=False)
+@click.option("--keep", metavar="MACHINE[/AGENT]|both", help="The side to keep, also by its number. Without it, asks.")
+def resolve(conflict_id: str | None, keep: str | None) -> None:
+    """Settle a conflict, for all machines. The side that is not kept stays in history."""
+    from onemind_daemon.history import resolve as conflicts
+
+    with synced_engine() as engine:
+        found = [conflicts.find(engine, conflict_id)] if conflict_id else open_conflicts(engine.context.database)
+        if keep and len(found) > 1:
+            raise Refusal(f"{len(found)} conflicts are open.", "Name one by its id; `onemind conflicts` lists them.")
+        if keep and found:
+            conflicts.resolve(engine, found[0], conflicts.choose(found[0], keep))
+            say(f"Resolved {found[0].id} in {found[0].path}.")
+            return
+        questions = [conflicts.question(engine, conflict) for conflict in found]
+    if not questions:
+        say("No open conflicts.")
+    resolved = [_ask(question) for question in questions]
+    sys.exit(0 if all(resolved) else 1)
+
+
+def _ask(question: "Question") -> bool:
+    from onemind_daemon.history import resolve as conflicts
+
+    conflict = question.conflict
+    _show(question)
+    numbers = [str(number) for number in range(1, len(conflict.sides) + 1)]
+    choices = numbers + ["both"] * question.can_keep_both
+    if not has_terminal():
+        say(f"Run: onemind resolve {conflict.id} --keep {'|'.join(choices)}", "")
+        return False
+    answer = click.prompt(
+        "Keep", type=click.Choice(choices + ["edit"] * bool(question.draft) + ["skip"]), default="skip"
+    )
+    edited = _edit(question.draft, conflict.path) if answer == "edit" and question.draft else None
+    if answer in ("skip", "edit") and not edited:
+        say("Left open.", "")
+        return False
+    with synced_engine() as engine:
+        if (current := conflicts.find(engine, conflict.id)).sides != conflict.sides:
+            raise Refusal("The conflict changed while you were looking at it.", "Run `onemind resolve` again.")
+        if edited and question.draft:
+            conflicts.resolve_by_edit(engine, current, question.draft, edited)
+        else:
+            conflicts.resolve(engine, current, [numbers.index(n) for n in numbers if answer in (n, "both")])
+    say("Resolved.", "")
+    return True
+
+
+def _edit(draft: bytes, path: str) -> bytes | None:
+    try:
+        return click.edit(draft, extension=PurePosixPath(path).suffix)
+    except click.ClickException as error:
+        raise Refusal(f"{error.message}. The conflict is still open.", "Set $EDITOR to an editor.") from None
+
+
+def _show(question: "Question") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from onemind_daemon.daemon.notifications import describe
+
+    conflict = question.conflict
+    say(f"{conflict.id}  {describe(conflict)}")
+    table = Table(expand=True)
+    for number, side in enumerate(conflict.sides, 1):
+        heading = "as it is now" if side.machine == "shared" else f"{who(side.machine, side.agent)}, {ago(side.time)}"
+        table.add_column(Text(plain(f"{number}  {heading}")), ratio=1, overflow="fold")
+    sides = [_lines(text) for text in question.texts]
+    common = set(sides[0]).intersection(*sides[1:])
+    cells = [
+        [Text(plain(line), "dim" if line in common else "bold") for line in _excerpt(lines, common)] for lines in sides
+    ]
+    table.add_row(*(Text("\n").join(cell) for cell in cells))
+    Console().print(table)
+
+
+def _lines(data: bytes | None) -> list[str]:
+    if data is None:
+        return ["(deleted)"]
+    return (
+        [f"(binary, {len(data)} bytes)"] if b"\0" in data else data.decode(errors="replace").splitlines() or ["(empty)"]
+    )
+
+
+def _excerpt(lines: list[str], common: set[str]) -> list[str]:
+    """The lines that differ, each with its neighbours."""
+    if len(lines) <= _SHOWN_LINES:
+        return lines
+    differing = [i for i, line in enumerate(lines) if line not in common] or [0]
+    shown = sorted({near for i in differing for near in (i - 1, i, i + 1) if 0 <= near < len(lines)})[:_SHOWN_LINES]
+    excerpt = [line for i in shown for line in (["…"] if i and i - 1 not in shown else []) + [lines[i]]]
+    return excerpt + ["…"] * (shown[-1] < len(lines) - 1)

@@ -1,0 +1,87 @@
+"""team list, read, write, claim and transfer."""
+
+import os
+import sys
+
+import click
+
+from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say
+from onemind_daemon.cli.session import synced_engine
+
+_domain_argument = click.argument("domain")
+_agent_option = click.option("--agent", required=True, metavar="A", help="The agent on whose behalf this is done.")
+
+
+@click.group()
+def team() -> None:
+    """Team context: a file for each domain, which all agents read and only its owner writes."""
+
+
+@team.command("list")
+@click.option("--stale-after", metavar="DAYS", type=float, default=7, show_default=True)
+@json_option
+def list_domains(stale_after: float, as_json: bool) -> None:
+    """List the domains, their owners, and which are stale."""
+    from onemind_daemon.team import domains
+
+    with synced_engine() as engine:
+        found = domains.list_domains(engine, stale_after)
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [(d.domain, d.owner or "nobody", d.last_updated, "stale" if d.stale else "") for d in found]
+        print_table(("Domain", "Owner", "Last updated", ""), rows)
+    else:
+        say("No team context yet. Start with `onemind team claim DOMAIN --agent A`.")
+
+
+@team.command()
+@_domain_argument
+@click.option("--agent", metavar="A", help="Refuse if this agent may not see team context.")
+@json_option
+def read(domain: str, agent: str | None, as_json: bool) -> None:
+    """Print a domain's file."""
+    from onemind_daemon.team import domains
+
+    with synced_engine() as engine:
+        text = domains.read(engine, domain, agent)
+    print_json({"path": domains.path_of(domain), "text": text}) if as_json else print_text(text.encode())
+
+
+@team.command()
+@_domain_argument
+@click.argument("text", required=False)
+@_agent_option
+@click.option("--append", is_flag=True, help="Add to the file instead of replacing its text.")
+def write(domain: str, text: str | None, agent: str, append: bool) -> None:
+    """Write TEXT, or standard input, as the domain's owner. An unowned domain is claimed."""
+    from onemind_daemon.team import domains
+
+    data = sys.stdin.buffer.read() if text in (None, "-") else os.fsencode(text or "")
+    with synced_engine() as engine:
+        domains.write(engine, domain, agent, data, append)
+    say(f"Wrote {domains.path_of(domain)}.")
+
+
+@team.command()
+@_domain_argument
+@_agent_option
+def claim(domain: str, agent: str) -> None:
+    """Make an agent the owner of a domain that has none."""
+    from onemind_daemon.team import domains
+
+    with synced_engine() as engine:
+        domains.claim(engine, domain, agent)
+    say(f"{domains.path_of(domain)} belongs to {agent}.")
+
+
+@team.command()
+@_domain_argument
+@click.option("--to", required=True, metavar="A", help="The new owner.")
+def transfer(domain: str, to: str) -> None:
+    """Hand a domain to another agent."""
+    from onemind_daemon.team import domains
+
+    with synced_engine() as engine:
+        domains.transfer(engine, domain, to)
+    say(f"{domains.path_of(domain)} belongs to {to}.")

@@ -1,0 +1,105 @@
+"""Telling a person about each conflict once, without ever holding up the loop."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from queue import SimpleQueue
+
+import msgspec
+
+from onemind_daemon.store.journal import OpenConflict, open_conflicts
+from onemind_daemon.store.settings import Identity
+from onemind_daemon.sync.context import Context, Log
+from onemind_daemon.sync.waits import Delay
+
+_BURST = Delay(2)
+_PATIENCE_S = 20
+_LISTED = 4
+_SUBJECT = ("notifications",)
+
+
+def describe(conflict: OpenConflict) -> str:
+    names = ["/".join(filter(None, (side.machine, side.agent))) for side in conflict.sides]
+    writer = names[-1] if conflict.sides[-1].agent else "Someone in the store"
+    if len(conflict.paths) > 1:
+        return f"{writer} deleted {len(conflict.paths)} files in {conflict.path}."
+    if conflict.kind == "reset":
+        return f"{writer} emptied, cut or reset {conflict.path}."
+    if conflict.kind == "owner" and conflict.sides[0].text:
+        return f"{' and '.join(names)} both claimed {conflict.path}."
+    if conflict.kind == "owner":
+        return f"{writer} changed {conflict.path}, which belongs to {conflict.sides[0].agent}."
+    if conflict.kind == "delete":
+        return f"{names[0]} edited {conflict.path}, and {names[-1]} deleted it."
+    return f"{' and '.join(names)} changed {conflict.path} in different ways."
+
+
+def compose(conflicts: Sequence[OpenConflict]) -> tuple[str, str]:
+    lines = [re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", describe(conflict)) for conflict in conflicts[:_LISTED]]
+    if len(conflicts) == 1:
+        return "OneMind needs a decision", f"{lines[0]}\nNothing was lost. Run: onemind resolve {conflicts[0].id}"
+    more = [f"And {len(conflicts) - _LISTED} more."] if len(conflicts) > _LISTED else []
+    return f"OneMind needs {len(conflicts)} decisions", "\n".join(
+        [*lines, *more, "Nothing was lost. Run: onemind resolve"]
+    )
+
+
+class Notifier:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._popups, self._commands = _Runner(log), _Runner(log)
+
+    def check(self, context: Context, identity: Identity) -> None:
+        conflicts = open_conflicts(context.database)
+        told = context.database.fact("notified", set[str], set()) & {conflict.id for conflict in conflicts}
+        context.waits.begin(_SUBJECT)
+        if (new := [c for c in conflicts if c.id not in told]) and context.waits.over(_SUBJECT, None, _BURST):
+            told.update(conflict.id for conflict in new)
+            self._tell(new, identity)
+        context.waits.end(_SUBJECT)
+        context.database.note("notified", told)
+        context.database.commit()
+
+    def _tell(self, conflicts: list[OpenConflict], identity: Identity) -> None:
+        title, message = compose(conflicts)
+        for conflict in conflicts:
+            self._log("conflict", id=conflict.id, path=conflict.path, kind=conflict.kind)
+        has_desktop = sys.platform != "linux" or {"DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY"} & {
+            *os.environ
+        }
+        if has_desktop and identity.notifications is not False:
+            self._popups.run([sys.executable, "-P", "-m", "onemind_daemon.daemon.popup"], json.dumps([title, message]))
+        if command := identity.on_conflict:
+            self._commands.run(command, msgspec.json.encode({"message": message, "conflicts": conflicts}).decode())
+
+
+class _Runner:
+    """Runs programs one after another on a thread of its own. Text reaches them on standard input, never a shell."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._queue: SimpleQueue[tuple[str | Sequence[str], str]] = SimpleQueue()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    def run(self, command: str | Sequence[str], text: str) -> None:
+        self._queue.put((command, text))
+        if not self._thread.is_alive():
+            self._thread.start()
+
+    def _work(self) -> None:
+        while True:
+            command, text = self._queue.get()
+            try:
+                words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
+                quiet = subprocess.DEVNULL
+                program = [os.path.expanduser(word) for word in words]
+                subprocess.run(
+                    program, input=text.encode(), stdout=quiet, stderr=quiet, timeout=_PATIENCE_S, check=True
+                )
+            except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+                self._log("notification failed", reason=str(error))

@@ -1,0 +1,1 @@
+"""Looking back, going back, and settling conflicts."""

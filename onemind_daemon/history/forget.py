@@ -1,0 +1,87 @@
+"""Removing a secret from the files and from their history, on every machine."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.store.machines import CARD, Card, machine_folders, read_card
+from onemind_daemon.store.segments import decode_record
+from onemind_daemon.sync.engine import Engine
+
+_SHORTEST = 6
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    paths: list[str]
+    still_held_by: list[str]
+    """Machines whose own part of the journal has the text until they next run."""
+
+
+def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Forgotten:
+    lines = [line.strip() for line in secret.splitlines() if line.strip()]
+    if not lines or min(map(len, lines)) < _SHORTEST or any(line in ERASED for line in lines):
+        raise Refusal("That text is too short to be erased safely.", f"Give at least {_SHORTEST} characters a line.")
+    engine.require_store()
+    journal, folders = engine.context.journal, _other_folders(engine)
+    if unknown := set(take_over) - {name for name, _ in folders}:
+        raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
+    paths = [path for path in _suspects(engine, lines) if _forget_in(journal.document(path), lines)]
+    engine.spread(paths)
+    for name, folder in folders:
+        if name in take_over or name == journal.name:  # our own name: an id that this machine had before
+            journal.take_over(folder)
+    engine.finish()
+    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, lines)}))
+
+
+def _other_folders(engine: Engine) -> list[tuple[str, str]]:
+    cards: list[tuple[Card | None, str]] = [
+        (read_card(folder / CARD), folder.name) for folder in machine_folders(engine.placement.store)
+    ]
+    return [(card.name if card else id, id) for card, id in cards if id != engine.context.journal.machine.id]
+
+
+def _spellings(line: str) -> set[bytes]:
+    """As it stands in a blob, in a record, and in a record of the manifest."""
+    once = json.dumps(line, ensure_ascii=False)[1:-1]
+    return {text.encode() for text in (line, once, json.dumps(once, ensure_ascii=False)[1:-1])}
+
+
+def _suspects(engine: Engine, lines: list[str]) -> list[str]:
+    spellings = {spelling for line in lines for spelling in _spellings(line)}
+    paths = set()
+    for path, line in engine.context.database.execute("SELECT path, line FROM records"):
+        in_blob = b'"digest"' in line and decode_record(line).text is None
+        if in_blob or any(spelling in line for spelling in spellings):
+            paths.add(path)
+    return sorted(paths)
+
+
+def _forget_in(document: Document, lines: list[str]) -> bool:
+    spellings = sorted({spelling for line in lines for spelling in _spellings(line)}, key=len, reverse=True)
+    erased = []
+    for record in document.history.records.values():
+        for run in record.runs:
+            erased += [run.slot(i) for i, text in enumerate(run.lines) if any(s in text.encode() for s in spellings)]
+        with contextlib.suppress(ContentMissing):
+            if any(spelling in (document.saved(record) or b"") for spelling in spellings):
+                erased.append(record.id)
+    if erased:
+        if (data := document.content(document.merged)) is not None:
+            for spelling in spellings:
+                data = data.replace(spelling, b"[forgotten]")
+            document.overwrite(data)
+        document.append(Record(kind=Kind.FORGET, erased=tuple(erased)))
+    return bool(erased)
+
+
+def _holds(engine: Engine, machine: str, lines: list[str]) -> bool:
+    folder = engine.context.journal.machine.folder(engine.placement.store).with_name(machine)
+    files = (look(file) for file in folder.glob("*/*"))
+    spellings = {spelling for line in lines for spelling in _spellings(line)}
+    return any(spelling in found.data for found in files if isinstance(found, Found) for spelling in spellings)

@@ -1,0 +1,45 @@
+"""A PATH argument: relative to the store, or the path of any replica."""
+
+import os
+from pathlib import Path
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.store import layout
+from onemind_daemon.store.database import below
+from onemind_daemon.store.home import absolute
+from onemind_daemon.sync.engine import Engine
+
+EVERYTHING = "."
+
+
+def files_at(engine: Engine, path: str) -> list[str]:
+    """Every file that has a history at or below `path`, deleted ones too."""
+    database = engine.context.database
+    if path == EVERYTHING:
+        return database.column("SELECT path FROM files")
+    return database.column("SELECT path FROM files WHERE path = ? OR (path > ? AND path < ?)", path, *below(path))
+
+
+def shared_path(engine: Engine, argument: str) -> str:
+    relative = os.path.normpath(argument).replace(os.sep, "/")
+    given = Path(os.path.abspath(os.path.expanduser(argument)))
+    location = absolute(given.parent) / given.name
+    options = [relative]
+    # In a workspace, SOUL.md may stand for that agent's own version.
+    if known := engine.context.states.at(location):
+        options.insert(0, known[0])
+    for root in (engine.placement.store, *(space.folder for space in engine.placement.workspaces.values())):
+        options += [at.relative_to(root).as_posix() for at in (location, absolute(given)) if at.is_relative_to(root)]
+    for option in options:
+        if layout.is_spellable(option) and (option == EVERYTHING or files_at(engine, option)):
+            return option
+    raise Refusal(
+        f"{argument} has no history in the store.", "Give a path such as MEMORY.md; `onemind log` lists them."
+    )
+
+
+def shared_file(engine: Engine, argument: str) -> str:
+    path = shared_path(engine, argument)
+    if files_at(engine, path) != [path]:
+        raise Refusal(f"{argument} is a folder.", f"Name one file; `onemind log {argument}` lists them.")
+    return path

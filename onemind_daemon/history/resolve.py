@@ -1,0 +1,120 @@
+"""An open conflict, as a person meets it and settles it."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge import verdicts
+from onemind_daemon.merge.disputes import Conflict
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.lenient_json import Unparsable
+from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.store import layout
+from onemind_daemon.store.journal import OpenConflict, open_conflicts
+from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.gate import update_team_header
+
+BOTH = "both"
+
+
+@dataclass(frozen=True)
+class Question:
+    conflict: OpenConflict
+    texts: list[bytes | None]
+    """What each side keeps; None for a deletion."""
+    can_keep_both: bool
+    draft: bytes | None
+    """The file as a starting point for an editor, if it is text."""
+
+
+def find(engine: Engine, wanted: str) -> OpenConflict:
+    matching = [c for c in open_conflicts(engine.context.database) if wanted and c.id.startswith(wanted)]
+    if len(matching) != 1:
+        raise Refusal(
+            f"{wanted} names no single open conflict.", "See `onemind conflicts`; it may be resolved already."
+        )
+    return matching[0]
+
+
+def _parts(engine: Engine, listed: OpenConflict) -> list[tuple[Document, Conflict]]:
+    documents = map(engine.context.journal.document, listed.paths)
+    return [
+        (document, conflict) for document in documents for conflict in document.conflicts() if conflict.id == listed.id
+    ]
+
+
+def question(engine: Engine, listed: OpenConflict) -> Question:
+    if len(listed.paths) > 1:
+        return Question(listed, ["\n".join(listed.paths).encode(), None], can_keep_both=False, draft=None)
+    ((document, conflict),) = _parts(engine, listed)
+    try:
+        texts = [verdicts.text_of(document, conflict, side) for side in conflict.sides]
+        draft = None if verdicts.is_claim(conflict) else document.content(document.merged)
+    except ContentMissing:
+        raise Refusal(f"A side of {listed.id} has not arrived yet.", "Wait for the sync client.") from None
+    both = verdicts.can_keep_both(document, conflict) or _can_stand_beside(document, texts)
+    return Question(listed, texts, both, draft if draft and b"\0" not in draft else None)
+
+
+def _can_stand_beside(document: Document, texts: list[bytes | None]) -> bool:
+    return not isinstance(document, LineDocument) and None not in texts
+
+
+def choose(listed: OpenConflict, keep: str) -> list[int]:
+    """`keep` is `both`, MACHINE, MACHINE/AGENT, or a side's number."""
+    names = ["/".join(filter(None, (side.machine, side.agent))) for side in listed.sides]
+    if keep == BOTH:
+        return list(range(len(names)))
+    exact = [i for i, name in enumerate(names) if name == keep.rstrip("/")]
+    numbered = [i for i in range(len(names)) if keep == str(i + 1)]
+    chosen = exact or [i for i, side in enumerate(listed.sides) if side.machine == keep] or numbered
+    if len(chosen) != 1:
+        options = ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1))
+        raise Refusal(f"{keep} names no single side of this conflict.", f"Keep one of {options}, or both.")
+    return chosen
+
+
+def resolve(engine: Engine, listed: OpenConflict, keep: list[int]) -> None:
+    asked = question(engine, listed)
+    if len(keep) > 1 and not asked.can_keep_both:
+        raise Refusal("Only one side of this conflict can stand.", "Keep one; the other stays in history.")
+    changed = list(listed.paths)
+    for document, conflict in _parts(engine, listed):
+        sides = [conflict.sides[i] for i in keep]
+        if len(keep) > 1 and _can_stand_beside(document, asked.texts):
+            changed += [_put_beside(engine, document, text) for text in asked.texts[1:]]
+            sides = sides[:1]
+        before = document.content(document.merged)
+        verdicts.settle(document, conflict, sides)
+        if layout.is_team_file(document.path):
+            edited = not document.holds(before, document.merged)
+            update_team_header(engine.context, document, engine.placement.manifest, edited)
+    engine.spread(changed)
+
+
+def _put_beside(engine: Engine, document: Document, data: bytes | None) -> str:
+    journal, path = engine.context.journal, PurePosixPath(document.path)
+    names = (path.with_stem(f"{path.stem}.other{number or ''}").as_posix() for number in count())
+    other = journal.document(next(name for name in names if not journal.has(name)))
+    other.overwrite(data)
+    other.set_executable(document.executable, "")
+    journal.summarise(other, settled=False)
+    return other.path
+
+
+def resolve_by_edit(engine: Engine, listed: OpenConflict, draft: bytes, edited: bytes) -> None:
+    ((document, conflict),) = _parts(engine, listed)
+    if not document.holds(draft, document.merged):
+        copy = engine.context.originals.rescue(engine.placement.store / listed.path, edited)
+        raise Refusal(f"{listed.path} changed while you were editing. Your text is in {copy}.", "Resolve it again.")
+    if listed.path == layout.MANIFEST:
+        try:
+            parse_manifest(edited)
+        except Unparsable as error:
+            copy = engine.context.originals.rescue(engine.placement.store / listed.path, edited)
+            raise Refusal(f"The manifest is not valid: {error}. Your text is in {copy}.", "Resolve it again.") from None
+    verdicts.settle_as_it_is(document, conflict)
+    document.overwrite(edited)
+    engine.spread(listed.paths)

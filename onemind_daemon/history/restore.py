@@ -1,0 +1,64 @@
+"""Going back. A restore is one more change, so it can itself be undone."""
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.history.entries import content_at
+from onemind_daemon.history.paths import files_at
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import ERASED, Kind, Record, Version
+from onemind_daemon.store import layout
+from onemind_daemon.sync.engine import Engine
+
+_TOGETHER_S = 60
+"""Files that were deleted within this time of one another come back together."""
+
+
+def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[str], list[str]]:
+    """Returns the files that changed, and those that could not because their text was erased.
+
+    Without `to`, or with a deletion as `to`, it brings back what was deleted.
+    """
+    journal, paths = engine.context.journal, files_at(engine, path)
+    documents = [journal.document(each) for each in paths]
+    if to is None or (isinstance(to, Record) and to.kind == Kind.REMOVE):
+        wanted = _before_deletion(documents, to)
+    elif isinstance(to, Record) and paths != [path]:
+        wanted = {document: _near(document, to) for document in documents}
+    else:
+        if isinstance(to, Record) and to.path != path:
+            raise Refusal(f"{to.id} is an entry of {to.path}, not of {path}.", f"See `onemind log {path}`.")
+        wanted = {document: content_at(document, to) for document in documents}
+    changed, erased = [], []
+    for document, data in wanted.items():
+        if data is not None and ERASED.encode() in data.splitlines():
+            erased.append(document.path)
+        elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
+            document.overwrite(data)
+            changed.append(document.path)
+    engine.spread(changed)
+    return changed, erased
+
+
+def _near(document: Document, entry: Record) -> bytes | None:
+    """A folder's files are recorded one by one, so some that came with the entry bear a slightly later time."""
+    if (data := content_at(document, entry)) is not None:
+        return data
+    first = next(iter(document.history.records.values()), None)
+    return content_at(document, first) if first and 0 <= first.time - entry.time < 0.1 else None
+
+
+def _before_deletion(documents: list[Document], entry: Record | None) -> dict[Document, bytes | None]:
+    removals = [
+        (record, document)
+        for document in documents
+        if entry or document.holds(None, document.merged)
+        for record in document.history.records.values()
+        if record.kind == Kind.REMOVE
+    ]
+    if not removals:
+        raise Refusal("Nothing there was deleted.", "Say how far to go back with --to; `onemind log` lists the ids.")
+    time = entry.time if entry else max(record.time for record, _ in removals)
+    return {
+        document: data
+        for record, document in removals
+        if abs(record.time - time) < _TOGETHER_S and (data := document.content(Version(record.parents))) is not None
+    }

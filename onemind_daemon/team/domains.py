@@ -1,0 +1,121 @@
+"""Listing, reading, writing and handing over domains."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.manifest import Access
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.gate import owners_of, update_team_header
+
+
+@dataclass(frozen=True)
+class Domain:
+    domain: str
+    path: str
+    owner: str | None
+    last_updated: str | None
+    stale: bool
+
+
+def path_of(domain: str) -> str:
+    name = domain.removeprefix(f"{layout.TEAM}/").removesuffix(".md")
+    if not layout.is_name(name):
+        raise Refusal(f"{domain!r} cannot be the name of a domain.", "Use letters, digits and hyphens, as in health.")
+    return f"{layout.TEAM}/{name}.md"
+
+
+def list_domains(engine: Engine, stale_after_days: float) -> list[Domain]:
+    domains = []
+    for path in filter(layout.is_team_file, engine.context.journal.files(layout.TEAM)):
+        document = engine.context.journal.document(path)
+        updated = _last_updated(document)
+        stale = engine.context.clock.now() - updated.timestamp() > stale_after_days * 86_400
+        owner = next(iter(owners_of(document, engine.placement.manifest)), None)
+        domains.append(Domain(path.split("/")[1].removesuffix(".md"), path, owner, updated.isoformat(), stale))
+    return domains
+
+
+def _last_updated(document: Document) -> datetime:
+    """The header's date or, if it has none or someone has since edited the file in the store, the journal's."""
+    writes = [record for record in document.history.records.values() if record.is_write]
+    try:
+        stated = datetime.fromisoformat(
+            team_header.value_of(document.content(document.merged), team_header.LAST_UPDATED)
+        )
+        times = [stated.timestamp(), *(write.time for write in writes if write.reason)]
+    except (ValueError, OverflowError, OSError):
+        times = [write.time for write in writes]
+    return datetime.fromtimestamp(int(min(max(0, *times), 2**37)), UTC)
+
+
+def _check_agent(engine: Engine, agent: str, *allowed: Access) -> None:
+    manifest = engine.placement.manifest
+    if agent not in manifest.agents:
+        raise Refusal(f"There is no agent named {agent}.", f"The store has: {', '.join(manifest.agents) or 'none'}.")
+    if (access := manifest.entry(agent).access) not in allowed:
+        raise Refusal(f"{agent} has {access.value} access.", "Change its `access` in manifest.json if that is wrong.")
+
+
+def _existing(engine: Engine, domain: str) -> Document:
+    if not engine.context.journal.has(path := path_of(domain)):
+        raise Refusal(f"There is no domain named {domain}.", "See `onemind team list`.")
+    return engine.context.journal.document(path)
+
+
+def read(engine: Engine, domain: str, agent: str | None) -> str:
+    if agent:
+        _check_agent(engine, agent, Access.FULL, Access.READ_ONLY)
+    document = _existing(engine, domain)
+    return decode(document.content(document.merged) or b"")[0]
+
+
+def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
+    """Claims the domain if nobody has."""
+    _check_agent(engine, agent, Access.FULL)
+    if engine.placement.manifest.ignores(path := path_of(domain)):
+        raise Refusal(f"The manifest ignores {path}.", "Change `ignore` in manifest.json.")
+    document = engine.context.journal.document(path)
+    owners = owners_of(document, engine.placement.manifest)
+    if owners and agent not in owners:
+        remedy = f"Ask {owners[0]}, or run `onemind team transfer {domain} --to {agent}`."
+        raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", remedy)
+    if not owners:
+        document.claim(agent, agent)
+    return document
+
+
+def claim(engine: Engine, domain: str, agent: str) -> None:
+    document = _owned_by(engine, domain, agent)
+    if is_new := document.holds(None, document.merged):
+        document.overwrite(team_header.with_values(b"", agent, engine.context.clock.now()), agent)
+    _publish(engine, document, changed=is_new)
+
+
+def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) -> None:
+    if not text.strip():
+        raise Refusal(
+            "There is no text to write. Nothing was changed.", "Give it as an argument, or on standard input."
+        )
+    document, text = _owned_by(engine, domain, agent), decode(text)[0].encode("utf-8", "replace")
+    before = document.content(document.merged) or b""
+    data = before + text if append else text if team_header.has_header(text) else team_header.header(before) + text
+    changed = team_header.substance(data) != team_header.substance(before)
+    document.overwrite(team_header.with_values(data, agent, engine.context.clock.now() if changed else None), agent)
+    engine.spread([document.path])
+
+
+def transfer(engine: Engine, domain: str, to: str) -> None:
+    _check_agent(engine, to, Access.FULL)
+    document = _existing(engine, domain)
+    if document.disputes.owners() != [to]:
+        document.claim(to)
+    _publish(engine, document, changed=False)
+
+
+def _publish(engine: Engine, document: Document, changed: bool) -> None:
+    update_team_header(engine.context, document, engine.placement.manifest, changed)
+    engine.spread([document.path])
