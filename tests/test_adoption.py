@@ -2,8 +2,6 @@
 
 import json
 import os
-import pty
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -108,11 +106,7 @@ def test_with_yes_a_namesake_with_another_persona_is_another_agent(host, namesak
 
 def test_a_person_may_say_that_they_are_one_agent(host, namesakes):
     laptop, workspace = namesakes
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"y\ny\n")
-    command = [*laptop.command, "agent", "discover"]
-    subprocess.run(command, env=laptop.env, stdin=terminal, stdout=terminal, timeout=60, check=True)
-    os.close(keyboard), os.close(terminal)
+    assert "same agent" in laptop.at_a_terminal("agent", "discover", keys="y\ny\n")
     assert (list(listed(host)), read(workspace / "SOUL.md")) == (["qwenpaw"], "You are a poet.\n")
     assert [read(path) for path in (host.store / "agents/qwenpaw").iterdir()] == ["You are a clerk.\n"]
 

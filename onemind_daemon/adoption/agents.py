@@ -49,6 +49,7 @@ def attach(
                 links.make_real(agent.folder / relative)
             if not any(old.name == agent.name and old.folder == agent.folder for old in listed):
                 _settle_personas(engine, agent)
+                engine.forget_agent(agent)
             engine.context.states.forget_missing(agent.folder)
             engine.context.database.commit(durable=True)
         settings.save(Agents(tuple(({old.name: old for old in listed} | {agent.name: agent}).values())))

@@ -15,6 +15,7 @@ LARGEST_FILE = 100 * 1024 * 1024
 
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
+_NOT_DOWNLOADED = "it is not downloaded"
 
 Signature = tuple[int, int, int, int]
 
@@ -115,6 +116,8 @@ TRIPWIRE_ATIME_NS = 10**18
 
 
 def reason_of(error: OSError) -> str:
+    if error.errno in (errno.EDEADLK, errno.ETIMEDOUT):
+        return _NOT_DOWNLOADED
     return (error.strerror or str(error)).lower()
 
 
@@ -123,7 +126,7 @@ def pin(path: Path) -> Pin | Link | Unreadable | None:
     if target := system.link_target(path):
         return Link(target)
     try:
-        return Pin(path)
+        return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else Pin(path)
     except FileNotFoundError:
         return None
     except OSError as error:

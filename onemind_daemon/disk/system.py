@@ -109,6 +109,17 @@ def link_target(path: Path) -> Path | None:
     return Path(os.path.realpath(path))
 
 
+def is_cloud_placeholder(path: Path) -> bool:
+    """A file that has a size and no content here yet. Opening it would download it, or block."""
+    if sys.platform == "linux":
+        return False
+    status = path.lstat()
+    dataless, recalled_on_access = 0x40000000, 0x400000 | 0x40000 | 0x1000
+    return bool(
+        getattr(status, "st_flags", 0) & dataless or getattr(status, "st_file_attributes", 0) & recalled_on_access
+    )
+
+
 def is_network_mount(folder: Path) -> bool:
     """Changes that other hosts make there raise no events."""
     real = os.path.realpath(folder)

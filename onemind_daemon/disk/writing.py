@@ -72,9 +72,11 @@ class Swap:
     def remove(self) -> None:
         os.replace(self.target, self.aside)
 
-    def abandon(self) -> None:
+    def abandon(self) -> bool:
+        """Returns whether the swap had not begun."""
         with contextlib.suppress(OSError):
             self.staged.unlink()
+        return not os.path.lexists(self.aside)
 
     def finish(self) -> None:
         """Call once whatever lies aside is in the journal."""

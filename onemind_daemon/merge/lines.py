@@ -71,7 +71,7 @@ class LineDocument(Document):
         if guess and (local or self.grammar is not MARKDOWN or not begun_apart(lines, guess)):
             self._describe_edit(record, lines, guess)
         else:
-            self._cutter(record).cut_new_file(lines, self.grammar)
+            self._cutter(record).cut_new_file(lines)
         self.append(record)
         if local:
             self._join_known_lines(record, bases)
@@ -115,7 +115,7 @@ class LineDocument(Document):
         if guess.base.lines:
             self._cutter(record).cut_edit(lines, guess)
         else:
-            self._cutter(record).cut_new_file(lines, self.grammar)
+            self._cutter(record).cut_new_file(lines)
         # Changing a key settles it: values that were hidden behind the shown one must not surface.
         record.deleted = {slot: "" for slot, shown in guess.base.hidden if shown in record.deleted} | record.deleted
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 
 from onemind_daemon.merge.align import Lines
-from onemind_daemon.merge.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.grammar import MARKDOWN
 from onemind_daemon.merge.guess import Guess
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
 
@@ -35,8 +35,13 @@ class RunCutter:
         replaced = {j: i for j, i in alignment.replaced.items() if i not in guess.kept}
         record.deleted = {slots[i]: "" for i in alignment.dropped if i not in guess.kept}
         record.kept = tuple(slots[i] for i in sorted(guess.kept))
-        after = TOP
-        for is_new, stretch in groupby(range(len(lines)), lambda j: j not in alignment.same and j not in replaced):
+        after, start = TOP, 0
+        end = MARKDOWN.frontmatter_end(lines)
+        if end and all(j not in pairs for j in range(end + 1) for pairs in (alignment.same, alignment.moved, replaced)):
+            after, start = self._cut_frontmatter(lines, end, Rank.REPLACEMENT), end + 1
+        for is_new, stretch in groupby(
+            range(start, len(lines)), lambda j: j not in alignment.same and j not in replaced
+        ):
             indexes = list(stretch)
             if is_new:
                 sources = {k: slots[alignment.moved[j]] for k, j in enumerate(indexes) if j in alignment.moved}
@@ -52,17 +57,19 @@ class RunCutter:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())
 
-    def cut_new_file(self, lines: Lines, grammar: Grammar) -> None:
+    def _cut_frontmatter(self, lines: Lines, end: int, rank: Rank) -> str:
+        """Two machines that each add frontmatter share its rules, and so make one block. Returns the closing rule."""
+        after = opener = self._add(lines[:1], TOP, rank, "opens").slot(0)
+        for a, b in pairwise(sorted({1, end, *(entry.start for _, entry in MARKDOWN.entries(lines))})):
+            after = self._add(lines[a:b], after, Rank.BODY, "key").slot(b - a - 1)
+        return self._add(lines[end : end + 1], opener, Rank.HEADING, "closes").slot(0)
+
+    def cut_new_file(self, lines: Lines) -> None:
         """Headings and frontmatter keys get ids of their own, so that files begun apart share them."""
         heading = after = TOP
         start = 0
         if end := MARKDOWN.frontmatter_end(lines):
-            after = opener = self._add(lines[:1], TOP, Rank.FRONTMATTER, "opens").slot(0)
-            cuts = sorted({1, end, *(entry.start for _, entry in grammar.entries(lines))})
-            for a, b in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
-                after = self._add(lines[a:b], after, Rank.BODY, "key").slot(b - a - 1)
-            after = self._add(lines[end : end + 1], opener, Rank.HEADING, "closes").slot(0)
-            start = end + 1
+            after, start = self._cut_frontmatter(lines, end, Rank.FRONTMATTER), end + 1
         for title, body in _sections(lines[start:]):
             if title:
                 after = heading = self._add([title], heading, Rank.HEADING, "heading").slot(0)

@@ -119,7 +119,7 @@ class Engine:
         database = self.context.database
         for location in self.context.states.signatures(agent.folder):
             self.context.states.forget(Path(location))
-        database.note(book_key(agent.name, agent.folder), SkillBook())
+        database.note(book_key(agent.name, agent.folder), SkillBook(adopted=False))
         database.commit()
 
     def finish(self) -> None:

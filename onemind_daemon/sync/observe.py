@@ -76,7 +76,7 @@ class Observer:
         opened = pin or reading.pin(replica.location)
         found = opened.read() if isinstance(opened, Pin) else opened
         if isinstance(found, Unreadable):
-            self._block(sighting, f"cannot be read ({found.reason})", "Make it a readable file, or move it away.")
+            self._block(sighting, f"cannot be read ({found.reason})", "Make it a readable file, kept on this device.")
         elif isinstance(found, Link):
             self._found_link(sighting, found)
         elif found:

@@ -171,6 +171,8 @@ class Skills:
         context, space = self._context, self._space
         if space.access is Access.READ_ONLY:
             return name
+        if self._book.adopted and name in self._wanted():
+            files = {layout.SKILL_FILE: files[layout.SKILL_FILE]}  # its own copy, perhaps with files added
         free = skill_folders.name_in_store(context.journal, space.folder, name, space.name, files)
         if free == name or context.dry_run:
             return name

@@ -214,7 +214,8 @@ class Visit:
             message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
             context.report(self.path, location, message, "Remove the cause; OneMind tries again by itself.")
             self._swapped.remove(location)
-            Swap(location, context.tag).abandon()
+            if Swap(location, context.tag).abandon():
+                sighting.state.pending = None
             return False
         context.log(describe(change.action), path=self.path, location=str(location), agent=sighting.replica.agent)
         sighting.forgotten = sighting.replica.role in (Role.WITHDRAWN, Role.RELEASED)

@@ -29,7 +29,8 @@ class SkillBook(Struct):
     placed: dict[str, Placed] = {}
     asserted: dict[str, tuple[bool, int]] = {}
     """Each skill's switch as we last left it, with the change time of its SKILL.md then."""
-    adopted: bool = False
+    adopted: bool = True
+    """False from `agent add` until the first pass. A book that was merely lost is no new adoption."""
 
 
 @dataclass

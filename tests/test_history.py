@@ -1,0 +1,146 @@
+"""log, show, diff, blame, restore, retention and forget."""
+
+import os
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from command import Pair, write, write_skill
+from world import files_in, read
+
+from onemind_daemon.store.erasure import RETENTION_DAYS
+
+ONE = "# Memory\n\n- lives in Lisbon\n"
+TWO = ONE + "- has a cat called Miso\n"
+THREE = TWO.replace("Lisbon", "Porto")
+SECRET = 'sk-live-"quoted"-0123456789'
+
+
+@pytest.fixture
+def pair(hosts):
+    made = Pair(hosts)
+    for folder, text in ((made.ann, ONE), (made.bob, TWO), (made.ann, THREE)):
+        write(folder / "MEMORY.md", text)
+        made.settle()
+    return made
+
+
+def anywhere(folder, text):
+    return [name for name in files_in(folder) if text.encode() in (folder / name).read_bytes()]
+
+
+def test_the_log_is_the_same_everywhere_and_shows_each_version(pair):
+    log = pair.desk.json("log", "MEMORY.md")
+    assert log == pair.laptop.json("log", pair.bob / "MEMORY.md")
+    assert [(entry["machine"], entry["agent"]) for entry in log] == [
+        ("desk", "ann"),
+        ("laptop", "bob"),
+        ("desk", "ann"),
+    ]
+    assert [pair.laptop.run("show", "MEMORY.md", "--at", entry["id"]).stdout for entry in log] == [THREE, TWO, ONE]
+    assert pair.desk.json("log", "--limit", "1") == log[:1]
+    assert "no history" in pair.desk.refused("log", "../MEMORY.md")
+    assert "neither" in pair.desk.refused("show", "MEMORY.md", "--at", "yesterday")
+
+
+def test_diff_and_blame(pair):
+    def changes(*options):
+        return [line for line in pair.desk.run("diff", "MEMORY.md", *options).stdout.splitlines()[3:] if line[0] != " "]
+
+    assert changes() == ["-- lives in Lisbon", "+- lives in Porto"]
+    _, second, first = (entry["id"] for entry in pair.desk.json("log", "MEMORY.md"))
+    assert changes("--to", second) == changes("--from", first, "--to", second) == ["+- has a cat called Miso"]
+    blamed = {line["text"]: (line["machine"], line["agent"]) for line in pair.laptop.json("blame", "MEMORY.md")}
+    assert (blamed["- lives in Porto"], blamed["- has a cat called Miso"]) == (("desk", "ann"), ("laptop", "bob"))
+
+
+def test_a_restore_reaches_everyone_and_can_be_undone(pair):
+    newest, *_, first = pair.desk.json("log", "MEMORY.md")
+    for entry, text in ((first, ONE), (newest, THREE)):
+        pair.laptop.run("restore", "MEMORY.md", "--to", entry["id"])
+        assert read(pair.bob / "MEMORY.md") == pair.agreed("MEMORY.md") == text
+
+
+@pytest.mark.parametrize("to", [None, "the deletion", "the last entry before it"])
+def test_a_deleted_skill_is_restored_whole(pair, to):
+    text = read(write_skill(pair.desk.store, "pdf"))
+    write(pair.desk.store / "skills/pdf/run.sh", b"\0binary").chmod(0o755)
+    pair.settle()
+    before = pair.desk.json("log", "skills/pdf")[0]["id"]
+    shutil.rmtree(pair.desk.store / "skills/pdf")
+    pair.settle()
+    entry = {"the deletion": pair.desk.json("log", "skills/pdf")[0]["id"], "the last entry before it": before}.get(to)
+    pair.laptop.run("restore", "skills/pdf", *(["--to", entry] if entry else []))
+    pair.settle()
+    assert (read(pair.desk.store / "skills/pdf/SKILL.md"), read(pair.desk.store / "skills/pdf/run.sh")) == (
+        text,
+        "\0binary",
+    )
+    assert os.access(pair.desk.store / "skills/pdf/run.sh", os.X_OK)
+
+
+def test_the_whole_store_goes_back_to_a_time(pair):
+    write(pair.ann / "memory/old.md", "- old\n")
+    pair.settle()
+    then = datetime.now(UTC).isoformat()
+    (pair.ann / "memory/old.md").unlink()
+    write(pair.ann / "memory/new.md", "- new\n")
+    write(pair.bob / "MEMORY.md", THREE + "- a mistake of some length\n")
+    pair.settle()
+    pair.desk.run("restore", ".", "--to", then)
+    assert [pair.agreed(path) for path in ("MEMORY.md", "memory/old.md", "memory/new.md")] == [THREE, "- old\n", None]
+
+
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/env.txt", "memory/dump.bin"])
+@pytest.mark.parametrize("still_there", [True, False])
+def test_forget_removes_a_secret_from_every_machine(pair, path, still_there):
+    clean = THREE + "\0" * path.endswith(".bin")
+    write(pair.bob / path, f"{clean}- the key is {SECRET}, mind\n")
+    pair.settle()
+    if not still_there:
+        write(pair.bob / path, clean)
+        pair.settle()
+    assert "laptop" in pair.desk.run("forget", stdin=SECRET + "\n").stdout
+    assert pair.agreed(path) == clean + "- the key is [forgotten], mind\n" * still_there
+    assert anywhere(pair.desk.user.parent, "0123456789") == []
+    assert not pair.conflicts()
+
+
+def test_forget_can_take_over_from_a_machine_that_is_gone(hosts, pair):
+    write(pair.bob / "MEMORY.md", f"{THREE}- {SECRET}\n- a line to keep, by bob\n")
+    pair.settle()
+    assert pair.desk.json("forget", SECRET)["still_held_by"] == ["laptop"]
+    assert pair.desk.json("forget", SECRET, "--take-over", "laptop")["still_held_by"] == []
+    assert anywhere(pair.desk.user, "0123456789") == []
+    newcomer = hosts("new", store=pair.desk.store).init()
+    assert newcomer.json("blame", "MEMORY.md")[-1]["agent"] == "bob"
+    assert pair.agreed("MEMORY.md") == f"{THREE}- [forgotten]\n- a line to keep, by bob\n"
+    assert anywhere(pair.desk.user.parent, "0123456789") == []
+
+
+def test_forget_refuses_text_that_would_match_too_much(pair):
+    assert "too short" in pair.desk.refused("forget", "in")
+
+
+def test_old_text_expires_and_a_machine_that_was_away_longer_loses_nothing(world):
+    a = world.machine("a")
+    ann = a.add("ann")
+    a.save(ann / "MEMORY.md", TWO + "- an old worry, long settled\n")
+    a.save(ann / "memory/scan.bin", b"\0first scan")
+    a.sync()
+    b = world.machine("b")
+    bob = b.add("bob")
+    world.settle()
+    a.save(ann / "MEMORY.md", TWO)
+    a.save(ann / "memory/scan.bin", b"\0second scan")
+    b.append(bob / "MEMORY.md", "- written far from any network\n")
+    a.sync(), b.sync()
+
+    for days, kept in ((RETENTION_DAYS - 2, True), (4, False)):
+        world.time += days * 86_400
+        a.sync()
+        assert [bool(anywhere(a.store, text)) for text in ("old worry", "first scan")] == [kept, kept]
+    assert world.agreed("MEMORY.md") == TWO + "- written far from any network\n"
+    assert world.agreed("memory/scan.bin") == "\0second scan"
+    assert read(world.machine("c").add("cy") / "MEMORY.md") == read(ann / "MEMORY.md")
+    assert not world.conflicts()
