@@ -50,6 +50,13 @@ def write_file(path, content):
     return str(asyncio.run(file_io.write_file(path, content)))
 
 
+def switch_language(workspace, language):
+    """What the console's language setting calls."""
+    from qwenpaw.agents.utils import copy_workspace_md_files
+
+    return copy_workspace_md_files(language, Path(workspace), only_if_missing=False)
+
+
 def rebuild_day_index(workspace, date):
     from reme.steps.file_io._daily_index import refresh_day_index
 

@@ -5,6 +5,7 @@
 
 Deliveries are late, reordered, partial and dropped, clocks are skewed, and a daemon may die before or
 after any change to the disk or the database. Afterwards the design's promises must hold.
+Odd seeds add an owned file, rival rewrites, verdicts, and months in which old text expires.
 """
 
 import contextlib
@@ -20,10 +21,15 @@ from unittest import mock
 from world import Machine, World, read
 
 from onemind_daemon.disk import system
+from onemind_daemon.history import resolve
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE = "MEMORY.md"
 START = "# Memory\n\n## Facts\n\n- lives in Lisbon\n- done\n\n---\n\n## Log\n\n- started\n- done\n"
+OWNED = "team-context/health.md"
+DISPUTED = "memory/plans.md"
+PLANS = [f"- plan {name}: undecided" for name in ("one", "two", "three")]
 WORDS = "apple bridge candle delta ember fjord garnet harbor island juniper kettle lantern meadow nickel 会议 纪要"
 CRASH_POINTS = [(system, "exchange"), (system, "rename_if_free"), (os, "replace"), (os, "unlink"), (Database, "commit")]
 
@@ -45,6 +51,10 @@ class Simulation:
         self.random, self.tell = random.Random(seed), tell
         self.world = World(root, seed)
         self.writers = []
+        self.with_disputes = seed % 2
+        self.owned = {}
+        """Each line written to the owned file, and whether its writer was the owner."""
+        self.accepted, self.rewrites, self.overruled = set(), set(), set()
         self.wanted = Counter(START.splitlines())
         self.deletable = []
         self.gone = set()
@@ -58,6 +68,8 @@ class Simulation:
             self.set_up()
             actions = {self.add_line: 5, self.add_section: 2, self.delete: 2, self.hold_buffer: 1}
             actions |= {self.step: 7, self.crash: 2, self.deliver: 7, self.deliver_part: 1, self.pause: 2}
+            if self.with_disputes:
+                actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
             for _ in range(steps):
                 self.random.choices(list(actions), list(actions.values()))[0]()
             self.check()
@@ -67,6 +79,9 @@ class Simulation:
             machine = self.world.machine(f"m{number}", skew=self.random.choice([0, 0, 0.7, -40, 3600]))
             if not number:
                 machine.save(machine.store / FILE, START)
+            if not number and self.with_disputes:
+                machine.save(machine.store / OWNED, "---\nowner: agent0\n---\n- sleeps well\n")
+                machine.save(machine.store / DISPUTED, "\n\n".join(PLANS) + "\n")
             for attach in ["mirror", *self.random.sample(["mirror", "hardlink", "symlink"], self.random.randint(0, 2))]:
                 path = machine.add(f"agent{len(self.writers)}", attach) / FILE
                 self.writers.append(Writer(machine, path, attach))
@@ -175,6 +190,59 @@ class Simulation:
         self.world.time += self.random.choice([0.4, 2, 8, 20, 700])
         self.tell("time", self.world.time)
 
+    def some_mirror(self):
+        writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])
+        return writer.machine, writer.path.parent
+
+    def write_owned(self):
+        (machine, workspace), line = self.some_mirror(), self.unique_line()
+        self.tell(machine.name, workspace.name, "writes to the owned file", line)
+        self.owned[line] = workspace.name == "agent0"
+        machine.append(workspace / OWNED, f"{line}\n")
+
+    def rewrite_plan(self):
+        machine, workspace = self.some_mirror()
+        if undecided := [plan for plan in PLANS if plan in read(workspace / DISPUTED)]:
+            plan = self.random.choice(undecided)
+            self.rewrites.add(line := plan.replace("undecided", f"{self.random.getrandbits(24):06x}"))
+            self.tell(machine.name, workspace.name, "rewrites", line)
+            machine.swap(workspace / DISPUTED, plan, line)
+
+    def resolve(self):
+        machine = self.random.choice(self.world.machines)
+        self.step(machine)
+        if conflicts := machine.conflicts():
+            conflict = self.random.choice(conflicts)
+            keep = self.random.randrange(len(conflict.sides))
+            self.tell(machine.name, "resolves", conflict.id, "keeping", conflict.sides[keep])
+            if conflict.kind == "owner":
+                (self.accepted if keep else self.overruled).update(conflict.sides[1].text.splitlines())
+            else:
+                self.overruled.update(side.text for i, side in enumerate(conflict.sides) if i != keep)
+            resolve.resolve(machine.engine, conflict, [keep])
+
+    def season_passes(self):
+        for writer in self.writers:
+            writer.buffer = None  # no editor stays open for longer than history is kept
+        self.world.time += (RETENTION_DAYS + 2) * 86_400
+        self.tell("time", self.world.time)
+
+    def check_disputes(self, conflicts):
+        waiting = {line for conflict in conflicts for side in conflict.sides for line in (side.text or "").splitlines()}
+        found = Counter(self.world.agreed(OWNED).splitlines())
+        assert found["owner: agent0"] == 1
+        for line, by_owner in self.owned.items():
+            assert found[line] == (by_owner or line in self.accepted), f"owned: {line}"
+            assert found[line] or line in waiting | self.overruled, f"lost without a verdict: {line}"
+        plans = self.world.agreed(DISPUTED).splitlines()
+        assert self.rewrites - self.overruled <= set(plans), f"lost: {self.rewrites - self.overruled - set(plans)}"
+        for plan in PLANS:
+            versions = [line for line in plans if line.startswith(plan.removesuffix("undecided"))]
+            assert versions, f"verdicts cancelled out: {plan}"
+            assert len(versions) == 1 or waiting.issuperset(versions) or self.overruled & {*versions}, (
+                f"unflagged: {plan}"
+            )
+
     def check(self):
         found = Counter(self.world.agreed(FILE).splitlines())
         for line in self.either_way:
@@ -183,8 +251,12 @@ class Simulation:
         assert not self.wanted - found, f"lost: {self.wanted - found}"
         assert not self.gone & found.keys(), f"brought back: {self.gone & found.keys()}"
         assert not found - self.wanted, f"doubled: {found - self.wanted}"
-        assert not self.world.conflicts()
-        assert not [problem for machine in self.world.machines for problem in machine.problems()]
+        conflicts = self.world.conflicts()
+        assert not [conflict for conflict in conflicts if conflict.path == FILE]
+        problems = [problem for machine in self.world.machines for problem in machine.problems()]
+        assert not [problem for problem in problems if "through a link" not in problem.message]
+        if self.with_disputes:
+            self.check_disputes(conflicts)
 
 
 def main(first, stop=None):

@@ -41,6 +41,7 @@ def syncing(root, folders):
     if not binary:
         pytest.skip("Syncthing is not installed: put it on PATH, or set SYNCTHING")
     env = {"HOME": str(root), "STNOUPGRADE": "1", "STNODEFAULTFOLDER": "1"}
+    root.mkdir(exist_ok=True)
     homes = [root / f"syncthing{number}" for number in range(len(folders))]
     usage = subprocess.run([binary, "generate", "--help"], env=env, capture_output=True, text=True, check=True).stdout
     no_probing = [flag for flag in ("--no-port-probing", "--skip-port-probing") if flag in usage]

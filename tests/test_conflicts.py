@@ -160,11 +160,13 @@ def test_a_copy_of_a_folder_is_merged_into_it(host):
     assert files_in(original.parent) == ["SKILL.md", "scripts/split.py"]
 
 
-@pytest.mark.parametrize("name", ["notes 2.md", "notes (1).md", "notes-desk.md", "conflict resolution (work).md"])
+@pytest.mark.parametrize(
+    "name", ["notes 2.md", "notes (1).md", "notes-desk.md", "clients (dossiers en conflit).md", "团队-冲突-处理.md"]
+)
 def test_a_name_that_may_be_honest_is_taken_only_on_evidence(host, name):
     write(host.store / "memory/notes.md", START)
     ann = host.add("ann")
-    write(host.store / "memory" / name, "# Memory\n\n- quite another subject\n- with lines of its own\n")
+    write(host.store / "memory" / name, START + "- a variant of the other note\n")
     host.run("sync")
     assert (files_in(ann / "memory"), read(ann / "memory/notes.md")) == (sorted([name, "notes.md"]), START)
 

@@ -132,6 +132,7 @@ def test_a_slow_writer_may_finish_after_its_file_was_replaced(world, pair, monke
     a, ann, b, bob = pair
     if not can_exchange:
         monkeypatch.setattr(system, "exchange", lambda *_: False)
+    monkeypatch.setattr(system, "open_for_writing_elsewhere", lambda _: False)  # as on macOS, which cannot tell
     with open(ann / NOTE, "a") as slow:
         b.save(bob / NOTE, "- written elsewhere meanwhile\n" + TEXT)
         b.sync()

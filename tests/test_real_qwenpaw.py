@@ -106,3 +106,10 @@ def test_two_machines_share_one_mind(hosts, tmp_path, stack):
     specialist = "workspaces/QwenPaw_QA_Agent_0.2/SOUL.md"
     assert SOUL not in read(home.user / ".qwenpaw" / specialist)
     assert (office.problems(), home.problems(), listed(office)) == ("", "", wanted)
+
+    assert "MEMORY.md" in second.ask("switch_language", second.workspace, "en")
+    held = {("MEMORY.md", "reset"), ("SOUL.md", "reset")}
+    wait_until(lambda: {(conflict["path"], conflict["kind"]) for conflict in office.json("conflicts")} == held, 180)
+    for paw in (first, second):
+        assert paw.ask("memory", paw.workspace) == edited.strip()
+        assert SOUL.strip() in paw.ask("prompt", paw.workspace)

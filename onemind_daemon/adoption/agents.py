@@ -12,9 +12,6 @@ from onemind_daemon.adoption.personas import Fate, read_personas
 from onemind_daemon.disk import reading, writing
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.document import Write
-from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
@@ -22,6 +19,7 @@ from onemind_daemon.store.originals import Originals, copy_tree
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
 from onemind_daemon.sync.context import Log, silent
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.personas import keep_as_own
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import Setup
 from onemind_daemon.sync.workspace import AREAS
@@ -40,12 +38,15 @@ def attach(
         with engine_for(home, log, clock=clock) as engine:
             engine.sync()
             engine.require_store()
+            engine.require_manifest()
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
             if access:
                 engine.edit_manifest(lambda content: _set_access(content, agent.name, access))
             engine.context.originals.save(agent.name, agent.folder, _touched(agent))
-            for relative in links.hand_made(agent.folder, setup.identity.store):
+            if engine.placement.manifest.entry(agent.name).access is Access.SKILLS_ONLY:
+                links.cut_from_the_mind(agent.folder, setup.identity.store)
+            for relative in links.hand_made(agent.folder, setup.identity.store, engine.placement.manifest):
                 links.make_real(agent.folder / relative)
             if not any(old.name == agent.name and old.folder == agent.folder for old in listed):
                 _settle_personas(engine, agent)
@@ -87,15 +88,8 @@ def _settle_personas(engine: Engine, agent: Agent) -> None:
     for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf):
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
-        path = layout.own_version(agent.name, persona.name)
-        if persona.fate is Fate.OUTVOTED:
-            path = f"{path.removesuffix('.md')}.{digest_of(persona.data)[:6]}.md"
         if persona.fate is Fate.OWN or (persona.fate is Fate.OUTVOTED and persona.edited):
-            document = context.journal.document(path)
-            if not document.holds(persona.data, document.merged):
-                document.capture(Write(persona.data, agent=agent.name))
-            context.journal.summarise(document, settled=False)
-            context.log("kept persona", agent=agent.name, path=path, in_use=persona.fate is Fate.OWN)
+            keep_as_own(context, persona.name, agent.name, persona.data, in_use=persona.fate is Fate.OWN)
         found = reading.look(location := agent.folder / persona.name)
         if persona.fate is Fate.OUTVOTED and isinstance(found, Found) and found.data == persona.data:
             context.database.commit(durable=True)

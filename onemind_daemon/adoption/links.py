@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.disk import reading, system, writing
 from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.originals import copy_tree
 from onemind_daemon.sync.workspace import AREAS
 
@@ -18,15 +19,38 @@ def links_in(workspace: Path) -> Iterator[tuple[str, Path]]:
                 yield relative, target
 
 
-def hand_made(workspace: Path, store: Path) -> list[str]:
+def hand_made(workspace: Path, store: Path, manifest: Manifest) -> list[str]:
     """The links that are in OneMind's way. A link to the same file or skill in the store is one that it knows."""
     in_the_way = []
     for relative, target in links_in(workspace):
         is_skill = relative.startswith(f"{layout.SKILLS}/") and relative.count("/") == 1
         usable = target == store / relative and (is_skill or not target.is_dir())
-        if not usable and (relative in AREAS or target.is_relative_to(store)):
+        ours = (
+            relative in AREAS or target.is_relative_to(store) or (is_skill and (target / layout.SKILL_FILE).is_file())
+        )
+        if ours and (not usable or manifest.ignores(relative)):
             in_the_way.append(relative)
     return in_the_way
+
+
+def cut_from_the_mind(workspace: Path, store: Path) -> None:
+    """Removes the links through which a skills-only agent would read and write the shared memory."""
+    for relative, target in list(links_in(workspace)):
+        if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
+            make_real(workspace / relative) if relative in ("SOUL.md", "AGENTS.md") else writing.remove_link(
+                workspace / relative
+            )
+
+
+def follow_store(workspace: Path, old: Path, new: Path) -> None:
+    """Points links into the store at its new place."""
+    for relative, target in list(links_in(workspace)):
+        if target == old / relative:
+            writing.remove_link(workspace / relative)
+            if relative.startswith(f"{layout.SKILLS}/") and relative.count("/") == 1:
+                system.link_folder(new / relative, workspace / relative)
+            else:
+                (workspace / relative).symlink_to(new / relative)
 
 
 def make_real(link: Path) -> None:

@@ -1,5 +1,6 @@
 """Setting this machine up with a store, new or existing."""
 
+import contextlib
 import re
 import socket
 from pathlib import Path
@@ -7,10 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adoption import links
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database, set_aside
 from onemind_daemon.store.home import Home, absolute, overlap, portable
+from onemind_daemon.store.machines import machine_folders
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import check_format
@@ -56,12 +60,25 @@ def _check_store(home: Home, store: Path) -> None:
     check_format(store)
 
 
+def _leave(home: Home, old: Path, new: Path) -> None:
+    """History follows a store that has moved, or into a new one. It is never poured into somebody else's."""
+    with contextlib.closing(Database(home.database)) as database:
+        known = {name.partition("/")[0] for name in database.column("SELECT name FROM segments")}
+    if (members := {folder.name for folder in machine_folders(new)}) and members.isdisjoint(known):
+        set_aside(home.database)
+    for agent in (SettingsFile(home.agents, Agents).load() or Agents()).agents:
+        links.follow_store(agent.folder, old, new)
+
+
 def join_store(home: Home, identity: Identity, clock: Clock | None = None) -> None:
     """Safe to repeat. History that this machine has and the store lacks is published again."""
     store = identity.store
     (store / layout.MACHINES).mkdir(parents=True, exist_ok=True)
     home.create()
     with home.work_lock():
+        before = SettingsFile(home.identity, Identity).load()
         SettingsFile(home.identity, Identity).save(identity)
+        if before and before.store != store:
+            _leave(home, before.store, store)
         with engine_for(home, clock=clock) as engine:
             engine.join()

@@ -1,6 +1,5 @@
 """Memories are merged. Personas never are: two different ones stay two."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,11 +8,10 @@ from pathlib import Path
 from onemind_daemon.adapters.base import Adapter, Stock
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout
+from onemind_daemon.sync.personas import describes_the_agent
 
 Shelf = Callable[[str], Sequence[bytes]]
 """A shared file's present content, then earlier ones. Empty if the store has no such file."""
-
-_IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
 
 
 class Fate(Enum):
@@ -60,8 +58,7 @@ def _fate(name: str, data: bytes, stock: Stock | None, agent: str, known: bool, 
         return Fate.SHARED
     if not theirs:
         return Fate.OWN if stock else Fate.SHARED
-    # A profile is about the user, unless it says who the agent is.
-    if name == "PROFILE.md" and not any(_IDENTITY_SECTION.search(_text(text)) for text in (data, theirs[0])):
+    if not describes_the_agent(name, data, theirs[0]):
         return Fate.SHARED
     return Fate.OUTVOTED if own or (known and not stock) else Fate.OWN
 

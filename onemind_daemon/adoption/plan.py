@@ -1,6 +1,5 @@
 """What adopting some agents would do, worked out from the plain files and without writing anything."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
@@ -57,13 +56,16 @@ class Planner:
         self._identity, self._store, self._are_one_agent = identity, identity.store, are_one_agent
         self._home = home
         self._attached = list((SettingsFile(home.agents, Agents).load() or Agents()).agents)
+        self._manifest_fault = ""
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
 
     def _read_manifest(self) -> Manifest:
         if isinstance(found := reading.look(self._store / layout.MANIFEST), Found):
-            with contextlib.suppress(Unparsable):
+            try:
                 return parse_manifest(found.data)
+            except Unparsable as error:
+                self._manifest_fault = f"{layout.MANIFEST}, {error}."
         return Manifest()
 
     def _shelf(self, path: str) -> list[bytes]:
@@ -80,6 +82,8 @@ class Planner:
             if not any(overlap(agent.folder, found.workspace) for agent in self._attached):
                 plans.append(self._plan_agent(found))
                 self._attached.append(plans[-1].agent)
+        if plans and self._manifest_fault:
+            raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
         names = {*self._manifest.agents, *(agent.name for agent in self._attached)}
         readers = sorted(name for name in names if self._manifest.entry(name).access is not Access.SKILLS_ONLY)
         machines = sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine})
@@ -97,7 +101,7 @@ class Planner:
         entry = self._manifest.entry(name)
         agent = Agent(name, portable(found.workspace), found.framework)
         plan = AgentPlan(agent, entry.access, entry.listed_skills is not None, wanted if name != wanted else "")
-        plan.links = links.hand_made(found.workspace, self._store)
+        plan.links = links.hand_made(found.workspace, self._store, self._manifest)
         if entry.access is Access.FULL:
             self._plan_mind(plan, found)
         if entry.access is not Access.READ_ONLY:

@@ -95,7 +95,7 @@ class Daemon:
 
     def _step(self, hints: set[Path] | None) -> Engine:
         if self._engine and self._engine.is_outdated(hints):
-            self._close_engine()
+            self._engine, hints = self._engine.renewed(), None
         if self._engine is None:
             self._engine, hints = Engine(self._home, log=self._log), None
         engine, began = self._engine, time.monotonic()

@@ -126,8 +126,10 @@ def pin(path: Path) -> Pin | Link | Unreadable | None:
     if target := system.link_target(path):
         return Link(target)
     try:
+        if os.path.isdir(path) and os.listdir(path):
+            return None  # a folder has taken the file's name
         return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else Pin(path)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         if error.errno == errno.ELOOP and (target := system.link_target(path)):

@@ -146,7 +146,7 @@ class Document(ABC):
 
     def conflicts(self) -> list[Conflict]:
         found = [*self._merge_conflicts(), *self.disputes.conflicts()]
-        return [conflict for conflict in found if not self.disputes.is_closed(conflict)]
+        return sorted((conflict for conflict in found if not self.disputes.is_closed(conflict)), key=lambda c: c.id)
 
     @abstractmethod
     def base_of(self, write: Write) -> Version:

@@ -89,7 +89,9 @@ class LineDocument(Document):
         bases = [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
         if not local:
             own = {candidate.version for candidate in candidates}
-            bases = [base for base in self._reviewer.plain_states(write.mtime_ns) if base.version not in own] + bases
+            bases = [
+                base for base in self._reviewer.plain_states(lines, write.mtime_ns) if base.version not in own
+            ] + bases
         return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
 
     def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:

@@ -7,7 +7,7 @@ beats a confirmation, so machines that judge differently still come to rest.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from onemind_daemon.merge.align import common_lines
+from onemind_daemon.merge.align import Lines, common_lines
 from onemind_daemon.merge.document import version_of
 from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base, guess_base
@@ -50,15 +50,21 @@ class Reviewer:
         stamps = [self._weave.slots[member].record.stamp for member in self._weave.line(slot)]
         return all(stamp and stamp.mtime_ns > mtime_ns for stamp in stamps)
 
-    def plain_states(self, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
-        """The latest states that plain files had by then, and ever fewer of the older ones."""
+    def plain_states(self, lines: Lines, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
+        """What `lines` may be based on: the latest states that plain files had by then, and ever fewer older ones."""
         stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
+        stamped.sort(key=lambda record: record.order)
         # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
         past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
-        earlier = sorted((r for r in stamped if self._history.within(past, r)), key=lambda r: r.order) or stamped[:1]
+        earlier = [record for record in stamped if self._history.within(past, record)] or stamped[:1]
         ages = {*range(_RECENT_STAMPS), *(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
-        chosen = [earlier[-1 - age] for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
-        return [replace(self._versions.get(version_of(record)), read=False) for record in chosen]
+        states = [self._state(earlier[-1 - age]) for age in sorted(ages, reverse=True) if 0 <= age < len(earlier)]
+        # A later time may be a wrong clock. Such a state is safe to build on if the write only adds to it.
+        later, present = [record for record in stamped if not self._history.within(past, record)], set(lines)
+        return states + [state for state in map(self._state, later[-_RECENT_STAMPS:]) if set(state.lines) < present]
+
+    def _state(self, stamped: Record) -> Base:
+        return replace(self._versions.get(version_of(stamped)), read=False)
 
     def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
         """The caller appends each fix before the next is worked out."""
@@ -100,16 +106,14 @@ class Reviewer:
     def _has_late_bases(self, seen: Record) -> bool:
         if seen.agent and not seen.runs:
             return False  # made here, of lines that were all known here
-        return any(
-            record.stamp and seen.stamp and record.stamp.mtime_ns <= seen.stamp.mtime_ns
-            for record in self._stamped
-            if self._history.concurrent(record, seen)
-        )
+        return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
         """A better base can only take deletions back: it may owe its likeness to this very write."""
         weave, first = self._weave, replace(self._versions.get(seen.base), read=False)
-        states = [base for base in self.plain_states(mtime_ns, unaware_of=seen) if base.version != seen.base]
+        states = [
+            base for base in self.plain_states(written.lines, mtime_ns, unaware_of=seen) if base.version != seen.base
+        ]
         bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
         guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
         missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()} - guess.kept

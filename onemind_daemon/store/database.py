@@ -119,11 +119,11 @@ def is_corruption(error: sqlite3.Error) -> bool:
 
 
 def set_aside(path: Path) -> None:
-    """A damaged database is rebuilt from the store, but is kept: its outbox may never have been published."""
+    """The database is rebuilt from the store, but the old one is kept: its outbox may never have been published."""
     for suffix in ("", "-wal", "-shm"):
         part = path.with_name(path.name + suffix)
         if part.exists():
-            part.replace(path.with_name(f"damaged-{int(time.time())}-{part.name}"))
+            part.replace(path.with_name(f"earlier-{int(time.time())}-{part.name}"))
 
 
 def below(folder: str) -> tuple[str, str]:

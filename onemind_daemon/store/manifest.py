@@ -1,5 +1,7 @@
 """manifest.json: what each agent may see and has enabled, what is ignored, and what else is shared."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from enum import StrEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -8,7 +10,7 @@ from msgspec import Struct
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import parse_object
+from onemind_daemon.merge.lenient_json import Unparsable, line_of, parse_object
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.settings import parse
 
@@ -81,10 +83,24 @@ def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
 
 def parse_manifest(data: bytes) -> Manifest:
     """Raises Unparsable, or NewerFormat."""
-    version = parse_object(decode(data)[0]).get("version")
+    text = decode(data)[0]
+    content = parse_object(text)
+    version = content.get("version")
     if isinstance(version, int) and version > VERSION:
         raise NewerFormat(MANIFEST, version)
-    return parse(data, Manifest)
+    manifest = parse(data, Manifest)
+    _check_spelling(text, content, Manifest)
+    for entry in content.get("agents", {}).values():
+        _check_spelling(text, entry, AgentEntry)
+    return manifest
+
+
+def _check_spelling(text: str, keys: Iterable[str], shape: type[Struct]) -> None:
+    """Unknown keys are kept, but a misspelt `access` or `ignore` would quietly share what was meant to be private."""
+    known = shape.__struct_encode_fields__
+    for key in (key for key in keys if key not in known):
+        if meant := get_close_matches(key.lower(), known, 1, 0.8):
+            raise Unparsable(f"{key!r} looks like a misspelling of {meant[0]!r}", line_of(text, key))
 
 
 class NewerFormat(Refusal):

@@ -47,7 +47,7 @@ def apply(context: Context, change: Change, plain: Sighting) -> None:
     except BaseException as error:
         if staged:
             staged.close()
-        if isinstance(error, FileExistsError | FileNotFoundError):
+        if isinstance(error, FileExistsError | FileNotFoundError) and not replica.location.is_dir():
             raise Overtaken from None
         raise
     _pin_displaced(context, sighting, swap)

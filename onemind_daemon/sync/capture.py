@@ -5,13 +5,17 @@ from dataclasses import dataclass, replace
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
+from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import Stamp, Version, digest_of
+from onemind_daemon.merge.runs import is_heading
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.gate import Gate
 from onemind_daemon.sync.guards import is_template
+from onemind_daemon.sync.personas import is_persona
 from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
 
 LINK_OVERLAP_S = 1.0
@@ -72,6 +76,8 @@ class Capturer:
         if known := self._already_known(shared, sighting.state, held):
             return replace(known, withholding=withholding)
         write = Write(shared, sighting.state.candidates(held.version), agent=replica.agent)
+        if not write.candidates and (ancestor := self._ancestor(shared)):
+            write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, held), withholding=withholding)
 
     def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
@@ -88,9 +94,10 @@ class Capturer:
             if version := document.stamped_as(stamp, _REWRITTEN_MTIME_S):
                 return Outcome(version)
 
-        may_race = not context.waits.hurry and replica.path != layout.MANIFEST
-        young = found.mtime_ns / 1e9 - _READ_TO_SAVE_S if may_race else float("inf")
+        young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - _READ_TO_SAVE_S
         candidates = state.candidates(held.version, young)
+        if replica.path == layout.MANIFEST:  # a script may write it without reading it, and means what it leaves out
+            candidates = [replace(candidate, read=True) for candidate in candidates]
         if replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
         else:
@@ -123,6 +130,18 @@ class Capturer:
             if document.holds(data, version) and (version not in others or not document.holds(None, document.merged)):
                 return Outcome(version, is_write=version != held.version and bool(state.digest))
         return None
+
+    def _ancestor(self, data: bytes) -> Version | None:
+        """For a note that was once in step, and was edited while its agent was detached or its path ignored."""
+        document = self._document
+        if not layout.is_markdown(document.path) or document.holds(None, document.merged) or is_persona(document, data):
+            return None
+        ours = {line for line in decode(data)[0].splitlines() if is_distinctive(line) and not is_heading(line)}
+        texts = {version: decode(document.content(version) or b"")[0] for version in document.recent_versions()}
+        shared = {version: len(ours.intersection(text.splitlines())) for version, text in texts.items()}
+        best = max(shared, key=shared.__getitem__)
+        # Only lines that have since gone need a base: the others are recognised as they are.
+        return best if 2 * shared[best] >= len(ours) and shared[best] > shared[next(iter(shared))] else None
 
     def _record(self, replica: Replica, write: Write, held: Held) -> Outcome:
         self.wrote_here = True

@@ -18,10 +18,9 @@ class Copy(Enum):
 
 
 _IN_BRACKETS = r" ?[(（][^()（）]*(?:{})[^()（）]*(?:\(\d+\))?[)）]"
-_DROPBOX = (
-    r"conflicted copy \d|[Kk]onflikt stehende Kopie|[Cc]opia conflictiva|[Cc]opia en conflicto|en conflit"
-    "|的冲突副本|の競合コピー"
-)
+_WORDINGS = "conflicted copy|Konflikt stehende Kopie|[Cc]opia conflictiva|en conflicto|en conflit"
+_WORDINGS += "|的冲突副本|の競合コピー|SFConflict"
+_DATED = rf"(?:{_WORDINGS})[^()（）]*\d{{4}}-\d\d-\d\d"
 _MARKERS = {
     Copy.UNTOUCHABLE: [
         _IN_BRACKETS.format("Case Conflict|case clash from|Selective Sync Conflict|Unicode Encoding Conflict"),
@@ -31,11 +30,11 @@ _MARKERS = {
     ],
     Copy.CERTAIN: [
         r"\.sync-conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?",  # Syncthing
-        _IN_BRACKETS.format(f"{_DROPBOX}|SFConflict"),  # also Nextcloud and Seafile
+        _IN_BRACKETS.format(_DATED),  # Dropbox, Nextcloud, Seafile
         r"_conflict-\d{8}-\d{6}",  # older ownCloud
         r"_[^_]+_\w{3}-\d\d-\d{4,6}-\d{4}_Conflict(?:_\d+)?",  # Synology
         r" \[Conflict(?: \d+)?\]",  # Google Drive
-        r"-(?:NSConflict\d*|冲突)-[^.]+",  # Nutstore
+        r"-NSConflict\d*-[^.]+|-冲突-[^._]+_[A-Za-z][^.]*",  # Nutstore
         r"-[^-]+-safeBackup-\d{4}",  # OneDrive for Linux
     ],
     Copy.NUMBERED: [r" \d{1,2}", r" \(\d{1,2}\)"],  # iCloud, Google Drive

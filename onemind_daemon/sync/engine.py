@@ -85,6 +85,17 @@ class Engine:
         self.context.pins.close()
         self.context.database.close()
 
+    def renewed(self) -> "Engine":
+        """A fresh engine in place of this one, still watching the files that this one displaced."""
+        context = self.context
+        context.database.close()
+        successor = Engine(self.home, context.clock, context.log)
+        context.pins.hand_over(successor.context.pins)
+        context.pins.close()
+        for path in successor.context.pins.lingering():
+            successor.context.waits.wake(path, 0)
+        return successor
+
     def is_outdated(self, hints: Iterable[Path] | None) -> bool:
         """Whether the settings or the database were changed from outside, so that a new engine is needed."""
         database = self.context.database
@@ -115,6 +126,10 @@ class Engine:
             problem = self.context.problems["store"][0]
             raise Refusal(problem.message, problem.remedy)
 
+    def require_manifest(self) -> None:
+        for problem in self.context.problems.get(layout.MANIFEST, ()):
+            raise Refusal(problem.message, "Correct it, then try again. Nothing was changed.")
+
     def forget_agent(self, agent: Agent) -> None:
         database = self.context.database
         for location in self.context.states.signatures(agent.folder):
@@ -137,8 +152,7 @@ class Engine:
 
     def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
         """Call `sync` first, so that the manifest is current."""
-        for problem in self.context.problems.get(layout.MANIFEST, ()):
-            raise Refusal(problem.message, "Correct it, then try again. Nothing was changed.")
+        self.require_manifest()
         with self._hurried():
             self._edit_manifest(change)
             self.step(())
@@ -225,6 +239,7 @@ class Engine:
         )
         if changed := rules != context.database.fact("rules", str, ""):
             context.database.execute("UPDATE files SET settled = 0")
+            context.database.execute("UPDATE replicas SET signature = ?", msgspec.json.encode(None))
             context.database.note("rules", rules)
         return changed
 

@@ -6,7 +6,7 @@ from onemind_daemon.merge.document import Document, Write
 from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
-from onemind_daemon.sync import guards
+from onemind_daemon.sync import guards, personas
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Replica, Sighting
 
@@ -21,11 +21,13 @@ def unenforceable(agent: str, owner: str) -> tuple[str, str]:
     return message, f"Run `onemind agent add {agent}` again with `--attach auto`."
 
 
-def update_team_header(context: Context, document: Document, manifest: Manifest, changed: bool) -> None:
+def update_team_header(
+    context: Context, document: Document, manifest: Manifest, changed: bool, agent: str = ""
+) -> None:
     owners, data = owners_of(document, manifest), document.content(document.merged)
     if owners and data is not None:
         updated_at = context.clock.now() if changed else None
-        document.overwrite(team_header.with_values(data, owners[0], updated_at), owners[0])
+        document.overwrite(team_header.with_values(data, owners[0], updated_at), agent)
 
 
 class Gate:
@@ -34,6 +36,7 @@ class Gate:
     def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
         self._context, self._document, self._manifest = context, document, manifest
         self._path = document.path
+        self._writer = ""
         self._before: Version | None = None
         """The file before the first write that an agent made to it in this visit."""
 
@@ -54,8 +57,11 @@ class Gate:
         if self._is_reset(replica, write, held):
             self._hold(Reason.RESET, write.data, held, write.agent)
             return None
+        if write.agent and not write.candidates and personas.is_persona(document, write.data):
+            personas.keep_as_own(self._context, self._path, write.agent, write.data)
+            return None
         if write.agent:
-            self._before = self._before or document.merged
+            self._before, self._writer = self._before or document.merged, write.agent
         self._context.log("captured", path=self._path, agent=write.agent)
         return self._flagging(trespass, document.capture(replace(write, reason=self._doubt(replica, trespass))))
 
@@ -131,4 +137,4 @@ class Gate:
             # A file that joins with a date of its own keeps it.
             dated = before is None and bool(team_header.value_of(data, team_header.LAST_UPDATED))
             changed = team_header.substance(before) != team_header.substance(data) and not dated
-            update_team_header(self._context, document, self._manifest, changed)
+            update_team_header(self._context, document, self._manifest, changed, self._writer)

@@ -147,6 +147,8 @@ class Observer:
             sighting.blocked = True
         elif replica.role is Role.SHARE and not state.version.heads and not state.pending:
             self._found_before_share(sighting, found)
+        elif replica.role is Role.SHARE and state.withholding and not replica.view:
+            self._block(sighting, "holds text that stays on this machine", "Move that text elsewhere, then delete it.")
         elif replica.role is not Role.RELEASED:
             self._take(sighting, found, in_place)
 
@@ -177,7 +179,7 @@ class Observer:
         if state.pending and digest == state.pending.digest:
             state.view = state.pending.view
             state.received(state.pending.version, now)
-        elif changed:
+        elif changed or state.withholding:  # what was withheld may be shared under today's rules
             outcome = self.capturer.identify(sighting, found, Held(state.version, state.view), in_place)
             is_write, state.withholding, state.refused = outcome.is_write, outcome.withholding, outcome.refused
             if is_template(sighting.replica, found.data) and not outcome.version.heads:

@@ -70,6 +70,9 @@ class Pins:
     def lingering(self) -> list[str]:
         return list(self._displaced)
 
+    def hand_over(self, successor: "Pins") -> None:
+        successor._displaced, self._displaced = self._displaced, {}
+
     def close(self) -> None:
         for pin in [*self._in_place.values(), *(old.pin for olds in self._displaced.values() for old in olds)]:
             pin.close()

@@ -55,6 +55,8 @@ def _holds_something_local(document: Document, sighting: Sighting) -> bool:
     if sighting.data is None or sighting.linked:
         return False
     last = LastGiven(document.content(state.version), state.view)
+    if sighting.replica.role is Role.WITHDRAWN:
+        return last.shared is None  # otherwise its shared text must go; the visit rescues the rest
     return last.shared is None or bool(view and view.withholds(sighting.data, last))
 
 

@@ -62,14 +62,18 @@ class Scanner:
         # The very file that a machine once wrote under the original name, and not a duplicate of today's.
         if document.stamped_as(Stamp(digest_of(found.data), found.mtime_ns)):
             return None if document.holds(found.data, document.merged) and layout.is_shared(relative) else suspect
-        if current is None or (suspect.kind is Copy.NUMBERED and layout.is_shared(relative)):
-            return None
+        if current is None or layout.is_shared(relative):
+            return None  # inside a folder, a variant of a note is too everyday a thing
         ours, theirs = ({line for line in data.splitlines() if line.strip()} for data in (current, found.data))
         return suspect if 2 * len(ours & theirs) > len(theirs) else None
 
     def workspace(self, space: Workspace, starts: Iterable[str] = workspace.AREAS) -> set[str]:
         def path_at(relative: str) -> str | None:
-            return None if copies.suspect(relative) else space.path_at(relative)
+            if (path := space.path_at(relative)) and copies.suspect(relative):
+                message = "This is named like a sync client's conflict copy, so it is not shared."
+                self._context.report(("scan", space.folder / relative), space.folder / relative, message, "Rename it.")
+                return None
+            return path
 
         return self._changed(space.folder, starts, path_at) if space.reachable else set()
 

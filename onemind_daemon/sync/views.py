@@ -71,7 +71,9 @@ class Rendered(View):
         restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
         lines = {j: old[i].template for j, i in untouched.items()} | dict(zip(edited, restored, strict=True))
         template = decode(last.shared or b"")[0]
-        secret = [j for j in edited if any(found not in template for found in secrets_in(lines[j]))]
+        local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
+        risky = {j: [*secrets_in(lines[j]), *(value for value in local_values if value in lines[j])] for j in edited}
+        secret = [j for j in edited if any(found not in template for found in risky[j])]
         if any("PRIVATE KEY" in lines[j] for j in secret):
             return template, True  # the key itself is on the following lines
         for j in secret:
@@ -110,6 +112,12 @@ class Rendered(View):
         except (ValueError, RecursionError, yaml.YAMLError):
             return False
         return True
+
+
+def _is_local(placeholder: str, value: str) -> bool:
+    """A path of this machine's, or a value long enough to be a key."""
+    is_path = re.match(r"/.|[A-Za-z]:[\\/]", value)
+    return bool(is_path) or (len(value) >= 12 and placeholder not in ("{AGENT}", "{MACHINE}"))
 
 
 def _each_key_once(pairs: list[tuple[str, object]]) -> None:

@@ -10,7 +10,7 @@ from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.merge.records import Record, Stamp, digest_of
 from onemind_daemon.store.erasure import erase_forgotten
 from onemind_daemon.store.settings import Attach
-from onemind_daemon.sync import waits
+from onemind_daemon.sync import personas, waits
 from onemind_daemon.sync.apply import Change, Overtaken, apply
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.gate import unenforceable
@@ -76,6 +76,7 @@ class Visit:
         for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
             gate.flag(write)
         gate.keep_team_header()
+        personas.unblend(context, document)
         self._settled &= not (document.undecided() or document.disputes.unflagged())
 
     def _journal_is_overdue(self, record: Record) -> bool:
@@ -120,6 +121,12 @@ class Visit:
         if sighting.replica.location in self._swapped:
             context.waits.wake(self.path, 0)  # what a crash left aside must be committed and cleared first
             return False
+        if isinstance(sighting.found, Found) and sighting.found.in_flux:
+            # Its writer would go on writing into a file that no longer has a name.
+            if context.waits.over(self.path, (sighting.replica.location, "open"), waits.SAVE_IN_PROGRESS):
+                message = "A program holds this file open for writing, so updates to it wait."
+                context.report(self.path, sighting.replica.location, message, "Close it there. Its own writes travel.")
+            return False
         if isinstance(action, LinkFile):
             return plain_will_match
         if sighting is not self._plain or not context.others:
@@ -135,6 +142,9 @@ class Visit:
         context, document = self._context, self._document
         if not context.dry_run:
             Swap(sighting.replica.location, context.tag).finish()  # a leftover would pass for what this swap displaced
+            if isinstance(action, RemoveFile) and sighting.state.withholding and sighting.data:
+                rescued = context.originals.rescue(sighting.replica.location, sighting.data)
+                context.log("rescued", path=self.path, copy=str(rescued))
         mtime_ns = int(context.clock.now() * 1e9)
         if sighting is self._plain and isinstance(action, WriteFile):
             # Sync clients let the later time win, and miss a change that keeps both time and size.
@@ -157,7 +167,7 @@ class Visit:
         if replica.view:
             state.view = replica.view.key
         if state.withholding and replica.view and not replica.view.is_private:
-            message = "An addition looks like a secret, so it stays on this machine."
+            message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
             remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
             self._context.report(self.path, replica.location, message, remedy)
 

@@ -63,6 +63,9 @@ class Workspace:
     def links_folder_of(self, skill: str) -> bool:
         if self.agent.fallback or self.access is Access.READ_ONLY:
             return False
+        elsewhere = tuple(f"{folder}/" for folder in layout.FOLDERS if folder != layout.SKILLS)
+        if not all(pattern.lstrip("!/").startswith(elsewhere) for pattern in self.manifest.ignore):
+            return False  # through a link, an ignored file would be written straight into the store
         if self.agent.attach is not Attach.AUTO:
             return self.agent.attach is Attach.SYMLINK
         files = self.journal.files(f"{layout.SKILLS}/{skill}") if self.manifest.owners else ()
@@ -94,7 +97,8 @@ class Workspace:
             return None
         skill = layout.skill_of(path)
         ignored = self.manifest.ignores(path) or self.manifest.ignores(relative)
-        if ignored or (skill and self.skills.placed.get(skill) is not Placed.LEAVING):
+        keeps_persona = self.access is Access.SKILLS_ONLY and relative in ("SOUL.md", "AGENTS.md")
+        if ignored or keeps_persona or (skill and self.skills.placed.get(skill) is not Placed.LEAVING):
             return self._replica(path, relative, Role.RELEASED, private=True)
         private = self.access is Access.READ_ONLY or (self.access is Access.SKILLS_ONLY and not skill)
         return self._replica(path, relative, Role.WITHDRAWN, private)
@@ -104,7 +108,11 @@ class Workspace:
         return name if name in layout.TOP_FILES else path
 
     def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
-        view = Private(layout.is_markdown(path)) if private else self.adapter.view(relative)
+        view = (
+            Private(layout.is_markdown(path) and relative not in layout.PERSONA_FILES)
+            if private
+            else self.adapter.view(relative)
+        )
         skill = layout.skill_of(path)
         anchor = self.folder / layout.skill_file(skill) if skill else None
         attach = Attach.MIRROR if view else self.file_attach
