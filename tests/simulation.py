@@ -211,7 +211,8 @@ class Simulation:
     def resolve(self):
         machine = self.random.choice(self.world.machines)
         self.step(machine)
-        if conflicts := machine.conflicts():
+        # A flag on a write ahead of its journal closes by itself; reverting one would rightly undo accepted lines.
+        if conflicts := [c for c in machine.conflicts() if c.kind != "owner" or c.sides[1].agent]:
             conflict = self.random.choice(conflicts)
             keep = self.random.randrange(len(conflict.sides))
             self.tell(machine.name, "resolves", conflict.id, "keeping", conflict.sides[keep])

@@ -1,7 +1,7 @@
 """A file does not say which version it was based on. This guesses, and keeps text when in doubt."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from onemind_daemon.merge import likeness
@@ -10,7 +10,7 @@ from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.records import Version
 
 _DELETION_COST = 1.0
-_CORRECTION_COST = 1.0
+_CORRECTION_SAVING = 1 / 3
 _MOVE_COST = 0.05
 _DOUBT_MARGIN = 2.0
 _FINALISTS = 4
@@ -71,9 +71,17 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
         return Guess(base, align(base.lines, lines, grammar.replaces), set())
 
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
-    weighed = [(fit, *_weigh(fit, lines, grammar)) for fit in finalists.values()]
-    # Ties go to the older version, which deletes less; between two pure deletions, to the newer.
-    best, _, alignment, corrected = min(weighed, key=lambda w: (round(w[1], 3), w[0].age if w[0].added else -w[0].age))
+    aligned = [(fit, align(fit.base.lines, lines, grammar.replaces)) for fit in finalists.values()]
+    # A line that corrects one base's line may as well rewrite another's, and then both get the benefit.
+    corrections = {j for fit, alignment in aligned for j in _corrections(fit.base.lines, lines, alignment, grammar)}
+
+    def rank(entry: tuple[_Fit, Alignment]) -> tuple[float, int]:
+        """Ties go to the older version, which deletes less; between two pure deletions, to the newer."""
+        fit, alignment = entry
+        return round(_cost(fit, alignment, lines, corrections), 3), fit.age if fit.added else -fit.age
+
+    best, alignment = min(aligned, key=rank)
+    corrected = {i for j, i in alignment.replaced.items() if j in corrections}
     return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
 
 
@@ -84,17 +92,20 @@ def _fit(counts: Counter[str], base: Base, age: int) -> _Fit:
     return _Fit(base, age, added, sum(max(0, theirs[line] - counts[line]) for line in changed))
 
 
-def _weigh(fit: _Fit, lines: Lines, grammar: Grammar) -> tuple[float, Alignment, set[int]]:
-    old = fit.base.lines
-    alignment = align(old, lines, grammar.replaces)
-    cost = fit.cost + _MOVE_COST * len(alignment.moved)
-    corrected = set()
+def _corrections(old: Lines, lines: Lines, alignment: Alignment, grammar: Grammar) -> Iterator[int]:
     for j, i in alignment.replaced.items():
         neighbours = [lines[k] for k in range(max(0, j - 8), j + 9) if k in alignment.same]
         if grammar.corrects(old[i], lines[j], neighbours):
-            corrected.add(i)
-            cost -= _DELETION_COST + addition_cost(lines[j]) * (1 - _CORRECTION_COST / 1.5)
-    return cost, alignment, corrected
+            yield j
+
+
+def _cost(fit: _Fit, alignment: Alignment, lines: Lines, corrections: set[int]) -> float:
+    """A correction costs less than typing the line afresh, and less still the more words it keeps."""
+    cost = fit.cost + _MOVE_COST * len(alignment.moved)
+    for j in corrections & alignment.replaced.keys():
+        kept_words = set(likeness.words(lines[j])) & set(likeness.words(fit.base.lines[alignment.replaced[j]]))
+        cost -= _DELETION_COST + addition_cost(lines[j]) * _CORRECTION_SAVING + 0.001 * len(kept_words)
+    return cost
 
 
 def _doubtful(
