@@ -6,7 +6,7 @@ import shutil
 import pytest
 from world import files_in, read
 
-from onemind_daemon.disk import system
+from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Pin
 
 NOTE, SCRIPT = "memory/plans.md", "memory/tools/backup.sh"
@@ -297,3 +297,24 @@ def test_nothing_in_the_journal_can_name_a_path_outside(world):
     a.sync()
     assert not list(world.root.rglob("escaped.txt"))
     assert files_in(ann) == []
+
+
+def test_a_write_between_two_looks_deletes_nothing_that_only_a_broken_link_held(world, monkeypatch):
+    a = world.machine("a")
+    a.save(plain := a.store / NOTE, TEXT)
+    hard, soft = a.add("ann", "hardlink") / NOTE, a.add("bob", "symlink") / NOTE
+    world.machine("b")
+    world.settle()
+    a.save(plain, TEXT + "- a first change, so that it is looked at\n")
+    pin = reading.pin
+
+    def write_first(path):
+        if path == soft:
+            monkeypatch.undo()
+            a.append(hard, "- appended through the hard link\n")
+            a.save(soft, read(soft) + "- saved over the symlink just after\n", by_rename=True)
+        return pin(path)
+
+    monkeypatch.setattr(reading, "pin", write_first)
+    a.step()
+    assert [world.agreed(NOTE).count(part) for part in ("first change", "hard link", "symlink")] == [1, 1, 1]

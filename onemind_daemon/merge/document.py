@@ -31,6 +31,8 @@ class Candidate:
     version: Version
     read: bool = True
     """False if there is evidence that the writer never opened it."""
+    shown: bool = True
+    """False if this replica is not known to have held it. It then explains added lines, and never a deletion."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onemind_daemon.merge import likeness
 from onemind_daemon.merge.align import Alignment, Lines, align
@@ -25,6 +25,7 @@ class Base:
     """Each line that is not shown because it repeats a key, with the line that is."""
     read: bool = True
     """False where there is no reason to think that the writer ever opened it."""
+    shown: bool = True
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,15 @@ class _Fit:
 
 def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
     """`bases` are oldest first, and `born` gives the logical time at which a line was written."""
+    guess = _cheapest(lines, bases, grammar, born)
+    if guess.base.shown:
+        return guess
+    shown = {slot for base in bases if base.shown for slot in base.slots}
+    missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
+    return replace(guess, kept=guess.kept | {i for i in missing if guess.base.slots[i] not in shown})
+
+
+def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
     latest = {tuple(base.slots): base for base in bases}
     bases = [base for base in bases if latest[tuple(base.slots)] is base]
     differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
@@ -75,10 +85,14 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
     # A line that corrects one base's line may as well rewrite another's, and then both get the benefit.
     corrections = {j for fit, alignment in aligned for j in _corrections(fit.base.lines, lines, alignment, grammar)}
 
-    def rank(entry: tuple[_Fit, Alignment]) -> tuple[float, int]:
+    def rank(entry: tuple[_Fit, Alignment]) -> tuple[float, bool, int]:
         """Ties go to the older version, which deletes less; between two pure deletions, to the newer."""
         fit, alignment = entry
-        return round(_cost(fit, alignment, lines, corrections), 3), fit.age if fit.added else -fit.age
+        return (
+            round(_cost(fit, alignment, lines, corrections), 3),
+            not fit.base.shown,
+            fit.age if fit.added else -fit.age,
+        )
 
     best, alignment = min(aligned, key=rank)
     corrected = {i for j, i in alignment.replaced.items() if j in corrections}

@@ -86,7 +86,7 @@ class LineDocument(Document):
         local = write.source is Source.LOCAL
         if local and candidates and self._only_adds_new_text(lines, self.versions.get(candidates[-1].version)):
             del candidates[:-1]  # no older version can explain it better
-        bases = [replace(self.versions.get(candidate.version), read=candidate.read) for candidate in candidates]
+        bases = [replace(self.versions.get(c.version), read=c.read, shown=c.shown) for c in candidates]
         if not local:
             own = {candidate.version for candidate in candidates}
             bases = [

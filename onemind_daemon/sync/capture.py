@@ -111,7 +111,7 @@ class Capturer:
         outcome = self._record(
             replica, Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), held
         )
-        self._captured_from_links.append(Candidate(outcome.version, read=False))
+        self._captured_from_links.append(Candidate(outcome.version, read=False, shown=False))
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
 

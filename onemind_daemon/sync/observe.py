@@ -201,7 +201,7 @@ class Observer:
         else:
             state.wrote(version, at, 0)
         if sighting is not self._plain and sighting.replica.has_many_writers:
-            self._plain.state.offer(version, at, read=False)  # the writer may save it again once it is relinked
+            self._plain.state.offer(version, at, shown=False)  # the writer may save it again once it is relinked
 
     def _take_mode(self, sighting: Sighting, found: Found, is_new: bool, deliberate: bool) -> None:
         state, replica = sighting.state, sighting.replica
@@ -289,7 +289,7 @@ class Observer:
             state.digest, state.view = pending.digest or _UNKNOWN, pending.view  # the swap did take place
             state.received(pending.version, now)
         elif pending.digest:
-            state.offer(pending.version, now, read=False)
+            state.offer(pending.version, now, shown=False)
 
     def conflict_copy(self, location: Path) -> Found | None:
         """Merges the copy in, and returns it if it may now be removed."""

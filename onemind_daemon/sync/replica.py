@@ -52,6 +52,7 @@ class Given(Struct, array_like=True):
     version: Version
     at: float
     read: bool = True
+    shown: bool = True
 
 
 class Pending(Struct, array_like=True):
@@ -85,8 +86,11 @@ class ReplicaState(Struct, omit_defaults=True):
         self.version = version
         self.offer(version, now)
 
-    def offer(self, version: Version, now: float, read: bool = True) -> None:
-        self.trail = [*(given for given in self.trail if given.version != version), Given(version, now, read)]
+    def offer(self, version: Version, now: float, shown: bool = True) -> None:
+        """Not `shown`: a writer may have this version from elsewhere, though the replica never held it."""
+        if not shown and any(given.version == version for given in self.trail):
+            return
+        self.trail = [*(given for given in self.trail if given.version != version), Given(version, now, shown, shown)]
         if len(self.trail) > _LONGEST_TRAIL:
             older = range(1, _LONGEST_TRAIL * 2 // 3)
             del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
@@ -105,7 +109,7 @@ class ReplicaState(Struct, omit_defaults=True):
     def candidates(self, held: Version, unread_since: float = float("inf")) -> list[Candidate]:
         """`held`, which the file is known to have been, comes last."""
         trail = sorted(self.trail, key=lambda given: given.version == held)
-        found = [Candidate(given.version, given.read and given.at < unread_since) for given in trail]
+        found = [Candidate(given.version, given.read and given.at < unread_since, given.shown) for given in trail]
         return [*found, Candidate(held)] if held.heads and all(given.version != held for given in trail) else found
 
 
