@@ -71,8 +71,16 @@ class Reviewer:
         deciding = {record.id: record for record in due}
         records, self._doubted = sorted((self._doubted | deciding).values(), key=lambda r: r.order), {}
         for record in records:
-            if len(self._weave.writes) > 1 or record.id in deciding:
+            if record.id in deciding or self._may_change(record):
                 yield from self._review(record, record.id in deciding)
+
+    def _may_change(self, record: Record) -> bool:
+        """A review is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
+        weave = self._weave
+        if record.id in self._proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
+            return True
+        own = ((slot, text) for run in record.runs for slot, text in zip(run.slots(), run.lines, strict=True))
+        return any(len(weave.by_text[text]) > len(weave.line(slot)) for slot, text in own)
 
     def _review(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(Version((record.id,), written=True))
