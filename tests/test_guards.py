@@ -178,3 +178,16 @@ def test_a_cloud_placeholder_is_not_downloaded_rather_than_empty(world, monkeypa
     assert ["not downloaded" in problem.message for problem in a.problems()] == [True]
     monkeypatch.undo()
     assert world.agreed("MEMORY.md") == MEMORY + "- written meanwhile\n"
+
+
+@pytest.mark.parametrize("size", [0, 300])
+def test_a_file_that_the_sync_client_caught_in_mid_save_is_no_conflict(world, size):
+    a = world.machine("a")
+    a.save(a.store / "MEMORY.md", MEMORY)
+    a.add("ann"), world.machine("b")
+    world.settle()
+    a.save(a.store / "MEMORY.md", MEMORY[:size], by_rename=True)
+    for _ in range(2):
+        a.step()
+        world.time += 1
+    assert (world.agreed("MEMORY.md"), world.conflicts()) == (MEMORY, [])

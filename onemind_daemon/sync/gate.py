@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from onemind_daemon.merge.document import Document, Write
+from onemind_daemon.merge.document import Document, Source, Write
 from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
@@ -96,9 +96,17 @@ class Gate:
             return True
         if not guards.is_truncation(self._path, before, write.data):
             return False
+        if write.source is Source.UNKNOWN and not write.agent and self._is_half_delivered(before, write.data):
+            return False
         # A short file may only be a stale one, which deletes nothing that its writer never saw.
         based_on = document.content(document.base_of(write)) or b""
         return not write.data.strip() or guards.is_truncation(self._path, based_on, write.data)
+
+    def _is_half_delivered(self, before: bytes, data: bytes) -> bool:
+        """A sync client can pick a file up in the middle of a save. The merge lets that delete nothing."""
+        context = self._context
+        may_be_in_transit = bool(context.others) and not context.waits.hurry and layout.is_markdown(self._path)
+        return may_be_in_transit and before.startswith(data) and not data.endswith(b"\n")
 
     def _hold(self, reason: Reason, data: bytes | None, base: Version, agent: str, conflict: str = "") -> None:
         document = self._document
