@@ -8,6 +8,8 @@ from world import files_in, read
 
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Pin
+from onemind_daemon.sync.context import silent
+from onemind_daemon.sync.observe import Observer
 
 NOTE, SCRIPT = "memory/plans.md", "memory/tools/backup.sh"
 TEXT = "# Plans\n\n- visit the lighthouse in spring\n- repaint the garden fence\n"
@@ -318,3 +320,25 @@ def test_a_write_between_two_looks_deletes_nothing_that_only_a_broken_link_held(
     monkeypatch.setattr(reading, "pin", write_first)
     a.step()
     assert [world.agreed(NOTE).count(part) for part in ("first change", "hard link", "symlink")] == [1, 1, 1]
+
+
+def test_a_displaced_save_stays_on_disk_if_inspecting_it_fails(world, monkeypatch):
+    a = world.machine("a")
+    a.save(a.store / NOTE, TEXT)
+    mirror, exchange = a.add("ann") / NOTE, system.exchange
+
+    def fail(*_):
+        raise OSError(5, "Input/output error")
+
+    def save_first(one, other):
+        a.save(mirror, TEXT + "- at the very last moment\n", by_rename=True)
+        monkeypatch.setattr(Observer, "read_displaced", fail)
+        return exchange(one, other)
+
+    a.save(a.store / NOTE, "- typed into the store\n" + TEXT)
+    monkeypatch.setattr(system, "exchange", save_first)
+    monkeypatch.setattr(a.engine.context, "log", silent)
+    a.step()
+    a.stop()
+    monkeypatch.undo()
+    assert world.agreed(NOTE) == f"- typed into the store\n{TEXT}- at the very last moment\n"

@@ -46,15 +46,17 @@ class Files:
             self.edited_here.discard(path)
         context.database.commit(durable=any(visit.replaces_something for visit in visits))
         announced = not any(visit.writes_plain for visit in visits) or self.publish()
+        recorded = []
         for visit in visits:
             with self._contained(visit.path):
                 visit.apply(plain_allowed=announced)
                 existed = journal.has(visit.path)
                 visit.record()
+                recorded.append(visit)
                 if existed != journal.has(visit.path):
                     self.came_or_went.add(visit.path)
         context.database.commit(durable=any(visit.found_late_write for visit in visits))
-        for visit in visits:
+        for visit in recorded:  # what a failed visit displaced stays aside, for the next one to inspect
             with self._contained(visit.path):
                 visit.tidy()
         for path in paths:
