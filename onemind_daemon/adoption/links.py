@@ -23,7 +23,7 @@ def hand_made(workspace: Path, store: Path, manifest: Manifest) -> list[str]:
     """The links that are in OneMind's way. A link to the same file or skill in the store is one that it knows."""
     in_the_way = []
     for relative, target in links_in(workspace):
-        is_skill = relative.startswith(f"{layout.SKILLS}/") and relative.count("/") == 1
+        is_skill = layout.is_skill_folder(relative)
         usable = target == store / relative and (is_skill or not target.is_dir())
         ours = (
             relative in AREAS or target.is_relative_to(store) or (is_skill and (target / layout.SKILL_FILE).is_file())
@@ -37,9 +37,10 @@ def cut_from_the_mind(workspace: Path, store: Path) -> None:
     """Removes the links through which a skills-only agent would read and write the shared memory."""
     for relative, target in list(links_in(workspace)):
         if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
-            make_real(workspace / relative) if relative in ("SOUL.md", "AGENTS.md") else writing.remove_link(
-                workspace / relative
-            )
+            if relative in layout.CHARACTER_FILES:
+                make_real(workspace / relative)
+            else:
+                writing.remove_link(workspace / relative)
 
 
 def follow_store(workspace: Path, old: Path, new: Path) -> None:
@@ -47,7 +48,7 @@ def follow_store(workspace: Path, old: Path, new: Path) -> None:
     for relative, target in list(links_in(workspace)):
         if target == old / relative:
             writing.remove_link(workspace / relative)
-            if relative.startswith(f"{layout.SKILLS}/") and relative.count("/") == 1:
+            if layout.is_skill_folder(relative):
                 system.link_folder(new / relative, workspace / relative)
             else:
                 (workspace / relative).symlink_to(new / relative)

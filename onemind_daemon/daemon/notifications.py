@@ -24,7 +24,7 @@ _SUBJECT = ("notifications",)
 
 
 def describe(conflict: OpenConflict) -> str:
-    names = ["/".join(filter(None, (side.machine, side.agent))) for side in conflict.sides]
+    names = [side.name for side in conflict.sides]
     writer = names[-1] if conflict.sides[-1].agent else "Someone in the store"
     if len(conflict.paths) > 1:
         return f"{writer} deleted {len(conflict.paths)} files in {conflict.path}."

@@ -25,6 +25,11 @@ def signature_of(status: os.stat_result) -> Signature:
     return status.st_ino % 2**63, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def same_content(one: os.stat_result, other: os.stat_result) -> bool:
+    """The signature without the change time, which a new link or mode alters too."""
+    return signature_of(one)[:3] == signature_of(other)[:3]
+
+
 @dataclass(frozen=True)
 class Found:
     data: bytes

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from onemind_daemon.disk import system
-from onemind_daemon.disk.reading import TRIPWIRE_ATIME_NS, signature_of
+from onemind_daemon.disk.reading import TRIPWIRE_ATIME_NS, same_content
 
 TEMPORARY_PREFIX = ".~onemind-"
 
@@ -147,7 +147,7 @@ def flush(path: Path) -> None:
 
 def remove_if_unchanged(path: Path, status: os.stat_result) -> bool:
     with contextlib.suppress(FileNotFoundError):
-        if signature_of(path.lstat())[:3] != signature_of(status)[:3]:
+        if not same_content(path.lstat(), status):
             return False
         path.unlink()
     return True

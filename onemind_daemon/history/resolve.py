@@ -64,7 +64,7 @@ def _can_stand_beside(document: Document, texts: list[bytes | None]) -> bool:
 
 def choose(listed: OpenConflict, keep: str) -> list[int]:
     """`keep` is `both`, MACHINE, MACHINE/AGENT, or a side's number."""
-    names = ["/".join(filter(None, (side.machine, side.agent))) for side in listed.sides]
+    names = [side.name for side in listed.sides]
     if keep == BOTH:
         return list(range(len(names)))
     exact = [i for i, name in enumerate(names) if name == keep.rstrip("/")]

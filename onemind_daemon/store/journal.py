@@ -33,6 +33,11 @@ class ConflictSide(Struct, frozen=True):
     time: float
     text: str | None
 
+    @property
+    def name(self) -> str:
+        """As `resolve --keep` takes it."""
+        return "/".join(filter(None, (self.machine, self.agent)))
+
 
 class OpenConflict(Struct, frozen=True):
     id: str

@@ -3,13 +3,14 @@
 import re
 
 MANIFEST = "manifest.json"
-PERSONA_FILES = ("SOUL.md", "AGENTS.md", "PROFILE.md")
+CHARACTER_FILES = ("SOUL.md", "AGENTS.md")
+"""They describe the agent alone, so a skills-only agent may keep them."""
+PERSONA_FILES = (*CHARACTER_FILES, "PROFILE.md")
 TOP_FILES = ("MEMORY.md", *PERSONA_FILES)
 TEAM = "team-context"
 MIND_FOLDERS = ("memory", TEAM)
 SKILLS = "skills"
 SKILL_FILE = "SKILL.md"
-REFERENCE_FOLDER = "resource"
 FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config")
 AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
 MACHINES = "_onemind/machines"
@@ -56,6 +57,10 @@ def is_team_file(path: str) -> bool:
 def skill_of(path: str) -> str | None:
     area, *rest = path.split("/", 2)
     return rest[0] if area == SKILLS and len(rest) == 2 else None
+
+
+def is_skill_folder(path: str) -> bool:
+    return path.startswith(f"{SKILLS}/") and path.count("/") == 1
 
 
 def skill_file(skill: str) -> str:

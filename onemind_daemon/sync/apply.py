@@ -81,7 +81,7 @@ def _check_unchanged(sighting: Sighting) -> None:
             now = os.lstat(location)
         except FileNotFoundError:
             raise Overtaken from None
-        if signature_of(now)[:3] != signature_of(found.status)[:3]:
+        if not reading.same_content(now, found.status):
             raise Overtaken
 
 
@@ -110,9 +110,9 @@ def _record(context: Context, change: Change, staged: Pin | None) -> None:
     if isinstance(action, RemoveFile):
         sighting.signature = ABSENT
     elif isinstance(action, WriteFile):
-        state.executable = state.mode_settled = action.executable
+        state.mode_settled = action.executable
         if replica.role is Role.PLAIN:
-            state.recent_digests = [*state.recent_digests[-15:], intent.digest]
+            state.note_digest()
         status = staged.status() if staged else os.lstat(replica.location)
         state.executable = bool(status.st_mode & 0o100)
         sighting.found = Found(action.data, status, in_flux=False)

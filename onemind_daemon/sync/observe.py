@@ -189,7 +189,7 @@ class Observer:
         if changed:
             state.digest, state.linked = digest, False
             if sighting is self._plain:
-                state.recent_digests = [*state.recent_digests[-15:], digest]
+                state.note_digest()
         self._take_mode(sighting, found, is_new, deliberate=is_write or not (changed or state.pending))
 
     def _note_version(self, sighting: Sighting, version: Version, is_write: bool, at: float) -> None:

@@ -95,6 +95,9 @@ class ReplicaState(Struct, omit_defaults=True):
             older = range(1, _LONGEST_TRAIL * 2 // 3)
             del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
 
+    def note_digest(self) -> None:
+        self.recent_digests = [*self.recent_digests[-15:], self.digest]
+
     def note_read(self, read: bool) -> None:
         for given in self.trail:
             if given.version == self.version:

@@ -97,7 +97,7 @@ class Workspace:
             return None
         skill = layout.skill_of(path)
         ignored = self.manifest.ignores(path) or self.manifest.ignores(relative)
-        keeps_persona = self.access is Access.SKILLS_ONLY and relative in ("SOUL.md", "AGENTS.md")
+        keeps_persona = self.access is Access.SKILLS_ONLY and relative in layout.CHARACTER_FILES
         if ignored or keeps_persona or (skill and self.skills.placed.get(skill) is not Placed.LEAVING):
             return self._replica(path, relative, Role.RELEASED, private=True)
         private = self.access is Access.READ_ONLY or (self.access is Access.SKILLS_ONLY and not skill)
