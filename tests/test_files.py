@@ -342,3 +342,13 @@ def test_a_displaced_save_stays_on_disk_if_inspecting_it_fails(world, monkeypatc
     a.stop()
     monkeypatch.undo()
     assert world.agreed(NOTE) == f"- typed into the store\n{TEXT}- at the very last moment\n"
+
+
+def test_of_ids_taken_within_one_second_the_newest_is_the_machine(world):
+    a = world.machine("a")
+    for _ in range(6):
+        a.stop()
+        a.home.database.unlink()
+        a.step()
+        context = a.engine.context
+        assert [machine.id for machine in context.machines] == [context.journal.machine.id]

@@ -29,7 +29,7 @@ class Card(Struct, frozen=True):
     name: str = ""
     host: str = ""
     """A hash. It shows that a new id belongs to a machine that had another before."""
-    joined: int = 0
+    joined: float = 0
     heartbeat: int = 0
     folder_inode: int = 0
     """Whoever sees the same number on this folder has the same mount."""
@@ -89,7 +89,7 @@ class ThisMachine:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
         self._host = short_id(system.host_name(), database.path)
-        self.id, self._joined, fingerprint = database.fact("machine", tuple[str, int, str], ("", 0, ""))
+        self.id, self._joined, fingerprint = database.fact("machine", tuple[str, float, str], ("", 0.0, ""))
         self.was_cloned = bool(self.id) and fingerprint != self._fingerprint()
         if self.was_cloned or not self.id:
             self.take_new_id()
@@ -98,7 +98,7 @@ class ThisMachine:
         return short_id(self._host, self._database.path.stat().st_ino)
 
     def take_new_id(self) -> None:
-        self.id, self._joined = self._clock.new_id(), int(self._clock.now())
+        self.id, self._joined = self._clock.new_id(), self._clock.now()
         self._database.note("machine", (self.id, self._joined, self._fingerprint()))
         self._database.execute("UPDATE records SET segment = '' WHERE segment IS NOT NULL")
         self._database.execute("UPDATE segments SET tier = NULL")
