@@ -71,7 +71,7 @@ class Document(ABC):
         self._blobs = blobs
         self.stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
-        self._pen = pen
+        self.pen = pen
         self._mode: Record | None = None
 
     def add(self, record: Record) -> None:
@@ -90,7 +90,7 @@ class Document(ABC):
         """Makes `record` this machine's next one."""
         record.path, record.parents = self.path, self.history.heads
         record.clock = 1 + max((self.history.records[head].clock for head in record.parents), default=0)
-        self._pen(record)
+        self.pen(record)
         self.add(record)
         return record
 

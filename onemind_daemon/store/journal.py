@@ -28,6 +28,8 @@ from onemind_daemon.store.segments import Segments, decode_record
 
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
+_RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY rowid"
+_SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 
 
 class ConflictSide(Struct, frozen=True):
@@ -59,15 +61,29 @@ class Journal:
         self.blobs = BlobStore(blobs, store)
         self._store, self._database, self._clock = store, database, clock
         self._documents: OrderedDict[str, Document] = OrderedDict()
+        self._erasures = database.fact("erasures", int, 0)
+        self._last_row: int = database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
+        """Up to here, the documents in memory have all their records."""
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
             document = self._blank(path)
-            for line in self._database.column("SELECT line FROM records WHERE path = ? ORDER BY rowid", path):
+            for line in self._database.column(_RECORDS_SINCE, path, 0):
                 document.add(decode_record(line))
             self._documents[path] = document
         self._documents.move_to_end(path)
         return self._documents[path]
+
+    def hand_over(self, successor: "Journal") -> None:
+        """Spares a daemon the reading of long histories after each command, unless that erased some text."""
+        database = successor._database
+        if self._database.was_replaced() or self._erasures != successor._erasures:
+            return
+        successor._documents = self._documents
+        for path, document in self._documents.items():
+            document.pen = successor._write
+            for line in database.column(_RECORDS_SINCE, path, self._last_row):
+                document.add(decode_record(line))
 
     def _blank(self, path: str) -> Document:
         if path == layout.MANIFEST:
@@ -87,6 +103,8 @@ class Journal:
         change(fields := msgspec.json.decode(line))
         self._database.execute("UPDATE records SET line = ? WHERE id = ?", msgspec.json.encode(fields), record)
         self.segments.outdate(segment)
+        self._erasures += 1
+        self._database.note("erasures", self._erasures)
         self._documents.pop(path, None)
 
     def drop_blob(self, digest: str) -> None:
@@ -203,9 +221,6 @@ class Journal:
     def skills(self) -> list[str]:
         parts = (path.split("/") for path in self.files(layout.SKILLS))
         return [part[1] for part in parts if part[2:] == [layout.SKILL_FILE]]
-
-
-_SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 
 
 def claimed_by(database: Database, path: str) -> list[str]:

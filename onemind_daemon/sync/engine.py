@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -81,9 +81,12 @@ class Engine:
         self.files = Files(self.context)
         self.placement = Placement(identity.store, Manifest(), {}, {})
         self._enabled: dict[str, tuple[str, ...]] = {}
-        self._fresh = True
+        self._manifest_adopted = False
+        self._full_pass_due = True
+        self._made_full_pass = False
         self.pins_at_start = True
         """Whether to open the busiest files, so that later edits in place are known as such. No use to a command."""
+        self.files.tidy_after_crash(identity.store)
         database.commit()
 
     def close(self) -> None:
@@ -95,6 +98,7 @@ class Engine:
         context = self.context
         context.database.close()
         successor = Engine(self.home, context.clock, context.log)
+        context.journal.hand_over(successor.context.journal)
         context.pins.hand_over(successor.context.pins)
         context.pins.close()
         for path in successor.context.pins.lingering():
@@ -114,6 +118,13 @@ class Engine:
         """One full pass that skips the write delays, and sees everything through."""
         with self._hurried():
             self.step(None)
+
+    def catch_up(self, paths: Collection[str]) -> None:
+        """In place of `sync`, when only the manifest and these files need be current. Mostly it scans no folder."""
+        store, journal = self.placement.store, self.context.journal
+        # Only a scan tells a deleted file from one that a sync client renamed to a conflict copy.
+        self._full_pass_due = any(journal.has(path) and not (store / path).exists() for path in paths)
+        self.spread(paths, hints=[store / layout.MANIFEST, store / layout.MACHINES])
 
     def join(self) -> None:
         """Enters the store, whatever state it is in. Files that it lacks are placed there, not taken as deleted."""
@@ -154,12 +165,12 @@ class Engine:
         self.files.publish()
         self.context.database.commit()
 
-    def spread(self, paths: Iterable[str]) -> None:
+    def spread(self, paths: Iterable[str], hints: Iterable[Path] = ()) -> None:
         """Brings the replicas of files that a command has changed in the journal into step."""
         with self._hurried():
             for path in paths:
                 self.context.waits.wake(path, 0)
-            self.step(())
+            self.step(hints)
 
     def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
         """Call `sync` first, so that the manifest is current."""
@@ -186,12 +197,10 @@ class Engine:
     def step(self, hints: Iterable[Path] | None) -> None:
         """Looks at the hinted locations and at what is due; at everything if `hints` is None."""
         context, store = self.context, self.placement.store
-        hints = None if hints is None or self._fresh else set(hints)
+        hints = None if hints is None or self._full_pass_due else set(hints)
         journal_changed = hints is None or any(hint.is_relative_to(store / "_onemind") for hint in hints)
         if check_store(context, self.setup.identity, journal_changed):
             hints = None
-        if self._fresh:
-            self.files.tidy_after_crash(store)
         work = _Work()
         for subject in context.waits.due():
             if isinstance(subject, str):
@@ -199,18 +208,23 @@ class Engine:
             elif isinstance(subject, tuple) and subject[0] == "skills":
                 work.skills[subject[1]] = None
         if context.online and (hints is None or any(hint.is_relative_to(store) for hint in hints)):
-            work.paths |= context.journal.read_store()
+            work.paths |= (arrived := context.journal.read_store())
+            if arrived and not self._made_full_pass:
+                hints = None
         if hints is None or layout.MANIFEST in work.paths or any(hint.parent == store for hint in hints):
             hints = None if self._read_manifest(work, hints is None) else hints
         if not self._check_workspaces():
             hints = None
-        self._scan_everything(work) if hints is None else self._scan_hints(work, hints)
-        self._fresh = False
+        if hints is None:
+            self._scan_everything(work)
+        else:
+            self._scan_hints(work, hints)
         self._carry_out(work)
         if hints is None:
             expire_daily(context)
         self._publish_soon()
-        context.database.note("problems", self.problems())
+        if self._made_full_pass:  # otherwise there are problems that this engine has not met
+            context.database.note("problems", self.problems())
         context.database.commit()
 
     def problems(self) -> list[Problem]:
@@ -226,10 +240,14 @@ class Engine:
     def reader(self) -> Reader:
         return Reader(self.home, self.setup, self.context.database)
 
+    @property
+    def _is_pinning(self) -> bool:
+        return self.pins_at_start and not self._made_full_pass
+
     def _read_manifest(self, work: _Work, full: bool) -> bool:
         """Returns True if it changed where files belong."""
         changed = self._scanner().store([layout.MANIFEST] if not full else self._manifest_and_copies())
-        if (self._fresh and self.pins_at_start) or changed or layout.MANIFEST in work.paths:
+        if self._is_pinning or changed or layout.MANIFEST in work.paths:
             work.paths.discard(layout.MANIFEST)
             self.files.reconcile(self.placement, [layout.MANIFEST])
         return self._adopt_manifest()
@@ -240,15 +258,16 @@ class Engine:
     def _adopt_manifest(self) -> bool:
         context, setup, placement = self.context, self.setup, self.placement
         manifest = manifest_edits.in_force(context)
-        if manifest == placement.manifest and len(placement.workspaces) == len(setup.agents) and not self._fresh:
+        if self._manifest_adopted and manifest == placement.manifest:
             return False
-        placement.manifest = manifest
+        placement.manifest, self._manifest_adopted = manifest, True
         for agent in setup.agents:
             if agent.name not in placement.workspaces:
                 book = context.database.fact(book_key(agent.name, agent.folder), SkillBook, SkillBook())
                 placement.workspaces[agent.name] = Workspace(
                     agent, ADAPTERS[agent.framework], manifest, context.journal, book
                 )
+                self._enabled[agent.name] = manifest.entry(agent.name).skills
             placement.workspaces[agent.name].manifest = manifest
         placement.shares, context.problems["shares"] = Shares(
             setup.identity, setup.agents, manifest, self.home.root
@@ -269,7 +288,7 @@ class Engine:
         manifest_edits.edit(self.context, change)
         self.files.edited_here.add(layout.MANIFEST)
         self.context.waits.wake(layout.MANIFEST, 0)
-        self._fresh |= self._adopt_manifest()
+        self._full_pass_due |= self._adopt_manifest()
 
     def _check_workspaces(self) -> bool:
         """Returns False if one has come back."""
@@ -287,11 +306,12 @@ class Engine:
         for subject in [subject for subject in context.problems if isinstance(subject, tuple) and subject[0] == "scan"]:
             del context.problems[subject]
         work.paths |= scanner.store() | scanner.shares() | set(context.journal.unsettled())
-        if self._fresh and self.pins_at_start:
+        if self._is_pinning:
             work.paths |= {name for name in layout.TOP_FILES if context.journal.has(name)}
         for space in self.placement.workspaces.values():
             work.paths |= scanner.workspace(space)
             work.skills[space.name] = None
+        self._full_pass_due, self._made_full_pass = False, True
 
     def _scan_hints(self, work: _Work, hints: set[Path]) -> None:
         scanner, placement = self._scanner(), self.placement
@@ -315,7 +335,7 @@ class Engine:
         files, placement = self.files, self.placement
         files.reconcile(placement, work.paths)
         if layout.MANIFEST in work.paths and self._adopt_manifest():
-            self._fresh = True
+            self._full_pass_due = True
             self.context.waits.wake(None, 0)
         came_or_went, files.came_or_went = files.came_or_went, set()
         # An agent's own version of a file takes the place of the shared one, and gives it back.
@@ -326,7 +346,7 @@ class Engine:
         }
         to_mirror = set()
         for space in placement.workspaces.values():
-            enabled, before = placement.manifest.entry(space.name).skills, self._enabled.get(space.name, ())
+            enabled, before = placement.manifest.entry(space.name).skills, self._enabled[space.name]
             if changed := skills if enabled is before else skills | (set(enabled) ^ set(before)):
                 work.add_skills(space.name, changed)
             if space.name in work.skills and space.reachable:
