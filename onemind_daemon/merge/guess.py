@@ -73,7 +73,7 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     fits = [_fit(counts, base, age) for age, base in enumerate(differing)]
 
     # A write that only deletes stands on the newest version that the writer can have had.
-    shrunk = [fit for fit in fits if not fit.added]
+    shrunk = _in_order([fit for fit in fits if not fit.added], lines)
     opened = [fit for fit in shrunk if fit.base.read]
     if shrunk and all(fit.deleted for fit in shrunk) and (opened or len(differing) < len(bases)):
         since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
@@ -97,6 +97,17 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     best, alignment = min(aligned, key=rank)
     corrected = {i for j, i in alignment.replaced.items() if j in corrections}
     return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
+
+
+def _in_order(fits: list[_Fit], lines: Lines) -> list[_Fit]:
+    """A writer who has the lines in a newer version's order has seen it, and did not reorder an older one."""
+    ordered = [fit.age for fit in fits if _is_subsequence(lines, fit.base.lines)]
+    return [fit for fit in fits if not ordered or fit.age in ordered or fit.age > ordered[-1]]
+
+
+def _is_subsequence(lines: Lines, whole: Lines) -> bool:
+    rest = iter(whole)
+    return all(line in rest for line in lines)
 
 
 def _fit(counts: Counter[str], base: Base, age: int) -> _Fit:

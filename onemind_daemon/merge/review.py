@@ -103,7 +103,7 @@ class Reviewer:
             base, deleted = self._versions.get(version_of(origin)), set()
         elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
             base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
-        if base.version != record.base and (joined := self._lines_of_base(record, written, base)):
+        if base.version != record.base and (joined := self._lines_of_base(record, written, base, bool(origin))):
             yield Record(kind=Kind.FIX, joined=joined)
 
         fix = Record(kind=Kind.FIX, joined=self._twins(record, written, base))
@@ -141,11 +141,14 @@ class Reviewer:
         lines = {member for i in missing for member in weave.line(guess.base.slots[i])}
         return guess.base, lines & seen.deleted.keys()
 
-    def _lines_of_base(self, record: Record, written: Base, base: Base) -> dict[str, str]:
+    def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""
         own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys()
         present = {member for slot in written.slots for member in self._weave.line(slot)}
-        pairs = ((written.slots[j], base.slots[i]) for j, i in common_lines(base.lines, written.lines).items())
+        if is_origin and len(written.slots) == len(base.slots):
+            pairs = list(zip(written.slots, base.slots, strict=True))  # by place, since some text may have expired
+        else:
+            pairs = [(written.slots[j], base.slots[i]) for j, i in common_lines(base.lines, written.lines).items()]
         return {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
 
     def _twins(self, record: Record, written: Base, base: Base) -> dict[str, str]:
