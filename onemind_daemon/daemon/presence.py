@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
 
 import msgspec
 from msgspec import Struct
@@ -22,8 +21,7 @@ class _Presence(Struct, frozen=True):
     format: int = 1
 
 
-@dataclass(frozen=True)
-class DaemonStatus:
+class DaemonStatus(Struct, frozen=True):
     running: bool = False
     pid: int | None = None
     version: str | None = None

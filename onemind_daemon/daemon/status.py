@@ -4,19 +4,22 @@ import contextlib
 import shlex
 import time
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.presence import DaemonStatus, daemon_status
+from onemind_daemon.disk.reading import ABSENT
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import SILENT_AFTER_S, Machine, read_machines
-from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.sync.setup import Setup
 
@@ -24,8 +27,7 @@ if TYPE_CHECKING:
     from onemind_daemon.store.journal import OpenConflict
 
 
-@dataclass(frozen=True)
-class StoreStatus:
+class StoreStatus(Struct, frozen=True):
     path: str
     reachable: bool
     files: int
@@ -36,8 +38,7 @@ class StoreStatus:
     carrier: str | None
 
 
-@dataclass(frozen=True)
-class SyncthingStatus:
+class SyncthingStatus(Struct, frozen=True):
     state: str
     """Syncthing's own word for the folder, such as `idle`, `syncing` or `paused`."""
     to_download: int
@@ -45,8 +46,7 @@ class SyncthingStatus:
     disconnected: list[str]
 
 
-@dataclass(frozen=True)
-class MachineStatus:
+class MachineStatus(Struct, frozen=True):
     name: str
     id: str
     last_heard: str
@@ -56,8 +56,7 @@ class MachineStatus:
     """`active`, `silent` or `retired`."""
 
 
-@dataclass(frozen=True)
-class AgentStatus:
+class AgentStatus(Struct, frozen=True):
     name: str
     framework: str
     workspace: str
@@ -70,8 +69,7 @@ class AgentStatus:
     """`ok`, `behind` or `broken`."""
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     machine: str
     daemon: DaemonStatus
     store: StoreStatus
@@ -82,6 +80,12 @@ class Status:
     """What may be as it should, such as a machine that is switched off."""
     syncthing: SyncthingStatus | None
     conflicts: list["OpenConflict"]
+
+
+class _Entries(Struct):
+    """Of the manifest in force, which needs no second validation."""
+
+    agents: dict[str, AgentEntry] = {}
 
 
 def read_status(home: Home) -> Status:
@@ -121,8 +125,11 @@ def _status(home: Home, setup: Setup, daemon: DaemonStatus, database: Database, 
         if is_forced and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
             remedy = f"Run `onemind agent add {agent.name}` again with `--attach auto`."
             problems.append(Problem(str(agent.folder), f"{objection}.", remedy))
-    manifest = parse_manifest(database.fact("manifest", str, "{}").encode())
-    agents = [_agent_status(agent, manifest, database, problems, behind[agent.name] > 0) for agent in setup.agents]
+    entries = msgspec.json.decode(database.fact("manifest", str, "{}"), type=_Entries, strict=False).agents
+    agents = [
+        _agent_status(agent, entries.get(agent.name, AgentEntry()), database, problems, behind[agent.name] > 0)
+        for agent in setup.agents
+    ]
     problems += [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     machines = machine_statuses(read_machines(store), database.fact("card", str, ""))
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
@@ -171,12 +178,12 @@ def _silence_of(machine: MachineStatus) -> Problem:
 
 
 def _agent_status(
-    agent: Agent, manifest: Manifest, database: Database, problems: list[Problem], behind: bool
+    agent: Agent, entry: AgentEntry, database: Database, problems: list[Problem], behind: bool
 ) -> AgentStatus:
-    query = "SELECT count(*) FROM replicas JOIN files USING (path) WHERE location > ? AND location < ? AND present"
-    files = database.column(query, *below(agent.folder.as_posix()))[0]
+    query = "SELECT count(*) FROM replicas WHERE location > ? AND location < ? AND signature != ?"
+    files = database.column(query, *below(agent.folder.as_posix()), msgspec.json.encode(ABSENT))[0]
     broken = any(Path(problem.path).is_relative_to(agent.folder) for problem in problems)
-    entry, links = manifest.entry(agent.name), "broken" if broken else "behind" if behind else "ok"
+    links = "broken" if broken else "behind" if behind else "ok"
     return AgentStatus(
         agent.name,
         agent.framework,

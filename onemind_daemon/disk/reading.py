@@ -6,18 +6,22 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from onemind_daemon.disk import system
 
 LARGEST_FILE = 100 * 1024 * 1024
+TRIPWIRE_ATIME_NS = 10**18
+"""The access time that we give to a file, so that its first reader changes it."""
 
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
 _NOT_DOWNLOADED = "it is not downloaded"
 
 Signature = tuple[int, int, int, int]
+ABSENT: Signature = (0, 0, 0, 0)
 
 
 def signature_of(status: os.stat_result) -> Signature:
@@ -30,8 +34,7 @@ def same_content(one: os.stat_result, other: os.stat_result) -> bool:
     return signature_of(one)[:3] == signature_of(other)[:3]
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     data: bytes
     status: os.stat_result
     in_flux: bool
@@ -56,13 +59,11 @@ class Found:
         return os.path.samestat(self.status, other.status)
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     target: Path
 
 
-@dataclass(frozen=True)
-class Unreadable:
+class Unreadable(Struct, frozen=True):
     """Never to be taken for an empty or a deleted file."""
 
     reason: str
@@ -74,7 +75,7 @@ class Pin:
     LASTS = sys.platform != "win32"
     """On Windows an open file cannot be replaced, so pins are let go at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         try:
             self._descriptor = os.open(path, _FLAGS | _NO_ATIME)
         except PermissionError:
@@ -100,7 +101,7 @@ class Pin:
     def status(self) -> os.stat_result:
         return os.fstat(self._descriptor)
 
-    def is_at(self, path: Path) -> bool:
+    def is_at(self, path: Path | str) -> bool:
         try:
             return os.path.samestat(os.fstat(self._descriptor), os.lstat(path))
         except OSError:
@@ -117,21 +118,19 @@ class Pin:
         os.close(self._descriptor)
 
 
-TRIPWIRE_ATIME_NS = 10**18
-
-
 def reason_of(error: OSError) -> str:
     if error.errno in (errno.EDEADLK, errno.ETIMEDOUT):
         return _NOT_DOWNLOADED
     return (error.strerror or str(error)).lower()
 
 
-def pin(path: Path) -> Pin | Link | Unreadable | None:
+def pin(path: Path | str) -> Pin | Link | Unreadable | None:
     """None if there is nothing at `path`."""
-    if target := system.link_target(path):
-        return Link(target)
     try:
-        if os.path.isdir(path) and os.listdir(path):
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode) and (target := system.link_target(path)):
+            return Link(target)
+        if stat.S_ISDIR(status.st_mode) and os.listdir(path):
             return None  # a folder has taken the file's name
         return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else Pin(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -142,7 +141,7 @@ def pin(path: Path) -> Pin | Link | Unreadable | None:
         return Unreadable(reason_of(error))
 
 
-def look(path: Path) -> Found | Link | Unreadable | None:
+def look(path: Path | str) -> Found | Link | Unreadable | None:
     opened = pin(path)
     if not isinstance(opened, Pin):
         return opened

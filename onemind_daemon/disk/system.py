@@ -23,12 +23,12 @@ def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
 
 
-def _rename_with(source: Path, target: Path, linux_flag: int, macos_flag: int) -> bool:
+def _rename_with(source: Path | str, target: Path, linux_flag: int, macos_flag: int) -> bool:
     failed: int
     if sys.platform == "linux" and hasattr(_libc(), "renameat2"):
-        failed = _libc().renameat2(_AT_FDCWD, bytes(source), _AT_FDCWD, bytes(target), linux_flag)
+        failed = _libc().renameat2(_AT_FDCWD, os.fsencode(source), _AT_FDCWD, bytes(target), linux_flag)
     elif sys.platform == "darwin":
-        failed = _libc().renamex_np(bytes(source), bytes(target), macos_flag)
+        failed = _libc().renamex_np(os.fsencode(source), bytes(target), macos_flag)
     else:
         return False
     if failed and (code := ctypes.get_errno()) not in _UNSUPPORTED:
@@ -36,12 +36,12 @@ def _rename_with(source: Path, target: Path, linux_flag: int, macos_flag: int) -
     return not failed
 
 
-def exchange(one: Path, other: Path) -> bool:
+def exchange(one: Path | str, other: Path) -> bool:
     """Swaps two names in one step. False where the system cannot."""
     return _rename_with(one, other, linux_flag=2, macos_flag=2)
 
 
-def rename_if_free(source: Path, target: Path) -> None:
+def rename_if_free(source: Path | str, target: Path) -> None:
     """Raises FileExistsError rather than replace anything."""
     if not _rename_with(source, target, linux_flag=1, macos_flag=4):
         if os.path.lexists(target):
@@ -110,11 +110,11 @@ def link_target(path: Path | str) -> Path | None:
     return Path(os.path.realpath(path))
 
 
-def is_cloud_placeholder(path: Path) -> bool:
+def is_cloud_placeholder(path: Path | str) -> bool:
     """A file that has a size and no content here yet. Opening it would download it, or block."""
     if sys.platform == "linux":
         return False
-    status = path.lstat()
+    status = os.lstat(path)
     dataless, recalled_on_access = 0x40000000, 0x400000 | 0x40000 | 0x1000
     return bool(
         getattr(status, "st_flags", 0) & dataless or getattr(status, "st_file_attributes", 0) & recalled_on_access

@@ -18,17 +18,18 @@ from onemind_daemon.disk.reading import TRIPWIRE_ATIME_NS, Found, look, same_con
 TEMPORARY_PREFIX = ".~onemind-"
 
 
-def _temporary(target: Path, tag: str, purpose: str) -> Path:
-    name = hashlib.sha256(os.fsencode(f"{tag}/{target.name}")).hexdigest()[:12]
-    return target.with_name(f"{TEMPORARY_PREFIX}{name}.{purpose}.tmp")
+def _temporaries(target: Path, tag: str) -> tuple[str, str]:
+    """The names beside `target` for its new content, and for its old."""
+    folder, name = os.path.split(target)
+    stem = os.path.join(folder, TEMPORARY_PREFIX + hashlib.sha256(os.fsencode(f"{tag}/{name}")).hexdigest()[:12])
+    return f"{stem}.new.tmp", f"{stem}.old.tmp"
 
 
 class Swap:
     def __init__(self, target: Path, tag: str) -> None:
         """`tag` keeps apart the machines that share one folder."""
         self.target = target
-        self.staged = _temporary(target, tag, "new")
-        self.aside = _temporary(target, tag, "old")
+        self.staged, self.aside = _temporaries(target, tag)
 
     def stage_file(self, data: bytes, mode: int, mtime_ns: int, durable: bool) -> None:
         self._clear_stage()
@@ -48,11 +49,13 @@ class Swap:
         if hard:
             os.link(source, self.staged)
         else:
-            self.staged.symlink_to(source)
+            os.symlink(source, self.staged)
 
     def _clear_stage(self) -> None:
-        self.target.parent.mkdir(parents=True, exist_ok=True)
-        self.staged.unlink(missing_ok=True)
+        if os.path.isdir(folder := os.path.dirname(self.staged)):
+            _discard(self.staged)
+        else:
+            os.makedirs(folder, exist_ok=True)
 
     def create(self) -> None:
         system.rename_if_free(self.staged, self.target)
@@ -76,14 +79,18 @@ class Swap:
     def abandon(self) -> bool:
         """Returns whether the swap had not begun."""
         with contextlib.suppress(OSError):
-            self.staged.unlink()
+            os.unlink(self.staged)
         return not os.path.lexists(self.aside)
 
     def finish(self) -> None:
         """Call once whatever lies aside is in the journal."""
-        for leftover in (self.staged, self.aside):
-            if os.path.lexists(leftover):
-                leftover.unlink()
+        _discard(self.staged)
+        _discard(self.aside)
+
+
+def _discard(temporary: str) -> None:
+    if os.path.lexists(temporary):
+        os.unlink(temporary)
 
 
 def _records_reads(descriptor: int, mtime_ns: int) -> bool:
@@ -127,8 +134,8 @@ def announce_change(path: Path) -> None:
 
 def write_own(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> None:
     """Replaces, in one step, a file that nobody else is writing."""
-    staged = _temporary(path, "own", "new")
-    staged.unlink(missing_ok=True)
+    staged, _ = _temporaries(path, "own")
+    _discard(staged)
     try:
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
@@ -137,7 +144,7 @@ def write_own(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) 
                 os.fsync(file.fileno())
         os.replace(staged, path)
     except OSError:
-        staged.unlink(missing_ok=True)
+        _discard(staged)
         raise
 
 
@@ -193,11 +200,11 @@ def prune_empty_folders(folder: Path, root: Path, spare_top: bool = True) -> Non
 
 def link_obstacle(store: Path, workspace: Path, hard: bool) -> str | None:
     """Why a file in `workspace` cannot be linked to one in `store`, if it cannot."""
-    source, link = _temporary(store / "probe", str(os.getpid()), "new"), _temporary(workspace / "probe", "", "old")
+    (source, _), (_, link) = _temporaries(store / "probe", str(os.getpid())), _temporaries(workspace / "probe", "")
     try:
-        link.unlink(missing_ok=True)
-        source.touch()
-        os.link(source, link) if hard else link.symlink_to(source)
+        _discard(link)
+        Path(source).touch()
+        (os.link if hard else os.symlink)(source, link)
     except OSError as error:
         if hard and store.stat().st_dev != workspace.stat().st_dev:
             return "the workspace and the store are on different volumes"
@@ -205,5 +212,5 @@ def link_obstacle(store: Path, workspace: Path, hard: bool) -> str | None:
     finally:
         for probe in (link, source):
             with contextlib.suppress(OSError):
-                probe.unlink()
+                os.unlink(probe)
     return None

@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Protocol
 
 from onemind_daemon.merge import likeness
 from onemind_daemon.merge.align import Lines
 from onemind_daemon.merge.lenient_json import parse_object
+
+_to_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 Entry = tuple[str, range]
 """A key that may stand only once in a file, and the lines that hold it."""
@@ -70,24 +73,13 @@ class JsonKeys:
     """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key."""
 
     def split(self, text: str) -> list[str]:
-        return list(dict.fromkeys(self._flatten([], parse_object(text))))
-
-    def _flatten(self, path: list[Any], value: object) -> Iterator[str]:
-        if isinstance(value, dict):
-            yield from [_line(path, {})] if path else []
-            for key, child in value.items():
-                yield from self._flatten([*path, key], child)
-        elif isinstance(value, list):
-            yield _line(path, [])
-            yield from (_line([*path, [item]], None) for item in value)
-        else:
-            yield _line(path, value)
+        return list(_lines_of(text))
 
     def join(self, lines: Lines) -> str:
         root: dict[str, Any] = {}
         for line in lines:
             try:
-                path, value = map(json.loads, line.split("\t"))
+                path, value = json.loads("[" + line.replace("\t", ",") + "]")
                 _insert(root, path, value)
             except (ValueError, TypeError, LookupError, AttributeError):
                 continue  # beneath a key that has since been given another type
@@ -105,8 +97,26 @@ class JsonKeys:
         return self.replaces(old, new, alone=False)
 
 
+@lru_cache(maxsize=1)  # one visit compares the same text with several versions
+def _lines_of(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_flatten([], parse_object(text))))
+
+
+def _flatten(path: list[Any], value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        if path:
+            yield _line(path, {})
+        for key, child in value.items():
+            yield from _flatten([*path, key], child)
+    elif isinstance(value, list):
+        yield _line(path, [])
+        yield from (_line([*path, [item]], None) for item in value)
+    else:
+        yield _line(path, value)
+
+
 def _line(path: list[Any], value: object) -> str:
-    return "\t".join(json.dumps(part, ensure_ascii=False, sort_keys=True) for part in (path, value))
+    return f"{_to_json(path)}\t{_to_json(value)}"
 
 
 def _key(line: str) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from onemind_daemon.merge.align import Lines, align
 from onemind_daemon.merge.arrivals import before_the_cut, begun_apart
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Blobs, Candidate, Document, Source, Write
-from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.encoding import Style, decode
 from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, Guess, guess_base
 from onemind_daemon.merge.line_conflicts import line_conflicts
@@ -18,6 +19,9 @@ from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.unedited import Unedited
 from onemind_daemon.merge.versions import Versions
 from onemind_daemon.merge.weave import Slot, Weave
+
+_encoded = lru_cache(maxsize=1)(Style.encode)
+"""Replicas mostly share one style, and are written one after another."""
 
 
 class LineDocument(Document):
@@ -72,7 +76,7 @@ class LineDocument(Document):
     def content(self, version: Version, like: bytes = b"") -> bytes | None:
         if not self._exists(version):
             return None
-        return decode(like)[1].encode(self._text(version))
+        return _encoded(decode(like)[1], self._text(version))
 
     def holds(self, data: bytes | None, version: Version) -> bool:
         if data is None or not self._exists(version):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 MANIFEST = "manifest.json"
 CHARACTER_FILES = ("SOUL.md", "AGENTS.md")
@@ -51,6 +52,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+@lru_cache(maxsize=1024)  # a visit asks once for each replica
 def is_shared(path: str) -> bool:
     """Also the test for a path that came out of the store: none that passes can lead outside it."""
     area, *rest = path.split("/")

@@ -1,6 +1,7 @@
 """Each machine's calling card in the store, and which of them is this one."""
 
 import contextlib
+import fnmatch
 import os
 import re
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ CARD = "machine.json"
 _HEARTBEAT_S = 3600
 SILENT_AFTER_S = 3 * 86_400
 _RETIRED_BY = "retired-by-{}.json"
+_SEGMENT_TIME = re.compile(r"([0-9]{1,11})-.*\.jsonl")
 
 
 class Card(Struct, frozen=True):
@@ -62,8 +64,8 @@ def all_machines(store: Path) -> list[Machine]:
     for folder in machine_folders(store):
         with contextlib.suppress(OSError):
             if card := read_card(folder / CARD):
-                written = [entry.name.partition("-")[0] for entry in folder.glob("journal/*.jsonl*")]
-                heard = max([card.heartbeat, *(int(time) for time in written if re.fullmatch("[0-9]{1,11}", time))])
+                written = map(_SEGMENT_TIME.match, _names_in(folder / "journal"))
+                heard = max([card.heartbeat, *(int(match[1]) for match in written if match)])
                 same_mount = card.folder_inode == folder.stat().st_ino
                 machines.append(Machine(folder.name, card, heard, same_mount, bool(_retirement_marks(folder))))
     return [old for old in machines if not any(_succeeds(new, old) for new in machines)]
@@ -85,7 +87,14 @@ def mark_retired(folder: Path, by: str) -> None:
 
 
 def _retirement_marks(folder: Path) -> list[Path]:
-    return list(folder.glob(_RETIRED_BY.format("*")))
+    return [folder / name for name in fnmatch.filter(_names_in(folder), _RETIRED_BY.format("*"))]
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 def _succeeds(new: Machine, old: Machine) -> bool:

@@ -3,14 +3,15 @@
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 
 from onemind_daemon.disk import reading, system, writing
-from onemind_daemon.disk.reading import Found, Link, Pin, signature_of
+from onemind_daemon.disk.reading import ABSENT, Found, Link, Pin, signature_of
 from onemind_daemon.disk.writing import Swap
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.plan import Action, LinkFile, RemoveFile, SetMode, WriteFile
-from onemind_daemon.sync.replica import ABSENT, Pending, Role, Sighting
+from onemind_daemon.sync.replica import Pending, Role, Sighting
 
 
 class Overtaken(Exception):
@@ -23,7 +24,9 @@ class Change:
     action: Action
     version: Version
     mtime_ns: int
+    swap: Swap
 
+    @cached_property
     def intent(self) -> Pending | None:
         view = self.sighting.replica.view
         if isinstance(self.action, WriteFile):
@@ -40,12 +43,16 @@ def apply(context: Context, change: Change, plain: Sighting) -> None:
         state.executable, state.mode_settled = _is_executable(sighting), action.executable
         sighting.signature = None
         return
-    swap = Swap(replica.location, context.tag)
-    staged = _stage(swap, change, plain)
+    swap, staged = change.swap, _stage(change, plain)
     try:
         with replica.view.lock(replica.location) if replica.view else nullcontext():
             _check_unchanged(sighting)
-            swap.remove() if isinstance(action, RemoveFile) else swap.replace() if found else swap.create()
+            if isinstance(action, RemoveFile):
+                swap.remove()
+            elif found:
+                swap.replace()
+            else:
+                swap.create()
     except BaseException as error:
         if staged:
             staged.close()
@@ -56,8 +63,8 @@ def apply(context: Context, change: Change, plain: Sighting) -> None:
     _record(context, change, staged)
 
 
-def _stage(swap: Swap, change: Change, plain: Sighting) -> Pin | None:
-    action, found = change.action, change.sighting.found
+def _stage(change: Change, plain: Sighting) -> Pin | None:
+    swap, action, found = change.swap, change.action, change.sighting.found
     if isinstance(action, LinkFile):
         try:
             swap.stage_link(plain.replica.location, action.hard)
@@ -104,7 +111,7 @@ def _pin_displaced(context: Context, sighting: Sighting, swap: Swap) -> None:
 def _record(context: Context, change: Change, staged: Pin | None) -> None:
     sighting, action = change.sighting, change.action
     replica, state = sighting.replica, sighting.state
-    intent, state.pending = change.intent() or Pending("", change.version), None
+    intent, state.pending = change.intent or Pending("", change.version), None
     state.digest, state.view, state.linked = intent.digest, intent.view, False
     state.refused = False
     state.received(change.version, min(context.clock.now(), change.mtime_ns / 1e9))

@@ -69,7 +69,7 @@ class Files:
                 recorded.append(visit)
                 if existed != journal.has(visit.path):
                     self.came_or_went.add(visit.path)
-        context.database.note(_TO_TIDY, [str(location) for visit in recorded for location in visit.swapped])
+        context.database.note(_TO_TIDY, [str(location) for visit in recorded for location in visit.swaps])
         context.database.commit(durable=any(visit.found_late_write for visit in visits))
         for visit in recorded:  # what a failed visit displaced stays aside, for the next one to inspect
             with self._contained(visit.path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk import reading, writing
-from onemind_daemon.disk.reading import Found, Link, Pin, Unreadable, signature_of
+from onemind_daemon.disk.reading import ABSENT, Found, Link, Pin, Unreadable, signature_of
 from onemind_daemon.disk.writing import Swap
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.lenient_json import Unparsable
@@ -20,7 +20,7 @@ from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.guards import is_template, is_workspace_wiped
 from onemind_daemon.sync.pins import Displaced
-from onemind_daemon.sync.replica import ABSENT, Role, Sighting
+from onemind_daemon.sync.replica import Role, Sighting
 
 LARGEST_MARKDOWN = 10 * 1024 * 1024
 """Merging takes memory and time for each line."""
@@ -297,7 +297,7 @@ class Observer:
         if (
             digest == state.digest
             and os.path.lexists(location)
-            and not os.path.samestat(aside.lstat(), location.lstat())
+            and not os.path.samestat(os.lstat(aside), location.lstat())
         ):
             state.digest, state.view = pending.digest or _UNKNOWN, pending.view  # the swap did take place
             state.received(pending.version, now)

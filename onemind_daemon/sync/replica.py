@@ -9,15 +9,16 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.adapters.base import Adapter, View
-from onemind_daemon.disk.reading import Found, Link, Signature
+from onemind_daemon.disk.reading import ABSENT, Found, Link, Signature
 from onemind_daemon.merge.document import Candidate
 from onemind_daemon.merge.records import Version
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.settings import Attach
 
-ABSENT: Signature = (0, 0, 0, 0)
 _LONGEST_TRAIL = 48
+_PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
+          WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
 
 
 class Role(Enum):
@@ -32,8 +33,7 @@ class Role(Enum):
     """No longer shared: left as a file of the agent's own."""
 
 
-@dataclass(frozen=True)
-class Replica:
+class Replica(Struct, frozen=True):
     path: str
     location: Path
     root: Path
@@ -193,10 +193,7 @@ class ReplicaStates:
         self.put(sighting.replica.location, sighting.replica.path, sighting.signature, sighting.state)
 
     def put(self, at: Path, path: str, signature: Signature | None, state: ReplicaState) -> None:
-        location, row = at.as_posix(), (path, msgspec.json.encode(signature), msgspec.json.encode(state))
-        query = "SELECT path, signature, state FROM replicas WHERE location = ?"
-        if self._database.execute(query, location).fetchone() != row:
-            self._database.execute("INSERT OR REPLACE INTO replicas VALUES (?, ?, ?, ?)", location, *row)
+        self._database.execute(_PUT, at.as_posix(), path, msgspec.json.encode(signature), msgspec.json.encode(state))
 
     def forget(self, location: Path) -> None:
         self._database.execute("DELETE FROM replicas WHERE location = ?", location.as_posix())

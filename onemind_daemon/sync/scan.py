@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import Found, reason_of, signature_of
+from onemind_daemon.disk.reading import ABSENT, Found, reason_of, signature_of
 from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.sync import copies
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.copies import Copy, Suspect
 from onemind_daemon.sync.placement import Placement
-from onemind_daemon.sync.replica import ABSENT
 from onemind_daemon.sync.workspace import Workspace
 
 

@@ -19,7 +19,7 @@ def skills_in(workspace: Path) -> list[str]:
 
 
 def is_skill(workspace: Path, name: str) -> bool:
-    return os.path.isfile(workspace / layout.skill_file(name))
+    return os.path.isfile(f"{workspace}/{layout.skill_file(name)}")
 
 
 def is_category(workspace: Path, name: str) -> bool:

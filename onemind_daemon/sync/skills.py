@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import Switches
 from onemind_daemon.disk import reading, system, writing
+from onemind_daemon.disk.reading import ABSENT
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync import copies, skill_folders, waits
@@ -14,7 +15,6 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.distilling import Distiller
 from onemind_daemon.sync.gate import unenforceable
 from onemind_daemon.sync.guards import MASS_DELETION
-from onemind_daemon.sync.replica import ABSENT
 from onemind_daemon.sync.workspace import Placed, Workspace
 
 
@@ -173,7 +173,7 @@ class Skills:
         space, placed = self._space, self._book.placed
         joined, wanted = [], self._wanted(names)
         for name in names:
-            if name in placed or not self._is_shared(name) or not skill_folders.is_skill(space.folder, name):
+            if name in placed or not skill_folders.is_skill(space.folder, name) or not self._is_shared(name):
                 continue
             if self._is_link(name):
                 placed[name] = Placed.LINK
@@ -233,20 +233,20 @@ class Skills:
     def _place(self, names: list[str]) -> None:
         context, placed = self._context, self._book.placed
         for name in names:
-            folder = self._folder / name
+            is_taken = os.path.lexists(folder := self._folder / name)
             if not context.journal.has(layout.skill_file(name)):
                 message = f"{self._space.name} has the skill {name} enabled, and the store has no such skill."
                 remedy = f"Wait for the sync client, or run `onemind skills disable {name} --agent {self._space.name}`."
                 context.report(self._subject, layout.MANIFEST, message, remedy)
-            elif system.link_target(folder) and not self._is_link(name):
+            elif is_taken and system.link_target(folder) and not self._is_link(name):
                 message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Remove the link, or disable the skill.")
-            elif self._space.links_folder_of(name) and (self._is_link(name) or not os.path.lexists(folder)):
+            elif self._space.links_folder_of(name) and (not is_taken or self._is_link(name)):
                 self._link(name)
-            elif skill_folders.is_category(self._space.folder, name):
+            elif is_taken and skill_folders.is_category(self._space.folder, name):
                 message = f"{name} is a folder of other skills, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Rename the folder, or disable the skill.")
-            elif not skill_folders.is_skill(self._space.folder, name):
+            elif not (is_taken and skill_folders.is_skill(self._space.folder, name)):
                 placed[name] = Placed.FILES
                 self.to_mirror.append(name)
                 for path in context.journal.files(f"{layout.SKILLS}/{name}"):

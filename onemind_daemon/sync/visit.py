@@ -35,7 +35,8 @@ class Visit:
         self.found_late_write = False
         self._settled = True
         self._merged_copies: dict[Path, Found] = {}
-        self.swapped: list[Path] = []
+        self.swaps: dict[Path, Swap] = {}
+        """Those that this visit made, or that a crash cut short."""
         self._plain = self._sighting(placement.plain(path))
         self._plain.blocked |= not context.online
         replicas, strays = placement.replicas(path, self._known)
@@ -64,7 +65,7 @@ class Visit:
         ignored = self._placement.manifest.ignores(self.path)
         for sighting in self._sightings:
             if sighting.state.pending and not context.dry_run:
-                self.swapped.append(sighting.replica.location)
+                self.swaps[sighting.replica.location] = Swap(sighting.replica.location, context.tag)
             if ignored and sighting is self._plain:
                 found = reading.look(sighting.replica.location)
                 sighting.found, sighting.forgotten = found if isinstance(found, Found) else None, True
@@ -121,7 +122,7 @@ class Visit:
     def _is_due(self, sighting: Sighting, action: Action, plain_will_match: bool) -> bool:
         """The waits only limit conflict copies: convergence does not depend on them."""
         context = self._context
-        if sighting.replica.location in self.swapped:
+        if sighting.replica.location in self.swaps:
             context.waits.wake(self.path, 0)  # what a crash left aside must be committed and cleared first
             return False
         if isinstance(sighting.found, Found) and sighting.found.in_flux:
@@ -134,10 +135,14 @@ class Visit:
             return False
         if isinstance(action, LinkFile):
             return plain_will_match
-        if sighting is not self._plain or not context.others:
+        if sighting is not self._plain:
             return True
+        if not context.others and any(other.replica.has_many_writers for other in self._sightings[1:]):
+            return True  # agents read it through their links
         if self._observer.capturer.wrote_here or context.waits.running(self.path, "local change"):
             return context.waits.over(self.path, "local change", waits.LOCAL_CHANGE)
+        if not context.others:
+            return True
         if self._document.undecided():
             return False
         calm = context.waits.over(self.path, (self._document.merged, sighting.state.digest), waits.quiet(context.rank))
@@ -145,8 +150,9 @@ class Visit:
 
     def _intend(self, sighting: Sighting, action: Action) -> None:
         context, document = self._context, self._document
+        swap = Swap(sighting.replica.location, context.tag)
         if not context.dry_run:
-            Swap(sighting.replica.location, context.tag).finish()  # a leftover would pass for what this swap displaced
+            swap.finish()  # a leftover would pass for what this swap displaced
             if isinstance(action, RemoveFile) and sighting.state.withholding and sighting.data:
                 rescued = context.originals.rescue(sighting.replica.location, sighting.data)
                 context.log("rescued", path=self.path, copy=str(rescued))
@@ -156,8 +162,8 @@ class Visit:
             if isinstance(sighting.found, Found):
                 mtime_ns = max(mtime_ns, sighting.found.mtime_ns + 2 * 10**6)
             document.announce(Stamp(digest_of(action.data), mtime_ns))
-        change = Change(sighting, action, document.merged, mtime_ns)
-        sighting.state.pending = change.intent()
+        change = Change(sighting, action, document.merged, mtime_ns, swap)
+        sighting.state.pending = change.intent
         self.changes.append(change)
 
     def _note_in_step(self, sighting: Sighting) -> None:
@@ -186,7 +192,7 @@ class Visit:
 
     @property
     def replaces_something(self) -> bool:
-        return bool(self._merged_copies or self.swapped) or any(change.sighting.found for change in self.changes)
+        return bool(self._merged_copies or self.swaps) or any(change.sighting.found for change in self.changes)
 
     def apply(self, plain_allowed: bool) -> None:
         context = self._context
@@ -219,7 +225,7 @@ class Visit:
         location = sighting.replica.location
         try:
             if not context.dry_run:
-                self.swapped.append(location)
+                self.swaps[location] = change.swap
                 apply(context, change, self._plain)
         except Overtaken:
             sighting.state.pending = None
@@ -234,8 +240,7 @@ class Visit:
         except OSError as error:
             message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
             context.report(self.path, location, message, "Remove the cause; OneMind tries again by itself.")
-            self.swapped.remove(location)
-            if Swap(location, context.tag).abandon():
+            if self.swaps.pop(location).abandon():
                 sighting.state.pending = None
             return False
         context.log(describe(change.action), path=self.path, location=str(location), agent=sighting.replica.agent)
@@ -282,10 +287,12 @@ class Visit:
 
     def tidy(self) -> None:
         """Only after `record` was committed: what lay aside is in the journal by then."""
-        for location in self.swapped if not self._context.dry_run else ():
-            Swap(location, self._context.tag).finish()
-        for location in self._merged_copies if not self._context.dry_run else ():
+        if self._context.dry_run:
+            return
+        for swap in self.swaps.values():
+            swap.finish()
+        for location in self._merged_copies:
             writing.prune_empty_folders(location.parent, self._placement.store, spare_top=False)
         for change in self.changes:
-            if isinstance(change.action, RemoveFile) and not self._context.dry_run:
+            if isinstance(change.action, RemoveFile):
                 writing.prune_empty_folders(change.sighting.replica.location.parent, change.sighting.replica.root)
