@@ -9,6 +9,7 @@ Odd seeds add an owned file, rival rewrites, verdicts, and months in which old t
 """
 
 import contextlib
+import json
 import multiprocessing
 import os
 import random
@@ -19,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from world import Machine, World, read
+from world import Device, Machine, World, read
 
 from onemind_daemon.disk import system
 from onemind_daemon.history import resolve
@@ -28,6 +29,7 @@ from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE = "MEMORY.md"
 START = "# Memory\n\n## Facts\n\n- lives in Lisbon\n- done\n\n---\n\n## Log\n\n- started\n- done\n"
+MANIFEST = json.dumps({"version": 1, "agents": {f"agent{number}": {"skills": []} for number in range(9)}})
 OWNED = "team-context/health.md"
 DISPUTED = "memory/plans.md"
 PLANS = [f"- plan {name}: undecided" for name in ("one", "two", "three")]
@@ -76,19 +78,21 @@ class Simulation:
             self.check()
 
     def set_up(self):
+        first = Device(self.world, "m0")
+        first.save(first.store / FILE, START)
+        first.save(first.store / "manifest.json", MANIFEST)
+        if self.with_disputes:
+            first.save(first.store / OWNED, "---\nowner: agent0\n---\n- sleeps well\n")
+            first.save(first.store / DISPUTED, "\n\n".join(PLANS) + "\n")
         for number in range(self.random.choice([2, 3])):
-            machine = self.world.machine(f"m{number}", skew=self.random.choice([0, 0, 0.7, -40, 3600]))
-            if not number:
-                machine.save(machine.store / FILE, START)
-            if not number and self.with_disputes:
-                machine.save(machine.store / OWNED, "---\nowner: agent0\n---\n- sleeps well\n")
-                machine.save(machine.store / DISPUTED, "\n\n".join(PLANS) + "\n")
-            for attach in ["mirror", *self.random.sample(["mirror", "hardlink", "symlink"], self.random.randint(0, 2))]:
-                path = machine.add(f"agent{len(self.writers)}", attach) / FILE
-                self.writers.append(Writer(machine, path, attach))
+            kinds = ["mirror", *self.random.sample(["mirror", "hardlink", "symlink"], self.random.randint(0, 2))]
+            agents = [(f"agent{number}", attach) for number, attach in enumerate(kinds, len(self.writers))]
+            machine = self.world.machine(f"m{number}", skew=self.random.choice([0, 0, 0.7, -40, 3600]), agents=agents)
+            self.writers += [Writer(machine, machine.workspaces[name] / FILE, attach) for name, attach in agents]
             self.unobserved[machine] = []
             self.tell(machine.name, "skew", machine.clock.skew)
-        assert self.world.agreed(FILE) == START
+        self.world.exchange()
+        assert self.world.held(FILE) == START
 
     def unique_line(self):
         words = " ".join(self.random.sample(WORDS.split(), 2))
@@ -136,8 +140,9 @@ class Simulation:
 
     def step(self, machine=None):
         machine = machine or self.random.choice(self.world.machines)
-        self.tell("step", machine.name)
-        machine.step()
+        full = self.random.random() < 0.15
+        self.tell("full pass" if full else "step", machine.name)
+        machine.step(full)
         self.unobserved[machine] = []
 
     def crash(self):
@@ -162,7 +167,7 @@ class Simulation:
         with contextlib.ExitStack() as patches, contextlib.suppress(Crash):
             for owner, name in CRASH_POINTS:
                 patches.enter_context(mock.patch.object(owner, name, fatal(getattr(owner, name))))
-            machine.step()
+            machine.step(full=False)
         machine.stop()
 
     def deliver(self):
@@ -231,12 +236,12 @@ class Simulation:
 
     def check_disputes(self, conflicts):
         waiting = {line for conflict in conflicts for side in conflict.sides for line in (side.text or "").splitlines()}
-        found = Counter(self.world.agreed(OWNED).splitlines())
+        found = Counter(self.world.held(OWNED).splitlines())
         assert found["owner: agent0"] == 1
         for line, by_owner in self.owned.items():
             assert found[line] == (by_owner or line in self.accepted), f"owned: {line}"
             assert found[line] or line in waiting | self.overruled, f"lost without a verdict: {line}"
-        plans = self.world.agreed(DISPUTED).splitlines()
+        plans = self.world.held(DISPUTED).splitlines()
         assert self.rewrites - self.overruled <= set(plans), f"lost: {self.rewrites - self.overruled - set(plans)}"
         for plan in PLANS:
             versions = [line for line in plans if line.startswith(plan.removesuffix("undecided"))]

@@ -1,10 +1,16 @@
 """Commands and the daemon taking turns at one database."""
 
+import contextlib
+import errno
+import sqlite3
+
 import pytest
 from world import read
 
 from onemind_daemon.history.forget import forget
 from onemind_daemon.store import journal
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.files import Files
 from onemind_daemon.sync.session import engine_for
 
 NOTE = "memory/plans.md"
@@ -75,3 +81,15 @@ def test_the_daemon_drops_what_a_command_has_erased(desk):
         engine.sync()
         forget(engine, "Lisbon", take_over=())
     assert "Lisbon" not in "".join(desk.engine.document("MEMORY.md").all_lines())
+
+
+def test_an_engine_that_fails_to_start_leaves_the_database_unlocked(desk, monkeypatch):
+    def full_disk(files, store):
+        files._context.database.note("half", "written")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Files, "tidy_after_crash", full_disk)
+    with pytest.raises(OSError, match="No space") as still_referenced:
+        Engine(desk.home)
+    with contextlib.closing(sqlite3.connect(desk.home.database, timeout=0)) as other:
+        assert other.execute("BEGIN IMMEDIATE"), still_referenced

@@ -15,7 +15,7 @@ TEMPLATE = '{\n  "root": "{PROJECTS}/src",\n  "who": "{AGENT} on {MACHINE}",\n  
 def declare(machine, **values):
     identity = json.loads(read(machine.home.identity))
     identity["placeholders"] |= values
-    machine.home.identity.write_text(json.dumps(identity))
+    machine.save(machine.home.identity, json.dumps(identity))
 
 
 def share(machine, to, source="config/tools.json", render=True):

@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from onemind_daemon.disk import system
 from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.machines import Machine
 from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.settings import Identity
 from onemind_daemon.sync.pins import Pins
 from onemind_daemon.sync.replica import ReplicaStates
 from onemind_daemon.sync.waits import Waits
@@ -42,6 +46,13 @@ class Context:
     """By subject. Each visit of a subject reports its problems afresh."""
     wipes: dict[Path, tuple[bool, float]] = field(default_factory=dict)
     """For each folder that lately lost files: whether it was a mass deletion, and until when that answer holds."""
+
+    @classmethod
+    def of(cls, home: Home, identity: Identity, database: Database, clock: Clock, log: Log) -> "Context":
+        journal = Journal(identity.store, identity.machine, database, home.blobs, clock)
+        states, originals = ReplicaStates(database), Originals(home.originals)
+        tag = short_id(system.host_name(), home.root)
+        return cls(clock, database, journal, states, originals, Pins(clock), Waits(clock), log, tag)
 
     @property
     def dry_run(self) -> bool:

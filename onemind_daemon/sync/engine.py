@@ -14,29 +14,25 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import system
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import digest_of, short_id
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.manifest import Manifest
-from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync import manifest_edits, waits
 from onemind_daemon.sync.context import Context, Log, silent
 from onemind_daemon.sync.files import Files
 from onemind_daemon.sync.mounts import check_workspace
-from onemind_daemon.sync.pins import MOST_PINS, Pins
+from onemind_daemon.sync.pins import MOST_PINS
 from onemind_daemon.sync.placement import Placement
 from onemind_daemon.sync.reader import Reader
-from onemind_daemon.sync.replica import ReplicaStates
 from onemind_daemon.sync.retention import expire_daily
 from onemind_daemon.sync.scan import Scanner
 from onemind_daemon.sync.setup import Setup, check_format, check_store
 from onemind_daemon.sync.shares import Shares
 from onemind_daemon.sync.skills import Skills, book_key, subject_of
-from onemind_daemon.sync.waits import Waits
 from onemind_daemon.sync.workspace import SkillBook, Workspace
 
 _MOST_ROUNDS = 400
@@ -62,23 +58,16 @@ class Engine:
         self.home, self.setup = home, Setup(home)
         check_format(self.setup.identity.store)
         system.allow_open_files(16 * MOST_PINS)
-        clock, identity = clock or Clock(), self.setup.identity
-        database = Database(home.database)
+        identity, database = self.setup.identity, Database(home.database)
         database.rehearsing = dry_run
-        journal = Journal(identity.store, identity.machine, database, home.blobs, clock)
-        tag = short_id(system.host_name(), home.root)
-        self.context = Context(
-            clock,
-            database,
-            journal,
-            ReplicaStates(database),
-            Originals(home.originals),
-            Pins(clock),
-            Waits(clock),
-            log,
-            tag,
-        )
-        self.files = Files(self.context)
+        try:
+            self.context = Context.of(home, identity, database, clock or Clock(), log)
+            self.files = Files(self.context)
+            self.files.tidy_after_crash(identity.store)
+            database.commit()
+        except BaseException:
+            database.close()  # or its open transaction would lock the next engine out
+            raise
         self.placement = Placement(identity.store, Manifest(), {}, {})
         self._enabled: dict[str, tuple[str, ...]] = {}
         self._manifest_adopted = False
@@ -86,8 +75,6 @@ class Engine:
         self._made_full_pass = False
         self.pins_at_start = True
         """Whether to open the busiest files, so that later edits in place are known as such. No use to a command."""
-        self.files.tidy_after_crash(identity.store)
-        database.commit()
 
     def close(self) -> None:
         self.context.pins.close()
