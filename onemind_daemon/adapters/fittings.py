@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onemind_daemon.disk import writing
+from onemind_daemon.disk import settings_files, writing
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.encoding import decode
@@ -68,7 +68,7 @@ class Fitting(ABC):
     def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> None:
         if found:
             rescue(path, found.data)
-        if not writing.replace_if_unchanged(path, found, data):
+        if not settings_files.replace_if_unchanged(path, found, data):
             raise Refusal(f"{self.path} changed while it was being edited, so it was left as it is.", "Try again.")
 
 
