@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from onemind_daemon.adoption.agents import detach
-from onemind_daemon.adoption.arrival import records_in, segments_in
+from onemind_daemon.adoption.arrival import segments_in
 from onemind_daemon.disk import reading, writing
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import CARD, Machine, all_machines, machine_folders, mark_retired, read_card
+from onemind_daemon.store.segments import has_all_of
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
@@ -53,10 +54,9 @@ def _belongs_to(machine: Machine, folder: Path) -> bool:
 
 
 def _require_all_read(engine: Engine, folders: list[Path]) -> None:
-    database, known = engine.context.database, "SELECT 1 FROM records WHERE id = ?"
     for segment in (file for folder in folders for file in segments_in(folder)):
-        records = records_in(segment)
-        if records is None or not all(database.column(known, record.id) for record in records):
+        found = reading.look(segment)
+        if not (isinstance(found, Found) and has_all_of(engine.context.database, segment.name, found)):
             remedy = "Wait for the sync client. If that file is damaged for good, move it out of the store."
             raise Refusal(f"{segment} has not arrived whole, so its machine was not retired.", remedy)
 

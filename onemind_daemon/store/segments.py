@@ -38,7 +38,7 @@ class Segments:
         for folder in machine_folders(self._store):
             with contextlib.suppress(OSError), os.scandir(folder / "journal") as entries:
                 for entry in entries:
-                    if _is_segment(entry.name) and layout.is_spellable(folder.name + entry.name):
+                    if is_segment(entry.name) and layout.is_spellable(folder.name + entry.name):
                         with contextlib.suppress(OSError):
                             signatures[f"{folder.name}/journal/{entry.name}"] = _signature(entry.stat())
         return signatures
@@ -130,13 +130,8 @@ class Segments:
     def take_over(self, machine: str) -> None:
         """Makes another machine's segments ours, to be written anew. If it returns, it publishes its own again."""
         for name in (name for name in self._listing() if name.startswith(f"{machine}/")):
-            if isinstance(found := look(self._root / name), Found) and self._has_all_of(name, found):
+            if isinstance(found := look(self._root / name), Found) and has_all_of(self._database, name, found):
                 self._make_ours(name, found)
-
-    def _has_all_of(self, name: str, found: Found) -> bool:
-        """False for a file that is torn, or came just now: it must not be removed unread."""
-        records, known = map(_parse, unpacked(name, found.data).splitlines()), "SELECT 1 FROM records WHERE id = ?"
-        return bool(found.data) and all(record and self._database.column(known, record.id) for record in records)
 
     def take_on_missing(self) -> None:
         """Queues every known record that this store lacks, whoever wrote it. For joining a store anew."""
@@ -147,8 +142,14 @@ class Segments:
         self._database.execute("DELETE FROM segments")
 
 
-def _is_segment(name: str) -> bool:
+def is_segment(name: str) -> bool:
     return name.endswith((".jsonl", ".jsonl.gz"))
+
+
+def has_all_of(database: Database, name: str, found: Found) -> bool:
+    """False for a segment that is torn, or came just now: it must not be removed unread."""
+    records, known = map(_parse, unpacked(name, found.data).splitlines()), "SELECT 1 FROM records WHERE id = ?"
+    return bool(found.data) and all(record and database.column(known, record.id) for record in records)
 
 
 def unpacked(name: str, data: bytes) -> bytes:
