@@ -54,7 +54,7 @@ def arrival_of(store: Path) -> Arrival:
         missing |= {f"{layout.MACHINES}/{folder.name}/{CARD}" for folder in machines if not read_card(folder / CARD)}
         records: list[Record] = []
         for file in (file for folder in machines for file in segments_in(folder)):
-            whole = _records_in(file)
+            whole = records_in(file)
             records += whole or ()
             missing |= {file.relative_to(store).as_posix()} if whole is None else set()
         expected = {*_expected_files(records), *_enabled_skills(manifest or Manifest())}
@@ -67,11 +67,11 @@ def segments_in(machine_folder: Path) -> list[Path]:
     return sorted(file for file in machine_folder.glob("journal/*") if is_segment(file.name))
 
 
-def _records_in(segment: Path) -> list[Record] | None:
+def records_in(segment: Path) -> list[Record] | None:
     """None unless all of it can be read."""
     if isinstance(found := reading.look(segment), Found):
         with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return list(map(decode_record, is_segment, unpacked(segment.name, found.data).splitlines())) or None
+            return list(map(decode_record, unpacked(segment.name, found.data).splitlines())) or None
     return None
 
 
