@@ -1,13 +1,15 @@
 """The shortcuts for unedited files and everyday edits give exactly what the whole weave gives."""
 
 import random
-from itertools import count
+from itertools import count, product
 
 import pytest
 
 from onemind_daemon.merge.document import Candidate, Source, Write
 from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.history import History
 from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.records import Kind, Record
 from onemind_daemon.merge.weave import Resolution, Weave
 
 PIECES = ["", "---", "name: x", "# Title", "## Part", "```", "- done", "text", "  - nested", "tags: a"]
@@ -68,7 +70,7 @@ def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
             for _ in range(chance.randint(1, 3)):
                 lines = edited(chance, lines, ids)
             note.capture(Write(MARKDOWN.join(lines).encode(), [Candidate(base)] if base.heads else []))
-        kept, fresh = note.weave.resolve(), Resolution(Weave(note.history, note.history.records.values()))
+        kept, fresh = note.weave.resolve(), Resolution(Weave(note.history, [*note.history.records.values()]))
         assert (kept.lines, kept.dead, kept.exists, kept.overruled) == (
             fresh.lines,
             fresh.dead,
@@ -77,6 +79,20 @@ def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
         )
         assert [rival[0] for rival in kept.rival_rewrites()] == [rival[0] for rival in fresh.rival_rewrites()]
     assert advanced
-    for version in chance.choices(note.recent_versions(), k=20):
-        fresh = Weave(note.history, note.history.up_to(version.heads))
+    for version in [*reversed(note.recent_versions()), *chance.choices(note.recent_versions(), k=20)]:
+        horizon = note.history.horizon(version.heads)
+        fresh = Weave(note.history, [r for r in note.history.records.values() if note.history.within(horizon, r)])
         assert note.versions.weave_at(version).resolve().lines == fresh.resolve().lines
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_chains_answer_as_the_ancestors_do(seed):
+    chance, history, ancestors = random.Random(seed), History(), {}
+    for name in map(str, range(60)):
+        parents = chance.sample(list(ancestors)[-5:], min(len(ancestors), chance.choice([0, 1, 1, 1, 2])))
+        ancestors[name] = {name}.union(*(ancestors[parent] for parent in parents))
+        history.add(Record(id=name, kind=Kind.EDIT, parents=tuple(parents)))
+    for later, earlier in product(history.records.values(), repeat=2):
+        assert history.knows(later, earlier) == (earlier.id in ancestors[later.id])
+        between = history.up_to([later.id], beyond=history.horizon([earlier.id]))
+        assert [record.id for record in between] == sorted(ancestors[later.id] - ancestors[earlier.id], key=int)

@@ -1,12 +1,24 @@
 """One file's records, and which of them knew of which."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable
+
+from msgspec import Struct
 
 from onemind_daemon.merge.records import Record
 
 Horizon = dict[int, int]
 """A set of records closed under ancestry: how far it reaches along each chain."""
+
+
+class _Place(Struct, frozen=True, gc=False):
+    chain: int
+    position: int
+    beside: Horizon
+    """How far the record knows the other chains. A stretch without merges shares one."""
+    number: int
+    """In the order of admission."""
 
 
 class History:
@@ -20,9 +32,8 @@ class History:
         self.records: dict[str, Record] = {}
         self._heads: set[str] = set()
         self._waiting: dict[str, list[Record]] = defaultdict(list)
-        self._places: dict[str, tuple[int, int]] = {}
-        self._horizons: dict[str, Horizon] = {}
-        self._chain_lengths: list[int] = []
+        self._places: dict[str, _Place] = {}
+        self._chains: list[list[Record]] = []
 
     @property
     def heads(self) -> tuple[str, ...]:
@@ -50,35 +61,45 @@ class History:
 
     def horizon(self, heads: Iterable[str]) -> Horizon:
         reach: Horizon = {}
-        for head in heads:
-            for chain, length in self._horizons.get(head, {}).items():
+        for place in filter(None, map(self._places.get, heads)):
+            for chain, length in (*place.beside.items(), (place.chain, place.position)):
                 reach[chain] = max(reach.get(chain, 0), length)
         return reach
 
     def within(self, horizon: Horizon, record: Record) -> bool:
-        chain, position = self._places[record.id]
-        return horizon.get(chain, 0) >= position
+        place = self._places[record.id]
+        return horizon.get(place.chain, 0) >= place.position
 
     def knows(self, later: Record, earlier: Record) -> bool:
-        return self.within(self._horizons[later.id], earlier)
+        ours, theirs = self._places[later.id], self._places[earlier.id]
+        return theirs.position <= (ours.position if ours.chain == theirs.chain else ours.beside.get(theirs.chain, 0))
 
     def concurrent(self, one: Record, other: Record) -> bool:
         return not self.knows(one, other) and not self.knows(other, one)
 
-    def up_to(self, heads: Iterable[str]) -> list[Record]:
-        horizon = self.horizon(heads)
-        return [record for record in self.records.values() if self.within(horizon, record)]
+    def up_to(self, heads: Iterable[str], beyond: Horizon | None = None) -> list[Record]:
+        """Parents first."""
+        stretches = (
+            self._chains[chain][(beyond or {}).get(chain, 0) : end] for chain, end in self.horizon(heads).items()
+        )
+        return list(heapq.merge(*stretches, key=lambda record: self._places[record.id].number))
 
     def _admit(self, record: Record) -> None:
-        horizon = self.horizon(record.parents)
-        chain = next((c for c, length in horizon.items() if length == self._chain_lengths[c]), None)
-        if chain is None:
-            chain = len(self._chain_lengths)
-            self._chain_lengths.append(0)
-        self._chain_lengths[chain] += 1
-        horizon[chain] = self._chain_lengths[chain]
-        self._places[record.id] = (chain, horizon[chain])
-        self._horizons[record.id] = horizon
+        chain, beside = self._chain_for(record)
+        self._chains[chain].append(record)
+        self._places[record.id] = _Place(chain, len(self._chains[chain]), beside, len(self.records))
         self.records[record.id] = record
         self._heads.difference_update(record.parents)
         self._heads.add(record.id)
+
+    def _chain_for(self, record: Record) -> tuple[int, Horizon]:
+        """One whose end it knows, or else a new one; and what it knows of the others."""
+        if len(record.parents) == 1:
+            parent = self._places[record.parents[0]]
+            if parent.position == len(self._chains[parent.chain]):
+                return parent.chain, parent.beside
+        known = self.horizon(record.parents)
+        chain = next((chain for chain, length in known.items() if length == len(self._chains[chain])), None)
+        if chain is None:
+            self._chains.append([])
+        return len(self._chains) - 1 if chain is None else chain, known

@@ -53,9 +53,7 @@ class Versions:
         wanted = history.horizon(version.heads)
         if any(wanted.get(chain, 0) < length for chain, length in woven.items()):
             woven, weave = {}, Weave(history)
-        for record in history.up_to(version.heads):
-            if not history.within(woven, record):
-                weave.add(record)
+        weave.extend(history.up_to(version.heads, beyond=woven))
         self._past = wanted, weave
         return weave
 

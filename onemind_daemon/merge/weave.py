@@ -10,6 +10,8 @@ from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Run
 
 _CONTINUATION = 3
 """The rank of a run's next line: whatever was put after a line comes before the rest of its run."""
+_MOST_ADVANCES = 100
+"""For more records than this, resolving afresh costs less than advancing through each."""
 
 
 @dataclass(slots=True)
@@ -55,7 +57,7 @@ def depth_first(slots: Iterable[Slot], parents: dict[str, str], roots: Iterable[
 class Weave:
     """Collects records; `resolve` says what they come to."""
 
-    def __init__(self, history: History, records: Iterable[Record] = ()) -> None:
+    def __init__(self, history: History, records: Sequence[Record] = ()) -> None:
         self.history = history
         self.slots: dict[str, Slot] = {}
         self.by_text: dict[str, list[str]] = defaultdict(list)
@@ -71,14 +73,22 @@ class Weave:
         self.deleters: dict[str, Record] = {}
         self.replaced: set[str] = set()
         """The slots that a run of rank REPLACEMENT follows."""
-        self.latest_clock = 0
+        self._latest_clock = 0
+        self._heads: set[str] = set()
         self._resolved: Resolution | None = None
+        self.extend(records)
+
+    def extend(self, records: Sequence[Record]) -> None:
+        if len(records) > _MOST_ADVANCES:
+            self._resolved = None
         for record in records:
             self.add(record)
 
     def add(self, record: Record) -> None:
         resolved = self._resolved if self._resolved and self._resolved.is_continued_by(record) else None
-        self.latest_clock = max(self.latest_clock, record.clock)
+        self._latest_clock = max(self._latest_clock, record.clock)
+        self._heads.difference_update(record.parents)
+        self._heads.add(record.id)
         if record.is_write:
             self._add_write(record)
         elif record.kind == Kind.REMOVE:
@@ -123,6 +133,10 @@ class Weave:
                 self.confirmed[seen].update(deleted)
         for seen, slots in record.spared.items():
             self.spared[seen].update(slots)
+
+    def is_followed_by(self, record: Record) -> bool:
+        """Whether its writer knew everything that is woven in."""
+        return self._heads.issubset(record.parents) and record.clock > self._latest_clock
 
     def line(self, slot: str) -> list[str]:
         return self.members.get(slot) or [slot]
@@ -184,8 +198,7 @@ class Resolution:
         if record.kind != Kind.EDIT or record.moved or record.joined or self.overruled or "lines" not in vars(self):
             return False
         base = history.horizon(record.base.heads)
-        is_latest = history.heads == (record.id,) and record.clock > weave.latest_clock
-        if not is_latest or not all(history.within(base, removal) for removal in weave.removals):
+        if not weave.is_followed_by(record) or not all(history.within(base, removal) for removal in weave.removals):
             return False
         anchors = {TOP, *self.lines}
         for run in record.runs:
