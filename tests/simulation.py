@@ -24,6 +24,7 @@ from world import Device, Machine, World, read
 
 from onemind_daemon.disk import system
 from onemind_daemon.history import resolve
+from onemind_daemon.merge.records import ERASED
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.erasure import RETENTION_DAYS
 
@@ -60,7 +61,7 @@ class Simulation:
         self.accepted, self.rewrites, self.overruled = set(), set(), set()
         self.wanted = Counter(START.splitlines())
         self.deletable = []
-        self.gone = set()
+        self.gone, self.written_on = set(), {}
         self.either_way = set()
         """Deleted lines that may stay: with another save before the daemon looked, the bytes cannot tell."""
         self.unobserved = {}
@@ -113,6 +114,7 @@ class Simulation:
         lines = (writer.buffer or read(writer.path)).splitlines()
         at = self.random.choice([len(lines), len(lines), lines.index("## Facts") + 2, lines.index("## Log") + 2])
         self.wanted.update(new)
+        self.written_on.update(dict.fromkeys(new, writer.machine))
         self.save(writer, [*lines[:at], *new, *lines[at:]])
 
     def add_line(self):
@@ -250,9 +252,16 @@ class Simulation:
                 f"unflagged: {plan}"
             )
 
+    def has_expired(self, line):
+        """Limit 9: its text had left history by the time that another machine's sighting of it came."""
+        machine = self.written_on[line]
+        own = [r for r in machine.engine.document(FILE).history.records.values() if r.machine == machine.name]
+        texts = {text for record in own for run in record.runs for text in run.lines}
+        return ERASED in texts and line not in texts
+
     def check(self):
         found = Counter(self.world.agreed(FILE).splitlines())
-        for line in self.either_way:
+        for line in self.either_way | set(filter(self.has_expired, self.gone & found.keys())):
             found[line] -= 1
         found = +found
         assert not self.wanted - found, f"lost: {self.wanted - found}"

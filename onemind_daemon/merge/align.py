@@ -82,7 +82,10 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
     """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
     same = common_lines(old, new)
-    moved = _moves(old, new, same)
+    carried = _carried_blocks(old, new, same)
+    sources = set(carried.values())
+    same = {j: i for j, i in same.items() if i not in sources}
+    moved = _moves(old, new, same, carried)
     sources = set(moved.values())
     replaced: Pairs = {}
     dropped: list[int] = []
@@ -110,14 +113,37 @@ def _hunks(same: Pairs, old_length: int, new_length: int) -> Iterator[tuple[rang
         a, b = i + 1, j + 1
 
 
-def _moves(old: Lines, new: Lines, same: Pairs) -> Pairs:
+def _carried_blocks(old: Lines, new: Lines, same: Pairs) -> Pairs:
+    """Moved lines that occur once, with the lines that follow them. A diff lends those to any similar section."""
+    if len(same) in (len(old), len(new)):
+        return {}
+    staying, in_old, in_new = set(same.values()), Counter(old), Counter(new)
+    gone = {line: i for i, line in enumerate(old) if i not in staying and in_old[line] == 1 == in_new[line]}
+    carried: Pairs = {}
+    taken: set[int] = set()
+    for j, line in enumerate(new):
+        if j in same:
+            continue
+        if line in gone and line.strip():
+            i = gone[line]
+        elif j - 1 in carried:
+            i = carried[j - 1] + 1
+        else:
+            continue
+        if i < len(old) and old[i] == line and i not in taken:
+            carried[j] = i
+            taken.add(i)
+    return carried
+
+
+def _moves(old: Lines, new: Lines, same: Pairs, carried: Pairs) -> Pairs:
     """Text that one save both removed and inserted. A blank line moves only along with its neighbour."""
-    free = set(range(len(old))) - set(same.values())
+    free = set(range(len(old))) - {*same.values(), *carried.values()}
     news = [j for j in range(len(new)) if j not in same] if free else []
     places: dict[str, list[int]] = defaultdict(list)
     for i in sorted(free, reverse=True):
         places[old[i]].append(i)
-    moved: Pairs = {}
+    moved = dict(carried)
 
     def claim(j: int) -> None:
         while j not in moved and places[new[j]]:

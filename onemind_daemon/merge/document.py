@@ -49,6 +49,8 @@ class Write:
     """The heads when this round of looking began. What was captured since, the writer may not have seen."""
     only_adds: bool = False
     reason: str = ""
+    accepts: tuple[str, ...] = ()
+    """The hold in which it has waited."""
 
 
 class ContentMissing(Exception):

@@ -70,10 +70,10 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     bases = [base for base in bases if latest[tuple(base.slots)] is base]
     differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
     counts = Counter(lines)
-    fits = [_fit(counts, base, age) for age, base in enumerate(differing)]
+    fits = _without_false_reorders([_fit(counts, base, age) for age, base in enumerate(differing)], lines)
 
     # A write that only deletes stands on the newest version that the writer can have had.
-    shrunk = _in_order([fit for fit in fits if not fit.added], lines)
+    shrunk = [fit for fit in fits if not fit.added]
     opened = [fit for fit in shrunk if fit.base.read]
     if shrunk and all(fit.deleted for fit in shrunk) and (opened or len(differing) < len(bases)):
         since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
@@ -99,10 +99,10 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
 
 
-def _in_order(fits: list[_Fit], lines: Lines) -> list[_Fit]:
+def _without_false_reorders(fits: list[_Fit], lines: Lines) -> list[_Fit]:
     """A writer who has the lines in a newer version's order has seen it, and did not reorder an older one."""
-    ordered = [fit.age for fit in fits if _is_subsequence(lines, fit.base.lines)]
-    return [fit for fit in fits if not ordered or fit.age in ordered or fit.age > ordered[-1]]
+    ordered = [fit.age for fit in fits if not fit.added and _is_subsequence(lines, fit.base.lines)]
+    return [fit for fit in fits if fit.added or not ordered or fit.age in ordered or fit.age > ordered[-1]]
 
 
 def _is_subsequence(lines: Lines, whole: Lines) -> bool:

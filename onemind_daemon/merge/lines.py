@@ -100,6 +100,7 @@ class LineDocument(Document):
         lines = self.grammar.split(text)
         local = write.source is Source.LOCAL
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
+        record.replaces = write.accepts
         record.additive, record.reason = write.only_adds or write.source is Source.COPY, write.reason
         if text and not self.history.records and not write.candidates:
             RunCutter(record, spent=lambda _: False).cut_new_file(lines)
@@ -183,15 +184,19 @@ class LineDocument(Document):
         known = [slot for run in record.runs for text in run.lines for slot in weave.by_text[text]]
         if all(weave.slots[slot].record is record for slot in known):
             return
-        given = {slot for base in bases for slot in base.slots} if bases else set(weave.resolve().lines)
+        # Two held writes of one agent overlap, and the other may have been accepted first.
+        given = set(weave.resolve().lines) if record.replaces or not bases else {s for b in bases for s in b.slots}
         in_base, dead = set(self.versions.get(record.base).slots), weave.resolve().dead
+        held = self.history.horizon(head for base in bases for head in base.version.heads)
 
         def eligible(slot: Slot) -> bool:
             if not in_base.isdisjoint(weave.line(slot.id)):
                 return False
             # Written through a link, it may have reached another machine before we looked.
             echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
-            return slot.id not in dead and (slot.id in given or echo)
+            if slot.id in dead:  # it is typed anew, unless the sighting and its deletion both passed this replica by
+                return echo and bool(bases) and not slot.record.agent and not self.history.within(held, slot.record)
+            return slot.id in given or echo
 
         if twins := find_twins(weave, record, eligible, new_file=not bases):
             self.append(Record(kind=Kind.FIX, joined=twins))

@@ -32,7 +32,8 @@ class Reviewer:
     def notice(self, record: Record) -> None:
         if len(self._history.heads) > 1 and (record.runs or record.stamp):
             self._doubted.update({g.id: g for g in self._guesses if not self._history.knows(record, g)})
-        if record.kind == Kind.SEEN or (record.kind == Kind.EDIT and not record.base.heads):
+        # A new file, or a held write that was accepted, may repeat what another machine has let in meanwhile.
+        if record.kind == Kind.SEEN or (record.kind == Kind.EDIT and (record.replaces or not record.base.heads)):
             self._guesses.append(record)
             if record.kind == Kind.SEEN or len(self._history.heads) > 1:
                 self._doubted[record.id] = record

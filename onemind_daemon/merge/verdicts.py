@@ -64,12 +64,12 @@ def _settle_hold(document: Document, conflict: Conflict, keep: list[Side]) -> No
     if hold.replaces:  # it was only flagged, and stands
         if present in keep:
             written = Version(hold.replaces, written=True)
-            _apply(document, document.content(hold.base), written, "", only_add=both)
+            _apply(document, hold, document.content(hold.base), written, "", only_add=both)
     elif held in keep:
-        _apply(document, document.saved(hold), hold.base, hold.agent, only_add=both)
+        _apply(document, hold, document.saved(hold), hold.base, hold.agent, only_add=both)
 
 
-def _apply(document: Document, data: bytes | None, base: Version, agent: str, only_add: bool) -> None:
+def _apply(document: Document, hold: Record, data: bytes | None, base: Version, agent: str, only_add: bool) -> None:
     """The change from `base` to `data`, carried over whatever has happened since."""
     if not isinstance(document, LineDocument):
         document.overwrite(data, agent)
@@ -79,7 +79,7 @@ def _apply(document: Document, data: bytes | None, base: Version, agent: str, on
     elif not document.holds(data, document.merged):
         base = document.merged if document.holds(None, document.merged) else base
         candidates = [Candidate(base)] if base.heads else []
-        document.capture(Write(data, candidates, Source.LOCAL, agent, only_adds=only_add))
+        document.capture(Write(data, candidates, Source.LOCAL, agent, only_adds=only_add, accepts=(hold.id,)))
 
 
 def settle_as_it_is(document: Document, conflict: Conflict) -> None:

@@ -1,0 +1,58 @@
+"""One line that reaches the journal by two ways stands once."""
+
+from itertools import count
+
+import pytest
+from world import read
+
+from onemind_daemon.history.resolve import resolve
+from onemind_daemon.merge.align import align
+from onemind_daemon.merge.grammar import MARKDOWN
+
+FILE, OWNED = "MEMORY.md", "team-context/health.md"
+START = "# Memory\n\n- lives in Lisbon\n"
+CAT, BIKE, PIANO = "- has a cat called Miso\n", "- cycles to the office\n", "- is learning the piano\n"
+
+
+@pytest.fixture
+def machines(world):
+    a = world.machine("a", agents=[("ann", "hardlink"), ("cy", "mirror")])
+    a.save(a.store / FILE, START)
+    a.save(a.store / OWNED, "---\nowner: bob\n---\n- sleeps well\n")
+    a.sync()
+    b = world.machine("b", agents=[("bob", "mirror")])
+    world.settle()
+    return a, b
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_two_held_writes_that_overlap_are_both_accepted(world, machines, apart):
+    a, b = machines
+    before = read(file := a.workspaces["cy"] / OWNED)
+    for added in (CAT, CAT + BIKE):
+        a.save(file, before + added)
+        world.settle()
+    for machine, conflict in zip((a, b if apart else a), world.conflicts(), strict=True):
+        resolve(machine.engine, conflict, [1])
+    text = world.agreed(OWNED)
+    assert (text.count(CAT), text.count(BIKE)) == (1, 1)
+
+
+def test_a_line_that_travelled_and_was_deleted_before_its_own_daemon_looked_stays_deleted(world, machines):
+    a, b = machines
+    a.stop()
+    a.append(a.workspaces["ann"] / FILE, CAT)
+    world.deliver(a, b)
+    b.sync()
+    b.swap(b.workspaces["bob"] / FILE, CAT, "")
+    b.sync()
+    world.deliver(b, a)
+    a.append(a.workspaces["ann"] / FILE, BIKE)
+    assert world.agreed(FILE) == START + BIKE
+
+
+def test_a_moved_section_takes_its_own_fences_along():
+    one, two, three, new = ([f"### part {n}", "", "```", f"step {n}", "```", "- done", ""] for n in range(4))
+    alignment = align([*one, *two, *three], [*new, *two, *three, *one], MARKDOWN.replaces)
+    assert alignment.moved == dict(zip(count(21), range(7)))
+    assert not alignment.dropped
