@@ -113,6 +113,16 @@ def test_install_start_stop_restart_and_uninstall(host, orders, unit):
     host.run("service", "uninstall")
     assert (pid(), unit.exists(), orders()[-2]) == (None, False, "disable --now onemind.service")
     assert "service install" in host.refused("service", "start")
+    assert not list(host.home.glob("originals/rescued/*"))
+
+
+@pytest.mark.parametrize("command", ["service install", "service restart", "service uninstall", "doctor --fix", "up"])
+def test_a_definition_that_was_edited_by_hand_is_kept(host, orders, unit, command):
+    edited = read(write(unit, host.run("service", "install", "--print").stdout + "# mine\n"))
+    said = host.run(*command.split(), expect=None).stdout
+    (copy,) = host.home.glob("originals/rescued/*")
+    assert read(copy) == edited != read(unit)
+    assert str(copy) in said or command == "doctor --fix"
 
 
 def test_the_service_takes_over_from_a_daemon_in_the_foreground(host, orders):

@@ -117,7 +117,9 @@ def test_the_orders_for_launchd_and_task_scheduler(tmp_path, orders, back_end, e
     assert not back_end(Launcher(home, "/upgraded/python")).is_current()
     service.start()
     service.start()
-    assert service.uninstall() and not service.uninstall()
+    for _ in range(2):
+        service.uninstall()
+        assert not service.is_installed()
     assert (orders, service.file.exists()) == (expected, False)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from pathlib import Path
 
 import click
 
@@ -34,15 +35,26 @@ def install(only_print: bool, platform: str | None) -> None:
 
 
 def install_service(chosen: Service) -> None:
-    control.install(chosen)
-    say(f"OneMind is running in the background, and starts at login ({chosen.file}).", *filter(None, [chosen.advice()]))
+    _mention(control.install(chosen))
+    say(f"OneMind is running in the background, and starts at login ({chosen.file}).")
+    if advice := chosen.advice():
+        say(advice)
+
+
+def _mention(copy: Path | None) -> None:
+    if copy:
+        say(f"The service's definition was edited, or is an earlier installation's. It is kept as {copy}.")
 
 
 @service.command()
 def uninstall() -> None:
     """Stop the service and remove it. Agents stay attached."""
-    removed = control.uninstall(service_for(Home.find()))
-    say("The service is removed." if removed else "The service was not installed.")
+    chosen = service_for(Home.find())
+    if chosen.is_installed():
+        _mention(control.uninstall(chosen))
+        say("The service is removed.")
+    else:
+        say("The service was not installed.")
 
 
 @service.command()
@@ -63,7 +75,10 @@ def stop() -> None:
 def restart() -> None:
     """Stop the service and start it again, as after an upgrade."""
     chosen = service_for(Home.find())
-    control.install(chosen) if chosen.is_installed() and not chosen.is_current() else control.restart(chosen)
+    if chosen.is_installed() and not chosen.is_current():
+        _mention(control.install(chosen))
+    else:
+        control.restart(chosen)
     say("OneMind is running.")
 
 
@@ -82,7 +97,10 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
         return
     with contextlib.suppress(KeyboardInterrupt):
         for event in events:
-            click.echo(json.dumps(event)) if as_json else say(_line(event))
+            if as_json:
+                click.echo(json.dumps(event))
+            else:
+                say(_line(event))
     chosen = service_for(home)
     if not (as_json or home.daemon_alive()) and chosen.is_installed() and (output := chosen.output()):
         say("", "The service is not running. It last printed:", *output.splitlines())

@@ -1,5 +1,6 @@
 """What is the same for every service manager: a definition in a file, and a program that takes orders."""
 
+import contextlib
 import re
 import subprocess
 from abc import ABC, abstractmethod
@@ -10,6 +11,7 @@ from onemind_daemon.adapters.fittings import Launcher
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.originals import Originals
 
 _TEMPLATES = (Path(__file__).with_name("templates"), Path(__file__).parents[2])
 """Where the wheel has them, and where a checkout does."""
@@ -84,25 +86,41 @@ class Service(ABC):
             cause = f"{self.file} exists, and does not start the OneMind in {self.home.root}."
             raise Refusal(cause, "Stop that service and remove the file, then try again.")
 
-    def install(self) -> None:
-        """Safe to repeat. If the service manager turns it down, what was there before is put back."""
+    def install(self) -> Path | None:
+        """Safe to repeat. If the service manager turns it down, what was there before is put back.
+
+        Returns the copy of the definition that it replaced, if that was a different one.
+        """
         self.require_installable()
         before = self.file.read_bytes() if self.file.exists() else None
+        copy = self._copy_if_different()
         self.file.parent.mkdir(parents=True, exist_ok=True)
         write_own(self.file, self.definition().encode(self.encoding), 0o644)
         try:
             self._register()
         except Refusal:
-            self.file.unlink() if before is None else write_own(self.file, before, 0o644)
+            if before is None:
+                self.file.unlink()
+            else:
+                write_own(self.file, before, 0o644)
             raise
+        return copy
 
-    def uninstall(self) -> bool:
-        """Returns whether there was one."""
+    def uninstall(self) -> Path | None:
+        """Safe to repeat. Returns a copy, as `install` does."""
         if not self.is_installed():
-            return False
+            return None
+        copy = self._copy_if_different()
         self._unregister()
         self.file.unlink(missing_ok=True)
-        return True
+        return copy
+
+    def _copy_if_different(self) -> Path | None:
+        """An edit by hand cannot be told from an earlier release's definition, so both are kept."""
+        with contextlib.suppress(Refusal):
+            if not self.file.exists() or self.is_current():
+                return None
+        return Originals(self.home.originals).rescue(self.file, self.file.read_bytes())
 
 
 def order(*command: str) -> None:

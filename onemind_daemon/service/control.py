@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.service.base import Service
@@ -10,13 +11,17 @@ from onemind_daemon.store.home import Home
 _PATIENCE_S = 60.0
 
 
-def install(service: Service) -> None:
-    """The service takes over from a daemon that runs in the foreground, or from an older one."""
-    service.install()
+def install(service: Service) -> Path | None:
+    """The service takes over from a daemon that runs in the foreground, or from an older one.
+
+    Returns the copy of a different definition that was there.
+    """
+    copy = service.install()
     restart(service)
+    return copy
 
 
-def uninstall(service: Service) -> bool:
+def uninstall(service: Service) -> Path | None:
     if service.is_installed():
         stop_daemon(service.home)
     return service.uninstall()
