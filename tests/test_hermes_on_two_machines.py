@@ -89,3 +89,15 @@ def test_random_changes_and_lost_databases_leave_both_lists_right(world, seed):
     world.settle()
     assert set(listed(first)) == set(listed(second)) == alive
     assert read(ann).count("<!--") == len(alive)
+
+
+def test_first_entries_written_at_once_end_up_under_one_heading(world):
+    a, b, ann, first, second = two_hermeses(world)
+    a.save(first, "has a cat")
+    b.save(second, "keeps bees")
+    world.settle()
+    a.save(first, entries(*listed(first), "allergic to nuts"))
+    b.save(second, entries(*listed(second), "flies to Oslo in May"))
+    world.settle()
+    assert read(ann).startswith("# Memory\n\n- lives in Lisbon\n\n## Noted by hermes\n- ")
+    assert (len(read(ann).splitlines()), len(listed(first)), world.conflicts()) == (9, 4, [])

@@ -46,16 +46,31 @@ class EntryList(View):
                 lines[at] = signed_entries.signed(rewrite, self._agent)
                 new.remove(rewrite)
                 gone.remove(at)
-        self._append(lines, max(own, default=None), new)
-        return Style().encode(MARKDOWN.join([line for at, line in enumerate(lines) if at not in gone]))
+        if new:
+            self._append(lines, max(own, default=None), new)
+        kept = [line for at, line in enumerate(lines) if at not in gone]
+        return Style().encode(MARKDOWN.join(self._under_one_heading(kept)))
 
     def _append(self, lines: list[str], last_own: int | None, texts: list[str]) -> None:
         heading = signed_entries.heading(self._agent)
-        if texts and last_own is None and heading not in lines:
+        if last_own is None and heading not in lines:
             lines += ["", heading] if lines and lines[-1].strip() else [heading]
-        if texts:
-            at = (lines.index(heading) if last_own is None else last_own) + 1
-            lines[at:at] = [signed_entries.signed(text, self._agent) for text in texts]
+        at = (lines.index(heading) if last_own is None else last_own) + 1
+        lines[at:at] = [signed_entries.signed(text, self._agent) for text in texts]
+
+    def _under_one_heading(self, lines: list[str]) -> list[str]:
+        """Two machines that write their first entries at once each add the heading."""
+        heading, is_in_list = signed_entries.heading(self._agent), False
+        kept: list[str] = []
+        for line in lines:
+            if line == heading and is_in_list:
+                while not kept[-1].strip():
+                    kept.pop()
+                continue
+            kept.append(line)
+            if line.strip() and not signed_entries.text_of(line, self._agent):
+                is_in_list = line == heading
+        return kept
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
         texts = list(dict.fromkeys(self._own(MARKDOWN.split(decode(shared)[0])).values()))
