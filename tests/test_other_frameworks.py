@@ -1,6 +1,7 @@
 """Claude Code, Codex and Gemini CLI: their files, and the commands that we put in their settings."""
 
 import json
+import os
 import shutil
 import subprocess
 import tomllib
@@ -228,4 +229,67 @@ def test_instructions_linked_to_the_store_get_no_block(host):
     (host.user / "ann/CLAUDE.md").symlink_to(host.store / "AGENTS.md")
     host.add("ann", "--framework", "claude-code")
     host.run("sync")
+    host.run("agent", "remove", "ann")
     assert read(bob / "AGENTS.md") == "Be brief.\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_mixed_line_ends_stay_as_they_are(host, encoding):
+    file = write(host.user / ".claude/CLAUDE.md", mine := "one\r\ntwo\n\r\nthree\r\r\nfour\n".encode(encoding))
+    adopt(host)
+    assert file.read_bytes().startswith(mine) and "@./onemind" in file.read_text(encoding)
+    host.run("agent", "remove", "claude-code")
+    assert file.read_bytes() == mine
+
+
+def test_hard_linked_instructions_stay_linked(host):
+    file = write(host.user / ".claude/CLAUDE.md", "Use tabs.\n")
+    os.link(file, dotfile := host.user / "dotfile")
+    adopt(host)
+    assert file.samefile(dotfile) and "for Claude Code" in read(dotfile)
+    host.run("agent", "remove", "claude-code")
+    assert file.samefile(dotfile) and read(dotfile) == "Use tabs.\n"
+
+
+@pytest.mark.parametrize("folder", ["cloud", "bob"])
+def test_instructions_hard_linked_to_a_shared_file_get_no_block(host, folder):
+    write(host.store / "AGENTS.md", "Be brief.\n")
+    bob = host.add("bob")
+    (host.user / ".claude").mkdir()
+    os.link(host.user / folder / "AGENTS.md", host.user / ".claude/CLAUDE.md")
+    assert "is a link to the shared AGENTS.md" in attach_again(host, "claude-code").stdout
+    host.run("sync")
+    assert read(bob / "AGENTS.md") == "Be brief.\n"
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "config.toml"])
+def test_removal_deletes_only_the_files_that_onemind_made(host, name):
+    home = write(host.user / ".codex" / name, "").parent
+    adopt(host)
+    attach_again(host, "codex")
+    host.run("agent", "remove", "codex")
+    assert {file: read(home / file) for file in ("AGENTS.md", "config.toml") if (home / file).exists()} == {name: ""}
+
+
+def test_removal_does_not_edit_a_shared_file_through_a_link(host):
+    install(host, "claude-code")
+    adopt(host)
+    file = host.user / INSTRUCTIONS["claude-code"]
+    text = read(file.rename(host.store / "AGENTS.md"))
+    file.symlink_to(host.store / "AGENTS.md")
+    assert "is a link to the shared AGENTS.md" in host.refused("agent", "remove", "claude-code")
+    assert "onemind" in servers(host, "claude-code")
+    file.unlink()
+    host.run("agent", "remove", "claude-code")
+    assert read(host.store / "AGENTS.md") == text
+
+
+def test_removal_leaves_an_absent_workspace_alone_and_takes_out_what_lies_elsewhere(host):
+    install(host, "claude-code")
+    adopt(host)
+    home = host.user / ".claude"
+    home.rename(host.user / "unmounted")
+    host.run("sync", expect=1)
+    stray = read(write(home / "CLAUDE.md", read(host.user / "unmounted/CLAUDE.md")))
+    assert "is away" in host.run("agent", "remove", "claude-code").stdout
+    assert (read(home / "CLAUDE.md"), list(servers(host, "claude-code"))) == (stray, ["git"])

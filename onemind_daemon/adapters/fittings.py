@@ -1,19 +1,24 @@
 """What connects a framework to OneMind: a plugin's files, and entries in the framework's own settings."""
 
+import codecs
 import contextlib
 import json
+import re
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onemind_daemon.disk import settings_files, writing
+from onemind_daemon.disk import settings_files, system, writing
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import decode
+from onemind_daemon.merge.align import common_lines
+from onemind_daemon.merge.encoding import Style, decode
 from onemind_daemon.store.originals import Rescue
 
 _PLUGINS = Path(__file__).parent.parent / "plugins"
+_LINE_END = re.compile(r"(?<!\r)\r*\n")
 
 
 @dataclass(frozen=True)
@@ -44,32 +49,58 @@ class Fitting(ABC):
             return self.added_to(text := decode(self.path.read_bytes())[0]) == text
         return False
 
+    def has_traces(self) -> bool:
+        """Whether `remove` would change the file."""
+        with contextlib.suppress(OSError, ValueError):
+            return self.taken_from(text := decode(self.path.read_bytes())[0]) != text
+        return False
+
     def install(self, rescue: Rescue) -> None:
-        self._change(rescue, adding=True)
+        self._change(self.added_to, rescue, may_delete=False)
 
-    def remove(self, rescue: Rescue) -> None:
-        self._change(rescue, adding=False)
+    def remove(self, rescue: Rescue, may_delete: bool = True) -> None:
+        """`may_delete` lets the file go if nothing else is in it."""
+        self._change(self.taken_from, rescue, may_delete)
 
-    def _change(self, rescue: Rescue, adding: bool) -> None:
-        path, found = self.path, look(self.path)
-        if isinstance(found, Link):  # people keep settings in a repository of dotfiles
-            path, found = found.target, look(found.target)
-        if isinstance(found, Unreadable | Link):
+    def _change(self, edit: Callable[[str], str], rescue: Rescue, may_delete: bool) -> None:
+        path = self.path
+        if target := system.link_target(path):  # people keep settings in a repository of dotfiles
+            path, may_delete = target, False
+        settings_files.recover(path, rescue)
+        if isinstance(found := look(path), Unreadable | Link):
             raise Refusal(f"{self.path} cannot be read, so it was left as it is.", "Make it a readable file.")
-        before, style = decode(found.data if found else b"")
+        original = found.data if found else b""
+        before = decode(original)[0]
         try:
-            after = self.added_to(before) if adding else self.taken_from(before)
+            after = edit(before)
         except ValueError as error:
             raise Refusal(f"{self.path} cannot be edited ({error}), so it was left as it is.", "Correct it.") from None
-        if after != before:
-            stays = after or path != self.path  # a link must not be left dangling
-            self._write(path, found, style.encode(after) if stays else None, rescue)
+        if after == before:
+            return
+        data = None if may_delete and not after else _spelt_like(original, after)
+        if not self._write(path, found, data, rescue):
+            cause = f"{self.path} changed while it was being edited, so it was left as it is."
+            raise Refusal(cause, "Close any program that is writing to it, and try again.")
 
-    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> None:
-        if found:
+    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> bool:
+        if found and found.data:
             rescue(path, found.data)
-        if not settings_files.replace_if_unchanged(path, found, data):
-            raise Refusal(f"{self.path} changed while it was being edited, so it was left as it is.", "Try again.")
+        if found and found.status.st_nlink > 1:
+            return settings_files.rewrite_if_unchanged(path, found, data or b"")
+        return settings_files.replace_if_unchanged(path, found, data, rescue)
+
+
+def _spelt_like(original: bytes, text: str) -> bytes:
+    """In the original's encoding. Each line that stays keeps its own line end."""
+    before, style = decode(original)
+    codec = "utf-16" if style.mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "latin-1"
+    old_ends = _LINE_END.findall(original.decode(codec))
+    if set(old_ends) <= {style.newline}:
+        return style.encode(text)
+    *lines, unended = text.split("\n")
+    ends = {new: old_ends[old] for new, old in common_lines(before.split("\n")[: len(old_ends)], lines).items()}
+    ended = (line + ends.get(number, style.newline) for number, line in enumerate(lines))
+    return Style(style.mark).encode("".join(ended) + unended)
 
 
 @dataclass(frozen=True)
@@ -82,11 +113,14 @@ class OwnFile(Fitting):
     def taken_from(self, text: str) -> str:
         return ""
 
-    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> None:
-        super()._write(path, found, data, rescue if found and found.data != self.text.encode() else lambda *_: None)
-        if data is None:
+    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> bool:
+        if found and found.data != self.text.encode():
+            rescue(path, found.data)
+        is_done = settings_files.replace_if_unchanged(path, found, data, rescue)
+        if is_done and data is None:
             writing.remove_bytecode(path)
             writing.prune_empty_folders(path.parent, path.parent.parent, spare_top=False)
+        return is_done
 
 
 def plugin_files(framework: str, folder: Path, launcher: Launcher) -> list[Fitting]:

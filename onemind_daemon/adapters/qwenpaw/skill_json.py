@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.disk import system
-from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.disk import settings_files, system
+from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.lenient_json import Unparsable, parse_object
 from onemind_daemon.store.originals import Rescue
@@ -29,26 +28,31 @@ def opened(workspace: Path, rescue: Rescue) -> Iterator["SkillJson"]:
 
 class SkillJson:
     def __init__(self, path: Path, rescue: Rescue) -> None:
-        self._path = path
-        self._content = self._read(rescue)
+        self._path, self._rescue = path, rescue
+        found = self._look()
+        self._on_disk = found.data if found else None
+        self._content = self._parse(found)
         self._unchanged = json.dumps(self._content)
         self._skills: dict[str, Any] = self._content["skills"]
         self.was_reset = _MARK not in self._content
         self.enabled = {name: bool(entry.get("enabled")) for name, entry in self._skills.items()}
 
-    def _read(self, rescue: Rescue) -> dict[str, Any]:
+    def _look(self) -> Found | None:
         found = look(self._path)
-        if isinstance(found, Found):
-            if found.in_flux:
-                raise BlockingIOError
+        if isinstance(found, Link | Unreadable):
+            raise OSError(errno.EIO, "it is not a readable file")
+        if found and found.in_flux:
+            raise BlockingIOError
+        return found
+
+    def _parse(self, found: Found | None) -> dict[str, Any]:
+        if found:
             with contextlib.suppress(Unparsable):
                 content = parse_object(decode(found.data)[0])
                 skills = content.setdefault("skills", {})
                 if isinstance(skills, dict) and all(isinstance(entry, dict) for entry in skills.values()):
                     return content
-            rescue(self._path, found.data)
-        elif found is not None:
-            raise OSError(errno.EIO, "it is not a readable file")
+            self._rescue(self._path, found.data)
         return {"schema_version": "workspace-skill-manifest.v1", "version": 0, "skills": {}}
 
     def carry_over(self, old: str, new: str) -> None:
@@ -65,4 +69,13 @@ class SkillJson:
         if json.dumps(self._content) != self._unchanged:
             version = self._content.get("version")
             self._content["version"] = max(version + 1 if isinstance(version, int) else 0, int(time.time() * 1000))
-            write_own(self._path, json.dumps(self._content, indent=2, ensure_ascii=False).encode(), 0o600)
+            self._write(json.dumps(self._content, indent=2, ensure_ascii=False).encode())
+
+    def _write(self, data: bytes) -> None:
+        """A person's editor does not take the lock. If it has saved meanwhile, we start over."""
+        settings_files.recover(self._path, self._rescue)
+        found = self._look()
+        is_as_read = (found.data if found else None) == self._on_disk
+        if not (is_as_read and settings_files.replace_if_unchanged(self._path, found, data, self._rescue, 0o600)):
+            raise BlockingIOError
+        self._on_disk = data
