@@ -71,6 +71,7 @@ class Simulation:
         with contextlib.closing(self.world):
             self.set_up()
             actions = {self.add_line: 5, self.add_section: 2, self.delete: 2, self.hold_buffer: 1}
+            actions |= {self.move: 1, self.correct: 1}
             actions |= {self.step: 7, self.crash: 2, self.deliver: 7, self.deliver_part: 1, self.pause: 2}
             if self.with_disputes:
                 actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
@@ -109,13 +110,16 @@ class Simulation:
         if writer.attach == "symlink":
             self.step(writer.machine)  # only a running daemon protects a symlink
 
+    def with_lines(self, lines, new):
+        at = self.random.choice([len(lines), len(lines), lines.index("## Facts") + 2, lines.index("## Log") + 2])
+        return [*lines[:at], *new, *lines[at:]]
+
     def insert(self, new):
         writer = self.random.choice(self.writers)
         lines = (writer.buffer or read(writer.path)).splitlines()
-        at = self.random.choice([len(lines), len(lines), lines.index("## Facts") + 2, lines.index("## Log") + 2])
         self.wanted.update(new)
         self.written_on.update(dict.fromkeys(new, writer.machine))
-        self.save(writer, [*lines[:at], *new, *lines[at:]])
+        self.save(writer, self.with_lines(lines, new))
 
     def add_line(self):
         self.deletable.append(self.unique_line())
@@ -125,16 +129,41 @@ class Simulation:
         self.insert([f"### {self.unique_line()[2:]}", "", "```", self.unique_line(), "```", "- done", ""])
 
     def delete(self):
+        writer, lines = self.fresh_copy()
+        if present := [line for line in self.deletable if lines.count(line) == 1]:
+            line = self.retire(present)
+            self.tell("deleting", line)
+            self.save(writer, [other for other in lines if other != line], deleted=line)
+
+    def fresh_copy(self):
+        """A writer, and what it reads once its daemon has seen all earlier saves."""
         writer = self.random.choice(self.writers)
         if writer.attach != "mirror" or self.unobserved[writer.machine]:
             self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
-        lines = read(writer.path).splitlines()
+        return writer, read(writer.path).splitlines()
+
+    def move(self):
+        writer, lines = self.fresh_copy()
         if present := [line for line in self.deletable if lines.count(line) == 1]:
-            self.deletable.remove(line := self.random.choice(present))
-            self.gone.add(line)
-            del self.wanted[line]
-            self.tell("deleting", line)
-            self.save(writer, [other for other in lines if other != line], deleted=line)
+            rest = [other for other in lines if other != present[-1]]
+            if (moved := self.with_lines(rest, present[-1:])) != lines:
+                self.tell("moving", present[-1])
+                self.save(writer, moved)
+
+    def correct(self):
+        writer, lines = self.fresh_copy()
+        if present := [line for line in self.deletable if lines.count(line) == 1]:
+            old = self.retire(present)
+            new = f"{old} (checked)"
+            self.wanted[new] += 1
+            self.tell("correcting", old)
+            self.save(writer, [new if line == old else line for line in lines], deleted=old)
+
+    def retire(self, present):
+        self.deletable.remove(line := self.random.choice(present))
+        self.gone.add(line)
+        del self.wanted[line]
+        return line
 
     def hold_buffer(self):
         writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])

@@ -56,3 +56,13 @@ def test_a_moved_section_takes_its_own_fences_along():
     alignment = align([*one, *two, *three], [*new, *two, *three, *one], MARKDOWN.replaces)
     assert alignment.moved == dict(zip(count(21), range(7)))
     assert not alignment.dropped
+
+
+def test_a_new_section_does_not_take_the_fences_of_one_that_is_missing():
+    gone, new = ([f"### part {n}", "", "```", f"step {n}", "```", "- done", ""] for n in range(2))
+    staying = [CAT, BIKE]
+    assert not align([*gone, *staying], [*staying, *new], MARKDOWN.replaces).moved
+
+
+def test_a_short_line_moves_by_itself():
+    assert align(["- milk", CAT, BIKE], [CAT, BIKE, "- milk"], MARKDOWN.replaces).moved == {2: 0}

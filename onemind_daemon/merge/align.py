@@ -1,10 +1,12 @@
 """Which lines of an old text are which lines of a new one."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+
+from onemind_daemon.merge.moves import find_moves
 
 Lines = Sequence[str]
 Pairs = dict[int, int]
@@ -82,11 +84,9 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
     """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
     same = common_lines(old, new)
-    carried = _carried_blocks(old, new, same)
-    sources = set(carried.values())
-    same = {j: i for j, i in same.items() if i not in sources}
-    moved = _moves(old, new, same, carried)
+    moved = find_moves(old, new, same)
     sources = set(moved.values())
+    same = {j: i for j, i in same.items() if i not in sources}
     replaced: Pairs = {}
     dropped: list[int] = []
     for old_gap, new_gap in _hunks(same, len(old), len(new)):
@@ -111,55 +111,3 @@ def _hunks(same: Pairs, old_length: int, new_length: int) -> Iterator[tuple[rang
         if i > a or j > b:
             yield range(a, i), range(b, j)
         a, b = i + 1, j + 1
-
-
-def _carried_blocks(old: Lines, new: Lines, same: Pairs) -> Pairs:
-    """Moved lines that occur once, with the lines that follow them. A diff lends those to any similar section."""
-    if len(same) in (len(old), len(new)):
-        return {}
-    staying, in_old, in_new = set(same.values()), Counter(old), Counter(new)
-    gone = {line: i for i, line in enumerate(old) if i not in staying and in_old[line] == 1 == in_new[line]}
-    carried: Pairs = {}
-    taken: set[int] = set()
-    for j, line in enumerate(new):
-        if j in same:
-            continue
-        if line in gone and line.strip():
-            i = gone[line]
-        elif j - 1 in carried:
-            i = carried[j - 1] + 1
-        else:
-            continue
-        if i < len(old) and old[i] == line and i not in taken:
-            carried[j] = i
-            taken.add(i)
-    return carried
-
-
-def _moves(old: Lines, new: Lines, same: Pairs, carried: Pairs) -> Pairs:
-    """Text that one save both removed and inserted. A blank line moves only along with its neighbour."""
-    free = set(range(len(old))) - {*same.values(), *carried.values()}
-    news = [j for j in range(len(new)) if j not in same] if free else []
-    places: dict[str, list[int]] = defaultdict(list)
-    for i in sorted(free, reverse=True):
-        places[old[i]].append(i)
-    moved = dict(carried)
-
-    def claim(j: int) -> None:
-        while j not in moved and places[new[j]]:
-            if (i := places[new[j]].pop()) in free:
-                free.remove(i)
-                moved[j] = i
-
-    for j in news:
-        if new[j].strip():
-            claim(j)
-    for step in (1, -1):
-        for j in news[::step]:
-            if j not in moved and j - step in moved and (i := moved[j - step] + step) in free and old[i] == new[j]:
-                free.remove(i)
-                moved[j] = i
-    if moved and Counter(old) == Counter(new):
-        for j in news:
-            claim(j)
-    return moved
