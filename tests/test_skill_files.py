@@ -215,6 +215,7 @@ def test_lint_gives_file_and_line_wherever_the_validator_objects_or_yaml_misread
         "field": ("description: d\nversion: 1.10", 4),
         "flow": ("description: d\nmetadata:\n  tags: [a, b]", 4),
         "twice": ("description: d\ndescription: e", 4),
+        "twice-inside": ("description: d\nmetadata:\n  tags: a\n  tags: b", 6),
         "Upper": ("description: d", 2),
         "bare": ("license: MIT", 1),
     }

@@ -129,6 +129,44 @@ def test_updates_merge_with_local_edits(host, upstream, installed):
     assert (read(installed / "notes.md"), host.json("conflicts")) == ("Mine\n", [])
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "tags"),
+    [
+        ("", "metadata:\n  tags: cloud, devops\n", "cloud, devops, kubernetes"),
+        ("", "metadata:\n  tags:\n    - cloud\n", "cloud, kubernetes, devops"),
+        ("", 'metadata:\n  tags: "kubernetes, devops"\n', "kubernetes, devops"),
+        ("metadata:\n  author: A\n", "metadata:\n  tags: cloud\n  author: A\n", "cloud, kubernetes, devops"),
+        ("license: MIT\n", "metadata:\n  author: A\nlicense: MIT\n", "kubernetes, devops"),
+        ("metadata:\n  author: A\nlicense: MIT\n", "license: MIT\n", "kubernetes, devops"),
+        ("metadata:\n  author: A\n", "metadata:\n    author: A\n", "kubernetes, devops"),
+        ("", "license: MIT\n", "kubernetes, devops"),
+    ],
+)
+def test_tags_from_classify_outlast_an_update_of_the_frontmatter(host, before, after, tags):
+    def publish(lines, body):
+        text = f"---\nname: x\ndescription: Deploy with Kubernetes\n{lines}---\n{body}\n"
+        return write(host.user / "source/x/SKILL.md", text).parent
+
+    host.run("skills", "install", publish(before, "One"))
+    host.run("skills", "classify", "--apply")
+    for body in ("One", "One\nTwo"):
+        publish(after, body)
+        host.run("skills", "update")
+        text = read(file := host.store / "skills/x/SKILL.md")
+        assert (text.count("tags:"), skills_ref.validate(file.parent)) == (1, []), text
+        assert skills_ref.read_properties(file.parent).metadata["tags"] == tags
+        assert text.endswith(f"---\n{body}\n")
+
+
+def test_a_key_that_both_sides_add_to_metadata_keeps_the_local_value(host, upstream, installed):
+    swap(installed / "SKILL.md", "metadata:\n", "metadata:\n  team: ours\n")
+    swap(upstream.skill / "SKILL.md", "About pdf\n", "About pdf\nmetadata:\n  team: theirs\n")
+    upstream.commit()
+    host.run("skills", "update")
+    assert skills_ref.validate(installed) == []
+    assert skills_ref.read_properties(installed).metadata == {"team": "ours", "installed_from": "github:acme/tools"}
+
+
 def test_rival_edits_become_conflicts(host, upstream, installed):
     for folder, word in ((installed, "local"), (upstream.skill, "upstream")):
         swap(folder / "SKILL.md", "Then read it.", f"Then read it {word}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onemind_daemon.catalog import git
+from onemind_daemon.catalog import git, local_metadata
 from onemind_daemon.catalog.editing import File, Files, folder_of, require_free
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
@@ -63,7 +63,8 @@ def receipt_in(folder: Path) -> Receipt | None:
 
 def commit_in(folder: Path) -> str | None:
     with contextlib.suppress(Refusal):
-        return (receipt.commit or None) if (receipt := receipt_in(folder)) else None
+        if receipt := receipt_in(folder):
+            return receipt.commit or None
     return None
 
 
@@ -82,7 +83,9 @@ def choose(snapshot: Snapshot, wanted: Sequence[str], everything: bool) -> list[
     places, label = snapshot.places, snapshot.source.label
     if not places:
         raise Refusal(f"{label} has no {layout.SKILL_FILE}.", "Check the source. Nothing was changed.")
-    if not (wanted := wanted or list(filter(None, [snapshot.source.inside]))):
+    if not wanted and snapshot.source.inside:
+        wanted = [snapshot.source.inside]
+    if not wanted:
         if everything or len(places) == 1:
             return places
         names = ", ".join(map(snapshot.name_at, places))
@@ -149,17 +152,18 @@ def _record(engine: Engine, offered: Offer, before: dict[str, Pristine]) -> list
         old, new = before.get(inner), offered.files.get(inner)
         if not layout.is_shared(path := f"{folder}/{inner}") or engine.placement.manifest.ignores(path):
             continue
-        document = journal.document(path)
+        document = engine.document(path)
         heads = document.history.heads
         if new:
-            is_same = old and old.digest == digest_of(new.data)
-            version = old.version if old and is_same else _take(document, old, new.data)
-            after[inner] = Pristine(digest_of(new.data), version, new.executable)
+            digest = digest_of(new.data)
+            version = old.version if old and old.digest == digest else _take(document, old, new.data)
+            after[inner] = Pristine(digest, version, new.executable)
             if new.executable != bool(old and old.executable):
                 document.set_executable(new.executable, "")
         elif old and _is_known(document, old) and document.holds(_content(document, old), document.merged):
             document.overwrite(None)  # an edited file stays, though the source has dropped it
-        changed += [path] if document.history.heads != heads else []
+        if document.history.heads != heads:
+            changed.append(path)
     if changed:
         receipt = Receipt(_FORMAT, offered.source.label, offered.place, offered.source.ref, offered.commit, after)
         journal.document(path := f"{folder}/{layout.RECEIPT}").overwrite(msgspec.json.encode(receipt) + b"\n")
@@ -182,7 +186,11 @@ def _take(document: Document, old: Pristine | None, data: bytes) -> Version:
         pristine = document.merged
         document.overwrite(both)
         return pristine
-    return document.capture(Write(_as_erased(data, base), [Candidate(old.version)]))
+    pristine = document.capture(Write(_as_erased(data, base), [Candidate(old.version)]))
+    merged = document.content(document.merged)
+    if document.path.endswith(f"/{layout.SKILL_FILE}") and merged and local and base:
+        document.overwrite(local_metadata.mended(merged, local, base, data))
+    return pristine
 
 
 def _as_erased(data: bytes, base: bytes | None) -> bytes:

@@ -16,6 +16,7 @@ Value = str | list["Value"] | dict[str, "Value"]
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _KEY = re.compile(r"""(["']?)(\w[\w.-]*)\1[ \t]*(?::(?!//)|：)""")
 _PROSE_KEYS = ("description", "compatibility")
+_TWICE = "{} stands twice. Strict loaders reject that, or take the last."
 
 
 class OverLimit(Exception):
@@ -76,7 +77,7 @@ def _mapping(lines: Sequence[str], first_line: int, remarks: list[Remark], depth
         alone = strict or _load(own_lines)
         value = alone.get(entry.key) if isinstance(alone, dict) else None
         if key in fields:
-            remarks.append(Remark(line, f"{key} stands twice. Strict loaders reject that, or take the last."))
+            remarks.append(Remark(line, _TWICE.format(key)))
         if value is None and not entry.typed and key not in _PROSE_KEYS and any(entries(own_lines[1:])):
             value = _mapping([each.expandtabs(2) for each in own_lines[1:]], line + 1, remarks, depth + 1)
         elif value is None:
@@ -85,11 +86,21 @@ def _mapping(lines: Sequence[str], first_line: int, remarks: list[Remark], depth
         elif _is_misread(key, value, entry, own_lines[1:]):
             remarks.append(Remark(line, f"YAML takes part of {key} for a comment or other syntax. Quote it."))
             value = _as_typed(entry, own_lines[1:])
+        elif isinstance(value, dict):
+            remarks += _repeated_keys(own_lines[1:], line + 1)
         earlier = fields.get(key)
         fields[key] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
     if not strict and len(remarks) == remarks_before and any(map(has_content, lines)):
         remarks.append(Remark(first_line, "This is not a valid YAML mapping, so strict loaders reject the skill."))
     return {key.lower(): value for key, value in strict.items()} | fields
+
+
+def _repeated_keys(lines: Sequence[str], first_line: int) -> Iterator[Remark]:
+    seen = set()
+    for entry in entries(lines):
+        if entry.key in seen:
+            yield Remark(first_line + entry.lines.start, _TWICE.format(entry.key))
+        seen.add(entry.key)
 
 
 def _is_misread(key: str, value: Value, entry: Entry, further: Sequence[str]) -> bool:

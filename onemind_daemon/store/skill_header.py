@@ -43,6 +43,10 @@ class Header:
         return list(dict.fromkeys(filter(None, parts)))
 
     @property
+    def metadata(self) -> dict[str, Value]:
+        return metadata if isinstance(metadata := self.fields.get("metadata"), dict) else {}
+
+    @property
     def source(self) -> str:
         return "" if (source := self.marker("installed_from")) in ("null", "~") else source
 
@@ -55,8 +59,7 @@ class Header:
         return Kind.REFERENCE if self.marker("status").lower() == "reference" else Kind.ROOT
 
     def _everywhere(self, key: str) -> list[Value]:
-        metadata = self.fields.get("metadata")
-        places = (metadata, self.fields, metadata.get("hermes") if isinstance(metadata, dict) else None)
+        places = (self.metadata, self.fields, self.metadata.get("hermes"))
         return [place[key] for place in places if isinstance(place, dict) and key in place]
 
 
@@ -98,7 +101,7 @@ def _locate(lines: list[str]) -> _Place | None:
         stop = next((i for i in range(first, len(lines)) if not lines[i].strip() or is_at(_RULE, i)), len(lines))
         return _Place(first, stop, stop + 1, "The frontmatter has no opening ---")
     fenced_inside = is_at(_FENCE, opening + 1)
-    start = opening + 1 + fenced_inside
+    start = opening + (2 if fenced_inside else 1)
     if not (stop := next((i for i in range(start, len(lines)) if is_at(_CLOSING, i)), 0)):
         stop = next((i for i in range(start, len(lines)) if not lines[i].strip()), len(lines))
         return _Place(start, stop, stop, "The frontmatter has no closing ---")
