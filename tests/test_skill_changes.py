@@ -8,6 +8,8 @@ from command import Pair, wait_until, write, write_skill
 from unbundled import no_bundled_skills  # noqa: F401
 from world import read
 
+from onemind_daemon.catalog import backfill
+from onemind_daemon.catalog.classify import Proposal
 from onemind_daemon.disk.writing import Swap
 
 MARK = 'metadata:\n  distilled: "true"\n'
@@ -109,6 +111,18 @@ def test_new_makes_a_valid_skill(host):
         assert "cannot be the name" in host.refused("skills", "new", name)
 
 
+def test_new_changes_nothing_if_it_cannot_enable_the_skill(host):
+    host.add("ann")
+    write(host.store / "manifest.json", "{broken")
+    assert "Nothing was changed" in host.refused("skills", "new", "weekly", "--agent", "ann")
+    assert kinds(host) == {}
+
+
+def test_new_refuses_an_ignored_name(host):
+    write(host.store / "manifest.json", '{"ignore": ["skills/draft-*"]}')
+    assert "ignores skills/draft-one/SKILL.md" in host.refused("skills", "new", "draft-one")
+
+
 def test_a_fork_follows_nobody(host):
     original = write_skill(host.store, "pdf")
     write(original.parent / "run.sh", "echo\n").chmod(0o755)
@@ -152,8 +166,8 @@ TAGS = '  tags: "kubernetes, devops"\n'
     ("before", "after"),
     [
         (f"{HEAD}---\nBody\n", f"{HEAD}metadata:\n{TAGS}---\nBody\n"),
-        (f"{HEAD}---\nNo last line end", f"{HEAD}metadata:\n{TAGS}---\nNo last line end"),
-        (f"{HEAD}# note\r\n---\nMixed\r\n", f"{HEAD}# note\r\nmetadata:\n{TAGS}---\nMixed\r\n"),
+        (f"{HEAD}---\nNo last line end", f"{HEAD}metadata:\n{TAGS}---\nNo last line end\n"),
+        (f"{HEAD}# note\r\n---\nMixed\r\n", f"{HEAD}# note\nmetadata:\n{TAGS}---\nMixed\n"),
         (f"\ufeff{HEAD}---\n".replace("\n", "\r\n"), f"\ufeff{HEAD}metadata:\n{TAGS}---\n".replace("\n", "\r\n")),
         (f"{HEAD}metadata:\n    a: b\nlicense: x\n---\n", f"{HEAD}metadata:\n    a: b\n  {TAGS}license: x\n---\n"),
         (f"{HEAD}---\ncafé\n".encode("cp1252"), f"{HEAD}metadata:\n{TAGS}---\ncafé\n".encode("cp1252")),
@@ -168,6 +182,24 @@ def test_classify_previews_then_changes_only_its_own_lines(host, before, after):
     host.run("sync")
     assert file.read_bytes() == expected
     assert host.json("skills", "classify") == []
+
+
+def test_classify_makes_only_swaps_that_can_be_recovered(world, monkeypatch):
+    desk = world.machine("desk")
+    desk.save(file := desk.store / "skills/x/SKILL.md", f"{HEAD}---\nNo last line end")
+    desk.sync()
+    replace, unrecorded = Swap.replace, []
+
+    def watched(swap):
+        """Only a swap that the database knows of is inspected after a crash."""
+        if swap.target == file and not desk.engine.context.states.at(file)[1].pending:
+            unrecorded.append(swap)
+        replace(swap)
+
+    monkeypatch.setattr(Swap, "replace", watched)
+    proposal = Proposal("x", "skills/x/SKILL.md", "root", ["a"], {"tags": "a, b"})
+    assert (backfill.apply(desk.engine, [proposal]), unrecorded) == ([proposal.path], [])
+    assert 'tags: "a, b"' in read(file)
 
 
 def test_classify_never_invents_a_source_or_a_tag(host):

@@ -13,10 +13,9 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.sync import copies
+from onemind_daemon.sync.access import require_agent
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.manifest_edits import switch_skills
-
-"""In an installed skill's folder: where it came from, and what it held then."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,10 @@ def is_installed(files: Files) -> bool:
         return True  # nothing shows that it is the user's own
 
 
-def require_agent(engine: Engine, agent: str) -> None:
-    if agent not in engine.placement.manifest.agents:
-        raise unknown("agent", agent, engine.placement.manifest.agents)
+def require_switchable(engine: Engine, agent: str) -> None:
+    """Call it before any change that is to end in switching the agent's skills."""
+    require_agent(engine.placement.manifest, agent)
+    engine.require_manifest()
 
 
 def require_free(engine: Engine, name: str, remedy: str = "Choose another name.") -> None:
@@ -64,8 +64,7 @@ def require_free(engine: Engine, name: str, remedy: str = "Choose another name."
     path = layout.skill_file(name)
     if name == layout.RESOURCE or layout.skill_of(path) != name or not layout.is_name(name) or copies.suspect(path):
         raise Refusal(f"{name!r} cannot be the name of a skill.", remedy)
-    if engine.placement.manifest.ignores(path):
-        raise Refusal(f"The manifest ignores {path}.", "Change `ignore` in manifest.json.")
+    engine.document(path)  # refuses an ignored one
     stored = {layout.skill_of(each) or "" for each in engine.context.journal.files(layout.SKILLS)}
     if name.casefold() in map(str.casefold, stored) or os.path.islink(engine.placement.store / folder_of(name)):
         raise Refusal(f"The store already has a skill named {name}. Nothing was changed.", remedy)
@@ -75,7 +74,7 @@ def add(engine: Engine, name: str, files: Files) -> None:
     paths = {f"{folder_of(name)}/{inner}": file for inner, file in files.items()}
     shared = [path for path in paths if not engine.placement.manifest.ignores(path)]
     for path in shared:
-        document = engine.context.journal.document(path)
+        document = engine.document(path)
         document.overwrite(paths[path].data)
         document.set_executable(paths[path].executable, "")
     engine.spread(shared)
@@ -83,27 +82,29 @@ def add(engine: Engine, name: str, files: Files) -> None:
 
 def switch(engine: Engine, names: list[str], agent: str, enabled: bool) -> None:
     """A bundled skill joins the store when it is first enabled."""
-    require_agent(engine, agent)
-    engine.require_manifest()
+    require_switchable(engine, agent)
     stored = engine.context.journal.skills()
     bundled = [file.parent.name for file in shelf.BUNDLED.glob(f"*/{layout.SKILL_FILE}")]
     known = {*stored, *(bundled if enabled else engine.placement.manifest.entry(agent).skills)}
-    for name in (name for name in names if name not in known):
-        raise unknown("skill", name, known)
-    for name in (name for name in dict.fromkeys(names) if enabled and name not in stored):
-        engine.require_store()
-        add(engine, name, files_in(shelf.BUNDLED / name))
+    for name in names:
+        if name not in known:
+            raise unknown("skill", name, known)
+    for name in dict.fromkeys(names):
+        if enabled and name not in stored:
+            engine.require_store()
+            add(engine, name, files_in(shelf.BUNDLED / name))
     engine.edit_manifest(switch_skills(agent, dict.fromkeys(names, enabled)))
 
 
 def create(engine: Engine, name: str, description: str, tags: list[str], agent: str | None) -> None:
     if fault := name_fault(name):
         raise Refusal(f"{name!r} cannot be the name of a skill: {fault}.", "Choose a name such as weekly-report.")
-    if not 0 < len(description := " ".join(description.split())) <= 1024:
+    description = " ".join(description.split())
+    if not 0 < len(description) <= 1024:
         raise Refusal("A description has 1 to 1024 characters.", "Say what the skill does, and when to use it.")
     require_free(engine, name)
     if agent:
-        require_agent(engine, agent)
+        require_switchable(engine, agent)
     metadata = ["metadata:", f"  tags: {skill_header.spelt(', '.join(tags))}"] if tags else []
     header = [f"name: {skill_header.spelt(name)}", f"description: {skill_header.spelt(description)}", *metadata]
     text = "\n".join(["---", *header, "---", "", f"# {name}", "", "## When to use it", "", "## Steps", ""])
@@ -114,15 +115,15 @@ def create(engine: Engine, name: str, description: str, tags: list[str], agent: 
 
 def fork(engine: Engine, name: str, agent: str, new_name: str) -> None:
     """The copy lives in the store, so it has a history and follows its agent to other machines."""
-    require_agent(engine, agent)
-    engine.require_manifest()
+    require_switchable(engine, agent)
     if name not in (stored := engine.context.journal.skills()):
         raise unknown("skill", name, stored)
     require_free(engine, new_name, "Choose another name with --as.")
     files = files_of(engine, name)
     files.pop(layout.RECEIPT, None)
     renamed = skill_header.with_name(files[layout.SKILL_FILE].data, new_name)
-    if not (data := renamed and skill_header.with_metadata(renamed, {"forked_from": name, "private_to": agent})):
+    data = renamed and skill_header.with_metadata(renamed, {"forked_from": name, "private_to": agent})
+    if not data:
         raise Refusal(f"The frontmatter of {name} cannot be edited safely.", "Correct it; see `onemind skills lint`.")
     add(engine, new_name, files | {layout.SKILL_FILE: File(data)})
     engine.edit_manifest(switch_skills(agent, {name: False, new_name: True}))
@@ -140,7 +141,8 @@ def remove(engine: Engine, name: str) -> list[str]:
     users = [agent for agent, entry in engine.placement.manifest.agents.items() if name in entry.skills]
     for agent in users:
         engine.edit_manifest(switch_skills(agent, {name: False}))
-    for path in (paths := journal.files(folder) or [folder]):
+    paths = journal.files(folder) or [folder]
+    for path in paths:
         journal.document(path).overwrite(None)
     engine.spread(paths)
     return users

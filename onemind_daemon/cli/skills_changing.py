@@ -20,16 +20,10 @@ yes_option = click.option("--yes", is_flag=True, help="Go on in spite of finding
 def enable(names: tuple[str, ...], agent: str, yes: bool) -> None:
     """Give an agent skills from the store. An installed skill is checked first."""
     from onemind_daemon.catalog import editing
-    from onemind_daemon.cli.skills_review import findings_to_enable, require_consent
+    from onemind_daemon.cli.skills_review import engine_to_enable
 
-    with synced_engine() as engine:
-        findings = findings_to_enable(engine, names, agent)
-        if not any(findings.values()):
-            editing.switch(engine, list(names), agent, enabled=True)
-    if any(findings.values()):
-        require_consent(findings, yes)
-        with synced_engine() as engine:
-            editing.switch(engine, list(names), agent, enabled=True)
+    with engine_to_enable(names, agent, yes) as engine:
+        editing.switch(engine, list(names), agent, enabled=True)
     say(f"Enabled {', '.join(names)} for {agent}.")
 
 
@@ -68,13 +62,10 @@ def fork(name: str, agent: str, new_name: str | None, yes: bool) -> None:
     """Give an agent a private copy in place of a skill. Neither follows the other."""
     from onemind_daemon.catalog import editing
     from onemind_daemon.catalog.words import words
-    from onemind_daemon.cli.skills_review import findings_to_enable, require_consent
+    from onemind_daemon.cli.skills_review import engine_to_enable
 
     new_name = new_name or "-".join([name, *words(agent)])
-    with synced_engine() as engine:
-        findings = findings_to_enable(engine, [name], agent)
-    require_consent(findings, yes)
-    with synced_engine() as engine:
+    with engine_to_enable([name], agent, yes) as engine:
         editing.fork(engine, name, agent, new_name)
     say(f"{agent} now has {new_name} in place of {name}.")
 
@@ -87,5 +78,5 @@ def remove(name: str) -> None:
 
     with synced_engine() as engine:
         users = editing.remove(engine, name)
-    say(f"Removed {name}{', and disabled it for ' + ', '.join(users) if users else ''}.")
+    say(f"Removed {name}, and disabled it for {', '.join(users)}." if users else f"Removed {name}.")
     say(f"To bring it back: onemind restore {shlex.quote(editing.folder_of(name))}")

@@ -52,8 +52,7 @@ def install(
     require_consent(findings, yes or not agent)
     with synced_engine() as engine:
         if agent:
-            editing.require_agent(engine, agent)
-            engine.require_manifest()
+            editing.require_switchable(engine, agent)
         installing.install(engine, offers)
         if agent:
             editing.switch(engine, list(findings), agent, enabled=True)
@@ -75,11 +74,12 @@ class _Outcome:
     problem: str | None = None
 
     def __str__(self) -> str:
+        if self.problem:
+            return f"{self.name}: {self.problem}"
         done = f"{counted(len(self.changed), 'file')} updated." if self.changed else "up to date."
-        rivals = (
-            f" Local edits conflict in {', '.join(self.conflicts)}; run `onemind resolve`." if self.conflicts else ""
-        )
-        return f"{self.name}: {self.problem or done + rivals}"
+        if self.conflicts:
+            done += f" Local edits conflict in {', '.join(self.conflicts)}; run `onemind resolve`."
+        return f"{self.name}: {done}"
 
 
 @click.command()
@@ -93,7 +93,8 @@ def update(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
     from onemind_daemon.store.journal import open_conflicts
 
     catalog = open_catalog()
-    folders = [Path(each.path).parent for each in (map(catalog.find, names) if names else catalog.listed())]
+    listings = [catalog.find(name) for name in names] or catalog.listed()
+    folders = [Path(each.path).parent for each in listings]
     offers, outcomes = _fetch([folder for folder in folders if names or (folder / layout.RECEIPT).exists()], yes)
     if names and not offers:
         raise Refusal(" ".join(map(str, outcomes)), "Nothing was changed.")
@@ -103,9 +104,12 @@ def update(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
             disputed = {path for conflict in open_conflicts(engine.context.database) for path in conflict.paths}
             own = sorted(path for path in disputed if path.startswith(f"{folder_of(offer.name)}/"))
             outcomes.append(_Outcome(offer.name, offer.commit or None, changed, own))
-    print_json(outcomes) if as_json else say(
-        *list(map(str, outcomes)) or ["No skill was installed with `onemind skills install`."]
-    )
+    if as_json:
+        print_json(outcomes)
+    elif outcomes:
+        say(*outcomes)
+    else:
+        say("No skill was installed with `onemind skills install`.")
     sys.exit(1 if any(each.problem or each.conflicts for each in outcomes) else 0)
 
 
