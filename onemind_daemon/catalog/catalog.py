@@ -91,7 +91,8 @@ class Catalog:
             ranked = best_first(self._scores(terms(query), query, exhaustive))
             return list(islice(self._admitted(self._skills([*named, *ranked]), only), limit))
 
-        return found if len(found := best(exhaustive=False)) == limit else best(exhaustive=True)
+        found = best(exhaustive=False)
+        return found if len(found) == limit else best(exhaustive=True)
 
     @_up_to_date
     def find(self, name: str) -> Listing:
@@ -110,10 +111,13 @@ class Catalog:
             for place, id in enumerate(self._like(skill)[:50]):
                 votes[id] += 1 / (place + 2)
                 closest[id] = min(closest.get(id, (place, skill.name)), (place, skill.name))
-        found = (
-            (each, closest[id][1]) for id in best_first(votes) for each in self._admitted(self._skills([id]), only)
+        suggestions = (
+            (listing, closest[id][1])
+            for id in best_first(votes)
+            for listing in self._admitted(self._skills([id]), only)
+            if not listing.enabled
         )
-        return list(islice(((listing, like) for listing, like in found if not listing.enabled), limit))
+        return list(islice(suggestions, limit))
 
     def _catch_up(self) -> None:
         setup = Setup(self._home)
@@ -124,7 +128,8 @@ class Catalog:
             self._model, self._meanings = model, None
         self._follower.catch_up()
         self._manifest = manifest = self._follower.manifest()
-        if self._agent and self._agent not in (known := {*manifest.agents, *(agent.name for agent in setup.agents)}):
+        known = {*manifest.agents, *(agent.name for agent in setup.agents)}
+        if self._agent and self._agent not in known:
             raise unknown("agent", self._agent, known)
         agents = [self._agent] if self._agent else manifest.agents
         self._enabled = {name for agent in agents for name in manifest.entry(agent).skills}
@@ -200,6 +205,7 @@ def body_of(listing: Listing) -> str:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> Refusal:
-    close = get_close_matches(name, known := sorted(known), 3) or known[:10]
+    names = sorted(known)
+    close = get_close_matches(name, names, 3) or names[:10]
     remedy = f"Did you mean one of these: {', '.join(close)}?" if close else f"The store has no {kind}s yet."
     return Refusal(f"There is no {kind} named {name}. Nothing was changed.", remedy)

@@ -52,7 +52,7 @@ class Vocabulary:
 
         def evidence(cues: set[Cue]) -> float:
             named, described, used = (sum(counts[cue] for cue in cues) for counts in (in_name, in_description, in_body))
-            return 4 * bool(named) + 3 * math.sqrt(described) + math.log1p(used * 5000 / length)
+            return (4 if named else 0) + 3 * math.sqrt(described) + math.log1p(used * 5000 / length)
 
         scores = self._weighed_by_field({tag: evidence(cues) for tag, cues in self._cues.items()})
         ranked = sorted((tag for tag in scores if scores[tag]), key=lambda tag: -scores[tag])
@@ -75,10 +75,13 @@ class Vocabulary:
 
 def _singulars(text: str) -> list[str]:
     """Not stems, which would take "access" for "accessibility"."""
-    forms = (
-        [word.removesuffix("s") if len(word) > 3 else word] if word.isascii() else terms(word) for word in words(text)
-    )
-    return [form for each in forms for form in each]
+    forms = []
+    for word in words(text):
+        if word.isascii():
+            forms.append(word.removesuffix("s") if len(word) > 3 else word)
+        else:
+            forms += terms(word)
+    return forms
 
 
 def _phrases(text: str) -> Counter[Cue]:
@@ -98,7 +101,8 @@ def propose(listings: list[Listing], store: Path, further: Mapping[str, Iterable
             continue
         kind, metadata = _kind_of(listing, header)
         tags = vocabulary.tags_for(listing.name, header)
-        metadata |= {"tags": ", ".join(tags)} if tags else {}
+        if tags:
+            metadata["tags"] = ", ".join(tags)
         yield Proposal(listing.name, file.relative_to(store).as_posix(), kind.value, tags, metadata)
 
 

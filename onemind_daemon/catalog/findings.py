@@ -59,12 +59,14 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
         text = " ".join(map(bytes.decode, re.findall(rb"[ -~]{12,}", data)))  # one NUL must not hide a script
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
-        command = line.removesuffix("\\") + "".join(lines[number : number + line.endswith("\\")])
+        is_continued = line.endswith("\\") and number < len(lines)
+        command = line[:-1] + lines[number] if is_continued else line
         secrets = [secret for secret in secrets_in(line) if _looks_real(secret)]
         for secret in secrets:
             command = command.replace(secret, f"{secret[:4]}…")
         messages = [message for message, sign in _SIGNS.items() if sign.search(command)]
-        messages += ["holds what looks like a secret"] if secrets else []
+        if secrets:
+            messages.append("holds what looks like a secret")
         if hidden := _INVISIBLE.search(line):
             messages.append(f"has hidden Unicode (U+{ord(hidden[0][0]):04X})")
         targets = (posixpath.join(posixpath.dirname(path), target) for target in _LINK.findall(line))

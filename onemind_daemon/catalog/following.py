@@ -5,8 +5,6 @@ import sqlite3
 import time
 from pathlib import Path
 
-import msgspec
-
 from onemind_daemon.catalog.index import Index
 from onemind_daemon.catalog.shelf import Shelf
 from onemind_daemon.disk.reading import Found, look
@@ -28,7 +26,6 @@ class Follower:
         self.store, self.shelf = store, Shelf(store)
         self._home = home
         self._surveyed_at = 0.0
-        self._manifest: tuple[bytes, Manifest] | None = None
         try:
             self.index = Index(home.root / FILE_NAME)
         except sqlite3.DatabaseError as error:
@@ -48,22 +45,18 @@ class Follower:
 
     def _lately_journalled(self) -> list[str]:
         """A file is in the journal before it is written, so these are the ones that may be about to change."""
-        paths = self._ask_database("SELECT path FROM records ORDER BY rowid DESC LIMIT 100")
-        return [path.removeprefix(f"{layout.SKILLS}/") for path in paths]
+        address = f"{self._home.database.as_uri()}?mode=ro"  # with no timeout: the catalog works without it
+        with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, 0, uri=True)) as sql:
+            rows = sql.execute("SELECT path FROM records ORDER BY rowid DESC LIMIT 100")
+            return [path.removeprefix(f"{layout.SKILLS}/") for (path,) in rows]
+        return []
 
     def manifest(self) -> Manifest:
-        """The store's or, while that is broken or away, the last good one."""
+        """Only a broken or missing file needs the reader, whose imports would slow every search."""
         if isinstance(found := look(self.store / layout.MANIFEST), Found):
             with contextlib.suppress(Unparsable):
-                if not self._manifest or self._manifest[0] != found.data:
-                    self._manifest = found.data, parse_manifest(found.data)
-                return self._manifest[1]
-        noted = self._ask_database("SELECT value FROM facts WHERE key = 'manifest'")
-        return parse_manifest(msgspec.json.decode(noted[0], type=str).encode()) if noted else Manifest()
+                return parse_manifest(found.data)
+        from onemind_daemon.sync.reader import reader_for
 
-    def _ask_database(self, statement: str) -> list[str]:
-        """Read-only, and never waiting: the catalog works without the sync database."""
-        address = f"{self._home.database.as_uri()}?mode=ro"
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, 0, uri=True)) as sql:
-            return [value for (value,) in sql.execute(statement)]
-        return []
+        with reader_for(self._home) as reader:
+            return reader.manifest

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onemind_daemon.catalog import spec
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in, text_of
-from onemind_daemon.catalog.shelf import Shelf, is_reference, key_of, name_of
+from onemind_daemon.catalog.shelf import Shelf, key_of, name_of
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
@@ -53,12 +53,12 @@ def lint(store: Path, manifest: Manifest) -> Report:
     listed = sorted(key for key in shelf.stamps.keys() - shelf.bundled if key.endswith(f"/{layout.SKILL_FILE}"))
     headers: dict[str, Header] = {}
     violations = list(_folders_without_a_skill(shelf))
-    hidden = sorted(
-        {key_of(file.parent.name) for file in shelf.folder.glob(f"*/{layout.SKILL_FILE}")} - {*shelf.stamps}
-    )
+    on_disk = {key_of(file.parent.name) for file in shelf.folder.glob(f"*/{layout.SKILL_FILE}")}
+    hidden = sorted(on_disk - shelf.stamps.keys())
     for key in (*listed, *hidden):
         try:
-            headers[key] = header_in(layout.SKILL_FILE, data := bytes_at(shelf.folder / key))
+            data = bytes_at(shelf.folder / key)
+            headers[key] = header_in(layout.SKILL_FILE, data)
         except CannotRead as reason:
             violations.append(Violation(_path(key), 1, f"It cannot be read: {reason}."))
             continue
@@ -66,7 +66,8 @@ def lint(store: Path, manifest: Manifest) -> Report:
             message = "It is hidden, or named like a sync client's copy, so it reaches no agent. Rename or remove it."
             violations.append(Violation(_path(key), 1, message))
             continue
-        if decode(data)[1].mark or has_stray_bytes(decode(data)[0]):
+        text, style = decode(data)
+        if style.mark or has_stray_bytes(text):
             message = "Strict loaders read only UTF-8 without a byte-order mark. Save it that way."
             violations.append(Violation(_path(key), 1, message))
         remarks = spec.violations(headers[key], name_of(key), text_of(data).split("\n"))
@@ -80,13 +81,12 @@ def _path(key: str) -> str:
 
 
 def _folders_without_a_skill(shelf: Shelf) -> Iterator[Violation]:
+    message = f"It has no {layout.SKILL_FILE}, spelt just so, and is therefore no skill. Skills lie one level deep."
     for folder in shelf.folder.glob("[!.]*/"):
-        if not is_reference(f"{folder.name}/") and not os.path.lexists(folder / layout.SKILL_FILE):
-            message = (
-                f"It has no {layout.SKILL_FILE}, spelt just so, and is therefore no skill. Skills lie one level deep."
-            )
-            if any(layout.is_content(file.name) for file in folder.glob("*")):
-                yield Violation(_path(folder.name), 1, message)
+        if folder.name == layout.RESOURCE or os.path.lexists(folder / layout.SKILL_FILE):
+            continue
+        if any(layout.is_content(file.name) for file in folder.glob("*")):
+            yield Violation(_path(folder.name), 1, message)
 
 
 def _duplicates(headers: dict[str, Header]) -> Iterator[Duplicate]:

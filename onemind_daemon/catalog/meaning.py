@@ -31,7 +31,8 @@ _FAINTEST = 0.15
 def model_files(model: str, download: bool) -> tuple[Path, Path]:
     """`model` is a folder, or a name on the Hugging Face hub. Searching never downloads."""
     if (folder := Path(model).expanduser()).is_absolute():
-        return folder / _NETWORK if (folder / _NETWORK).exists() else folder / "model.onnx", folder / _TOKENIZER
+        network_name = _NETWORK if (folder / _NETWORK).exists() else "model.onnx"
+        return folder / network_name, folder / _TOKENIZER
     from huggingface_hub import hf_hub_download
 
     network, tokenizer = (
@@ -70,7 +71,8 @@ class Meanings:
     def _follow(self, index: Index) -> None:
         """Ids are never reused, so the highest and their number tell whether anything has changed."""
         sql = index.sql
-        if (state := (index, *sql.execute("SELECT max(id), count(*) FROM skills").fetchone())) == self._loaded_at:
+        state = (index, *sql.execute("SELECT max(id), count(*) FROM skills").fetchone())
+        if state == self._loaded_at:
             return
         lacking = "SELECT id, lead FROM skills WHERE id NOT IN (SELECT id FROM vectors WHERE model = ?)"
         for id, lead in sql.execute(lacking, (self._model,)).fetchall():

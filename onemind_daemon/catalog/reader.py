@@ -51,7 +51,8 @@ def read_skill(key: str, file: Path) -> tuple[Skill, str]:
 
 
 def bytes_at(file: Path) -> bytes:
-    match Link(file) if reading.leaves(file.parent.parent, file) else reading.look(file):
+    found = Link(file) if reading.leaves(file.parent.parent, file) else reading.look(file)
+    match found:
         case Found(data=data):
             return data
         case Unreadable(reason=reason):

@@ -49,7 +49,8 @@ class Shelf:
         self._growing = {folder: _stamp(self._prefix + folder) for folder in ("", layout.RESOURCE)}
         stamps = self._references()
         for name in _names_in(self.folder):
-            if name == layout.RESOURCE or ((key := name + _ENDING) not in known and not _is_ordinary(name)):
+            key = name + _ENDING
+            if name == layout.RESOURCE or not (key in known or _is_ordinary(name)):
                 continue
             if (stamp := _stamp(self._prefix + key)) is None:
                 self._growing[key] = None

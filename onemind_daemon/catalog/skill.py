@@ -54,7 +54,8 @@ _OTHER_NAMES = {"sop": "distilled", "resource": "reference", "all": ""}
 
 
 def category_named(word: str) -> str:
-    category = _OTHER_NAMES.get(word := word.strip().lower(), word)
+    word = word.strip().lower()
+    category = _OTHER_NAMES.get(word, word)
     if category and category not in CATEGORIES:
         raise Refusal(
             f"There is no category named {word!r}.", f"Use one of: {', '.join([*CATEGORIES, *_OTHER_NAMES])}."

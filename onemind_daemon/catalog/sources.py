@@ -48,13 +48,15 @@ class Source:
             raise Refusal(f"{ref!r} is no branch, tag or commit.", "Correct --ref.")
         is_folder = typed.startswith("folder:") or os.path.isdir(os.path.expanduser(typed))
         if is_folder and (folder := absolute(typed.removeprefix("folder:"))).is_dir():
-            if not ref and not ((folder / "HEAD").is_file() and (folder / "objects").is_dir()):
+            is_bare_repository = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
+            if not ref and not is_bare_repository:
                 return cls(f"folder:{portable(folder)}", str(folder))
             typed = folder.as_uri()
         if match := _GITHUB.fullmatch(typed):
             inside = (match[3] or "").removesuffix(f"/{layout.SKILL_FILE}")
             return cls(f"github:{match[1]}", f"https://github.com/{match[1]}.git", ref or match[2] or "", inside)
-        if _URL.fullmatch(url := typed.removeprefix("git:") if not typed.startswith("git://") else typed):
+        url = typed if typed.startswith("git://") else typed.removeprefix("git:")
+        if _URL.fullmatch(url):
             return cls(f"git:{git.without_credentials(url)}", url, ref)
         cause = f"{git.without_credentials(typed)} is not a folder here, a git URL or owner/repo."
         raise Refusal(cause, "Check its spelling. Nothing was changed.")
@@ -115,7 +117,8 @@ def opened(source: Source) -> Iterator[Snapshot]:
         yield Snapshot(source, git.head_of(folder), dict(_nodes_in(folder)), lambda files: list(map(_read, files)))
         return
     with tempfile.TemporaryDirectory(prefix="onemind-", ignore_cleanup_errors=True) as scratch:
-        commit = git.fetch(source.address, source.ref, repository := Path(scratch))
+        repository = Path(scratch)
+        commit = git.fetch(source.address, source.ref, repository)
         nodes = {path: _Node(mode, size, name) for path, mode, name, size in git.tree(repository, commit)}
         yield Snapshot(source, commit, nodes, lambda objects: git.contents(repository, objects))
 

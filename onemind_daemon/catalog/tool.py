@@ -36,8 +36,10 @@ class SkillCatalog:
             found = by_use[: _DETAILED if detail else _LISTED]
         if not detail:
             return [_brief(listing) for listing in found]
+        if found and found[0].name == query:
+            del found[1:]
         replies, room = [], _BODIES
-        for listing in found[:1] if found and found[0].name == query else found:
+        for listing in found:
             body = body_of(listing)
             replies.append(_brief(listing) | {"body": _cut(body, room, "… [cut: the rest is in the file at `path`]")})
             room = max(0, room - len(body))

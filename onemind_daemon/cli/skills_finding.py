@@ -128,5 +128,6 @@ def _print_ranked(found: Sequence[Listing], as_json: bool) -> None:
 
 
 def _summary(listing: Listing, width: int) -> str:
-    text = f"! {listing.problem}" if listing.problem else listing.description
-    return text if listing.problem or len(text) <= width else f"{text[: width - 1]}…"
+    if listing.problem:
+        return f"! {listing.problem}"
+    return listing.description if len(listing.description) <= width else f"{listing.description[: width - 1]}…"

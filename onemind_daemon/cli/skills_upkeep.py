@@ -24,7 +24,7 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
     from onemind_daemon.catalog.classify import propose
 
     catalog = open_catalog()
-    listings = list(map(catalog.find, names)) if names else catalog.listed()
+    listings = [catalog.find(name) for name in names] or catalog.listed()
     proposals = list(propose(listings, catalog.store, catalog.manifest().tag_vocabulary))
     applied: set[str] = set()
     if apply:
@@ -36,9 +36,10 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
     elif proposals:
         rows = [(p.name, f"{p.category} {p.metadata.get('installed_from', '')}", ", ".join(p.tags)) for p in proposals]
         print_table(("Skill", "Kind", "Tags"), rows)
-        say(
-            f"Changed {counted(len(applied), 'skill')}." if apply else "Nothing was changed. Add --apply to write this."
-        )
+        if apply:
+            say(f"Changed {counted(len(applied), 'skill')}.")
+        else:
+            say("Nothing was changed. Add --apply to write this.")
         if left:
             say(f"Left to you: {', '.join(left)}. Extend `tag_vocabulary` in manifest.json, or see `skills lint`.")
     else:
@@ -78,12 +79,16 @@ def model(name: str, off: bool) -> None:
 
     home = Home.find()
     identity = Setup(home).identity
-    name = "" if off else str(absolute(name)) if os.path.isdir(os.path.expanduser(name)) else name
-    if name:
-        from onemind_daemon.catalog.meaning import Meanings
+    settings = SettingsFile(home.identity, Identity)
+    if off or not name:
+        settings.save(msgspec.structs.replace(identity, search_model=""))
+        say("Searches now go by words alone.")
+        return
+    from onemind_daemon.catalog.meaning import Meanings
 
-        Meanings(name, download=True)
-    SettingsFile(home.identity, Identity).save(msgspec.structs.replace(identity, search_model=name))
-    if name:
-        open_catalog().search("skill")  # so that no agent's first call waits for the whole store to be embedded
-    say(f"Searches now go by words, and by meaning with {name}." if name else "Searches now go by words alone.")
+    if os.path.isdir(os.path.expanduser(name)):
+        name = str(absolute(name))
+    Meanings(name, download=True)
+    settings.save(msgspec.structs.replace(identity, search_model=name))
+    open_catalog().search("skill")  # so that no agent's first call waits for the whole store to be embedded
+    say(f"Searches now go by words, and by meaning with {name}.")
