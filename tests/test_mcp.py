@@ -5,6 +5,7 @@ import json
 
 from command import COMMAND, write, write_skill
 from mcp import Client, StdioServerParameters
+from mishaps import call
 from world import read
 
 
@@ -82,3 +83,10 @@ def test_access_holds_for_tools(host):
     _, found, domains, error = session(host, "guest", *calls)
     assert (len(found), domains, "read-only access" in error) == (1, [], True)
     assert "no agent named" in host.refused("mcp", "--agent", "nobody")
+
+
+def test_memory_search_puts_the_rarer_word_first(host):
+    write(host.store / "MEMORY.md", "- garden shed\n- garden gate\n- garden path\n- a quince\n")
+    host.add("ann")
+    found = json.loads(json.loads(call(host, "ann", "memory_search", query="garden quince")))
+    assert [hit["line"] for hit in found] == [4, 1, 2, 3]

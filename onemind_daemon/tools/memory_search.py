@@ -37,11 +37,15 @@ def search(reader: Reader, agent: str, query: str) -> list[Passage]:
 
     found = []
     for path in paths:
-        for match in _PASSAGE.finditer(text) if may_match(text := reader.text(path)) else ():
+        text = reader.text(path)
+        if not may_match(text):
+            continue
+        for match in _PASSAGE.finditer(text):
             if may_match(match[0]) and (hits := wanted.intersection(terms(match[0]))):
                 found.append((hits, path, match))
     frequency = Counter(term for hits, *_ in found for term in hits)
-    found.sort(key=lambda each: -round(sum(math.log(1 + len(found) / frequency[term]) for term in each[0]), 6))
+    rarity = {term: math.log(1 + len(found) / passages) for term, passages in frequency.items()}
+    found.sort(key=lambda each: -round(sum(rarity[term] for term in each[0]), 6))
     return [
         Passage(path, match.string.count("\n", 0, match.start()) + 1, _around(match[0], stems))
         for _, path, match in found[:_MATCHES]
@@ -53,4 +57,4 @@ def _around(text: str, stems: list[str]) -> str:
         return text
     first = min((at for stem in stems if (at := text.lower().find(stem)) >= 0), default=0)
     start = max(0, first - _LONGEST_PASSAGE // 4)
-    return f"{'…' * bool(start)}{text[start : start + _LONGEST_PASSAGE]}…"
+    return f"{'…' if start else ''}{text[start : start + _LONGEST_PASSAGE]}…"
