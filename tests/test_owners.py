@@ -1,5 +1,6 @@
 """Team context, and writes by agents that do not own a file."""
 
+import json
 import os
 
 import frontmatter
@@ -193,3 +194,31 @@ def test_team_tools_respect_ignore(host, tool, arguments):
     host.run("sync")
     answer = call(host, "bob", tool, **arguments)
     assert "Slept" not in answer and "ann" not in answer, answer
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("remember", {"text": "a fact"}),
+        ("team_list", {}),
+        ("team_read", {"domain": "health"}),
+        ("team_write", {"domain": "health", "text": "Fit."}),
+        ("strata", {"action": "start", "run": "Hives", "shared": True}),
+    ],
+)
+def test_a_tool_leaves_other_files_to_the_next_pass(host, tool, arguments):
+    ann = host.add("ann")
+    host.run("team", "write", "health", "Slept well.", "--agent", "ann")
+    write(ann / "memory/plans.md", "- a plan\n")
+    assert json.loads(call(host, "ann", tool, **arguments))
+    assert not (host.store / "memory/plans.md").exists()
+
+
+def test_tools_see_writes_that_no_pass_has_met(host):
+    ann, bob = host.add("ann"), host.add("bob")
+    write(ann / HEALTH, f"---\nowner: ann\n---\n{SLEPT}"), write(ann / "MEMORY.md", LIGHT)
+    write(ann / "team-context/study.md", LIGHT), write(host.store / "team-context/money.md", "- saved some\n")
+    assert "belongs to ann" in call(host, "bob", "team_write", domain="health", text="Fit.")
+    assert sorted(each["domain"] for each in host.json("team", "list")) == ["health", "money", "study"]
+    call(host, "bob", "remember", text="a fact")
+    assert read(bob / "MEMORY.md") == f"{LIGHT}- a fact\n"

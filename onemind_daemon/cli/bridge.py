@@ -1,13 +1,13 @@
 """bridge, continue and brief."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
-from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.store.clock import ago, iso_time
 from onemind_daemon.store.home import Home
 
@@ -61,7 +61,12 @@ def catchup(agent: str, channel: str, chat: str, as_json: bool) -> None:
 
     with _bridge() as opened:
         events = opened.catch_up(Chat(agent, channel, chat))
-    print_json({"events": shown(events)}) if as_json else say(*list(map(describe, events)) or ["Nothing new."])
+    if as_json:
+        print_json({"events": shown(events)})
+    elif events:
+        say(*map(describe, events))
+    else:
+        say("Nothing new.")
 
 
 @bridge.command()
@@ -87,14 +92,16 @@ def status(as_json: bool) -> None:
             }
         )
     else:
-        rows = [(event.channel, event.agent, event.machine, ago(event.time)) for event in channels]
-        print_table(("Channel", "Agent", "Machine", "Last active"), rows) if rows else say("No activity yet.")
+        if rows := [(event.channel, event.agent, event.machine, ago(event.time)) for event in channels]:
+            print_table(("Channel", "Agent", "Machine", "Last active"), rows)
+        else:
+            say("No activity yet.")
         if others:
             say("", "These chats hear nothing of your other conversations. If you are alone in one with the agent,")
             say("say so with `onemind bridge own CHANNEL CHAT`.")
             print_table(("Channel", "Chat", "Title"), [(event.channel, event.chat, event.title) for event in others])
         print_problems(opened.problems)
-    raise SystemExit(1 if opened.problems else 0)
+    sys.exit(1 if opened.problems else 0)
 
 
 @bridge.command()
@@ -106,13 +113,17 @@ def own(channel: str, chat: str | None, undo: bool) -> None:
 
     Without CHAT this covers the whole channel, its groups too.
     """
+    from onemind_daemon.sync.session import engine_for
+
     name = f"{channel}/{chat}" if chat else channel
 
     def change(manifest: dict[str, Any]) -> None:
         rules = manifest.setdefault("bridge", {})
-        rules["own_chats"] = [other for other in rules.get("own_chats", []) if other != name] + [name] * (not undo)
+        others = [other for other in rules.get("own_chats", []) if other != name]
+        rules["own_chats"] = others if undo else [*others, name]
 
-    with synced_engine() as engine:
+    with engine_for(Home.find()) as engine:
+        engine.catch_up(())
         engine.edit_manifest(change)
     say(f"{name} {'no longer counts' if undo else 'counts'} as yours, on every machine.")
 
@@ -137,7 +148,8 @@ def continue_topic(agent: str, as_json: bool) -> None:
         say(f"{found.topic.title} ({ago(found.topic.last_activity)})", *(f"  - {c}" for c in found.topic.conclusions))
     for note in found.notes:
         say("", note.path, *(f"  {line}" for line in note.text.splitlines()))
-    say(*[""] * bool(found.events), *map(describe, found.events))
+    if found.events:
+        say("", *map(describe, found.events))
 
 
 @click.command()
@@ -156,5 +168,7 @@ def brief(agent: str, channel: str, chat: str, budget: int, hook: bool, as_json:
         text = briefing.brief(opened, Chat(agent, channel, chat), budget)
     if hook:
         print_json({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
+    elif as_json:
+        print_json({"text": text})
     else:
-        print_json({"text": text}) if as_json else say(*text.splitlines())
+        say(*text.splitlines())

@@ -2,14 +2,25 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import click
 
 from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say
-from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.store.home import Home
+
+if TYPE_CHECKING:
+    from onemind_daemon.sync.engine import Engine
 
 _domain_argument = click.argument("domain")
 _agent_option = click.option("--agent", required=True, metavar="A", help="The agent on whose behalf this is done.")
+
+
+def _engine() -> AbstractContextManager["Engine"]:
+    from onemind_daemon.sync.session import engine_for
+
+    return engine_for(Home.find())
 
 
 @click.group()
@@ -24,7 +35,7 @@ def list_domains(stale_after: float, as_json: bool) -> None:
     """List the domains, their owners, and which are stale."""
     from onemind_daemon.team import domains
 
-    with synced_engine() as engine:
+    with _engine() as engine:
         found = domains.list_domains(engine, stale_after)
     if as_json:
         print_json(found)
@@ -43,9 +54,12 @@ def read(domain: str, agent: str | None, as_json: bool) -> None:
     """Print a domain's file."""
     from onemind_daemon.team import domains
 
-    with synced_engine() as engine:
+    with _engine() as engine:
         text = domains.read(engine, domain, agent)
-    print_json({"path": domains.path_of(domain), "text": text}) if as_json else print_text(text.encode())
+    if as_json:
+        print_json({"path": domains.path_of(domain), "text": text})
+    else:
+        print_text(text.encode())
 
 
 @team.command()
@@ -58,7 +72,7 @@ def write(domain: str, text: str | None, agent: str, append: bool) -> None:
     from onemind_daemon.team import domains
 
     data = sys.stdin.buffer.read() if text in (None, "-") else os.fsencode(text or "")
-    with synced_engine() as engine:
+    with _engine() as engine:
         domains.write(engine, domain, agent, data, append)
     say(f"Wrote {domains.path_of(domain)}.")
 
@@ -70,7 +84,7 @@ def claim(domain: str, agent: str) -> None:
     """Make an agent the owner of a domain that has none."""
     from onemind_daemon.team import domains
 
-    with synced_engine() as engine:
+    with _engine() as engine:
         domains.claim(engine, domain, agent)
     say(f"{domains.path_of(domain)} belongs to {agent}.")
 
@@ -82,6 +96,6 @@ def transfer(domain: str, to: str) -> None:
     """Hand a domain to another agent."""
     from onemind_daemon.team import domains
 
-    with synced_engine() as engine:
+    with _engine() as engine:
         domains.transfer(engine, domain, to)
     say(f"{domains.path_of(domain)} belongs to {to}.")

@@ -1,13 +1,13 @@
-"""Listing, reading, writing and handing over domains."""
+"""Listing, reading, writing and handing over domains. Each catches up on the files that it needs."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import filterfalse
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.sync.access import require_reader, require_writer
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.gate import owners_of, update_team_header
@@ -32,28 +32,31 @@ def path_of(domain: str) -> str:
 
 
 def list_domains(engine: Engine, stale_after_days: float) -> list[Domain]:
+    _catch_up_on_all(engine)
     domains = []
     paths = filter(layout.is_team_file, engine.context.journal.files(layout.TEAM))
     for path in filterfalse(engine.placement.manifest.ignores, paths):
         document = engine.document(path)
         updated = _last_updated(document)
-        stale = engine.context.clock.now() - updated.timestamp() > stale_after_days * 86_400
+        stale = engine.context.clock.now() - seconds_of(updated) > stale_after_days * 86_400
         owner = next(iter(owners_of(document, engine.placement.manifest)), None)
-        domains.append(Domain(path.split("/")[1].removesuffix(".md"), path, owner, updated.isoformat(), stale))
+        domains.append(Domain(path.split("/")[1].removesuffix(".md"), path, owner, updated, stale))
     return domains
 
 
-def _last_updated(document: Document) -> datetime:
+def _catch_up_on_all(engine: Engine) -> None:
+    """Only a look into the folders finds the files that the journal does not know yet."""
+    engine.catch_up(())
+    roots = [engine.placement.store, *(agent.folder for agent in engine.setup.agents)]
+    engine.spread(engine.context.journal.files(layout.TEAM), hints=[root / layout.TEAM for root in roots])
+
+
+def _last_updated(document: Document) -> str:
     """The header's date or, if it has none or someone has since edited the file in the store, the journal's."""
     writes = [record for record in document.history.records.values() if record.is_write]
-    try:
-        stated = datetime.fromisoformat(
-            team_header.value_of(document.content(document.merged), team_header.LAST_UPDATED)
-        )
-        times = [stated.timestamp(), *(write.time for write in writes if write.reason)]
-    except (ValueError, OverflowError, OSError):
-        times = [write.time for write in writes]
-    return datetime.fromtimestamp(int(min(max(0, *times), 2**37)), UTC)
+    if stated := seconds_of(team_header.value_of(document.content(document.merged), team_header.LAST_UPDATED)):
+        return iso_time(max([stated, *(write.time for write in writes if write.reason)]))
+    return iso_time(max((write.time for write in writes), default=0))
 
 
 def _existing(engine: Engine, domain: str) -> Document:
@@ -63,6 +66,7 @@ def _existing(engine: Engine, domain: str) -> Document:
 
 
 def read(engine: Engine, domain: str, agent: str | None) -> str:
+    engine.catch_up([path_of(domain)])
     if agent:
         require_reader(engine.placement.manifest, agent)
     document = _existing(engine, domain)
@@ -71,8 +75,10 @@ def read(engine: Engine, domain: str, agent: str | None) -> str:
 
 def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
     """Claims the domain if nobody has."""
+    path = path_of(domain)
+    engine.catch_up([path])
     require_writer(engine.placement.manifest, agent)
-    document = engine.document(path := path_of(domain))
+    document = engine.document(path)
     owners = owners_of(document, engine.placement.manifest)
     if owners and agent not in owners:
         remedy = f"Ask {owners[0]}, or run `onemind team transfer {domain} --to {agent}`."
@@ -96,13 +102,19 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) ->
         )
     document, text = _owned_by(engine, domain, agent), decode(text)[0].encode("utf-8", "replace")
     before = document.content(document.merged) or b""
-    data = before + text if append else text if team_header.has_header(text) else team_header.header(before) + text
+    if append:
+        data = before + text
+    elif team_header.has_header(text):
+        data = text
+    else:
+        data = team_header.header(before) + text
     changed = team_header.substance(data) != team_header.substance(before)
     document.overwrite(team_header.with_values(data, agent, engine.context.clock.now() if changed else None), agent)
     engine.spread([document.path])
 
 
 def transfer(engine: Engine, domain: str, to: str) -> None:
+    engine.catch_up([path_of(domain)])
     require_writer(engine.placement.manifest, to)
     document = _existing(engine, domain)
     if document.disputes.owners() != [to]:

@@ -13,7 +13,6 @@ from onemind_daemon.sync.reader import reader_for
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.tool import SkillCatalog
-    from onemind_daemon.sync.engine import Engine
 
 
 @dataclass
@@ -36,11 +35,3 @@ class Caller:
     def bridge(self) -> Iterator[Bridge]:
         with reader_for(self.home) as reader, bridge_for(reader) as bridge:
             yield bridge
-
-    @contextlib.contextmanager
-    def engine(self) -> Iterator["Engine"]:
-        from onemind_daemon.sync.session import engine_for
-
-        with engine_for(self.home) as engine:
-            engine.sync()
-            yield engine

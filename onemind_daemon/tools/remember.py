@@ -13,13 +13,16 @@ from onemind_daemon.sync.gate import owners_of
 
 def remember(engine: Engine, agent: str, text: str, daily: bool) -> str:
     """Returns the file's path."""
-    journal, manifest = engine.context.journal, engine.placement.manifest
-    require_writer(manifest, agent)
-    if not (text := signed_entries.normalised(decode(text.encode(errors="replace"))[0]).removeprefix("- ")):
-        raise Refusal("There is no text to remember. Nothing was changed.", "Give the text.")
     own = layout.own_version(agent, "MEMORY.md")
     today = f"memory/{datetime.fromtimestamp(engine.context.clock.now()):%Y-%m-%d}.md"
-    document = engine.document(today if daily else own if journal.has(own) else "MEMORY.md")
+    engine.catch_up([today] if daily else [own, "MEMORY.md"])
+    manifest = engine.placement.manifest
+    require_writer(manifest, agent)
+    text = signed_entries.normalised(decode(text.encode(errors="replace"))[0]).removeprefix("- ")
+    if not text:
+        raise Refusal("There is no text to remember. Nothing was changed.", "Give the text.")
+    memory = own if engine.context.journal.has(own) else "MEMORY.md"
+    document = engine.document(today if daily else memory)
     if (owners := owners_of(document, manifest)) and agent not in owners:
         raise Refusal(f"{document.path} belongs to {owners[0]}. Nothing was changed.", f"Ask {owners[0]}.")
     before = decode(document.content(document.merged) or b"")[0]

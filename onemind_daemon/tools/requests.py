@@ -14,11 +14,14 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync.access import require_reader
 from onemind_daemon.sync.reader import reader_for
+from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
 from onemind_daemon.tools import memory_search
 from onemind_daemon.tools.caller import Caller
 from onemind_daemon.tools.remember import remember
 from onemind_daemon.tools.research import Research
+
+_MOST_EVENTS, _MOST_RUNS = 40, 20
 
 
 class Request(Struct, forbid_unknown_fields=True):
@@ -62,7 +65,7 @@ class Remember(Request):
     daily: bool = False
 
     def answer(self, caller: Caller) -> object:
-        with caller.engine() as engine:
+        with engine_for(caller.home) as engine:
             return {"path": remember(engine, caller.agent, self.text, self.daily)}
 
 
@@ -72,7 +75,7 @@ class TeamList(Request):
     name: ClassVar[str] = "team_list"
 
     def answer(self, caller: Caller) -> object:
-        with caller.engine() as engine:
+        with engine_for(caller.home) as engine:
             return domains.list_domains(engine, domains.STALE_AFTER_DAYS)
 
 
@@ -84,7 +87,7 @@ class TeamRead(Request):
     domain: str
 
     def answer(self, caller: Caller) -> object:
-        with caller.engine() as engine:
+        with engine_for(caller.home) as engine:
             return {"path": domains.path_of(self.domain), "text": domains.read(engine, self.domain, caller.agent)}
 
 
@@ -100,7 +103,7 @@ class TeamWrite(Request):
     append: bool = False
 
     def answer(self, caller: Caller) -> object:
-        with caller.engine() as engine:
+        with engine_for(caller.home) as engine:
             domains.write(engine, self.domain, caller.agent, self.text.encode(errors="replace"), self.append)
         return {"path": domains.path_of(self.domain)}
 
@@ -125,7 +128,7 @@ class BridgeCatchup(Request):
     def answer(self, caller: Caller) -> object:
         with caller.bridge() as bridge:
             events = bridge.catch_up(caller.chat)
-        return {"events": shown(events[-40:]), "left_out": len(events[:-40])}
+        return {"events": shown(events[-_MOST_EVENTS:]), "left_out": len(events[:-_MOST_EVENTS])}
 
 
 class BridgeRecord(Request):
@@ -163,7 +166,8 @@ class Strata(Request):
             case "status":
                 return research.status(self.run)
             case "list":
-                return [{"path": run.path, "topic": run.topic, "phase": run.phase} for run in research.listed()[:20]]
+                newest = research.listed()[:_MOST_RUNS]
+                return [{"path": run.path, "topic": run.topic, "phase": run.phase} for run in newest]
             case "hand-over":
                 return research.hand_over(self.run, caller.agent)
             case "keep":

@@ -4,7 +4,7 @@ import contextlib
 import os
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from onemind_daemon.bridge.channels import CONSOLE, Chat
 from onemind_daemon.catalog.shelf import BUNDLED
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
@@ -23,7 +24,9 @@ from onemind_daemon.strata.progress import Phase, progress_of
 from onemind_daemon.strata.reports import Books, Dispatch, Status
 from onemind_daemon.strata.runs import Run, RunRecord
 from onemind_daemon.sync.access import require_reader, require_writer
+from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.reader import reader_for
+from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import Setup
 from onemind_daemon.tools.caller import Caller
 
@@ -36,7 +39,7 @@ class Research:
 
     caller: Caller
 
-    @property
+    @cached_property
     def _shared(self) -> Path | None:
         """Local runs need no store."""
         home = self.caller.home
@@ -51,10 +54,14 @@ class Research:
         if not os.path.isabs(wanted):
             self._require_own_chat()
         run = runs.find(wanted, self.caller.directory, self._shared or self.caller.directory)
-        if self.caller.agent and self._path_in_store(run):
+        if self._path_in_store(run):
+            self._require_reader()
+        return run
+
+    def _require_reader(self) -> None:
+        if self.caller.agent:
             with reader_for(self.caller.home) as reader:
                 require_reader(reader.manifest, self.caller.agent)
-        return run
 
     def _require_own_chat(self) -> None:
         """Any other chat reaches only the runs whose paths it was given."""
@@ -80,7 +87,8 @@ class Research:
         """Another machine may be starting the same topic, so with several the folder bears this one's name."""
         if not self.caller.agent:
             raise Refusal("A shared run needs a coordinator.", "Name it with --agent.")
-        with self.caller.engine() as engine:
+        with engine_for(self.caller.home) as engine:
+            engine.catch_up(())
             engine.require_store()
             require_writer(engine.placement.manifest, self.caller.agent)
             if engine.context.others:
@@ -90,11 +98,12 @@ class Research:
 
     def _save(self, run: Run) -> Status:
         if folder := self._path_in_store(run):
-            with self.caller.engine() as engine:
+            path = f"{folder}/{runs.RECORD}"
+            with engine_for(self.caller.home) as engine:
+                engine.catch_up([path])
                 require_writer(engine.placement.manifest, run.record.coordinator)
-                document = engine.document(f"{folder}/{runs.RECORD}")
-                document.overwrite(run.record.encoded(), self.caller.agent)
-                engine.spread([document.path])
+                engine.document(path).overwrite(run.record.encoded(), self.caller.agent)
+                engine.spread([path])
         else:
             write_own(run.folder / runs.RECORD, run.record.encoded())
         return self._announce(run, self._status(run))
@@ -136,10 +145,13 @@ class Research:
     def listed(self) -> list[Status]:
         """Newest first. A run whose record has yet to arrive is left out."""
         self._require_own_chat()
-        found = []
-        for folder in runs.folders_under(self.caller.directory, *filter(None, [self._shared])):
+        roots, found = [self.caller.directory], []
+        if self._shared:
+            self._require_reader()
+            roots.append(self._shared)
+        for folder in runs.folders_under(*roots):
             with contextlib.suppress(Refusal):
-                found.append(self._status(self._find(str(folder))))
+                found.append(self._status(Run.at(folder)))
         return sorted(found, key=lambda status: seconds_of(status.started), reverse=True)
 
     def hand_over(self, wanted: str, to: str) -> Status:
@@ -152,12 +164,23 @@ class Research:
         if (phase := self._status(run).phase) is not Phase.DONE:
             raise Refusal(f"The run is in phase {phase}, and only a finished one can be kept.", "Finish it first.")
         report = f"{run.text(runs.FINAL)}\n".encode(errors="replace")
-        with self.caller.engine() as engine:
+        with engine_for(self.caller.home) as engine:
+            document = _place_for(engine, run.record.topic, report)
             if self.caller.agent:
                 require_writer(engine.placement.manifest, self.caller.agent)
-            stem = f"{layout.SKILLS}/{layout.RESOURCE}/{runs.folder_name(run.record.topic)}"
-            names = (f"{stem}{f' v{number}' * (number > 1)}.md" for number in count(1))
-            document = next(d for d in map(engine.document, names) if d.content(d.merged) in (None, report))
             document.overwrite(report, self.caller.agent)
             engine.spread([document.path])
         return document.path
+
+
+def _place_for(engine: Engine, subject: str, report: bytes) -> Document:
+    """The first of `Topic.md`, `Topic v2.md` and so on that is free, or that holds this very report."""
+    stem = f"{layout.SKILLS}/{layout.RESOURCE}/{runs.folder_name(subject)}"
+    path, number = f"{stem}.md", 1
+    while True:
+        engine.catch_up([path])
+        document = engine.document(path)
+        if document.content(document.merged) in (None, report):
+            return document
+        number += 1
+        path = f"{stem} v{number}.md"
