@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
-from onemind_daemon.bridge.events import LONGEST_TEXT, Event, excerpt
+from onemind_daemon.bridge.events import LATEST_TIME, LONGEST_NAME, LONGEST_TEXT, Event, excerpt
 from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
@@ -57,7 +57,8 @@ class Bridge:
     def collect(self) -> None:
         # After the loss of the database nobody knows what was not to be recorded, so no backlog is taken.
         was_used = (self.reader.home.root / _USED).exists()
-        self.database.note("since", since := self.database.fact("since", float, time.time() * was_used))
+        since = self.database.fact("since", float, time.time() if was_used else 0.0)
+        self.database.note("since", since)
         for agent in self.reader.setup.agents:
             if ADAPTERS[agent.framework].activity_files:
                 self._collect_from(agent, since)
@@ -73,11 +74,15 @@ class Bridge:
             signature = ""
         if not signature or signature != source.signature or source.problem:
             activity = adapter.activity(agent.folder, source.cursor)
-            oldest = max(time.time() - self.rules.keep_days * 86_400, source.heard_until * activity.is_backlog)
-            for message in (message for message in activity.messages if message.time > oldest):
-                self._add(agent.name, message, _EXCERPT)
+            oldest = time.time() - self.rules.keep_days * 86_400
+            if activity.is_backlog:
+                oldest = max(oldest, source.heard_until)
+            for message in activity.messages:
+                if message.time > oldest:
+                    self._add(agent.name, message, _EXCERPT)
             heard_until = max([source.heard_until, *(message.time for message in activity.messages)])
-            self.database.note(key, source := _Source(activity.cursor, signature, heard_until, activity.problem))
+            source = _Source(activity.cursor, signature, heard_until, activity.problem)
+            self.database.note(key, source)
         if source.problem and self._may_record(agent.name, ""):
             self.problems.append(source.problem)
 
@@ -85,14 +90,15 @@ class Bridge:
         return self.reader.manifest.entry(agent).access is Access.FULL and self.rules.covers(agent, channel)
 
     def _add(self, agent: str, message: Message, length: int) -> None:
-        if self._may_record(agent, message.channel):
-            id = short_id(
-                self.machine, agent, message.channel, message.chat, message.time, message.role, len(message.text)
-            )
-            said = self.rules.detail is Detail.EXCERPTS
-            title, text = (excerpt(message.title, _TITLE), excerpt(message.text, length)) if said else ("", "")
-            when, place = min(max(message.time, 0), 2**37), (message.channel[:200], message.chat[:200])
-            self.stream.add(Event(id, when, self.machine, agent, *place, title, message.role, text))
+        if not self._may_record(agent, message.channel):
+            return
+        id = short_id(self.machine, agent, message.channel, message.chat, message.time, message.role, len(message.text))
+        when = min(max(message.time, 0), LATEST_TIME)
+        channel, chat = message.channel[:LONGEST_NAME], message.chat[:LONGEST_NAME]
+        title = text = ""
+        if self.rules.detail is Detail.EXCERPTS:
+            title, text = excerpt(message.title, _TITLE), excerpt(message.text, length)
+        self.stream.add(Event(id, when, self.machine, agent, channel, chat, title, message.role, text))
 
     def record(self, chat: Chat, text: str, title: str = "") -> None:
         require_writer(self.reader.manifest, chat.agent)
@@ -170,6 +176,9 @@ def bridge_for(reader: Reader, dry_run: bool = False) -> Iterator[Bridge]:
                 bridge.exchange()
             scrub = database.fact("scrub", bool, False)
             database.note("scrub", False)
-            database.empty_log() if scrub else database.commit()
+            if scrub:
+                database.empty_log()
+            else:
+                database.commit()
             if not (marker := reader.home.root / _USED).exists():
                 marker.touch()

@@ -7,14 +7,15 @@ from msgspec import Meta, Struct
 from onemind_daemon.store.clock import ago, iso_time
 from onemind_daemon.store.secrets import masked
 
-LONGEST_TEXT = 1000
+LONGEST_TEXT, LONGEST_NAME = 1000, 200
+LATEST_TIME = 2**37
 
-_Name = Annotated[str, Meta(max_length=200)]
+_Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
     id: _Name
-    time: Annotated[float, Meta(ge=0, le=2**37)]
+    time: Annotated[float, Meta(ge=0, le=LATEST_TIME)]
     machine: _Name
     agent: _Name
     channel: _Name

@@ -51,8 +51,12 @@ class Stream:
         if self._database.column("SELECT 1 FROM erased WHERE id = ?", event.id):
             event = replace(event, title="", text="")
         row = event.id, event.time, time.time(), file, msgspec.json.encode(event)
-        if self._database.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row).rowcount:
-            self._erase(event.erases) if event.erases else self._note_channel(event)
+        if not self._database.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row).rowcount:
+            return
+        if event.erases:
+            self._erase(event.erases)
+        else:
+            self._note_channel(event)
 
     def _note_channel(self, event: Event) -> None:
         upsert = "INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = max(time, excluded.time)"
@@ -92,7 +96,8 @@ class Stream:
         if not (self._root / self._own).with_name(CARD).exists():
             return
         listing = dict(self._listing())
-        for name in (changed := self._changed(listing)):
+        changed = self._changed(listing)
+        for name in changed:
             self._read(name, listing.get(name))
         changed += self._changed(listing)  # those in which an event was erased just now
         expired = {name for name in listing if name.rpartition("/")[2] < _day(oldest) and self._was_ours(name)}
@@ -127,7 +132,10 @@ class Stream:
         elif isinstance(found := look(self._root / name), Found):
             for line in found.data.splitlines():
                 with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-                    self._note_channel(_decode(line)) if name.endswith(_CHANNELS) else self.add(_decode(line), name)
+                    if name.endswith(_CHANNELS):
+                        self._note_channel(_decode(line))
+                    else:
+                        self.add(_decode(line), name)
             self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, signature)
 
     def _file_new_events(self) -> Iterator[str]:
@@ -136,15 +144,15 @@ class Stream:
         filed = database.column("SELECT count(*) FROM events WHERE file > ? AND file < ?", today, f"{today}~")[0]
         for number, position in enumerate(waiting, filed):
             part = number // _EVENTS_IN_A_FILE
-            name = f"{today}{f'.{part}' if part else ''}.jsonl"
+            name = f"{today}.{part}.jsonl" if part else f"{today}.jsonl"
             database.execute("UPDATE events SET file = ? WHERE position = ?", name, position)
             database.execute("DELETE FROM files WHERE name = ?", name)
             yield name
 
     def _write(self, name: str, lines: list[bytes]) -> None:
-        path, data = self._root / name, b"".join(line + b"\n" for line in lines)
         if not lines:
             return
+        path, data = self._root / name, b"".join(line + b"\n" for line in lines)
         if not (isinstance(found := look(path), Found) and found.data == data):
             path.parent.mkdir(exist_ok=True)
             write_own(path, data, durable=False)

@@ -19,6 +19,7 @@ from onemind_daemon.store.originals import Originals
 _MOST_EVENTS, _MOST_NOTES, _MOST_CONCLUSIONS = 12, 3, 3
 _LONGEST_NOTE = 1200
 _OF_EVENTS = "the context is from events"
+_ASKS_TO_CONTINUE = r"(?i)\b(continue|resume|left off|where were we|carry on|go on)\b|继续|接着"
 _DATED = re.compile(r"memory/(\d{4}-\d\d-\d\d)\b")
 
 
@@ -59,7 +60,8 @@ def pick_up(bridge: Bridge, chat: Chat) -> PickUp:
 
 
 def follow(bridge: Bridge) -> None:
-    if (latest := _of_events(_recent_events(bridge))).title or bridge.database.fact(_OF_EVENTS, bool, False):
+    latest = _of_events(_recent_events(bridge))
+    if latest.title or bridge.database.fact(_OF_EVENTS, bool, False):
         _keep(bridge, latest, Topic())
 
 
@@ -68,23 +70,23 @@ def _recent_events(bridge: Bridge) -> list[Event]:
 
 
 def _of_events(newest_first: list[Event]) -> Topic:
-    """Asking to continue starts a conversation too, which must not become the topic."""
     said = [event for event in newest_first if event.text or event.title]
-    substantial = (e for e in said if e.role != "agent" and (not e.role or not e.text or _says_something(e.text)))
-    if (latest := next(substantial, None)) is None:
+    if (latest := next(filter(_sets_topic, said), None)) is None:
         return Topic()
     conversation = [event for event in said if event.conversation == latest.conversation]
     conclusions = [event.text for event in conversation if event.role != "user" and event.text][:_MOST_CONCLUSIONS]
     # A messenger's chat lasts for years and keeps its first title, so the latest words count too.
-    title = (
-        latest.text if latest.text.startswith(latest.title) else ": ".join(filter(None, (latest.title, latest.text)))
-    )
-    return Topic(title, conversation[0].time, conclusions[::-1])
+    parts = [latest.text] if latest.text.startswith(latest.title) else [latest.title, latest.text]
+    return Topic(": ".join(filter(None, parts)), conversation[0].time, conclusions[::-1])
 
 
-def _says_something(text: str) -> bool:
-    asks_to_continue = re.search(r"(?i)\b(continue|resume|left off|where were we|carry on|go on)\b|继续|接着", text)
-    return len(text.encode()) > (60 if asks_to_continue else 12)
+def _sets_topic(event: Event) -> bool:
+    """Asking to continue starts a conversation too, which must not become the topic."""
+    if event.role == "agent":
+        return False
+    if not event.role or not event.text:
+        return True
+    return len(event.text.encode()) > (60 if re.search(_ASKS_TO_CONTINUE, event.text) else 12)
 
 
 def _recent_notes(bridge: Bridge) -> list[Note]:
@@ -102,8 +104,8 @@ def _ending(text: str) -> str:
 
 def _of_notes(notes: list[Note]) -> Topic:
     """A note counts from the start of its day, so a conversation on that day comes first."""
-    today = datetime.now().timestamp() + 86_400
-    for note in (note for note in reversed(notes) if 0 < seconds_of(note.date) < today):
+    tomorrow = datetime.now().timestamp() + 86_400
+    for note in (note for note in reversed(notes) if 0 < seconds_of(note.date) < tomorrow):
         lines = [line for line in note.text.splitlines() if line.strip("#-* ") not in ("", note.date)]
         start = max((i for i, line in enumerate(lines) if line.startswith("#")), default=max(len(lines) - 1, 0))
         if section := [line.strip("#-* ")[:200] for line in lines[start:]]:
@@ -120,9 +122,10 @@ def _keep(bridge: Bridge, said: Topic, noted: Topic) -> Topic:
         stored = Topic(stored.title, found.mtime_ns / 1e9, stored.conclusions)
     # What we wrote ourselves is worked out anew while its sources last, so that forgotten text leaves it.
     has_expired = bridge.database.fact(_OF_EVENTS, bool, False) and not any(bridge.stream.newest_first())
-    outlives_events = not is_ours or has_expired
-    topic = max([said, noted, *[stored] * outlives_events], key=lambda each: (bool(each.title), each.last_activity))
-    if topic is not stored and (data := _render(topic) if topic.title else b"") != before:
+    candidates = [said, noted, stored] if has_expired or not is_ours else [said, noted]
+    topic = max(candidates, key=lambda each: (bool(each.title), each.last_activity))
+    data = _render(topic) if topic.title else b""
+    if topic is not stored and data != before:
         if not is_ours:
             Originals(home.originals).rescue(home.current_context, before)
         write_own(home.current_context, data, 0o600, durable=False)

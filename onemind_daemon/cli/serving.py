@@ -23,7 +23,8 @@ def mcp(agent: str, channel: str) -> None:
     from onemind_daemon.sync.reader import reader_for
     from onemind_daemon.tools.caller import Caller
 
-    with reader_for(home := Home.find()) as reader:
+    home = Home.find()
+    with reader_for(home) as reader:
         require_agent(reader.manifest, agent)
     asyncio.run(serve(Caller(home, Chat(agent, channel)), reader.manifest.entry(agent).access))
 

@@ -60,7 +60,10 @@ def strata() -> None:
 def start(topic: str, shared: bool, directory: Path, agent: str, as_json: bool) -> None:
     """Make the folders of a new run."""
     started = _research(directory, agent).start(topic, shared)
-    print_json(started) if as_json else _show(started)
+    if as_json:
+        print_json(started)
+    else:
+        _show(started)
 
 
 @strata.command("next")
@@ -87,7 +90,10 @@ def next_step(run: str, directory: Path, agent: str, as_json: bool) -> None:
 def status(run: str, directory: Path, as_json: bool) -> None:
     """Show a run's phase, and what is missing or malformed."""
     found = _research(directory).status(run)
-    print_json(found) if as_json else _show(found)
+    if as_json:
+        print_json(found)
+    else:
+        _show(found)
     sys.exit(1 if found.problems else 0)
 
 

@@ -11,6 +11,8 @@ from onemind_daemon.store import layout
 
 OWNER, LAST_UPDATED = "owner", "last_updated"
 
+_NEEDS_NO_QUOTES = r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[^\W\d][\w.-]*"
+
 
 def _lines(data: bytes | None) -> list[str]:
     return MARKDOWN.split(decode(data or b"")[0])
@@ -41,20 +43,18 @@ def header(data: bytes | None) -> bytes:
 
 def with_values(data: bytes, owner: str, updated_at: float | None) -> bytes:
     lines = _lines(data)
-    is_bare = re.fullmatch(r"[^\W\d][\w.-]*", owner) and not re.fullmatch(
-        "(?i)y|n|yes|no|on|off|true|false|null", owner
-    )
-    values = (
-        {} if value_of(data, OWNER) == owner else {OWNER: owner if is_bare else json.dumps(owner, ensure_ascii=False)}
-    )
+    values = {}
+    if value_of(data, OWNER) != owner:
+        values[OWNER] = owner if re.fullmatch(_NEEDS_NO_QUOTES, owner) else json.dumps(owner, ensure_ascii=False)
     if updated_at is not None:
         values[LAST_UPDATED] = datetime.fromtimestamp(updated_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     if not MARKDOWN.frontmatter_end(lines):
         return MARKDOWN.join(["---", *(f"{key}: {value}" for key, value in values.items()), "---", *lines]).encode()
     for key, value in values.items():
-        end = MARKDOWN.frontmatter_end(lines)
-        at = dict(MARKDOWN.entries(lines)).get(key, range(end, end))
-        lines[at.start : at.start + bool(at)] = [f"{key}: {value}"]
+        if entry := dict(MARKDOWN.entries(lines)).get(key):
+            lines[entry.start] = f"{key}: {value}"
+        else:
+            lines.insert(MARKDOWN.frontmatter_end(lines), f"{key}: {value}")
     return MARKDOWN.join(lines).encode()
 
 

@@ -46,7 +46,8 @@ def _headings(lines: list[str]) -> Iterator[tuple[int, int, str]]:
 
 
 def section(text: str, title: str) -> str | None:
-    headings = list(_headings(lines := text.split("\n")))
+    lines = text.split("\n")
+    headings = list(_headings(lines))
     if not (matching := [heading for heading in headings if heading[2].startswith(title.casefold())]):
         return None
     start, level, _ = min(matching, key=lambda heading: len(heading[2]))

@@ -28,6 +28,9 @@ class Phase(StrEnum):
     DONE = "done"
 
 
+_ROLES_IN = {Phase.RESEARCH: (Role.RESEARCHER, Role.ANALYST), Phase.IMPLEMENT: (Role.IMPLEMENTER,)}
+
+
 @dataclass(frozen=True)
 class Worker:
     number: int
@@ -65,9 +68,10 @@ class _Replay:
         self._run, self._progress, self._hired = run, Progress(), 0
 
     def play(self) -> Progress:
-        if (planned := self._plan()) and self._work_through(planned, ()):
-            while (verdict := self._verify()) and self._answer(verdict, planned):
-                pass
+        planned = self._plan()
+        has_work_to_verify = bool(planned) and self._work_through(planned, ())
+        while has_work_to_verify and (verdict := self._verify()):
+            has_work_to_verify = self._answer(verdict, planned)
         return self._progress
 
     def _plan(self) -> list[tuple[Role, str]]:
@@ -103,10 +107,11 @@ class _Replay:
     def _work_through(self, planned: list[tuple[Role, str]], constraints: tuple[str, ...]) -> bool:
         standing = self._progress.standing
         standing.clear()
-        for phase, makes in ((Phase.RESEARCH, False), (Phase.IMPLEMENT, True)):
+        for phase, roles in _ROLES_IN.items():
             inputs = tuple(worker.output for worker in standing)
-            tasks = (each for each in planned if (each[0] is Role.IMPLEMENTER) == makes)
-            workers = [self._hire(Worker(0, role, task, inputs, constraints)) for role, task in tasks]
+            workers = [
+                self._hire(Worker(0, role, task, inputs, constraints)) for role, task in planned if role in roles
+            ]
             standing += workers
             if not self._have_delivered(phase, workers):
                 return False

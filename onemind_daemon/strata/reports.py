@@ -8,7 +8,7 @@ from onemind_daemon.errors import Problem
 from onemind_daemon.store.home import absolute
 from onemind_daemon.strata import outputs
 from onemind_daemon.strata.outputs import Role, Verdict
-from onemind_daemon.strata.progress import Phase, Progress, Worker, progress_of
+from onemind_daemon.strata.progress import Phase, Worker, progress_of
 from onemind_daemon.strata.runs import FINAL, PLAN, SOURCES, Run
 
 _DISPATCH = "Hand each dispatch to one worker, word for word. When they have finished, ask for `next` again."
@@ -71,20 +71,20 @@ class Books:
             progress.verdicts,
             [self._at(worker.output) for worker in delivered if worker],
             [self._at(worker.output) for worker in progress.due if worker.output not in progress.faults],
-            self._problems(progress),
+            self._problems(),
             instruction,
         )
 
-    def _problems(self, progress: Progress) -> list[Problem]:
+    def _problems(self) -> list[Problem]:
         """A false citation holds nothing up, since the file may be on another machine. The Verifier is told."""
         problems = [
             Problem(self._at(file), f"It is malformed: {'; '.join(faults)}.", "Have its author write it again.")
-            for file, faults in progress.faults.items()
+            for file, faults in self._progress.faults.items()
         ]
         for file, cited in self._false_citations.items():
             message = f"It cites what does not exist on this machine: {', '.join(cited)}."
             problems.append(Problem(self._at(file), message, "Do not rely on those claims unless they are verified."))
-        if progress.phase is not Phase.DONE and self._run.text(FINAL):
+        if self._progress.phase is not Phase.DONE and self._run.text(FINAL):
             problems.append(
                 Problem(self._at(FINAL), "It was written before the last verdict.", "`next` makes it a draft.")
             )
@@ -117,9 +117,8 @@ class Books:
             texts.append(("findings_to_correct_in_your_last_input", worker.corrections))
         texts += [("your_last_attempt_was_malformed", fault) for fault in self._progress.faults.get(worker.output, ())]
         if worker.role is Role.VERIFIER:
-            texts += [
-                ("citation_not_found", f"{c} in {f}") for f, cited in self._false_citations.items() for c in cited
-            ]
+            for file, cited in self._false_citations.items():
+                texts += [("citation_not_found", f"{citation} in {file}") for citation in cited]
         fields = [*((tag, escape(text, quote=False)) for tag, text in texts), *paths]
         closing = "Read the plan first. Write in its language, under the schema's English headings, to the output file."
         return "\n".join(

@@ -5,7 +5,7 @@ import os
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -93,8 +93,8 @@ def day_folder(day: date) -> Path:
 
 def new_folder(wanted: Path) -> Path:
     wanted.parent.mkdir(parents=True, exist_ok=True)
-    numbered = (wanted.with_name(wanted.name + f" {number}" * (number > 1)) for number in count(1))
-    return next(filter(_make_if_free, numbered))
+    numbered = (wanted.with_name(f"{wanted.name} {number}") for number in count(2))
+    return next(filter(_make_if_free, chain([wanted], numbered)))
 
 
 def _make_if_free(folder: Path) -> bool:
@@ -113,10 +113,12 @@ def folders_under(*roots: Path) -> list[Path]:
 
 def find(wanted: str, directory: Path, shared: Path) -> Run:
     """By its path, its path in the store, its folder's name, or its topic."""
-    places = [absolute(root / os.path.expanduser(wanted)) for root in (directory, shared, shared.parent)]
-    found = [place for place in places if os.path.isdir(place / PRIMARY)][:1]
-    name, folders = layout.folded(folder_name(wanted)), [] if found else folders_under(directory, shared)
-    found = found or [folder for folder in folders if layout.folded(folder.name) == name]
+    for root in (directory, shared, shared.parent):
+        place = absolute(root / os.path.expanduser(wanted))
+        if os.path.isdir(place / PRIMARY):
+            return Run.at(place)
+    name, folders = layout.folded(folder_name(wanted)), folders_under(directory, shared)
+    found = [folder for folder in folders if layout.folded(folder.name) == name]
     found = found or [folder for folder in folders if layout.folded(folder.name.rpartition(" on ")[0]) == name]
     if len(found) != 1:
         raise Refusal(f"{wanted} names no single run.", "Give its path; `onemind strata list` shows them.")

@@ -23,7 +23,7 @@ _WITHHELD = (
 )
 _END = "\n\n(End of the briefing.)\n"
 """A framework may put the user's own words right after it."""
-_SHORTEST_QUOTE = 80
+_LONGEST_HEADING, _SHORTEST_QUOTE = 160, 80
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,9 @@ class _Section:
 
     def render(self, room: int) -> str:
         quoted = "\n".join(f"> {line}" for line in self.text.splitlines() if line.strip())
-        heading = " ".join(self.heading.split())[:160]
-        if len(quoted) > (room := room - len(heading) - 6):
+        heading = " ".join(self.heading.split())[:_LONGEST_HEADING]
+        room -= len(heading) + 6  # its marks and line ends
+        if len(quoted) > room:
             quoted = f"> …{quoted[4 - room :].lstrip('>')}" if self.keeps_end else f"{quoted[: room - 1].rstrip()}…"
         return f"\n\n## {heading}\n{quoted}"
 
@@ -47,9 +48,9 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     require_agent(manifest, chat.agent)
     identity = f"# OneMind\nYou are the agent {chat.agent}, on the machine {bridge.machine}."
     if manifest.entry(chat.agent).access is Access.SKILLS_ONLY:
-        return f"{identity} Shared skills are in skill_catalog.{_END}" * is_first
+        return f"{identity} Shared skills are in skill_catalog.{_END}" if is_first else ""
     if not bridge.is_own(chat):
-        return f"{identity} {_WITHHELD}{_END}" * is_first
+        return f"{identity} {_WITHHELD}{_END}" if is_first else ""
     events = "\n".join(map(describe, bridge.catch_up(chat)))
     sections = [_Section("Said elsewhere since you last caught up", events, keeps_end=True)] if events else []
     if not is_first:
@@ -64,14 +65,15 @@ def _fit(opening: str, sections: list[_Section], budget: int) -> str:
     """Short sections are whole, and the long ones share what is left equally."""
     more = "\n\n({} more sections did not fit; see team_list and memory_search.)"
     room, shown = budget - len(opening + more + _END) - 4, list(sections)
-    while shown and room // len(shown) < max(len(s.heading[:160]) for s in shown) + _SHORTEST_QUOTE:
+    while shown and room // len(shown) < max(len(s.heading[:_LONGEST_HEADING]) for s in shown) + _SHORTEST_QUOTE:
         shown.pop()
     rendered: dict[_Section, str] = {}
     for done, section in enumerate(sorted(shown, key=lambda section: len(section.text))):
         rendered[section] = section.render(room // (len(shown) - done))
         room -= len(rendered[section])
     left_out = len(sections) - len(shown)
-    return opening + "".join(rendered[section] for section in shown) + more.format(left_out) * bool(left_out) + _END
+    closing = more.format(left_out) + _END if left_out else _END
+    return opening + "".join(rendered[section] for section in shown) + closing
 
 
 def _conflicts(reader: Reader, agent: str) -> Iterator[_Section]:
@@ -94,7 +96,7 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
             heading = signed_entries.heading(agent)
             lines = [line for line in lines if line != heading and not signed_entries.text_of(line, agent)]
         if text := "\n".join(lines).strip():
-            yield _Section(f"The shared {name}; memory_search finds what is cut", text, name == "MEMORY.md")
+            yield _Section(f"The shared {name}; memory_search finds what is cut", text, keeps_end=name == "MEMORY.md")
 
 
 def _team_context(reader: Reader, agent: str) -> list[_Section]:
@@ -102,7 +104,8 @@ def _team_context(reader: Reader, agent: str) -> list[_Section]:
     found = []
     for path in filter(layout.is_team_file, reader.markdown_in(layout.TEAM)):
         owners, data = reader.owners(path), reader.text(path).encode(errors="replace")
-        if agent not in owners and (body := data[len(team_header.header(data)) :].decode(errors="replace").strip()):
+        body = data[len(team_header.header(data)) :].decode(errors="replace").strip()
+        if body and agent not in owners:
             updated = seconds_of(team_header.value_of(data, team_header.LAST_UPDATED))
             age = f"updated {ago(updated)}" if updated else "of unknown age"
             found.append((-updated, _Section(f"{path}, owned by {next(iter(owners), 'nobody')}, {age}", body)))
