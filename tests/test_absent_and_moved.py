@@ -221,6 +221,19 @@ def test_a_stray_file_in_a_mount_point_deletes_nothing(host, stray, noticed):
     assert (read(host.store / "MEMORY.md"), read(host.store / "memory/a.md")) == (MEMORY, "- a note\n")
 
 
+def test_an_unmounted_workspace_is_told_from_the_deletion_of_its_only_file(host):
+    write(host.store / "MEMORY.md", MEMORY)
+    away = emptied(ann := host.add("ann"))
+    for _ in range(2):
+        host.run("sync", expect=1)
+    assert (read(host.store / "MEMORY.md"), files_in(ann)) == (MEMORY, [])
+    away.replace(ann)
+    host.run("sync")
+    (ann / "MEMORY.md").unlink()
+    host.run("sync")
+    assert read(host.store / "MEMORY.md") is None
+
+
 def test_removing_an_agent_that_is_away_says_what_remains(host):
     write(host.store / "MEMORY.md", MEMORY), write(host.store / "SOUL.md", "Be kind.\n")
     emptied(ann := host.add("ann", "--attach", "hardlink"))

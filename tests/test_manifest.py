@@ -185,6 +185,18 @@ def test_deleting_a_skill_in_a_workspace_only_disables_it(a, attach):
     assert not (ann / "skills/pdf").exists()
 
 
+def test_enabling_a_skill_over_its_leftovers_keeps_new_files_and_brings_back_no_deleted_one(a):
+    a.save(script := a.store / "skills/pdf/split.py", "print()\n")
+    ann = a.add("ann")
+    switch(a, "ann", pdf=True, news=True)
+    (ann / "skills/pdf/SKILL.md").unlink()
+    a.sync()
+    script.unlink()
+    a.save(ann / "skills/pdf/join.py", "print(1)\n")
+    switch(a, "ann", pdf=True)
+    assert files_in(a.store / "skills/pdf") == files_in(ann / "skills/pdf") == ["SKILL.md", "join.py"]
+
+
 def test_a_skill_that_an_agent_makes_reaches_its_other_machine(world, a):
     ann = a.add("ann")
     b = world.machine("b")

@@ -8,8 +8,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import ReplicaState
-from onemind_daemon.sync.skills import book_key
-from onemind_daemon.sync.workspace import SkillBook
+from onemind_daemon.sync.workspace import SkillBook, book_key
 
 
 class _Left(Struct, array_like=True):
@@ -53,5 +52,5 @@ def recognise_files(context: Context, agent: Agent, moved_from: Agent | None) ->
             context.states.put(agent.folder / relative, was.path, None, was.state)
     database.note(_key(agent), {})
     if moved_from:
-        book = database.fact(book_key(agent.name, moved_from.folder), SkillBook, SkillBook())
-        database.note(book_key(agent.name, agent.folder), book)
+        book = database.fact(book_key(moved_from), SkillBook, SkillBook())
+        database.note(book_key(agent), book)

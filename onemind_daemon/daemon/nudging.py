@@ -67,6 +67,6 @@ class Nudger:
         locations, deadline = {self._written.get()}, time.monotonic() + _GATHER_S
         with contextlib.suppress(queue.Empty):
             while True:
-                only_journal = all("_onemind" in location.parts for location in locations)
+                only_journal = all(layout.OWN in location.parts for location in locations)
                 locations.add(self._written.get(timeout=max(0, deadline - time.monotonic()) if only_journal else 0))
         return locations

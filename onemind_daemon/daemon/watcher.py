@@ -50,7 +50,7 @@ def folders_for(home: Home, setup: Setup) -> Iterator[Watched]:
     """Only the shared parts: a workspace may be a large repository, or hold a busy database."""
     yield Watched(home.root, False)
     yield Watched(setup.identity.store, False)
-    yield from (Watched(setup.identity.store / name, True) for name in (*layout.FOLDERS, "_onemind"))
+    yield from (Watched(setup.identity.store / name, True) for name in (*layout.FOLDERS, layout.OWN))
     for agent in setup.agents:
         for area, place in ADAPTERS[agent.framework].places:
             yield Watched((agent.folder / place).parent, False)

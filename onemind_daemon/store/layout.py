@@ -19,7 +19,8 @@ RESOURCE = "resource"
 RUNS = "strata"
 FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config", RUNS)
 AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
-MACHINES = "_onemind/machines"
+OWN = "_onemind"
+MACHINES = f"{OWN}/machines"
 BRIDGE = "bridge"
 """In a machine's folder."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.disk.writing import TEMPORARY_PREFIX, Swap
 from onemind_daemon.errors import Refusal
+from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.placement import Placement
 from onemind_daemon.sync.visit import Visit
@@ -88,7 +89,7 @@ class Files:
                 context.journal.publish()
         except OSError as error:
             message = f"The store cannot be written: {reason_of(error)}. Changes are kept on this machine meanwhile."
-            context.report("publish", "_onemind", message, "Make the store writable, or free some space.")
+            context.report("publish", layout.OWN, message, "Make the store writable, or free some space.")
             return False
         return True
 

@@ -16,16 +16,28 @@ def _key(agent: Agent) -> str:
     return f"{agent.folder} is away"
 
 
+def _identity_key(agent: Agent) -> str:
+    return f"identity of {agent.folder}"
+
+
+def _identity(agent: Agent) -> str:
+    status = agent.folder.stat()
+    return f"{status.st_dev} {status.st_ino}"
+
+
 def _absence(database: Database, agent: Agent) -> str | None:
     """Once it was away, only a file that it had shows that it is back: anything may write into a mount point."""
     try:
-        names = os.listdir(agent.folder)
+        names, identity = os.listdir(agent.folder), _identity(agent)
     except OSError as error:
         return f"cannot be opened ({reason_of(error)})"
     was_away = database.fact(_key(agent), bool, False)
     if not was_away and any(layout.is_content(name) and name != "lost+found" for name in names):
         return None
-    return "has become empty" if ReplicaStates(database).lost_entirely(agent.folder) else None
+    # The loss of a single file is its deletion, unless the folder is another one too.
+    is_another = identity != database.fact(_identity_key(agent), str, identity)
+    lost = ReplicaStates(database).lost_entirely(agent.folder, at_least=1 if is_another else 2)
+    return "has become empty" if lost else None
 
 
 def is_away(home: Home, agent: Agent) -> bool:
@@ -43,6 +55,9 @@ def check_workspace(context: Context, agent: Agent) -> tuple[bool, bool]:
     if fault:
         remedy = f"Mount it, or run `onemind agent add {agent.name} --workspace DIR` to fill it again."
         context.report(subject, agent.folder, f"The workspace of {agent.name} {fault}. Nothing was deleted.", remedy)
-    elif was_away:
+        return False, False
+    with contextlib.suppress(OSError):
+        database.note(_identity_key(agent), _identity(agent))
+    if was_away:
         context.states.forget_missing(agent.folder)  # it may have come back in part
-    return not fault, was_away and not fault
+    return True, was_away

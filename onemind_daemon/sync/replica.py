@@ -172,10 +172,10 @@ class ReplicaStates:
         rows = self._database.execute(query, location.as_posix(), *below(location.as_posix()))
         return {found: (path, self._signature.decode(signature)) for found, path, signature in rows}
 
-    def lost_entirely(self, folder: Path) -> list[str]:
-        """The paths of its replicas, if it had several and not one of them is left."""
+    def lost_entirely(self, folder: Path, at_least: int = 2) -> list[str]:
+        """The paths of its replicas, if it had that many and not one of them is left."""
         known = {at: path for at, (path, signature) in self.signatures(folder).items() if signature != ABSENT}
-        return list(known.values()) if len(known) > 1 and not any(map(os.path.lexists, known)) else []
+        return list(known.values()) if len(known) >= at_least and not any(map(os.path.lexists, known)) else []
 
     def unsettled_below(self, folder: Path) -> list[str]:
         """The paths of replicas that the last visit could not vouch for."""
@@ -194,6 +194,11 @@ class ReplicaStates:
 
     def put(self, at: Path, path: str, signature: Signature | None, state: ReplicaState) -> None:
         self._database.execute(_PUT, at.as_posix(), path, msgspec.json.encode(signature), msgspec.json.encode(state))
+
+    def doubt_all(self) -> None:
+        """Makes the next full pass visit every file."""
+        self._database.execute("UPDATE files SET settled = 0")
+        self._database.execute("UPDATE replicas SET signature = ?", msgspec.json.encode(None))
 
     def forget(self, location: Path) -> None:
         self._database.execute("DELETE FROM replicas WHERE location = ?", location.as_posix())

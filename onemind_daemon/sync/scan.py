@@ -19,6 +19,22 @@ class Scanner:
     def __init__(self, context: Context, placement: Placement, found_copies: dict[str, set[Path]]) -> None:
         self._context, self._placement, self._copies = context, placement, found_copies
 
+    def everything(self) -> set[str]:
+        problems = self._context.problems
+        for subject in [subject for subject in problems if isinstance(subject, tuple) and subject[0] == "scan"]:
+            del problems[subject]
+        paths = self.store() | self.shares() | set(self._context.journal.unsettled())
+        return paths.union(*map(self.workspace, self._placement.workspaces.values()))
+
+    def files_of_skills(self, space: Workspace, skills: Iterable[str]) -> set[str]:
+        """Changed or not, in the store or in the workspace."""
+        folders = [f"{layout.SKILLS}/{name}" for name in skills]
+        paths = self.workspace(space, folders)
+        for folder in folders:
+            paths.update(self._context.journal.files(folder))
+            paths.update(path for path, _ in self._context.states.signatures(space.folder / folder).values())
+        return paths
+
     def store(self, starts: Iterable[str] | None = None) -> set[str]:
         store = self._placement.store
         if not self._context.online:

@@ -6,8 +6,12 @@ from pathlib import Path
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.settings import Agent
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import ReplicaState
 
 
 def skills_in(workspace: Path) -> list[str]:
@@ -37,6 +41,17 @@ def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
         if isinstance(found, Found):
             files[relative.partition("/")[2]] = found.data
     return None if failures or layout.SKILL_FILE not in files else files
+
+
+def recognise_leftovers(context: Context, agent: Agent, name: str) -> None:
+    """A file that an earlier placing left behind, and that was deleted since, must not pass for a new one."""
+    for path, _ in reading.walk(agent.folder, f"{layout.SKILLS}/{name}", layout.is_content, lambda *_: None):
+        if layout.is_shared(path) and isinstance(found := reading.look(agent.folder / path), Found):
+            document = context.journal.document(path)
+            version = next((old for old in document.recent_versions() if document.holds(found.data, old)), None)
+            if version and document.holds(None, document.merged):
+                state = ReplicaState(agent.name, digest_of(found.data), version, executable=found.executable)
+                context.states.put(agent.folder / path, path, None, state)
 
 
 def name_in_store(journal: Journal, workspace: Path, name: str, agent: str, files: dict[str, bytes]) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from onemind_daemon.adapters.base import Switches
@@ -15,7 +16,14 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.distilling import Distiller
 from onemind_daemon.sync.gate import unenforceable
 from onemind_daemon.sync.guards import MASS_DELETION
-from onemind_daemon.sync.workspace import Placed, Workspace
+from onemind_daemon.sync.workspace import Placed, Workspace, book_key
+
+
+@dataclass(frozen=True)
+class SkillsOf:
+    """The subject of one agent's waits and problems."""
+
+    agent: str
 
 
 class Skills:
@@ -31,7 +39,7 @@ class Skills:
         self._context, self._space, self._visit, self._switch = context, workspace, visit, switch
         self._store = store / layout.SKILLS
         self._book, self._folder = workspace.skills, workspace.folder / layout.SKILLS
-        self._subject = subject_of(workspace)
+        self._subject = SkillsOf(workspace.name)
         self._distiller = Distiller(context, workspace)
         self.to_mirror: list[str] = []
         """Newly placed, and left for the caller to visit: once, for all the workspaces that get them."""
@@ -40,7 +48,8 @@ class Skills:
         """Looks at the named skills, or at all."""
         context, space = self._context, self._space
         context.waits.begin(self._subject)
-        context.problems.pop(self._subject, None)
+        if context.problems.pop(self._subject, None):
+            names = None  # any of them may be the cause
         try:
             if system.link_target(self._folder):
                 remedy = "Run `onemind agent add` again, which replaces it with a real folder."
@@ -58,6 +67,7 @@ class Skills:
             context.report(self._subject, error.filename or self._folder, message, "Remove the cause.")
         finally:
             self._save()
+            space.note_skills_in_step()
             context.waits.end(self._subject)
 
     def _open_switches(self) -> contextlib.AbstractContextManager[Switches | None]:
@@ -90,7 +100,7 @@ class Skills:
         return usable and not self._space.manifest.ignores(path)
 
     def _save(self) -> None:
-        self._context.database.note(book_key(self._space.name, self._space.folder), self._book)
+        self._context.database.note(book_key(self._space.agent), self._book)
 
     def _reconcile(self, names: list[str], switches: Switches | None) -> None:
         book, space = self._book, self._space
@@ -247,6 +257,8 @@ class Skills:
                 message = f"{name} is a folder of other skills, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Rename the folder, or disable the skill.")
             elif not (is_taken and skill_folders.is_skill(self._space.folder, name)):
+                if is_taken:
+                    skill_folders.recognise_leftovers(context, self._space.agent, name)
                 placed[name] = Placed.FILES
                 self.to_mirror.append(name)
                 for path in context.journal.files(f"{layout.SKILLS}/{name}"):
@@ -282,11 +294,3 @@ def _is_gone(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False
-
-
-def subject_of(workspace: Workspace) -> tuple[str, str]:
-    return "skills", workspace.name
-
-
-def book_key(agent: str, folder: Path) -> str:
-    return f"skills of {agent} in {folder}"

@@ -31,6 +31,10 @@ class SkillBook(Struct):
     """False from `agent add` until the first pass. A book that was merely lost is no new adoption."""
 
 
+def book_key(agent: Agent) -> str:
+    return f"skills of {agent.name} in {agent.folder}"
+
+
 @dataclass
 class Workspace:
     agent: Agent
@@ -39,6 +43,17 @@ class Workspace:
     journal: Journal
     skills: SkillBook
     reachable: bool = True
+
+    def __post_init__(self) -> None:
+        self.note_skills_in_step()
+
+    def note_skills_in_step(self) -> None:
+        self._enabled = self.manifest.entry(self.name).skills
+
+    def switched_skills(self) -> set[str]:
+        """Those that the manifest has enabled or disabled since they were last in step."""
+        enabled = self.manifest.entry(self.name).skills
+        return set() if enabled is self._enabled else set(enabled) ^ set(self._enabled)
 
     @property
     def name(self) -> str:
