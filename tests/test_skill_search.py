@@ -5,7 +5,7 @@ import pwd
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from command import write
+from command import write, write_skill
 from unbundled import no_bundled_skills  # noqa: F401
 
 from onemind_daemon.catalog import reader, shelf
@@ -163,3 +163,8 @@ def test_with_the_model_a_query_needs_no_word_in_common(host):
     assert names(host, "similar", "helm")[0] == "kubernetes"
     host.run("skills", "model", "--off")
     assert names(host, *query) == []
+
+
+def test_a_filter_that_admits_nothing_does_not_call_the_store_empty(host):
+    write_skill(host.store, "pdf")
+    assert host.run("skills", "list", "--tag", "absent").stdout == "No skill matches.\n"

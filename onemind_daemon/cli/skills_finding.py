@@ -53,6 +53,8 @@ def list_skills(only: Filter, agent: str | None, as_json: bool) -> None:
     elif found:
         rows = [(s.name, s.category, "yes" if s.enabled else "", ", ".join(s.tags), _summary(s, 80)) for s in found]
         print_table(("Skill", "Kind", "Enabled", "Tags", "Description"), rows)
+    elif only != Filter():
+        say("No skill matches.")
     else:
         say("No skills here. Add one with `onemind skills new` or `onemind skills install`.")
 
