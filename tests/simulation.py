@@ -6,6 +6,7 @@
 Deliveries are late, reordered, partial and dropped, clocks are skewed, and a daemon may die before or
 after any change to the disk or the database. Afterwards the design's promises must hold.
 Odd seeds add an owned file, rival rewrites, verdicts, and months in which old text expires.
+Every fourth adds a phone that has no daemon, and a sync client that keeps conflict copies.
 """
 
 import contextlib
@@ -55,7 +56,7 @@ class Simulation:
         self.random, self.tell = random.Random(seed), tell
         self.world = World(root, seed)
         self.writers = []
-        self.with_disputes = seed % 2
+        self.with_disputes, self.with_phone = seed % 2, seed % 4 == 2
         self.owned = {}
         """Each line written to the owned file, and whether its writer was the owner."""
         self.accepted, self.rewrites, self.overruled = set(), set(), set()
@@ -75,6 +76,8 @@ class Simulation:
             actions |= {self.step: 7, self.crash: 2, self.deliver: 7, self.deliver_part: 1, self.pause: 2}
             if self.with_disputes:
                 actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
+            if self.with_phone:
+                actions |= {self.write_on_phone: 2, self.sync_phone: 2}
             for _ in range(steps):
                 self.random.choices(list(actions), list(actions.values()))[0]()
             self.check()
@@ -93,7 +96,10 @@ class Simulation:
             self.writers += [Writer(machine, machine.workspaces[name] / FILE, attach) for name, attach in agents]
             self.unobserved[machine] = []
             self.tell(machine.name, "skew", machine.clock.skew)
+        if self.with_phone:
+            self.phone = self.world.phone()
         self.world.exchange()
+        self.world.keeps_conflict_copies = self.with_phone
         assert self.world.held(FILE) == START
 
     def unique_line(self):
@@ -224,6 +230,18 @@ class Simulation:
             self.world.put(target, path, data[: self.random.randrange(len(data))], mtime_ns)
             self.step(target)
             self.world.put(target, path, data, mtime_ns)
+
+    def write_on_phone(self):
+        line, file = self.unique_line(), self.phone.store / FILE
+        self.tell("the phone adds", line)
+        self.wanted[line] += 1
+        self.phone.save(file, "".join(f"{line}\n" for line in self.with_lines(read(file).splitlines(), [line])))
+
+    def sync_phone(self):
+        hub = self.world.machines[0]
+        self.tell("deliver", "phone", hub.name, FILE)
+        self.world.deliver(self.phone, hub, only="plain")
+        self.world.deliver(hub, self.phone, only="plain")
 
     def pause(self):
         self.world.time += self.random.choice([0.4, 2, 8, 20, 700])

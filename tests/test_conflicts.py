@@ -225,3 +225,22 @@ def test_a_merge_that_crosses_the_verdict_with_its_time_unset_doubles_nothing(wo
     world.time += 5
     world.put(a, "MEMORY.md", (b.store / "MEMORY.md").read_bytes(), int(a.clock.now() * 1e9))
     assert world.agreed("MEMORY.md") == START.replace("Lisbon", "Faro")
+
+
+def test_two_winners_of_different_verdicts_are_a_conflict_again(world):
+    machines = [world.machine(name, agents=[(f"at-{name}", "mirror")]) for name in "abc"]
+    a, b, c = machines
+    a.save(a.store / "MEMORY.md", START)
+    a.sync()
+    world.settle()
+    for machine, town in zip(machines, ("Braga", "Porto", "Faro"), strict=True):
+        machine.swap(machine.workspaces[f"at-{machine.name}"] / "MEMORY.md", "Lisbon", town)
+        machine.sync()
+    for machine in (b, c):
+        world.deliver(a, machine, only="journal")
+        machine.sync()
+        (conflict,) = machine.conflicts()
+        resolve.resolve(machine.engine, conflict, [[side.machine for side in conflict.sides].index(machine.name)])
+    assert "Braga" not in world.agreed("MEMORY.md")
+    (conflict,) = world.conflicts()
+    assert {side.machine for side in conflict.sides} == {"b", "c"}

@@ -69,7 +69,7 @@ class Disputes:
 
     def is_closed(self, conflict: Conflict) -> bool:
         verdicts = self._verdicts.get(conflict.id, ())
-        return all(any(self._history.knows(verdict, cause) for verdict in verdicts) for cause in conflict.causes)
+        return any(all(self._history.knows(verdict, cause) for cause in conflict.causes) for verdict in verdicts)
 
     def unflagged(self) -> list[Record]:
         """Writes straight into an owned file that no other machine's journal has explained so far."""
