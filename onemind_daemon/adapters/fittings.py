@@ -90,6 +90,11 @@ class Fitting(ABC):
         return settings_files.replace_if_unchanged(path, found, data, rescue)
 
 
+def with_line_end(text: str) -> str:
+    """So that more can be appended."""
+    return f"{text}\n" if text and not text.endswith("\n") else text
+
+
 def _spelt_like(original: bytes, text: str) -> bytes:
     """In the original's encoding. Each line that stays keeps its own line end."""
     before, style = decode(original)

@@ -80,7 +80,8 @@ def _value(text: str, at: int) -> Node:
 
 def _container(text: str, start: int) -> Node:
     members: dict[Key, Member] = {}
-    closer, at = "}" if text[start] == "{" else "]", skip_gap(text, start + 1)
+    closer = "}" if text[start] == "{" else "]"
+    at = skip_gap(text, start + 1)
     while not text.startswith(closer, at):
         key, value_at = _key(text, at) if closer == "}" else (len(members), at)
         node = _value(text, value_at)
@@ -100,7 +101,8 @@ def _key(text: str, at: int) -> tuple[Key, int]:
         raise _expected("a key", text, at)
     if not text.startswith(":", colon := skip_gap(text, token.end())):
         raise _expected("a colon", text, colon)
-    return _unquoted(token[0]) if token.re is _STRING else token[0], skip_gap(text, colon + 1)
+    key = _unquoted(token[0]) if token.re is _STRING else token[0]
+    return key, skip_gap(text, colon + 1)
 
 
 def _unquoted(token: str) -> str:

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from onemind_daemon.adapters import json5
+from onemind_daemon.adapters.fittings import with_line_end
 from onemind_daemon.adapters.json5 import Key, Node
 
 Keys = Sequence[Key]
 """The way to a value. The index after a list's last item stands for a new item."""
 
 _ABSENT = object()
+_INDENT = re.compile(r"""^[ \t]+(?=["'\w$])""", re.MULTILINE)
 _SHAPES: dict[type, str] = {dict: "a set of keys", list: "a list", str: "text"}
 
 
@@ -20,15 +22,17 @@ def value_at(settings: Any, keys: Keys, default: Any) -> Any:
     for depth, key in enumerate(keys, 1):
         if (settings := settings.get(key)) is None:
             return default
-        if not isinstance(settings, kind := type(default) if depth == len(keys) else dict):
+        kind = type(default) if depth == len(keys) else dict
+        if not isinstance(settings, kind):
             raise ValueError(f"{'.'.join(map(str, keys[:depth]))} is not {_SHAPES[kind]}")
     return settings
 
 
 def put(text: str, keys: Keys, value: object) -> str:
     if json5.skip_gap(text, 0) == len(text):
-        text += "\n" * (text[-1:] not in "\n") + "{}\n"
-    node, missing = _follow(root := json5.parse(text), keys)
+        text = with_line_end(text) + "{}\n"
+    root = json5.parse(text)
+    node, missing = _follow(root, keys)
     if not missing and node.value == value:
         return text
     if missing and node.value is not None:
@@ -40,7 +44,8 @@ def put(text: str, keys: Keys, value: object) -> str:
 
 def drop(text: str, keys: Keys) -> str:
     """Also drops whatever held nothing else, not even a comment."""
-    parent, _ = _follow(root := json5.parse(text), keys[:-1])
+    root = json5.parse(text)
+    parent, _ = _follow(root, keys[:-1])
     inside = _inside_without(text, parent, keys[-1])
     if not inside.strip() and keys[:-1]:
         return drop(text, keys[:-1])
@@ -57,12 +62,15 @@ def _follow(node: Node, keys: Keys) -> tuple[Node, Keys]:
 
 def _appended(text: str, parent: Node, key: Key, value: object) -> str:
     """Last, because a framework may know the user's own entries by their position."""
-    label, closer = f"{json.dumps(key)}: " if isinstance(key, str) else "", parent.end - 1
-    last, end = next(reversed(parent.members.values()), None), len(text[:closer].rstrip())
+    label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
+    last = next(reversed(parent.members.values()), None)
+    closer = parent.end - 1
+    end = len(text[:closer].rstrip())
     if last and "\n" not in text[parent.start : closer]:
         new = f" {label}{json.dumps(value, ensure_ascii=False)}"
     else:
-        step = indented[0] if (indented := re.search(r"""^[ \t]+(?=["'\w$])""", text, re.MULTILINE)) else "  "
+        first_indent = _INDENT.search(text)
+        step = first_indent[0] if first_indent else "  "
         margin = _margin(text, last.start) if last else _margin(text, parent.start) + step
         new = f"\n{label}{json.dumps(value, ensure_ascii=False, indent=step)}".replace("\n", f"\n{margin}")
     if not last:

@@ -44,27 +44,30 @@ def attach(
             engine.require_manifest()
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
-            if access:
-                engine.edit_manifest(lambda content: _entry(content, agent.name).update(access=access.value))
-            if engine.placement.manifest.entry(agent.name).framework == Adapter.framework != agent.framework:
-                engine.edit_manifest(lambda content: _entry(content, agent.name).update(framework=agent.framework))
+            _enter_in_manifest(engine, agent, access)
             engine.context.originals.save(agent.name, agent.folder, _touched(agent))
-            if engine.placement.manifest.entry(agent.name).access is Access.SKILLS_ONLY:
-                links.cut_from_the_mind(agent, setup.identity.store)
-            links.cut_from_lists(agent, setup.identity.store)
-            for relative in links.hand_made(agent, setup.identity.store, engine.placement.manifest):
-                links.make_real(agent.folder / relative)
+            links.clear_the_way(agent, setup.identity.store, engine.placement.manifest)
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
                 _take_in(engine, agent, before)
             engine.context.states.forget_missing(agent.folder)
             engine.context.database.commit(durable=True)
-        settings.save(Agents(tuple(({old.name: old for old in listed} | {agent.name: agent}).values())))
+        by_name = {old.name: old for old in listed} | {agent.name: agent}
+        settings.save(Agents(tuple(by_name.values())))
         with engine_for(home, log, clock=clock) as engine:
             engine.sync()
         for problem in connections.connect(home, agent):
             log("not connected", problem=problem)
     return agent
+
+
+def _enter_in_manifest(engine: Engine, agent: Agent, access: Access | None) -> None:
+    entry = {"access": access.value} if access else {}
+    noted = engine.placement.manifest.entry(agent.name).framework
+    if noted == Adapter.framework and agent.framework != Adapter.framework:
+        entry["framework"] = agent.framework
+    if entry:
+        engine.edit_manifest(lambda content: _entry(content, agent.name).update(entry))
 
 
 def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
@@ -81,7 +84,7 @@ def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
 
 def _touched(agent: Agent) -> list[str]:
     adapter = ADAPTERS[agent.framework]
-    return [*adapter.areas, *filter(None, [adapter.switches_file])]
+    return [*adapter.areas, adapter.switches_file] if adapter.switches_file else adapter.areas
 
 
 def _move_skills_up(agent: Agent) -> None:

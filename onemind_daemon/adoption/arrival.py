@@ -49,18 +49,27 @@ def arrival_of(store: Path) -> Arrival:
     files = {path for area in areas for path, _ in reading.walk(store, area, _may_be_on_its_way, lambda *_: None)}
     missing = {path for path in files if _is_unfinished(store / path)}
     if machines := machine_folders(store):
-        manifest = _manifest(store)
-        missing |= {layout.MANIFEST} if manifest is None else set()
-        missing |= {f"{layout.MACHINES}/{folder.name}/{CARD}" for folder in machines if not read_card(folder / CARD)}
-        records: list[Record] = []
-        for file in (file for folder in machines for file in segments_in(folder)):
-            whole = records_in(file)
-            records += whole or ()
-            missing |= {file.relative_to(store).as_posix()} if whole is None else set()
-        expected = {*_expected_files(records), *_enabled_skills(manifest or Manifest())}
-        missing |= {path for path in expected - files if not (manifest and manifest.ignores(path))}
-        missing |= {f"the history of {path}" for path in _gaps(records)}
+        missing.update(_still_to_come(store, machines, files))
     return Arrival(sorted(missing), len(files - missing))
+
+
+def _still_to_come(store: Path, machines: list[Path], files: set[str]) -> Iterator[str]:
+    """What the parts that have arrived say there should be."""
+    if (manifest := _manifest(store)) is None:
+        yield layout.MANIFEST
+        manifest = Manifest()
+    records: list[Record] = []
+    for folder in machines:
+        if not read_card(folder / CARD):
+            yield f"{layout.MACHINES}/{folder.name}/{CARD}"
+        for segment in segments_in(folder):
+            if whole := records_in(segment):
+                records += whole
+            else:
+                yield segment.relative_to(store).as_posix()
+    expected = {*_expected_files(records), *_enabled_skills(manifest)}
+    yield from (path for path in expected - files if not manifest.ignores(path))
+    yield from (f"the history of {path}" for path in _gaps(records))
 
 
 def segments_in(machine_folder: Path) -> list[Path]:

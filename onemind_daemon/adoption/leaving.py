@@ -49,8 +49,8 @@ def retire(engine: Engine, machine: Machine) -> None:
 def _belongs_to(machine: Machine, folder: Path) -> bool:
     """Also the folders of the ids that it had before."""
     card = read_card(folder / CARD)
-    is_earlier = card and card.heartbeat <= machine.card.joined
-    return folder.name == machine.id or bool(card and is_earlier and card.host == machine.card.host)
+    is_earlier = card is not None and card.host == machine.card.host and card.heartbeat <= machine.card.joined
+    return folder.name == machine.id or is_earlier
 
 
 def _require_all_read(engine: Engine, folders: list[Path]) -> None:

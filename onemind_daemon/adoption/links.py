@@ -8,7 +8,7 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading, system, writing
 from onemind_daemon.store import layout
-from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.manifest import Access, Manifest
 from onemind_daemon.store.originals import copy_tree
 from onemind_daemon.store.settings import Agent
 
@@ -34,7 +34,16 @@ def hand_made(agent: Agent, store: Path, manifest: Manifest) -> list[str]:
     return in_the_way
 
 
-def cut_from_the_mind(agent: Agent, store: Path) -> None:
+def clear_the_way(agent: Agent, store: Path, manifest: Manifest) -> None:
+    """Before an agent's first pass."""
+    if manifest.entry(agent.name).access is Access.SKILLS_ONLY:
+        _cut_from_the_mind(agent, store)
+    _cut_from_lists(agent, store)
+    for relative in hand_made(agent, store, manifest):
+        make_real(agent.folder / relative)
+
+
+def _cut_from_the_mind(agent: Agent, store: Path) -> None:
     """Removes the links through which a skills-only agent would read and write the shared memory."""
     for relative, target in list(links_in(agent)):
         if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
@@ -44,7 +53,7 @@ def cut_from_the_mind(agent: Agent, store: Path) -> None:
                 writing.remove_link(agent.folder / relative)
 
 
-def cut_from_lists(agent: Agent, store: Path) -> None:
+def _cut_from_lists(agent: Agent, store: Path) -> None:
     """Removes links to a shared file from where the framework expects a format of its own."""
     for relative, target in list(links_in(agent)):
         view = ADAPTERS[agent.framework].view(relative, agent.name)
@@ -66,7 +75,10 @@ def follow_store(agent: Agent, old: Path, new: Path) -> None:
 def make_real(link: Path) -> None:
     """Replaces a link by a copy of what it leads to, which itself stays untouched."""
     staged = link.with_name(f"{writing.TEMPORARY_PREFIX}copy.tmp")
-    shutil.rmtree(staged) if staged.is_dir() else staged.unlink(missing_ok=True)
+    if staged.is_dir():
+        shutil.rmtree(staged)
+    else:
+        staged.unlink(missing_ok=True)
     if link.exists():
         copy_tree(Path(os.path.realpath(link)), staged)
     writing.remove_link(link)

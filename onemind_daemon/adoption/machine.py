@@ -36,13 +36,14 @@ def choose_identity(home: Home, store: Path | None, machine: str | None) -> Iden
     known = SettingsFile(home.identity, Identity).load()
     if machine is not None:
         check_name(machine, "a machine")
-    name = machine or (known.machine if known else usable_name(socket.gethostname().partition(".")[0]) or "machine")
-    folder = absolute(store) if store else known.store if known else absolute(DEFAULT_STORE)
+    folder = known.store if known and not store else absolute(store or DEFAULT_STORE)
     _check_store(home, folder)
-    placeholders = known.placeholders if known else {}
-    cloud = placeholders["CLOUD"] if known and known.store == folder else portable(folder)
-    chosen = Identity(name, placeholders | {"CLOUD": cloud})
-    return replace(known, machine=name, placeholders=chosen.placeholders) if known else chosen
+    if not known:
+        host = usable_name(socket.gethostname().partition(".")[0])
+        return Identity(machine or host or "machine", {"CLOUD": portable(folder)})
+    if folder != known.store:
+        known = replace(known, placeholders=known.placeholders | {"CLOUD": portable(folder)})
+    return replace(known, machine=machine or known.machine)
 
 
 def _check_store(home: Home, store: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -123,7 +123,7 @@ class Planner:
         rivalled = access is Access.FULL and self._has_rival(found, name)
         if name.casefold() in taken or (rivalled and not self._are_one_agent(name)):
             stem = self._name_on_this_machine(wanted)
-            options = (stem + (f"-{number}" if number > 1 else "") for number in count(1))
+            options = chain([stem], (f"{stem}-{number}" for number in count(2)))
             name = next(o for o in options if o.casefold() not in taken and not self._has_rival(found, o))
         entry = self._manifest.entry(name)
         agent = Agent(name, portable(found.workspace), found.framework)
@@ -157,16 +157,17 @@ class Planner:
             if not is_persona and file.is_file() and adapter.stock(name, file.read_bytes()) is not Stock.TEMPLATE:
                 plan.memory.append(name)
         for folder in filter(None, map(adapter.place_of, layout.MIND_FOLDERS)):
+            # With the dot, a folder that is a hand-made link is followed.
             files = reading.walk(found.workspace, f"{folder}/.", layout.is_content, lambda *_: None)
             plan.memory += sorted(adapter.path_at(relative.replace("/./", "/", 1)) or "" for relative, _ in files)
         plan.memory = [path for path in plan.memory if not self._manifest.ignores(path)]
 
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:
         for name in skill_folders.skills_in(workspace):
-            files = (
-                None if self._manifest.ignores(layout.skill_file(name)) else skill_folders.read_skill(workspace, name)
-            )
-            paths = {f"{layout.SKILLS}/{name}/{inner}": data for inner, data in (files or {}).items()}
+            if self._manifest.ignores(layout.skill_file(name)):
+                continue
+            files = skill_folders.read_skill(workspace, name) or {}
+            paths = {f"{layout.SKILLS}/{name}/{inner}": data for inner, data in files.items()}
             if paths and not self._shelf(layout.skill_file(name)):
                 plan.new_skills.append(name)
                 self._planned |= paths

@@ -24,9 +24,10 @@ def _key(agent: Agent) -> str:
 def note_departure(context: Context, agent: Agent) -> None:
     left, prefix = {}, f"{agent.folder.as_posix()}/"
     for location, (path, signature) in context.states.signatures(agent.folder).items():
-        known = context.states.at(agent.folder / (relative := location.removeprefix(prefix)))
-        if known and known[1].agent == agent.name and known[1].digest and not known[1].pending:
-            left[relative] = _Left(path, known[1], signature[0] if signature else 0)
+        relative = location.removeprefix(prefix)
+        _, state = context.states.at(agent.folder / relative) or (path, None)
+        if state and state.agent == agent.name and state.digest and not state.pending:
+            left[relative] = _Left(path, state, inode=signature[0] if signature else 0)
     context.database.note(_key(agent), left)
 
 
@@ -39,7 +40,8 @@ def has_moved(context: Context, agent: Agent) -> bool:
         for now, was in found
         if isinstance(now, Found)
     )
-    return 2 * same > sum(not was.state.linked or (agent.folder / at).is_file() for at, was in left.items())
+    expected = sum(not was.state.linked or (agent.folder / at).is_file() for at, was in left.items())
+    return same > expected / 2
 
 
 def recognise_files(context: Context, agent: Agent, moved_from: Agent | None) -> None:

@@ -87,10 +87,10 @@ def show_absent(plan: Plan) -> None:
     if plan.absent:
         say("", "The store knows agents that are not on this machine. To have one here too:")
     for name, framework in plan.absent.items():
-        if creation := ADAPTERS[framework].creation_command(name) if framework in ADAPTERS else []:
+        if framework in ADAPTERS and (creation := ADAPTERS[framework].creation_command(name)):
             say(f"  {name}: {shlex.join(creation)}, then `onemind up` again")
         else:
-            option = f" --framework {shlex.quote(framework)}" * (framework != "generic")
+            option = "" if framework == "generic" else f" --framework {shlex.quote(framework)}"
             say(f"  {name}: onemind agent add {shlex.quote(name)} --workspace DIR{option}")
 
 

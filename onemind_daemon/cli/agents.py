@@ -76,7 +76,10 @@ def discover(yes: bool, as_json: bool) -> None:
 def list_agents(as_json: bool) -> None:
     """List this machine's agents."""
     agents = read_status(Home.find()).agents
-    print_json(agents) if as_json else print_agents(agents)
+    if as_json:
+        print_json(agents)
+    else:
+        print_agents(agents)
 
 
 def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:

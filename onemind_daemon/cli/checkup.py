@@ -27,7 +27,8 @@ def doctor(fix: bool, as_json: bool) -> None:
         for result in results:
             mark = styled(f"{result.status:8}", _COLOURS[result.status])
             click.echo(f"{mark}{result.name:15}{plain(result.message)}")
-            say(*[f"{'':23}{result.remedy}"] * bool(result.remedy))
+            if result.remedy:
+                say(f"{'':23}{result.remedy}")
         if not fix and (fixable := sum(result.fixable for result in failed)):
             say("", f"`onemind doctor --fix` can repair {fixable} of {len(failed)}.")
     sys.exit(1 if failed else 0)

@@ -26,17 +26,10 @@ def log(path: str, limit: int | None, as_json: bool) -> None:
     if as_json:
         print_json([asdict(entry) | {"time": iso_time(entry.time)} for entry in found])
         return
-    rows = [
-        (
-            e.id,
-            iso_time(e.time),
-            who(e.machine, e.agent),
-            e.action,
-            f"+{e.added} -{e.deleted}" if e.added or e.deleted else "",
-            e.path,
-        )
-        for e in found
-    ]
+    rows = []
+    for entry in found:
+        lines = f"+{entry.added} -{entry.deleted}" if entry.added or entry.deleted else ""
+        rows.append((entry.id, iso_time(entry.time), who(entry.machine, entry.agent), entry.action, lines, entry.path))
     print_table(("Id", "Time", "By", "Action", "Lines", "Path"), rows)
 
 
@@ -54,7 +47,10 @@ def show(path: str, at: str | None, as_json: bool) -> None:
         data = entries.content_at(document, entries.moment(engine, at) if at else float("inf"))
     if data is None:
         raise Refusal(f"{document.path} did not exist then.", f"Choose an earlier entry of `onemind log {path}`.")
-    print_json({"path": document.path, "text": decode(data)[0]}) if as_json else print_text(data)
+    if as_json:
+        print_json({"path": document.path, "text": decode(data)[0]})
+    else:
+        print_text(data)
 
 
 @click.command()
@@ -87,7 +83,10 @@ def diff(path: str, start: str | None, end: str | None, as_json: bool) -> None:
     text = "".join(f"{line}\n" for line in lines)
     if "\0" in text:
         text = f"Binary versions of {document.path} differ.\n"
-    print_json({"path": document.path, "diff": text}) if as_json else print_text(text.encode())
+    if as_json:
+        print_json({"path": document.path, "diff": text})
+    else:
+        print_text(text.encode())
 
 
 @click.command()
@@ -147,9 +146,10 @@ def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
-    say(
-        f"Erased it from {counted(len(result.paths), 'file')} and their history." if result.paths else "No file has it."
-    )
+    if result.paths:
+        say(f"Erased it from {counted(len(result.paths), 'file')} and their history.")
+    else:
+        say("No file has it.")
     if was_said:
         say("Erased it from the bridge's events.")
     for name in result.still_held_by:

@@ -87,7 +87,7 @@ def _offer_folders(home: Home, may_ask: bool) -> Path | None:
     choices = {folder.store: folder.client for folder in folders}
     choices.setdefault(absolute(DEFAULT_STORE), "this machine only")
     stores = sorted(choices, key=lambda store: not is_store(store))
-    lines = [f"{portable(store)}  ({choices[store]}{', has a store' * is_store(store)})" for store in stores]
+    lines = [f"{portable(store)}  ({choices[store]}{', has a store' if is_store(store) else ''})" for store in stores]
     if not (may_ask and has_terminal()):
         say(f"The store will be {DEFAULT_STORE}. `onemind init FOLDER` moves it to any of these:")
         say(*(f"  {line}" for line in lines), "")

@@ -24,7 +24,10 @@ def list_machines(as_json: bool) -> None:
     """List them, with when each was last heard from."""
     with reader_for(Home.find()) as reader:
         machines = machine_statuses(all_machines(reader.store), reader.machine_id)
-    print_json(machines) if as_json else print_machines(machines)
+    if as_json:
+        print_json(machines)
+    else:
+        print_machines(machines)
 
 
 @machine.command()

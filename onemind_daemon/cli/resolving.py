@@ -46,13 +46,12 @@ def _ask(question: "Question") -> bool:
     conflict = question.conflict
     _show(question)
     numbers = [str(number) for number in range(1, len(conflict.sides) + 1)]
-    choices = numbers + ["both"] * question.can_keep_both
+    choices = [*numbers, "both"] if question.can_keep_both else numbers
     if not has_terminal():
         say(f"Run: onemind resolve {conflict.id} --keep {'|'.join(choices)}", "")
         return False
-    answer = click.prompt(
-        "Keep", type=click.Choice(choices + ["edit"] * bool(question.draft) + ["skip"]), default="skip"
-    )
+    other_ways = ["edit", "skip"] if question.draft else ["skip"]
+    answer = click.prompt("Keep", type=click.Choice(choices + other_ways), default="skip")
     edited = _edit(question.draft, conflict.path) if answer == "edit" and question.draft else None
     if answer in ("skip", "edit") and not edited:
         say("Left open.", "")
@@ -63,7 +62,7 @@ def _ask(question: "Question") -> bool:
         if edited and question.draft:
             conflicts.resolve_by_edit(engine, current, question.draft, edited)
         else:
-            conflicts.resolve(engine, current, [numbers.index(n) for n in numbers if answer in (n, "both")])
+            conflicts.resolve(engine, current, [i for i, n in enumerate(numbers) if answer in (n, "both")])
     say("Resolved.", "")
     return True
 
@@ -100,9 +99,9 @@ def _show(question: "Question") -> None:
 def _lines(data: bytes | None) -> list[str]:
     if data is None:
         return ["(deleted)"]
-    return (
-        [f"(binary, {len(data)} bytes)"] if b"\0" in data else data.decode(errors="replace").splitlines() or ["(empty)"]
-    )
+    if b"\0" in data:
+        return [f"(binary, {len(data)} bytes)"]
+    return data.decode(errors="replace").splitlines() or ["(empty)"]
 
 
 def _excerpt(lines: list[str], common: set[str]) -> list[str]:
@@ -111,5 +110,9 @@ def _excerpt(lines: list[str], common: set[str]) -> list[str]:
         return lines
     differing = [i for i, line in enumerate(lines) if line not in common] or [0]
     shown = sorted({near for i in differing for near in (i - 1, i, i + 1) if 0 <= near < len(lines)})[:_SHOWN_LINES]
-    excerpt = [line for i in shown for line in (["…"] if i and i - 1 not in shown else []) + [lines[i]]]
-    return excerpt + ["…"] * (shown[-1] < len(lines) - 1)
+    excerpt = []
+    for i in shown:
+        if i > 0 and i - 1 not in shown:
+            excerpt.append("…")
+        excerpt.append(lines[i])
+    return excerpt if shown[-1] == len(lines) - 1 else [*excerpt, "…"]

@@ -41,12 +41,12 @@ def sync(dry_run: bool, as_json: bool) -> None:
         if event in _CHANGES:
             changes[repr((event, details))] = {"action": event, **details}
 
-    with counting_files("Syncing", collect) as log, engine_for(home := Home.find(), log, dry_run) as engine:
+    home = Home.find()
+    with counting_files("Syncing", collect) as log, engine_for(home, log, dry_run) as engine:
         engine.sync()
         engine.report("bridge", keep_up(engine.reader(), dry_run))
-        problems = engine.problems() + [
-            Problem.of_conflict(c.path, c.kind) for c in open_conflicts(engine.context.database)
-        ]
+        conflicts = open_conflicts(engine.context.database)
+        problems = engine.problems() + [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     if not dry_run:
         with contextlib.suppress(Refusal):  # `status` reports it
             nudge(home, engine.placement.store, {engine.placement.store})

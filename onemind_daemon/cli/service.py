@@ -24,13 +24,14 @@ def service() -> None:
 @click.option("--platform", type=click.Choice(["linux", "macos", "windows"]), help="Default: this system.")
 def install(only_print: bool, platform: str | None) -> None:
     """Install the service and start it. Safe to repeat."""
-    chosen = service_for(home := Home.find(), platform)
+    home = Home.find()
+    chosen = service_for(home, platform)
     if only_print:
         click.echo(chosen.definition().encode(), nl=False)
     elif platform not in (None, this_platform()):
         raise Refusal(f"This system is {this_platform()}, not {platform}.", "Add --print to see the definition.")
     else:
-        Setup(home)
+        Setup(home)  # refuses if this machine has no store yet
         install_service(chosen)
 
 
@@ -90,7 +91,8 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
     """Show the daemon's log and, if the service is down, what it last printed."""
     from onemind_daemon.daemon.logs import read_log
 
-    Setup(home := Home.find())
+    home = Home.find()
+    Setup(home)  # refuses if this machine has no store yet
     events = read_log(home.log, lines, follow)
     if as_json and not follow:
         print_json(list(events))

@@ -89,5 +89,6 @@ def _ask_desktop(remedy: str) -> Finding:
     except subprocess.TimeoutExpired:
         return failed("The desktop's notification server does not answer.", remedy)
     if done.returncode:
-        return failed(f"Notifications cannot be shown: {done.stderr.strip().rpartition(chr(10))[2]}", remedy)
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        return failed(f"Notifications cannot be shown: {last_line}", remedy)
     return ok("The desktop accepts notifications.")

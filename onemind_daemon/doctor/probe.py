@@ -75,16 +75,19 @@ def _send(patient: Patient, probes: list[_Probe], ends: Callable[[_Probe], tuple
         for probe in probes
     }
     for probe, text in texts.items():
-        (source := ends(probe)[0]).parent.mkdir(parents=True, exist_ok=True)
+        source, _ = ends(probe)
+        source.parent.mkdir(parents=True, exist_ok=True)
         writing.write_own(source, text, durable=False)
-    if not (has_daemon := patient.home.daemon_alive()):
+    deadline = time.monotonic()
+    if patient.home.daemon_alive():
+        deadline += findings.PATIENCE_S
+    else:
         patient.sync()
-    deadline = time.monotonic() + findings.PATIENCE_S * has_daemon
-    while (
-        lost := [probe for probe in probes if not _holds(ends(probe)[1], texts[probe])]
-    ) and time.monotonic() < deadline:
+    while True:
+        lost = [probe for probe in probes if not _holds(ends(probe)[1], texts[probe])]
+        if not lost or time.monotonic() >= deadline:
+            return lost
         time.sleep(0.02)
-    return lost
 
 
 def _holds(location: Path, text: bytes) -> bool:

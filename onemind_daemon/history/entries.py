@@ -38,10 +38,13 @@ class Entry:
 
 def log(engine: Engine, path: str, limit: int | None) -> list[Entry]:
     """Newest first. Within one file a change never comes before one that it knew of, whatever the clocks said."""
-    where = "" if path == EVERYTHING else "WHERE path = ? OR (path > ? AND path < ?)"
-    lines = engine.context.database.column(
-        f"SELECT line FROM records {where}", *([path, *below(path)] if where else [])
-    )
+    database = engine.context.database
+    if path == EVERYTHING:
+        lines = database.column("SELECT line FROM records")
+    else:
+        lines = database.column(
+            "SELECT line FROM records WHERE path = ? OR (path > ? AND path < ?)", path, *below(path)
+        )
     times: dict[str, float] = {}
     records = sorted(map(decode_record, lines), key=lambda record: record.order)
     for record in records:

@@ -8,7 +8,7 @@ from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import ERASED, Kind, Record
-from onemind_daemon.store.machines import CARD, Card, machine_folders, read_card
+from onemind_daemon.store.machines import CARD, machine_folders, read_card
 from onemind_daemon.store.segments import decode_record, unpacked
 from onemind_daemon.sync.engine import Engine
 
@@ -30,35 +30,35 @@ def lines_of(secret: str) -> list[str]:
 
 
 def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Forgotten:
-    lines = lines_of(secret)
+    spellings = _spellings(lines_of(secret))
     engine.require_store()
     journal, folders = engine.context.journal, _other_folders(engine)
     if unknown := set(take_over) - {name for name, _ in folders}:
         raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
-    paths = [path for path in _suspects(engine, lines) if _forget_in(journal.document(path), lines)]
+    paths = [path for path in _suspects(engine, spellings) if _forget_in(journal.document(path), spellings)]
     engine.spread(paths)
     for name, folder in folders:
         if name in take_over or name == journal.name:  # our own name: an id that this machine had before
             journal.take_over(folder)
     engine.finish()
-    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, lines)}))
+    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, spellings)}))
 
 
 def _other_folders(engine: Engine) -> list[tuple[str, str]]:
-    cards: list[tuple[Card | None, str]] = [
-        (read_card(folder / CARD), folder.name) for folder in machine_folders(engine.placement.store)
-    ]
-    return [(card.name if card else id, id) for card, id in cards if id != engine.context.journal.machine.id]
+    """The name and the id of each other machine."""
+    ours = engine.context.journal.machine.id
+    cards = {folder.name: read_card(folder / CARD) for folder in machine_folders(engine.placement.store)}
+    return [(card.name if card else id, id) for id, card in cards.items() if id != ours]
 
 
-def _spellings(line: str) -> set[bytes]:
-    """As it stands in a blob, in a record, and in a record of the manifest."""
-    once = json.dumps(line, ensure_ascii=False)[1:-1]
-    return {text.encode() for text in (line, once, json.dumps(once, ensure_ascii=False)[1:-1])}
+def _spellings(lines: list[str]) -> list[bytes]:
+    """As they stand in a blob, in a record, and in a record of the manifest. The longest come first."""
+    once = [json.dumps(line, ensure_ascii=False)[1:-1] for line in lines]
+    twice = [json.dumps(line, ensure_ascii=False)[1:-1] for line in once]
+    return sorted({text.encode() for text in (*lines, *once, *twice)}, key=len, reverse=True)
 
 
-def _suspects(engine: Engine, lines: list[str]) -> list[str]:
-    spellings = {spelling for line in lines for spelling in _spellings(line)}
+def _suspects(engine: Engine, spellings: list[bytes]) -> list[str]:
     paths = set()
     for path, line in engine.context.database.execute("SELECT path, line FROM records"):
         in_blob = b'"digest"' in line and decode_record(line).text is None
@@ -67,8 +67,7 @@ def _suspects(engine: Engine, lines: list[str]) -> list[str]:
     return sorted(paths)
 
 
-def _forget_in(document: Document, lines: list[str]) -> bool:
-    spellings = sorted({spelling for line in lines for spelling in _spellings(line)}, key=len, reverse=True)
+def _forget_in(document: Document, spellings: list[bytes]) -> bool:
     erased = []
     for record in document.history.records.values():
         for run in record.runs:
@@ -85,8 +84,7 @@ def _forget_in(document: Document, lines: list[str]) -> bool:
     return bool(erased)
 
 
-def _holds(engine: Engine, machine: str, lines: list[str]) -> bool:
+def _holds(engine: Engine, machine: str, spellings: list[bytes]) -> bool:
     folder = engine.context.journal.machine.folder(engine.placement.store).with_name(machine)
     texts = (unpacked(file.name, found.data) for file in folder.glob("*/*") if isinstance(found := look(file), Found))
-    spellings = {spelling for line in lines for spelling in _spellings(line)}
     return any(spelling in text for text in texts for spelling in spellings)

@@ -17,6 +17,7 @@ from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
 
 _PROFILES = "profiles"
+_PROFILE_NAME = re.compile("[a-z0-9][a-z0-9_-]{0,63}")
 _STOCK_SOULS = {"2765a846e1bb", "82fa3438d86f", "6bc146a50e8f"}
 """The `fingerprint` of each text in hermes_cli/default_soul.py, as of release 0.19.0."""
 
@@ -51,15 +52,14 @@ class Hermes(Adapter):
     def discover(self) -> list[Discovered]:
         root = root_folder()
         is_used = any((root / name).exists() for name in ("config.yaml", "SOUL.md", sessions.DATABASE))
-        profiles = (folder for folder in sorted(root.glob(f"{_PROFILES}/*/")) if folder.is_dir())
-        return [Discovered(self.framework, root, self.framework)] * is_used + [
-            Discovered(folder.name, absolute(folder), self.framework)
-            for folder in profiles
-            if re.fullmatch("[a-z0-9][a-z0-9_-]{0,63}", folder.name)
-        ]
+        found = [Discovered(self.framework, root, self.framework)] if is_used else []
+        for folder in sorted(root.glob(f"{_PROFILES}/*/")):
+            if folder.is_dir() and _PROFILE_NAME.fullmatch(folder.name):
+                found.append(Discovered(folder.name, absolute(folder), self.framework))
+        return found
 
     def creation_command(self, name: str) -> list[str]:
-        return ["hermes", *(["setup"] if name == self.framework else ["profile", "create", name])]
+        return ["hermes", "setup"] if name == self.framework else ["hermes", "profile", "create", name]
 
     def may_hold_workspace(self, relative: str) -> bool:
         return relative.startswith(f"{_PROFILES}/")

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.fittings import Fitting, with_line_end
 
 PLUGIN = "onemind"
+
+_SECTION = f"plugins:\n  enabled:\n    - {PLUGIN}\n"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class EnabledPlugin(Fitting):
         if PLUGIN in _enabled(text):
             return text
         if "plugins" not in _load(text) and not text.lstrip().startswith("{"):
-            return _checked(text, text + "\n" * (text[-1:] not in "\n") + _SECTION)
+            return _checked(text, with_line_end(text) + _SECTION)
         return _edited(text, add)
 
     def taken_from(self, text: str) -> str:
@@ -30,9 +32,6 @@ class EnabledPlugin(Fitting):
         if f"\n{text}".endswith(f"\n{_SECTION}"):
             return text.removesuffix(_SECTION)
         return _edited(text, lambda config: config["plugins"]["enabled"].remove(PLUGIN))
-
-
-_SECTION = f"plugins:\n  enabled:\n    - {PLUGIN}\n"
 
 
 def _load(text: str) -> dict[str, Any]:
@@ -50,7 +49,7 @@ def _load(text: str) -> dict[str, Any]:
 
 def _enabled(text: str) -> list[object]:
     plugins = _load(text).get("plugins") or {}
-    enabled = plugins.get("enabled") or [] if isinstance(plugins, dict) else None
+    enabled = (plugins.get("enabled") or []) if isinstance(plugins, dict) else None
     if not isinstance(enabled, list):
         raise ValueError("plugins.enabled is not a list")
     return enabled

@@ -35,7 +35,7 @@ class OpenClaw(Adapter):
         ]
 
     def creation_command(self, name: str) -> list[str]:
-        return ["openclaw", *(["setup"] if name == self.framework else ["agents", "add", name])]
+        return ["openclaw", "setup"] if name == self.framework else ["openclaw", "agents", "add", name]
 
     def may_hold_workspace(self, relative: str) -> bool:
         """Further agents' workspaces are made inside `agents.defaults.workspace`."""

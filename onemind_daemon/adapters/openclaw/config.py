@@ -20,7 +20,8 @@ _ENTRY, _ALLOWED = ("plugins", "entries", PLUGIN), ("plugins", "allow")
 
 def state_folder() -> Path:
     profile = os.environ.get("OPENCLAW_PROFILE") or "default"
-    usual = Path(os.environ.get("OPENCLAW_HOME") or "~", ".openclaw" + f"-{profile}" * (profile != "default"))
+    name = ".openclaw" if profile == "default" else f".openclaw-{profile}"
+    usual = Path(os.environ.get("OPENCLAW_HOME") or "~", name)
     return absolute(os.environ.get("OPENCLAW_STATE_DIR") or usual)
 
 

@@ -56,8 +56,9 @@ class QwenPaw(Adapter):
         ]
 
     def creation_command(self, name: str) -> list[str]:
-        named = ["agents", "create", "--name", name, "--agent-id", name]
-        return ["qwenpaw", *(["init"] if name == self.framework else named)]
+        if name == self.framework:
+            return ["qwenpaw", "init"]
+        return ["qwenpaw", "agents", "create", "--name", name, "--agent-id", name]
 
     def view(self, relative: str, agent: str) -> View | None:
         return DailyNote(match[1]) if (match := _DAILY_NOTE.fullmatch(relative)) else None

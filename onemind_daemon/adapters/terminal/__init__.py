@@ -51,7 +51,7 @@ class TerminalAgent(Adapter, ABC):
 
     def discover(self) -> list[Discovered]:
         is_used = any((self.home() / name).exists() for name in self.signs_of_use)
-        return [Discovered(self.framework, self.home(), self.framework)] * is_used
+        return [Discovered(self.framework, self.home(), self.framework)] if is_used else []
 
     def creation_command(self, name: str) -> list[str]:
         """Its first run makes its folder."""

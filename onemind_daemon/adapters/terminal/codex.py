@@ -23,8 +23,9 @@ class Codex(TerminalAgent):
 
     def instruction_files(self, home: Path) -> list[Path]:
         """An override hides AGENTS.md, unless it is empty."""
-        found = look(absolute(override := home / "AGENTS.override.md"))
-        return [home / "AGENTS.md", *[override] * (isinstance(found, Found) and bool(found.data.strip()))]
+        usual, override = home / "AGENTS.md", home / "AGENTS.override.md"
+        found = look(absolute(override))
+        return [usual, override] if isinstance(found, Found) and found.data.strip() else [usual]
 
     def loading(self, home: Path) -> list[str]:
         """The start hook is silent until the user has trusted it."""

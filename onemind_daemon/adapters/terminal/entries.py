@@ -21,7 +21,9 @@ _OUR_TABLE = re.compile(rf"^[ \t]*\[mcp_servers\.{_SERVER}[.\]].*(?:(?:\s|#.*)*+
 
 def _appended(text: str, part: str) -> str:
     """After an empty line. The text ends as it did, with a line end or without."""
-    return f"{text}\n{part}\n" if text.endswith("\n") else f"{text}\n\n{part}" if text else f"{part}\n"
+    if not text:
+        return f"{part}\n"
+    return f"{text}\n{part}\n" if text.endswith("\n") else f"{text}\n\n{part}"
 
 
 def _closed_up(before: str, after: str) -> str:

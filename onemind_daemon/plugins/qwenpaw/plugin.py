@@ -64,10 +64,10 @@ def _briefing_hook() -> object:
         async def run(self, context: Any) -> object:
             _chats[context.agent_id, context.session_id] = chat = _chat_of(context)
             details = {"workspace": str(context.workspace_dir), "first": not context.session_state, **chat}
-            if chat["channel"] != "subagent" and (
-                text := await asyncio.to_thread(client.ask_quietly, "brief", **details)
-            ):
-                context.inject_context(text)
+            if chat["channel"] != "subagent":
+                text = await asyncio.to_thread(client.ask_quietly, "brief", **details)
+                if text:
+                    context.inject_context(text)
             return HookResult()
 
     return Briefing()
