@@ -100,6 +100,16 @@ def test_an_editor_can_write_a_third_answer(pair, tmp_path):
     assert (pair.agreed("MEMORY.md"), pair.conflicts()) == (third, [])
 
 
+def test_an_editors_text_is_kept_if_the_conflict_was_settled_meanwhile(pair, tmp_path):
+    disagree(pair, *KINDS["edit"])
+    settling = [*pair.desk.command, "resolve", "--keep", "desk"]
+    script = f"import subprocess, sys; subprocess.run({settling!r}); open(sys.argv[1], 'w').write('- my answer')"
+    editor = write(tmp_path / "editor.py", script)
+    shown = pair.desk.at_a_terminal("resolve", keys="edit\n", EDITOR=f"{sys.executable} {editor}")
+    (copy,) = pair.desk.home.glob("originals/rescued/*")
+    assert (read(copy), f"Your text is in {copy}" in shown) == ("- my answer", True)
+
+
 COPIES = [
     "MEMORY.sync-conflict-20260102-030405-ABCDEFG.md",
     "MEMORY (Desk's conflicted copy 2026-01-02).md",

@@ -1,7 +1,7 @@
 """resolve."""
 
 import sys
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +10,9 @@ from onemind_daemon.cli.output import has_terminal, plain, say, who
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago
-from onemind_daemon.store.journal import open_conflicts
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.journal import OpenConflict, open_conflicts
+from onemind_daemon.store.originals import Originals
 
 if TYPE_CHECKING:
     from onemind_daemon.history.resolve import Question
@@ -52,19 +54,29 @@ def _ask(question: "Question") -> bool:
         return False
     other_ways = ["edit", "skip"] if question.draft else ["skip"]
     answer = click.prompt("Keep", type=click.Choice(choices + other_ways), default="skip")
-    edited = _edit(question.draft, conflict.path) if answer == "edit" and question.draft else None
-    if answer in ("skip", "edit") and not edited:
+    if answer == "edit" and question.draft and (edited := _edit(question.draft, conflict.path)):
+        _apply_edit(conflict, question.draft, edited)
+    elif answer in choices:
+        keep = [index for index, number in enumerate(numbers) if answer in (number, "both")]
+        with synced_engine() as engine:
+            conflicts.resolve(engine, conflicts.require_unchanged(engine, conflict), keep)
+    else:
         say("Left open.", "")
         return False
-    with synced_engine() as engine:
-        if (current := conflicts.find(engine, conflict.id)).sides != conflict.sides:
-            raise Refusal("The conflict changed while you were looking at it.", "Run `onemind resolve` again.")
-        if edited and question.draft:
-            conflicts.resolve_by_edit(engine, current, question.draft, edited)
-        else:
-            conflicts.resolve(engine, current, [i for i, n in enumerate(numbers) if answer in (n, "both")])
     say("Resolved.", "")
     return True
+
+
+def _apply_edit(conflict: OpenConflict, draft: bytes, edited: bytes) -> None:
+    """The editor's file is gone by now, so a text that is turned down is rescued."""
+    from onemind_daemon.history import resolve as conflicts
+
+    try:
+        with synced_engine() as engine:
+            conflicts.resolve_by_edit(engine, conflicts.require_unchanged(engine, conflict), draft, edited)
+    except Refusal as refusal:
+        copy = Originals(Home.find().originals).rescue(Path(conflict.path), edited)
+        raise Refusal(f"{refusal.cause} Your text is in {copy}.", refusal.remedy) from None
 
 
 def _edit(draft: bytes, path: str) -> bytes | None:

@@ -104,17 +104,22 @@ def _put_beside(engine: Engine, document: Document, data: bytes | None) -> str:
     return other.path
 
 
+def require_unchanged(engine: Engine, listed: OpenConflict) -> OpenConflict:
+    """For an answer that took a person some time. Returns the conflict as it is listed now."""
+    if (current := find(engine, listed.id)).sides != listed.sides:
+        raise Refusal("The conflict changed while you were looking at it.", "Run `onemind resolve` again.")
+    return current
+
+
 def resolve_by_edit(engine: Engine, listed: OpenConflict, draft: bytes, edited: bytes) -> None:
     ((document, conflict),) = _parts(engine, listed)
     if not document.holds(draft, document.merged):
-        copy = engine.context.originals.rescue(engine.placement.store / listed.path, edited)
-        raise Refusal(f"{listed.path} changed while you were editing. Your text is in {copy}.", "Resolve it again.")
+        raise Refusal(f"{listed.path} changed while you were editing.", "Resolve it again.")
     if listed.path == layout.MANIFEST:
         try:
             parse_manifest(edited)
         except Unparsable as error:
-            copy = engine.context.originals.rescue(engine.placement.store / listed.path, edited)
-            raise Refusal(f"The manifest is not valid: {error}. Your text is in {copy}.", "Resolve it again.") from None
+            raise Refusal(f"The manifest is not valid: {error}.", "Resolve it again.") from None
     verdicts.settle_as_it_is(document, conflict)
     document.overwrite(edited)
     engine.spread(listed.paths)
