@@ -11,7 +11,6 @@ Every fourth adds a phone that has no daemon, and a sync client that keeps confl
 
 import contextlib
 import json
-import multiprocessing
 import os
 import random
 import sys
@@ -21,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from seeds import main
 from world import Device, Machine, World, read
 
 from onemind_daemon.disk import system
@@ -333,14 +333,5 @@ def failure_of(seed, tell=lambda *_: None):
     return None
 
 
-def main(first, stop=None):
-    if stop is None:
-        return failure_of(first, print)
-    with multiprocessing.Pool() as pool:
-        failures = [print(failure, flush=True) for failure in pool.imap(failure_of, range(first, stop)) if failure]
-    print(f"{len(failures)} of {stop - first} runs failed")
-    return bool(failures)
-
-
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(failure_of, *map(int, sys.argv[1:])))

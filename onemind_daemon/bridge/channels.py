@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
-from onemind_daemon.bridge.events import LATEST_TIME, LONGEST_NAME, LONGEST_TEXT, Event, excerpt
+from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, excerpt
 from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.bridge_rules import Detail
+from onemind_daemon.store.clock import LATEST_TIME
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from onemind_daemon.store.clock import ago, iso_time
+from onemind_daemon.store.clock import LATEST_TIME, ago, iso_time
 from onemind_daemon.store.secrets import masked
 
 LONGEST_TEXT, LONGEST_NAME = 1000, 200
-LATEST_TIME = 2**37
 
 _Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
 

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import groupby
 
-from onemind_daemon.merge.moves import find_moves
+from onemind_daemon.merge.moves import Pairs, all_moves, moved_blocks
 
 Lines = Sequence[str]
-Pairs = dict[int, int]
-"""From an index in the new text to an index in the old one."""
 
 _MOST_COMPARISONS = 250_000
 
@@ -45,9 +44,22 @@ def common_lines(old: Lines, new: Lines) -> Pairs:
                 a, b = i + 1, j + 1
             gaps.append((a, a_end, b, b_end))
         elif (a_end - a) * (b_end - b) <= _MOST_COMPARISONS:
-            for i, j, size in SequenceMatcher(None, old[a:a_end], new[b:b_end], False).get_matching_blocks():
-                same.update({b + j + k: a + i + k for k in range(size)})
+            same.update({b + j: a + i for j, i in common_blocks(old[a:a_end], new[b:b_end]).items()})
     return _slid_down(old, new, same)
+
+
+def common_blocks(old: Lines, new: Lines) -> Pairs:
+    """The longest stretches first, so that a section keeps its own fences and blank lines."""
+    if len(old) * len(new) > _MOST_COMPARISONS:
+        return common_lines(old, new)
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    return {j + k: i + k for i, j, size in blocks for k in range(size)}
+
+
+def stretches(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
+    """Groups the pairs that are neighbours on both sides."""
+    for _, group in groupby(enumerate(pairs.items()), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
+        yield [pair for _, pair in group]
 
 
 def _slid_down(old: Lines, new: Lines, same: Pairs) -> Pairs:
@@ -84,9 +96,10 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
     """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
     same = common_lines(old, new)
-    moved = find_moves(old, new, same)
+    if blocks := moved_blocks(old, new, same):
+        same = _common_besides(old, new, blocks)
+    moved = all_moves(old, new, same, blocks)
     sources = set(moved.values())
-    same = {j: i for j, i in same.items() if i not in sources}
     replaced: Pairs = {}
     dropped: list[int] = []
     for old_gap, new_gap in _hunks(same, len(old), len(new)):
@@ -103,6 +116,11 @@ def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) ->
             else:
                 replaced[news[match]], start = i, match + 1
     return Alignment(same, moved, replaced, dropped)
+
+
+def _common_besides(old: Lines, new: Lines, taken: Pairs) -> Pairs:
+    olds, news = sorted(set(range(len(old))).difference(taken.values())), [j for j in range(len(new)) if j not in taken]
+    return {news[j]: olds[i] for j, i in common_lines([old[i] for i in olds], [new[j] for j in news]).items()}
 
 
 def _hunks(same: Pairs, old_length: int, new_length: int) -> Iterator[tuple[range, range]]:

@@ -7,7 +7,7 @@ beats a confirmation, so machines that judge differently still come to rest.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from onemind_daemon.merge.align import Lines, common_lines
+from onemind_daemon.merge.align import Lines, common_lines, stretches
 from onemind_daemon.merge.document import version_of
 from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base, guess_base
@@ -144,13 +144,21 @@ class Reviewer:
 
     def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""
-        own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys()
-        present = {member for slot in written.slots for member in self._weave.line(slot)}
-        if is_origin and len(written.slots) == len(base.slots):
-            pairs = list(zip(written.slots, base.slots, strict=True))  # by place, since some text may have expired
-        else:
-            pairs = [(written.slots[j], base.slots[i]) for j, i in common_lines(base.lines, written.lines).items()]
-        return {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
+        # One that is already a line of the base is left, or two lines of the base would become one.
+        own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys() - self._all_places(base)
+        if is_origin and len(written.slots) == len(base.slots):  # by place, since some text may have expired
+            return {ours: theirs for ours, theirs in zip(written.slots, base.slots, strict=True) if ours in own}
+        present, joined = self._all_places(written), dict[str, str]()
+        for block in stretches(common_lines(base.lines, written.lines)):
+            pairs = [(written.slots[j], base.slots[i]) for j, i in block]
+            # Fences and blank lines under another heading are another section's.
+            is_anchored = block[0] == (0, 0) or self._weave.same_line(*pairs[0])
+            if is_anchored or any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block):
+                joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
+        return joined
+
+    def _all_places(self, version: Base) -> set[str]:
+        return {member for slot in version.slots for member in self._weave.line(slot)}
 
     def _twins(self, record: Record, written: Base, base: Base) -> dict[str, str]:
         history, weave = self._history, self._weave

@@ -1,9 +1,8 @@
 """Finds lines that two records each took for new, and that are one line."""
 
 from collections.abc import Callable
-from itertools import groupby
 
-from onemind_daemon.merge.align import common_lines
+from onemind_daemon.merge.align import common_blocks, stretches
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import Record, Run
 from onemind_daemon.merge.runs import is_heading
@@ -29,7 +28,7 @@ def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], n
         for rival in _rivals(weave, run, free):
             wanted = [i for i, slot in enumerate(run.slots()) if slot not in twins and slot not in record.moved]
             offered = [i for i, slot in enumerate(rival.slots()) if slot in weave.slots and free(slot)]
-            common = common_lines([rival.lines[i] for i in offered], [run.lines[i] for i in wanted])
+            common = common_blocks([rival.lines[i] for i in offered], [run.lines[i] for i in wanted])
             pairs = [(wanted[ours], offered[theirs]) for ours, theirs in common.items()]
             for ours, theirs in _credible(run, rival, pairs, same_place, new_file):
                 twins[run.slot(ours)] = rival.slot(theirs)
@@ -56,15 +55,18 @@ def _credible(
         for ours, theirs in pairs
         if (new_file if is_heading(run.lines[ours]) else is_distinctive(run.lines[ours]))
     ]
-    ours, theirs = pairs[0]
-    together = same_place(run.slot(ours - 1) if ours else run.after, rival.slot(theirs - 1) if theirs else rival.after)
-    together |= new_file and same_place(run.after, rival.after)
+
+    def follow_one_line(ours: int, theirs: int) -> bool:
+        return same_place(run.slot(ours - 1) if ours else run.after, rival.slot(theirs - 1) if theirs else rival.after)
+
+    together = follow_one_line(*pairs[0]) or (new_file and same_place(run.after, rival.after))
     contained = len(pairs) in (len(run.lines), len(rival.lines))
     if contained and (together or any(is_distinctive(run.lines[ours]) for ours, _ in pairs)):
         return pairs
-    for _, stretch in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
-        block = [pair for _, pair in stretch]
-        if sum(is_distinctive(run.lines[ours]) for ours, _ in block) > 1:
+    for block in stretches(dict(pairs)):
+        # One write's run is often the rest of a run that the other write has in one piece.
+        is_the_rest = follow_one_line(*block[0]) and block[-1][1] == len(rival.lines) - 1
+        if sum(is_distinctive(run.lines[ours]) for ours, _ in block) > (0 if is_the_rest else 1):
             telling += block
     if new_file and (together or telling):
         return [pair for pair in pairs if pair in telling or run.lines[pair[0]].lstrip()[:2] in ("- ", "* ")]

@@ -4,6 +4,9 @@ import os
 import time
 from datetime import UTC, datetime
 
+LATEST_TIME = 2**37
+"""Seconds since 1970 that every platform can still show as a date."""
+
 
 class Clock:
     def now(self) -> float:
@@ -22,7 +25,7 @@ class Clock:
 
 
 def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(min(max(seconds, 0), 2**37), UTC).isoformat(timespec="seconds")
+    return datetime.fromtimestamp(min(max(seconds, 0), LATEST_TIME), UTC).isoformat(timespec="seconds")
 
 
 def seconds_of(iso: object) -> float:
