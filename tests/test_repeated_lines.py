@@ -8,6 +8,7 @@ from world import read
 from onemind_daemon.history.resolve import resolve
 from onemind_daemon.merge.align import align
 from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE, OWNED = "MEMORY.md", "team-context/health.md"
 START = "# Memory\n\n- lives in Lisbon\n"
@@ -66,3 +67,19 @@ def test_a_new_section_does_not_take_the_fences_of_one_that_is_missing():
 
 def test_a_short_line_moves_by_itself():
     assert align(["- milk", CAT, BIKE], [CAT, BIKE, "- milk"], MARKDOWN.replaces).moved == {2: 0}
+
+
+def test_two_lines_whose_text_has_expired_are_not_taken_for_one(world, machines):
+    a, b = machines
+    a.append(a.store / FILE, BIKE)
+    a.sync()
+    b.save(b.store / FILE, START + CAT, by_rename=True)
+    b.sync()
+    for machine, agent, line in ((a, "cy", BIKE), (b, "bob", CAT)):
+        machine.swap(machine.workspaces[agent] / FILE, line, line.replace("\n", " every day\n"))
+        machine.sync()
+    world.time += (RETENTION_DAYS + 2) * 86_400
+    a.sync(), b.sync()
+    a.stop(), b.stop()
+    assert world.agreed(FILE).count("every day") == 2
+    assert not world.conflicts()

@@ -1,5 +1,6 @@
 import re
 
+import merge_simulation
 import pytest
 from simulation import Simulation, failure_of
 
@@ -11,6 +12,12 @@ from onemind_daemon.merge.lines import LineDocument
 def test_the_promises_hold(scratch, seed):
     """Replay a failure with `python tests/simulation.py SEED`."""
     Simulation(scratch, seed).run()
+
+
+@pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469])
+def test_the_promises_hold_in_the_merge_alone(seed):
+    """The large seeds each confuse one section's fences with another's, in a way of its own."""
+    merge_simulation.Simulation(seed).run()
 
 
 def test_a_seed_replays_exactly(scratch):

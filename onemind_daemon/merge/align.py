@@ -53,7 +53,8 @@ def common_blocks(old: Lines, new: Lines) -> Pairs:
     if len(old) * len(new) > _MOST_COMPARISONS:
         return common_lines(old, new)
     blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
-    return {j + k: i + k for i, j, size in blocks for k in range(size)}
+    same = {j + k: i + k for i, j, size in blocks for k in range(size)}
+    return _slid_down(old, new, same, blocks[0].a, blocks[0].b)
 
 
 def stretches(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
@@ -62,10 +63,9 @@ def stretches(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
         yield [pair for _, pair in group]
 
 
-def _slid_down(old: Lines, new: Lines, same: Pairs) -> Pairs:
+def _slid_down(old: Lines, new: Lines, same: Pairs, a: int = 0, b: int = 0) -> Pairs:
     """Among repeated lines a change can be placed in several ways. Always taking the last gives it one identity."""
     slid: Pairs = {}
-    a = b = 0
     for j, i in sorted(same.items()):
         j, i = b if new[b] == new[j] else j, a if old[a] == old[i] else i
         slid[j] = i
@@ -96,7 +96,9 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
     """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
     same = common_lines(old, new)
-    if blocks := moved_blocks(old, new, same):
+    blocks: Pairs = {}
+    while (found := moved_blocks(old, new, same)).keys() - blocks.keys():
+        blocks |= found
         same = _common_besides(old, new, blocks)
     moved = all_moves(old, new, same, blocks)
     sources = set(moved.values())

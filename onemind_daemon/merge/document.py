@@ -116,7 +116,7 @@ class Document(ABC):
         """Lets other machines recognise the plain file that is about to be written."""
         self.append(Record(kind=Kind.PUT, stamp=stamp))
 
-    def stamped_as(self, stamp: Stamp, leeway_s: float = 0) -> Version | None:
+    def stamped_as(self, stamp: Stamp, leeway_s: float | None = None) -> Version | None:
         for record in reversed(self._stamped_by_digest.get(stamp.digest, ())):
             if record.stamp and record.stamp.matches(stamp, leeway_s):
                 return version_of(record)

@@ -62,11 +62,11 @@ class Stamp(Struct, frozen=True, array_like=True):
     digest: str
     mtime_ns: int
 
-    def matches(self, other: "Stamp", leeway_s: float = 0) -> bool:
-        """Allows for clients and file systems that round times to one or two seconds."""
-        gap = abs(self.mtime_ns - other.mtime_ns)
-        rounded = not (self.mtime_ns % 10**9 and other.mtime_ns % 10**9)
-        return self.digest == other.digest and gap < max(leeway_s, 2 if rounded else 0.001) * 10**9
+    def matches(self, other: "Stamp", leeway_s: float | None = None) -> bool:
+        """By default it allows for clients and file systems that round times to one or two seconds."""
+        if leeway_s is None:
+            leeway_s = 0 if self.mtime_ns % 10**9 and other.mtime_ns % 10**9 else 2
+        return self.digest == other.digest and abs(self.mtime_ns - other.mtime_ns) < max(leeway_s, 0.001) * 10**9
 
 
 class Version(Struct, frozen=True, array_like=True):

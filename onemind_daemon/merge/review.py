@@ -12,7 +12,7 @@ from onemind_daemon.merge.document import version_of
 from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base, guess_base
 from onemind_daemon.merge.likeness import is_distinctive
-from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.merge.records import ERASED, Kind, Record, Version
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.versions import Versions
 from onemind_daemon.merge.weave import Slot, Weave
@@ -150,9 +150,10 @@ class Reviewer:
             return {ours: theirs for ours, theirs in zip(written.slots, base.slots, strict=True) if ours in own}
         present, joined = self._all_places(written), dict[str, str]()
         for block in stretches(common_lines(base.lines, written.lines)):
-            pairs = [(written.slots[j], base.slots[i]) for j, i in block]
+            pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
             # Fences and blank lines under another heading are another section's.
-            is_anchored = block[0] == (0, 0) or self._weave.same_line(*pairs[0])
+            j, i = block[0]
+            is_anchored = j == i == 0 or self._weave.same_line(written.slots[j], base.slots[i])
             if is_anchored or any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block):
                 joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
         return joined

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from onemind_daemon.merge.align import common_blocks, stretches
 from onemind_daemon.merge.likeness import is_distinctive
-from onemind_daemon.merge.records import Record, Run
+from onemind_daemon.merge.records import ERASED, Record, Run
 from onemind_daemon.merge.runs import is_heading
 from onemind_daemon.merge.weave import Slot, Weave
 
@@ -18,6 +18,8 @@ def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], n
     claimed: set[str] = set()
 
     def free(slot: str) -> bool:
+        if weave.slots[slot].text == ERASED:
+            return False  # all erased lines read alike
         # Two lines that stand side by side in one write are two lines, whatever they say.
         return slot not in claimed and own.isdisjoint(weave.line(slot)) and eligible(weave.slots[slot])
 
