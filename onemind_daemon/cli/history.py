@@ -147,7 +147,7 @@ def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
         print_json(result)
         return
     if result.paths:
-        say(f"Erased it from {counted(len(result.paths), 'file')} and their history.")
+        say(f"Erased it from {counted(len(result.paths), 'file')}, and from history.")
     else:
         say("No file has it.")
     if was_said:
