@@ -183,6 +183,16 @@ def test_a_folder_whose_case_changes_loses_and_doubles_nothing(world, linux, mac
     assert all(notes(folder) == notes(ann) for machine in (linux, mac) for folder in folders(machine))
 
 
+def test_files_stay_in_their_own_folders_when_those_clash(world, linux, mac):
+    ann = linux.workspaces["ann"]
+    both = {"Trip/plan.md": "- a plan\n", "trip/costs.md": "- the costs\n"}
+    for name, text in both.items():
+        linux.save(ann / "memory" / name, text)
+    settle(world)
+    assert notes(ann) == both
+    assert all("case or Unicode form" in messages(machine) for machine in (linux, mac))
+
+
 def test_skills_whose_names_clash_stay_two(world, linux, mac):
     ann, bob = linux.workspaces["ann"], mac.workspaces["bob"]
     write_skill(ann, "pdf", "From ann.")
@@ -191,6 +201,14 @@ def test_skills_whose_names_clash_stay_two(world, linux, mac):
     assert "From ann." in read(linux.store / "skills/pdf/SKILL.md") and "From ann." in read(ann / "skills/pdf/SKILL.md")
     assert "From bob." in read(linux.store / "skills/PDF/SKILL.md") and "From bob." in read(bob / "skills/PDF/SKILL.md")
     assert all("case or Unicode form" in messages(machine) for machine in (linux, mac))
+
+
+def test_skills_whose_names_clash_keep_their_own_scripts(world, linux, mac):
+    ann, bob = linux.workspaces["ann"], mac.workspaces["bob"]
+    linux.save(write_skill(ann, "pdf", "From ann.").with_name("fill.py"), "fill()\n")
+    mac.save(write_skill(bob, "PDF", "From bob.").with_name("sign.py"), "sign()\n")
+    settle(world)
+    assert files_in(linux.store / "skills") == ["PDF/SKILL.md", "PDF/sign.py", "pdf/SKILL.md", "pdf/fill.py"]
 
 
 def test_an_agent_that_spells_the_memory_in_lower_case_loses_nothing(world, linux, mac):

@@ -96,6 +96,7 @@ def test_first_entries_written_at_once_end_up_under_one_heading(world):
     a.save(first, "has a cat")
     b.save(second, "keeps bees")
     world.settle()
+    assert read(ann).count("## Noted by hermes") == 1
     a.save(first, entries(*listed(first), "allergic to nuts"))
     b.save(second, entries(*listed(second), "flies to Oslo in May"))
     world.settle()

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -22,6 +21,7 @@ from onemind_daemon.store.originals import Originals, copy_tree
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
 from onemind_daemon.sync.context import Log, silent
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.manifest_edits import entry_of
 from onemind_daemon.sync.mounts import is_away
 from onemind_daemon.sync.personas import keep_as_own
 from onemind_daemon.sync.session import engine_for
@@ -67,7 +67,7 @@ def _enter_in_manifest(engine: Engine, agent: Agent, access: Access | None) -> N
     if noted == Adapter.framework and agent.framework != Adapter.framework:
         entry["framework"] = agent.framework
     if entry:
-        engine.edit_manifest(lambda content: _entry(content, agent.name).update(entry))
+        engine.edit_manifest(lambda content: entry_of(content, agent.name).update(entry))
 
 
 def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
@@ -91,11 +91,6 @@ def _move_skills_up(agent: Agent) -> None:
     for folder in ADAPTERS[agent.framework].nested_skills(agent.folder):
         with contextlib.suppress(FileExistsError):
             system.rename_if_free(folder, agent.folder / layout.SKILLS / folder.name)
-
-
-def _entry(manifest: dict[str, Any], agent: str) -> dict[str, Any]:
-    entry: dict[str, Any] = manifest.setdefault("agents", {}).setdefault(agent, {})
-    return entry
 
 
 def _link_obstacle(agent: Agent, setup: Setup) -> str | None:

@@ -62,13 +62,16 @@ def _print_status(state: Status) -> None:
     print_agents(state.agents)
     say("")
     print_problems([*state.warnings, *state.problems])
-    say(*["No problems."] * (not state.warnings and not state.problems))
+    if not state.warnings and not state.problems:
+        say("No problems.")
 
 
 def describe_syncthing(about: SyncthingStatus) -> str:
     parts = [about.state, f"connected to {', '.join(about.connected) or 'no device'}"]
-    parts += [f"not to {', '.join(about.disconnected)}"] * bool(about.connected and about.disconnected)
-    parts += [f"{counted(about.to_download, 'file')} to download"] * bool(about.to_download)
+    if about.connected and about.disconnected:
+        parts.append(f"not to {', '.join(about.disconnected)}")
+    if about.to_download:
+        parts.append(f"{counted(about.to_download, 'file')} to download")
     return ", ".join(parts)
 
 

@@ -162,9 +162,9 @@ def leaves(root: Path, path: Path) -> bool:
 
 
 def is_spelt_otherwise(root: Path, path: Path) -> bool:
-    """Whether the file system answers to `path` with a file whose name differs in case or Unicode form."""
+    """Whether the file system has `path`, or one of its folders, in another case or Unicode form."""
     steps = (step for step in (path, *path.parents) if root in step.parents)
-    return os.path.lexists(path) and any(step.name not in os.listdir(step.parent) for step in steps)
+    return any(os.path.lexists(step) and step.name not in os.listdir(step.parent) for step in steps)
 
 
 def _is_real_folder(status: os.stat_result) -> bool:

@@ -89,7 +89,8 @@ class Swap:
 
 def _discard(temporary: str) -> None:
     if os.path.lexists(temporary):
-        os.unlink(temporary)
+        with contextlib.suppress(FileNotFoundError):  # FUSE and network mounts answer from a cache
+            os.unlink(temporary)
 
 
 def _records_reads(descriptor: int, mtime_ns: int) -> bool:

@@ -30,6 +30,11 @@ class Grammar(Protocol):
         """Whether `new` is so like `old` that the writer must have seen it."""
 
 
+def is_signed(line: str) -> bool:
+    """An entry of a list that one agent keeps. It ends in a comment that names the agent."""
+    return line.endswith(" -->")
+
+
 class Markdown:
     _KEY = re.compile(r"""(["']?)([^\s#:"'-][^:"']*)\1\s*:(?:\s|$)""")
 
@@ -54,7 +59,7 @@ class Markdown:
         return end if is_yaml else 0
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
-        if old.endswith(" -->") and new.endswith(" -->"):  # signed entries: one may only be making room for the other
+        if is_signed(old) and is_signed(new):  # one may only be making room for the other
             old, new, alone = old.rpartition("<!--")[0] or old, new.rpartition("<!--")[0] or new, False
         return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
 

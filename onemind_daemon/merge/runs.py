@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import count, groupby, pairwise
 
 from onemind_daemon.merge.align import Lines
-from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.grammar import MARKDOWN, is_signed
 from onemind_daemon.merge.guess import Guess
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
 
@@ -44,10 +44,11 @@ class RunCutter:
         ):
             indexes = list(stretch)
             if is_new:
-                sources = {k: slots[alignment.moved[j]] for k, j in enumerate(indexes) if j in alignment.moved}
-                run = self._add([lines[j] for j in indexes], after, Rank.INSERTION, after, *sources.values())
-                record.moved.update({run.slot(k): source for k, source in sources.items()})
-                after = run.slot(len(indexes) - 1)
+                for part in _cut_at_signed_list(lines, indexes):
+                    sources = {k: slots[alignment.moved[j]] for k, j in enumerate(part) if j in alignment.moved}
+                    run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())
+                    record.moved.update({run.slot(k): source for k, source in sources.items()})
+                    after = run.slot(len(part) - 1)
                 continue
             for j in indexes:
                 if j in replaced:
@@ -78,6 +79,14 @@ class RunCutter:
                 if part:
                     after = self._add(part, after, Rank.BODY, after).slot(len(part) - 1)
         self._record.runs = tuple(self._runs.values())
+
+
+def _cut_at_signed_list(lines: Lines, indexes: list[int]) -> list[list[int]]:
+    """A heading over signed entries gets a run of its own, so that two machines that begin the list share it."""
+    for k, j in enumerate(indexes[:-1], 1):
+        if is_heading(lines[j]) and lines[j + 1].startswith("- ") and is_signed(lines[j + 1]):
+            return [indexes[:k], indexes[k:]]
+    return [indexes]
 
 
 def _sections(lines: Lines) -> list[tuple[str, list[str]]]:

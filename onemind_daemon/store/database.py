@@ -30,6 +30,8 @@ CREATE TABLE IF NOT EXISTS files (
 CREATE INDEX IF NOT EXISTS files_by_folded_name ON files (folded);
 CREATE INDEX IF NOT EXISTS files_unsettled ON files (path) WHERE NOT settled;
 CREATE INDEX IF NOT EXISTS files_in_conflict ON files (path) WHERE conflicts NOT NULL;
+-- every folder inside a shared one that has ever held a file
+CREATE TABLE IF NOT EXISTS folders (folded TEXT, path TEXT, PRIMARY KEY (folded, path)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS replicas (
     location TEXT PRIMARY KEY, path TEXT NOT NULL, signature BLOB, state BLOB NOT NULL
 ) WITHOUT ROWID;

@@ -29,6 +29,10 @@ from onemind_daemon.store.segments import Segments, decode_record
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
 _RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY rowid"
+_SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
+_IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
+                     WHERE folders.folded = ? AND folders.path != ? AND (present OR NOT settled)
+                     AND files.path > folders.path || '/' AND files.path < folders.path || '0'"""
 _SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 
 
@@ -175,6 +179,8 @@ class Journal:
     def unsettle(self, path: str) -> None:
         upsert = "INSERT INTO files (path, folded) VALUES (?, ?) ON CONFLICT DO UPDATE SET settled = 0"
         self._database.execute(upsert, path, layout.folded(path))
+        for folder in layout.inner_folders(path):
+            self._database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", layout.folded(folder), folder)
 
     def summarise(self, document: Document, settled: bool) -> None:
         """Notes what other passes and commands need to know without loading the document."""
@@ -209,9 +215,11 @@ class Journal:
         return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
 
     def namesakes(self, path: str) -> list[str]:
-        """Other files, here or on their way, that some file systems would take for this one."""
-        query = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
-        return self._database.column(query, layout.folded(path), path)
+        """Other files, here or on their way, whose name or folder some file systems would take for this one's."""
+        found = self._database.column(_SAME_NAME, layout.folded(path), path)
+        for folder in layout.inner_folders(path):
+            found = found or self._database.column(_IN_SAME_FOLDER, layout.folded(folder), folder)
+        return found
 
     def files(self, folder: str | None = None) -> list[str]:
         if folder is None:

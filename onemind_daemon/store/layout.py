@@ -61,6 +61,12 @@ def is_shared(path: str) -> bool:
     return is_in_area and is_spellable(path) and all(map(is_content, rest))
 
 
+def inner_folders(path: str) -> list[str]:
+    """Those on the way to a file, without the store's own at the top."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(2, len(parts))]
+
+
 def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown"))
 

@@ -33,7 +33,7 @@ class Visit:
         self._document = context.journal.document(path)
         self._known = context.states.of(path)
         self.found_late_write = False
-        self._settled = True
+        self._settled, self._name_clashes = True, False
         self._merged_copies: dict[Path, Found] = {}
         self.swaps: dict[Path, Swap] = {}
         """Those that this visit made, or that a crash cut short."""
@@ -197,6 +197,7 @@ class Visit:
     def apply(self, plain_allowed: bool) -> None:
         context = self._context
         plain_failed = False
+        self._name_clashes = bool(self.changes and context.journal.namesakes(self.path))
         for change in self.changes:
             sighting = change.sighting
             is_plain, is_link = sighting is self._plain, isinstance(change.action, LinkFile)
@@ -224,6 +225,8 @@ class Visit:
         context, sighting = self._context, change.sighting
         location = sighting.replica.location
         try:
+            if self._name_clashes and reading.is_spelt_otherwise(sighting.replica.root, location):
+                raise Overtaken  # by a namesake in the same batch
             if not context.dry_run:
                 self.swaps[location] = change.swap
                 apply(context, change, self._plain)
@@ -273,7 +276,7 @@ class Visit:
             return
         if layout.windows_forbids(path):
             context.report(path, path, "Windows forbids this name, so no machine with Windows gets it.", "Rename it.")
-        for other in context.journal.namesakes(path):
+        for other in context.journal.namesakes(path)[:1]:
             message = f"Only case or Unicode form tells this from {other}, so macOS and Windows get one of the two."
             context.report(path, path, message, "Rename one of them.")
 
