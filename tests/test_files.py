@@ -9,7 +9,7 @@ from world import files_in, read
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Pin
 from onemind_daemon.sync.context import silent
-from onemind_daemon.sync.observe import Observer
+from onemind_daemon.sync.late_writes import LateWrites
 
 NOTE, SCRIPT = "memory/plans.md", "memory/tools/backup.sh"
 TEXT = "# Plans\n\n- visit the lighthouse in spring\n- repaint the garden fence\n"
@@ -332,7 +332,7 @@ def test_a_displaced_save_stays_on_disk_if_inspecting_it_fails(world, monkeypatc
 
     def save_first(one, other):
         a.save(mirror, TEXT + "- at the very last moment\n", by_rename=True)
-        monkeypatch.setattr(Observer, "read_displaced", fail)
+        monkeypatch.setattr(LateWrites, "read_displaced", fail)
         return exchange(one, other)
 
     a.save(a.store / NOTE, "- typed into the store\n" + TEXT)

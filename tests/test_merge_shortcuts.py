@@ -10,7 +10,8 @@ from onemind_daemon.merge.grammar import MARKDOWN
 from onemind_daemon.merge.history import History
 from onemind_daemon.merge.lines import LineDocument
 from onemind_daemon.merge.records import Kind, Record
-from onemind_daemon.merge.weave import Resolution, Weave
+from onemind_daemon.merge.resolution import Resolution
+from onemind_daemon.merge.weave import Weave
 
 PIECES = ["", "---", "name: x", "# Title", "## Part", "```", "- done", "text", "  - nested", "tags: a"]
 

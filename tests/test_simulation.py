@@ -4,7 +4,7 @@ import merge_simulation
 import pytest
 from simulation import Simulation, failure_of
 
-from onemind_daemon.merge import guess, review, weave
+from onemind_daemon.merge import guess, review, slots, weave
 from onemind_daemon.merge.lines import LineDocument
 
 
@@ -36,7 +36,7 @@ BREAKAGES = {
     ),
     "a line that was seen twice stays two": ((review.Reviewer, "fixes", lambda *_: ()), "doubled"),
     "a deletion has no effect": ((weave.Weave, "deletions", lambda *_: {}), "brought back|unflagged"),
-    "lines stand in their order of arrival": ((weave.Slot, "sibling_key", lambda slot, _: slot.rank), "quiet|MEMORY"),
+    "lines stand in their order of arrival": ((slots.Slot, "sibling_key", lambda slot, _: slot.rank), "quiet|MEMORY"),
     "rival rewrites are not flagged": ((LineDocument, "_merge_conflicts", lambda _: []), "unflagged"),
 }
 

@@ -15,10 +15,11 @@ from onemind_daemon.merge.line_conflicts import line_conflicts
 from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version
 from onemind_daemon.merge.review import Reviewer
 from onemind_daemon.merge.runs import RunCutter
+from onemind_daemon.merge.slots import Slot
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.unedited import Unedited
 from onemind_daemon.merge.versions import Versions
-from onemind_daemon.merge.weave import Slot, Weave
+from onemind_daemon.merge.weave import Weave
 
 _encoded = lru_cache(maxsize=1)(Style.encode)
 """Replicas mostly share one style, and are written one after another."""

@@ -13,9 +13,10 @@ from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base, guess_base
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
+from onemind_daemon.merge.slots import Slot
 from onemind_daemon.merge.twins import find_twins
 from onemind_daemon.merge.versions import Versions
-from onemind_daemon.merge.weave import Slot, Weave
+from onemind_daemon.merge.weave import Weave
 
 _RECENT_STAMPS = 24
 _FEW = 5

@@ -6,7 +6,8 @@ from onemind_daemon.merge.align import common_blocks, stretches
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Record, Run
 from onemind_daemon.merge.runs import is_heading
-from onemind_daemon.merge.weave import Slot, Weave
+from onemind_daemon.merge.slots import Slot
+from onemind_daemon.merge.weave import Weave
 
 _MOST_RIVALS = 50
 

@@ -7,7 +7,8 @@ from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base
 from onemind_daemon.merge.history import Horizon
 from onemind_daemon.merge.records import TOP, Record, Version
-from onemind_daemon.merge.weave import Weave, depth_first, slots_of
+from onemind_daemon.merge.slots import depth_first, slots_of
+from onemind_daemon.merge.weave import Weave
 
 _CACHED = 256
 

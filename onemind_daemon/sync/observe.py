@@ -8,7 +8,6 @@ from pathlib import Path
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk import reading, writing
 from onemind_daemon.disk.reading import ABSENT, Found, Link, Pin, Unreadable, signature_of
-from onemind_daemon.disk.writing import Swap
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.merge.records import Version, digest_of
@@ -19,13 +18,11 @@ from onemind_daemon.sync import waits
 from onemind_daemon.sync.capture import LINK_OVERLAP_S, Capturer, Held
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.guards import is_template, is_workspace_wiped
-from onemind_daemon.sync.pins import Displaced
+from onemind_daemon.sync.late_writes import LateWrites, may_be_unfinished
 from onemind_daemon.sync.replica import Role, Sighting
 
 LARGEST_MARKDOWN = 10 * 1024 * 1024
 """Merging takes memory and time for each line."""
-_UNKNOWN = "?"
-"""The digest of a file that is there, and has yet to be read."""
 
 
 class Observer:
@@ -40,6 +37,7 @@ class Observer:
         self._name_clashes = bool(context.journal.namesakes(self._path))
         self._links = [other for other in others if other.replica.attach is Attach.HARDLINK]
         self.capturer = Capturer(context, document, manifest)
+        self.late_writes = LateWrites(context, self._path, self.capturer)
 
     def observe(self, sighting: Sighting) -> None:
         replica = sighting.replica
@@ -52,8 +50,8 @@ class Observer:
                 sighting.name_is_taken = True
                 self._found_nothing(sighting)
             else:
-                self._recover(sighting)
-                self.read_displaced(sighting)
+                self.late_writes.recover(sighting)
+                self.late_writes.read_displaced(sighting)
                 self._read_in_place(sighting)
         except Unparsable as error:
             remedy = "Correct it. Until then the last good manifest is in force."
@@ -152,7 +150,7 @@ class Observer:
                     writing.announce_change(plain.replica.location)
                 self.follow_plain(sighting)
             return
-        if digest_of(found.data) != state.digest and self._may_be_unfinished(sighting, found):
+        if digest_of(found.data) != state.digest and may_be_unfinished(self._context, sighting, found):
             sighting.blocked = True
         elif replica.role is Role.SHARE and not state.version.heads and not state.pending:
             self._found_before_share(sighting, found)
@@ -160,11 +158,6 @@ class Observer:
             self._block(sighting, "holds text that stays on this machine", "Move that text elsewhere, then delete it.")
         elif replica.role is not Role.RELEASED:
             self._take(sighting, found, in_place)
-
-    def _may_be_unfinished(self, sighting: Sighting, found: Found) -> bool:
-        delay = waits.SAVE_IN_PROGRESS if found.in_flux else None if found.data else waits.EMPTIED
-        cause = (sighting.replica.location, delay)
-        return delay is not None and not self._context.waits.over(self._path, cause, delay)
 
     def _found_before_share(self, sighting: Sighting, found: Found) -> None:
         """Reading it in would let the manifest pull any file of the user's into the store."""
@@ -251,58 +244,6 @@ class Observer:
         if replica.top_name:
             is_workspace_wiped(self._context, replica)
         return not waited or bool(replica.anchor and not replica.anchor.exists())
-
-    def read_displaced(self, sighting: Sighting) -> None:
-        for old in self._context.pins.displaced(self._path, sighting.replica.location):
-            if isinstance(found := old.pin.read(), Found):
-                if found.in_flux:
-                    self._context.pins.extend(old)
-                if digest_of(found.data) != old.digest and found.data:
-                    if not self._may_be_unfinished(sighting, found):
-                        self._take_displaced(sighting, found, old)
-                    elif self._context.waits.hurry:
-                        self._context.pins.extend(old)
-                elif found.data:
-                    old.signature = found.signature
-
-    def _take_displaced(self, sighting: Sighting, found: Found, old: Displaced) -> None:
-        old.version = self._take_late_write(sighting, found, Held(old.version, old.view))
-        old.digest = digest_of(found.data)
-
-    def _take_late_write(self, sighting: Sighting, found: Found, held: Held) -> Version:
-        """A write that landed in a file after we, or the sync client, had decided to replace it."""
-        replica, state = sighting.replica, sighting.state
-        try:
-            outcome = self.capturer.identify(sighting, found, held, in_place=True)
-        except Unparsable:
-            outcome = None
-        if outcome is None or outcome.withholding:
-            rescued = self._context.originals.rescue(replica.location, found.data)
-            self._context.log("rescued", path=self._path, copy=str(rescued))
-        if outcome and outcome.is_write:
-            state.offer(outcome.version, self._context.clock.now())
-        return outcome.version if outcome else held.version
-
-    def _recover(self, sighting: Sighting) -> None:
-        """After a crash in the middle of a swap, what was displaced may still lie aside."""
-        state = sighting.state
-        if not state.pending:
-            return
-        pending, location, now = state.pending, sighting.replica.location, self._context.clock.now()
-        aside = Swap(location, self._context.tag).aside
-        found = reading.look(aside)
-        digest = digest_of(found.data) if isinstance(found, Found) else None
-        if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
-            self._take_late_write(sighting, found, Held(state.version, state.view))
-        if (
-            digest == state.digest
-            and os.path.lexists(location)
-            and not os.path.samestat(os.lstat(aside), location.lstat())
-        ):
-            state.digest, state.view = pending.digest or _UNKNOWN, pending.view  # the swap did take place
-            state.received(pending.version, now)
-        elif pending.digest:
-            state.offer(pending.version, now, shown=False)
 
     def conflict_copy(self, location: Path) -> Found | None:
         """Merges the copy in, and returns it if it may now be removed."""

@@ -212,7 +212,7 @@ class Visit:
             for sighting in self._sightings:
                 if sighting.linked and sighting.replica.attach is Attach.SYMLINK:
                     self._observer.follow_plain(sighting)
-                self._observer.read_displaced(sighting)
+                self._observer.late_writes.read_displaced(sighting)
             self.found_late_write = before != self._document.merged
         for location, found in self._merged_copies.items():
             context.log("merged conflict copy", path=self.path, copy=location.name)
