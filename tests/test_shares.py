@@ -18,9 +18,9 @@ def declare(machine, **values):
     machine.save(machine.home.identity, json.dumps(identity))
 
 
-def share(machine, to, source="config/tools.json", render=True):
+def share(machine, to, source="config/tools.json", render=True, **more):
     content = json.loads(read(machine.store / "manifest.json"))
-    content["shares"] = [{"from": source, "to": to, "render": render}]
+    content["shares"] = [{"from": source, "to": to, "render": render, **more}]
     machine.save(machine.store / "manifest.json", json.dumps(content))
     machine.sync()
 
@@ -155,3 +155,12 @@ def test_a_share_cannot_read_outside_the_store(world, a):
     share(a, "{WORKSPACE}/copy.txt", source="../secret.txt")
     assert not (a.workspaces["ann"] / "copy.txt").exists()
     assert '"from"' in a.problems()[0].message
+
+
+def test_a_share_can_leave_out_an_agent_whose_workspace_takes_none(a):
+    a.add("bob"), a.add("hermes", framework="hermes")
+    share(a, "{WORKSPACE}/tools.json", agents=["ann", "hermes"])
+    assert ["To leave hermes out" in problem.remedy for problem in a.problems()] == [True]
+    share(a, "{WORKSPACE}/tools.json", agents=["ann"])
+    assert not a.problems()
+    assert [name for name, folder in a.workspaces.items() if (folder / "tools.json").exists()] == ["ann"]

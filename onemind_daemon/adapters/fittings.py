@@ -12,10 +12,10 @@ from pathlib import Path
 
 from onemind_daemon.disk import settings_files, system, writing
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
+from onemind_daemon.disk.settings_files import Rescue
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.align import common_lines
 from onemind_daemon.merge.encoding import Style, decode
-from onemind_daemon.store.originals import Rescue
 
 _PLUGINS = Path(__file__).parent.parent / "plugins"
 _LINE_END = re.compile(r"(?<!\r)\r*\n")

@@ -6,9 +6,7 @@ Its owner may save it at any moment. Such a write wins, and one that cannot stay
 import contextlib
 import errno
 import os
-import signal
 import stat
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -88,24 +86,10 @@ def _finish(swap: Swap, rescue: Rescue) -> None:
 def rewrite_if_unchanged(path: Path, found: Found, data: bytes) -> bool:
     """In place, which keeps the file's hard links. A crash may tear it, so keep what was found first."""
     with open(path, "rb+") as file:
-        if not _hold_off_others(file.fileno()) or file.read() != found.data:
+        if not system.hold_off_others(file.fileno()) or file.read() != found.data:
             return False
         file.seek(0)
         file.write(data)
         file.truncate()
         os.fsync(file.fileno())
-    return True
-
-
-def _hold_off_others(descriptor: int) -> bool:
-    """On Linux, whoever opens the file waits until we close it. False if someone has it open already."""
-    if sys.platform != "linux":
-        return True
-    import fcntl
-
-    try:
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease would otherwise end us with SIGIO
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-    except OSError as error:
-        return error.errno != errno.EAGAIN
     return True

@@ -51,14 +51,24 @@ def rename_if_free(source: Path | str, target: Path) -> None:
 
 def open_for_writing_elsewhere(descriptor: int) -> bool:
     """Linux refuses a read lease while any process has the file open for writing. Elsewhere, False."""
+    return _is_lease_refused(descriptor, exclusive=False)
+
+
+def hold_off_others(descriptor: int) -> bool:
+    """On Linux, whoever opens the file waits until we close it. False if someone has it open already."""
+    return not _is_lease_refused(descriptor, exclusive=True)
+
+
+def _is_lease_refused(descriptor: int, exclusive: bool) -> bool:
+    """An exclusive lease is kept, and a read lease given back at once."""
     if sys.platform != "linux":
         return False
     import fcntl
 
     try:
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease would otherwise end us with SIGIO
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        for lease in [fcntl.F_WRLCK] if exclusive else [fcntl.F_RDLCK, fcntl.F_UNLCK]:
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, lease)
     except OSError as error:
         return error.errno == errno.EAGAIN
     return False

@@ -52,6 +52,8 @@ class Share(Struct, frozen=True, rename={"source": "from"}):
     source: str
     to: str
     render: bool = False
+    agents: tuple[str, ...] | None = None
+    """Those who get it, if not all."""
 
 
 class Manifest(Struct, frozen=True):
@@ -103,6 +105,8 @@ def parse_manifest(data: bytes) -> Manifest:
     _check_spelling(text, content.get("bridge", {}), BridgeRules)
     for entry in content.get("agents", {}).values():
         _check_spelling(text, entry, AgentEntry)
+    for share in content.get("shares", ()):
+        _check_spelling(text, share, Share)
     return manifest
 
 

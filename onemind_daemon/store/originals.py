@@ -3,13 +3,10 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.merge.records import digest_of
-
-Rescue = Callable[[Path, bytes], object]
 
 
 class Originals:

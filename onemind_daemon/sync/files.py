@@ -60,11 +60,15 @@ class Files:
                 visits.append(visit)
             self.edited_here.discard(path)
         context.database.commit(durable=any(visit.replaces_something for visit in visits))
-        announced = not any(visit.writes_plain for visit in visits) or self.publish()
-        recorded = []
+        begun, recorded = [], []
         for visit in visits:
             with self._contained(visit.path):
-                visit.apply(plain_allowed=announced)
+                visit.apply_to_mirrors()
+                begun.append(visit)
+        announced = not any(visit.writes_plain for visit in begun) or self.publish()
+        for visit in begun:
+            with self._contained(visit.path):
+                visit.apply_to_the_rest(plain_allowed=announced)
                 existed = journal.has(visit.path)
                 visit.record()
                 recorded.append(visit)

@@ -16,6 +16,8 @@ from onemind_daemon.sync.replica import Replica, Role
 from onemind_daemon.sync.views import Private, Rendered
 
 _PER_AGENT = {"WORKSPACE", "AGENT"}
+_REMEDY = "Correct it in manifest.json, or declare the folder in machine_identity.json."
+_REMEDY_FOR_AN_AGENT = _REMEDY + ' To leave {} out, list the share\'s "agents".'
 
 
 class _Refused(Exception):
@@ -40,7 +42,7 @@ class Shares:
                         raise _Refused("another share has the same target")
                 except _Refused as reason:
                     message = f"The share of {share.source} to {share.to} is not placed: {reason}."
-                    remedy = "Correct it in manifest.json, or declare the folder in machine_identity.json."
+                    remedy = _REMEDY_FOR_AN_AGENT.format(agent.name) if agent else _REMEDY
                     problems.append(Problem(layout.MANIFEST, message, remedy))
         return replicas, list(dict.fromkeys(problems))
 
@@ -51,6 +53,8 @@ class Shares:
             yield None
             return
         for agent in self.agents:
+            if share.agents is not None and agent.name not in share.agents:
+                continue
             if self._access(agent) is not Access.SKILLS_ONLY or share.source.startswith(("config/", "skills/")):
                 yield agent
 

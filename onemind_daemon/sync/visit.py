@@ -1,6 +1,7 @@
 """One look at one shared file: observe, plan, apply, record."""
 
 import os
+from itertools import filterfalse
 from pathlib import Path
 
 from onemind_daemon.adapters.base import ViewObstacle
@@ -135,14 +136,10 @@ class Visit:
             return False
         if isinstance(action, LinkFile):
             return plain_will_match
-        if sighting is not self._plain:
+        if sighting is not self._plain or not context.others:
             return True
-        if not context.others and any(other.replica.has_many_writers for other in self._sightings[1:]):
-            return True  # agents read it through their links
         if self._observer.capturer.wrote_here or context.waits.running(self.path, "local change"):
             return context.waits.over(self.path, "local change", waits.LOCAL_CHANGE)
-        if not context.others:
-            return True
         if self._document.undecided():
             return False
         calm = context.waits.over(self.path, (self._document.merged, sighting.state.digest), waits.quiet(context.rank))
@@ -194,11 +191,17 @@ class Visit:
     def replaces_something(self) -> bool:
         return bool(self._merged_copies or self.swaps) or any(change.sighting.found for change in self.changes)
 
-    def apply(self, plain_allowed: bool) -> None:
+    def apply_to_mirrors(self) -> None:
+        """First, since agents wait for them, and they need not wait for the journal to be published."""
+        self._name_clashes = bool(self.changes and self._context.journal.namesakes(self.path))
+        for change in filter(_is_for_a_mirror, self.changes):
+            if not self._carry_out(change):
+                self._settled, change.sighting.signature = False, None
+
+    def apply_to_the_rest(self, plain_allowed: bool) -> None:
         context = self._context
         plain_failed = False
-        self._name_clashes = bool(self.changes and context.journal.namesakes(self.path))
-        for change in self.changes:
+        for change in filterfalse(_is_for_a_mirror, self.changes):
             sighting = change.sighting
             is_plain, is_link = sighting is self._plain, isinstance(change.action, LinkFile)
             if (is_plain and not plain_allowed) or (is_link and plain_failed) or not self._carry_out(change):
@@ -299,3 +302,7 @@ class Visit:
         for change in self.changes:
             if isinstance(change.action, RemoveFile):
                 writing.prune_empty_folders(change.sighting.replica.location.parent, change.sighting.replica.root)
+
+
+def _is_for_a_mirror(change: Change) -> bool:
+    return not change.sighting.replica.has_many_writers
