@@ -61,7 +61,7 @@ class Simulation:
         """Each line written to the owned file, and whether its writer was the owner."""
         self.accepted, self.rewrites, self.overruled = set(), set(), set()
         self.wanted = Counter(START.splitlines())
-        self.deletable, self.has_corrections = [], False
+        self.deletable = []
         self.gone, self.written_on = set(), {}
         self.either_way = set()
         """Deleted lines that may stay: with another save before the daemon looked, the bytes cannot tell."""
@@ -146,8 +146,8 @@ class Simulation:
         writer = self.random.choice(self.writers)
         if writer.attach != "mirror" or self.unobserved[writer.machine]:
             self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
-        if writer.attach != "mirror" and self.has_corrections:
-            self.world.time += 0.3  # any sooner, and it could be the same correction made to an older copy
+        if writer.attach != "mirror":
+            self.world.time += 0.3  # any sooner, and a save through a link is not trusted to have read the file
         return writer, read(writer.path).splitlines()
 
     def move(self):
@@ -163,7 +163,7 @@ class Simulation:
         if present := [line for line in self.deletable if lines.count(line) == 1]:
             old = self.retire(present)
             new = f"{old} (checked)"
-            self.wanted[new], self.has_corrections = 1, True
+            self.wanted[new] = 1
             self.tell("correcting", old)
             self.save(writer, [new if line == old else line for line in lines], deleted=old)
 

@@ -1,5 +1,7 @@
 """One line that reaches the journal by two ways stands once."""
 
+import json
+import random
 from itertools import count
 
 import pytest
@@ -7,7 +9,10 @@ from world import read
 
 from onemind_daemon.history.resolve import resolve
 from onemind_daemon.merge.align import align
-from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.document import Candidate, Source, Write
+from onemind_daemon.merge.grammar import JSON_KEYS, MARKDOWN
+from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE, OWNED = "MEMORY.md", "team-context/health.md"
@@ -83,3 +88,44 @@ def test_two_lines_whose_text_has_expired_are_not_taken_for_one(world, machines)
     a.stop(), b.stop()
     assert world.agreed(FILE).count("every day") == 2
     assert not world.conflicts()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_skill_that_is_disabled_ahead_of_the_manifests_journal_is_the_one_that_goes(seed):
+    chance, ids = random.Random(seed), count()
+    a, b, c = (LineDocument("", lambda r: setattr(r, "id", f"{next(ids):06}"), None, JSON_KEYS) for _ in range(3))
+
+    def send(source, target):
+        for record in list(source.history.records.values()):
+            target.add(record)
+        target.review()
+
+    a.capture(Write(b'{"agents": {"ann": {"skills": ["x"]}, "bob": {"skills": []}}, "ignore": []}'))
+    send(a, b), send(a, c)
+    for number in range(6):
+        content = json.loads((writer := chance.choice([a, b])).content(writer.merged))
+        entry = content["agents"].setdefault(chance.choice(["ann", "bob", "cy"]), {"skills": []})
+        entry.update(chance.choice([{"skills": [*entry["skills"], f"skill{number}"]}, {f"key{number}": number}]))
+        writer.overwrite(json.dumps(content).encode())
+    send(b, a)
+    a.announce(stamp := Stamp(digest_of(data := a.content(a.merged)), 10**18))
+    c.capture(Write(data, [Candidate(c.merged)], Source.UNKNOWN, stamp=stamp, mtime_ns=stamp.mtime_ns))
+    wanted = json.loads(data)
+    for entry in wanted["agents"].values():
+        del entry["skills"][-1:]
+    c.overwrite(json.dumps(wanted).encode())
+    send(a, c), send(c, a)
+    assert json.loads(a.content(a.merged)) == wanted
+
+
+def test_a_line_that_was_seen_only_after_it_moved_stands_once(world, machines):
+    a, b = machines
+    a.append(file := a.workspaces["ann"] / FILE, PIANO)
+    world.settle()
+    a.append(file, CAT)
+    a.sync()
+    a.save(file, moved := START.replace("- lives", CAT + "- lives") + PIANO)
+    world.deliver(a, b, only="plain")
+    b.sync()
+    a.save(file, moved + BIKE)
+    assert world.agreed(FILE) == moved + BIKE

@@ -57,6 +57,11 @@ def common_blocks(old: Lines, new: Lines) -> Pairs:
     return _slid_down(old, new, same, blocks[0].a, blocks[0].b)
 
 
+def is_subsequence(lines: Lines, whole: Lines) -> bool:
+    rest = iter(whole)
+    return all(line in rest for line in lines)
+
+
 def stretches(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
     """Groups the pairs that are neighbours on both sides."""
     for _, group in groupby(enumerate(pairs.items()), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):

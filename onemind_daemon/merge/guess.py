@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from onemind_daemon.merge import likeness
-from onemind_daemon.merge.align import Alignment, Lines, align
+from onemind_daemon.merge.align import Alignment, Lines, align, is_subsequence
 from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.records import Version
 
@@ -100,14 +100,9 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
 
 
 def _without_false_reorders(fits: list[_Fit], lines: Lines) -> list[_Fit]:
-    """A writer who has the lines in a newer version's order has seen it, and did not reorder an older one."""
-    ordered = [fit.age for fit in fits if not fit.added and _is_subsequence(lines, fit.base.lines)]
+    """A writer who has the lines in a newer version's order, and could read it, did not reorder an older one."""
+    ordered = [fit.age for fit in fits if fit.base.read and not fit.added and is_subsequence(lines, fit.base.lines)]
     return [fit for fit in fits if fit.added or not ordered or fit.age in ordered or fit.age > ordered[-1]]
-
-
-def _is_subsequence(lines: Lines, whole: Lines) -> bool:
-    rest = iter(whole)
-    return all(line in rest for line in lines)
 
 
 def _fit(counts: Counter[str], base: Base, age: int) -> _Fit:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from onemind_daemon.merge.align import Lines, align
+from onemind_daemon.merge.align import Lines, align, is_subsequence
 from onemind_daemon.merge.arrivals import before_the_cut, begun_apart
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Blobs, Candidate, Document, Source, Write
@@ -195,12 +195,16 @@ class LineDocument(Document):
                 return False
             # Written through a link, it may have reached another machine before we looked.
             echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
-            if slot.id in dead:  # it is typed anew, unless the sighting and its deletion both passed this replica by
-                return echo and bool(bases) and not slot.record.agent and not self.history.within(held, slot.record)
+            if slot.id in dead:  # it is typed anew, unless this write went on from the very file that was seen
+                return echo and not self.history.within(held, slot.record) and self._extends(record, slot.record)
             return slot.id in given or echo
 
         if twins := find_twins(weave, record, eligible, new_file=not bases):
             self.append(Record(kind=Kind.FIX, joined=twins))
+
+    def _extends(self, record: Record, seen: Record) -> bool:
+        ours, theirs = (self._lines(Version((write.id,), written=True)) for write in (record, seen))
+        return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
 
     def remove(self, base: Version, agent: str, reason: str = "") -> Version:
         record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason))

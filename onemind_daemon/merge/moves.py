@@ -4,10 +4,10 @@ A false move is costly: the line is gone from its old place, and a deletion ther
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
-from onemind_daemon.merge.likeness import is_distinctive
+from onemind_daemon.merge.likeness import is_distinctive, words
 
 Pairs = dict[int, int]
 """From an index in the new text to an index in the old one."""
@@ -20,7 +20,7 @@ def moved_blocks(old: Sequence[str], new: Sequence[str], same: Pairs) -> Pairs:
     in_old, in_new, staying = Counter(old), Counter(new), set(same.values())
     once = {line: i for i, line in enumerate(old) if in_old[line] == 1 == in_new[line]}
     moved: Pairs = {}
-    for j in _leaders(new, same, in_old):
+    for j in _leaders(old, new, same):
         if j not in moved and (i := once.get(new[j])) is not None and i not in staying:
             block = [(j, i)]
             while (j := j + 1) < len(new) and (i := i + 1) < len(old) and new[j] == old[i]:
@@ -45,7 +45,7 @@ def all_moves(old: Sequence[str], new: Sequence[str], same: Pairs, blocks: Pairs
                 free.remove(i)
                 moved[j] = i
 
-    for j in _leaders(new, same, Counter(old)) if inserted else ():
+    for j in _leaders(old, new, same) if inserted else ():
         claim(j)
     for step in (1, -1):
         for j in inserted[::step]:
@@ -58,9 +58,18 @@ def all_moves(old: Sequence[str], new: Sequence[str], same: Pairs, blocks: Pairs
     return moved
 
 
-def _leaders(new: Sequence[str], same: Pairs, known: Counter[str]) -> Iterator[int]:
-    """The lines that can move on their own. Blank ones cannot, nor short ones amid fresh text: they were typed."""
-    for is_same, indexes in groupby(range(len(new)), same.__contains__):
-        stretch = [] if is_same else [j for j in indexes if new[j].strip()]
-        is_all_known = all(new[j] in known for j in stretch)
-        yield from (j for j in stretch if new[j] in known and (is_all_known or is_distinctive(new[j])))
+def _leaders(old: Sequence[str], new: Sequence[str], same: Pairs) -> Iterator[int]:
+    """The inserted lines that can move on their own. A short one amid both deleted and fresh text was typed anew."""
+    in_old, in_new = set(old), set(new)
+    removed = _gaps(old, set(same.values()))
+    lifted = {old[i] for gap in removed if all(old[i] in in_new for i in gap) for i in gap if words(old[i])}
+    for gap in _gaps(new, same):
+        known = [j for j in gap if new[j] in in_old]
+        yield from (j for j in known if known == gap or new[j] in lifted or is_distinctive(new[j]))
+
+
+def _gaps(lines: Sequence[str], paired: Container[int]) -> Iterator[list[int]]:
+    """Each stretch between paired lines, without its blank ones."""
+    for is_paired, indexes in groupby(range(len(lines)), paired.__contains__):
+        if not is_paired:
+            yield [index for index in indexes if lines[index].strip()]

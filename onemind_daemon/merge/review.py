@@ -7,9 +7,9 @@ beats a confirmation, so machines that judge differently still come to rest.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from onemind_daemon.merge.align import Lines, common_lines, stretches
+from onemind_daemon.merge.align import Lines, align, stretches
 from onemind_daemon.merge.document import version_of
-from onemind_daemon.merge.grammar import Grammar
+from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, guess_base
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
@@ -147,10 +147,15 @@ class Reviewer:
         """Lines that were recorded as new, and that the better base already had."""
         # One that is already a line of the base is left, or two lines of the base would become one.
         own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys() - self._all_places(base)
+        if self._grammar is not MARKDOWN:  # a key stands once, and wherever its object does
+            places = dict(zip(base.lines, base.slots, strict=True))
+            keys = zip(written.slots, written.lines, strict=True)
+            return {ours: places[key] for ours, key in keys if ours in own and key in places and key != ERASED}
         if is_origin and len(written.slots) == len(base.slots):  # by place, since some text may have expired
             return {ours: theirs for ours, theirs in zip(written.slots, base.slots, strict=True) if ours in own}
         present, joined = self._all_places(written), dict[str, str]()
-        for block in stretches(common_lines(base.lines, written.lines)):
+        alignment = align(base.lines, written.lines, self._grammar.replaces)
+        for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
             pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
             # Fences and blank lines under another heading are another section's.
             j, i = block[0]
