@@ -11,8 +11,11 @@ from onemind_daemon.history.resolve import resolve
 from onemind_daemon.merge.align import align
 from onemind_daemon.merge.document import Candidate, Source, Write
 from onemind_daemon.merge.grammar import JSON_KEYS, MARKDOWN
+from onemind_daemon.merge.history import History
 from onemind_daemon.merge.lines import LineDocument
-from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.records import Kind, Record, Run, Stamp, digest_of
+from onemind_daemon.merge.twins import find_twins
+from onemind_daemon.merge.weave import Weave
 from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE, OWNED = "MEMORY.md", "team-context/health.md"
@@ -129,3 +132,13 @@ def test_a_line_that_was_seen_only_after_it_moved_stands_once(world, machines):
     b.sync()
     a.save(file, moved + BIKE)
     assert world.agreed(FILE) == moved + BIKE
+
+
+def test_the_end_of_a_section_is_no_twin_of_anothers_though_the_same_lines_follow():
+    history = History()
+    weave = Weave(history)
+    for name in ("one", "other"):
+        lines = (f"### the {name} section", "```", f"the {name} command to run", "```", "", CAT, BIKE)
+        history.add(record := Record(id=name, kind=Kind.SEEN, runs=(Run(name, lines),)))
+        weave.add(record)
+    assert find_twins(weave, record, lambda _: True, new_file=False) == {"other.5": "one.5", "other.6": "one.6"}

@@ -14,7 +14,7 @@ from onemind_daemon.merge.guess import Base, guess_base
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
 from onemind_daemon.merge.slots import Slot
-from onemind_daemon.merge.twins import find_twins
+from onemind_daemon.merge.twins import find_twins, without_foreign_ending
 from onemind_daemon.merge.versions import Versions
 from onemind_daemon.merge.weave import Weave
 
@@ -156,13 +156,15 @@ class Reviewer:
         present, joined = self._all_places(written), dict[str, str]()
         alignment = align(base.lines, written.lines, self._grammar.replaces)
         for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
+            if not self._goes_on_from_one_line(block[0], written, base):
+                is_telling = any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block)
+                block = without_foreign_ending(block, written.lines) if is_telling else []
             pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
-            # Fences and blank lines under another heading are another section's.
-            j, i = block[0]
-            is_anchored = j == i == 0 or self._weave.same_line(written.slots[j], base.slots[i])
-            if is_anchored or any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block):
-                joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
+            joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
         return joined
+
+    def _goes_on_from_one_line(self, pair: tuple[int, int], written: Base, base: Base) -> bool:
+        return pair == (0, 0) or self._weave.same_line(written.slots[pair[0]], base.slots[pair[1]])
 
     def _all_places(self, version: Base) -> set[str]:
         return {member for slot in version.slots for member in self._weave.line(slot)}

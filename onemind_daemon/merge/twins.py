@@ -1,8 +1,9 @@
 """Finds lines that two records each took for new, and that are one line."""
 
 from collections.abc import Callable
+from itertools import dropwhile
 
-from onemind_daemon.merge.align import common_blocks, stretches
+from onemind_daemon.merge.align import Lines, common_blocks, stretches
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Record, Run
 from onemind_daemon.merge.runs import is_heading
@@ -39,6 +40,11 @@ def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], n
     return twins
 
 
+def without_foreign_ending(block: list[tuple[int, int]], lines: Lines) -> list[tuple[int, int]]:
+    """A common stretch may begin with the fences and blank lines that end two different sections."""
+    return list(dropwhile(lambda pair: not (is_distinctive(lines[pair[0]]) or is_heading(lines[pair[0]])), block))
+
+
 def _rivals(weave: Weave, run: Run, free: Callable[[str], bool]) -> list[Run]:
     """Runs that have a line in common with this one, oldest first."""
     texts = [line for line in dict.fromkeys(run.lines) if line.strip()] or run.lines[:1]
@@ -70,7 +76,8 @@ def _credible(
         # One write's run is often the rest of a run that the other write has in one piece.
         is_the_rest = follow_one_line(*block[0]) and block[-1][1] == len(rival.lines) - 1
         if sum(is_distinctive(run.lines[ours]) for ours, _ in block) > (0 if is_the_rest else 1):
-            telling += block
+            is_whole = 0 in block[0] or follow_one_line(*block[0])
+            telling += block if is_whole else without_foreign_ending(block, run.lines)
     if new_file and (together or telling):
         return [pair for pair in pairs if pair in telling or run.lines[pair[0]].lstrip()[:2] in ("- ", "* ")]
     return telling
