@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
+
+from msgspec import Struct
 
 from onemind_daemon.merge.moves import Pairs, all_moves, moved_blocks
 
@@ -14,8 +15,7 @@ Lines = Sequence[str]
 _MOST_COMPARISONS = 250_000
 
 
-@dataclass(frozen=True)
-class Alignment:
+class Alignment(Struct, frozen=True):
     same: Pairs
     moved: Pairs
     replaced: Pairs

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from onemind_daemon.merge.history import History
 from onemind_daemon.merge.records import Kind, Reason, Record, short_id
@@ -11,15 +12,13 @@ SHARED = "shared"
 """Stands for the machine on the side of a `reset` that is the file as it is."""
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     record: Record
     text: str | None
     slots: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(Struct, frozen=True):
     id: str
     kind: str
     sides: list[Side]

@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -12,8 +13,7 @@ _FROM_PRIVATE = {private: escape for escape, private in _TO_PRIVATE.items()}
 _PRIVATE = re.compile("[\U0010fe80-\U0010feff]")
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(Struct, frozen=True):
     """How one replica spells its text. It is kept when that replica is rewritten, and never shared."""
 
     mark: bytes = b""

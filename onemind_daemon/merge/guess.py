@@ -66,6 +66,8 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
 
 
 def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
+    if len(bases) == 1:
+        return Guess(bases[0], align(bases[0].lines, lines, grammar.replaces), set())
     latest = {tuple(base.slots): base for base in bases}
     bases = [base for base in bases if latest[tuple(base.slots)] is base]
     differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op

@@ -1,7 +1,8 @@
 """The lines of any version of a file."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from onemind_daemon.merge.grammar import Grammar
 from onemind_daemon.merge.guess import Base
@@ -13,8 +14,7 @@ from onemind_daemon.merge.weave import Weave
 _CACHED = 256
 
 
-@dataclass(frozen=True)
-class RepeatedKey:
+class RepeatedKey(Struct, frozen=True):
     """A key that several records set. Only one value is shown, so that the file still parses."""
 
     key: str

@@ -4,7 +4,6 @@ import contextlib
 import fnmatch
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -44,8 +43,7 @@ class _Format(Struct):
     format: int
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     id: str
     card: Card
     last_heard: float

@@ -3,16 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec import Struct
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 
 Escape = Callable[[str], str]
 
 
-@dataclass(frozen=True)
-class Filling:
+class Filling(Struct, frozen=True):
     """A placeholder, and where its value stands in a rendered line."""
 
     placeholder: str
@@ -21,8 +21,7 @@ class Filling:
     after: str
 
 
-@dataclass(frozen=True)
-class RenderedLine:
+class RenderedLine(Struct, frozen=True):
     template: str
     text: str
     fillings: list[Filling]

@@ -59,7 +59,8 @@ def apply(context: Context, change: Change, plain: Sighting) -> None:
         if isinstance(error, FileExistsError | FileNotFoundError) and not replica.location.is_dir():
             raise Overtaken from None
         raise
-    _pin_displaced(context, sighting, swap)
+    if found:
+        _pin_displaced(context, sighting, swap)
     _record(context, change, staged)
 
 

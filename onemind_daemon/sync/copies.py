@@ -1,9 +1,10 @@
 """The names that sync clients give to the losing side of a conflict."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+
+from msgspec import Struct
 
 
 class Copy(Enum):
@@ -51,8 +52,7 @@ def _pattern(*markers: str) -> re.Pattern[str]:
 _TELLTALE = re.compile(r"(?i)[ck]onfli|clash|冲突|競合|safeBackup|\.\.path")
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Struct, frozen=True):
     kind: Copy
     original: str
 

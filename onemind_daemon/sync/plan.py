@@ -1,6 +1,6 @@
 """What to do about each replica, given what was observed. Nothing here touches the disk."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.reading import Found, Link
@@ -10,24 +10,20 @@ from onemind_daemon.sync.guards import is_template
 from onemind_daemon.sync.replica import Role, Sighting
 
 
-@dataclass(frozen=True)
-class WriteFile:
+class WriteFile(Struct, frozen=True):
     data: bytes
     executable: bool
 
 
-@dataclass(frozen=True)
-class LinkFile:
+class LinkFile(Struct, frozen=True):
     hard: bool
 
 
-@dataclass(frozen=True)
-class RemoveFile:
+class RemoveFile(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class SetMode:
+class SetMode(Struct, frozen=True):
     executable: bool
 
 

@@ -172,6 +172,9 @@ class ReplicaStates:
         rows = self._database.execute(query, location.as_posix(), *below(location.as_posix()))
         return {found: (path, self._signature.decode(signature)) for found, path, signature in rows}
 
+    def paths_below(self, folder: str) -> list[str]:
+        return self._database.column("SELECT path FROM replicas WHERE location > ? AND location < ?", *below(folder))
+
     def lost_entirely(self, folder: Path, at_least: int = 2) -> list[str]:
         """The paths of its replicas, if it had that many and not one of them is left."""
         known = {at: path for at, (path, signature) in self.signatures(folder).items() if signature != ABSENT}

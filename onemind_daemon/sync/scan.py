@@ -29,10 +29,10 @@ class Scanner:
     def files_of_skills(self, space: Workspace, skills: Iterable[str]) -> set[str]:
         """Changed or not, in the store or in the workspace."""
         folders = [f"{layout.SKILLS}/{name}" for name in skills]
-        paths = self.workspace(space, folders)
+        paths = self.workspace(space, [folder for folder in folders if os.path.lexists(f"{space.folder}/{folder}")])
         for folder in folders:
             paths.update(self._context.journal.files(folder))
-            paths.update(path for path, _ in self._context.states.signatures(space.folder / folder).values())
+            paths.update(self._context.states.paths_below(f"{space.folder.as_posix()}/{folder}"))
         return paths
 
     def store(self, starts: Iterable[str] | None = None) -> set[str]:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Problem
@@ -24,8 +25,7 @@ class _Refused(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Shares:
+class Shares(Struct, frozen=True):
     identity: Identity
     agents: list[Agent]
     manifest: Manifest

@@ -3,8 +3,9 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from onemind_daemon.adapters.base import Switches
 from onemind_daemon.disk import reading, system, writing
@@ -19,8 +20,7 @@ from onemind_daemon.sync.guards import MASS_DELETION
 from onemind_daemon.sync.workspace import Placed, Workspace, book_key
 
 
-@dataclass(frozen=True)
-class SkillsOf:
+class SkillsOf(Struct, frozen=True):
     """The subject of one agent's waits and problems."""
 
     agent: str

@@ -1,13 +1,13 @@
 """Everything that the engine waits for, and when to look again."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from onemind_daemon.store.clock import Clock
 
 
-@dataclass(frozen=True)
-class Delay:
+class Delay(Struct, frozen=True):
     seconds: float
     hurried: float = 0
     """In `onemind sync`, and in other commands."""
