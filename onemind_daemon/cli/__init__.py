@@ -93,4 +93,5 @@ def main() -> None:
         complain(f"The local database failed: {error}.", "Nothing was lost. Check the free space and try again.")
     finally:
         Home.find().tighten_modes()
+        gc.freeze()  # a last collection at exit would only cost time
     sys.exit(2)
