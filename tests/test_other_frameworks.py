@@ -293,3 +293,12 @@ def test_removal_leaves_an_absent_workspace_alone_and_takes_out_what_lies_elsewh
     stray = read(write(home / "CLAUDE.md", read(host.user / "unmounted/CLAUDE.md")))
     assert "is away" in host.run("agent", "remove", "claude-code").stdout
     assert (read(home / "CLAUDE.md"), list(servers(host, "claude-code"))) == (stray, ["git"])
+
+
+@each_framework
+def test_an_agent_that_gets_another_workspace_leaves_the_old_settings_as_they_were(host, framework):
+    theirs = install(host, framework)
+    adopt(host)
+    assert {file: file.read_bytes() for file in theirs} != theirs
+    host.run("agent", "add", framework, "--workspace", host.user / "elsewhere", "--framework", "generic")
+    assert {file: file.read_bytes() for file in theirs} == theirs

@@ -12,7 +12,7 @@ from onemind_daemon.adoption import connections, links, returning
 from onemind_daemon.adoption.personas import Fate, read_personas
 from onemind_daemon.disk import reading, system, writing
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
@@ -53,12 +53,24 @@ def attach(
             engine.context.states.forget_missing(agent.folder)
             engine.context.database.commit(durable=True)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
+        if before and (before.folder, before.framework) != (agent.folder, agent.framework):
+            _disconnect_earlier(home, before, list(by_name.values()), log)
         settings.save(Agents(tuple(by_name.values())))
         with engine_for(home, log, clock=clock) as engine:
             engine.sync()
         for problem in connections.connect(home, agent):
             log("not connected", problem=problem)
     return agent
+
+
+def _disconnect_earlier(home: Home, earlier: Agent, staying: list[Agent], log: Log) -> None:
+    """Its hooks would go on speaking for the agent. A failure here must not keep the new workspace out."""
+    try:
+        if earlier.framework in ADAPTERS:
+            connections.disconnect(home, earlier, [agent for agent in staying if agent.framework in ADAPTERS])
+    except (Refusal, OSError) as error:
+        message = f"OneMind's entries in the earlier workspace of {earlier.name} remain: {error}"
+        log("not connected", problem=Problem(str(earlier.folder), message, "Remove them by hand."))
 
 
 def _enter_in_manifest(engine: Engine, agent: Agent, access: Access | None) -> None:
