@@ -142,3 +142,15 @@ def test_the_end_of_a_section_is_no_twin_of_anothers_though_the_same_lines_follo
         history.add(record := Record(id=name, kind=Kind.SEEN, runs=(Run(name, lines),)))
         weave.add(record)
     assert find_twins(weave, record, lambda _: True, new_file=False) == {"other.5": "one.5", "other.6": "one.6"}
+
+
+def test_dropping_one_of_two_twins_that_were_joined_meanwhile_deletes_nothing():
+    ids = count()
+    note = LineDocument(FILE, lambda record: setattr(record, "id", f"{next(ids):06}"), None, MARKDOWN)
+    note.overwrite((CAT + BIKE + CAT).encode())
+    first, _, second = note.versions.get(doubled := note.merged).slots
+    note.append(Record(kind=Kind.FIX, joined={second: first}))
+    note.capture(Write((CAT + BIKE + PIANO).encode(), [Candidate(doubled)]))
+    assert note.content(note.merged).decode().count(CAT) == 1
+    note.capture(Write((CAT + BIKE).encode(), [Candidate(doubled)]))
+    assert note.content(note.merged).decode().count(CAT) == 1

@@ -14,7 +14,7 @@ def test_the_promises_hold(scratch, seed):
     Simulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469])
+@pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469, 19905, 26526])
 def test_the_promises_hold_in_the_merge_alone(seed):
     """The large seeds each confuse one section's fences with another's, in a way of its own."""
     merge_simulation.Simulation(seed).run()

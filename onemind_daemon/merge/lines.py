@@ -154,7 +154,11 @@ class LineDocument(Document):
             return additive or not self.history.within(known, self.weave.slots[slot].record)
 
         missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
-        return replace(guess, kept=guess.kept | {i for i in missing if out_of_reach(guess.base.slots[i])})
+        slots = guess.base.slots
+        staying = {slot for i, slot in enumerate(slots) if i not in missing} if missing else set()
+        # The base may show one line twice, from before its twins were joined. Dropping one of them deletes nothing.
+        twins = {i for i in missing if not staying.isdisjoint(self.weave.line(slots[i]))}
+        return replace(guess, kept=guess.kept | twins | {i for i in missing if out_of_reach(slots[i])})
 
     def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
         record.base = guess.base.version

@@ -75,7 +75,8 @@ def _credible(
     for block in stretches(dict(pairs)):
         # One write's run is often the rest of a run that the other write has in one piece.
         is_the_rest = follow_one_line(*block[0]) and block[-1][1] == len(rival.lines) - 1
-        if sum(is_distinctive(run.lines[ours]) for ours, _ in block) > (0 if is_the_rest else 1):
+        distinctive = sum(is_distinctive(run.lines[ours]) for ours, _ in block)
+        if distinctive > 1 or (is_the_rest and (distinctive or block[0][1] > 0)):
             is_whole = 0 in block[0] or follow_one_line(*block[0])
             telling += block if is_whole else without_foreign_ending(block, run.lines)
     if new_file and (together or telling):
