@@ -227,7 +227,7 @@ def test_a_crash_in_the_middle_of_placing_skills(world, monkeypatch):
     a, names = world.machine("a"), [f"skill-{number}" for number in range(70)]
     for name in names:
         write_skill(a.store, name)
-    ann, apply = a.add("ann"), Visit.apply
+    ann, apply = a.add("ann"), Visit.apply_to_mirrors
     a.save(a.store / "manifest.json", json.dumps({"agents": {"ann": {"skills": names}}}))
 
     def crash_later(visit, **options):
@@ -236,7 +236,7 @@ def test_a_crash_in_the_middle_of_placing_skills(world, monkeypatch):
         apply(visit, **options)
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Visit, "apply", crash_later)
+        patch.setattr(Visit, "apply_to_mirrors", crash_later)
         a.sync()
     a.stop()
     a.sync()
@@ -250,7 +250,7 @@ def test_a_crash_leaves_no_litter(world, monkeypatch, moment):
     a.append(a.add("ann") / "memory/note.md", "- one more line\n")
 
     def crash(subject, *_):
-        if not isinstance(subject, Visit) or subject.swapped:
+        if not isinstance(subject, Visit) or subject.swaps:
             raise Crash
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
