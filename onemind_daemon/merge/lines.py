@@ -158,7 +158,18 @@ class LineDocument(Document):
         staying = {slot for i, slot in enumerate(slots) if i not in missing} if missing else set()
         # The base may show one line twice, from before its twins were joined. Dropping one of them deletes nothing.
         twins = {i for i in missing if not staying.isdisjoint(self.weave.line(slots[i]))}
-        return replace(guess, kept=guess.kept | twins | {i for i in missing if out_of_reach(slots[i])})
+        unseen = self._seen_together(guess, lines) if arrived else set()
+        return replace(guess, kept=guess.kept | twins | unseen | {i for i in missing if out_of_reach(slots[i])})
+
+    def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
+        """A sighting may hold several saves, and a device that adds to the first of them never had the others."""
+        alignment, slots, born = guess.alignment, guess.base.slots, self._reviewer.born
+        present = [*alignment.same.values(), *alignment.moved.values(), *alignment.replaced.values()]
+        if not alignment.dropped or len(present) == len(lines):
+            return set()
+        newest = max((born(slots[i]) for i in present), default=0)
+        writes = ((i, self.weave.slots[slots[i]].record) for i in alignment.dropped if born(slots[i]) == newest)
+        return {i for i, write in writes if write.kind == Kind.SEEN and write.base.heads}
 
     def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
         record.base = guess.base.version
