@@ -62,10 +62,15 @@ def user():
 
 def sockets_of(pid):
     links = []
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            links.append(os.readlink(descriptor))
-    assert any(link.endswith("state.db") for link in links)
+
+    def has_database_open():
+        """It opens the database anew after each command."""
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                links.append(os.readlink(descriptor))
+        return any(link.endswith("state.db") for link in links)
+
+    wait_until(has_database_open)
     return [link for link in links if link.startswith("socket:")]
 
 
