@@ -1,4 +1,4 @@
-"""The command line of both simulations."""
+"""The command line of the simulations."""
 
 import multiprocessing
 

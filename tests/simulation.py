@@ -1,61 +1,35 @@
-"""A seeded simulation of agents, daemons and a bad sync client, over real files.
+"""A seeded simulation of the whole engine, in which agents edit one memory.
 
     python tests/simulation.py 0 500     runs seeds 0 to 499, on all cores
     python tests/simulation.py 17        replays seed 17, telling each step
 
-Deliveries are late, reordered, partial and dropped, clocks are skewed, and a daemon may die before or
-after any change to the disk or the database. Afterwards the design's promises must hold.
+Afterwards the design's promises must hold.
 Odd seeds add an owned file, rival rewrites, verdicts, and months in which old text expires.
 Every fourth adds a phone that has no daemon, and a sync client that keeps conflict copies.
 """
 
-import contextlib
-import json
-import os
-import random
 import sys
-import tempfile
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
-from unittest import mock
+from collections import Counter, defaultdict
 
+from bad_days import MANIFEST, BadDays
 from seeds import main
-from world import Device, Machine, World, read
+from world import read
 
-from onemind_daemon.disk import system
 from onemind_daemon.history import resolve
 from onemind_daemon.merge.records import ERASED
-from onemind_daemon.store.database import Database
 from onemind_daemon.store.erasure import RETENTION_DAYS
 
 FILE = "MEMORY.md"
 START = "# Memory\n\n## Facts\n\n- lives in Lisbon\n- done\n\n---\n\n## Log\n\n- started\n- done\n"
-MANIFEST = json.dumps({"version": 1, "agents": {f"agent{number}": {"skills": []} for number in range(9)}})
 OWNED = "team-context/health.md"
 DISPUTED = "memory/plans.md"
 PLANS = [f"- plan {name}: undecided" for name in ("one", "two", "three")]
 WORDS = "apple bridge candle delta ember fjord garnet harbor island juniper kettle lantern meadow nickel 会议 纪要"
-CRASH_POINTS = [(system, "exchange"), (system, "rename_if_free"), (os, "replace"), (os, "unlink"), (Database, "commit")]
 
 
-class Crash(BaseException):
-    pass
-
-
-@dataclass
-class Writer:
-    machine: Machine
-    path: Path
-    attach: str
-    buffer: str | None = None
-
-
-class Simulation:
+class Simulation(BadDays):
     def __init__(self, root, seed, tell=lambda *_: None):
-        self.random, self.tell = random.Random(seed), tell
-        self.world = World(root, seed)
-        self.writers = []
+        super().__init__(root, seed, tell)
         self.with_disputes, self.with_phone = seed % 2, seed % 4 == 2
         self.owned = {}
         """Each line written to the owned file, and whether its writer was the owner."""
@@ -65,42 +39,28 @@ class Simulation:
         self.gone, self.written_on = set(), {}
         self.either_way = set()
         """Deleted lines that may stay: with another save before the daemon looked, the bytes cannot tell."""
-        self.unobserved = {}
+        self.unobserved = defaultdict(list)
         """By machine: the deletions since its daemon last completed a step, and None for each other save."""
 
-    def run(self, steps=70):
-        with contextlib.closing(self.world):
-            self.set_up()
-            actions = {self.add_line: 5, self.add_section: 2, self.delete: 2, self.hold_buffer: 1}
-            actions |= {self.move: 1, self.correct: 1}
-            actions |= {self.step: 7, self.crash: 2, self.deliver: 7, self.deliver_part: 1, self.pause: 2}
-            if self.with_disputes:
-                actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
-            if self.with_phone:
-                actions |= {self.write_on_phone: 2, self.sync_phone: 2}
-            for _ in range(steps):
-                self.random.choices(list(actions), list(actions.values()))[0]()
-            self.check()
-
     def set_up(self):
-        first = Device(self.world, "m0")
-        first.save(first.store / FILE, START)
-        first.save(first.store / "manifest.json", MANIFEST)
+        files = {FILE: START, "manifest.json": MANIFEST}
         if self.with_disputes:
-            first.save(first.store / OWNED, "---\nowner: agent0\n---\n- sleeps well\n")
-            first.save(first.store / DISPUTED, "\n\n".join(PLANS) + "\n")
-        for number in range(self.random.choice([2, 3])):
-            kinds = ["mirror", *self.random.sample(["mirror", "hardlink", "symlink"], self.random.randint(0, 2))]
-            agents = [(f"agent{number}", attach) for number, attach in enumerate(kinds, len(self.writers))]
-            machine = self.world.machine(f"m{number}", skew=self.random.choice([0, 0, 0.7, -40, 3600]), agents=agents)
-            self.writers += [Writer(machine, machine.workspaces[name] / FILE, attach) for name, attach in agents]
-            self.unobserved[machine] = []
-            self.tell(machine.name, "skew", machine.clock.skew)
+            files |= {OWNED: "---\nowner: agent0\n---\n- sleeps well\n", DISPUTED: "\n\n".join(PLANS) + "\n"}
+        self.start_machines(files)
         if self.with_phone:
             self.phone = self.world.phone()
         self.world.exchange()
         self.world.keeps_conflict_copies = self.with_phone
         assert self.world.held(FILE) == START
+
+    def actions(self):
+        actions = {self.add_line: 5, self.add_section: 2, self.delete: 2, self.hold_buffer: 1}
+        actions |= {self.move: 1, self.correct: 1} | self.background()
+        if self.with_disputes:
+            actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
+        if self.with_phone:
+            actions |= {self.write_on_phone: 2, self.sync_phone: 2}
+        return actions
 
     def unique_line(self):
         words = " ".join(self.random.sample(WORDS.split(), 2))
@@ -108,8 +68,8 @@ class Simulation:
 
     def save(self, writer, lines, deleted=None):
         by_rename = self.random.random() < 0.5
-        self.tell(writer.machine.name, writer.path.parent.name, writer.attach, "by rename" * by_rename, lines)
-        writer.machine.save(writer.path, "".join(f"{line}\n" for line in lines), by_rename)
+        self.tell(writer, "by rename" * by_rename, lines)
+        writer.machine.save(writer.workspace / FILE, "".join(f"{line}\n" for line in lines), by_rename)
         writer.buffer = None
         self.either_way.update(filter(None, self.unobserved[writer.machine]))
         self.unobserved[writer.machine].append(deleted)
@@ -122,7 +82,7 @@ class Simulation:
 
     def insert(self, new):
         writer = self.random.choice(self.writers)
-        lines = (writer.buffer or read(writer.path)).splitlines()
+        lines = (writer.buffer or read(writer.workspace / FILE)).splitlines()
         self.wanted.update(new)
         self.written_on.update(dict.fromkeys(new, writer.machine))
         self.save(writer, self.with_lines(lines, new))
@@ -148,7 +108,7 @@ class Simulation:
             self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
         if writer.attach != "mirror":
             self.world.time += 0.3  # any sooner, and a save through a link is not trusted to have read the file
-        return writer, read(writer.path).splitlines()
+        return writer, read(writer.workspace / FILE).splitlines()
 
     def move(self):
         writer, lines = self.fresh_copy()
@@ -175,61 +135,10 @@ class Simulation:
 
     def hold_buffer(self):
         writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])
-        writer.buffer = read(writer.path)
+        writer.buffer = read(writer.workspace / FILE)
 
     def step(self, machine=None):
-        machine = machine or self.random.choice(self.world.machines)
-        full = self.random.random() < 0.15
-        self.tell("full pass" if full else "step", machine.name)
-        machine.step(full)
-        self.unobserved[machine] = []
-
-    def crash(self):
-        machine, countdown = self.random.choice(self.world.machines), self.random.randrange(24)
-        self.tell("crash", machine.name, "at", countdown)
-
-        def tick():
-            nonlocal countdown
-            countdown -= 1
-            if countdown < 0:
-                raise Crash
-
-        def fatal(real):
-            def call(*args, **options):
-                tick()
-                result = real(*args, **options)
-                tick()
-                return result
-
-            return call
-
-        with contextlib.ExitStack() as patches, contextlib.suppress(Crash):
-            for owner, name in CRASH_POINTS:
-                patches.enter_context(mock.patch.object(owner, name, fatal(getattr(owner, name))))
-            machine.step(full=False)
-        machine.stop()
-
-    def deliver(self):
-        source, target = self.random.sample(self.world.machines, 2)
-        share = self.random.choice([0.3, 0.6, 1])
-        for path in self.world.differing(source, target):
-            if (
-                self.random.random() < share
-                and self.world.state(source, path)
-                and self.world.carry(source, target, path)
-            ):
-                self.tell("deliver", source.name, target.name, path)
-
-    def deliver_part(self):
-        """A journal file arrives torn, and whole a little later."""
-        source, target = self.random.sample(self.world.machines, 2)
-        paths = [p for p in self.world.differing(source, target) if ".jsonl" in p]
-        if new := [path for path in paths if self.world.state(source, path) and not self.world.state(target, path)]:
-            path = self.random.choice(new)
-            data, (mtime_ns, *_) = (source.store / path).read_bytes(), self.world.state(source, path)
-            self.world.put(target, path, data[: self.random.randrange(len(data))], mtime_ns)
-            self.step(target)
-            self.world.put(target, path, data, mtime_ns)
+        self.unobserved[super().step(machine)] = []
 
     def write_on_phone(self):
         line, file = self.unique_line(), self.phone.store / FILE
@@ -243,13 +152,9 @@ class Simulation:
         self.world.deliver(self.phone, hub, only="plain")
         self.world.deliver(hub, self.phone, only="plain")
 
-    def pause(self):
-        self.world.time += self.random.choice([0.4, 2, 8, 20, 700])
-        self.tell("time", self.world.time)
-
     def some_mirror(self):
         writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])
-        return writer.machine, writer.path.parent
+        return writer.machine, writer.workspace
 
     def write_owned(self):
         (machine, workspace), line = self.some_mirror(), self.unique_line()
@@ -318,20 +223,10 @@ class Simulation:
         assert not found - self.wanted, f"doubled: {found - self.wanted}"
         conflicts = self.world.conflicts()
         assert not [conflict for conflict in conflicts if conflict.path == FILE]
-        problems = [problem for machine in self.world.machines for problem in machine.problems()]
-        assert not [problem for problem in problems if "through a link" not in problem.message]
+        assert not self.problems()
         if self.with_disputes:
             self.check_disputes(conflicts)
 
 
-def failure_of(seed, tell=lambda *_: None):
-    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as root:
-        try:
-            Simulation(Path(root).resolve(), seed, tell).run()
-        except Exception as error:
-            return f"seed {seed}: {error!r}"[:300]
-    return None
-
-
 if __name__ == "__main__":
-    sys.exit(main(failure_of, *map(int, sys.argv[1:])))
+    sys.exit(main(Simulation.failure_of, *map(int, sys.argv[1:])))

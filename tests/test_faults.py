@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from bad_days import Crash
 from command import COMMAND, wait_until, write, write_skill
 from kills import survive
-from simulation import Crash
 from world import files_in, read
 
 from onemind_daemon.sync.visit import Visit

@@ -101,6 +101,108 @@ def test_a_script_that_arrives_ahead_of_its_journal_is_no_conflict(world, pair):
     assert not world.conflicts()
 
 
+def write_out_late(world, pair):
+    """b has a's first change from the journal, and writes it to its store just as a has made a second one."""
+    a, ann, b, _ = pair
+    a.save(ann / SCRIPT, "echo two\n")
+    a.sync()
+    world.deliver(a, b, only="journal")
+    a.save(ann / SCRIPT, "echo three\n")
+    a.sync()
+    b.sync()
+
+
+def test_an_old_script_that_arrives_ahead_of_its_journal_undoes_nothing(world, pair):
+    a, _, b, _ = pair
+    write_out_late(world, pair)
+    world.deliver(b, a, only="plain")
+    a.sync()
+    assert read(a.store / SCRIPT) == "echo two\n"  # so far it looks like someone's undo
+    assert world.agreed(SCRIPT) == "echo three\n"
+    assert not world.conflicts()
+
+
+def test_a_script_saved_over_a_link_is_no_echo_of_its_own_sighting(world, pair):
+    a, ann, b, _ = pair
+    for text in ("echo two\n", "echo three\n", "echo four\n"):
+        a.save(ann / SCRIPT, text, by_rename=True)
+        a.sync()
+    world.deliver(a, b, only="plain")
+    b.sync()
+    assert world.agreed(SCRIPT) == "echo four\n"
+    assert not world.conflicts()
+
+
+def test_a_conflict_copy_of_a_script_is_no_rival_once_the_journal_explains_it(world, pair):
+    a, ann, b, _ = pair
+    a.save(ann / SCRIPT, "echo two\n")
+    a.sync()
+    b.save(b.store / "memory/tools/backup.sync-conflict-20260101-000000-ABCDEFG.sh", "echo one\n")
+    world.deliver(a, b, only="plain")
+    b.sync()
+    assert [conflict.kind for conflict in b.conflicts()] == ["binary"]
+    assert world.agreed(SCRIPT) == "echo two\n"
+    assert not world.conflicts()
+
+
+def test_a_script_that_two_machines_flip_both_ways_is_a_conflict(world, pair):
+    a, ann, b, bob = pair
+    for device, text in ((a, "echo on\n"), (b, "echo off\n")):
+        device.save(device.store / SCRIPT, text, by_rename=True)
+        device.sync()
+    for device, folder, text in ((a, ann, "echo off\n"), (b, bob, "echo on\n")):
+        device.save(folder / SCRIPT, text)
+        device.sync()
+    assert world.agreed(SCRIPT) in ("echo on\n", "echo off\n")
+    (conflict,) = world.conflicts()
+    assert {side.text for side in conflict.sides} >= {"echo on\n", "echo off\n"}
+
+
+def test_deleting_a_note_spares_what_only_its_machine_had_heard_of(world):
+    a = world.machine("a")
+    a.save(a.store / NOTE, TEXT)
+    ann, b = a.add("ann"), world.machine("b")
+    bob = b.add("bob")
+    world.settle()
+    b.append(bob / NOTE, "- book the ferry to the island\n")
+    b.sync()
+    a.append(ann / NOTE, "- a first thought\n")
+    a.sync()
+    a.append(ann / NOTE, "- a second thought, soon dropped\n")
+    (ann / NOTE).unlink()
+    world.deliver(b, a, only="journal")
+    a.sync()
+    assert "ferry" in world.agreed(NOTE)
+    assert [conflict.kind for conflict in world.conflicts()] == ["delete"]
+
+
+@pytest.mark.parametrize("path", [NOTE, SCRIPT])
+def test_a_beaten_deletion_that_still_reaches_the_store_is_not_a_second_one(world, pair, path):
+    a, ann, b, bob = pair
+    edited = read(bob / path) + "# one more thing to remember\n"
+    (ann / path).unlink()
+    a.sync()
+    b.save(bob / path, edited, by_rename=True)
+    world.deliver(a, b, only="journal")
+    b.sync()
+    (b.store / path).unlink()
+    assert world.agreed(path) == edited
+    assert [conflict.kind for conflict in world.conflicts()] == ["delete"]
+
+
+def test_a_note_that_was_seen_early_elsewhere_stays_deleted(world, pair):
+    a, ann, b, _ = pair
+    (ann / NOTE).chmod(0o755)  # one more record, so that b's sighting is the earlier by the logical clock
+    a.sync()
+    a.append(ann / NOTE, "- book the ferry to the island\n")
+    a.sync()
+    world.deliver(a, b, only="plain")
+    b.sync()
+    (ann / NOTE).unlink()
+    assert world.agreed(NOTE) is None
+    assert not world.conflicts()
+
+
 def test_a_script_can_be_changed_back(world, pair):
     a, ann, b, _ = pair
     a.save(ann / SCRIPT, "echo two\n")

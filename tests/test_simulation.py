@@ -2,7 +2,8 @@ import re
 
 import merge_simulation
 import pytest
-from simulation import Simulation, failure_of
+from file_simulation import FileSimulation
+from simulation import Simulation
 
 from onemind_daemon.merge import guess, review, slots, weave
 from onemind_daemon.merge.lines import LineDocument
@@ -14,6 +15,12 @@ def test_the_promises_hold(scratch, seed):
     Simulation(scratch, seed).run()
 
 
+@pytest.mark.parametrize("seed", [*range(40), 100, 289, 540, 549, 662, 932, 1187, 2129])
+def test_no_file_is_lost_or_brought_back(scratch, seed):
+    """The large seeds each met a fault of their own. Replay one with `python tests/file_simulation.py SEED`."""
+    FileSimulation(scratch, seed).run()
+
+
 @pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469, 19905, 26526])
 def test_the_promises_hold_in_the_merge_alone(seed):
     """The large seeds each confuse one section's fences with another's, in a way of its own."""
@@ -23,7 +30,7 @@ def test_the_promises_hold_in_the_merge_alone(seed):
 def test_a_seed_replays_exactly(scratch):
     stories = [[], []]
     for number, story in enumerate(stories):
-        Simulation(scratch / str(number), 7, lambda *words, story=story: story.append(words)).run()
+        Simulation(scratch / str(number), 7, lambda *words, story=story: story.append([*map(str, words)])).run()
     assert stories[0] == stories[1]
     assert len(stories[0]) > 50
 
@@ -45,4 +52,4 @@ BREAKAGES = {
 def test_it_catches_a_broken_merge(monkeypatch, breakage):
     patch, symptom = BREAKAGES[breakage]
     monkeypatch.setattr(*patch)
-    assert any(re.search(symptom, failure) for failure in filter(None, map(failure_of, range(40))))
+    assert any(re.search(symptom, failure) for failure in filter(None, map(Simulation.failure_of, range(40))))

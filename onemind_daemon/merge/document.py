@@ -116,8 +116,11 @@ class Document(ABC):
         """Lets other machines recognise the plain file that is about to be written."""
         self.append(Record(kind=Kind.PUT, stamp=stamp))
 
+    def stamped_with(self, digest: str) -> list[Record]:
+        return self._stamped_by_digest.get(digest, [])
+
     def stamped_as(self, stamp: Stamp, leeway_s: float | None = None) -> Version | None:
-        for record in reversed(self._stamped_by_digest.get(stamp.digest, ())):
+        for record in reversed(self.stamped_with(stamp.digest)):
             if record.stamp and record.stamp.matches(stamp, leeway_s):
                 return version_of(record)
         return None
@@ -126,7 +129,7 @@ class Document(ABC):
         """Whether a plain file with this content was announced, and none since by anyone who knew of that."""
         return any(
             not any(self.history.knows(later, record) for later in self.stamped[-8:] if later is not record)
-            for record in self._stamped_by_digest.get(digest, [])[-8:]
+            for record in self.stamped_with(digest)[-8:]
         )
 
     def recent_versions(self) -> list[Version]:

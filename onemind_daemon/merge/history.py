@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.records import Record, Version
 
 Horizon = dict[int, int]
 """A set of records closed under ancestry: how far it reaches along each chain."""
@@ -76,6 +76,22 @@ class History:
 
     def concurrent(self, one: Record, other: Record) -> bool:
         return not self.knows(one, other) and not self.knows(other, one)
+
+    def unfold(self, version: Version) -> tuple[list[Record], Horizon]:
+        """What someone who holds `version` has seen: saves that stand on one another, and the merge below them.
+
+        That is less than the horizon of the last save, whose machine may have known more than its writer.
+        """
+        saves: dict[str, Record] = {}
+        while version.written and version.heads and (save := self.records.get(version.heads[0])):
+            if save.id in saves:
+                break  # only a damaged journal has a circle
+            saves[save.id], version = save, save.base
+        return list(saves.values()), self.horizon(version.heads)
+
+    def shows(self, version: Version, record: Record) -> bool:
+        saves, below = self.unfold(version)
+        return self.within(below, record) or record in saves
 
     def up_to(self, heads: Iterable[str], beyond: Horizon | None = None) -> list[Record]:
         """Parents first."""

@@ -38,8 +38,8 @@ def _overruled_removal(path: str, weave: Weave, versions: Versions) -> Iterator[
         edits = None if removal.conflict else resolution.overruled.get(removal.id)
         if edits and not resolution.dead.issuperset(versions.get(removal.base).slots):
             edit = min(edits, key=lambda record: record.order)
-            later = (write for write in weave.writes if write.kind == Kind.EDIT and write is not edit)
-            if not any(history.knows(write, removal) and history.knows(write, edit) for write in later):
+            later = (write for write in weave.writes if write.kind == Kind.EDIT and history.knows(write, removal))
+            if not any(history.shows(write.base, removal) and history.shows(write.base, edit) for write in later):
                 yield Conflict(
                     short_id(path, removal.id), "delete", [Side(edit, None), Side(removal, None)], [edit, removal]
                 )

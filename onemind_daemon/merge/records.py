@@ -138,8 +138,18 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         return self.clock, self.id
 
     @property
+    def seniority(self) -> tuple[bool, int, str]:
+        """Of several records of one write, the least is the write, and the others are sightings of it."""
+        return self.is_anonymous, *self.order
+
+    @property
     def is_write(self) -> bool:
         return self.kind in (Kind.EDIT, Kind.SEEN)
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Found in the store, so another machine's journal may yet explain it."""
+        return self.kind == Kind.SEEN and not self.agent
 
 
 Pen = Callable[[Record], None]

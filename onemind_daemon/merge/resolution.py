@@ -84,11 +84,11 @@ class Resolution:
         return any(weave.slots[self.home(slot)].record is write for run in write.runs for slot in run.slots())
 
     def _edits_unknown_to(self, removal: Record) -> list[Record]:
-        known = self._history.horizon(removal.base.heads)
+        saves, known = self._history.unfold(removal.base)
         return [
             write
             for write in self._weave.writes
-            if not self._history.within(known, write)
+            if not (self._history.within(known, write) or write in saves)
             and not self._history.within(self._history.horizon(write.base.heads or [write.id]), removal)
             and self._counts(write)
         ]

@@ -11,6 +11,7 @@ from onemind_daemon.merge.align import Lines, align, stretches
 from onemind_daemon.merge.document import version_of
 from onemind_daemon.merge.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.guess import Base, guess_base
+from onemind_daemon.merge.history import Horizon
 from onemind_daemon.merge.likeness import is_distinctive
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
 from onemind_daemon.merge.slots import Slot
@@ -118,10 +119,10 @@ class Reviewer:
 
     def _origin(self, seen: Record) -> Record | None:
         """The record of the machine that made this very file."""
-        if seen.kind != Kind.SEEN or not seen.stamp or seen.agent:
+        if not (seen.is_anonymous and seen.stamp):
             return None
         for record in self._stamped:
-            if (record.kind != Kind.SEEN or record.agent) and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
+            if not record.is_anonymous and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
                 if record.stamp.matches(seen.stamp) or self._history.concurrent(record, seen):
                     return record
         return None
@@ -171,7 +172,7 @@ class Reviewer:
 
     def _twins(self, record: Record, written: Base, base: Base) -> dict[str, str]:
         history, weave = self._history, self._weave
-        past = history.horizon(base.version.heads)
+        saves, past = history.unfold(base.version)
         present, dead = {*written.slots, *base.slots}, weave.resolve().dead
 
         def eligible(slot: Slot) -> bool:
@@ -180,19 +181,13 @@ class Reviewer:
                 return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
-            return slot.id not in dead or not self._deleted_for(slot, base.version, past)
+            return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
         return find_twins(weave, record, eligible, new_file=not record.base.heads)
 
-    def _deleted_for(self, slot: Slot, version: Version, past: dict[int, int]) -> bool:
-        """Whether the line had come and gone in that version, so that writing it again brings it back."""
-        history, weave = self._history, self._weave
-        chain = []
-        while version.written and (record := history.records.get(version.heads[0])) and record not in chain:
-            chain.append(record)
-            version = record.base
-        line = weave.line(slot.id)
-        if any(record.kind == Kind.REMOVE or not record.deleted.keys().isdisjoint(line) for record in chain):
+    def _deleted_for(self, slot: Slot, saves: list[Record], past: Horizon) -> bool:
+        """Whether the line had come and gone for the writer, so that writing it again brings it back."""
+        line = self._weave.line(slot.id)
+        if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves):
             return True
-        horizon = history.horizon(version.heads) if chain else past
-        return any(history.within(horizon, weave.slots[member].record) for member in line)
+        return any(self._history.within(past, self._weave.slots[member].record) for member in line)

@@ -81,7 +81,7 @@ class Weave:
                 self.replaced.add(slot.after)
             if known is None:
                 self.by_text[slot.text].append(slot.id)
-            if known is None or record.order < known.record.order:
+            if known is None or record.seniority < known.record.seniority:
                 self.slots[slot.id] = slot
 
     def _add_fix(self, record: Record) -> None:

@@ -223,7 +223,7 @@ class Observer:
         now = self._context.clock.now()
         sighting.signature = ABSENT
         counts = replica.role in (Role.PLAIN, Role.WORKSPACE) and self._path != layout.MANIFEST
-        counts &= not (sighting is self._plain and self.has_copies)  # one client renames both sides of a conflict
+        counts &= not (sighting is self._plain and state.digest and self._sync_client_may_have_removed())
         counts &= not state.pending and not replica.is_partial and not (replica.view and replica.view.is_private)
         if counts and state.digest and not document.holds(None, state.version):
             if document.holds(None, document.merged):
@@ -236,6 +236,11 @@ class Observer:
         elif state.digest or state.pending:
             state.version, state.trail = Version(), []
         state.digest, state.withholding = "", False
+
+    def _sync_client_may_have_removed(self) -> bool:
+        """One client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way."""
+        conflicts = self._document.conflicts() if self._context.others else []
+        return self.has_copies or any(conflict.kind == "delete" for conflict in conflicts)
 
     def _deletion_is_doubtful(self, sighting: Sighting) -> bool:
         replica = sighting.replica
