@@ -133,6 +133,22 @@ def test_a_script_saved_over_a_link_is_no_echo_of_its_own_sighting(world, pair):
     assert not world.conflicts()
 
 
+@pytest.mark.parametrize("pair", ["hardlink"], indirect=True)
+def test_a_script_that_was_seen_before_its_own_daemon_looked_replaces_only_what_its_writer_had(world, pair):
+    a, ann, b, bob = pair
+    b.save(bob / SCRIPT, "echo from b\n")
+    b.sync()
+    a.save(ann / SCRIPT, "echo from a\n")
+    world.deliver(a, b, only="plain")
+    b.sync()
+    b.save(bob / SCRIPT, "echo from a, and more\n")
+    b.sync()
+    world.deliver(b, a)
+    world.settle()
+    (conflict,) = world.conflicts()
+    assert {side.text for side in conflict.sides} == {"echo from b\n", "echo from a, and more\n"}
+
+
 def test_a_conflict_copy_of_a_script_is_no_rival_once_the_journal_explains_it(world, pair):
     a, ann, b, _ = pair
     a.save(ann / SCRIPT, "echo two\n")

@@ -125,6 +125,20 @@ class Document(ABC):
                 return version_of(record)
         return None
 
+    def saved_as(self, stamp: Stamp, held: Version) -> Version | None:
+        """For a file in a workspace, where no sync client delivers. A nearly equal time is a save of its own there.
+
+        Another machine may have seen the save first. That counts if it guessed the base, which was `held`.
+        """
+        for record in reversed(self.stamped_with(stamp.digest)):
+            if (
+                record.stamp
+                and record.stamp.matches(stamp, 0)
+                and (not record.is_anonymous or self.same(record.base, held))
+            ):
+                return version_of(record)
+        return None
+
     def is_in_transit(self, digest: str) -> bool:
         """Whether a plain file with this content was announced, and none since by anyone who knew of that."""
         return any(

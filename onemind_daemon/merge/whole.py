@@ -50,7 +50,12 @@ class WholeDocument(Document):
             for write in self._writes[seen.digest]
             if history.within(horizon, write)
             and write.seniority < seen.seniority
-            and (seen.additive or history.concurrent(write, seen) or history.within(written_out, write))
+            and (
+                seen.additive
+                or write.stamp == seen.stamp
+                or history.concurrent(write, seen)
+                or history.within(written_out, write)
+            )
         ]
 
     def _replaced_by(self, change: Record, copies: list[Record], echoes: dict[str, list[str]]) -> set[str]:

@@ -96,8 +96,8 @@ class Capturer:
     def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
         context, document, replica, state = self._context, self._document, sighting.replica, sighting.state
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
-        # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
-        if version := document.stamped_as(stamp, leeway_s=None if replica.role is Role.PLAIN else 0):
+        version = document.stamped_as(stamp) if replica.role is Role.PLAIN else document.saved_as(stamp, held.version)
+        if version:
             return Outcome(version)
         if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
