@@ -1,4 +1,4 @@
-"""The shortcuts for unedited files and everyday edits give exactly what the whole weave gives."""
+"""The shortcuts for unedited files and everyday edits give exactly what all of history gives."""
 
 import random
 from itertools import count, product
@@ -9,9 +9,10 @@ from onemind_daemon.merge.document import Candidate, Source, Write
 from onemind_daemon.merge.grammar import MARKDOWN
 from onemind_daemon.merge.history import History
 from onemind_daemon.merge.lines import LineDocument
-from onemind_daemon.merge.records import Kind, Record
+from onemind_daemon.merge.records import Kind, Record, Stamp, digest_of
 from onemind_daemon.merge.resolution import Resolution
 from onemind_daemon.merge.weave import Weave
+from onemind_daemon.merge.whole import WholeDocument
 
 PIECES = ["", "---", "name: x", "# Title", "## Part", "```", "- done", "text", "  - nested", "tags: a"]
 
@@ -84,6 +85,34 @@ def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
         horizon = note.history.horizon(version.heads)
         fresh = Weave(note.history, [r for r in note.history.records.values() if note.history.within(horizon, r)])
         assert note.versions.weave_at(version).resolve().lines == fresh.resolve().lines
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_what_stands_of_a_whole_file_is_the_same_step_by_step_as_all_at_once(seed):
+    chance, ids = random.Random(seed), count()
+    scripts = [WholeDocument("run.sh", document(ids).pen, None) for _ in range(3)]
+    for _ in range(80):
+        script, other = chance.sample(scripts, 2)
+        data = f"echo {chance.randrange(4)}".encode()
+        stamp, base = (
+            Stamp(digest_of(data), chance.randrange(9)),
+            chance.choice([script.merged, *script.recent_versions()[:1]]),
+        )
+        match chance.choice(["deliver", "deliver", "put", "remove", *Source, Source.LOCAL, Source.LOCAL]):
+            case "deliver":
+                for record in list(other.history.records.values()):
+                    script.add(record)
+            case "put":
+                script.announce(Stamp(digest_of(script.content(script.merged) or b""), stamp.mtime_ns))
+            case "remove":
+                script.remove(base, "")
+            case source:
+                script.capture(Write(data, [Candidate(base)], source, stamp=stamp))
+        newcomer = WholeDocument("run.sh", None, None)
+        for record in script.history.records.values():
+            newcomer.add(record)
+        assert script.content(script.merged) == newcomer.content(script.merged)
+        assert script.conflicts() == newcomer.conflicts()
 
 
 @pytest.mark.parametrize("seed", range(10))

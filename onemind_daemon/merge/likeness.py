@@ -20,7 +20,7 @@ def _letters(word: str) -> int:
 
 
 def letters(line: str) -> int:
-    return sum(map(_letters, words(line)))
+    return sum(map(len if line.isascii() else _letters, words(line)))
 
 
 def is_distinctive(line: str) -> bool:

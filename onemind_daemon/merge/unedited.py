@@ -24,7 +24,8 @@ class Unedited:
     def exists(self, version: Version) -> bool:
         if self._creation is None or version.written:
             return self._creation is not None and version.heads[:1] == (self._creation.id,)
-        return self._history.within(self._history.horizon(version.heads), self._creation)
+        history, creation = self._history, self._creation
+        return creation.id in version.heads or history.within(history.horizon(version.heads), creation)
 
     def lines(self, version: Version) -> Lines:
         return self._lines if self.exists(version) else ()
