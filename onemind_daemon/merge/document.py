@@ -116,34 +116,21 @@ class Document(ABC):
         """Lets other machines recognise the plain file that is about to be written."""
         self.append(Record(kind=Kind.PUT, stamp=stamp))
 
-    def stamped_with(self, digest: str) -> list[Record]:
-        return self._stamped_by_digest.get(digest, [])
-
-    def stamped_as(self, stamp: Stamp, leeway_s: float | None = None) -> Version | None:
-        for record in reversed(self.stamped_with(stamp.digest)):
-            if record.stamp and record.stamp.matches(stamp, leeway_s):
-                return version_of(record)
-        return None
-
-    def saved_as(self, stamp: Stamp, held: Version) -> Version | None:
-        """For a file in a workspace, where no sync client delivers. A nearly equal time is a save of its own there.
-
-        Another machine may have seen the save first. That counts if it guessed the base, which was `held`.
-        """
-        for record in reversed(self.stamped_with(stamp.digest)):
-            if (
-                record.stamp
-                and record.stamp.matches(stamp, 0)
-                and (not record.is_anonymous or self.same(record.base, held))
-            ):
-                return version_of(record)
+    def stamped_as(
+        self, stamp: Stamp, leeway_s: float | None = None, saved_on: Version | None = None
+    ) -> Version | None:
+        """Of a save that was made here on a known version, a sighting counts only if it guessed that version."""
+        for record in reversed(self._stamped_by_digest.get(stamp.digest, ())):
+            if record.stamp and record.stamp.matches(stamp, leeway_s):  # noqa: SIM102
+                if not (saved_on and record.is_anonymous) or self.same(record.base, saved_on):
+                    return version_of(record)
         return None
 
     def is_in_transit(self, digest: str) -> bool:
         """Whether a plain file with this content was announced, and none since by anyone who knew of that."""
         return any(
             not any(self.history.knows(later, record) for later in self.stamped[-8:] if later is not record)
-            for record in self.stamped_with(digest)[-8:]
+            for record in self._stamped_by_digest.get(digest, [])[-8:]
         )
 
     def recent_versions(self) -> list[Version]:

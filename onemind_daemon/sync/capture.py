@@ -96,8 +96,10 @@ class Capturer:
     def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
         context, document, replica, state = self._context, self._document, sighting.replica, sighting.state
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
-        version = document.stamped_as(stamp) if replica.role is Role.PLAIN else document.saved_as(stamp, held.version)
-        if version:
+        in_workspace = replica.role is not Role.PLAIN
+        saved_on = held.version if in_workspace or (in_place and not context.shares_mount) else None
+        # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
+        if version := document.stamped_as(stamp, 0 if in_workspace else None, saved_on):
             return Outcome(version)
         if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
