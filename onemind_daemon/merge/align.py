@@ -22,6 +22,11 @@ class Alignment(Struct, frozen=True):
     dropped: list[int]
     """Old lines that are in none of the pairs."""
 
+    @property
+    def missing(self) -> set[int]:
+        """The old lines whose text is gone: dropped, or replaced."""
+        return {*self.dropped, *self.replaced.values()}
+
 
 def common_lines(old: Lines, new: Lines) -> Pairs:
     """A patience diff: lines that occur once on each side anchor the rest."""

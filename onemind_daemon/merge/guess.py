@@ -61,7 +61,7 @@ def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Call
     if guess.base.shown:
         return guess
     shown = {slot for base in bases if base.shown for slot in base.slots}
-    missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
+    missing = guess.alignment.missing
     return replace(guess, kept=guess.kept | {i for i in missing if guess.base.slots[i] not in shown})
 
 
@@ -134,7 +134,7 @@ def _doubtful(
     best: _Fit, fits: list[_Fit], alignment: Alignment, corrected: set[int], born: Callable[[str], int]
 ) -> set[int]:
     """Deletions that an older copy in the writer's hands would explain about as well."""
-    missing = {*alignment.dropped, *alignment.replaced.values()} - corrected
+    missing = alignment.missing - corrected
     if not missing or not best.added:
         return set()
     slots = best.base.slots

@@ -144,22 +144,20 @@ class LineDocument(Document):
         return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
 
     def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
+        """The guess goes by the text. The journal knows more about which lines the writer cannot have deleted."""
         guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
+        if not (missing := guess.alignment.missing) or additive:
+            return replace(guess, kept=missing)
+        weave, slots = self.weave, guess.base.slots
         known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
-        arrived = write.source is not Source.LOCAL and not write.agent
-
-        def out_of_reach(slot: str) -> bool:
-            if arrived and self._reviewer.written_after(slot, write.mtime_ns):
-                return True
-            return additive or not self.history.within(known, self.weave.slots[slot].record)
-
-        missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()}
-        slots = guess.base.slots
-        staying = {slot for i, slot in enumerate(slots) if i not in missing} if missing else set()
+        kept = guess.kept | {i for i in missing if not self.history.within(known, weave.slots[slots[i]].record)}
         # The base may show one line twice, from before its twins were joined. Dropping one of them deletes nothing.
-        twins = {i for i in missing if not staying.isdisjoint(self.weave.line(slots[i]))}
-        unseen = self._seen_together(guess, lines) if arrived else set()
-        return replace(guess, kept=guess.kept | twins | unseen | {i for i in missing if out_of_reach(slots[i])})
+        staying = {slot for i, slot in enumerate(slots) if i not in missing}
+        kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
+        if write.source is not Source.LOCAL and not write.agent:
+            kept |= {i for i in missing if self._reviewer.written_after(slots[i], write.mtime_ns)}
+            kept |= self._seen_together(guess, lines)
+        return replace(guess, kept=kept)
 
     def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
         """A sighting may hold several saves, and a device that adds to the first of them never had the others."""

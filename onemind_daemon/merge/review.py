@@ -140,7 +140,7 @@ class Reviewer:
         ]
         bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
         guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
-        missing = {*guess.alignment.dropped, *guess.alignment.replaced.values()} - guess.kept
+        missing = guess.alignment.missing - guess.kept
         lines = {member for i in missing for member in weave.line(guess.base.slots[i])}
         return guess.base, lines & seen.deleted.keys()
 
@@ -154,6 +154,10 @@ class Reviewer:
             return {ours: places[key] for ours, key in keys if ours in own and key in places and key != ERASED}
         if is_origin and len(written.slots) == len(base.slots):  # by place, since some text may have expired
             return {ours: theirs for ours, theirs in zip(written.slots, base.slots, strict=True) if ours in own}
+        return self._aligned_lines(own, written, base)
+
+    def _aligned_lines(self, own: set[str], written: Base, base: Base) -> dict[str, str]:
+        """Short lines read alike all over a file, so they are joined only beside one that is certain."""
         present, joined = self._all_places(written), dict[str, str]()
         alignment = align(base.lines, written.lines, self._grammar.replaces)
         for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
