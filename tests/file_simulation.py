@@ -105,12 +105,15 @@ class FileSimulation(BadDays):
         found = Counter((self.world.agreed(self.path) or "").splitlines())
         conflicts, machine = self.world.conflicts(), self.world.machines[0]
         waiting = set().union(*(text for conflict in conflicts for text in self.texts_of(machine, conflict)))
+        rivals = {
+            line for c in conflicts if c.kind != "reset" for side in c.sides for line in (side.text or "").splitlines()
+        }
         self.tell("in the end", list(found), [conflict.kind for conflict in conflicts], waiting)
         assert not (lost := self.written - self.retired - waiting - found.keys()), f"lost: {lost}"
         assert not (doubled := found - Counter(self.written)), f"doubled: {doubled}"
         # A conflict shows a deleted note whole, and a script's last rivals.
         assert not (back := self.retired & found.keys() - self.upheld - waiting), f"brought back: {back}"
-        assert self.is_note or not (stale := self.retired & waiting - self.upheld), f"flagged needlessly: {stale}"
+        assert self.is_note or not (stale := self.retired & rivals - self.upheld), f"flagged needlessly: {stale}"
         assert not self.problems()
 
 

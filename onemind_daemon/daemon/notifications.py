@@ -32,7 +32,7 @@ def describe(conflict: OpenConflict) -> str:
     if len(conflict.paths) > 1:
         return f"{writer} deleted {len(conflict.paths)} files in {conflict.path}."
     if conflict.kind == "reset":
-        return f"{writer} emptied, cut or reset {conflict.path}."
+        return f"{writer} emptied, cut, reset or brought back {conflict.path}."
     if conflict.kind == "owner" and conflict.sides[0].text:
         return f"{' and '.join(names)} both claimed {conflict.path}."
     if conflict.kind == "owner":

@@ -77,7 +77,7 @@ class History:
     def concurrent(self, one: Record, other: Record) -> bool:
         return not self.knows(one, other) and not self.knows(other, one)
 
-    def unfold(self, version: Version) -> tuple[list[Record], Horizon]:
+    def unfold(self, version: Version) -> tuple[dict[str, Record], Horizon]:
         """What someone who holds `version` has seen: saves that stand on one another, and the merge below them.
 
         That is less than the horizon of the last save, whose machine may have known more than its writer.
@@ -87,11 +87,11 @@ class History:
             if save.id in saves:
                 break  # only a damaged journal has a circle
             saves[save.id], version = save, save.base
-        return list(saves.values()), self.horizon(version.heads)
+        return saves, self.horizon(version.heads)
 
     def shows(self, version: Version, record: Record) -> bool:
         saves, below = self.unfold(version)
-        return self.within(below, record) or record in saves
+        return self.within(below, record) or record.id in saves
 
     def up_to(self, heads: Iterable[str], beyond: Horizon | None = None) -> list[Record]:
         """Parents first."""

@@ -161,12 +161,15 @@ class LineDocument(Document):
 
     def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
         """A sighting may hold several saves, and a device that adds to the first of them never had the others."""
-        alignment, slots, born = guess.alignment, guess.base.slots, self._reviewer.born
-        present = [*alignment.same.values(), *alignment.moved.values(), *alignment.replaced.values()]
-        if not alignment.dropped or len(present) == len(lines):
+        alignment, base, born = guess.alignment, guess.base, self._reviewer.born
+        corrected = {i for j, i in alignment.replaced.items() if self.grammar.corrects(base.lines[i], lines[j], ())}
+        present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
+        if len(present) == len(lines):
             return set()
-        newest = max((born(slots[i]) for i in present), default=0)
-        writes = ((i, self.weave.slots[slots[i]].record) for i in alignment.dropped if born(slots[i]) == newest)
+        newest, slots = max((born(base.slots[i]) for i in present), default=0), base.slots
+        writes = (
+            (i, self.weave.slots[slots[i]].record) for i in alignment.missing - corrected if born(slots[i]) == newest
+        )
         return {i for i, write in writes if write.kind == Kind.SEEN and write.base.heads}
 
     def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:

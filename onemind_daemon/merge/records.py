@@ -138,9 +138,9 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         return self.clock, self.id
 
     @property
-    def seniority(self) -> tuple[bool, int, str]:
+    def seniority(self) -> tuple[bool, bool, int, str]:
         """Of several records of one write, the least is the write, and the others are sightings of it."""
-        return self.is_anonymous, *self.order
+        return self.is_anonymous, self.additive, *self.order
 
     @property
     def is_write(self) -> bool:

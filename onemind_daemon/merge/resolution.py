@@ -88,7 +88,7 @@ class Resolution:
         return [
             write
             for write in self._weave.writes
-            if not (self._history.within(known, write) or write in saves)
+            if not (self._history.within(known, write) or write.id in saves)
             and not self._history.within(self._history.horizon(write.base.heads or [write.id]), removal)
             and self._counts(write)
         ]

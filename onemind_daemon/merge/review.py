@@ -4,7 +4,7 @@ Any machine may write a fix. Fixes only ever add joins, confirmations and reprie
 beats a confirmation, so machines that judge differently still come to rest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from onemind_daemon.merge.align import Lines, align, stretches
@@ -185,11 +185,11 @@ class Reviewer:
                 return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
-            return slot.id not in dead or not self._deleted_for(slot, saves, past)
+            return slot.id not in dead or not self._deleted_for(slot, saves.values(), past)
 
         return find_twins(weave, record, eligible, new_file=not record.base.heads)
 
-    def _deleted_for(self, slot: Slot, saves: list[Record], past: Horizon) -> bool:
+    def _deleted_for(self, slot: Slot, saves: Iterable[Record], past: Horizon) -> bool:
         """Whether the line had come and gone for the writer, so that writing it again brings it back."""
         line = self._weave.line(slot.id)
         if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves):

@@ -14,6 +14,9 @@ class WholeDocument(Document):
     def _apply(self, record: Record) -> None:
         self._standing.add(record)
 
+    def standing(self) -> set[str]:
+        return {change.id for change in self._standing.at(self.merged)}
+
     def _digest(self, version: Version) -> str:
         return next((change.digest for change in self._standing.at(version)), "")
 
@@ -46,7 +49,7 @@ class WholeDocument(Document):
     def capture_copy(self, write: Write) -> None:
         """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
         settled = {old for change in self._standing.changes if not change.is_anonymous for old in change.replaces}
-        settled.update(change.id for change in self._standing.at(self.merged))
+        settled |= self.standing()
         if digest_of(write.data) not in {change.digest for change in self._standing.changes if change.id in settled}:
             self.capture(write)
 
@@ -68,5 +71,6 @@ class WholeDocument(Document):
         if len({change.digest for change in rivals}) < 2 or all(change.conflict for change in rivals):
             return []  # of two opposite verdicts one is shown, and the other is in history
         kind = "binary" if all(change.is_write for change in rivals) else "delete"
-        sides = [Side(change, change.text) for change in rivals]
-        return [Conflict(short_id(self.path, *sorted({change.digest for change in rivals})), kind, sides, standing)]
+        first_of = {change.digest: change for change in reversed(rivals)}
+        sides = [Side(change, change.text) for change in rivals if first_of[change.digest] is change]
+        return [Conflict(short_id(self.path, *sorted(first_of)), kind, sides, standing)]

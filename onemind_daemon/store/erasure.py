@@ -8,6 +8,7 @@ from msgspec import Struct
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.lines import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.merge.whole import WholeDocument
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.journal import Journal
 
@@ -35,13 +36,13 @@ def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: 
     records = document.history.records
     final = [r for r in records.values() if r.time < cutoffs.final and r.kind in (Kind.EDIT, Kind.REMOVE)]
     settled = [record for record in records.values() if record.time < cutoffs.revocable]
+    names = _holds_closed_by(settled, document)
     if isinstance(document, LineDocument):
         lines = [*(slot for record in final for slot in record.deleted), *_lines_deleted_by(settled, document)]
-        names = {member for slot in lines for member in document.weave.line(slot)}
-    else:
+        names |= {member for slot in lines for member in document.weave.line(slot)}
+    elif isinstance(document, WholeDocument):
         changes = [*final, *(record for record in settled if record.kind == Kind.SEEN)]
-        names = {replaced for record in changes for replaced in record.replaces}
-    names |= _holds_closed_by(settled, document)
+        names |= {replaced for record in changes for replaced in record.replaces} - document.standing()
     _erase(journal, document, [record for record in records.values() if record.id in own], names)
 
 

@@ -12,6 +12,7 @@ from onemind_daemon.merge.runs import is_heading
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.settings import Attach
+from onemind_daemon.sync import waits
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.gate import Gate
 from onemind_daemon.sync.guards import is_template
@@ -100,6 +101,8 @@ class Capturer:
         saved_on = held.version if in_workspace or (in_place and not context.shares_mount) else None
         # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
         if version := document.stamped_as(stamp, 0 if in_workspace else None, saved_on):
+            if not in_workspace and self._was_put_back(state):
+                self.gate.hold_return(found.data)
             return Outcome(version)
         if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
@@ -131,6 +134,13 @@ class Capturer:
         self._captured_from_links.append(Candidate(outcome.version, read=False, shown=False))
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
+
+    def _was_put_back(self, state: ReplicaState) -> bool:
+        """From the trash, with its old time. But for a while, another machine's last write may still be coming."""
+        document, context = self._document, self._context
+        if state.digest or not state.trail or not document.holds(None, document.merged):
+            return False
+        return not context.others or context.clock.now() - state.trail[-1].at > waits.JOURNAL_LAG.seconds
 
     def take_conflict_copy(self, found: Found) -> None:
         if self._document.path == layout.MANIFEST:

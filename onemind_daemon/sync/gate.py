@@ -77,6 +77,10 @@ class Gate:
             return self._flagging(trespass, self._document.remove(base, replica.agent, self._doubt(replica, trespass)))
         return None
 
+    def hold_return(self, data: bytes) -> None:
+        """A deleted file is back as it was. Only a person can tell their own undo from a sync client's slip."""
+        self._hold(Reason.RESET, data, self._document.merged, "")
+
     def _doubt(self, replica: Replica, trespass: bool) -> str:
         """A write straight into the store may be the user's own, so it stands, and is only flagged."""
         unattributed = not replica.agent and self.owners and not self._document.holds(None, self._document.merged)

@@ -23,6 +23,7 @@ from onemind_daemon.sync.replica import Role, Sighting
 
 LARGEST_MARKDOWN = 10 * 1024 * 1024
 """Merging takes memory and time for each line."""
+_DELETION_TRAVELS_S = 86_400
 
 
 class Observer:
@@ -240,7 +241,8 @@ class Observer:
     def _sync_client_may_have_removed(self) -> bool:
         """One client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way."""
         conflicts = self._document.conflicts() if self._context.others else []
-        return self.has_copies or any(conflict.kind == "delete" for conflict in conflicts)
+        times = (cause.time for conflict in conflicts if conflict.kind == "delete" for cause in conflict.causes)
+        return self.has_copies or any(self._context.clock.now() - time < _DELETION_TRAVELS_S for time in times)
 
     def _deletion_is_doubtful(self, sighting: Sighting) -> bool:
         replica = sighting.replica
@@ -257,6 +259,9 @@ class Observer:
             return None
         if found.in_flux and not self._context.waits.over(self._path, location, waits.SAVE_IN_PROGRESS):
             return None
+        is_shown = not layout.is_markdown(self._path) and self._document.holds(found.data, self._document.merged)
+        if is_shown and not self._context.waits.over(self._path, (location, "rival"), waits.JOURNAL_LAG):
+            return None  # the file that beat it may still be on its way
         try:
             self.capturer.take_conflict_copy(found)
         except Unparsable as error:

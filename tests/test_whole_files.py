@@ -1,0 +1,222 @@
+"""Files that are not merged, when they outrun their journal, repeat an earlier text, or come from a phone."""
+
+import pytest
+from mishaps import holding
+from world import read
+
+from onemind_daemon.history import resolve
+
+SCRIPT, NOTE, DAY = "memory/tools/backup.sh", "memory/plans.md", 86_400
+COPY = "memory/tools/backup.sync-conflict-20260101-000000-ABCDEFG.sh"
+
+
+@pytest.fixture
+def pair(world):
+    a = world.machine("a")
+    a.save(a.store / SCRIPT, "one\n")
+    a.save(a.store / NOTE, "# Plans\n\n- visit the lighthouse in spring\n")
+    a.save(a.store / "MEMORY.md", "- stays\n")
+    ann = a.add("ann")
+    b = world.machine("b")
+    bob = b.add("bob")
+    world.settle()
+    return a, ann, b, bob
+
+
+def outcome(world, path=SCRIPT):
+    return world.agreed(path), [sorted(str(side.text) for side in c.sides) for c in world.conflicts()]
+
+
+def months_pass(world):
+    for days in (100, 100, 2, 2):
+        world.time += days * DAY
+        world.settle()
+
+
+def take_turns(world, pair, turns):
+    """Each writer has the last text before it. Only the journals lag."""
+    a, ann, b, bob = pair
+    for who, text in turns:
+        here, folder, there = (a, ann, b) if who == "a" else (b, bob, a)
+        world.time += 5
+        here.save(folder / SCRIPT, text + "\n")
+        here.sync()
+        world.deliver(here, there, only="plain")
+        there.sync()
+        assert world.held(SCRIPT) == text + "\n"
+
+
+def test_going_back_while_journals_lag_keeps_the_file(world, pair):
+    take_turns(world, pair, [("b", "on"), ("a", "off"), ("b", "auto"), ("b", "on")])
+    assert outcome(world) == ("on\n", [])
+
+
+def test_flipping_in_turns_is_no_conflict(world, pair):
+    take_turns(world, pair, [("b", "on"), ("a", "off"), ("b", "on")])
+    assert outcome(world) == ("on\n", [])
+
+
+def test_a_rival_that_repeats_an_earlier_text_is_kept(world, pair):
+    a, ann, b, bob = pair
+    take_turns(world, pair, [("b", "on")])
+    a.save(ann / SCRIPT, "from a\n")
+    a.sync()
+    for text in ("off\n", "on\n"):
+        b.save(bob / SCRIPT, text)
+        b.sync()
+    world.exchange("journal")
+    assert outcome(world)[1] == [["from a\n", "on\n"]]
+
+
+def test_a_circle_of_three_keeps_both_last_writes(world, pair):
+    a, ann, b, bob = pair
+    for device, text in ((a, "on\n"), (b, "off\n")):
+        device.save(device.store / SCRIPT, text, by_rename=True)
+        device.sync()
+    for device, folder, text in ((a, ann, "auto\n"), (a, ann, "off\n"), (b, bob, "on\n")):
+        device.save(folder / SCRIPT, text)
+        device.sync()
+    text, conflicts = outcome(world)
+    assert text in ("on\n", "off\n") and conflicts and {"on\n", "off\n"} <= {*conflicts[0]}
+
+
+@pytest.mark.parametrize("blob", ["", "\0"], ids=["text", "blob"])
+def test_retention_spares_what_a_void_sighting_replaced(world, pair, blob):
+    a, ann, b, _ = pair
+    a.save(ann / SCRIPT, "two\n")
+    a.sync()
+    world.deliver(a, b, only="journal")
+    a.save(ann / SCRIPT, f"three{blob}\n")
+    a.sync()
+    read(a.store / SCRIPT)  # as a sync client does
+    a.sync(), b.sync()
+    world.deliver(b, a, only="plain")
+    a.sync()
+    assert world.agreed(SCRIPT) == f"three{blob}\n"
+    months_pass(world)
+    newcomer = read(a.add("cy") / SCRIPT)
+    assert newcomer == f"three{blob}\n"
+
+
+def test_retention_spares_a_side_that_a_copy_rescued(world, pair):
+    a, *_ = pair
+    for text in ("two\n", "three\n"):
+        a.save(a.store / SCRIPT, text, by_rename=True)
+        a.sync()
+    a.save(a.store / COPY, "two\n")
+    assert outcome(world)[1] == [["three\n", "two\n"]]
+    months_pass(world)
+    assert sorted(resolve.question(a.engine, a.conflicts()[0]).texts) == [b"three\n", b"two\n"]
+
+
+def test_a_copy_of_an_expired_text_shows_its_own(world, pair):
+    a, *_ = pair
+    for text in ("two\n", "three\n"):
+        a.save(a.store / SCRIPT, text, by_rename=True)
+        world.settle()
+    months_pass(world)
+    a.save(a.store / COPY, "two\n")
+    assert outcome(world)[1] == [["three\n", "two\n"]]
+
+
+def phone_saves(world, phone, text, *machines):
+    world.time += 30
+    phone.save(phone.store / SCRIPT, text)
+    for machine in machines:
+        world.deliver(phone, machine, only="plain")
+        machine.sync()
+
+
+def test_a_phones_undo_that_two_machines_see_holds(world, pair):
+    a, _, b, _ = pair
+    phone = world.phone()
+    for text in ("on\n", "off\n", "on\n"):
+        phone_saves(world, phone, text, a, b)
+        world.time += 700
+    assert outcome(world) == ("on\n", [])
+
+
+@pytest.mark.parametrize("ids", range(2))
+def test_a_machine_that_missed_one_of_a_phones_saves_undoes_nothing(world, pair, ids):
+    a, _, b, _ = pair
+    phone = world.phone()
+    world.ids.seed(100 + ids)
+    phone_saves(world, phone, "two\n", a)
+    phone_saves(world, phone, "three\n", a, b)
+    assert outcome(world) == ("three\n", [])
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_phones_undo_holds_when_a_third_machine_writes_it_out(world, pair, first):
+    a, ann, b, _ = pair
+    c = world.machine("c")
+    c.add("cy")
+    a.save(ann / SCRIPT, "two\n")
+    world.settle()
+    phone = world.phone()
+    world.time += 3600
+    phone_saves(world, phone, "one\n", a, b)
+    world.deliver((a, b)[first], c, only="journal")
+    c.sync()
+    assert outcome(world) == ("one\n", [])
+
+
+@pytest.mark.parametrize("ids", range(2))
+def test_a_copy_rescues_whichever_machine_recorded_it_first(world, pair, ids):
+    a, _, b, _ = pair
+    world.ids.seed(100 + ids)
+    b.save(b.store / SCRIPT, "from the phone\n", by_rename=True)
+    b.sync()
+    read(b.store / SCRIPT)
+    world.put(a, COPY, b"from the phone\n", world.state(b, SCRIPT)[0])
+    a.sync()
+    b.save(b.store / SCRIPT, "from the tablet\n", by_rename=True)
+    b.sync()
+    world.exchange("journal")
+    assert outcome(world)[1] == [["from the phone\n", "from the tablet\n"]]
+
+
+def test_a_copy_that_comes_ahead_of_its_rival_is_kept(world, pair):
+    a, *_ = pair
+    a.save(a.store / SCRIPT, "from the phone\n", by_rename=True)
+    world.settle()
+    world.put(a, COPY, b"from the phone\n", world.state(a, SCRIPT)[0])
+    a.step()
+    world.time += 2
+    a.save(a.store / SCRIPT, "from the tablet\n", by_rename=True)
+    assert outcome(world)[1] == [["from the phone\n", "from the tablet\n"]]
+
+
+@pytest.mark.parametrize("path", [SCRIPT, NOTE])
+def test_a_phone_can_delete_a_file_whose_deletion_was_once_beaten(world, pair, path):
+    _, ann, b, bob = pair
+    (ann / path).unlink()
+    b.append(bob / path, "- one more thing to remember\n")
+    world.settle()
+    assert [conflict.kind for conflict in world.conflicts()] == ["delete"]
+    phone = world.phone()
+    world.time += 7 * DAY
+    world.settle()
+    (phone.store / path).unlink()
+    assert world.agreed(path) is None
+
+
+@pytest.mark.parametrize("path", [SCRIPT, NOTE])
+def test_a_file_can_be_put_back_from_the_trash(world, pair, path):
+    a, *_ = pair
+    text, trashed = read(a.store / path), (a.store / path).rename(world.root / "trash")
+    assert world.agreed(path) is None
+    world.time += DAY
+    (a.store / path).parent.mkdir(exist_ok=True)
+    trashed.rename(a.store / path)
+    world.settle()
+    (conflict,) = world.conflicts()
+    resolve.resolve(a.engine, conflict, [1])
+    assert world.agreed(path) == text
+
+
+def test_a_text_that_was_replaced_by_way_of_its_sighting_expires(world, pair):
+    take_turns(world, pair, [("b", "an old worry"), ("a", "settled")])
+    world.settle()
+    months_pass(world)
+    assert holding(pair[0].store, "an old worry") == []
