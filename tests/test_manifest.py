@@ -1,13 +1,17 @@
 """manifest.json: merging by keys, access, ignore and skills."""
 
+import contextlib
 import json
 import shutil
+from unittest import mock
 
 import pytest
+from bad_days import Crash
 from command import write_skill
 from world import files_in, read
 
 from onemind_daemon.errors import Refusal
+from onemind_daemon.store.database import Database
 from onemind_daemon.store.manifest import Access, Manifest, NewerFormat, parse_manifest
 from onemind_daemon.sync.manifest_edits import switch_skills
 
@@ -183,6 +187,47 @@ def test_deleting_a_skill_in_a_workspace_only_disables_it(a, attach):
     assert manifest(a)["agents"]["ann"]["skills"] == ["news"]
     assert files_in(a.store / "skills/pdf") == ["SKILL.md", "scripts/split.py"]
     assert not (ann / "skills/pdf").exists()
+
+
+def die_in_sync(machine, commits):
+    commit, left = Database.commit, iter(range(commits))
+
+    def fatal(*args, **options):
+        if next(left, None) is None:
+            raise Crash
+        commit(*args, **options)
+
+    machine.step(full=False)
+    with mock.patch.object(Database, "commit", fatal), contextlib.suppress(Crash):
+        machine.sync()
+    machine.stop()
+
+
+@pytest.mark.parametrize("commits", range(12))
+def test_a_deleted_skill_stays_off_wherever_the_daemon_dies(a, commits):
+    ann = a.add("ann")
+    switch(a, "ann", pdf=True, news=True)
+    shutil.rmtree(ann / "skills/pdf")
+    die_in_sync(a, commits)
+    a.sync()
+    assert (manifest(a)["agents"]["ann"]["skills"], files_in(ann / "skills")) == (["news"], ["news/SKILL.md"])
+
+
+@pytest.mark.parametrize("commits", range(8))
+@pytest.mark.parametrize("on", [True, False])
+def test_a_link_that_a_dying_daemon_made_or_removed_is_not_the_agents_choice(world, a, on, commits):
+    ann = a.add("ann", "symlink")
+    switch(a, "ann", pdf=on)
+    b = world.machine("b")
+    world.settle()
+    switch(b, "ann", pdf=not on)
+    world.exchange()
+    a.events.clear()
+    die_in_sync(a, commits)
+    switch(b, "ann", pdf=on)
+    world.exchange()
+    world.settle()
+    assert (manifest(a)["agents"]["ann"]["skills"], (ann / "skills/pdf").is_symlink()) == (["pdf"] * on, on)
 
 
 def test_enabling_a_skill_over_its_leftovers_keeps_new_files_and_brings_back_no_deleted_one(a):

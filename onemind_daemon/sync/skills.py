@@ -164,6 +164,9 @@ class Skills:
             deleted = []
         for name in released:
             del placed[name]
+        if deleted:  # committed with the visit, which forgets that their files were ever there
+            self._switch(dict.fromkeys(deleted, False))
+            self._save()
         self._visit(released)
         return deleted
 
@@ -229,19 +232,28 @@ class Skills:
 
     def _withdraw(self, names: list[str]) -> None:
         context, placed = self._context, self._book.placed
-        for name in names:
-            if placed[name] is Placed.LINK:
-                context.log("unlink", location=str(self._folder / name), agent=self._space.name)
-                if not context.dry_run:
-                    writing.remove_link(self._folder / name)
-            placed[name] = Placed.LEAVING
+        half_done = (name for name in names if placed[name] is Placed.LEAVING and self._is_link(name))
+        links = [*(name for name in names if placed[name] is Placed.LINK), *half_done]
+        self._note_changing(links)
+        for name in links:
+            context.log("unlink", location=str(self._folder / name), agent=self._space.name)
+            if not context.dry_run:
+                writing.remove_link(self._folder / name)
+        placed.update(dict.fromkeys(names, Placed.LEAVING))
         self._visit(names)
         for name in names:
             if all(signature == ABSENT for _, signature in context.states.signatures(self._folder / name).values()):
                 del placed[name]
 
+    def _note_changing(self, links: list[str]) -> None:
+        """After a crash, a link that we made or removed must not pass for the agent's own switch."""
+        if links:
+            self._book.placed.update(dict.fromkeys(links, Placed.LEAVING))
+            self._save()
+            self._context.database.commit()
+
     def _place(self, names: list[str]) -> None:
-        context, placed = self._context, self._book.placed
+        context, placed, links = self._context, self._book.placed, []
         for name in names:
             is_taken = os.path.lexists(folder := self._folder / name)
             if not context.journal.has(layout.skill_file(name)):
@@ -252,7 +264,7 @@ class Skills:
                 message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Remove the link, or disable the skill.")
             elif self._space.links_folder_of(name) and (not is_taken or self._is_link(name)):
-                self._link(name)
+                links.append(name)
             elif is_taken and skill_folders.is_category(self._space.folder, name):
                 message = f"{name} is a folder of other skills, so the shared skill of that name is not placed."
                 context.report(self._subject, folder, message, "Rename the folder, or disable the skill.")
@@ -263,6 +275,9 @@ class Skills:
                 self.to_mirror.append(name)
                 for path in context.journal.files(f"{layout.SKILLS}/{name}"):
                     context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
+        self._note_changing(links)
+        for name in links:
+            self._link(name)
         self._save()
 
     def _link(self, name: str) -> None:
