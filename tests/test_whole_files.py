@@ -1,5 +1,7 @@
 """Files that are not merged, when they outrun their journal, repeat an earlier text, or come from a phone."""
 
+import shutil
+
 import pytest
 from mishaps import holding
 from world import read
@@ -220,3 +222,90 @@ def test_a_text_that_was_replaced_by_way_of_its_sighting_expires(world, pair):
     world.settle()
     months_pass(world)
     assert holding(pair[0].store, "an old worry") == []
+
+
+def run(world, seconds):
+    """Running daemons, with their delays, and a prompt sync client."""
+    for _ in range(seconds):
+        world.time += 1
+        for each in world.machines:
+            each.step()
+        world.exchange()
+
+
+def kept(world, *paths):
+    texts = [world.agreed(path) for path in paths]
+    engine = world.machines[0].engine
+    return texts + [(t or b"").decode() for c in world.conflicts() for t in resolve.question(engine, c).texts]
+
+
+@pytest.mark.parametrize("after", [5, 20, 60])
+@pytest.mark.parametrize("path", [SCRIPT, NOTE])
+def test_a_rename_and_back_in_the_store_loses_nothing(world, pair, path, after):
+    a, *_ = pair
+    other, text = path.replace(".", "-old."), read(a.store / path)
+    (a.store / path).rename(a.store / other)
+    run(world, after)
+    (a.store / other).rename(a.store / path)
+    run(world, 40)
+    assert any(text in (found or "") for found in kept(world, path, other))
+
+
+def test_a_phones_undo_holds_when_another_machine_saw_only_its_first_save(world, pair):
+    a, _, b, _ = pair
+    phone = world.phone()
+    phone_saves(world, phone, "on\n", a, b)
+    for text in ("off\n", "on\n"):
+        world.time += 700
+        phone_saves(world, phone, text, b)
+    assert outcome(world) == ("on\n", [])
+
+
+def test_a_phones_undo_is_kept_while_the_first_writers_journal_lags(world, pair):
+    _, _, b, _ = pair
+    phone = world.phone()
+    take_turns(world, pair, [("a", "on")])
+    world.deliver(b, phone, only="plain")
+    for text in ("off\n", "on\n"):
+        world.time += 700
+        phone_saves(world, phone, text, b)
+    assert "on\n" in kept(world, SCRIPT)
+
+
+def test_a_skill_that_is_deleted_and_made_again_raises_nothing(world, pair):
+    a, *_ = pair
+    for _ in range(3):
+        for name in ("SKILL.md", "run.sh"):
+            a.save(a.store / "skills/trip" / name, "---\nname: trip\ndescription: a trip\n---\nGo.\n")
+        world.settle()
+        assert not world.conflicts() and read(pair[2].store / "skills/trip/run.sh")
+        shutil.rmtree(a.store / "skills/trip")
+        world.settle()
+        world.time += 3600
+
+
+def test_a_phones_undo_is_kept_when_the_machine_that_sees_it_has_no_journal_yet(world, pair):
+    a, ann, b, _ = pair
+    phone = world.phone()
+    for text in ("on\n", "off\n"):
+        a.save(ann / SCRIPT, text)
+        a.sync()
+    world.deliver(a, phone, only="plain")
+    world.time += DAY
+    phone_saves(world, phone, "on\n", b)
+    assert "on\n" in kept(world, SCRIPT)
+
+
+def test_an_agent_can_write_the_text_of_a_copy_that_was_once_rejected(world, pair):
+    a, ann, b, bob = pair
+    a.save(a.store / COPY, "on\n")
+    world.settle()
+    (conflict,) = world.conflicts()
+    resolve.resolve(a.engine, conflict, [[side.text for side in conflict.sides].index("one\n")])
+    for text in ("two\n", "three\n", "four\n"):
+        b.save(bob / SCRIPT, text)
+        b.sync()
+    assert world.agreed(SCRIPT) == "four\n"
+    world.time += DAY
+    a.save(ann / SCRIPT, "on\n")
+    assert "on\n" in kept(world, SCRIPT)

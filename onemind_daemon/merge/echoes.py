@@ -8,7 +8,7 @@ from collections import defaultdict
 from operator import attrgetter
 
 from onemind_daemon.merge.history import History, Horizon
-from onemind_daemon.merge.records import Kind, Record, Stamp
+from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Kind, Record, Stamp
 
 _ORDER = attrgetter("order")
 
@@ -58,14 +58,23 @@ class Echoes:
             writes = [write for write in self._writes[seen.digest] if within(horizon, write)]
         return [write for write in writes if write.seniority < seen.seniority]
 
+    def is_doubtful(self, seen: Record, horizon: Horizon) -> bool:
+        """Its content was written elsewhere, at quite another time. It may be a late file, or someone's undo."""
+        history, beside = self._history, self._beside.get(seen.id, ()) if seen.is_anonymous else ()
+        writes = (w for other in beside if history.within(horizon, other) for w in self._writes_in(other, seen.digest))
+        return any(not write.is_anonymous or history.knows(seen, write) for write in writes)
+
     def _sources(self, seen: Record, stamp: Stamp, horizon: Horizon) -> list[Record]:
-        """The records of that very file. Some sync clients change its time, and then its content has to do."""
-        within = self._history.within
-        same = (r for r in self._stamped[_second(stamp)] if r is not seen and r.stamp and r.stamp.matches(stamp))
-        exact = [record for record in same if within(horizon, record)]
+        """The records of that very file. Some sync clients change its time, and then a near one has to do."""
+
+        def matching(records: list[Record], leeway_s: float | None = None) -> list[Record]:
+            known = (record for record in records if record is not seen and self._history.within(horizon, record))
+            return [record for record in known if record.stamp and record.stamp.matches(stamp, leeway_s)]
+
+        exact = matching(self._stamped[_second(stamp)])
         if not all(record.is_anonymous for record in exact):
             return exact
-        return exact + [r for r in self._beside[seen.id] if within(horizon, r) and not (exact and r.is_anonymous)]
+        return exact + [r for r in matching(self._beside[seen.id], REWRITTEN_MTIME_S) if not (exact and r.is_anonymous)]
 
     def _writes_in(self, source: Record, digest: str) -> list[Record]:
         """A put writes out the latest writes of its content that it knew."""

@@ -29,6 +29,9 @@ class Grammar(Protocol):
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
         """Whether `new` is so like `old` that the writer must have seen it."""
 
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        """Whether `new` is no edit of `old`, given that the file has since become `current`."""
+
 
 def is_signed(line: str) -> bool:
     """An entry of a list that one agent keeps. It ends in a comment that names the agent."""
@@ -73,6 +76,9 @@ class Markdown:
         share = likeness.shared_share(old, new)
         return all(likeness.shared_share(neighbour, new) < share for neighbour in neighbours)
 
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        return old == new  # a save is never a no-op
+
 
 class JsonKeys:
     """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key."""
@@ -100,6 +106,11 @@ class JsonKeys:
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
         return self.replaces(old, new, alone=False)
+
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        """As an edit of `old`, it would only repeat what was done since, or it would repeat all of that."""
+        edit, since = set(old) ^ set(new), set(old) ^ set(current)
+        return edit <= since or (bool(since) and since < edit)
 
 
 @lru_cache(maxsize=1)  # one visit compares the same text with several versions

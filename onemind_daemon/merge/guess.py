@@ -70,7 +70,7 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
         return Guess(bases[0], align(bases[0].lines, lines, grammar.replaces), set())
     latest = {tuple(base.slots): base for base in bases}
     bases = [base for base in bases if latest[tuple(base.slots)] is base]
-    differing = [base for base in bases if base.lines != lines] or bases[-1:]  # a save is never a no-op
+    differing = [base for base in bases if not grammar.rules_out(base.lines, lines, bases[-1].lines)] or bases[-1:]
     counts = Counter(lines)
     fits = _without_false_reorders([_fit(counts, base, age) for age, base in enumerate(differing)], lines)
 

@@ -193,7 +193,9 @@ class LineDocument(Document):
             superseded = any(self.weave.resolve().shown(slot) != slot for slot in ids)
             return older or superseded or not (in_base.isdisjoint(ids) and self.weave.resolve().dead.isdisjoint(ids))
 
-        return RunCutter(record, spent)
+        # A sighting of a key that has since been deleted may be on its way, with just the id that it would get anew.
+        is_own_switch = self.grammar is not MARKDOWN and record.kind == Kind.EDIT
+        return RunCutter(record, spent, salt=self.history.heads if is_own_switch else ())
 
     def _join_known_lines(self, record: Record, bases: list[Base]) -> None:
         """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
@@ -207,7 +209,7 @@ class LineDocument(Document):
         held = self.history.horizon(head for base in bases for head in base.version.heads)
 
         def eligible(slot: Slot) -> bool:
-            if not in_base.isdisjoint(weave.line(slot.id)):
+            if not in_base.isdisjoint(weave.line(slot.id)) or self._reviewer.is_put_back(slot, record):
                 return False
             # Written through a link, it may have reached another machine before we looked.
             echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine

@@ -13,6 +13,9 @@ TOP = ""
 ERASED = "[erased]"
 """Stands in history for text that has expired, or was forgotten."""
 
+REWRITTEN_MTIME_S = 600
+"""A sync client that sets a file's time to its arrival mostly moves it by less than this."""
+
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]

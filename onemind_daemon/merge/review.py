@@ -47,6 +47,15 @@ class Reviewer:
     def undecided(self) -> list[Record]:
         return list(self._proposing.values())
 
+    def is_put_back(self, slot: Slot, record: Record) -> bool:
+        """Whether the writer had the line deleted, which the merge is yet to believe. A twin would go with it."""
+        line = self._weave.line(slot.id)
+
+        def deletes(records: Iterable[Record]) -> bool:
+            return any(not each.deleted.keys().isdisjoint(line) for each in records)
+
+        return deletes(self._proposing.values()) and deletes(self._history.unfold(record.base)[0].values())
+
     def born(self, slot: str) -> int:
         return min(self._weave.slots[member].record.clock for member in self._weave.line(slot))
 
@@ -106,7 +115,8 @@ class Reviewer:
             base, deleted = self._versions.get(version_of(origin)), set()
         elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
             base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
-        if base.version != record.base and (joined := self._lines_of_base(record, written, base, bool(origin))):
+        known = self._lines_of_base(record, written, base, bool(origin)) if base.version != record.base else {}
+        if joined := self._without_retyped(known):
             yield Record(kind=Kind.FIX, joined=joined)
 
         fix = Record(kind=Kind.FIX, joined=self._twins(record, written, base))
@@ -183,15 +193,27 @@ class Reviewer:
             """The writer may have had it, though the base does not."""
             if history.knows(slot.record, record) or not present.isdisjoint(weave.line(slot.id)):
                 return False
+            if self.is_put_back(slot, record):
+                return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
-            return slot.id not in dead or not self._deleted_for(slot, saves.values(), past)
+            return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
-        return find_twins(weave, record, eligible, new_file=not record.base.heads)
+        return self._without_retyped(find_twins(weave, record, eligible, new_file=not record.base.heads))
 
-    def _deleted_for(self, slot: Slot, saves: Iterable[Record], past: Horizon) -> bool:
+    def _without_retyped(self, twins: dict[str, str]) -> dict[str, str]:
+        """Joined to a line that its writer knew to be deleted, a line would be deleted too."""
+        slots, dead = self._weave.slots, self._weave.resolve().dead
+
+        def is_retyped(old: Slot, writer: Record) -> bool:
+            was_gone = old.id in dead and self._deleted_for(old, *self._history.unfold(writer.base))
+            return was_gone or self.is_put_back(old, writer)
+
+        return {ours: theirs for ours, theirs in twins.items() if not is_retyped(slots[ours], slots[theirs].record)}
+
+    def _deleted_for(self, slot: Slot, saves: dict[str, Record], past: Horizon) -> bool:
         """Whether the line had come and gone for the writer, so that writing it again brings it back."""
         line = self._weave.line(slot.id)
-        if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves):
+        if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves.values()):
             return True
         return any(self._history.within(past, self._weave.slots[member].record) for member in line)

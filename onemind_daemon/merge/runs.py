@@ -18,13 +18,14 @@ def is_heading(line: str) -> bool:
 
 
 class RunCutter:
-    def __init__(self, record: Record, spent: Callable[[Run], bool]) -> None:
+    def __init__(self, record: Record, spent: Callable[[Run], bool], salt: tuple[str, ...] = ()) -> None:
         """`spent` says that a run's id stands for earlier lines, so that this is a re-addition."""
         self._record = record
-        self._spent = spent
+        self._spent, self._salt = spent, salt
         self._runs: dict[str, Run] = {}
 
     def _add(self, lines: Lines, after: str, rank: Rank, *identity: str) -> Run:
+        identity += self._salt
         runs = (Run(short_id(generation, *identity, *lines), tuple(lines), after, int(rank)) for generation in count())
         run = next(run for run in runs if run.id not in self._runs and not self._spent(run))
         self._runs[run.id] = run

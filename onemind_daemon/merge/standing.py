@@ -57,8 +57,8 @@ class Standing:
             for origin in origins.get(copy.id, ()) if copy.additive else ():
                 copies[origin.id].append(copy)
         replaces: dict[str, set[str]] = {c.id: set() for c in changes if c.additive or c.id not in origins}
-        for change in changes:
-            olds = {*change.replaces, *(origin.id for old in change.replaces for origin in origins.get(old, ()))}
+        for change in (change for change in changes if not self._echoes.is_doubtful(change, horizon)):
+            olds = {*change.replaces, *(o.id for old in change.replaces for o in self._meant(change, old, origins))}
             olds |= {copy.id for old in olds for copy in copies.get(old, ()) if self._also_replaces(change, copy)}
             # Machines that saw one save of a phone's may each have seen another before it. Any other echo is void.
             twins = (o for o in origins.get(change.id, ()) if o.is_anonymous and o.stamp == change.stamp)
@@ -68,6 +68,11 @@ class Standing:
         self._break_circles(replaces)
         standing = replaces.keys() - set().union(*replaces.values())
         return _ranked([change for change in changes if change.id in standing])
+
+    def _meant(self, change: Record, old: str, origins: dict[str, list[Record]]) -> list[Record]:
+        """The writes that `old` repeats. A copy is matched by content alone, so also by writes that came after."""
+        found, history = origins.get(old, []), self._history
+        return [origin for origin in found if not (history.records[old].additive and history.knows(origin, change))]
 
     def _also_replaces(self, change: Record, copy: Record) -> bool:
         """What a sighting replaces is a guess, which a conflict copy of that text proves wrong."""

@@ -37,7 +37,8 @@ class WholeDocument(Document):
     def base_of(self, write: Write) -> Version:
         if not write.candidates and not self._digest(self.merged):
             return self.merged
-        known = [candidate for candidate in write.candidates if candidate.read and candidate.shown] or write.candidates
+        shown = [candidate for candidate in write.candidates if candidate.shown]
+        known = [candidate for candidate in shown if candidate.read] or shown
         return known[-1].version if known and write.source is not Source.COPY else Version()
 
     def capture(self, write: Write) -> Version:

@@ -7,7 +7,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
 from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.likeness import is_distinctive
-from onemind_daemon.merge.records import Stamp, Version, digest_of
+from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Stamp, Version, digest_of
 from onemind_daemon.merge.runs import is_heading
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
@@ -23,7 +23,6 @@ LINK_OVERLAP_S = 1.0
 """For this long after a linked file changed, one of its writers may still hold what it was before."""
 _READ_TO_SAVE_S = 0.25
 """A version that arrived this shortly before a save was probably not read for it."""
-_REWRITTEN_MTIME_S = 600
 
 
 @dataclass(frozen=True)
@@ -101,17 +100,19 @@ class Capturer:
         saved_on = held.version if in_workspace or (in_place and not context.shares_mount) else None
         # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
         if version := document.stamped_as(stamp, 0 if in_workspace else None, saved_on):
-            if not in_workspace and self._was_put_back(state):
+            if not in_workspace and self._was_put_back(state, stamp):
                 self.gate.hold_return(found.data)
             return Outcome(version)
         if is_template(replica, found.data) and document.holds(None, held.version):
             return Outcome(Version())
         if known := self._already_known(found.data, state, held):
+            if replica.role is Role.PLAIN and in_place and known.is_write and known.version == document.merged:
+                document.announce(stamp)  # or a machine that is further on would take it for a deletion
             return known
         arrived = replica.role is Role.PLAIN and not in_place and bool(context.others)
         # Content that was here lately may be someone's undo, unless another machine's copy of it is on its way.
         if arrived and (stamp.digest not in state.recent_digests or document.is_in_transit(stamp.digest)):  # noqa: SIM102
-            if version := document.stamped_as(stamp, _REWRITTEN_MTIME_S):
+            if version := document.stamped_as(stamp, REWRITTEN_MTIME_S):
                 return Outcome(version)
 
         young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - _READ_TO_SAVE_S
@@ -135,11 +136,14 @@ class Capturer:
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
 
-    def _was_put_back(self, state: ReplicaState) -> bool:
+    def _was_put_back(self, state: ReplicaState, stamp: Stamp) -> bool:
         """From the trash, with its old time. But for a while, another machine's last write may still be coming."""
         document, context = self._document, self._context
         if state.digest or not state.trail or not document.holds(None, document.merged):
             return False
+        last_own = state.trail[0].version
+        if last_own.written and document.holds(None, last_own) and state.recent_digests[-1:] == [stamp.digest]:
+            return True  # the very file that was missed here, as after a rename and back
         return not context.others or context.clock.now() - state.trail[-1].at > waits.JOURNAL_LAG.seconds
 
     def take_conflict_copy(self, found: Found) -> None:
@@ -153,7 +157,9 @@ class Capturer:
         document = self._document
         # A file with no known past may simply be behind: after a move, or a lost database.
         others = [] if held.version.heads else document.recent_versions()
-        for version in (held.version, document.merged, *others):
+        # The merge still shows what a sighting has deleted. A save that puts it back must outlast that deletion.
+        merged = [] if document.undecided() and held.version.written else [document.merged]
+        for version in (held.version, *merged, *others):
             if document.holds(data, version) and (version not in others or not document.holds(None, document.merged)):
                 return Outcome(version, is_write=version != held.version and bool(state.digest))
         return None

@@ -236,7 +236,14 @@ class Observer:
                 state.wrote(deleted, now, 0)
         elif state.digest or state.pending:
             state.version, state.trail = Version(), []
+        elif replica.role is Role.WORKSPACE and replica.anchor and self._has_gone(replica.anchor):
+            # A new file would bring back the folder of a deleted skill. Only a lock delays letting go of that.
+            sighting.blocked = not self._context.waits.over(self._path, replica.anchor, waits.LOCK_HELD)
         state.digest, state.withholding = "", False
+
+    def _has_gone(self, location: Path) -> bool:
+        known = None if os.path.lexists(location) else self._context.states.at(location)
+        return bool(known and known[1].digest and not known[1].pending)
 
     def _sync_client_may_have_removed(self) -> bool:
         """One client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way."""
