@@ -83,6 +83,13 @@ class BadDays:
         machine.step(full)
         return machine
 
+    def rest(self, machine=None):
+        """Long enough for a daemon to believe a deletion in a workspace, and to write its merge to the store."""
+        machine = self.step(machine)
+        for seconds in (1.1, 7):
+            self.world.time += seconds
+            self.step(machine)
+
     def crash(self):
         machine, countdown = self.random.choice(self.world.machines), self.random.randrange(24)
         self.tell("crash", machine.name, "at", countdown)

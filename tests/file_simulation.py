@@ -36,13 +36,6 @@ class FileSimulation(BadDays):
     def actions(self):
         return {self.write: 3, self.delete: 1, self.resolve: 3, self.rest: 6, self.deliver_half: 9} | self.background()
 
-    def rest(self, machine=None):
-        """Long enough for a daemon to believe a deletion in a workspace, and to write its merge to the store."""
-        machine = self.step(machine)
-        for seconds in (1.1, 7):
-            self.world.time += seconds
-            self.step(machine)
-
     def deliver_half(self):
         (source, target), only = self.random.sample(self.world.machines, 2), self.random.choice(["plain", "journal"])
         if self.world.deliver(source, target, only):

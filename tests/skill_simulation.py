@@ -77,13 +77,6 @@ class SkillSimulation(BadDays):
         deletions = {self.delete_script: 1, self.remove_skill: 0.4} if self.with_deletions else {}
         return writes | switches | deletions | {self.rest: 6, self.deliver_half: 9} | self.background()
 
-    def rest(self, machine=None):
-        """Long enough for a daemon to believe a deletion in a workspace, and to write its merge to the store."""
-        machine = self.step(machine)
-        for seconds in (1.1, 7):
-            self.world.time += seconds
-            self.step(machine)
-
     def deliver_half(self):
         (source, target), only = self.random.sample(self.world.machines, 2), self.random.choice(["plain", "journal"])
         if self.world.deliver(source, target, only):

@@ -7,6 +7,7 @@ from mishaps import holding
 from world import read
 
 from onemind_daemon.history import resolve
+from onemind_daemon.history.forget import forget
 
 SCRIPT, NOTE, DAY = "memory/tools/backup.sh", "memory/plans.md", 86_400
 COPY = "memory/tools/backup.sync-conflict-20260101-000000-ABCDEFG.sh"
@@ -215,6 +216,18 @@ def test_a_file_can_be_put_back_from_the_trash(world, pair, path):
     (conflict,) = world.conflicts()
     resolve.resolve(a.engine, conflict, [1])
     assert world.agreed(path) == text
+
+
+def test_a_file_that_is_put_back_does_not_return_a_forgotten_text_to_history(world, pair):
+    a, *_ = pair
+    trashed = (a.store / NOTE).rename(world.root / "trash")
+    world.settle()
+    forget(a.engine, "visit the lighthouse", ())
+    world.settle()
+    world.time += DAY
+    trashed.rename(a.store / NOTE)
+    assert world.agreed(NOTE) is None
+    assert holding(a.store, "lighthouse") == []
 
 
 def test_a_text_that_was_replaced_by_way_of_its_sighting_expires(world, pair):

@@ -59,7 +59,7 @@ class Echoes:
         return [write for write in writes if write.seniority < seen.seniority]
 
     def is_doubtful(self, seen: Record, horizon: Horizon) -> bool:
-        """Its content was written elsewhere, at quite another time. It may be a late file, or someone's undo."""
+        """Its content was also written elsewhere. Even if the times differ, it may be a late file and no undo."""
         history, beside = self._history, self._beside.get(seen.id, ()) if seen.is_anonymous else ()
         writes = (w for other in beside if history.within(horizon, other) for w in self._writes_in(other, seen.digest))
         return any(not write.is_anonymous or history.knows(seen, write) for write in writes)

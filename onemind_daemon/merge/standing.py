@@ -9,6 +9,7 @@ from onemind_daemon.merge.history import History, Horizon
 from onemind_daemon.merge.records import Kind, Record, Version
 
 _CACHED = 256
+_ById = dict[str, list[Record]]
 
 
 class Standing:
@@ -52,31 +53,30 @@ class Standing:
     def _worked_out(self, horizon: Horizon) -> list[Record]:
         changes = sorted((c for c in self.changes if self._history.within(horizon, c)), key=lambda c: c.order)
         origins = {seen.id: found for seen in changes if (found := self._echoes.origins(seen, horizon))}
-        copies: dict[str, list[Record]] = defaultdict(list)
-        for copy in changes:
-            for origin in origins.get(copy.id, ()) if copy.additive else ():
-                copies[origin.id].append(copy)
+        copies = _copies_of(changes, origins)
         replaces: dict[str, set[str]] = {c.id: set() for c in changes if c.additive or c.id not in origins}
-        for change in (change for change in changes if not self._echoes.is_doubtful(change, horizon)):
-            olds = {*change.replaces, *(o.id for old in change.replaces for o in self._meant(change, old, origins))}
-            olds |= {copy.id for old in olds for copy in copies.get(old, ()) if self._also_replaces(change, copy)}
+        for change in changes:
+            if self._echoes.is_doubtful(change, horizon):
+                continue
             # Machines that saw one save of a phone's may each have seen another before it. Any other echo is void.
             twins = (o for o in origins.get(change.id, ()) if o.is_anonymous and o.stamp == change.stamp)
             for write in (change, *twins):
                 if write.id in replaces:
-                    replaces[write.id] |= olds - {write.id}
+                    replaces[write.id] |= self._replaced_by(change, origins, copies) - {write.id}
         self._break_circles(replaces)
         standing = replaces.keys() - set().union(*replaces.values())
         return _ranked([change for change in changes if change.id in standing])
 
-    def _meant(self, change: Record, old: str, origins: dict[str, list[Record]]) -> list[Record]:
-        """The writes that `old` repeats. A copy is matched by content alone, so also by writes that came after."""
-        found, history = origins.get(old, []), self._history
-        return [origin for origin in found if not (history.records[old].additive and history.knows(origin, change))]
-
-    def _also_replaces(self, change: Record, copy: Record) -> bool:
-        """What a sighting replaces is a guess, which a conflict copy of that text proves wrong."""
-        return not change.is_anonymous or self._history.knows(change, copy)
+    def _replaced_by(self, change: Record, origins: _ById, copies: _ById) -> set[str]:
+        """What it names, the writes that those repeat, and the conflict copies of either."""
+        history, olds = self._history, set(change.replaces)
+        for old in olds & origins.keys():
+            # A copy may be matched by its content alone, and so also by writes that came after this change.
+            is_copy = history.records[old].additive
+            olds.update(origin.id for origin in origins[old] if not (is_copy and history.knows(origin, change)))
+        # What a sighting replaces is a guess, which a conflict copy of that text proves wrong.
+        found = (copy for old in olds for copy in copies.get(old, ()))
+        return olds | {copy.id for copy in found if not change.is_anonymous or history.knows(change, copy)}
 
     def _break_circles(self, replaces: dict[str, set[str]]) -> None:
         """Machines that flip a file between a few texts can each seem to have replaced the other's write."""
@@ -88,6 +88,14 @@ class Standing:
             guessed = [(old, new) for old, new in links if old not in self._history.records[new].replaces]
             for old, new in guessed or links:
                 replaces[new].discard(old)
+
+
+def _copies_of(changes: list[Record], origins: _ById) -> _ById:
+    copies: _ById = defaultdict(list)
+    for copy in changes:
+        for origin in origins.get(copy.id, ()) if copy.additive else ():
+            copies[origin.id].append(copy)
+    return copies
 
 
 def _is_change(record: Record) -> bool:

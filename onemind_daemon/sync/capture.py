@@ -141,6 +141,8 @@ class Capturer:
         document, context = self._document, self._context
         if state.digest or not state.trail or not document.holds(None, document.merged):
             return False
+        if document.forgets:
+            return False  # a hold would write what was forgotten into the journal again
         last_own = state.trail[0].version
         if last_own.written and document.holds(None, last_own) and state.recent_digests[-1:] == [stamp.digest]:
             return True  # the very file that was missed here, as after a rename and back
