@@ -59,7 +59,7 @@ def test_opposite_resolutions_converge_and_keep_text(pair, kind):
     assert (
         set(merged.splitlines()) == set((PORTO + FARO).splitlines())
         if kind == "edit"
-        else merged in (at_desk, at_laptop)
+        else merged in {at_desk, at_laptop} - {None}
     )
     assert not pair.conflicts()
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import islice
+from itertools import islice, permutations
 from typing import Protocol
 
 from onemind_daemon.merge.disputes import Conflict, Disputes
@@ -169,6 +169,18 @@ class Document(ABC):
     def conflicts(self) -> list[Conflict]:
         found = [*self._merge_conflicts(), *self.disputes.conflicts()]
         return sorted((conflict for conflict in found if not self.disputes.is_closed(conflict)), key=lambda c: c.id)
+
+    def has_beaten_removal(self, since: float) -> bool:
+        """Whether the file stands against a recent deletion: in a conflict, or after opposite verdicts."""
+        if self.holds(None, self.merged):
+            return False
+        if any(cause.time > since for c in self.conflicts() if c.kind == "delete" for cause in c.causes):
+            return True
+        verdicts = [record for record in self.history.records.values() if record.conflict and record.time > since]
+        return any(
+            removal.kind == Kind.REMOVE and write.is_write and self.history.concurrent(removal, write)
+            for removal, write in permutations(verdicts, 2)
+        )
 
     @abstractmethod
     def base_of(self, write: Write) -> Version:

@@ -247,9 +247,8 @@ class Observer:
 
     def _sync_client_may_have_removed(self) -> bool:
         """One client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way."""
-        conflicts = self._document.conflicts() if self._context.others else []
-        times = (cause.time for conflict in conflicts if conflict.kind == "delete" for cause in conflict.causes)
-        return self.has_copies or any(self._context.clock.now() - time < _DELETION_TRAVELS_S for time in times)
+        lately = self._context.clock.now() - _DELETION_TRAVELS_S
+        return self.has_copies or bool(self._context.others and self._document.has_beaten_removal(since=lately))
 
     def _deletion_is_doubtful(self, sighting: Sighting) -> bool:
         replica = sighting.replica
