@@ -74,6 +74,7 @@ def configure(file, folder, own, addresses, watcher_delay_s, api, api_port):
     watching = {"fsWatcherEnabled": "true", "fsWatcherDelayS": str(watcher_delay_s), "rescanIntervalS": "3600"}
     shared = ET.SubElement(config, "folder", id="shared", path=str(folder), type="sendreceive", **watching)
     set_text(shared, "maxConflicts", "10")
+    set_text(shared, "pullerPauseS", "2")  # by default a file that changed while being fetched waits for minutes
     for number, (device, address) in enumerate(addresses.items()):
         ET.SubElement(shared, "device", id=device)
         set_text(ET.SubElement(config, "device", id=device, name=f"device{number}"), "address", address)

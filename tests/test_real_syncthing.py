@@ -40,7 +40,9 @@ def test_conflicts_have_one_id_and_close_everywhere(hosts, tmp_path):
 
         def settled():
             folders, paths = (ann, bob, desk.store, laptop.store), ("MEMORY.md", "memory/run.sh", "memory/old.md")
-            copies = [name for host in both for name in files_in(host.store) if "sync-conflict" in name]
+            # Syncthing keeps its own temporary file for a day if a copy is removed while it is being fetched.
+            names = [name for host in both for name in files_in(host.store) if ".syncthing." not in name]
+            copies = [name for name in names if "sync-conflict" in name]
             agree = all([read(folder / path) for path in paths] == wanted for folder in folders)
             return agree and not copies and not listed(desk) and not listed(laptop)
 
