@@ -149,6 +149,20 @@ def test_a_machine_that_missed_one_of_a_phones_saves_undoes_nothing(world, pair,
     assert outcome(world) == ("three\n", [])
 
 
+@pytest.mark.parametrize("ids", range(2))
+def test_a_save_in_the_store_does_not_replace_what_its_own_machine_never_had(world, pair, ids):
+    a, ann, b, _ = pair
+    world.ids.seed(100 + ids)
+    a.save(ann / SCRIPT, "from a\n")
+    a.sync()
+    b.save(b.store / SCRIPT, "from b\n", by_rename=True)
+    b.sync()
+    read(a.store / SCRIPT)  # as a sync client does
+    world.deliver(b, a, only="plain")
+    a.sync()
+    assert outcome(world)[1] == [["from a\n", "from b\n"]]
+
+
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_phones_undo_holds_when_a_third_machine_writes_it_out(world, pair, first):
     a, ann, b, _ = pair

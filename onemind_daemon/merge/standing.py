@@ -54,29 +54,42 @@ class Standing:
         changes = sorted((c for c in self.changes if self._history.within(horizon, c)), key=lambda c: c.order)
         origins = {seen.id: found for seen in changes if (found := self._echoes.origins(seen, horizon))}
         copies = _copies_of(changes, origins)
-        replaces: dict[str, set[str]] = {c.id: set() for c in changes if c.additive or c.id not in origins}
-        for change in changes:
-            if self._echoes.is_doubtful(change, horizon):
-                continue
-            # Machines that saw one save of a phone's may each have seen another before it. Any other echo is void.
-            twins = (o for o in origins.get(change.id, ()) if o.is_anonymous and o.stamp == change.stamp)
-            for write in (change, *twins):
-                if write.id in replaces:
-                    replaces[write.id] |= self._replaced_by(change, origins, copies) - {write.id}
+        twins = _twins_of(changes, origins)
+        replaces = {
+            change.id: self._replaced_by(change, self._named(twins[change.id], origins, horizon), origins, copies)
+            for change in changes
+            if change.additive or change.id not in origins  # any other echo is void
+        }
         self._break_circles(replaces)
         standing = replaces.keys() - set().union(*replaces.values())
         return _ranked([change for change in changes if change.id in standing])
 
-    def _replaced_by(self, change: Record, origins: _ById, copies: _ById) -> set[str]:
-        """What it names, the writes that those repeat, and the conflict copies of either."""
-        history, olds = self._history, set(change.replaces)
+    def _named(self, twins: list[Record], origins: _ById, horizon: Horizon) -> set[str]:
+        """Machines that saw one save may each have had another text before it.
+
+        A phone's earlier save may have passed some of them by. An agent's goes only if all of them had it.
+        """
+        history = self._history
+        named = {old for twin in twins if not self._echoes.is_doubtful(twin, horizon) for old in twin.replaces}
+
+        def all_had(old: str) -> bool:
+            writes = [history.records[old], *origins.get(old, ())]
+            had = (any(history.knows(twin, write) for write in writes) for twin in twins)
+            return all(write.is_anonymous for write in writes) or all(had)
+
+        return named if len(twins) == 1 else set(filter(all_had, named & history.records.keys()))
+
+    def _replaced_by(self, change: Record, named: set[str], origins: _ById, copies: _ById) -> set[str]:
+        """Those that are named, the writes that they repeat, and the conflict copies of either."""
+        history, olds = self._history, set(named)
         for old in olds & origins.keys():
             # A copy may be matched by its content alone, and so also by writes that came after this change.
             is_copy = history.records[old].additive
             olds.update(origin.id for origin in origins[old] if not (is_copy and history.knows(origin, change)))
         # What a sighting replaces is a guess, which a conflict copy of that text proves wrong.
         found = (copy for old in olds for copy in copies.get(old, ()))
-        return olds | {copy.id for copy in found if not change.is_anonymous or history.knows(change, copy)}
+        olds |= {copy.id for copy in found if not change.is_anonymous or history.knows(change, copy)}
+        return olds - {change.id}
 
     def _break_circles(self, replaces: dict[str, set[str]]) -> None:
         """Machines that flip a file between a few texts can each seem to have replaced the other's write."""
@@ -88,6 +101,16 @@ class Standing:
             guessed = [(old, new) for old, new in links if old not in self._history.records[new].replaces]
             for old, new in guessed or links:
                 replaces[new].discard(old)
+
+
+def _twins_of(changes: list[Record], origins: _ById) -> _ById:
+    """Each change, with the other machines' sightings of the very file that it saw."""
+    twins = {change.id: [change] for change in changes}
+    for seen in changes:
+        for origin in () if seen.additive else origins.get(seen.id, ()):
+            if origin.is_anonymous and origin.stamp == seen.stamp:
+                twins[origin.id].append(seen)
+    return twins
 
 
 def _copies_of(changes: list[Record], origins: _ById) -> _ById:
