@@ -15,7 +15,7 @@ from pathlib import Path
 
 from rig import AGENTS, MEMORY, Machine, cost, cpu_seconds, in_turns, latency, megabytes, real_skills, running, write
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 COPIER = """
 import os, shutil, sys, time
@@ -96,7 +96,7 @@ def with_history(root: Path) -> None:
 
 
 def when_idle(root: Path, skills: dict[str, str]) -> None:
-    from syncthing import syncing
+    from tests.support.syncthing import syncing
 
     machine, _ = stocked(root, skills)
     machine.run("sync")

@@ -15,11 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from command import Host, wait_until, write
-from syncthing import syncing
-from world import files_in, read
+from tests.support.command import Host, wait_until, write
+from tests.support.syncthing import syncing
+from tests.support.world import files_in, read
 
 DEFAULT_WATCHER_DELAY_S = 10
 

@@ -10,10 +10,10 @@ from typing import Protocol
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.fittings import Fitting, Launcher
 from onemind_daemon.disk.settings_files import Rescue
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.text.encoding import decode
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from onemind_daemon.disk import settings_files, system, writing
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.disk.settings_files import Rescue
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.align import common_lines
-from onemind_daemon.merge.encoding import Style, decode
+from onemind_daemon.merge.diff.align import common_lines
+from onemind_daemon.text.encoding import Style, decode
 
 _PLUGINS = Path(__file__).parent.parent / "plugins"
 _LINE_END = re.compile(r"(?<!\r)\r*\n")
@@ -88,11 +88,6 @@ class Fitting(ABC):
         if found and found.status.st_nlink > 1:
             return settings_files.rewrite_if_unchanged(path, found, data or b"")
         return settings_files.replace_if_unchanged(path, found, data, rescue)
-
-
-def with_line_end(text: str) -> str:
-    """So that more can be appended."""
-    return f"{text}\n" if text and not text.endswith("\n") else text
 
 
 def _spelt_like(original: bytes, text: str) -> bytes:

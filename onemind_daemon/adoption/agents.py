@@ -21,9 +21,9 @@ from onemind_daemon.store.originals import Originals, copy_tree
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
 from onemind_daemon.sync.context import Log, silent
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.layout.mounts import is_away
 from onemind_daemon.sync.manifest_edits import entry_of
-from onemind_daemon.sync.mounts import is_away
-from onemind_daemon.sync.personas import keep_as_own
+from onemind_daemon.sync.policy.personas import keep_as_own
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import Setup
 

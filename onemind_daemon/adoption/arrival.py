@@ -12,12 +12,12 @@ import msgspec
 
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.merge.records import Kind, Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.segments import decode_record, is_segment, unpacked
+from onemind_daemon.text.lenient_json import Unparsable
 
 QUIET_S = 30.0
 """After this long with no progress, a part is taken to be gone for good. Nothing but the manifest is worth more."""

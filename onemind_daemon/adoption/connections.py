@@ -14,7 +14,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.mounts import is_away
+from onemind_daemon.sync.layout.mounts import is_away
 from onemind_daemon.sync.reader import Reader, reader_for
 
 

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from onemind_daemon.adapters.base import Adapter, Stock
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout
-from onemind_daemon.sync.personas import describes_the_agent
+from onemind_daemon.sync.policy.personas import describes_the_agent
+from onemind_daemon.text.encoding import decode
 
 Shelf = Callable[[str], Sequence[bytes]]
 """A shared file's present content, then earlier ones. Empty if the store has no such file."""

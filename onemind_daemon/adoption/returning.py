@@ -7,8 +7,8 @@ from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.workspace import SkillBook, book_key
 from onemind_daemon.sync.replica import ReplicaState
-from onemind_daemon.sync.workspace import SkillBook, book_key
 
 
 class _Left(Struct, array_like=True):

@@ -9,12 +9,12 @@ from onemind_daemon.bridge.channels import Bridge, Chat
 from onemind_daemon.bridge.events import Event, shown
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.disk.writing import write_own
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import team_header
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.originals import Originals
+from onemind_daemon.text.encoding import decode
 
 _MOST_EVENTS, _MOST_NOTES, _MOST_CONCLUSIONS = 12, 3, 3
 _LONGEST_NOTE = 1200

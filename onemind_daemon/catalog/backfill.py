@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from onemind_daemon.catalog.classify import Proposal
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import skill_header
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.encoding import decode
 
 
 def apply(engine: Engine, proposals: Iterable[Proposal]) -> list[str]:

@@ -11,9 +11,8 @@ from onemind_daemon.catalog.spec import name_fault
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import layout, skill_header
-from onemind_daemon.sync import copies
-from onemind_daemon.sync.access import require_agent
+from onemind_daemon.store import conflict_names, layout, skill_header
+from onemind_daemon.store.access import require_agent
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.manifest_edits import switch_skills
 
@@ -62,7 +61,12 @@ def require_switchable(engine: Engine, agent: str) -> None:
 def require_free(engine: Engine, name: str, remedy: str = "Choose another name.") -> None:
     engine.require_store()
     path = layout.skill_file(name)
-    if name == layout.RESOURCE or layout.skill_of(path) != name or not layout.is_name(name) or copies.suspect(path):
+    if (
+        name == layout.RESOURCE
+        or layout.skill_of(path) != name
+        or not layout.is_name(name)
+        or conflict_names.suspect(path)
+    ):
         raise Refusal(f"{name!r} cannot be the name of a skill.", remedy)
     engine.document(path)  # refuses an ignored one
     stored = {layout.skill_of(each) or "" for each in engine.context.journal.files(layout.SKILLS)}

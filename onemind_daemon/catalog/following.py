@@ -9,12 +9,12 @@ from onemind_daemon.catalog.index import Index
 from onemind_daemon.catalog.shelf import Shelf
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.search_index import FILE_NAME, discard
+from onemind_daemon.text.lenient_json import Unparsable
 
 SMALL_STORE = 500
 """Up to this many skills, every call looks at every file."""

@@ -16,11 +16,11 @@ from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Candidate, ContentMissing, Document, Write
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.merge.records import ERASED, Version, digest_of
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.store.manifest import NewerFormat
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.encoding import decode
 
 _FORMAT = 1
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from onemind_daemon.catalog import spec
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in, text_of
 from onemind_daemon.catalog.shelf import Shelf, key_of, name_of
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.skill_header import Header, has_stray_bytes
+from onemind_daemon.text.encoding import decode
 
 _TOKENS_AROUND_AN_ENTRY = 20
 """The path and the markup with which a framework lists a skill."""

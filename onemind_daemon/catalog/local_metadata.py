@@ -5,10 +5,10 @@ Lines merge without regard to YAML. The source may bring the same key, or move o
 
 from itertools import takewhile
 
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import skill_header
 from onemind_daemon.store.lenient_yaml import OverLimit, entries, has_content, indent_of
 from onemind_daemon.store.skill_header import Header
+from onemind_daemon.text.encoding import decode
 
 
 def mended(merged: bytes, local: bytes, base: bytes, source: bytes) -> bytes:

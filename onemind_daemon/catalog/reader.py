@@ -10,10 +10,10 @@ from onemind_daemon.catalog.shelf import is_reference, name_of
 from onemind_daemon.catalog.skill import Skill
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found, Link, Unreadable
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.store.lenient_yaml import OverLimit
 from onemind_daemon.store.skill_header import Header, Kind
+from onemind_daemon.text.encoding import decode
 
 LARGEST_TEXT = 2 * 1024 * 1024
 _PDF_PAGES = 50

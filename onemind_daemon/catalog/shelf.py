@@ -6,8 +6,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from onemind_daemon.disk import reading
-from onemind_daemon.store import layout
-from onemind_daemon.sync import copies
+from onemind_daemon.store import conflict_names, layout
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 """Skills that ship with OneMind. The store's own of the same name comes first."""
@@ -83,7 +82,7 @@ def _names_in(folder: Path) -> list[str]:
 
 
 def _is_ordinary(name: str) -> bool:
-    return layout.is_content(name) and layout.is_spellable(name) and not copies.suspect(name)
+    return layout.is_content(name) and layout.is_spellable(name) and not conflict_names.suspect(name)
 
 
 def _stamp(file: str) -> int | None:

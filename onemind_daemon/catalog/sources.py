@@ -16,9 +16,8 @@ from onemind_daemon.catalog.editing import File, Files
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import layout
+from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.home import absolute, portable
-from onemind_daemon.sync import copies
 
 MOST_FILES = 2000
 LARGEST_SKILL = 100 * 1024 * 1024
@@ -84,7 +83,7 @@ class Snapshot:
         prefix = f"{place}/" if place else ""
         inside = {path.removeprefix(prefix): node for path, node in self._nodes.items() if path.startswith(prefix)}
         for path in inside:
-            if ".." in path.split("/") or not layout.is_spellable(path) or copies.suspect(path):
+            if ".." in path.split("/") or not layout.is_spellable(path) or conflict_names.suspect(path):
                 raise self._refusal(place, f"the path {path!r} leaves its folder, or cannot be synced")
         shared = (path for path in inside if all(map(layout.is_content, path.split("/"))) and path != layout.RECEIPT)
         nodes = {path: self._followed(place, path, inside) for path in shared}

@@ -40,7 +40,7 @@ def log(path: str, limit: int | None, as_json: bool) -> None:
 def show(path: str, at: str | None, as_json: bool) -> None:
     """Print a file as it was."""
     from onemind_daemon.history import entries, paths
-    from onemind_daemon.merge.encoding import decode
+    from onemind_daemon.text.encoding import decode
 
     with synced_engine() as engine:
         document = engine.context.journal.document(paths.shared_file(engine, path))
@@ -63,8 +63,8 @@ def diff(path: str, start: str | None, end: str | None, as_json: bool) -> None:
     from difflib import unified_diff
 
     from onemind_daemon.history import entries, paths
-    from onemind_daemon.merge.encoding import decode
     from onemind_daemon.merge.records import Record
+    from onemind_daemon.text.encoding import decode
 
     with synced_engine() as engine:
         document = engine.context.journal.document(paths.shared_file(engine, path))

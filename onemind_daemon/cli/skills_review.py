@@ -13,7 +13,7 @@ from onemind_daemon.cli.output import counted, has_terminal, plain
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.sync.access import require_agent
+from onemind_daemon.store.access import require_agent
 from onemind_daemon.sync.engine import Engine
 
 _MOST_SHOWN = 20

@@ -25,7 +25,7 @@ from onemind_daemon.store import database, layout
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.setup import Setup
-from onemind_daemon.sync.waits import Delay
+from onemind_daemon.sync.timers import Delay
 
 FULL_PASS_S = 600.0
 POLL_S = 2.0

@@ -15,7 +15,7 @@ import msgspec
 from onemind_daemon.store.journal import OpenConflict, open_conflicts
 from onemind_daemon.store.settings import Identity
 from onemind_daemon.sync.context import Context, Log
-from onemind_daemon.sync.waits import Delay
+from onemind_daemon.sync.timers import Delay
 
 POPUP = (sys.executable, "-P", "-m", "onemind_daemon.daemon.popup")
 

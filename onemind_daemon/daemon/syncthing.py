@@ -15,9 +15,9 @@ from onemind_daemon.adoption.syncthing_config import SyncthingConfig
 from onemind_daemon.daemon.status import SyncthingStatus
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Version1, parse
+from onemind_daemon.text.lenient_json import Unparsable
 
 Answer = TypeVar("Answer")
 

@@ -15,8 +15,8 @@ from onemind_daemon.catalog.tool import SkillCatalog
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.settings import Agent, Attach
-from onemind_daemon.sync import skill_folders
-from onemind_daemon.sync.mounts import is_away
+from onemind_daemon.sync.layout.mounts import is_away
+from onemind_daemon.sync.skills import folders as skill_folders
 
 
 def links(patient: Patient) -> list[Finding]:

@@ -16,7 +16,7 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.mounts import is_away
+from onemind_daemon.sync.layout.mounts import is_away
 
 
 @dataclass(frozen=True)

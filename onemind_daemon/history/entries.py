@@ -6,7 +6,7 @@ from datetime import datetime
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.paths import EVERYTHING
 from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.store.database import below
 from onemind_daemon.store.segments import decode_record

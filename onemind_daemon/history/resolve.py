@@ -8,13 +8,13 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.lenient_json import Unparsable
-from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.journal import OpenConflict, open_conflicts
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.gate import update_team_header
+from onemind_daemon.sync.policy.admission import update_team_header
+from onemind_daemon.text.lenient_json import Unparsable
 
 BOTH = "both"
 

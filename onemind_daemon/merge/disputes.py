@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from onemind_daemon.merge.history import History
+from onemind_daemon.merge.graph import History
 from onemind_daemon.merge.records import Kind, Reason, Record, short_id
 
 SHARED = "shared"

@@ -8,7 +8,7 @@ from itertools import islice, permutations
 from typing import Protocol
 
 from onemind_daemon.merge.disputes import Conflict, Disputes
-from onemind_daemon.merge.history import History
+from onemind_daemon.merge.graph import History
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version, digest_of
 
 _LARGEST_INLINE = 256 * 1024

@@ -1,9 +1,9 @@
 """Closing a conflict. Verdicts made apart never cancel out: where they disagree, text is kept."""
 
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
-from onemind_daemon.merge.grammar import MARKDOWN
-from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Record
-from onemind_daemon.merge.whole import WholeDocument
+from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.journal import Journal
 

@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.grammar import JSON_KEYS, MARKDOWN
-from onemind_daemon.merge.history import History
-from onemind_daemon.merge.lines import LineDocument
+from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record
-from onemind_daemon.merge.whole import WholeDocument
+from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import Unparsable, line_of, parse_object
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.settings import parse
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

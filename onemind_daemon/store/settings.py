@@ -13,10 +13,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Problem, Refusal
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import Unparsable, line_of, parse_object
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 Shape = TypeVar("Shape", bound=Struct)
 Version1 = Annotated[int, Meta(le=1)]

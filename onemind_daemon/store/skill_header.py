@@ -6,9 +6,9 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import lenient_yaml
 from onemind_daemon.store.lenient_yaml import OverLimit, Remark, Value, entries, has_content, indent_of
+from onemind_daemon.text.encoding import decode
 
 _FENCE = re.compile(r"(```+|~~~+)\s*(ya?ml|markdown|md)?")
 _RULE = re.compile(r"-{3,}")

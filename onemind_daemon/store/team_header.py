@@ -4,10 +4,10 @@ import json
 import re
 from datetime import UTC, datetime
 
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.disputes import Conflict
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.grammar import MARKDOWN
 from onemind_daemon.store import layout
+from onemind_daemon.text.encoding import decode
 
 OWNER, LAST_UPDATED = "owner", "last_updated"
 

@@ -14,12 +14,11 @@ from msgspec import Struct
 from onemind_daemon.disk import system
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import Unparsable
-from onemind_daemon.store import layout
+from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Version1, parse
-from onemind_daemon.sync import copies
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import Unparsable
 
 PRIMARY, SECONDARY, SOURCES = "Primary", "Secondary", "Search-Scrape Runs"
 RECORD, PLAN, FINAL = (f"{PRIMARY}/{name}" for name in ("run.json", "plan.md", "final.md"))
@@ -81,7 +80,7 @@ def words_of(text: str, most_bytes: int) -> list[str]:
 def folder_name(topic: str) -> str:
     """Letters, digits and spaces, which every file system and sync client takes."""
     name = " ".join(words_of(topic, 60))
-    is_usable = layout.is_content(name) and not layout.windows_forbids(name) and not copies.suspect(name)
+    is_usable = layout.is_content(name) and not layout.windows_forbids(name) and not conflict_names.suspect(name)
     return name if is_usable else f"Run {name}".strip()
 
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from onemind_daemon.store import layout
-from onemind_daemon.sync.placement import Placement
-from onemind_daemon.sync.scan import Scanner
-from onemind_daemon.sync.skills import SkillsOf
-from onemind_daemon.sync.workspace import Workspace
+from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.layout.workspace import Workspace
+from onemind_daemon.sync.observe.scan import Scanner
+from onemind_daemon.sync.skills.apply import SkillsOf
 
 
 class Agenda:

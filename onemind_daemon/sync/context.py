@@ -15,9 +15,9 @@ from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.machines import Machine
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.settings import Identity
-from onemind_daemon.sync.pins import Pins
+from onemind_daemon.sync.open_files import Pins
 from onemind_daemon.sync.replica import ReplicaStates
-from onemind_daemon.sync.waits import Waits
+from onemind_daemon.sync.timers import Waits
 
 
 class Log(Protocol):

@@ -13,19 +13,19 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync import manifest_edits, waits
+from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.agenda import Agenda
+from onemind_daemon.sync.batch import Files
 from onemind_daemon.sync.context import Context, Log, silent
-from onemind_daemon.sync.files import Files
-from onemind_daemon.sync.mounts import check_workspace
-from onemind_daemon.sync.pins import MOST_PINS
-from onemind_daemon.sync.placement import Placement
+from onemind_daemon.sync.layout.mounts import check_workspace
+from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
+from onemind_daemon.sync.observe.scan import Scanner
+from onemind_daemon.sync.open_files import MOST_PINS
+from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.reader import Reader
-from onemind_daemon.sync.retention import expire_daily
-from onemind_daemon.sync.scan import Scanner
 from onemind_daemon.sync.setup import Setup, check_format, check_store
-from onemind_daemon.sync.skills import Skills
-from onemind_daemon.sync.workspace import SkillBook, Workspace, book_key
+from onemind_daemon.sync.skills.apply import Skills
 
 _MOST_ROUNDS = 400
 
@@ -266,6 +266,6 @@ class Engine:
         """A short wait gathers a burst of edits into one journal file."""
         context, subject = self.context, ("publish",)
         context.waits.begin(subject)
-        if context.online and context.journal.has_outbox() and context.waits.over(subject, None, waits.PUBLISH):
+        if context.online and context.journal.has_outbox() and context.waits.over(subject, None, timers.PUBLISH):
             self.files.publish()
         context.waits.end(subject)

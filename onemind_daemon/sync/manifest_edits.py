@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.store import manifest
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.sync.context import Context
+from onemind_daemon.text.lenient_json import Unparsable
 
 
 def in_force(context: Context) -> Manifest:

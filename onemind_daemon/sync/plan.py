@@ -6,7 +6,7 @@ from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.reading import Found, Link
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store.settings import Attach
-from onemind_daemon.sync.guards import is_template
+from onemind_daemon.sync.policy.guards import is_template
 from onemind_daemon.sync.replica import Role, Sighting
 
 

@@ -10,16 +10,15 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import Unparsable
-from onemind_daemon.store import layout
+from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.journal import OpenConflict, claimed_by, open_conflicts
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync import copies
 from onemind_daemon.sync.setup import Setup
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import Unparsable
 
 
 class Reader:
@@ -48,7 +47,7 @@ class Reader:
     def markdown_in(self, folder: str) -> list[str]:
         paths = (path for path, _ in reading.walk(self.store, folder, layout.is_content, lambda *_: None))
         shared = (path for path in paths if layout.is_markdown(path) and layout.is_shared(path))
-        return sorted(path for path in shared if not copies.suspect(path) and not self.manifest.ignores(path))
+        return sorted(path for path in shared if not conflict_names.suspect(path) and not self.manifest.ignores(path))
 
     def version_for(self, agent: str, name: str) -> str:
         own = layout.own_version(agent, name)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk.reading import Found, look, reason_of
 from onemind_daemon.errors import Problem, Refusal
-from onemind_daemon.merge.lenient_json import Unparsable
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, overlap
 from onemind_daemon.store.machines import CARD, read_machines
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
+from onemind_daemon.text.lenient_json import Unparsable
 
 if TYPE_CHECKING:  # every command reads the settings, and few need the engine
     from onemind_daemon.sync.context import Context

@@ -5,12 +5,12 @@ from itertools import filterfalse
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
-from onemind_daemon.sync.access import require_reader, require_writer
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.gate import owners_of, update_team_header
+from onemind_daemon.sync.policy.admission import owners_of, update_team_header
+from onemind_daemon.text.encoding import decode
 
 STALE_AFTER_DAYS = 7
 

@@ -4,11 +4,11 @@ import textwrap
 from datetime import datetime
 
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import Style, decode
 from onemind_daemon.store import layout, signed_entries
-from onemind_daemon.sync.access import require_writer
+from onemind_daemon.store.access import require_writer
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.gate import owners_of
+from onemind_daemon.sync.policy.admission import owners_of
+from onemind_daemon.text.encoding import Style, decode
 
 
 def remember(engine: Engine, agent: str, text: str, daily: bool) -> str:

@@ -16,6 +16,7 @@ from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
+from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
 from onemind_daemon.strata import runs
@@ -23,7 +24,6 @@ from onemind_daemon.strata.outputs import Role
 from onemind_daemon.strata.progress import Phase, progress_of
 from onemind_daemon.strata.reports import Books, Dispatch, Status
 from onemind_daemon.strata.runs import Run, RunRecord
-from onemind_daemon.sync.access import require_reader, require_writer
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.reader import reader_for
 from onemind_daemon.sync.session import engine_for

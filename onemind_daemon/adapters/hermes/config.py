@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from onemind_daemon.adapters.fittings import Fitting, with_line_end
+from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.text.encoding import with_line_end
 
 PLUGIN = "onemind"
 

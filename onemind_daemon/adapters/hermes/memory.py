@@ -8,11 +8,11 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven, View
 from onemind_daemon.disk import system
-from onemind_daemon.merge import likeness
-from onemind_daemon.merge.encoding import Style, decode
-from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.diff import likeness
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import ERASED
 from onemind_daemon.store import signed_entries
+from onemind_daemon.text.encoding import Style, decode
 
 _SEPARATOR = "\n§\n"
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.adapters import json5
 from onemind_daemon.adapters.fittings import Fitting
-from onemind_daemon.adapters.json_edits import drop, put, value_at
-from onemind_daemon.merge.encoding import decode
 from onemind_daemon.store.home import absolute
+from onemind_daemon.text import json5
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.json_edits import drop, put, value_at
 
 NAME = "openclaw.json"
 PLUGIN = "onemind"

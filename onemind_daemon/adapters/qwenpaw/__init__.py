@@ -13,11 +13,11 @@ from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
 from onemind_daemon.adapters.qwenpaw.stock import stock_of
 from onemind_daemon.disk.settings_files import Rescue
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import parse_object
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import parse_object
 
 _DAILY_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d)\.md")
 _PRIVATE = re.compile(

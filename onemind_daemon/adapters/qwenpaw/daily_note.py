@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from onemind_daemon.adapters.base import LastGiven, View
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.grammar import MARKDOWN
+from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.text.encoding import decode
 
 _BLOCK = re.compile(r"\n*(<!-- notes:auto -->.*?<!-- /notes:auto -->)\n?", re.DOTALL)
 _COUNT = re.compile(r"""description: ['"]?(\d+ note\(s\)|No notes) today\.['"]?""")

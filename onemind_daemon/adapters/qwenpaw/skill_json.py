@@ -11,8 +11,8 @@ from typing import Any
 from onemind_daemon.disk import settings_files, system
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.disk.settings_files import Rescue
-from onemind_daemon.merge.encoding import decode
-from onemind_daemon.merge.lenient_json import Unparsable, parse_object
+from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 NAME = "skill.json"
 

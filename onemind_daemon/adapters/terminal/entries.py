@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onemind_daemon.adapters import json5
 from onemind_daemon.adapters.fittings import Fitting
-from onemind_daemon.adapters.json_edits import Keys, drop, put, value_at
+from onemind_daemon.text import json5
+from onemind_daemon.text.json_edits import Keys, drop, put, value_at
 
 _SERVER = "onemind"
 _START = ("hooks", "SessionStart")

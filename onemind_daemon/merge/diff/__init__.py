@@ -1,0 +1,1 @@
+"""Comparing two texts. Nothing here knows of records."""

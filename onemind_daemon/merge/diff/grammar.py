@@ -1,0 +1,154 @@
+"""What the line merge needs to know about a kind of file."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Protocol
+
+from onemind_daemon.merge.diff import likeness
+from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.text.lenient_json import parse_object
+
+_to_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+
+Entry = tuple[str, range]
+"""A key that may stand only once in a file, and the lines that hold it."""
+
+
+class Grammar(Protocol):
+    def split(self, text: str) -> list[str]: ...
+
+    def join(self, lines: Lines) -> str: ...
+
+    def entries(self, lines: Lines) -> Iterator[Entry]: ...
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        """Whether `new` is so like `old` that the writer must have seen it."""
+
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        """Whether `new` is no edit of `old`, given that the file has since become `current`."""
+
+
+def is_signed(line: str) -> bool:
+    """An entry of a list that one agent keeps. It ends in a comment that names the agent."""
+    return line.endswith(" -->")
+
+
+class Markdown:
+    _KEY = re.compile(r"""(["']?)([^\s#:"'-][^:"']*)\1\s*:(?:\s|$)""")
+
+    def split(self, text: str) -> list[str]:
+        return text.removesuffix("\n").split("\n") if text else []
+
+    def join(self, lines: Lines) -> str:
+        return "\n".join(lines) + "\n" if lines else ""
+
+    def entries(self, lines: Lines) -> Iterator[Entry]:
+        end = self.frontmatter_end(lines)
+        starts = [(match[2], i) for i in range(1, end) if (match := self._KEY.match(lines[i]))]
+        for (key, start), (_, stop) in zip(starts, [*starts[1:], ("", end)], strict=False):
+            yield key, range(start, stop)
+
+    def frontmatter_end(self, lines: Lines) -> int:
+        """The index of the closing `---`, or 0."""
+        if len(lines) < 3 or lines[0].rstrip() != "---" or not (self._KEY.match(lines[1]) or lines[1][:2] == "# "):
+            return 0
+        end = next((i for i in range(2, len(lines)) if lines[i].rstrip() == "---"), 0)
+        is_yaml = all(line[:1] in " \t#-" or self._KEY.match(line) for line in lines[1:end])
+        return end if is_yaml else 0
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        if is_signed(old) and is_signed(new):  # one may only be making room for the other
+            old, new, alone = old.rpartition("<!--")[0] or old, new.rpartition("<!--")[0] or new, False
+        return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        key, *keys = (match and match[2] for match in map(self._KEY.match, (new, old, *neighbours)))
+        if key and key == keys[0] and keys.count(key) == 1 and "---" in neighbours:
+            return True  # a frontmatter key has only one value
+        if not likeness.corrects(old, new):
+            return False
+        # In a log whose lines all follow one pattern, being alike proves nothing.
+        share = likeness.shared_share(old, new)
+        return all(likeness.shared_share(neighbour, new) < share for neighbour in neighbours)
+
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        return old == new  # a save is never a no-op
+
+
+class JsonKeys:
+    """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key."""
+
+    def split(self, text: str) -> list[str]:
+        return list(_lines_of(text))
+
+    def join(self, lines: Lines) -> str:
+        root: dict[str, Any] = {}
+        for line in lines:
+            try:
+                path, value = json.loads("[" + line.replace("\t", ",") + "]")
+                _insert(root, path, value)
+            except (ValueError, TypeError, LookupError, AttributeError):
+                continue  # beneath a key that has since been given another type
+        return json.dumps(root, indent=2, ensure_ascii=False) + "\n"
+
+    def entries(self, lines: Lines) -> Iterator[Entry]:
+        return ((_key(line), range(i, i + 1)) for i, line in enumerate(lines))
+
+    def replaces(self, old: str, new: str, alone: bool) -> bool:
+        """Another value for the key or, in an agent's list, one skill in place of another."""
+        before, after = (key.partition(', "skills", [')[0] + key[-2:] for key in (_key(old), _key(new)))
+        return before == after
+
+    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        return self.replaces(old, new, alone=False)
+
+    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        """As an edit of `old`, it would only repeat what was done since, or it would repeat all of that."""
+        edit, since = set(old) ^ set(new), set(old) ^ set(current)
+        return edit <= since or (bool(since) and since < edit)
+
+
+@lru_cache(maxsize=1)  # one visit compares the same text with several versions
+def _lines_of(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_flatten([], parse_object(text))))
+
+
+def _flatten(path: list[Any], value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        if path:
+            yield _line(path, {})
+        for key, child in value.items():
+            yield from _flatten([*path, key], child)
+    elif isinstance(value, list):
+        yield _line(path, [])
+        yield from (_line([*path, [item]], None) for item in value)
+    else:
+        yield _line(path, value)
+
+
+def _line(path: list[Any], value: object) -> str:
+    return f"{_to_json(path)}\t{_to_json(value)}"
+
+
+def _key(line: str) -> str:
+    return line.partition("\t")[0]
+
+
+def _insert(node: Any, path: list[Any], value: object) -> None:
+    is_item = isinstance(path[-1], list)
+    *parents, last = path[:-1] if is_item else path
+    for key in parents:
+        node = node.setdefault(key, {})
+    if is_item:
+        node.setdefault(last, []).append(path[-1][0])
+    else:
+        node.setdefault(last, value)
+
+
+MARKDOWN = Markdown()
+JSON_KEYS = JsonKeys()

@@ -1,0 +1,219 @@
+"""Second thoughts about `seen` records, as the journals that explain them arrive.
+
+Any machine may write a fix. Fixes only ever add joins, confirmations and reprieves, and a reprieve
+beats a confirmation, so machines that judge differently still come to rest.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from onemind_daemon.merge.diff.align import Lines, align, stretches
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.diff.likeness import is_distinctive
+from onemind_daemon.merge.document import version_of
+from onemind_daemon.merge.graph import Horizon
+from onemind_daemon.merge.infer.base import Base, guess_base
+from onemind_daemon.merge.infer.duplicates import find_twins, without_foreign_ending
+from onemind_daemon.merge.lines.slots import Slot
+from onemind_daemon.merge.lines.versions import Versions
+from onemind_daemon.merge.lines.weave import Weave
+from onemind_daemon.merge.records import ERASED, Kind, Record, Version
+
+_RECENT_STAMPS = 24
+_FEW = 5
+
+
+class Reviewer:
+    def __init__(self, weave: Weave, versions: Versions, grammar: Grammar, stamped: list[Record]) -> None:
+        self._weave, self._history = weave, weave.history
+        self._versions, self._grammar, self._stamped = versions, grammar, stamped
+        self._guesses: list[Record] = []
+        self._proposing: dict[str, Record] = {}
+        self._doubted: dict[str, Record] = {}
+
+    def notice(self, record: Record) -> None:
+        if len(self._history.heads) > 1 and (record.runs or record.stamp):
+            self._doubted.update({g.id: g for g in self._guesses if not self._history.knows(record, g)})
+        # A new file, or a held write that was accepted, may repeat what another machine has let in meanwhile.
+        if record.kind == Kind.SEEN or (record.kind == Kind.EDIT and (record.replaces or not record.base.heads)):
+            self._guesses.append(record)
+            if record.kind == Kind.SEEN or len(self._history.heads) > 1:
+                self._doubted[record.id] = record
+        if record.kind == Kind.SEEN and record.deleted:
+            self._proposing[record.id] = record
+        for decided in [*record.confirmed, *record.spared]:
+            self._proposing.pop(decided, None)
+
+    def undecided(self) -> list[Record]:
+        return list(self._proposing.values())
+
+    def is_put_back(self, slot: Slot, record: Record) -> bool:
+        """Whether the writer had the line deleted, which the merge is yet to believe. A twin would go with it."""
+        line = self._weave.line(slot.id)
+
+        def deletes(records: Iterable[Record]) -> bool:
+            return any(not each.deleted.keys().isdisjoint(line) for each in records)
+
+        return deletes(self._proposing.values()) and deletes(self._history.unfold(record.base)[0].values())
+
+    def born(self, slot: str) -> int:
+        return min(self._weave.slots[member].record.clock for member in self._weave.line(slot))
+
+    def written_after(self, slot: str, mtime_ns: int) -> bool:
+        """A file cannot delete a line that first appeared in a later one."""
+        stamps = [self._weave.slots[member].record.stamp for member in self._weave.line(slot)]
+        return all(stamp and stamp.mtime_ns > mtime_ns for stamp in stamps)
+
+    def plain_states(self, lines: Lines, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
+        """What `lines` may be based on: the latest states that plain files had by then, and ever fewer older ones."""
+        stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
+        stamped.sort(key=lambda record: record.order)
+        # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
+        past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
+        earlier = [record for record in stamped if self._history.within(past, record)] or stamped[:1]
+        ages = {*(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
+        # An old state costs a replay of history, and cannot be the base of a write that has far newer lines.
+        recent, newest = earlier[-_RECENT_STAMPS:], self._newest_among(lines)
+        older = [earlier[-1 - age] for age in sorted(ages, reverse=True) if _RECENT_STAMPS <= age < len(earlier)]
+        too_old = sum(record.clock < newest for record in older)
+        states = [self._state(record) for record in (*older[max(too_old - 1, 0) :], *recent)]  # one of them, for doubt
+        # A later time may be a wrong clock. Such a state is safe to build on if the write only adds to it.
+        later, present = [record for record in stamped if not self._history.within(past, record)], set(lines)
+        return states + [state for state in map(self._state, later[-_RECENT_STAMPS:]) if set(state.lines) < present]
+
+    def _newest_among(self, lines: Lines) -> int:
+        """The logical time by which all but a few of its telling lines had been written."""
+        by_text, slots = self._weave.by_text, self._weave.slots
+        known = (by_text[line] for line in set(lines) if by_text.get(line) and is_distinctive(line))
+        births = sorted(min(slots[slot].record.clock for slot in places) for places in known)
+        return births[-_FEW] if len(births) >= _FEW else 0
+
+    def _state(self, stamped: Record) -> Base:
+        return replace(self._versions.get(version_of(stamped)), read=False)
+
+    def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
+        """The caller appends each fix before the next is worked out."""
+        deciding = {record.id: record for record in due}
+        records, self._doubted = sorted((self._doubted | deciding).values(), key=lambda r: r.order), {}
+        for record in records:
+            if record.id in deciding or self._may_change(record):
+                yield from self._review(record, record.id in deciding)
+
+    def _may_change(self, record: Record) -> bool:
+        """A review is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
+        weave = self._weave
+        if record.id in self._proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
+            return True
+        own = ((slot, text) for run in record.runs for slot, text in zip(run.slots(), run.lines, strict=True))
+        return any(len(weave.by_text[text]) > len(weave.line(slot)) for slot, text in own)
+
+    def _review(self, record: Record, due: bool) -> Iterator[Record]:
+        written = self._versions.get(Version((record.id,), written=True))
+        origin = self._origin(record)
+        base, deleted = self._versions.get(record.base), set(record.deleted)
+        if origin:
+            base, deleted = self._versions.get(version_of(origin)), set()
+        elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
+            base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
+        known = self._lines_of_base(record, written, base, bool(origin)) if base.version != record.base else {}
+        if joined := self._without_retyped(known):
+            yield Record(kind=Kind.FIX, joined=joined)
+
+        fix = Record(kind=Kind.FIX, joined=self._twins(record, written, base))
+        if record.id in self._proposing and (due or origin):
+            fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
+        elif record.kind == Kind.SEEN and (spared := self._weave.deletions(record).keys() - deleted):
+            fix.spared[record.id] = tuple(sorted(spared))
+        if fix.joined or fix.spared or fix.confirmed:
+            yield fix
+
+    def _origin(self, seen: Record) -> Record | None:
+        """The record of the machine that made this very file."""
+        if not (seen.is_anonymous and seen.stamp):
+            return None
+        for record in self._stamped:
+            if not record.is_anonymous and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
+                if record.stamp.matches(seen.stamp) or self._history.concurrent(record, seen):
+                    return record
+        return None
+
+    def _has_late_bases(self, seen: Record) -> bool:
+        if seen.agent and not seen.runs:
+            return False  # made here, of lines that were all known here
+        return any(self._history.concurrent(record, seen) for record in self._stamped)
+
+    def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
+        """A better base can only take deletions back: it may owe its likeness to this very write."""
+        weave, first = self._weave, replace(self._versions.get(seen.base), read=False)
+        states = [
+            base for base in self.plain_states(written.lines, mtime_ns, unaware_of=seen) if base.version != seen.base
+        ]
+        bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
+        guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
+        missing = guess.alignment.missing - guess.kept
+        lines = {member for i in missing for member in weave.line(guess.base.slots[i])}
+        return guess.base, lines & seen.deleted.keys()
+
+    def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
+        """Lines that were recorded as new, and that the better base already had."""
+        # One that is already a line of the base is left, or two lines of the base would become one.
+        own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys() - self._all_places(base)
+        if self._grammar is not MARKDOWN:  # a key stands once, and wherever its object does
+            places = dict(zip(base.lines, base.slots, strict=True))
+            keys = zip(written.slots, written.lines, strict=True)
+            return {ours: places[key] for ours, key in keys if ours in own and key in places and key != ERASED}
+        if is_origin and len(written.slots) == len(base.slots):  # by place, since some text may have expired
+            return {ours: theirs for ours, theirs in zip(written.slots, base.slots, strict=True) if ours in own}
+        return self._aligned_lines(own, written, base)
+
+    def _aligned_lines(self, own: set[str], written: Base, base: Base) -> dict[str, str]:
+        """Short lines read alike all over a file, so they are joined only beside one that is certain."""
+        present, joined = self._all_places(written), dict[str, str]()
+        alignment = align(base.lines, written.lines, self._grammar.replaces)
+        for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
+            if not self._goes_on_from_one_line(block[0], written, base):
+                is_telling = any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block)
+                block = without_foreign_ending(block, written.lines) if is_telling else []
+            pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
+            joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
+        return joined
+
+    def _goes_on_from_one_line(self, pair: tuple[int, int], written: Base, base: Base) -> bool:
+        return pair == (0, 0) or self._weave.same_line(written.slots[pair[0]], base.slots[pair[1]])
+
+    def _all_places(self, version: Base) -> set[str]:
+        return {member for slot in version.slots for member in self._weave.line(slot)}
+
+    def _twins(self, record: Record, written: Base, base: Base) -> dict[str, str]:
+        history, weave = self._history, self._weave
+        saves, past = history.unfold(base.version)
+        present, dead = {*written.slots, *base.slots}, weave.resolve().dead
+
+        def eligible(slot: Slot) -> bool:
+            """The writer may have had it, though the base does not."""
+            if history.knows(slot.record, record) or not present.isdisjoint(weave.line(slot.id)):
+                return False
+            if self.is_put_back(slot, record):
+                return False
+            if record.kind == Kind.EDIT:
+                return slot.id not in dead and history.concurrent(slot.record, record)
+            return slot.id not in dead or not self._deleted_for(slot, saves, past)
+
+        return self._without_retyped(find_twins(weave, record, eligible, new_file=not record.base.heads))
+
+    def _without_retyped(self, twins: dict[str, str]) -> dict[str, str]:
+        """Joined to a line that its writer knew to be deleted, a line would be deleted too."""
+        slots, dead = self._weave.slots, self._weave.resolve().dead
+
+        def is_retyped(old: Slot, writer: Record) -> bool:
+            was_gone = old.id in dead and self._deleted_for(old, *self._history.unfold(writer.base))
+            return was_gone or self.is_put_back(old, writer)
+
+        return {ours: theirs for ours, theirs in twins.items() if not is_retyped(slots[ours], slots[theirs].record)}
+
+    def _deleted_for(self, slot: Slot, saves: dict[str, Record], past: Horizon) -> bool:
+        """Whether the line had come and gone for the writer, so that writing it again brings it back."""
+        line = self._weave.line(slot.id)
+        if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves.values()):
+            return True
+        return any(self._history.within(past, self._weave.slots[member].record) for member in line)

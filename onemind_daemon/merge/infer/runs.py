@@ -1,0 +1,102 @@
+"""Cuts a write into runs, with ids that come out the same wherever the same write is seen."""
+
+import re
+from collections.abc import Callable
+from itertools import count, groupby, pairwise
+
+from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.grammar import MARKDOWN, is_signed
+from onemind_daemon.merge.infer.base import Guess
+from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
+
+_HEADING = re.compile(r"#{1,6}\s")
+_FENCE = re.compile(r"\s*(```|~~~)")
+
+
+def is_heading(line: str) -> bool:
+    return bool(_HEADING.match(line))
+
+
+class RunCutter:
+    def __init__(self, record: Record, spent: Callable[[Run], bool], salt: tuple[str, ...] = ()) -> None:
+        """`spent` says that a run's id stands for earlier lines, so that this is a re-addition."""
+        self._record = record
+        self._spent, self._salt = spent, salt
+        self._runs: dict[str, Run] = {}
+
+    def _add(self, lines: Lines, after: str, rank: Rank, *identity: str) -> Run:
+        identity += self._salt
+        runs = (Run(short_id(generation, *identity, *lines), tuple(lines), after, int(rank)) for generation in count())
+        run = next(run for run in runs if run.id not in self._runs and not self._spent(run))
+        self._runs[run.id] = run
+        return run
+
+    def cut_edit(self, lines: Lines, guess: Guess) -> None:
+        record, alignment, slots = self._record, guess.alignment, guess.base.slots
+        replaced = {j: i for j, i in alignment.replaced.items() if i not in guess.kept}
+        record.deleted = {slots[i]: "" for i in alignment.dropped if i not in guess.kept}
+        record.kept = tuple(slots[i] for i in sorted(guess.kept))
+        after, start = TOP, 0
+        end = MARKDOWN.frontmatter_end(lines)
+        if end and all(j not in pairs for j in range(end + 1) for pairs in (alignment.same, alignment.moved, replaced)):
+            after, start = self._cut_frontmatter(lines, end, Rank.REPLACEMENT), end + 1
+        for is_new, stretch in groupby(
+            range(start, len(lines)), lambda j: j not in alignment.same and j not in replaced
+        ):
+            indexes = list(stretch)
+            if is_new:
+                for part in _cut_at_signed_list(lines, indexes):
+                    sources = {k: slots[alignment.moved[j]] for k, j in enumerate(part) if j in alignment.moved}
+                    run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())
+                    record.moved.update({run.slot(k): source for k, source in sources.items()})
+                    after = run.slot(len(part) - 1)
+                continue
+            for j in indexes:
+                if j in replaced:
+                    old = slots[replaced[j]]
+                    after = record.deleted[old] = self._add([lines[j]], old, Rank.REPLACEMENT, "for", old).slot(0)
+                else:
+                    after = slots[alignment.same[j]]
+        record.runs = tuple(self._runs.values())
+
+    def _cut_frontmatter(self, lines: Lines, end: int, rank: Rank) -> str:
+        """Two machines that each add frontmatter share its rules, and so make one block. Returns the closing rule."""
+        after = opener = self._add(lines[:1], TOP, rank, "opens").slot(0)
+        for a, b in pairwise(sorted({1, end, *(entry.start for _, entry in MARKDOWN.entries(lines))})):
+            after = self._add(lines[a:b], after, Rank.BODY, "key").slot(b - a - 1)
+        return self._add(lines[end : end + 1], opener, Rank.HEADING, "closes").slot(0)
+
+    def cut_new_file(self, lines: Lines) -> None:
+        """Headings and frontmatter keys get ids of their own, so that files begun apart share them."""
+        heading = after = TOP
+        start = 0
+        if end := MARKDOWN.frontmatter_end(lines):
+            after, start = self._cut_frontmatter(lines, end, Rank.FRONTMATTER), end + 1
+        for title, body in _sections(lines[start:]):
+            if title:
+                after = heading = self._add([title], heading, Rank.HEADING, "heading").slot(0)
+            padding = next((i for i, line in enumerate(body) if line.strip()), len(body))
+            for part in (body[:padding], body[padding:]):
+                if part:
+                    after = self._add(part, after, Rank.BODY, after).slot(len(part) - 1)
+        self._record.runs = tuple(self._runs.values())
+
+
+def _cut_at_signed_list(lines: Lines, indexes: list[int]) -> list[list[int]]:
+    """A heading over signed entries gets a run of its own, so that two machines that begin the list share it."""
+    for k, j in enumerate(indexes[:-1], 1):
+        if is_heading(lines[j]) and lines[j + 1].startswith("- ") and is_signed(lines[j + 1]):
+            return [indexes[:k], indexes[k:]]
+    return [indexes]
+
+
+def _sections(lines: Lines) -> list[tuple[str, list[str]]]:
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    fenced = False
+    for line in lines:
+        fenced ^= bool(_FENCE.match(line))
+        if is_heading(line) and not fenced:
+            sections.append((line, []))
+        else:
+            sections[-1][1].append(line)
+    return sections

@@ -1,0 +1,242 @@
+"""Files that merge line by line: Markdown, and the manifest with one line for each key."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from onemind_daemon.merge.diff.align import Lines, align, is_subsequence
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.disputes import Conflict
+from onemind_daemon.merge.document import Blobs, Candidate, Document, Source, Write
+from onemind_daemon.merge.infer.base import Base, Guess, guess_base
+from onemind_daemon.merge.infer.duplicates import find_twins
+from onemind_daemon.merge.infer.revise import Reviewer
+from onemind_daemon.merge.infer.runs import RunCutter
+from onemind_daemon.merge.infer.truncation import before_the_cut, begun_apart
+from onemind_daemon.merge.lines.line_conflicts import line_conflicts
+from onemind_daemon.merge.lines.slots import Slot
+from onemind_daemon.merge.lines.unedited import Unedited
+from onemind_daemon.merge.lines.versions import Versions
+from onemind_daemon.merge.lines.weave import Weave
+from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version
+from onemind_daemon.text.encoding import Style, decode
+
+_encoded = lru_cache(maxsize=1)(Style.encode)
+"""Replicas mostly share one style, and are written one after another."""
+
+
+class LineDocument(Document):
+    def __init__(self, path: str, pen: Pen, blobs: Blobs, grammar: Grammar) -> None:
+        super().__init__(path, pen, blobs)
+        self.grammar = grammar
+        self._unedited: Unedited | None = Unedited(self.history)
+        self._weave = Weave(self.history)
+        self._versions = Versions(self._weave, grammar)
+        self._reviewer = Reviewer(self._weave, self._versions, grammar, self.stamped)
+        self._last_joined: tuple[Lines, str] = ((), "")
+
+    @property
+    def weave(self) -> Weave:
+        self._start_weaving()
+        return self._weave
+
+    @property
+    def versions(self) -> Versions:
+        self._start_weaving()
+        return self._versions
+
+    def _start_weaving(self) -> None:
+        if unedited := self._unedited:
+            self._unedited = None
+            for record in unedited.records:
+                self._apply(record)
+
+    def _apply(self, record: Record) -> None:
+        if not (self._unedited and self._unedited.absorbs(record)):
+            self.weave.add(record)
+            self._reviewer.notice(record)
+
+    def _lines(self, version: Version) -> Lines:
+        return self._unedited.lines(version) if self._unedited else self.versions.get(version).lines
+
+    def _text(self, version: Version) -> str:
+        """One visit asks for the same version once for each replica."""
+        if (lines := self._lines(version)) is not self._last_joined[0]:
+            self._last_joined = lines, self.grammar.join(lines)
+        return self._last_joined[1]
+
+    def _exists(self, version: Version) -> bool:
+        if self._unedited:
+            return self._unedited.exists(version)
+        if self._lines(version):
+            return True
+        if version.written:
+            return any(self.history.records[head].is_write for head in version.heads if head in self.history.records)
+        return self.versions.weave_at(version).resolve().exists
+
+    def content(self, version: Version, like: bytes = b"") -> bytes | None:
+        if not self._exists(version):
+            return None
+        return _encoded(decode(like)[1], self._text(version))
+
+    def holds(self, data: bytes | None, version: Version) -> bool:
+        if data is None or not self._exists(version):
+            return data is None and not self._exists(version)
+        text, wanted = decode(data)[0], self._text(version)
+        return text == wanted or self.grammar.join(self.grammar.split(text)) == wanted
+
+    def same(self, one: Version, other: Version) -> bool:
+        if one == other or self._unedited:
+            return one == other or bool(self._lines(one) and self._lines(other))
+        first, second = self.versions.get(one), self.versions.get(other)
+        return bool(first.slots) and (first.slots, first.hidden) == (second.slots, second.hidden)
+
+    def base_of(self, write: Write) -> Version:
+        lines = self.grammar.split(decode(write.data)[0])
+        bases = self._bases(write, lines)
+        return self._guess(write, lines, bases, additive=False).base.version if bases else Version()
+
+    def capture(self, write: Write) -> Version:
+        text = decode(write.data)[0]
+        lines = self.grammar.split(text)
+        local = write.source is Source.LOCAL
+        record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
+        record.replaces = write.accepts
+        record.additive, record.reason = write.only_adds or write.source is Source.COPY, write.reason
+        if text and not self.history.records and not write.candidates:
+            RunCutter(record, spent=lambda _: False).cut_new_file(lines)
+            return Version((self.append(record).id,))
+        bases = self._bases(write, lines)
+        if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
+            lines, record.additive = whole, True
+        guess = self._guess(write, lines, bases, record.additive) if bases else None
+        if guess and (local or self.grammar is not MARKDOWN or not begun_apart(lines, guess)):
+            self._describe_edit(record, lines, guess)
+        else:
+            self._cutter(record).cut_new_file(lines)
+        self.append(record)
+        if local:
+            self._join_known_lines(record, bases)
+        self.review()
+        written = Version((record.id,), written=True)
+        return self.merged if self.same(written, self.merged) else written
+
+    def _bases(self, write: Write, lines: Lines) -> list[Base]:
+        candidates = list(write.candidates)
+        if self.weave.removals and not candidates and not self._exists(self.merged):
+            candidates = [Candidate(self.merged)]
+        local = write.source is Source.LOCAL
+        may_be_cut = not local and not write.data.endswith(b"\n")
+        latest = self.versions.get(candidates[-1].version) if candidates and not may_be_cut else None
+        if is_plain_addition := latest and (local or latest.lines) and self._only_adds_new_text(lines, latest):
+            del candidates[:-1]  # no other version can explain it better
+        bases = [replace(self.versions.get(c.version), read=c.read, shown=c.shown) for c in candidates]
+        if not local and not is_plain_addition:
+            own = {candidate.version for candidate in candidates}
+            bases = [
+                base for base in self._reviewer.plain_states(lines, write.mtime_ns) if base.version not in own
+            ] + bases
+        return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
+
+    def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
+        alignment = align(base.lines, lines, self.grammar.replaces)
+        added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
+        return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
+
+    def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
+        """The guess goes by the text. The journal knows more about which lines the writer cannot have deleted."""
+        guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
+        if not (missing := guess.alignment.missing) or additive:
+            return replace(guess, kept=missing)
+        weave, slots = self.weave, guess.base.slots
+        known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
+        kept = guess.kept | {i for i in missing if not self.history.within(known, weave.slots[slots[i]].record)}
+        # The base may show one line twice, from before its twins were joined. Dropping one of them deletes nothing.
+        staying = {slot for i, slot in enumerate(slots) if i not in missing}
+        kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
+        if write.source is not Source.LOCAL and not write.agent:
+            kept |= {i for i in missing if self._reviewer.written_after(slots[i], write.mtime_ns)}
+            kept |= self._seen_together(guess, lines)
+        return replace(guess, kept=kept)
+
+    def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
+        """A sighting may hold several saves, and a device that adds to the first of them never had the others."""
+        alignment, base, born = guess.alignment, guess.base, self._reviewer.born
+        corrected = {i for j, i in alignment.replaced.items() if self.grammar.corrects(base.lines[i], lines[j], ())}
+        present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
+        if len(present) == len(lines):
+            return set()
+        newest, slots = max((born(base.slots[i]) for i in present), default=0), base.slots
+        writes = (
+            (i, self.weave.slots[slots[i]].record) for i in alignment.missing - corrected if born(slots[i]) == newest
+        )
+        return {i for i, write in writes if write.kind == Kind.SEEN and write.base.heads}
+
+    def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
+        record.base = guess.base.version
+        if guess.base.lines:
+            self._cutter(record).cut_edit(lines, guess)
+        else:
+            self._cutter(record).cut_new_file(lines)
+        # Changing a key settles it: values that were hidden behind the shown one must not surface.
+        record.deleted = {slot: "" for slot, shown in guess.base.hidden if shown in record.deleted} | record.deleted
+
+    def _cutter(self, record: Record) -> RunCutter:
+        past, slots = self.history.horizon(record.base.heads), self.weave.slots
+        in_base = set(self.versions.get(record.base).slots)
+
+        def spent(run: Run) -> bool:
+            if run.slot(0) not in slots:
+                return False
+            older = not record.base.written and self.history.within(past, slots[run.slot(0)].record)
+            ids = run.slots()
+            superseded = any(self.weave.resolve().shown(slot) != slot for slot in ids)
+            return older or superseded or not (in_base.isdisjoint(ids) and self.weave.resolve().dead.isdisjoint(ids))
+
+        # A sighting of a key that has since been deleted may be on its way, with just the id that it would get anew.
+        is_own_switch = self.grammar is not MARKDOWN and record.kind == Kind.EDIT
+        return RunCutter(record, spent, salt=self.history.heads if is_own_switch else ())
+
+    def _join_known_lines(self, record: Record, bases: list[Base]) -> None:
+        """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
+        weave = self.weave
+        known = [slot for run in record.runs for text in run.lines for slot in weave.by_text[text]]
+        if all(weave.slots[slot].record is record for slot in known):
+            return
+        # Two held writes of one agent overlap, and the other may have been accepted first.
+        given = set(weave.resolve().lines) if record.replaces or not bases else {s for b in bases for s in b.slots}
+        in_base, dead = set(self.versions.get(record.base).slots), weave.resolve().dead
+        held = self.history.horizon(head for base in bases for head in base.version.heads)
+
+        def eligible(slot: Slot) -> bool:
+            if not in_base.isdisjoint(weave.line(slot.id)) or self._reviewer.is_put_back(slot, record):
+                return False
+            # Written through a link, it may have reached another machine before we looked.
+            echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
+            if slot.id in dead:  # it is typed anew, unless this write went on from the very file that was seen
+                return echo and not self.history.within(held, slot.record) and self._extends(record, slot.record)
+            return slot.id in given or echo
+
+        if twins := find_twins(weave, record, eligible, new_file=not bases):
+            self.append(Record(kind=Kind.FIX, joined=twins))
+
+    def _extends(self, record: Record, seen: Record) -> bool:
+        ours, theirs = (self._lines(Version((write.id,), written=True)) for write in (record, seen))
+        return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
+
+    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
+        record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason))
+        return Version((record.id,), written=True)
+
+    def undecided(self) -> list[Record]:
+        return self._reviewer.undecided()
+
+    def review(self, due: Sequence[Record] = ()) -> None:
+        for fix in self._reviewer.fixes(due):
+            self.append(fix)
+
+    def _merge_conflicts(self) -> list[Conflict]:
+        if self._unedited:
+            return []
+        in_doubt = {slot for seen in self.undecided() for slot in seen.deleted}
+        return line_conflicts(self.path, self.weave, self.versions, self.grammar is MARKDOWN, in_doubt)

@@ -1,0 +1,1 @@
+"""What the records of a file come to, line by line. Nothing here guesses."""

@@ -1,0 +1,117 @@
+"""Every line that a file ever had, as a tree. A function of the set of records, whatever their order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.lines.resolution import Resolution
+from onemind_daemon.merge.lines.slots import Slot, slots_of
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record
+
+_MOST_ADVANCES = 100
+"""For more records than this, resolving afresh costs less than advancing through each."""
+
+
+class Weave:
+    """Collects records; `resolve` says what they come to."""
+
+    def __init__(self, history: History, records: Sequence[Record] = ()) -> None:
+        self.history = history
+        self.slots: dict[str, Slot] = {}
+        self.by_text: dict[str, list[str]] = defaultdict(list)
+        self.writes: list[Record] = []
+        self.removals: list[Record] = []
+        self.verdicts: list[Record] = []
+        self.forgotten: set[str] = set()
+        self.moves: set[str] = set()
+        self.members: dict[str, list[str]] = {}
+        """For each slot of a line that has several, all of them."""
+        self.confirmed: dict[str, set[str]] = defaultdict(set)
+        self.spared: dict[str, set[str]] = defaultdict(set)
+        self.deleters: dict[str, Record] = {}
+        self.replaced: set[str] = set()
+        """The slots that a run of rank REPLACEMENT follows."""
+        self._latest_clock = 0
+        self._heads: set[str] = set()
+        self._resolved: Resolution | None = None
+        self.extend(records)
+
+    def extend(self, records: Sequence[Record]) -> None:
+        if len(records) > _MOST_ADVANCES:
+            self._resolved = None
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        resolved = self._resolved if self._resolved and self._resolved.is_continued_by(record) else None
+        self._latest_clock = max(self._latest_clock, record.clock)
+        self._heads.difference_update(record.parents)
+        self._heads.add(record.id)
+        if record.is_write:
+            self._add_write(record)
+        elif record.kind == Kind.REMOVE:
+            self.removals.append(record)
+        elif record.kind == Kind.FIX:
+            self._add_fix(record)
+        elif record.kind == Kind.VERDICT:
+            self.deleters[record.id] = record
+            self.verdicts.append(record)
+        elif record.kind == Kind.FORGET:
+            self.forgotten.update(record.erased)
+        else:
+            return
+        for one, other in [*record.moved.items(), *record.joined.items()]:
+            if one in self.slots and other in self.slots and not self.same_line(one, other):
+                group = self.line(one) + self.line(other)
+                self.members.update(dict.fromkeys(group, group))
+        self._resolved = resolved
+        if resolved:
+            resolved.advance(record)
+
+    def _add_write(self, record: Record) -> None:
+        self.writes.append(record)
+        self.moves.update(record.moved)
+        if record.kind == Kind.EDIT and record.deleted:
+            self.deleters[record.id] = record
+        for slot in slots_of(record):
+            known = self.slots.get(slot.id)
+            if slot.after not in self.slots:
+                slot.after = TOP
+            if slot.rank < Rank.INSERTION:
+                self.replaced.add(slot.after)
+            if known is None:
+                self.by_text[slot.text].append(slot.id)
+            if known is None or record.seniority < known.record.seniority:
+                self.slots[slot.id] = slot
+
+    def _add_fix(self, record: Record) -> None:
+        for seen, deleted in record.confirmed.items():
+            if seen in self.history.records:
+                self.deleters[seen] = self.history.records[seen]
+                self.confirmed[seen].update(deleted)
+        for seen, slots in record.spared.items():
+            self.spared[seen].update(slots)
+
+    def is_followed_by(self, record: Record) -> bool:
+        """Whether its writer knew everything that is woven in."""
+        return self._heads.issubset(record.parents) and record.clock > self._latest_clock
+
+    def line(self, slot: str) -> list[str]:
+        return self.members.get(slot) or [slot]
+
+    def same_line(self, one: str, other: str) -> bool:
+        return other in self.line(one)
+
+    def deletions(self, record: Record) -> dict[str, str]:
+        """The deletions of this write that are in force."""
+        if record.kind == Kind.EDIT:
+            return record.deleted
+        if record.kind == Kind.VERDICT:
+            kept = {slot for other in self.verdicts if self.history.concurrent(other, record) for slot in other.kept}
+            return {slot: "" for slot in record.deleted if slot not in kept}
+        in_force = self.confirmed.get(record.id, set()) - self.spared.get(record.id, set())
+        return {slot: new for slot, new in record.deleted.items() if slot in in_force}
+
+    def resolve(self) -> Resolution:
+        self._resolved = self._resolved or Resolution(self)
+        return self._resolved

@@ -1,0 +1,1 @@
+"""Files that have no lines to merge, such as scripts and pictures."""

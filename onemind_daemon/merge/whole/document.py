@@ -1,0 +1,77 @@
+"""Files that are not merged: scripts, settings, binaries. Rival versions are a conflict."""
+
+from onemind_daemon.merge.disputes import Conflict, Side
+from onemind_daemon.merge.document import Blobs, Document, Source, Write
+from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
+from onemind_daemon.merge.whole.winners import Standing
+
+
+class WholeDocument(Document):
+    def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
+        super().__init__(path, pen, blobs)
+        self._standing = Standing(self.history)
+
+    def _apply(self, record: Record) -> None:
+        self._standing.add(record)
+
+    def standing(self) -> set[str]:
+        return {change.id for change in self._standing.at(self.merged)}
+
+    def _digest(self, version: Version) -> str:
+        return next((change.digest for change in self._standing.at(version)), "")
+
+    def _shown(self, version: Version) -> tuple[str, ...]:
+        """The records that someone who has `version` can see, and may therefore replace."""
+        standing = self._standing.at(version)
+        return tuple(c.id for c in standing if c.digest == standing[0].digest or not c.is_write)
+
+    def content(self, version: Version, like: bytes = b"") -> bytes | None:
+        shown = next(iter(self._standing.at(version)), None)
+        if not shown or not shown.is_write:
+            return None
+        return self.saved(shown)
+
+    def holds(self, data: bytes | None, version: Version) -> bool:
+        return self._digest(version) == ("" if data is None else digest_of(data))
+
+    def base_of(self, write: Write) -> Version:
+        if not write.candidates and not self._digest(self.merged):
+            return self.merged
+        shown = [candidate for candidate in write.candidates if candidate.shown]
+        known = [candidate for candidate in shown if candidate.read] or shown
+        return known[-1].version if known and write.source is not Source.COPY else Version()
+
+    def capture(self, write: Write) -> Version:
+        record = Record(kind=Kind.EDIT if write.source is Source.LOCAL else Kind.SEEN, base=self.base_of(write))
+        record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
+        record.replaces, record.additive = self._shown(record.base), write.source is Source.COPY
+        return Version((self.append(self.with_content(record, write.data)).id,), written=True)
+
+    def capture_copy(self, write: Write) -> None:
+        """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
+        settled = {old for change in self._standing.changes if not change.is_anonymous for old in change.replaces}
+        settled |= self.standing()
+        if digest_of(write.data) not in {change.digest for change in self._standing.changes if change.id in settled}:
+            self.capture(write)
+
+    def same(self, one: Version, other: Version) -> bool:
+        return self._shown(one) == self._shown(other)
+
+    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
+        record = self.append(
+            Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason, replaces=self._shown(base))
+        )
+        return Version((record.id,), written=True)
+
+    def _merge_conflicts(self) -> list[Conflict]:
+        if len(standing := self._standing.at(self.merged)) < 2:
+            return []
+        # Several machines may each record one deletion; it is a rival only if no later write built on it.
+        answered = {old for c in self._standing.changes if not c.is_write and c not in standing for old in c.replaces}
+        rivals = [c for c in standing if c.is_write or not answered.issuperset(c.replaces)]
+        if len({change.digest for change in rivals}) < 2 or all(change.conflict for change in rivals):
+            return []  # of two opposite verdicts one is shown, and the other is in history
+        kind = "binary" if all(change.is_write for change in rivals) else "delete"
+        first_of = {change.digest: change for change in reversed(rivals)}
+        sides = [Side(change, change.text) for change in rivals if first_of[change.digest] is change]
+        return [Conflict(short_id(self.path, *sorted(first_of)), kind, sides, standing)]

@@ -1,0 +1,1 @@
+"""Where each shared file belongs on this machine."""

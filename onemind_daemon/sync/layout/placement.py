@@ -1,0 +1,72 @@
+"""Which replicas each shared file has on this machine."""
+
+from pathlib import Path
+
+import msgspec
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.shares import Shares
+from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
+from onemind_daemon.sync.replica import Replica, ReplicaState, Role
+from onemind_daemon.sync.setup import Setup
+
+
+class Placement:
+    def __init__(self, setup: Setup, home: Home) -> None:
+        self._setup, self._home = setup, home
+        self.store = setup.identity.store
+        self.manifest = Manifest()
+        self.workspaces: dict[str, Workspace] = {}
+        self.shares: dict[Path, Replica] = {}
+        self._has_manifest = False
+
+    def adopt(self, manifest: Manifest, context: Context) -> bool:
+        """Returns True if files now belong elsewhere, so that all of them need a visit."""
+        if self._has_manifest and manifest == self.manifest:
+            return False
+        setup, self.manifest, self._has_manifest = self._setup, manifest, True
+        for agent in setup.agents:
+            if agent.name not in self.workspaces:
+                book = context.database.fact(book_key(agent), SkillBook, SkillBook())
+                self.workspaces[agent.name] = Workspace(
+                    agent, ADAPTERS[agent.framework], manifest, context.journal, book
+                )
+            self.workspaces[agent.name].manifest = manifest
+        shares = Shares(setup.identity, setup.agents, manifest, self._home.root)
+        self.shares, context.problems["shares"] = shares.resolve()
+        return self._note_rules(context)
+
+    def _note_rules(self, context: Context) -> bool:
+        setup, manifest = self._setup, self.manifest
+        access = {agent.name: manifest.entry(agent.name).access for agent in setup.agents}
+        rules = [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners]
+        digest = digest_of(msgspec.json.encode(rules))
+        if changed := digest != context.database.fact("rules", str, ""):
+            context.states.doubt_all()
+            context.database.note("rules", digest)
+        return changed
+
+    def plain(self, path: str) -> Replica:
+        return Replica(path, self.store / path, self.store, Role.PLAIN)
+
+    def replicas(self, path: str, known: dict[Path, ReplicaState]) -> tuple[list[Replica], list[Path]]:
+        """The replicas outside the store, and the known locations that are of no further concern."""
+        replicas = [replica for workspace in self.workspaces.values() if (replica := workspace.replica_of(path))]
+        replicas += [share for share in self.shares.values() if share.path == path]
+        wanted = {self.store / path, *(replica.location for replica in replicas)}
+        strays = []
+        for location in known.keys() - wanted:
+            workspace = self.workspaces.get(known[location].agent)
+            if workspace and (departing := workspace.departure(path, location)):
+                replicas.append(departing)
+            else:
+                strays.append(location)
+        return replicas, strays
+
+    def reachable(self, replica: Replica) -> bool:
+        workspace = self.workspaces.get(replica.agent)
+        return workspace.reachable if workspace and workspace.folder == replica.root else replica.root.is_dir()

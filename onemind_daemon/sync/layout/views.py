@@ -1,0 +1,125 @@
+"""Views that no framework is needed for: a read-only agent's files, and rendered templates."""
+
+import json
+import re
+
+from onemind_daemon.adapters.base import LastGiven, View, ViewObstacle
+from onemind_daemon.merge.diff.align import align
+from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.diff.overlay import overlay
+from onemind_daemon.store import placeholders
+from onemind_daemon.store.secrets import secrets_in
+from onemind_daemon.text.encoding import decode
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return MARKDOWN.split(decode(data or b"")[0])
+
+
+class Private(View):
+    """Receives the shared text, and keeps its own edits to itself."""
+
+    key = "private"
+    is_private = True
+
+    def __init__(self, mergeable: bool) -> None:
+        self._mergeable = mergeable
+
+    def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
+        return last.shared
+
+    def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
+        if local is None or not self.withholds(local, last):
+            return shared
+        if not self._mergeable:
+            return local
+        return decode(local)[1].encode(MARKDOWN.join(overlay(_lines(last.shared), _lines(local), _lines(shared))))
+
+    def withholds(self, local: bytes, last: LastGiven) -> bool:
+        return _lines(local) != _lines(last.shared)
+
+
+class Rendered(View):
+    """A template with this machine's values in it."""
+
+    def __init__(self, values: dict[str, str], suffix: str, private: bool = False) -> None:
+        self._values, self._suffix, self.is_private = values, suffix.lower(), private
+        self.key = json.dumps(values, sort_keys=True)
+
+    def _render(self, template: bytes | None, key: str = "") -> list[placeholders.RenderedLine]:
+        values = json.loads(key) if key.startswith("{") else self._values
+        return placeholders.render(decode(template or b"")[0], values, self._suffix)
+
+    def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
+        if self.is_private:
+            return last.shared
+        text, withheld = self._to_template(local, last)
+        if withheld and self._suffix == ".json":
+            text = re.sub(r",(\s*\n\s*[}\]])", r"\1", text)
+        if withheld and not self._parses(text) and self._parses(decode(last.shared or b"")[0]):
+            return last.shared
+        before, style = decode(last.shared or b"")
+        return last.shared if text.rstrip("\n") == before.rstrip("\n") else style.encode(text)
+
+    def _to_template(self, local: bytes, last: LastGiven) -> tuple[str, bool]:
+        """Also says whether lines were left out for holding a secret."""
+        old, new = self._render(last.shared, last.key), decode(local)[0].split("\n")
+        alignment = align([line.text for line in old], new, MARKDOWN.replaces)
+        untouched = alignment.same | alignment.moved
+        edited = [j for j in range(len(new)) if j not in untouched]
+        gone = [*alignment.dropped, *alignment.replaced.values()]
+        restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
+        lines = {j: old[i].template for j, i in untouched.items()} | dict(zip(edited, restored, strict=True))
+        template = decode(last.shared or b"")[0]
+        local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
+        risky = {j: [*secrets_in(lines[j]), *(value for value in local_values if value in lines[j])] for j in edited}
+        secret = [j for j in edited if any(found not in template for found in risky[j])]
+        if any("PRIVATE KEY" in lines[j] for j in secret):
+            return template, True  # the key itself is on the following lines
+        for j in secret:
+            if j in alignment.replaced:
+                lines[j] = old[alignment.replaced[j]].template
+            else:
+                del lines[j]
+        return "\n".join(lines[j] for j in sorted(lines)), bool(secret)
+
+    def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
+        lines = [line.text for line in self._render(shared)]
+        if local is not None and self.withholds(local, last):
+            base = [line.text for line in self._render(last.shared, last.key)]
+            clean, lines = lines, overlay(base, decode(local)[0].split("\n"), lines)
+            if not self._parses("\n".join(lines)) and self._parses("\n".join(clean)):
+                raise ViewObstacle(
+                    "The template changed next to lines that stay on this machine, so the file was left as it is.",
+                    "Move the local values into placeholders in machine_identity.json, then delete the file.",
+                )
+        return decode(local or shared)[1].encode("\n".join(lines))
+
+    def withholds(self, local: bytes, last: LastGiven) -> bool:
+        text, withheld = self._to_template(local, last)
+        return withheld or (self.is_private and text != decode(last.shared or b"")[0])
+
+    def _parses(self, text: str) -> bool:
+        """False also where a key stands twice, which most parsers would settle silently."""
+        import yaml
+
+        text = placeholders.PLACEHOLDER.sub("0", text)
+        try:
+            if self._suffix == ".json":
+                json.loads(text, object_pairs_hook=_each_key_once)
+            elif self._suffix in (".yaml", ".yml"):
+                list(yaml.parse(text))
+        except (ValueError, RecursionError, yaml.YAMLError):
+            return False
+        return True
+
+
+def _is_local(placeholder: str, value: str) -> bool:
+    """A path of this machine's, or a value long enough to be a key."""
+    is_path = re.match(r"/.|[A-Za-z]:[\\/]", value)
+    return bool(is_path) or (len(value) >= 12 and placeholder not in ("{AGENT}", "{MACHINE}"))
+
+
+def _each_key_once(pairs: list[tuple[str, object]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key stands twice")

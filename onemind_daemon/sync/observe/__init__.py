@@ -1,0 +1,1 @@
+"""Finding out what the replicas hold, and recording the saves among that."""

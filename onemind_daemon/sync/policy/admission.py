@@ -1,0 +1,152 @@
+"""Lets a write into the journal as it is, or holds it for a person. Either way its bytes are kept."""
+
+from dataclasses import replace
+
+from onemind_daemon.merge.document import Document, Source, Write
+from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
+from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.manifest import Manifest, Policy
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.policy import guards, personas
+from onemind_daemon.sync.replica import Replica, Sighting
+
+
+def owners_of(document: Document, manifest: Manifest) -> list[str]:
+    """More than one only while two claims are in conflict."""
+    return document.disputes.owners() or list(filter(None, [manifest.owner_of(document.path)]))
+
+
+def unenforceable(agent: str, owner: str) -> tuple[str, str]:
+    message = f"Its owner is {owner}, and through a link nothing can stop {agent} from writing to it."
+    return message, f"Run `onemind agent add {agent}` again with `--attach auto`."
+
+
+def update_team_header(
+    context: Context, document: Document, manifest: Manifest, changed: bool, agent: str = ""
+) -> None:
+    owners, data = owners_of(document, manifest), document.content(document.merged)
+    if owners and data is not None:
+        updated_at = context.clock.now() if changed else None
+        document.overwrite(team_header.with_values(data, owners[0], updated_at), agent)
+
+
+class Gate:
+    """For one visit of one file."""
+
+    def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
+        self._context, self._document, self._manifest = context, document, manifest
+        self._path = document.path
+        self._writer = ""
+        self._before: Version | None = None
+        """The file before the first write that an agent made to it in this visit."""
+
+    @property
+    def owners(self) -> list[str]:
+        return owners_of(self._document, self._manifest)
+
+    def may_write(self, replica: Replica) -> bool:
+        return not (replica.agent and self.owners) or replica.agent in self.owners
+
+    def admit(self, replica: Replica, write: Write, held: Version) -> Version | None:
+        """None if the write is held."""
+        document = self._document
+        trespass = not self.may_write(replica)
+        if trespass and self._manifest.policy is Policy.HOLD:
+            self._hold(Reason.OWNER, write.data, document.base_of(write), write.agent)
+            return None
+        if self._is_reset(replica, write, held):
+            self._hold(Reason.RESET, write.data, held, write.agent)
+            return None
+        if write.agent and not write.candidates and personas.is_persona(document, write.data):
+            personas.keep_as_own(self._context, self._path, write.agent, write.data)
+            return None
+        if write.agent:
+            self._before, self._writer = self._before or document.merged, write.agent
+        self._context.log("captured", path=self._path, agent=write.agent)
+        return self._flagging(trespass, document.capture(replace(write, reason=self._doubt(replica, trespass))))
+
+    def admit_deletion(self, sighting: Sighting, base: Version) -> Version | None:
+        replica = sighting.replica
+        trespass = not self.may_write(replica)
+        if folder := guards.wiped_folder(self._context, replica):
+            self._hold(Reason.RESET, None, base, replica.agent, short_id("wiped", replica.agent, folder.name))
+        elif trespass and self._manifest.policy is Policy.HOLD:
+            self._hold(Reason.OWNER, None, base, replica.agent)
+        else:
+            self._context.log("captured deletion", path=self._path, agent=replica.agent)
+            return self._flagging(trespass, self._document.remove(base, replica.agent, self._doubt(replica, trespass)))
+        return None
+
+    def hold_return(self, data: bytes) -> None:
+        """A deleted file is back as it was. Only a person can tell their own undo from a sync client's slip."""
+        self._hold(Reason.RESET, data, self._document.merged, "")
+
+    def _doubt(self, replica: Replica, trespass: bool) -> str:
+        """A write straight into the store may be the user's own, so it stands, and is only flagged."""
+        unattributed = not replica.agent and self.owners and not self._document.holds(None, self._document.merged)
+        return Reason.OWNER if trespass or unattributed else ""
+
+    def _flagging(self, trespass: bool, version: Version) -> Version:
+        for write in self._document.disputes.unflagged() if trespass else ():
+            if write.agent:
+                self.flag(write)
+        return version
+
+    def _is_reset(self, replica: Replica, write: Write, held: Version) -> bool:
+        document = self._document
+        if self._path == layout.MANIFEST or not (before := document.content(held)):
+            return False
+        if replica.top_name and guards.is_stock(replica, write.data):
+            return True
+        if not guards.is_truncation(self._path, before, write.data):
+            return False
+        if write.source is Source.UNKNOWN and not write.agent and self._is_half_delivered(before, write.data):
+            return False
+        # A short file may only be a stale one, which deletes nothing that its writer never saw.
+        based_on = document.content(document.base_of(write)) or b""
+        return not write.data.strip() or guards.is_truncation(self._path, based_on, write.data)
+
+    def _is_half_delivered(self, before: bytes, data: bytes) -> bool:
+        """A sync client can pick a file up in the middle of a save. The merge lets that delete nothing."""
+        context = self._context
+        may_be_in_transit = bool(context.others) and not context.waits.hurry and layout.is_markdown(self._path)
+        return may_be_in_transit and before.startswith(data) and not data.endswith(b"\n")
+
+    def _hold(self, reason: Reason, data: bytes | None, base: Version, agent: str, conflict: str = "") -> None:
+        document = self._document
+        conflict = conflict or self._conflict_id(reason, data, agent)
+        if all(open_conflict.id != conflict for open_conflict in document.conflicts()):
+            owner = self.owners[0] if reason is Reason.OWNER else ""
+            hold = Record(kind=Kind.HOLD, reason=reason.value, agent=agent, base=base, conflict=conflict, owner=owner)
+            document.append(document.with_content(hold, data))
+        self._context.log("held", path=self._path, agent=agent, reason=reason.value)
+
+    def flag(self, write: Record) -> None:
+        document = self._document
+        data = document.content(Version((write.id,), written=True))
+        hold = Record(
+            kind=Kind.HOLD, reason=Reason.OWNER.value, agent=write.agent, base=write.base, replaces=(write.id,)
+        )
+        hold.conflict, hold.owner = self._conflict_id(Reason.OWNER, data, write.agent), next(iter(self.owners), "")
+        document.append(document.with_content(hold, data))
+        self._context.log("flagged", path=self._path, agent=write.agent)
+
+    def _conflict_id(self, reason: Reason, data: bytes | None, agent: str) -> str:
+        """The same on every machine that meets the same write."""
+        return short_id(self._path, reason, agent, None if data is None else digest_of(data))
+
+    def keep_team_header(self) -> None:
+        """Only the machine on which an agent wrote updates the header, so this cannot loop."""
+        document = self._document
+        if not layout.is_team_file(self._path):
+            return
+        data = document.content(document.merged)
+        named = team_header.value_of(data, team_header.OWNER)
+        if not self.owners and layout.is_name(named) and not document.history.incomplete:
+            document.claim(named)
+        if self._before is not None:
+            before = document.content(self._before)
+            # A file that joins with a date of its own keeps it.
+            dated = before is None and bool(team_header.value_of(data, team_header.LAST_UPDATED))
+            changed = team_header.substance(before) != team_header.substance(data) and not dated
+            update_team_header(self._context, document, self._manifest, changed, self._writer)

@@ -1,0 +1,87 @@
+"""Changes that are far more often an accident than a decision."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters.base import Stock
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store import layout
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import Replica, Role
+from onemind_daemon.text.encoding import decode
+
+MASS_DELETION = 10
+"""Files, or whole skills, that go missing together."""
+_WIPE_LASTS_S = 2.0
+
+
+def is_template(replica: Replica, data: bytes) -> bool:
+    """Nobody wrote it, so it is not shared, and shared text may replace it."""
+    return bool(replica.adapter and replica.adapter.stock(replica.top_name, data) is Stock.TEMPLATE)
+
+
+def is_stock(replica: Replica, data: bytes) -> bool:
+    """Through a link, any framework may have written it."""
+    adapters = [replica.adapter] if replica.adapter else list(ADAPTERS.values())
+    return any(adapter.stock(replica.top_name, data) for adapter in adapters)
+
+
+def is_truncation(path: str, before: bytes, after: bytes) -> bool:
+    """Emptied, cut off, or shrunk to a tenth. Tidying, even a thorough one, stays above that."""
+    if len(after) * 2 > len(before):
+        return False
+    if not layout.is_markdown(path):
+        return bool(before.strip()) and (not after.strip() or (len(before) > 1000 and before.startswith(after)))
+    old, new = ([line for line in decode(data)[0].splitlines() if line.strip()] for data in (before, after))
+    lost, cut_off = len(old) - len(new), "\n".join(old).startswith("\n".join(new))
+    return (not new and lost >= 2) or (cut_off and lost >= 10) or (lost >= 20 and len(after) * 10 < len(before))
+
+
+def wiped_folder(context: Context, replica: Replica) -> Path | None:
+    """The workspace or top-level folder of this missing file, if that was wiped or lost many files at once."""
+    area, *inside = replica.location.relative_to(replica.root).parts
+    if is_workspace_wiped(context, replica):
+        return replica.root
+    folder = replica.root / area
+    return folder if inside and _is_wiped(context, folder, lambda: _was_wiped(context, replica.root, area)) else None
+
+
+def is_workspace_wiped(context: Context, replica: Replica) -> bool:
+    """Also ask when a file is first missed: by the time that its deletion counts, new files may have joined."""
+    root = replica.root
+    return replica.role is not Role.PLAIN and _is_wiped(context, root, lambda: _lost_everything(context, root))
+
+
+def _is_wiped(context: Context, folder: Path, look: Callable[[], bool]) -> bool:
+    now = context.clock.elapsed()
+    wiped, until = context.wipes.get(folder, (False, 0))
+    if until <= now:
+        wiped = look()
+    # Files that are put back meanwhile must not make the rest look like a small deletion.
+    context.wipes[folder] = wiped, now + _WIPE_LASTS_S if wiped else until if until > now else now + 0.05
+    return wiped
+
+
+def _lost_everything(context: Context, root: Path) -> bool:
+    """As when something has written into the empty mount point of a workspace."""
+    lost = context.states.lost_entirely(root)
+    return any(path in layout.TOP_FILES for path in lost)  # folders have a guard of their own
+
+
+def _was_wiped(context: Context, root: Path, area: str) -> bool:
+    known = context.states.digests(root / area)
+    gone = {at: known[at] for at in known if not os.path.lexists(at) and context.journal.has(known[at][0])}
+    if not (root / area).exists() and any(path in layout.TOP_FILES for path, _ in gone.values()):
+        return True  # whoever removes the folder that holds MEMORY.md does not mean the shared memory
+    if len(gone) < 2:
+        return False
+    present = [root / relative for relative, _ in reading.walk(root, area, layout.is_content, lambda *_: None)]
+    recent = (reading.look(at) for at in present if at not in known)
+    renamed = {digest_of(found.data) for found in recent if isinstance(found, Found)}
+    renamed.update(digest for at, (_, digest) in known.items() if at not in gone)
+    lost = {layout.skill_of(path) or path for path, digest in gone.values() if digest not in renamed}
+    return len(lost) >= MASS_DELETION or (len(lost) > 1 and not present)

@@ -1,0 +1,57 @@
+"""Two personas never become one. Adoption asks beforehand; this catches those that meet later."""
+
+import re
+
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.records import Kind, Record, Version, digest_of
+from onemind_daemon.store import layout, signed_entries
+from onemind_daemon.sync.context import Context
+from onemind_daemon.text.encoding import decode
+
+_IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
+
+
+def describes_the_agent(name: str, *versions: bytes) -> bool:
+    """A profile is about the user, and is merged, unless it says who the agent is."""
+    if name == "PROFILE.md":
+        texts = [decode(version)[0] for version in versions]
+        is_a_list = any(map(signed_entries.are_only_entries, texts))
+        return not is_a_list and any(map(_IDENTITY_SECTION.search, texts))
+    return name in layout.PERSONA_FILES
+
+
+def is_persona(document: Document, data: bytes) -> bool:
+    """Whether `data` is a persona, and the shared file is one already."""
+    shared = document.content(document.merged) if document.path in layout.PERSONA_FILES else None
+    return bool(shared and shared.strip()) and describes_the_agent(document.path, data, shared or b"")
+
+
+def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bool = True) -> None:
+    """Unless it is to be `in_use`, it is only kept beside the agent's own version."""
+    path = layout.own_version(agent, name)
+    if not in_use or context.journal.has(path):
+        path, in_use = f"{path.removesuffix('.md')}.{digest_of(data)[:6]}.md", False
+    own = context.journal.document(path)
+    own.overwrite(data, agent)
+    context.journal.summarise(own, settled=False)
+    context.waits.wake(path, 0)
+    context.log("kept persona", agent=agent, path=path, in_use=in_use)
+
+
+def unblend(context: Context, document: Document) -> None:
+    """Where two machines each brought a persona before either had heard of the other, the later one withdraws."""
+    if document.path not in layout.PERSONA_FILES or not isinstance(document, LineDocument):
+        return
+    weave = document.weave
+    creations = sorted((w for w in weave.writes if w.kind == Kind.EDIT and not w.base.heads), key=lambda w: w.order)
+    for later in creations[1:]:
+        if later.machine != context.journal.name or not document.history.concurrent(later, creations[0]):
+            continue
+        first, ours = (Version((record.id,), written=True) for record in (creations[0], later))
+        theirs = {member for slot in document.versions.get(first).slots for member in weave.line(slot)}
+        only_ours = [slot for slot in document.versions.get(ours).slots if slot not in theirs | weave.resolve().dead]
+        data = document.content(ours) or b""
+        if later.agent and only_ours and describes_the_agent(document.path, data, document.content(first) or b""):
+            keep_as_own(context, document.path, later.agent, data, in_use=later.agent != creations[0].agent)
+            document.append(Record(kind=Kind.EDIT, agent=later.agent, base=ours, deleted=dict.fromkeys(only_ours, "")))

@@ -1,0 +1,1 @@
+"""Whole skills: which ones each agent has."""

@@ -1,0 +1,84 @@
+"""Marks the skills that an agent creates as `distilled`. The mark is one more edit in the journal, so it merges."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from onemind_daemon.merge import verdicts
+from onemind_daemon.store import layout
+from onemind_daemon.store.journal import open_conflicts
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.workspace import Workspace
+from onemind_daemon.text.encoding import decode
+
+_BARE_MARK = 'metadata:\n  distilled: "true"'
+
+
+class _Notes(Struct):
+    inherited: set[str] = set()
+    """What the workspace held at adoption. Some of it may join the store only later."""
+    unmarked: set[str] = set()
+    """Created by the agent, and not yet whole enough to be marked."""
+
+
+class Distiller:
+    def __init__(self, context: Context, workspace: Workspace) -> None:
+        self._context, self._space = context, workspace
+        self._key = f"origins of the skills of {workspace.name} in {workspace.folder}"
+        self._notes = context.database.fact(self._key, _Notes, _Notes())
+
+    def note_adoption(self, names: Iterable[str]) -> None:
+        self._notes = _Notes(set(names))
+        self._save()
+
+    def note_arrival(self, name: str, stored_as: str) -> None:
+        """Call it before the skill's files are captured."""
+        is_new = not self._context.journal.document(layout.skill_file(stored_as)).history.records
+        if is_new and name not in self._notes.inherited:
+            self._notes.unmarked.add(stored_as)
+            self._save()
+
+    def mark(self) -> list[str]:
+        """Returns the skills that changed."""
+        changed = self._give_way()
+        self._notes.unmarked.update(changed)
+        changed += filter(self._mark, sorted(self._notes.unmarked))
+        self._save()
+        return changed
+
+    def _give_way(self) -> list[str]:
+        """An agent that never saw the mark may write a `metadata` of its own. That is no dispute: the mark moves in."""
+        journal, settled = self._context.journal, []
+        us = (journal.name, self._space.name)
+        for path in {conflict.path for conflict in open_conflicts(self._context.database)}:
+            name = layout.skill_of(path) or ""
+            if name not in self._space.skills.placed or path != layout.skill_file(name):
+                continue
+            for conflict in (document := journal.document(path)).conflicts():
+                own = [side for side in conflict.sides if side.text != _BARE_MARK]
+                all_ours = all((side.record.machine, side.record.agent) == us for side in conflict.sides)
+                if conflict.kind == "edit" and all_ours and len(own) == 1 < len(conflict.sides):
+                    verdicts.settle(document, conflict, own)
+                    settled.append(name)
+        return settled
+
+    def _mark(self, name: str) -> bool:
+        from onemind_daemon.store import lenient_yaml, skill_header
+
+        space, document = self._space, self._context.journal.document(layout.skill_file(name))
+        data = document.content(document.merged) or b""
+        try:
+            header = skill_header.read(decode(data)[0])
+            is_agents_own = header.kind is skill_header.Kind.ROOT and not header.marker("distilled")
+        except lenient_yaml.OverLimit:
+            is_agents_own = False
+        if name not in space.skills.placed or not is_agents_own or space.adapter.ships_skill(space.folder, name, data):
+            self._notes.unmarked.remove(name)
+        elif edited := skill_header.with_metadata(data, {"distilled": "true"}):
+            document.overwrite(edited, space.name)
+            self._notes.unmarked.remove(name)
+            return True
+        return False
+
+    def _save(self) -> None:
+        self._context.database.note(self._key, self._notes)

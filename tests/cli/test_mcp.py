@@ -1,0 +1,93 @@
+"""The MCP server, through the official client."""
+
+import asyncio
+import json
+
+from mcp import Client, StdioServerParameters
+
+from tests.support.command import COMMAND, write, write_skill
+from tests.support.mishaps import call
+from tests.support.world import read
+
+
+def session(host, agent, *calls):
+    """Returns the tools' names, then each call's answer, or its error as text."""
+
+    async def run():
+        arguments = [*COMMAND[1:], "mcp", "--agent", agent]
+        async with Client(StdioServerParameters(command=COMMAND[0], args=arguments, env=host.env)) as client:
+            names = {tool.name for tool in (await client.list_tools()).tools}
+            results = [await client.call_tool(name, given) for name, given in calls]
+        return names, *(r.content[0].text if r.is_error else json.loads(r.content[0].text) for r in results)
+
+    return asyncio.run(run())
+
+
+def test_every_tool_is_listed_and_answers(host):
+    write_skill(host.store, "pdf")
+    write(host.store / "memory/2026-01-02.md", "# Friday\n\n- planted tomatoes\n- 周报 is due\n")
+    ann, bob = host.add("ann"), host.add("bob")
+    host.run("bridge", "record", "the trip to Porto", "--agent", "bob")
+    calls = {
+        "skill_catalog": {"query": "pdf", "detail": "true", "category": None},
+        "remember": {"text": "Plants tomato seeds in March"},
+        "memory_search": {"query": "when do I plant the tomato seeds?"},
+        "team_write": {"domain": "health", "text": "Slept well."},
+        "team_list": {},
+        "team_read": {"domain": "health"},
+        "bridge_catchup": {},
+        "continue_topic": {},
+        "strata": {"action": "start", "run": "Hives", "shared": True},
+        "bridge_record": {"text": "next: the roof"},
+    }
+    names, *answers = session(host, "ann", *calls.items())
+    said = dict(zip(calls, answers, strict=True))
+    assert (names, said["strata"]["phase"]) == (set(calls), "plan")
+    assert "Do it well." in said["skill_catalog"][0]["body"]
+    assert read(ann / "MEMORY.md") == read(bob / "MEMORY.md") == "- Plants tomato seeds in March\n"
+    assert [(hit["path"], hit["line"]) for hit in said["memory_search"]] == [
+        ("MEMORY.md", 1),
+        ("memory/2026-01-02.md", 3),
+    ]
+    assert (said["team_list"][0]["owner"], said["team_read"]["text"]) == ("ann", read(bob / "team-context/health.md"))
+    assert said["bridge_catchup"]["events"][0]["text"] == said["continue_topic"]["topic"] == "the trip to Porto"
+    assert host.json("continue", "--agent", "bob")["topic"] == "next: the roof"
+
+
+def test_ownership_and_bad_calls_are_refused_and_the_server_carries_on(host):
+    write(host.store / "manifest.json", '{"owners": {"MEMORY.md": "ann"}, "ignore": ["memory/private/**"]}')
+    write(host.store / "memory/private/diary.md", "- 周报 in secret\n")
+    host.add("ann"), host.add("bob")
+    host.run("team", "write", "health", "Slept well.", "--agent", "ann")
+    _, *errors, _, found = session(
+        host,
+        "bob",
+        ("team_write", {"domain": "health", "text": "Fit."}),
+        ("remember", {"text": "a fact"}),
+        ("team_read", {"domain": "../manifest"}),
+        ("remember", {"txet": "a fact"}),
+        ("nothing", {}),
+        ("remember", {"text": "写周报 on Fridays", "daily": True}),
+        ("memory_search", {"query": '周报" OR *'}),
+    )
+    causes = ["belongs to ann", "belongs to ann", "cannot be the name", "unknown field", "no tool named"]
+    assert [cause in error for cause, error in zip(causes, errors, strict=True)] == [True] * 5
+    assert [hit["text"] for hit in found] == ["- 写周报 on Fridays"]
+
+
+def test_access_holds_for_tools(host):
+    write(host.store / "MEMORY.md", "- a private fact\n")
+    host.add("support", "--access", "skills-only"), host.add("guest", "--access", "read-only")
+    calls = ("memory_search", {"query": "fact"}), ("team_list", {}), ("remember", {"text": "x"})
+    names, *errors = session(host, "support", *calls)
+    assert names == {"skill_catalog"} and all("skills-only access" in error for error in errors)
+    _, found, domains, error = session(host, "guest", *calls)
+    assert (len(found), domains, "read-only access" in error) == (1, [], True)
+    assert "no agent named" in host.refused("mcp", "--agent", "nobody")
+
+
+def test_memory_search_puts_the_rarer_word_first(host):
+    write(host.store / "MEMORY.md", "- garden shed\n- garden gate\n- garden path\n- a quince\n")
+    host.add("ann")
+    found = json.loads(json.loads(call(host, "ann", "memory_search", query="garden quince")))
+    assert [hit["line"] for hit in found] == [4, 1, 2, 3]

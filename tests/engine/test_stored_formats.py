@@ -1,0 +1,44 @@
+"""What each released format stored opens whole."""
+
+import json
+import shutil
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import write
+from tests.support.mishaps import days_later
+from tests.support.stored_formats import report
+from tests.support.world import read
+
+
+@pytest.fixture(params=["format-1"])
+def stored(request, hosts, monkeypatch):
+    desk = hosts()
+    with tarfile.open(Path(__file__).parents[1] / f"data/{request.param}.tar.gz") as archive:
+        archive.extractall(desk.user.parent, filter="tar")
+        gap = time.time() - archive.getmember("expected.json").mtime - 60
+    days_later(monkeypatch, -gap / 86_400)  # or its old text would have expired by now
+    return desk, json.loads(read(desk.user.parent / "expected.json"))
+
+
+def test_the_store_and_the_local_state_open_whole(stored):
+    desk, expected = stored
+    assert report(desk) == expected
+    assert not list(desk.home.glob("earlier-*"))
+    assert read(desk.user / "hermes/memories/MEMORY.md") == "has a cat\n§\npacking:\nboots"
+    write(file := desk.user / "ann/MEMORY.md", read(file) + "- written by this version\n")
+    desk.run("sync", expect=1)
+    assert read(desk.store / "MEMORY.md") == bytes.fromhex(expected["files"]["MEMORY.md"]).decode() + read(file)[-26:]
+    assert desk.json("skills", "update")[0]["name"] == "pdf"
+
+
+def test_the_journal_alone_gives_every_file(stored, hosts):
+    (desk, expected), new = stored, hosts("new")
+    shutil.copytree(desk.store / "_onemind", new.store / "_onemind")
+    found = report(new.init())
+    assert [found[key] for key in ("files", "log", "conflicts")] == [
+        expected[key] for key in ("files", "log", "conflicts")
+    ]

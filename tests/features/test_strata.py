@@ -1,0 +1,268 @@
+"""The books of a research run, through the command."""
+
+import json
+import re
+from datetime import date
+from pathlib import Path
+
+import pytest
+import skills_ref
+
+from onemind_daemon.catalog.shelf import BUNDLED
+from onemind_daemon.store import layout
+from onemind_daemon.strata.runs import day_folder
+from tests.support.command import Pair, write
+from tests.support.mishaps import call, holding, set_in_manifest
+from tests.support.strata_script import OUTPUTS, PLAN, WITH_IMPLEMENTER, verdict
+from tests.support.world import read
+
+
+def start(host, plan=PLAN, *options):
+    run = Path(host.json("strata", "start", "Compare hives", *options)["path"])
+    write(run / "Primary/plan.md", plan)
+    return run
+
+
+def work(host, run, word="PASS", *options):
+    """Does what is due, and returns what that was."""
+    due = host.json("strata", "next", run, *options)
+    for dispatch in due["dispatches"]:
+        write(Path(dispatch["output"]), OUTPUTS.get(dispatch["role"]) or verdict(word))
+    return due
+
+
+def crew(due):
+    return due["phase"], [(dispatch["number"], dispatch["role"]) for dispatch in due["dispatches"]]
+
+
+def test_the_skill_is_valid_offered_and_can_be_enabled(host):
+    assert skills_ref.validate(BUNDLED / "strata") == []
+    named = set(re.findall(r"references/[\w-]+\.md", read(BUNDLED / "strata/SKILL.md")))
+    assert named == {f"references/{file.name}" for file in (BUNDLED / "strata/references").iterdir()}
+    ann = host.add("ann")
+    assert host.json("skills", "search", "audit something with subagents")[0]["name"] == "strata"
+    host.run("skills", "enable", "strata", "--agent", "ann")
+    assert all((ann / "skills/strata" / name).is_file() for name in ("SKILL.md", *named))
+
+
+def test_a_run_goes_through_its_phases_without_any_store(hosts):
+    host = hosts()
+    started = host.json("strata", "start", "Compare hives")
+    run = Path(started["path"])
+    assert (started["phase"], run.parents[2]) == ("plan", host.user)
+    assert sorted(folder.name for folder in run.iterdir()) == ["Primary", "Search-Scrape Runs", "Secondary"]
+    write(run / "Primary/plan.md", b"\xef\xbb\xbf" + WITH_IMPLEMENTER.replace("\n", "\r\n").encode())
+    first = work(host, run)
+    assert crew(first) == ("research", [(1, "researcher"), (2, "analyst")])
+    assert first["dispatches"][0]["output"] == str(run / "Secondary/agent_1_researcher_which-hive-yields-most.md")
+    for dispatch in first["dispatches"]:
+        assert dispatch["context"].startswith(read(BUNDLED / f"strata/references/{dispatch['role']}.md"))
+    second = work(host, run)
+    assert crew(second) == ("implement", [(3, "implementer")])
+    assert all(dispatch["output"] in second["dispatches"][0]["context"] for dispatch in first["dispatches"])
+    write(run / "Primary/final.md", "Too early.\n")
+    assert "before the last verdict" in host.run("strata", "status", run, expect=1).stdout
+    (run / "Primary/final.md").unlink()
+    assert crew(work(host, run)) == ("verify", [(4, "verifier")])
+    assert crew(work(host, run)) == ("synthesis", [])
+    write(run / "Primary/final.md", "Tall ones.\n")
+    assert [(each["phase"], each["verdicts"]) for each in host.json("strata", "list")] == [("done", ["PASS"])]
+    assert host.json("strata", "status", "compare HIVES")["problems"] == []
+
+
+def test_fix_goes_back_to_the_author_alone(host):
+    run = start(host)
+    original = work(host, run)["dispatches"][0]["output"]
+    assert crew(work(host, run, "FIX")) == ("verify", [(3, "verifier")])
+    fixing = work(host, run)
+    assert crew(fixing) == ("fix", [(4, "researcher")])
+    assert all(text in fixing["dispatches"][0]["context"] for text in (original, "&lt;wasps&gt; &amp; not bees"))
+    (verifier,) = work(host, run, "FIX")["dispatches"]
+    assert fixing["dispatches"][0]["output"] in verifier["context"] and original not in verifier["context"]
+    assert "N being one of 4, 2" in work(host, run)["problems"][0]["message"]
+    assert work(host, run)["phase"] == "synthesis"
+
+
+def test_after_two_rounds_of_escalation_the_user_is_told(host):
+    run = start(host)
+    for number in range(3):
+        due = work(host, run)
+        assert crew(due) == ("research", [(3 * number + 1, "researcher"), (3 * number + 2, "analyst")])
+        assert due["dispatches"][1]["context"].count("<constraint>") == number
+        work(host, run, "ESCALATE")
+    assert crew(work(host, run)) == ("tell-user", [])
+    write(run / "Primary/final.md", "It could not be settled.\n")
+    assert host.json("strata", "status", run)["phase"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "fault"),
+    [
+        ("researcher", OUTPUTS["researcher"].replace("[confirmed]", ""), "marked [confirmed]"),
+        ("researcher", OUTPUTS["researcher"].replace("2026-01-02", "lately"), "with a date"),
+        ("analyst", OUTPUTS["analyst"].replace("Wiring", "Advice"), "## Wiring"),
+        ("verifier", verdict("PASS") + "But I have doubts.\n", "last line"),
+        ("verifier", "## Checked\nx\n## Findings\nVERDICT: ESCALATE\n", "needs a finding"),
+    ],
+)
+def test_a_malformed_output_is_reported_and_dispatched_again(host, role, text, fault):
+    run = start(host)
+    dispatches = work(host, run)["dispatches"] + work(host, run)["dispatches"]
+    output = write(Path(next(dispatch["output"] for dispatch in dispatches if dispatch["role"] == role)), text)
+    due = json.loads(host.run("strata", "next", run, "--json", expect=1).stdout)
+    assert [(problem["path"], fault in problem["message"]) for problem in due["problems"]] == [(str(output), True)]
+    assert [(dispatch["output"], fault in dispatch["context"]) for dispatch in due["dispatches"]] == [
+        (str(output), True)
+    ]
+    output.unlink()
+    assert host.json("strata", "status", run)["missing"] == [str(output)]
+
+
+def test_a_plan_needs_both_kinds_of_worker(host):
+    due = work(host, start(host, "- researcher: everything\n"))
+    assert (due["phase"], "- analyst" in due["problems"][0]["message"]) == ("plan", True)
+
+
+def test_citations_that_do_not_exist_are_reported_and_put_to_the_verifier(host):
+    write(host.user / "my log/a.txt", "one\ntwo\n")
+    run = start(host)
+    cited = "`my log/a.txt:2`, `my log/a.txt:1-3`, (gone.py:7) and `Primary/plan.md:0`\n"
+    write(Path(work(host, run)["dispatches"][1]["output"]), OUTPUTS["analyst"] + cited)
+    due = work(host, run)
+    assert due["problems"][0]["message"].endswith(": my log/a.txt:1-3, gone.py:7, Primary/plan.md:0.")
+    assert due["dispatches"][0]["context"].count("<citation_not_found>") == 3
+
+
+@pytest.mark.parametrize(
+    "topic",
+    ["../../x", "CON", "nul.txt", 'a:b*c?"<>|', "...", "周报" * 200, "node_modules", "x (conflicted copy)", "\x1b[2J"],
+)
+def test_any_topic_gives_a_safe_folder_and_never_overwrites(host, topic):
+    runs = [Path(host.json("strata", "start", text)["path"]) for text in (topic, topic, topic.swapcase())]
+    assert len({run.name.casefold() for run in runs}) == 3
+    for run in runs:
+        assert run.parents[2] == host.user and len(run.name.encode()) < 80
+        assert re.fullmatch(r"\w[\w ]*\w|\w", run.name) and run.name.upper() != "CON" and layout.is_content(run.name)
+
+
+def test_days_are_named_in_english():
+    names = [day_folder(date(2026, 3, day)).name for day in (1, 2, 3, 11, 12, 13, 22, 31)]
+    assert [name.removeprefix("March ") for name in names] == [
+        "1st",
+        "2nd",
+        "3rd",
+        "11th",
+        "12th",
+        "13th",
+        "22nd",
+        "31st",
+    ]
+    assert day_folder(date(2026, 3, 1)).parent.name == "March 2026"
+
+
+def test_a_shared_run_is_finished_on_another_machine_and_kept(hosts):
+    pair = Pair(hosts)
+    assert "coordinator" in pair.desk.refused("strata", "start", "x", "--shared")
+    run = start(pair.desk, PLAN, "--shared", "--agent", "ann")
+    first, _ = pair.desk.json("strata", "next", run, "--agent", "ann")["dispatches"]
+    write(Path(first["output"]), OUTPUTS["researcher"])
+    pair.settle()
+
+    path = re.search(r"STRATA run (.*) is in phase research", pair.laptop.json("continue", "--agent", "bob")["topic"])[
+        1
+    ]
+    assert len(pair.laptop.json("bridge", "catchup", "--agent", "bob")["events"]) == 2
+    assert "belongs to ann" in pair.laptop.refused("strata", "next", path, "--agent", "bob")
+    question = {"version": 1, "ask": "guard", "workspace": str(pair.bob), "paths": [f"{pair.laptop.store}/{path}/x.md"]}
+    assert "belongs to ann" in pair.laptop.run("hook", stdin=json.dumps(question)).stdout
+    assert "Finish it first" in pair.laptop.refused("strata", "keep", path)
+    pair.laptop.run("strata", "hand-over", path, "--to", "bob")
+    assert crew(work(pair.laptop, path, "PASS", "--agent", "bob")) == ("research", [(2, "analyst")])
+    work(pair.laptop, path, "PASS", "--agent", "bob")
+    write(pair.laptop.store / path / "Primary/final.md", "# Hives\nTall hives yield most honey.\n")
+    pair.laptop.run("strata", "keep", path)
+    pair.settle()
+    assert [(each["phase"], each["coordinator"]) for each in pair.desk.json("strata", "list")] == [("done", "bob")]
+    found = pair.desk.json("skills", "search", "honey")[0]
+    assert (found["category"], "Tall hives" in read(Path(found["path"]))) == ("reference", True)
+    assert not pair.conflicts()
+
+
+def finish(host, run, *options):
+    for _ in range(2):
+        work(host, run, "PASS", *options)
+    write(run / "Primary/final.md", "A confidential report.\n")
+
+
+def test_keep_respects_ignore(host):
+    host.add("ann")
+    set_in_manifest(host, ignore=["skills/resource/"])
+    finish(host, run := start(host))
+    call(host, "ann", "strata", action="keep", run=str(run))
+    host.run("sync")
+    assert holding(host.store, "confidential") == []
+
+
+def test_a_shared_run_respects_ignore(host):
+    host.add("ann")
+    set_in_manifest(host, ignore=["*Divorce*"])
+    call(host, "ann", "strata", action="start", run="Divorce lawyers", shared=True)
+    assert holding(host.store, "Divorce lawyers") == []
+
+
+def test_a_group_chat_is_not_told_the_users_research_topics(host):
+    host.add("ann")
+    call(host, "ann", "strata", action="start", run="Divorce lawyers", shared=True)
+    assert "Divorce" not in call(host, "ann", "continue_topic", channel="discord")
+    assert "Divorce" not in call(host, "ann", "strata", channel="discord", action="list")
+
+
+def test_a_skills_only_agent_cannot_use_strata(host):
+    host.add("support", "--access", "skills-only")
+    host.run("strata", "start", "Divorce lawyers")
+    assert "Divorce" not in call(host, "support", "strata", action="list")
+
+
+def test_a_report_from_before_the_verdict_does_not_finish_a_run(hosts):
+    run = start(host := hosts())
+    work(host, run)
+    write(run / "Primary/final.md", "A draft, from before the findings.\n")
+    for _ in range(8):
+        if not (due := work(host, run, "FIX" if _ == 0 else "PASS"))["dispatches"]:
+            break
+    assert (due["verdicts"], due["phase"]) == (["FIX", "PASS"], "synthesis")
+
+
+def test_two_machines_that_start_one_topic_keep_two_runs(hosts):
+    pair = Pair(hosts)
+    start(pair.desk, PLAN, "--shared", "--agent", "ann")
+    start(pair.laptop, "- researcher: Wasps?\n- analyst: the nest\n", "--shared", "--agent", "bob")
+    pair.settle()
+    assert sorted(run["coordinator"] for run in pair.desk.json("strata", "list")) == ["ann", "bob"]
+
+
+@pytest.mark.parametrize("text", ["a ratio of ~3.5:1", "see `~bob/notes.md:3`", f"`{'é' * 200}.md:3`"], ids=range(3))
+def test_odd_citations_do_not_stop_the_books(hosts, text):
+    run = start(host := hosts())
+    write(Path(work(host, run)["dispatches"][1]["output"]), f"{OUTPUTS['analyst']}{text}\n")
+    assert [each["phase"] for each in host.json("strata", "list")] == ["verify"]
+
+
+def test_a_title_that_begins_like_a_section_is_not_malformed(hosts):
+    run = start(host := hosts())
+    write(Path(work(host, run)["dispatches"][0]["output"]), "# Sources of honey\n" + OUTPUTS["researcher"])
+    assert host.json("strata", "status", run)["phase"] == "verify"
+
+
+def test_a_comment_in_a_code_block_does_not_cut_the_findings(hosts):
+    run = start(host := hosts())
+    work(host, run)
+    findings = "- agent 1: it misquotes\n```sh\n# the real command\nls\n```\n- agent 2: the file does not exist\n"
+    write(Path(work(host, run)["dispatches"][0]["output"]), f"## Checked\nAll.\n## Findings\n{findings}VERDICT: FIX\n")
+    assert [each["role"] for each in host.json("strata", "next", run)["dispatches"]] == ["researcher", "analyst"]
+
+
+def test_a_run_is_found_by_its_long_topic(hosts):
+    host, topic = hosts(), "Compare " + "heat pumps for an old stone house, " * 9
+    host.run("strata", "start", topic)
+    host.run("strata", "status", topic)

@@ -1,0 +1,218 @@
+"""A seeded simulation of the merge alone, with no disk. It is quick enough for many more seeds, and for wilder edits.
+
+    python -m tests.simulation.merge_simulation 0 100000     runs seeds 0 to 99,999, on all cores
+    python -m tests.simulation.merge_simulation 17           replays seed 17, telling each step
+
+One save may add, delete, correct and move several lines and sections. Records arrive in part and in any order,
+and plain files ahead of them. Afterwards the design's promises must hold.
+"""
+
+import random
+import sys
+from collections import Counter
+
+from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.document import Source, Write
+from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.sync.replica import ReplicaState
+from tests.simulation.seeds import main
+
+START = [["# Memory", ""], ["## Facts", ""], ["- done"], ["---"], ["## Log", ""], ["- done"]]
+
+
+class Machine:
+    """One agent's mirror and the plain file, each with the versions that it was given."""
+
+    def __init__(self, name, simulation):
+        self.name, self.simulation = name, simulation
+        self.document = LineDocument("MEMORY.md", self.pen, None, MARKDOWN)
+        self.mirror, self.plain = ReplicaState(), ReplicaState()
+        self.buffer = self.plain_file = None
+
+    def pen(self, record):
+        record.id, record.machine = f"{self.simulation.random.getrandbits(56):014x}", self.name
+
+    def lines(self):
+        return MARKDOWN.split(self.document.content(self.document.merged).decode())
+
+    def refresh(self):
+        self.document.review()
+        if not self.document.same(self.mirror.version, self.document.merged):
+            self.mirror.received(self.document.merged, self.simulation.time)
+
+    def save(self, lines):
+        write = Write(MARKDOWN.join(lines).encode(), self.mirror.candidates(self.mirror.version), agent="agent")
+        self.mirror.wrote(self.document.capture(write), self.simulation.time, 0)
+        self.buffer = None
+        self.refresh()
+
+    def write_plain(self):
+        data = self.document.content(self.document.merged)
+        self.plain_file = data, Stamp(digest_of(data), self.simulation.time * 10**10 + 1)
+        self.plain.received(self.document.merged, self.simulation.time)
+        self.document.announce(self.plain_file[1])
+
+    def receive_plain(self, data, stamp):
+        document, plain = self.document, self.plain
+        version = document.stamped_as(stamp) or (document.merged if document.holds(data, document.merged) else None)
+        write = Write(data, plain.candidates(plain.version), Source.UNKNOWN, "", stamp, stamp.mtime_ns)
+        plain.received(version or document.capture(write), self.simulation.time)
+        self.plain_file = data, stamp
+        self.refresh()
+
+    def receive(self, records):
+        for record in records:
+            self.document.add(record)
+        self.refresh()
+
+
+class Simulation:
+    def __init__(self, seed, tell=lambda *_: None):
+        self.random, self.tell, self.time = random.Random(seed), tell, 0
+        self.machines = [Machine(f"m{number}", self) for number in range(self.random.randint(2, 4))]
+        self.wanted, self.gone, self.either_way = Counter(), set(), set()
+        self.notes, self.sections = [], []
+        """The single lines that may still be changed, and the sections that may be moved."""
+
+    def run(self, steps=30):
+        self.set_up()
+        actions = {self.edit: 6, self.hold_buffer: 1, self.deliver: 4, self.deliver_plain: 2, self.decide: 1}
+        for self.time in range(1, steps + 1):
+            self.random.choices(list(actions), list(actions.values()))[0](*self.random.sample(self.machines, 2))
+        self.check()
+
+    def set_up(self):
+        first, blocks = self.machines[0], [*START, self.new_note(), self.new_note(), self.new_section()]
+        self.wanted.update(line for block in START for line in block)
+        first.save([line for block in blocks for line in block])
+        first.write_plain()
+        for machine in self.machines[1:]:
+            machine.receive(first.document.history.records.values())
+            machine.receive_plain(*first.plain_file)
+
+    def unique_line(self):
+        return f"- {self.random.getrandbits(40):010x} noted {self.random.getrandbits(40):010x}"
+
+    def new_note(self):
+        self.notes.append(line := self.unique_line())
+        self.wanted[line] += 1
+        return [line]
+
+    def new_section(self):
+        self.sections.append(section := [f"##{self.unique_line()[1:]}", "", "```", self.unique_line(), "```", ""])
+        self.wanted.update(section)
+        return section
+
+    def place(self, lines, block):
+        starts = [i for i, line in enumerate(lines) if line.startswith("## ") or line in self.notes]
+        at = self.random.choice([*starts, len(lines), len(lines)])
+        lines[at:at] = block
+
+    def edit(self, machine, _):
+        """A stale buffer is only added to: anything else has the bytes of undoing what it lacks."""
+        lines, gone = machine.buffer or machine.lines(), set(self.gone)
+        changes = [self.add_note, self.add_note, self.add_section]
+        if not machine.buffer:
+            changes += [self.delete, self.correct, self.move_note, self.move_section]
+        chosen = self.random.choices(changes, k=self.random.choice([1, 1, 2, 3]))
+        for change in chosen:
+            change(lines)
+        if lines != machine.lines():
+            self.tell(machine.name, *(change.__name__ for change in chosen), "stale" * bool(machine.buffer), lines)
+            machine.save(lines)
+            if set(chosen) != {self.delete}:
+                self.either_way |= self.gone - gone  # limit 2
+
+    def add_note(self, lines):
+        self.place(lines, self.new_note())
+
+    def add_section(self, lines):
+        self.place(lines, self.new_section())
+
+    def some_note(self, lines):
+        present = [note for note in self.notes if lines.count(note) == 1]
+        return self.random.choice(present) if present else None
+
+    def retire(self, note):
+        self.notes.remove(note)
+        self.gone.add(note)
+        del self.wanted[note]
+
+    def delete(self, lines):
+        if note := self.some_note(lines):
+            self.retire(note)
+            lines.remove(note)
+
+    def correct(self, lines):
+        if note := self.some_note(lines):
+            self.retire(note)
+            lines[lines.index(note)] = corrected = f"{note} (checked)"
+            self.wanted[corrected] += 1
+
+    def move_note(self, lines):
+        if note := self.some_note(lines):
+            lines.remove(note)
+            self.place(lines, [note])
+
+    def move_section(self, lines):
+        section = self.random.choice(self.sections)
+        if section[0] in lines and lines[(at := lines.index(section[0])) : at + len(section)] == section:
+            del lines[at : at + len(section)]
+            self.place(lines, section)
+
+    def hold_buffer(self, machine, _):
+        machine.buffer = machine.lines()
+
+    def deliver(self, source, target):
+        records = [r for r in source.document.history.records.values() if r.id not in target.document.history.records]
+        arrived = self.random.sample(records, round(len(records) * self.random.choice([0.5, 1, 1])))
+        self.tell("deliver", source.name, target.name, *(record.id[:4] for record in arrived))
+        target.receive(arrived)
+
+    def deliver_plain(self, source, target):
+        self.tell("deliver the plain file", source.name, target.name)
+        if not source.document.undecided() and not source.document.holds(source.plain_file[0], source.document.merged):
+            source.write_plain()
+        if source.plain_file[1].mtime_ns > target.plain_file[1].mtime_ns:
+            target.receive_plain(*source.plain_file)
+
+    def decide(self, machine, _):
+        """The journal is overdue, so the deletions that were seen are believed."""
+        self.tell("decide", machine.name)
+        machine.document.review(machine.document.undecided())
+        machine.refresh()
+
+    def settle(self):
+        for _ in range(12):
+            records = {key: r for machine in self.machines for key, r in machine.document.history.records.items()}
+            for machine in self.machines:
+                machine.receive(records.values())
+                self.decide(machine, None)
+            if all(len(machine.document.history.records) == len(records) for machine in self.machines):
+                return list(records.values())
+        raise AssertionError("the journal never went quiet")
+
+    def check(self):
+        records, newcomer = self.settle(), Machine("newcomer", self)
+        for record in self.random.sample(records, len(records)):
+            newcomer.document.add(record)
+        lines = newcomer.lines()
+        assert all(machine.lines() == lines for machine in self.machines), "the machines disagree"
+        found = Counter(lines) - Counter(self.either_way)
+        assert not self.wanted - found, f"lost: {self.wanted - found}"
+        assert not self.gone & found.keys(), f"brought back: {self.gone & found.keys()}"
+        assert not found - self.wanted, f"doubled: {found - self.wanted}"
+        assert not newcomer.document.conflicts(), "flagged, though no line was rewritten twice"
+
+
+def failure_of(seed, tell=lambda *_: None):
+    try:
+        Simulation(seed, tell).run()
+    except Exception as error:
+        return f"seed {seed}: {error!r}"[:300]
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main(failure_of, *map(int, sys.argv[1:])))

@@ -1,0 +1,57 @@
+import re
+
+import pytest
+
+from onemind_daemon.merge.infer import base as guess
+from onemind_daemon.merge.infer import revise as review
+from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.lines import slots, weave
+from tests.simulation import merge_simulation
+from tests.simulation.file_simulation import FileSimulation
+from tests.simulation.memory_simulation import Simulation
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_promises_hold(scratch, seed):
+    """Replay a failure with `python -m tests.simulation.memory_simulation SEED`."""
+    Simulation(scratch, seed).run()
+
+
+@pytest.mark.parametrize("seed", [*range(40), 100, 289, 540, 549, 662, 932, 1187, 2129])
+def test_no_file_is_lost_or_brought_back(scratch, seed):
+    """The large seeds each met a fault of their own. The simulation says how to replay one."""
+    FileSimulation(scratch, seed).run()
+
+
+@pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469, 19905, 26526])
+def test_the_promises_hold_in_the_merge_alone(seed):
+    """The large seeds each confuse one section's fences with another's, in a way of its own."""
+    merge_simulation.Simulation(seed).run()
+
+
+def test_a_seed_replays_exactly(scratch):
+    stories = [[], []]
+    for number, story in enumerate(stories):
+        Simulation(scratch / str(number), 7, lambda *words, story=story: story.append([*map(str, words)])).run()
+    assert stories[0] == stories[1]
+    assert len(stories[0]) > 50
+
+
+CHEAPEST = guess._cheapest
+BREAKAGES = {
+    "a stale save deletes what it never saw": (
+        (guess, "_cheapest", lambda lines, bases, *rest: CHEAPEST(lines, bases[-1:], *rest)),
+        "lost",
+    ),
+    "a line that was seen twice stays two": ((review.Reviewer, "fixes", lambda *_: ()), "doubled"),
+    "a deletion has no effect": ((weave.Weave, "deletions", lambda *_: {}), "brought back|unflagged"),
+    "lines stand in their order of arrival": ((slots.Slot, "sibling_key", lambda slot, _: slot.rank), "quiet|MEMORY"),
+    "rival rewrites are not flagged": ((LineDocument, "_merge_conflicts", lambda _: []), "unflagged"),
+}
+
+
+@pytest.mark.parametrize("breakage", BREAKAGES)
+def test_it_catches_a_broken_merge(monkeypatch, breakage):
+    patch, symptom = BREAKAGES[breakage]
+    monkeypatch.setattr(*patch)
+    assert any(re.search(symptom, failure) for failure in filter(None, map(Simulation.failure_of, range(40))))

@@ -1,0 +1,29 @@
+import pytest
+
+from onemind_daemon.merge.whole.document import WholeDocument
+from onemind_daemon.sync.skills.apply import Skills
+from tests.simulation.skill_simulation import SkillSimulation
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_skill_or_switch_is_lost(scratch, seed):
+    """Replay a failure with `python -m tests.simulation.skill_simulation SEED`."""
+    SkillSimulation(scratch, seed).run()
+
+
+BREAKAGES = {
+    "rival scripts are not flagged": ((WholeDocument, "_merge_conflicts", lambda _: []), "lost"),
+    "deleting a script has no effect": (
+        (WholeDocument, "remove", lambda document, *_: document.merged),
+        "brought back",
+    ),
+    "deleting a folder switches nothing off": ((Skills, "_is_missing", lambda *_: False), "switch undone"),
+    "a disabled skill stays in the workspace": ((Skills, "_withdraw", lambda *_: None), "misplaced"),
+}
+
+
+@pytest.mark.parametrize("breakage", BREAKAGES)
+def test_it_catches_a_broken_engine(monkeypatch, breakage):
+    patch, symptom = BREAKAGES[breakage]
+    monkeypatch.setattr(*patch)
+    assert any(symptom in failure for failure in filter(None, map(SkillSimulation.failure_of, range(2, 40))))

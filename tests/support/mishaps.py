@@ -1,0 +1,31 @@
+"""Things that happen to a machine, and ways to look at what it has published."""
+
+import json
+import time
+
+from onemind_daemon.store.segments import unpacked
+from tests.support.command import write
+from tests.support.world import files_in, read
+
+
+def lose_database(host, name="state.db"):
+    for file in host.home.glob(f"{name}*"):
+        file.unlink()
+
+
+def holding(folder, text):
+    return [name for name in files_in(folder) if text.encode() in unpacked(name, (folder / name).read_bytes())]
+
+
+def days_later(monkeypatch, days):
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + days * 86_400)
+
+
+def call(host, agent, tool, channel="console", **arguments):
+    question = {"version": 1, "ask": "call", "workspace": str(host.user / agent), "channel": channel}
+    done = host.run("hook", stdin=json.dumps(question | {"tool": tool, "arguments": arguments}), expect=None)
+    return done.stdout + done.stderr
+
+
+def set_in_manifest(host, **keys):
+    write(host.store / "manifest.json", json.dumps(json.loads(read(host.store / "manifest.json")) | keys))
