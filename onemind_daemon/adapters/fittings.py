@@ -1,6 +1,5 @@
 """What connects a framework to OneMind: a plugin's files, and entries in the framework's own settings."""
 
-import codecs
 import contextlib
 import json
 import re
@@ -93,8 +92,7 @@ class Fitting(ABC):
 def _spelt_like(original: bytes, text: str) -> bytes:
     """In the original's encoding. Each line that stays keeps its own line end."""
     before, style = decode(original)
-    codec = "utf-16" if style.mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "latin-1"
-    old_ends = _LINE_END.findall(original.decode(codec))
+    old_ends = _LINE_END.findall(original.decode(style.codec, "replace"))
     if set(old_ends) <= {style.newline}:
         return style.encode(text)
     *lines, unended = text.split("\n")

@@ -1,16 +1,38 @@
-"""Text as editors really save it: byte-order marks, Windows line ends, stray bytes."""
+"""Text is UTF-8, or what its byte-order mark says, and holds no NUL. Its line ends may be of any kind."""
 
 import codecs
 import re
 
 from msgspec import Struct
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+from onemind_daemon.text.lenient_json import Unparsable
 
-# A byte that is not UTF-8 is carried as a private-use character, which JSON can hold and a surrogate cannot.
-_TO_PRIVATE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
-_FROM_PRIVATE = {private: escape for escape, private in _TO_PRIVATE.items()}
-_PRIVATE = re.compile("[\U0010fe80-\U0010feff]")
+SAVE_AS_UTF8 = "Correct that line, and save the file as UTF-8."
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16, whose mark it begins with
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+# Format 1 let bytes that are no text into the journal, as private-use characters. They are still given back.
+_STRAY_BYTES = 0x10FE00
+_AS_BYTES = {_STRAY_BYTES + byte: 0xDC00 + byte for byte in range(0x80, 0x100)}
+_NO_TEXT = re.compile("[\0\U0010fe00-\U0010feff]")
+
+
+def _as_stray_byte(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(_STRAY_BYTES + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("stray-bytes", _as_stray_byte)
+
+
+class NotText(Unparsable):
+    pass
 
 
 class Style(Struct, frozen=True):
@@ -19,21 +41,36 @@ class Style(Struct, frozen=True):
     mark: bytes = b""
     newline: str = "\n"
 
+    @property
+    def codec(self) -> str:
+        return _MARKS.get(self.mark, "utf-8")
+
     def encode(self, text: str) -> bytes:
         text = text.replace("\n", self.newline)
-        codec = _MARKS.get(self.mark, "utf-8")
-        if codec == "utf-8" and not text.isascii() and _PRIVATE.search(text):
-            return self.mark + text.translate(_FROM_PRIVATE).encode(errors="surrogateescape")
-        return self.mark + text.encode(codec)
+        if self.codec == "utf-8" and not text.isascii() and _NO_TEXT.search(text):
+            return self.mark + text.translate(_AS_BYTES).encode(errors="surrogateescape")
+        return self.mark + text.encode(self.codec)
+
+
+def require_text(data: bytes) -> str:
+    """For bytes that come from outside. Raises NotText, with the first line that is none."""
+    text = decode(data)[0]
+    if fault := flaw_in(text):
+        raise fault
+    return text
+
+
+def flaw_in(text: str) -> NotText | None:
+    if (text.isascii() and "\0" not in text) or not (found := _NO_TEXT.search(text)):
+        return None
+    reason = "it holds a NUL byte, as PowerShell's >> writes them" if found[0] == "\0" else "it is not UTF-8 text"
+    return NotText(reason, text.count("\n", 0, found.start()) + 1)
 
 
 def decode(data: bytes) -> tuple[str, Style]:
+    """For bytes that have passed `require_text`, or that history holds. Every line end becomes a newline."""
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    try:
-        text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"))
-    except UnicodeDecodeError:
-        mark = mark if mark == codecs.BOM_UTF8 else b""
-        text = data[len(mark) :].decode(errors="surrogateescape").translate(_TO_PRIVATE)
+    text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "stray-bytes")
     if "\r" not in text:
         return text, Style(mark)
     if "\n" not in text:
