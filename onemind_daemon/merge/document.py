@@ -105,6 +105,11 @@ class Document(ABC):
         return bool(self._mode and self._mode.executable)
 
     @property
+    def forgotten(self) -> set[str]:
+        """The ids of the lines and records that `forget` has named."""
+        return {name for forget in self.forgets for name in forget.erased}
+
+    @property
     def is_new(self) -> bool:
         return len(self.history.records) <= 1
 
@@ -198,13 +203,21 @@ class Document(ABC):
         """Whether `data` is that version, however it is spelt."""
 
     @abstractmethod
+    def accounts_for(self, data: bytes, version: Version) -> bool:
+        """Whether history can give `data` back as that version, but for what `forget` erased on purpose."""
+
+    @abstractmethod
+    def has_expired(self, version: Version) -> bool:
+        """Whether retention, and not `forget`, has erased some of that version's text."""
+
+    @abstractmethod
     def capture(self, write: Write) -> Version:
         """Records a write, and returns the version that it is."""
 
-    def capture_copy(self, write: Write) -> None:
-        """Records a conflict copy, unless the journal explains it."""
-        if not (write.stamp and self.stamped_as(write.stamp)):
-            self.capture(write)
+    def capture_copy(self, write: Write) -> Version:
+        """Records a conflict copy, unless the journal explains it. Returns the version that it is or repeats."""
+        known = self.stamped_as(write.stamp) if write.stamp else None
+        return known or self.capture(write)
 
     @abstractmethod
     def same(self, one: Version, other: Version) -> bool:

@@ -18,8 +18,9 @@ from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.unedited import Unedited
 from onemind_daemon.merge.lines.versions import Versions
 from onemind_daemon.merge.lines.weave import Weave
-from onemind_daemon.merge.records import Kind, Pen, Record, Run, Version
+from onemind_daemon.merge.records import ERASED, Kind, Pen, Record, Run, Version
 from onemind_daemon.text.encoding import Style, decode
+from onemind_daemon.text.lenient_json import Unparsable
 
 _encoded = lru_cache(maxsize=1)(Style.encode)
 """Replicas mostly share one style, and are written one after another."""
@@ -84,6 +85,33 @@ class LineDocument(Document):
             return data is None and not self._exists(version)
         text, wanted = decode(data)[0], self._text(version)
         return text == wanted or self.grammar.join(self.grammar.split(text)) == wanted
+
+    def accounts_for(self, data: bytes, version: Version) -> bool:
+        try:
+            return self.holds(data, version) or self._holds_but_for_forgotten(data, version)
+        except Unparsable:
+            return False
+
+    def _holds_but_for_forgotten(self, data: bytes, version: Version) -> bool:
+        """Nothing is left of a forgotten line, so any one line of `data` can stand for it."""
+        if not (erased := self._erased(version)) or self.has_expired(version):
+            return False
+        ours = self.grammar.split(decode(data)[0])
+        if self.grammar is MARKDOWN:
+            known = self._lines(version)
+            return len(ours) == len(known) and all(old in (new, ERASED) for new, old in zip(ours, known, strict=True))
+        left = set(self.grammar.split(self._text(version)))  # the manifest's text leaves erased keys out
+        return left.issubset(ours) and len(ours) - len(left) <= len(erased)
+
+    def has_expired(self, version: Version) -> bool:
+        return any(self.weave.forgotten.isdisjoint(self.weave.line(slot)) for slot in self._erased(version))
+
+    def _erased(self, version: Version) -> list[str]:
+        """Hidden lines count too: in the manifest, erased lines look like one repeated key."""
+        if ERASED not in self._lines(version):
+            return []
+        lines = self.versions.get(version)
+        return [slot for slot in (*lines.slots, *dict(lines.hidden)) if self.weave.slots[slot].text == ERASED]
 
     def same(self, one: Version, other: Version) -> bool:
         if one == other or self._unedited:

@@ -24,7 +24,7 @@ class Cutoffs(Struct, frozen=True):
 
 
 def erase_forgotten(journal: Journal, document: Document) -> None:
-    names = {name for forget in document.forgets for name in forget.erased}
+    names = document.forgotten
     if isinstance(document, LineDocument):
         names = {member for name in names for member in document.weave.line(name)}
     if _erase(journal, document, list(document.history.records.values()), names) and layout.skill_of(document.path):

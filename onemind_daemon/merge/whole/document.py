@@ -1,7 +1,7 @@
 """Files that are not merged: scripts, settings, binaries. Rival versions are a conflict."""
 
 from onemind_daemon.merge.disputes import Conflict, Side
-from onemind_daemon.merge.document import Blobs, Document, Source, Write
+from onemind_daemon.merge.document import Blobs, ContentMissing, Document, Source, Write
 from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.winners import Standing
 
@@ -34,6 +34,22 @@ class WholeDocument(Document):
     def holds(self, data: bytes | None, version: Version) -> bool:
         return self._digest(version) == ("" if data is None else digest_of(data))
 
+    def accounts_for(self, data: bytes, version: Version) -> bool:
+        if not self.holds(data, version):
+            return False
+        try:
+            return self._is_forgotten(self._digest(version)) or self.content(version) == data
+        except ContentMissing:
+            return False
+
+    def has_expired(self, version: Version) -> bool:
+        shown = self._standing.at(version)[:1]
+        return any(write.is_erased and not self._is_forgotten(write.digest) for write in shown)
+
+    def _is_forgotten(self, digest: str) -> bool:
+        records = self.history.records
+        return any(records[name].digest == digest for name in self.forgotten if name in records)
+
     def base_of(self, write: Write) -> Version:
         if not write.candidates and not self._digest(self.merged):
             return self.merged
@@ -47,12 +63,16 @@ class WholeDocument(Document):
         record.replaces, record.additive = self._shown(record.base), write.source is Source.COPY
         return Version((self.append(self.with_content(record, write.data)).id,), written=True)
 
-    def capture_copy(self, write: Write) -> None:
+    def capture_copy(self, write: Write) -> Version:
         """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
         settled = {old for change in self._standing.changes if not change.is_anonymous for old in change.replaces}
         settled |= self.standing()
-        if digest_of(write.data) not in {change.digest for change in self._standing.changes if change.id in settled}:
-            self.capture(write)
+        digest = digest_of(write.data)
+        if repeated := [
+            change for change in self._standing.changes if change.id in settled and change.digest == digest
+        ]:
+            return Version((max(repeated, key=lambda change: (not change.is_erased, change.order)).id,), written=True)
+        return self.capture(write)
 
     def same(self, one: Version, other: Version) -> bool:
         return self._shown(one) == self._shown(other)
