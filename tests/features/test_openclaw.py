@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from onemind_daemon.text import json5
+from onemind_daemon.text.lenient_json import parse_object
 from onemind_daemon.tools.requests import TOOLS
 from tests.support.command import write, write_skill
 from tests.support.world import read
@@ -96,7 +96,7 @@ def test_a_broken_list_of_agents_is_named(host, state):
 def test_the_plugin_leaves_with_the_last_agent(host, state):
     adopt(host)
     host.run("agent", "remove", "support")
-    plugins = json5.load(read(state / "openclaw.json"))["plugins"]
+    plugins = parse_object(read(state / "openclaw.json"), foreign=True)["plugins"]
     assert (plugins["allow"], plugins["entries"]["onemind"]["enabled"]) == (["telegram", "onemind"], True)
     declared = json.loads(read(state / "extensions/onemind/openclaw.plugin.json"))
     assert {*declared["contracts"]["tools"]} == {*declared["toolMetadata"]} == {*TOOLS} - {"memory_search"}

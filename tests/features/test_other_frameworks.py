@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from onemind_daemon.text import json5
+from onemind_daemon.text.lenient_json import parse_object
 from tests.support.command import write, write_skill
 from tests.support.world import read
 
@@ -50,7 +50,7 @@ def attach_again(host, framework, name=None, folder=None):
 
 def settings(file):
     text = file.read_text("utf-8-sig")
-    return tomllib.loads(text) if file.suffix == ".toml" else json5.load(text)
+    return tomllib.loads(text) if file.suffix == ".toml" else parse_object(text, foreign=True)
 
 
 def servers(host, framework):

@@ -7,9 +7,9 @@ from typing import Any
 
 from onemind_daemon.adapters.fittings import Fitting
 from onemind_daemon.store.home import absolute
-from onemind_daemon.text import json5
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.json_edits import drop, put, value_at
+from onemind_daemon.text.lenient_json import parse_object
 
 NAME = "openclaw.json"
 PLUGIN = "onemind"
@@ -48,7 +48,7 @@ def workspaces(state: Path) -> dict[str, Path]:
 
 
 def _read(file: Path) -> Any:
-    return _with_includes(json5.load(decode(file.read_bytes())[0]), file.parent)
+    return _with_includes(parse_object(decode(file.read_bytes())[0], foreign=True), file.parent)
 
 
 def _with_includes(value: Any, folder: Path) -> Any:
@@ -72,14 +72,14 @@ class EnabledPlugin(Fitting):
     """An entry that is there already stays as it is: the user may have switched the plugin off."""
 
     def added_to(self, text: str) -> str:
-        config = json5.load(text)
+        config = parse_object(text, foreign=True)
         if not value_at(config, _ENTRY, {}):
             text = put(text, _ENTRY, {"enabled": True, "hooks": {"allowConversationAccess": True}})
         allowed = value_at(config, _ALLOWED, [])
         return put(text, (*_ALLOWED, len(allowed)), PLUGIN) if allowed and PLUGIN not in allowed else text
 
     def taken_from(self, text: str) -> str:
-        config = json5.load(text)
+        config = parse_object(text, foreign=True)
         if value_at(config, _ENTRY, {}):
             text = drop(text, _ENTRY)
         allowed = value_at(config, _ALLOWED, [])

@@ -10,13 +10,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from onemind_daemon.adapters.fittings import Fitting
-from onemind_daemon.text import json5
 from onemind_daemon.text.json_edits import Keys, drop, put, value_at
+from onemind_daemon.text.lenient_json import parse_object
 
 _SERVER = "onemind"
 _START = ("hooks", "SessionStart")
 _OUR_TABLE = re.compile(rf"^[ \t]*\[mcp_servers\.{_SERVER}[.\]].*(?:(?:\s|#.*)*+(?!\[).+)*", re.MULTILINE)
 """From its header to its last line that is not a comment."""
+
+
+def _setting(text: str, keys: Keys, default: Any) -> Any:
+    return value_at(parse_object(text, foreign=True), keys, default)
 
 
 def _appended(text: str, part: str) -> str:
@@ -96,7 +100,7 @@ class JsonServer(_Server):
     _KEYS = ("mcpServers", _SERVER)
 
     def added_to(self, text: str) -> str:
-        self._require_free(entry := value_at(json5.load(text), self._KEYS, {}))
+        self._require_free(entry := _setting(text, self._KEYS, {}))
         if not entry:
             return put(text, self._KEYS, self._launch)
         for key, value in self._launch.items():
@@ -104,7 +108,7 @@ class JsonServer(_Server):
         return text
 
     def taken_from(self, text: str) -> str:
-        return drop(text, self._KEYS) if self._holds_ours(value_at(json5.load(text), self._KEYS, {})) else text
+        return drop(text, self._KEYS) if self._holds_ours(_setting(text, self._KEYS, {})) else text
 
 
 @dataclass(frozen=True)
@@ -156,7 +160,7 @@ def _without_our_tables(text: str) -> str:
 @dataclass(frozen=True)
 class StartHook(_Call):
     def added_to(self, text: str) -> str:
-        groups, line = value_at(json5.load(text), _START, []), _shell_line(self.command)
+        groups, line = _setting(text, _START, []), _shell_line(self.command)
         if not (hooks := _briefing_hooks(groups)):
             return put(text, (*_START, len(groups)), {"hooks": [{"type": "command", "command": line}]})
         if not all(map(self._is_ours, hooks.values())):
@@ -164,7 +168,7 @@ class StartHook(_Call):
         return put(text, (*next(iter(hooks)), "command"), line)
 
     def taken_from(self, text: str) -> str:
-        groups = value_at(json5.load(text), _START, [])
+        groups = _setting(text, _START, [])
         for keys, words in reversed(_briefing_hooks(groups).items()):
             if self._is_ours(words):
                 text = drop(text, keys if len(groups[keys[2]]["hooks"]) > 1 else keys[:3])
