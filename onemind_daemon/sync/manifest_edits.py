@@ -8,7 +8,8 @@ from onemind_daemon.store import manifest
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.sync.context import Context
-from onemind_daemon.text.lenient_json import Unparsable
+from onemind_daemon.text.json_edits import updated
+from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 
 def in_force(context: Context) -> Manifest:
@@ -26,7 +27,7 @@ def in_force(context: Context) -> Manifest:
         message = f"Edits from several machines merged into a manifest that is not valid: {error}."
         context.report("manifest", MANIFEST, message, "Correct it. Until then the last good manifest is in force.")
         return _last_good(context)
-    database.note("manifest", data.decode())
+    database.note("manifest", json.dumps(parse_object(data.decode())))  # its readers take no comments
     database.note("manifest as of", records)
     return parsed
 
@@ -36,11 +37,11 @@ def _last_good(context: Context) -> Manifest:
 
 
 def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
-    """Keys that this version does not know stay as they are."""
+    """Comments, and keys that this version does not know, stay as they are."""
     document = context.journal.document(MANIFEST)
-    content = json.loads(document.content(document.merged) or manifest.EMPTY)
-    change(content)
-    document.overwrite(json.dumps(content, ensure_ascii=False).encode())
+    text = (document.content(document.merged) or manifest.EMPTY).decode()
+    change(content := parse_object(text))
+    document.overwrite(updated(text, content).encode())
 
 
 def entry_of(content: dict[str, Any], agent: str) -> dict[str, Any]:

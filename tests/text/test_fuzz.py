@@ -25,6 +25,7 @@ HEADER = (
     "---\nname: pdf\ndescription: >-\n  Use when: x\nowner: ann\nmetadata:\n  tags: [a, b]\n---\n# Body\n- {HOME}\n"
 )
 MANIFEST = '{"version": 1, "agents": {"a": {"skills": ["x"], "access": "full"}}, "ignore": ["a/**"], "bridge": {}} // c'
+COMMENTED = '// a\n{ // b\n"x": [1, /* c */ {"z": 1, // d\n"y": []}\n// e\n], /* f\n */ "w": {/* g */}}\n/* h */'
 SPLINTERS = [*"\n\r\t\0:-#'\"[]{}&*!|>%\\/,§ ", "\ufeff", "---\n", "周", "1e999", "null", "<!-- ", " -->", "&a ", "*a"]
 
 
@@ -79,6 +80,7 @@ def worker_output(data):
     ("parser", "sample"),
     [
         (manifest, MANIFEST),
+        (manifest, COMMENTED),
         (skill, HEADER),
         (team_file, HEADER),
         (views, HEADER + "<!-- notes:auto -->\nx\n<!-- /notes:auto -->\na\n§\nb"),

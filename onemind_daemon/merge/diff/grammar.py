@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Protocol
+
+import msgspec
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.text.json_comments import Comment, canonical, comments_of, with_comments
 from onemind_daemon.text.lenient_json import parse_object
 
-_to_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_COMMENT = "// "
 
 Entry = tuple[str, range]
 """A key that may stand only once in a file, and the lines that hold it."""
@@ -81,20 +85,26 @@ class Markdown:
 
 
 class JsonKeys:
-    """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key."""
+    """One line for each value, as `key path <tab> value`. A list is a set: its items are part of the key.
+
+    A comment is a line too, and all of it is key: the same comment stands once, and different ones never conflict.
+    """
 
     def split(self, text: str) -> list[str]:
         return list(_lines_of(text))
 
     def join(self, lines: Lines) -> str:
         root: dict[str, Any] = {}
+        comments = []
         for line in lines:
             try:
-                path, value = json.loads("[" + line.replace("\t", ",") + "]")
-                _insert(root, path, value)
+                if line.startswith(_COMMENT):
+                    comments.append(msgspec.json.decode(line.removeprefix(_COMMENT), type=Comment))
+                else:
+                    _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
             except (ValueError, TypeError, LookupError, AttributeError):
                 continue  # beneath a key that has since been given another type
-        return json.dumps(root, indent=2, ensure_ascii=False) + "\n"
+        return with_comments(root, comments)
 
     def entries(self, lines: Lines) -> Iterator[Entry]:
         return ((_key(line), range(i, i + 1)) for i, line in enumerate(lines))
@@ -102,7 +112,7 @@ class JsonKeys:
     def replaces(self, old: str, new: str, alone: bool) -> bool:
         """Another value for the key or, in an agent's list, one skill in place of another."""
         before, after = (key.partition(', "skills", [')[0] + key[-2:] for key in (_key(old), _key(new)))
-        return before == after
+        return before == after and not old.startswith(_COMMENT)
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
         return self.replaces(old, new, alone=False)
@@ -115,7 +125,16 @@ class JsonKeys:
 
 @lru_cache(maxsize=1)  # one visit compares the same text with several versions
 def _lines_of(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_flatten([], parse_object(text))))
+    """A comment's line comes before that of its member, or of the list item that it lies in."""
+    comments: dict[str, list[str]] = {}
+    for comment in comments_of(text):
+        depth = next((n for n, step in enumerate(comment.path, 1) if isinstance(step, list)), None)
+        line = _COMMENT + canonical(msgspec.structs.astuple(comment))
+        comments.setdefault(canonical(comment.path[:depth]), []).append(line)
+    lines = comments.pop("[]", [])
+    for line in _flatten([], parse_object(text)):
+        lines += *comments.pop(_key(line), ()), line
+    return tuple(dict.fromkeys(chain(lines, *comments.values())))
 
 
 def _flatten(path: list[Any], value: object) -> Iterator[str]:
@@ -132,7 +151,7 @@ def _flatten(path: list[Any], value: object) -> Iterator[str]:
 
 
 def _line(path: list[Any], value: object) -> str:
-    return f"{_to_json(path)}\t{_to_json(value)}"
+    return f"{canonical(path)}\t{canonical(value)}"
 
 
 def _key(line: str) -> str:
