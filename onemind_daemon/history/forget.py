@@ -1,6 +1,5 @@
 """Removing a secret from the files and from their history, on every machine."""
 
-import contextlib
 import json
 from dataclasses import dataclass
 
@@ -72,11 +71,19 @@ def _forget_in(document: Document, spellings: list[bytes]) -> bool:
     for record in document.history.records.values():
         for run in record.runs:
             erased += [run.slot(i) for i, text in enumerate(run.lines) if any(s in text.encode() for s in spellings)]
-        with contextlib.suppress(ContentMissing):
-            if any(spelling in (document.saved(record) or b"") for spelling in spellings):
-                erased.append(record.id)
+    for record, data in document.contents.read_all():  # in full, since a difference may hold only half a secret
+        parts = record.difference.parts if record.difference else ()
+        texts = [data] if data else [part.encode() for part in parts if isinstance(part, str)]
+        if any(spelling in text for spelling in spellings for text in texts):
+            erased.append(record.id)
     if erased:
-        if (data := document.content(document.merged)) is not None:
+        try:
+            data = document.content(document.merged)
+        except ContentMissing:
+            raise Refusal(
+                f"{document.path} holds it, and has not arrived whole.", "Wait for the sync client."
+            ) from None
+        if data is not None:
             for spelling in spellings:
                 data = data.replace(spelling, b"[forgotten]")
             document.overwrite(data)

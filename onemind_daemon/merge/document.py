@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice, permutations
-from typing import Protocol
 
-from onemind_daemon.merge.disputes import Conflict, Disputes
+from msgspec.structs import replace
+
+from onemind_daemon.merge.differences import Blobs, Contents
+from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.graph import History
-from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version, digest_of
-
-_LARGEST_INLINE = 256 * 1024
+from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
 
 
 class Source(Enum):
@@ -54,14 +54,7 @@ class Write:
 
 
 class ContentMissing(Exception):
-    """A record is here, but the blob with its content is not yet."""
-
-
-class Blobs(Protocol):
-    def keep(self, data: bytes) -> None: ...
-
-    def fetch(self, digest: str) -> bytes:
-        """Raises ContentMissing."""
+    """A record is here, but its content cannot be had: a blob has not arrived, or a difference is damaged."""
 
 
 class Document(ABC):
@@ -70,7 +63,7 @@ class Document(ABC):
         self.history = History()
         self.disputes = Disputes(path, self.history)
         self.forgets: list[Record] = []
-        self._blobs = blobs
+        self.contents = Contents(self.history.records, blobs)
         self.stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
         self.pen = pen
@@ -147,16 +140,19 @@ class Document(ABC):
 
     def with_content(self, record: Record, data: bytes | None) -> Record:
         if data is not None:
-            record.digest, record.text = digest_of(data), _inline(data)
-            if record.text is None:
-                self._blobs.keep(data)
+            self.contents.store(record, data, self._difference_bases())
         return record
+
+    def _difference_bases(self) -> list[Record]:
+        return []
 
     def saved(self, record: Record) -> bytes | None:
         """The content of a hold, or of a whole file's write. None for a deletion."""
-        if record.text is not None:
-            return record.text.encode()
-        return self._blobs.fetch(record.digest) if record.digest else None
+        if not record.digest:
+            return None
+        if (data := self.contents.read(record)) is None:
+            raise ContentMissing(record.digest)
+        return data
 
     def overwrite(self, data: bytes | None, agent: str = "") -> None:
         """A change that a command makes to the merged file, with nothing to guess."""
@@ -173,7 +169,12 @@ class Document(ABC):
 
     def conflicts(self) -> list[Conflict]:
         found = [*self._merge_conflicts(), *self.disputes.conflicts()]
-        return sorted((conflict for conflict in found if not self.disputes.is_closed(conflict)), key=lambda c: c.id)
+        still_open = sorted((c for c in found if not self.disputes.is_closed(c)), key=lambda c: c.id)
+        return [replace(conflict, sides=list(map(self._with_text, conflict.sides))) for conflict in still_open]
+
+    def _with_text(self, side: Side) -> Side:
+        data = self.contents.read(side.record) if side.record.difference else None
+        return replace(side, text=data.decode(errors="replace")) if data else side
 
     def has_beaten_removal(self, since: float) -> bool:
         """Whether the file stands against a recent deletion: in a conflict, or after opposite verdicts."""
@@ -240,10 +241,3 @@ class Document(ABC):
 
 def version_of(stamped: Record) -> Version:
     return Version(stamped.parents) if stamped.kind == Kind.PUT else Version((stamped.id,), written=True)
-
-
-def _inline(data: bytes) -> str | None:
-    try:
-        return data.decode() if len(data) <= _LARGEST_INLINE and b"\0" not in data else None
-    except UnicodeDecodeError:
-        return None

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from onemind_daemon.merge.diff.align import Lines, align, is_subsequence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
-from onemind_daemon.merge.document import Blobs, Candidate, Document, Source, Write
+from onemind_daemon.merge.document import Candidate, Document, Source, Write
 from onemind_daemon.merge.infer.base import Base, Guess, guess_base
 from onemind_daemon.merge.infer.duplicates import find_twins
 from onemind_daemon.merge.infer.revise import Reviewer

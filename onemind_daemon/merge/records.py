@@ -94,6 +94,14 @@ class Run(Struct, frozen=True, omit_defaults=True):
         return [f"{self.id}.{index}" for index in range(len(self.lines))]
 
 
+class Difference(Struct, frozen=True):
+    """A whole file's content, told from that of the record `base`."""
+
+    base: str
+    parts: tuple[str | tuple[int, int], ...]
+    """In order: new text, or the start and end of some bytes of the base."""
+
+
 class Record(Struct, omit_defaults=True, kw_only=True):
     """One change to one file. Unknown kinds and fields are carried along and have no effect."""
 
@@ -123,7 +131,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
 
     digest: str = ""
     text: str | None = None
-    """A whole file's content; without it, the content is the blob named by `digest`."""
+    """A whole file's content. Without it or a difference, the content is the blob named by `digest`."""
+    difference: Difference | None = None
     replaces: tuple[str, ...] = ()
 
     executable: bool = False

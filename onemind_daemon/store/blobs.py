@@ -1,11 +1,12 @@
 """The content of large and binary files, by digest."""
 
+import contextlib
+import os
 import re
 from pathlib import Path
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.disk.writing import write_own
-from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.machines import machine_folders
 
@@ -19,17 +20,32 @@ class BlobStore:
         if _read(self._local, digest := digest_of(data)) is None:
             write_own(self._local / digest, data, 0o600)
 
-    def fetch(self, digest: str) -> bytes:
-        for folder in [self._local, *(machine / "blobs" for machine in machine_folders(self._store))]:
-            if (data := _read(folder, digest)) is not None:
-                return data
-        raise ContentMissing(digest)
+    def _published(self) -> list[Path]:
+        return [machine / "blobs" for machine in machine_folders(self._store)]
 
-    def publish(self, digest: str, machine_folder: Path) -> None:
+    def find(self, digest: str) -> bytes | None:
+        copies = (_read(folder, digest) for folder in [self._local, *self._published()])
+        return next((data for data in copies if data is not None), None)
+
+    def digests(self) -> set[str]:
+        names: set[str] = set()
+        for folder in [self._local, *self._published()]:
+            with contextlib.suppress(OSError):
+                names.update(os.listdir(folder))
+        return names
+
+    def secure(self, data: bytes, machine_folder: Path) -> None:
+        """Makes sure that this machine and the store have these bytes, before their other source is erased."""
+        self.keep(data)
+        digest = digest_of(data)
+        if all(_read(folder, digest) is None for folder in self._published()):
+            self.publish(digest, machine_folder, durable=True)
+
+    def publish(self, digest: str, machine_folder: Path, durable: bool = False) -> None:
         folder = machine_folder / "blobs"
         if _read(folder, digest) is None and (data := _read(self._local, digest)) is not None:
             folder.mkdir(exist_ok=True)
-            write_own(folder / digest, data, durable=False)
+            write_own(folder / digest, data, durable=durable)
 
     def drop(self, digest: str, machine_folder: Path) -> None:
         for folder in (self._local, machine_folder / "blobs"):

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from onemind_daemon.merge.differences import is_big_text
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Record
@@ -27,12 +28,13 @@ def erase_forgotten(journal: Journal, document: Document) -> None:
     names = document.forgotten
     if isinstance(document, LineDocument):
         names = {member for name in names for member in document.weave.line(name)}
+    _cut_chains(journal, document, names)  # where this machine cannot, the difference's writer will
     if _erase(journal, document, list(document.history.records.values()), names) and layout.skill_of(document.path):
         search_index.discard(journal.home)
 
 
-def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: Cutoffs) -> None:
-    """Erases from this machine's own records what was deleted or replaced for good, long ago."""
+def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: Cutoffs) -> bool:
+    """Erases what was deleted or replaced for good, long ago. Returns False if some of it has to wait."""
     records = document.history.records
     final = [r for r in records.values() if r.time < cutoffs.final and r.kind in (Kind.EDIT, Kind.REMOVE)]
     settled = [record for record in records.values() if record.time < cutoffs.revocable]
@@ -41,9 +43,35 @@ def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: 
         lines = [*(slot for record in final for slot in record.deleted), *_lines_deleted_by(settled, document)]
         names |= {member for slot in lines for member in document.weave.line(slot)}
     elif isinstance(document, WholeDocument):
-        changes = [*final, *(record for record in settled if record.kind == Kind.SEEN)]
-        names |= {replaced for record in changes for replaced in record.replaces} - document.standing()
-    _erase(journal, document, [record for record in records.values() if record.id in own], names)
+        names |= _writes_replaced_by(final, settled, document)
+        # Any machine may hold a blob of another's big text, and lets go of it along with its copy of the record.
+        own = own | {r.id for r in records.values() if r.digest and (r.text is None or is_big_text(r.text.encode()))}
+    needed = _cut_chains(journal, document, names)
+    _erase(journal, document, [record for record in records.values() if record.id in own], names - needed)
+    return not needed
+
+
+def _writes_replaced_by(final: list[Record], settled: list[Record], document: WholeDocument) -> set[str]:
+    """A machine that is away may have stored a difference from a big text, so that waits until all are heard from."""
+    records, for_good = document.history.records, document.superseded_by(settled)
+    replaced = {old for record in final for old in record.replaces if old in records} - document.standing()
+    return for_good | {old for old in replaced - for_good if not document.contents.may_be_base(records[old])}
+
+
+def _cut_chains(journal: Journal, document: Document, names: set[str]) -> set[str]:
+    """Gives a full copy to each version that stays and is a difference from one that goes.
+
+    Returns the records that are still needed, by a version that cannot be read here yet.
+    """
+    records, needed = document.history.records, set[str]()
+    going = {name for name in names if name in records and not records[name].is_erased}
+    for record in records.values() if going else ():
+        if record.difference and record.difference.base in going and record.id not in going:
+            if (data := document.contents.read(record)) is not None:
+                journal.secure_blob(data)
+            else:
+                needed.update(link.id for link in document.contents.chain(record))
+    return needed
 
 
 def _lines_deleted_by(records: list[Record], document: LineDocument) -> list[str]:
@@ -63,7 +91,7 @@ def _holds_closed_by(records: list[Record], document: Document) -> set[str]:
 
 def _erase(journal: Journal, document: Document, records: list[Record], names: set[str]) -> bool:
     """Returns whether there was anything left to erase."""
-    erased = False
+    erased, digests = False, set()
     for record in records:
         lines = [
             (number, index)
@@ -77,7 +105,9 @@ def _erase(journal: Journal, document: Document, records: list[Record], names: s
             journal.scrub()
             erased = True
         if content and record.text is None:
-            journal.drop_blob(record.digest)
+            digests.add(record.digest)
+    for digest in digests and digests & journal.blobs.digests():
+        journal.drop_blob(digest)
     return erased
 
 
@@ -86,3 +116,4 @@ def _blank(lines: list[tuple[int, int]], content: bool, fields: dict[str, Any]) 
         fields["runs"][run]["lines"][index] = ERASED
     if content:
         fields |= {"text": f"{ERASED}\n", "is_erased": True}
+        fields.pop("difference", None)

@@ -111,6 +111,9 @@ class Journal:
         self._database.note("erasures", self._erasures)
         self._documents.pop(path, None)
 
+    def secure_blob(self, data: bytes) -> None:
+        self.blobs.secure(data, self.machine.folder(self._store))
+
     def drop_blob(self, digest: str) -> None:
         """Unless another record still needs it."""
         if not self._needs_blob(digest):

@@ -1,7 +1,8 @@
 """Files that are not merged: scripts, settings, binaries. Rival versions are a conflict."""
 
+from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict, Side
-from onemind_daemon.merge.document import Blobs, ContentMissing, Document, Source, Write
+from onemind_daemon.merge.document import ContentMissing, Document, Source, Write
 from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.winners import Standing
 
@@ -16,6 +17,18 @@ class WholeDocument(Document):
 
     def standing(self) -> set[str]:
         return {change.id for change in self._standing.at(self.merged)}
+
+    def superseded_by(self, records: list[Record]) -> set[str]:
+        """The writes that had lost their place once `records` were made, and have not won it back."""
+        winners = [*self._standing.at(Version(tuple(r.id for r in records))), *self._standing.at(self.merged)]
+        named = {old for record in records if record.kind not in (Kind.HOLD, Kind.CLAIM) for old in record.replaces}
+        # Where several machines recorded one save, its successor names only one of those records.
+        unnamed = {r.id for r in records if r.is_write and all(r.digest != winner.digest for winner in winners)}
+        return (named | unnamed) - {winner.id for winner in winners}
+
+    def _difference_bases(self) -> list[Record]:
+        """Only writes that still stand, since a replaced one may be about to expire."""
+        return [change for change in self._standing.at(self.merged) if change.is_write]
 
     def _digest(self, version: Version) -> str:
         return next((change.digest for change in self._standing.at(version)), "")

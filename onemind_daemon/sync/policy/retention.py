@@ -22,11 +22,14 @@ def expire_daily(context: Context) -> None:
     paths.update(database.column(_AGED, before.final, cutoffs.final))
     paths.update(database.column(_AGED, before.revocable, cutoffs.revocable))
     # A replica that is behind still has the text, which would pass for new once history has lost it.
-    database.note("expiry put off", behind := paths.intersection(context.journal.unsettled()))
+    behind = paths.intersection(context.journal.unsettled())
+    database.note("expiry put off", paths)  # all of them, should this be cut short
     for path in sorted(paths - behind):
         own = database.column("SELECT id FROM records WHERE path = ? AND segment IS NOT ''", path)
-        erase_expired(context.journal, context.journal.document(path), set(own), cutoffs)
+        if not erase_expired(context.journal, context.journal.document(path), set(own), cutoffs):
+            behind.add(path)
         context.journal.shed()
+    database.note("expiry put off", behind)
 
 
 def _cutoffs(context: Context, now: float) -> Cutoffs:
