@@ -1,5 +1,6 @@
 """Things in a skill that deserve a look before an agent follows it. A hint, and no guarantee."""
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
@@ -53,11 +54,7 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
     if data.startswith(_PROGRAM_MARKS):
         yield Finding(path, 1, "is a compiled program, which cannot be checked", "")
         return
-    try:
-        text = text_of(data)
-    except CannotRead:
-        text = " ".join(map(bytes.decode, re.findall(rb"[ -~]{12,}", data)))  # one NUL must not hide a script
-    lines = text.split("\n")
+    lines = _legible(data).split("\n")
     for number, line in enumerate(lines, 1):
         is_continued = line.endswith("\\") and number < len(lines)
         command = line[:-1] + lines[number] if is_continued else line
@@ -74,6 +71,17 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
             messages.append("refers to a file outside the skill")
         excerpt = _INVISIBLE.sub("?", command.strip()[:120]) if messages else ""
         yield from (Finding(path, number, message, excerpt) for message in messages)
+
+
+def _legible(data: bytes) -> str:
+    """One NUL or one stray byte must not hide a script."""
+    without_nuls = data.replace(b"\0", b"")
+    for each in (data, without_nuls):
+        with contextlib.suppress(CannotRead):
+            return text_of(each)
+    if without_nuls == data:
+        return data.decode("utf-8-sig", "replace")
+    return " ".join(map(bytes.decode, re.findall(rb"[ -~]{12,}", without_nuls)))
 
 
 def _looks_real(secret: str) -> bool:

@@ -20,7 +20,7 @@ from onemind_daemon.merge.records import ERASED, Version, digest_of
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.store.manifest import NewerFormat
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
 _FORMAT = 1
 
@@ -104,6 +104,7 @@ def offer(snapshot: Snapshot, place: str, name: str | None = None) -> Offer:
     if place not in snapshot.places:
         raise Refusal(f"{snapshot.source.label} no longer has {place or 'that skill'}.", "The store's copy stays.")
     files, own_name = snapshot.files_at(place), snapshot.name_at(place)
+    _require_text(own_name, files)
     if not place and not snapshot.source.is_folder:
         own_name = _stated_name(files) or own_name  # a repository is seldom named as its skill is
     data = skill_header.with_metadata(files[layout.SKILL_FILE].data, {"installed_from": snapshot.source.label})
@@ -113,6 +114,13 @@ def offer(snapshot: Snapshot, place: str, name: str | None = None) -> Offer:
         cause = f"{own_name} has no frontmatter in which its source could be recorded."
         raise Refusal(cause, "Install a corrected copy from a folder. Nothing was changed.")
     return Offer(name or own_name, snapshot.source, place, snapshot.commit, files | {layout.SKILL_FILE: File(data)})
+
+
+def _require_text(name: str, files: Files) -> None:
+    for path in sorted(filter(layout.is_markdown, files)):
+        if fault := flaw_in(decode(files[path].data)[0]):
+            remedy = f"{SAVE_AS_UTF8} Then install the corrected copy from a folder. Nothing was changed."
+            raise Refusal(f"{name}/{path}, {fault}.", remedy)
 
 
 def _stated_name(files: Files) -> str | None:

@@ -11,7 +11,7 @@ from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in, text_
 from onemind_daemon.catalog.shelf import Shelf, key_of, name_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
-from onemind_daemon.store.skill_header import Header, has_stray_bytes
+from onemind_daemon.store.skill_header import Header
 from onemind_daemon.text.encoding import decode
 
 _TOKENS_AROUND_AN_ENTRY = 20
@@ -60,14 +60,13 @@ def lint(store: Path, manifest: Manifest) -> Report:
             data = bytes_at(shelf.folder / key)
             headers[key] = header_in(layout.SKILL_FILE, data)
         except CannotRead as reason:
-            violations.append(Violation(_path(key), 1, f"It cannot be read: {reason}."))
+            violations.append(Violation(_path(key), reason.line, reason.about("It")))
             continue
         if key not in shelf.stamps:
             message = "It is hidden, or named like a sync client's copy, so it reaches no agent. Rename or remove it."
             violations.append(Violation(_path(key), 1, message))
             continue
-        text, style = decode(data)
-        if style.mark or has_stray_bytes(text):
+        if decode(data)[1].mark:
             message = "Strict loaders read only UTF-8 without a byte-order mark. Save it that way."
             violations.append(Violation(_path(key), 1, message))
         remarks = spec.violations(headers[key], name_of(key), text_of(data).split("\n"))

@@ -1,6 +1,5 @@
 """From a file to a skill and its text. A file that cannot be read gives a skill that says why."""
 
-import html
 import io
 import logging
 import re
@@ -13,17 +12,23 @@ from onemind_daemon.disk.reading import Found, Link, Unreadable
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.store.lenient_yaml import OverLimit
 from onemind_daemon.store.skill_header import Header, Kind
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import SAVE_AS_UTF8, NotText, require_text
 
 LARGEST_TEXT = 2 * 1024 * 1024
 _PDF_PAGES = 50
-_LEGACY_ENCODINGS = ["cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949", "utf_16_le", "utf_16_be", "utf_32"]
-_PASTED_CONTROLS = re.compile(r"\x00|\x1b\[[0-9;]*m")
+_PASTED_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _PLAIN_TEXT = (".md", ".markdown", ".txt", ".rst", ".org", ".csv", ".json", ".yaml", ".yml", ".url", "")
 
 
 class CannotRead(Exception):
     """Says why, as the end of a sentence."""
+
+    def __init__(self, reason: object, line: int = 1, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.line, self.remedy = line, remedy
+
+    def about(self, subject: str) -> str:
+        return f"{subject} cannot be read: {self}. {self.remedy}".rstrip()
 
 
 class _Away(CannotRead):
@@ -35,7 +40,7 @@ def read_skill(key: str, file: Path) -> tuple[Skill, str]:
     try:
         header = header_in(file.name, bytes_at(file))
     except CannotRead as reason:
-        problem = f"{file.name} cannot be read: {reason}."
+        problem = reason.about(file.name)
         return Skill(key, name, plain_kind.value, problem=problem, is_away=isinstance(reason, _Away)), ""
     skill = Skill(
         key,
@@ -67,7 +72,9 @@ def header_in(file_name: str, data: bytes) -> Header:
     if suffix == ".pdf":
         return _pdf(data)
     if suffix in (".html", ".htm"):
-        return _web_page(text_of(data[:LARGEST_TEXT]))
+        from onemind_daemon.catalog.web_page import header_of_page
+
+        return header_of_page(text_of(data)[:LARGEST_TEXT])
     if suffix not in _PLAIN_TEXT:
         return Header("")  # found by its name alone
     if len(data) > LARGEST_TEXT:
@@ -81,20 +88,10 @@ def header_in(file_name: str, data: bytes) -> Header:
 
 
 def text_of(data: bytes) -> str:
-    text = decode(data)[0]
-    if text.count("\0") * 50 < len(text):  # more of them mean another encoding, or no text at all
-        text = _PASTED_CONTROLS.sub("", text)
-    if not skill_header.has_stray_bytes(text):
-        return text
-    from charset_normalizer import from_bytes
-
-    if guess := from_bytes(data, cp_isolation=_LEGACY_ENCODINGS, preemptive_behaviour=False).best():
-        text = str(guess)
-    else:
-        text = data.decode(errors="replace")
-    if "\0" in text:
-        raise CannotRead("it is not text")
-    return decode(text.encode())[0]
+    try:
+        return _PASTED_COLOURS.sub("", require_text(data))
+    except NotText as fault:
+        raise CannotRead(fault, fault.line, SAVE_AS_UTF8) from None
 
 
 def _pdf(data: bytes) -> Header:
@@ -108,12 +105,6 @@ def _pdf(data: bytes) -> Header:
     except Exception as error:  # a damaged PDF can raise nearly anything
         raise CannotRead("it is a damaged or encrypted PDF") from error
     return Header(text.encode(errors="replace").decode(), {"title": title.encode(errors="replace").decode()})
-
-
-def _web_page(page: str) -> Header:
-    title = re.search(r"(?i)<title[^<>]*>([^<]*)", page)
-    text = re.sub(r"(?is)<(script|style)\b.*?(?:</\1\s*>|\Z)|<[^<>]*>", " ", page)
-    return Header(" ".join(html.unescape(text).split()), {"title": html.unescape(title[1]) if title else ""})
 
 
 def _opening(body: str) -> str:

@@ -137,21 +137,20 @@ def is_network_mount(folder: Path) -> bool:
     if sys.platform == "win32":
         remote_drive = 4
         return bool(ctypes.windll.kernel32.GetDriveTypeW(Path(real).anchor) == remote_drive)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            if os.major(os.stat(real).st_dev):
+                return False  # a block device, which spares `status` the import below
     above = [(point, kind) for point, kind in _mounts() if Path(real).is_relative_to(point)]
     return bool(above and _NETWORK_TYPES.fullmatch(max(reversed(above), key=lambda mount: len(mount[0]))[1]))
 
 
-def _mounts() -> Iterator[tuple[str, str]]:
-    with contextlib.suppress(OSError):
-        if sys.platform == "linux":
-            for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines():
-                _, point, kind, *_ = line.split()
-                yield re.sub(r"\\(\d{3})", lambda match: chr(int(match[1], 8)), point), kind
-        else:
-            import subprocess
+def _mounts() -> list[tuple[str, str]]:
+    import psutil
 
-            listing = subprocess.run(["/sbin/mount"], capture_output=True, text=True, check=False).stdout
-            yield from re.findall(r" on (.+) \((\w+)", listing)
+    with contextlib.suppress(OSError):
+        return [(mount.mountpoint, mount.fstype) for mount in psutil.disk_partitions(all=True)]
+    return []
 
 
 def privacy_remedy(error: OSError, platform: str = sys.platform) -> str | None:

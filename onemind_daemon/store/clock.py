@@ -37,8 +37,8 @@ def seconds_of(iso: object) -> float:
 
 
 def ago(seconds_since_1970: float) -> str:
-    minutes = int((time.time() - seconds_since_1970) // 60)
-    for unit, size in (("day", 1440), ("hour", 60), ("minute", 1)):
-        if count := max(minutes, 0) // size:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
+    if (seconds := time.time() - min(max(seconds_since_1970, 0), LATEST_TIME)) >= 60:
+        from humanize import naturaldelta
+
+        return f"{naturaldelta(seconds)} ago"
     return "just now"

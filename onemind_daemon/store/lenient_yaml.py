@@ -66,6 +66,14 @@ def parse(lines: Sequence[str], first_line: int) -> tuple[dict[str, Value], list
     return _mapping(lines, first_line, remarks, depth=1), remarks
 
 
+def is_mapping(lines: Sequence[str]) -> bool:
+    """As they stand, and within the limits."""
+    try:
+        return sum(map(len, lines)) <= LARGEST and isinstance(_load(lines), dict)
+    except OverLimit:
+        return False
+
+
 def _mapping(lines: Sequence[str], first_line: int, remarks: list[Remark], depth: int) -> dict[str, Value]:
     _check_depth(depth)
     whole = _load(lines)
@@ -78,21 +86,30 @@ def _mapping(lines: Sequence[str], first_line: int, remarks: list[Remark], depth
         value = alone.get(entry.key) if isinstance(alone, dict) else None
         if key in fields:
             remarks.append(Remark(line, _TWICE.format(key)))
-        if value is None and not entry.typed and key not in _PROSE_KEYS and any(entries(own_lines[1:])):
-            value = _mapping([each.expandtabs(2) for each in own_lines[1:]], line + 1, remarks, depth + 1)
-        elif value is None:
-            remarks.append(Remark(line, f"{key} is not valid YAML, so strict loaders reject the skill. Quote it."))
-            value = _as_typed(entry, own_lines[1:])
-        elif _is_misread(key, value, entry, own_lines[1:]):
-            remarks.append(Remark(line, f"YAML takes part of {key} for a comment or other syntax. Quote it."))
-            value = _as_typed(entry, own_lines[1:])
-        elif isinstance(value, dict):
-            remarks += _repeated_keys(own_lines[1:], line + 1)
+        value = _as_meant(entry, value, own_lines[1:], line, remarks, depth)
         earlier = fields.get(key)
         fields[key] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
     if not strict and len(remarks) == remarks_before and any(map(has_content, lines)):
         remarks.append(Remark(first_line, "This is not a valid YAML mapping, so strict loaders reject the skill."))
     return {key.lower(): value for key, value in strict.items()} | fields
+
+
+def _as_meant(
+    entry: Entry, loaded: Value | None, further: Sequence[str], line: int, remarks: list[Remark], depth: int
+) -> Value:
+    """`loaded` is what YAML makes of the entry, if anything."""
+    key = entry.key.lower()
+    if loaded is None:
+        if not entry.typed and key not in _PROSE_KEYS and any(entries(further)):
+            return _mapping([each.expandtabs(2) for each in further], line + 1, remarks, depth + 1)
+        remarks.append(Remark(line, f"{key} is not valid YAML, so strict loaders reject the skill. Quote it."))
+        return _as_typed(entry, further)
+    if _is_misread(key, loaded, entry, further):
+        remarks.append(Remark(line, f"YAML takes part of {key} for a comment or other syntax. Quote it."))
+        return _as_typed(entry, further)
+    if isinstance(loaded, dict):
+        remarks += _repeated_keys(further, line + 1)
+    return loaded
 
 
 def _repeated_keys(lines: Sequence[str], first_line: int) -> Iterator[Remark]:

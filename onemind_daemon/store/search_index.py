@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-FILE_NAME = "catalog-1.db"
+FILE_NAME = "catalog-2.db"
 """Bears the format's version, so that two versions of OneMind never share one. Raise it when reading changes."""
 
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from onemind_daemon.store import lenient_yaml
 from onemind_daemon.store.lenient_yaml import OverLimit, Remark, Value, entries, has_content, indent_of
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import decode, flaw_in
 
 _FENCE = re.compile(r"(```+|~~~+)\s*(ya?ml|markdown|md)?")
 _RULE = re.compile(r"-{3,}")
@@ -85,29 +85,56 @@ class _Place:
 
 
 def _locate(lines: list[str]) -> _Place | None:
-    def skip_blank(at: int) -> int:
-        return next((i for i in range(at, len(lines)) if lines[i].strip("\ufeff \t\r")), len(lines))
+    return _sound(lines) or _loosely_typed(lines)
 
-    def is_at(pattern: re.Pattern[str], at: int) -> bool:
-        return at < len(lines) and bool(pattern.fullmatch(lines[at].lstrip("\ufeff").rstrip()))
 
-    first = skip_blank(0)
-    fenced = is_at(_FENCE, first)
-    opening = skip_blank(first + 1) if fenced and is_at(_RULE, skip_blank(first + 1)) else first
-    if not fenced and not is_at(_RULE, opening):
-        is_bare = first < len(lines) and re.match(r"(name|description):", lines[first])
-        if not is_bare:
-            return None
-        stop = next((i for i in range(first, len(lines)) if not lines[i].strip() or is_at(_RULE, i)), len(lines))
-        return _Place(first, stop, stop + 1, "The frontmatter has no opening ---")
-    fenced_inside = is_at(_FENCE, opening + 1)
+def _sound(lines: list[str]) -> _Place | None:
+    """Between two rules, where python-frontmatter finds it."""
+    from frontmatter.default_handlers import YAMLHandler
+
+    handler, text = YAMLHandler(), "\n".join(lines)
+    if not handler.detect(text):
+        return None
+    try:
+        fields, _ = handler.split(text)
+    except ValueError:
+        return None
+    stop = _skip_blank(lines, 1, blanks=None) - 1 + fields.count("\n")  # it leaves out blank lines after the rule
+    may_have_ended = any(_is_at(lines, at, _CLOSING) or _is_at(lines, at, _FENCE) for at in range(1, stop))
+    return None if may_have_ended and not lenient_yaml.is_mapping(lines[1:stop]) else _Place(1, stop, stop + 1)
+
+
+def _skip_blank(lines: list[str], at: int, blanks: str | None = "\ufeff \t\r") -> int:
+    return next((i for i in range(at, len(lines)) if lines[i].strip(blanks)), len(lines))
+
+
+def _is_at(lines: list[str], at: int, pattern: re.Pattern[str]) -> bool:
+    return at < len(lines) and bool(pattern.fullmatch(lines[at].lstrip("\ufeff").rstrip()))
+
+
+def _without_opening(lines: list[str], first: int) -> _Place | None:
+    if first == len(lines) or not re.match(r"(name|description):", lines[first]):
+        return None
+    stop = next((i for i in range(first, len(lines)) if not lines[i].strip() or _is_at(lines, i, _RULE)), len(lines))
+    return _Place(first, stop, stop + 1, "The frontmatter has no opening ---")
+
+
+def _loosely_typed(lines: list[str]) -> _Place | None:
+    first = _skip_blank(lines, 0)
+    fenced = _is_at(lines, first, _FENCE)
+    if not fenced and not _is_at(lines, first, _RULE):
+        return _without_opening(lines, first)
+    second = _skip_blank(lines, first + 1)
+    opening = second if fenced and _is_at(lines, second, _RULE) else first
+    fenced_inside = _is_at(lines, opening + 1, _FENCE)
     start = opening + (2 if fenced_inside else 1)
-    if not (stop := next((i for i in range(start, len(lines)) if is_at(_CLOSING, i)), 0)):
+    if not (stop := next((i for i in range(start, len(lines)) if _is_at(lines, i, _CLOSING)), 0)):
         stop = next((i for i in range(start, len(lines)) if not lines[i].strip()), len(lines))
         return _Place(start, stop, stop, "The frontmatter has no closing ---")
     if fenced or fenced_inside:
-        closes_twice = start - first > 1 and is_at(_CLOSING, skip_blank(stop + 1))
-        body = skip_blank(stop + 1) + 1 if closes_twice else stop + 1
+        following = _skip_blank(lines, stop + 1)
+        closes_twice = start - first > 1 and _is_at(lines, following, _CLOSING)
+        body = following + 1 if closes_twice else stop + 1
         return _Place(start, stop, body, "A code fence surrounds the frontmatter")
     return _Place(start, stop, stop + 1, "Blank lines precede the frontmatter" if first else "")
 
@@ -127,15 +154,10 @@ def read(text: str) -> Header:
     return Header("\n".join(lines[place.body :]).strip("\n"), fields, line_of, remarks)
 
 
-def has_stray_bytes(text: str) -> bool:
-    """Whether `decode` met bytes that are not UTF-8 text."""
-    return bool(re.search("[\0\U0010fe80-\U0010feff]", text))
-
-
 def with_metadata(data: bytes, values: dict[str, str]) -> bytes | None:
     """With these under `metadata`, as flat strings: the one form that the Agent Skills validator accepts.
 
-    None if there is no frontmatter, or if the change would alter the meaning of anything else.
+    None if it is not text, if there is no frontmatter, or if the change would alter the meaning of anything else.
     """
     return _edited(data, values, name=None)
 
@@ -146,8 +168,8 @@ def with_name(data: bytes, name: str) -> bytes | None:
 
 def _edited(data: bytes, values: dict[str, str], name: str | None) -> bytes | None:
     text, style = decode(data)
-    if has_stray_bytes(text) and not "".join([name or "", *values.values()]).isascii():
-        return None  # it would mix two encodings
+    if flaw_in(text):
+        return None
     lines = text.split("\n")
     if not (place := _locate(lines)) or place.body == place.stop:  # unclosed, it may be half of a save
         return None

@@ -133,6 +133,11 @@ def test_a_folder_that_cannot_be_watched_is_polled_and_reported(tmp_path, monkey
     assert "watch limit" in watcher.problems()[0].message
 
 
+def test_the_real_table_of_mounts_is_read(scratch):
+    assert "/" in dict(system._mounts())
+    assert not system.is_network_mount(scratch)
+
+
 def test_network_mounts_are_recognised_by_the_innermost_mount(monkeypatch, tmp_path):
     mounts = [("/", "ext4"), (f"{tmp_path}/my nas", "nfs4"), (f"{tmp_path}/my nas/local", "tmpfs")]
     monkeypatch.setattr(system, "_mounts", lambda: iter(mounts))

@@ -170,7 +170,6 @@ TAGS = '  tags: "kubernetes, devops"\n'
         (f"{HEAD}# note\r\n---\nMixed\r\n", f"{HEAD}# note\nmetadata:\n{TAGS}---\nMixed\n"),
         (f"\ufeff{HEAD}---\n".replace("\n", "\r\n"), f"\ufeff{HEAD}metadata:\n{TAGS}---\n".replace("\n", "\r\n")),
         (f"{HEAD}metadata:\n    a: b\nlicense: x\n---\n", f"{HEAD}metadata:\n    a: b\n  {TAGS}license: x\n---\n"),
-        (f"{HEAD}---\ncafé\n".encode("cp1252"), f"{HEAD}metadata:\n{TAGS}---\ncafé\n".encode("cp1252")),
     ],
 )
 def test_classify_previews_then_changes_only_its_own_lines(host, before, after):
@@ -182,6 +181,14 @@ def test_classify_previews_then_changes_only_its_own_lines(host, before, after):
     host.run("sync")
     assert file.read_bytes() == expected
     assert host.json("skills", "classify") == []
+
+
+def test_classify_and_fork_leave_a_skill_alone_that_is_not_text(host):
+    file = write(host.store / "skills/x/SKILL.md", data := f"{HEAD}---\ncafé\n".encode("cp1252"))
+    host.add("ann")
+    host.run("skills", "classify", "--apply", expect=None)
+    host.refused("skills", "fork", "x", "--agent", "ann")
+    assert (file.read_bytes(), [folder.name for folder in file.parent.parent.iterdir()]) == (data, ["x"])
 
 
 def test_classify_makes_only_swaps_that_can_be_recovered(world, monkeypatch):

@@ -8,8 +8,9 @@ import skills_ref
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from onemind_daemon.catalog.reader import read_skill
+from onemind_daemon.catalog.reader import header_in, read_skill
 from onemind_daemon.store import skill_header
+from onemind_daemon.text.encoding import SAVE_AS_UTF8
 from tests.support.command import write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
 
@@ -88,23 +89,49 @@ def test_frontmatter_is_found_in_any_wrapping(read, text):
     assert (skill.description, body) == ("Does it", "Body")
 
 
+def test_a_sound_header_ends_at_its_rule_whatever_it_quotes(read):
+    skill, body = read('---\n\n \nname: x\ndescription: "Run\n```\nls\n```\nfirst"\ntags: a\n---\n\nBody\n')
+    assert (skill.description, skill.tags, body) == ("Run ``` ls ``` first", ("a",), "Body")
+    assert read("---\nname: x\n...\nBody\n\n---\nMore\n")[1] == "Body\n\n---\nMore"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_names_the_encoding(read, encoding):
+    assert read(skill_with("description: Résumé 周报").encode(encoding))[0].description == "Résumé 周报"
+
+
 @pytest.mark.parametrize(
-    ("encoding", "meant"),
+    ("data", "line"),
     [
-        ("utf-16", "Résumé 周报"),
-        ("utf-16-le", "Résumé of the week"),
-        ("utf-32", "Résumé 周报"),
-        ("cp1252", "Résumé für das Café – “schön”"),
-        ("cp1252", "Write a café menu"),
-        ("gbk", "根据本周的工作记录生成周报"),
-        ("gbk", "生成周报"),
-        ("big5", "根據本週的工作記錄產生週報"),
-        ("shift_jis", "今週の作業から週報を作成します"),
-        ("cp1251", "Составляет отчёт за неделю"),
+        (skill_with("description: 根据本周的工作记录生成周报").encode("gbk"), 3),
+        (skill_with("description: Write a café menu").encode("cp1252"), 3),
+        (skill_with("description: Fill in forms\0").encode(), 3),
+        (PLAIN.encode() + "More\r\n".encode("utf-16-le"), 6),
+        (PLAIN.encode("utf-16-le"), 1),
     ],
+    ids=["gbk", "cp1252", "nul", "appended by PowerShell", "no mark"],
 )
-def test_other_encodings(read, encoding, meant):
-    assert read(skill_with(f"description: {meant}").encode(encoding))[0].description == meant
+def test_a_skill_that_is_not_text_is_named_with_the_line_and_the_remedy(host, data, line):
+    write(host.store / "skills/x/SKILL.md", data)
+    (listed,), (violation,) = host.json("skills", "list"), host.json("skills", "lint")["violations"]
+    assert (listed["description"], violation["line"]) == ("", line)
+    for message in (listed["problem"], violation["message"]):
+        assert f"line {line}: " in message and message.endswith(SAVE_AS_UTF8)
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("<a title='a>b'>Tides</a><!-- c > d --><style>p {}</style>1 < 2, R&D", "Tides 1 < 2, R&D"),
+        ("Tides" + "<a " * 500_000, "Tides"),
+        ("<div>" * 100_000 + "Tides", "Tides"),
+        ("<p>Tides</p><![ ", "Tides"),
+        ("Tides<!--" + "周" * 2**20, "Tides"),
+    ],
+    ids=["markup", "never closed", "deep", "malformed", "long"],
+)
+def test_a_web_page_gives_its_words_alone(page, words):
+    assert header_in("page.html", page.encode()).body == words
 
 
 def test_values_stay_the_text_that_was_typed():
@@ -152,7 +179,7 @@ UNREADABLE = {
     "larger than 64 KB": skill_with("description: " + "x" * 70_000),
     "larger than 2 MB": PLAIN + "x" * 2**21,
     "empty": "",
-    "not text": bytes(range(256)) * 9,
+    "NUL byte": bytes(range(256)) * 9,
 }
 
 
@@ -274,7 +301,7 @@ def test_metadata_in_json_is_left_as_it_is():
     assert skill_header.with_metadata(skill_with(lines).encode(), {"k": "v1"}) == skill_with(f"{lines}\nk: v1").encode()
 
 
-@pytest.mark.parametrize("line", ["\x1b[32mdescription: Fill in forms\x1b[0m", "description: Fill in forms\0"])
-def test_what_a_terminal_or_an_export_left_in_the_header_is_passed_over(host, line):
+def test_colours_pasted_from_a_terminal_are_passed_over(host):
+    line = "\x1b[32mdescription: Fill in forms\x1b[0m"
     write(host.store / "skills/pdf/SKILL.md", f"---\nname: pdf\n{line}\n---\nOpen the file, and fill it in.\n")
     assert host.json("skills", "search", "pdf")[0]["description"] == "Fill in forms"

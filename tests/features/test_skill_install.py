@@ -311,6 +311,29 @@ def test_findings(text, expected):
     assert "a1a1" not in str(found)
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"# caf\xe9\n" + RISKY.encode(),
+        b"# \0\n" + RISKY.encode(),
+        f"#\n{RISKY}".encode("utf-16-le"),
+        b"\xff\0" + RISKY.encode(),
+    ],
+)
+def test_a_script_that_is_not_text_is_checked_all_the_same(data):
+    assert [each.message for each in findings_in({"run.sh": File(data)})] == ["downloads code and runs it"]
+
+
+@pytest.mark.parametrize("name", ["SKILL.md", "notes/more.md"])
+def test_a_source_whose_markdown_is_not_text_is_refused_whole(host, name):
+    write_skill(source := host.user / "source", "maps")
+    write(write_skill(source, "pdf").parent / name, "---\nname: pdf\ndescription: 生成周报\n---\n".encode("gbk"))
+    before = files_in(host.store)
+    refusal = " ".join(host.refused("skills", "install", source, "--all").split())
+    assert f"pdf/{name}, line 3: it is not UTF-8 text" in refusal and "save the file as UTF-8" in refusal
+    assert files_in(host.store) == before
+
+
 def test_an_update_keeps_local_edits_that_are_older_than_retention(host, monkeypatch):
     body = "First, open it.\n\nThen upload it to our server.\n\nNext, read it.\n\nWait a while.\n\nLast, close it."
     source = write_skill(host.user / "source", "pdf", body)
