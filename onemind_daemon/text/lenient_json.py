@@ -7,8 +7,9 @@ import json
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 Key = str | int
 
@@ -33,8 +34,7 @@ class Unparsable(ValueError):
         self.line = line
 
 
-@dataclass(slots=True)
-class Node:
+class Node(Struct, frozen=True):
     """A value, and where it stands in the text."""
 
     value: Any
@@ -43,8 +43,7 @@ class Node:
     members: tuple["Member", ...] = ()
 
 
-@dataclass(slots=True)
-class Member:
+class Member(Struct, frozen=True):
     """Of an object, or of a list, where its key is its index."""
 
     key: Key
@@ -136,8 +135,7 @@ def _past(gap: re.Pattern[str], text: str, at: int) -> int:
     return match.end() if (match := gap.match(text, at)) else at
 
 
-@dataclass
-class _Reader:
+class _Reader(Struct, frozen=True):
     text: str
     foreign: bool
 
