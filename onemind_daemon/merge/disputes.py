@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Reason, Record, short_id
 
 SHARED = "shared"
-"""Stands for the machine on the side of a `reset` that is the file as it is."""
+"""One side of a `reset` conflict is the file as it is. This is shown in place of that side's machine."""
 
 
 class Side(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Conflict(Struct, frozen=True):
 
 
 class Disputes:
-    def __init__(self, path: str, history: History) -> None:
+    def __init__(self, path: str, history: Graph) -> None:
         self._path, self._history = path, history
         self._claims: list[Record] = []
         self._holds: dict[str, list[Record]] = defaultdict(list)
@@ -56,12 +56,12 @@ class Disputes:
             self._last_writes[record.agent] = record
 
     def claims(self) -> list[Record]:
-        """Those that stand. More than one owner among them is a conflict."""
+        """Those that no transfer has replaced. More than one owner among them is a conflict."""
         replaced = {old for claim in self._claims for old in claim.replaces}
         # Several machines may each note the first owner; a transfer replaces that owner for all of them.
         left = {self._history.records[old].owner for old in replaced if old in self._history.records}
-        standing = [c for c in self._claims if c.id not in replaced and (c.replaces or c.owner not in left)]
-        return sorted(standing, key=lambda claim: claim.order)
+        in_force = [c for c in self._claims if c.id not in replaced and (c.replaces or c.owner not in left)]
+        return sorted(in_force, key=lambda claim: claim.order)
 
     def owners(self) -> list[str]:
         return list(dict.fromkeys(claim.owner for claim in self.claims()))
@@ -72,11 +72,12 @@ class Disputes:
 
     def unflagged(self) -> list[Record]:
         """Writes straight into an owned file that no other machine's journal has explained so far."""
-        return [write for write in self._unflagged.values() if not self._is_explained(write, write)]
+        return [write for write in self._unflagged.values() if not self._is_explained(write)]
 
-    def _is_explained(self, record: Record, write: Record) -> bool:
+    def _is_explained(self, write: Record) -> bool:
+        """Whether another machine recorded making this very change, which therefore was no stray write."""
         digest = write.stamp.digest if write.stamp else write.digest
-        return any(self._history.concurrent(author, record) for author in self._authors.get(digest, ()))
+        return any(self._history.concurrent(author, write) for author in self._authors.get(digest, ()))
 
     def conflicts(self) -> Iterator[Conflict]:
         if len(owners := self.owners()) > 1:
@@ -97,7 +98,7 @@ class Disputes:
     def _came_early(self, hold: Record) -> bool:
         """Found in the store ahead of the journal that accounts for it."""
         write = self._history.records.get(hold.replaces[0], hold) if hold.replaces else hold
-        return not hold.agent and self._is_explained(write, write)
+        return not hold.agent and self._is_explained(write)
 
     def _present_side(self, hold: Record) -> Side:
         if hold.reason != Reason.OWNER:

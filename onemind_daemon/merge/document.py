@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.merge.differences import Blobs, Contents
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
-from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
 
 
@@ -60,7 +60,7 @@ class ContentMissing(Exception):
 class Document(ABC):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         self.path = path
-        self.history = History()
+        self.history = Graph()
         self.disputes = Disputes(path, self.history)
         self.forgets: list[Record] = []
         self.contents = Contents(self.history.records, blobs)
@@ -117,15 +117,15 @@ class Document(ABC):
     def stamped_as(
         self, stamp: Stamp, leeway_s: float | None = None, saved_on: Version | None = None
     ) -> Version | None:
-        """Of a save that was made here on a known version, a sighting counts only if it guessed that version."""
+        """If we know the save's base, `saved_on`, another machine's `seen` record counts only if it guessed that."""
         for record in reversed(self._stamped_by_digest.get(stamp.digest, ())):
             if record.stamp and record.stamp.matches(stamp, leeway_s):  # noqa: SIM102
                 if not (saved_on and record.is_anonymous) or self.same(record.base, saved_on):
-                    return version_of(record)
+                    return record.version
         return None
 
     def is_in_transit(self, digest: str) -> bool:
-        """Whether a plain file with this content was announced, and none since by anyone who knew of that."""
+        """Whether some machine's latest plain file has this content, so that the sync client may still bring it."""
         return any(
             not any(self.history.knows(later, record) for later in self.stamped[-8:] if later is not record)
             for record in self._stamped_by_digest.get(digest, [])[-8:]
@@ -177,7 +177,7 @@ class Document(ABC):
         return replace(side, text=data.decode(errors="replace")) if data else side
 
     def has_beaten_removal(self, since: float) -> bool:
-        """Whether the file stands against a recent deletion: in a conflict, or after opposite verdicts."""
+        """Whether the file outlived a recent deletion: through a concurrent edit, or a concurrent verdict."""
         if self.holds(None, self.merged):
             return False
         if any(cause.time > since for c in self.conflicts() if c.kind == "delete" for cause in c.causes):
@@ -224,9 +224,14 @@ class Document(ABC):
     def same(self, one: Version, other: Version) -> bool:
         """Whether a write on top of one would mean the same on top of the other."""
 
-    @abstractmethod
     def remove(self, base: Version, agent: str, reason: str = "") -> Version:
         """Records that the file was deleted by someone who had `base`."""
+        removal = Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason, replaces=self._replaceable(base))
+        return self.append(removal).version
+
+    def _replaceable(self, version: Version) -> tuple[str, ...]:
+        """The records of a whole file that someone who has `version` can see, and may therefore replace."""
+        return ()
 
     @abstractmethod
     def _merge_conflicts(self) -> list[Conflict]: ...
@@ -237,7 +242,3 @@ class Document(ABC):
 
     def review(self, due: Sequence[Record] = ()) -> None:  # noqa: B027
         """Corrects earlier guesses in the light of new records, and decides the deletions of `due`."""
-
-
-def version_of(stamped: Record) -> Version:
-    return Version(stamped.parents) if stamped.kind == Kind.PUT else Version((stamped.id,), written=True)

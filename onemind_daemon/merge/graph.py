@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -21,7 +21,7 @@ class _Place(Struct, frozen=True, gc=False):
     """In the order of admission."""
 
 
-class History:
+class Graph:
     """Admits a record once its parents are in.
 
     Ancestry is answered by cutting the graph into chains as it grows. Chains do not depend on
@@ -74,11 +74,15 @@ class History:
         ours, theirs = self._places[later.id], self._places[earlier.id]
         return theirs.position <= (ours.position if ours.chain == theirs.chain else ours.beside.get(theirs.chain, 0))
 
+    def knows_all_before(self, record: Record) -> bool:
+        """Whether it was the only head when it was admitted."""
+        return sum(self.horizon([record.id]).values()) == self._places[record.id].number + 1
+
     def concurrent(self, one: Record, other: Record) -> bool:
         return not self.knows(one, other) and not self.knows(other, one)
 
     def unfold(self, version: Version) -> tuple[dict[str, Record], Horizon]:
-        """What someone who holds `version` has seen: saves that stand on one another, and the merge below them.
+        """What someone who holds `version` has seen: saves that were each made from the last, and the merge below.
 
         That is less than the horizon of the last save, whose machine may have known more than its writer.
         """
@@ -89,9 +93,9 @@ class History:
             saves[save.id], version = save, save.base
         return saves, self.horizon(version.heads)
 
-    def shows(self, version: Version, record: Record) -> bool:
+    def shown_by(self, version: Version) -> Callable[[Record], bool]:
         saves, below = self.unfold(version)
-        return self.within(below, record) or record.id in saves
+        return lambda record: self.within(below, record) or record.id in saves
 
     def up_to(self, heads: Iterable[str], beyond: Horizon | None = None) -> list[Record]:
         """Parents first."""

@@ -9,16 +9,16 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
-from onemind_daemon.merge.infer.base import Base, Guess, guess_base
-from onemind_daemon.merge.infer.duplicates import find_twins
-from onemind_daemon.merge.infer.revise import Reviewer
+from onemind_daemon.merge.infer.base import Guess, guess_base
+from onemind_daemon.merge.infer.duplicates import find_duplicates
+from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.runs import RunCutter
 from onemind_daemon.merge.infer.truncation import before_the_cut, begun_apart
 from onemind_daemon.merge.lines.line_conflicts import line_conflicts
+from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.unedited import Unedited
-from onemind_daemon.merge.lines.versions import Versions
-from onemind_daemon.merge.lines.weave import Weave
+from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Kind, Pen, Record, Run, Version
 from onemind_daemon.text.encoding import Style, decode
 from onemind_daemon.text.lenient_json import Unparsable
@@ -32,37 +32,33 @@ class LineDocument(Document):
         super().__init__(path, pen, blobs)
         self.grammar = grammar
         self._unedited: Unedited | None = Unedited(self.history)
-        self._weave = Weave(self.history)
-        self._versions = Versions(self._weave, grammar)
-        self._reviewer = Reviewer(self._weave, self._versions, grammar, self.stamped)
+        self._versions = Versions(ResolvedWeave(self.history), grammar)
+        self._reviser = Reviser(self._versions, grammar, self.stamped)
         self._last_joined: tuple[Lines, str] = ((), "")
 
     @property
-    def weave(self) -> Weave:
-        self._start_weaving()
-        return self._weave
+    def weave(self) -> ResolvedWeave:
+        return self.versions.weave
 
     @property
     def versions(self) -> Versions:
-        self._start_weaving()
-        return self._versions
-
-    def _start_weaving(self) -> None:
+        """The first use builds the weave."""
         if unedited := self._unedited:
             self._unedited = None
             for record in unedited.records:
                 self._apply(record)
+        return self._versions
 
     def _apply(self, record: Record) -> None:
         if not (self._unedited and self._unedited.absorbs(record)):
             self.weave.add(record)
-            self._reviewer.notice(record)
+            self._reviser.notice(record)
 
     def _lines(self, version: Version) -> Lines:
         return self._unedited.lines(version) if self._unedited else self.versions.get(version).lines
 
     def _text(self, version: Version) -> str:
-        """One visit asks for the same version once for each replica."""
+        """Each replica of a file asks for the same version in turn."""
         if (lines := self._lines(version)) is not self._last_joined[0]:
             self._last_joined = lines, self.grammar.join(lines)
         return self._last_joined[1]
@@ -147,50 +143,47 @@ class LineDocument(Document):
         if local:
             self._join_known_lines(record, bases)
         self.review()
-        written = Version((record.id,), written=True)
-        return self.merged if self.same(written, self.merged) else written
+        return self.merged if self.same(record.version, self.merged) else record.version
 
     def _bases(self, write: Write, lines: Lines) -> list[Base]:
         candidates = list(write.candidates)
         if self.weave.removals and not candidates and not self._exists(self.merged):
             candidates = [Candidate(self.merged)]
-        local = write.source is Source.LOCAL
-        may_be_cut = not local and not write.data.endswith(b"\n")
-        latest = self.versions.get(candidates[-1].version) if candidates and not may_be_cut else None
-        if is_plain_addition := latest and (local or latest.lines) and self._only_adds_new_text(lines, latest):
+        if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
             del candidates[:-1]  # no other version can explain it better
         bases = [replace(self.versions.get(c.version), read=c.read, shown=c.shown) for c in candidates]
-        if not local and not is_plain_addition:
+        if write.source is not Source.LOCAL and not is_plain_addition:
             own = {candidate.version for candidate in candidates}
-            bases = [
-                base for base in self._reviewer.plain_states(lines, write.mtime_ns) if base.version not in own
-            ] + bases
+            bases[:0] = [base for base in self._reviser.plain_states(lines, write.mtime_ns) if base.version not in own]
         return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
 
-    def _only_adds_new_text(self, lines: Lines, base: Base) -> bool:
+    def _only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
+        base = self.versions.get(version)
+        if write.source is not Source.LOCAL and not (base.lines and write.data.endswith(b"\n")):
+            return False  # it may have been cut short, or begun on another device
         alignment = align(base.lines, lines, self.grammar.replaces)
         added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
         return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
 
     def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
         """The guess goes by the text. The journal knows more about which lines the writer cannot have deleted."""
-        guess = guess_base(lines, bases, self.grammar, self._reviewer.born)
+        guess = guess_base(lines, bases, self.grammar, self._reviser.born)
         if not (missing := guess.alignment.missing) or additive:
             return replace(guess, kept=missing)
         weave, slots = self.weave, guess.base.slots
         known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
         kept = guess.kept | {i for i in missing if not self.history.within(known, weave.slots[slots[i]].record)}
-        # The base may show one line twice, from before its twins were joined. Dropping one of them deletes nothing.
+        # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
         kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
         if write.source is not Source.LOCAL and not write.agent:
-            kept |= {i for i in missing if self._reviewer.written_after(slots[i], write.mtime_ns)}
+            kept |= {i for i in missing if self._reviser.written_after(slots[i], write.mtime_ns)}
             kept |= self._seen_together(guess, lines)
         return replace(guess, kept=kept)
 
     def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
-        """A sighting may hold several saves, and a device that adds to the first of them never had the others."""
-        alignment, base, born = guess.alignment, guess.base, self._reviewer.born
+        """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""
+        alignment, base, born = guess.alignment, guess.base, self._reviser.born
         corrected = {i for j, i in alignment.replaced.items() if self.grammar.corrects(base.lines[i], lines[j], ())}
         present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
         if len(present) == len(lines):
@@ -222,7 +215,7 @@ class LineDocument(Document):
             superseded = any(self.weave.resolve().shown(slot) != slot for slot in ids)
             return older or superseded or not (in_base.isdisjoint(ids) and self.weave.resolve().dead.isdisjoint(ids))
 
-        # A sighting of a key that has since been deleted may be on its way, with just the id that it would get anew.
+        # A key is set, deleted and set again. A late `seen` record of the first time must not share the new id.
         is_own_switch = self.grammar is not MARKDOWN and record.kind == Kind.EDIT
         return RunCutter(record, spent, salt=self.history.heads if is_own_switch else ())
 
@@ -238,34 +231,30 @@ class LineDocument(Document):
         held = self.history.horizon(head for base in bases for head in base.version.heads)
 
         def eligible(slot: Slot) -> bool:
-            if not in_base.isdisjoint(weave.line(slot.id)) or self._reviewer.is_put_back(slot, record):
+            if not in_base.isdisjoint(weave.line(slot.id)) or self._reviser.is_put_back(slot, record):
                 return False
             # Written through a link, it may have reached another machine before we looked.
-            echo = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
+            outran = bool(record.stamp) and slot.record.kind == Kind.SEEN and slot.record.machine != record.machine
             if slot.id in dead:  # it is typed anew, unless this write went on from the very file that was seen
-                return echo and not self.history.within(held, slot.record) and self._extends(record, slot.record)
-            return slot.id in given or echo
+                return outran and not self.history.within(held, slot.record) and self._extends(record, slot.record)
+            return slot.id in given or outran
 
-        if twins := find_twins(weave, record, eligible, new_file=not bases):
-            self.append(Record(kind=Kind.FIX, joined=twins))
+        if joined := find_duplicates(weave, record, eligible, new_file=not bases):
+            self.append(Record(kind=Kind.FIX, joined=joined))
 
     def _extends(self, record: Record, seen: Record) -> bool:
-        ours, theirs = (self._lines(Version((write.id,), written=True)) for write in (record, seen))
+        ours, theirs = (self._lines(write.version) for write in (record, seen))
         return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
 
-    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
-        record = self.append(Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason))
-        return Version((record.id,), written=True)
-
     def undecided(self) -> list[Record]:
-        return self._reviewer.undecided()
+        return self._reviser.undecided()
 
     def review(self, due: Sequence[Record] = ()) -> None:
-        for fix in self._reviewer.fixes(due):
+        for fix in self._reviser.fixes(due):
             self.append(fix)
 
     def _merge_conflicts(self) -> list[Conflict]:
         if self._unedited:
             return []
         in_doubt = {slot for seen in self.undecided() for slot in seen.deleted}
-        return line_conflicts(self.path, self.weave, self.versions, self.grammar is MARKDOWN, in_doubt)
+        return line_conflicts(self.path, self.versions, self.grammar is MARKDOWN, in_doubt)

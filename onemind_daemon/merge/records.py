@@ -9,7 +9,6 @@ from msgspec import Struct
 TOP = ""
 """The place before a file's first line."""
 
-
 ERASED = "[erased]"
 """Stands in history for text that has expired, or was forgotten."""
 
@@ -124,8 +123,10 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Lines of the base that the write lacks, and that were kept out of doubt."""
     moved: dict[str, str] = {}
     joined: dict[str, str] = {}
+    """Pairs of slots that are one line, as are those in `moved`."""
     confirmed: dict[str, tuple[str, ...]] = {}
     spared: dict[str, tuple[str, ...]] = {}
+    """For each `seen` record, the deletions that are taken back, even if another fix has `confirmed` them."""
     additive: bool = False
     """The write can delete nothing: a conflict copy, or a file that was cut short."""
 
@@ -151,8 +152,13 @@ class Record(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def seniority(self) -> tuple[bool, bool, int, str]:
-        """Of several records of one write, the least is the write, and the others are sightings of it."""
+        """Of several records of one write, the least is its writer's own. The others only found it in the store."""
         return self.is_anonymous, self.additive, *self.order
+
+    @property
+    def version(self) -> Version:
+        """The file as this record found it or, for a put, announced it."""
+        return Version(self.parents) if self.kind == Kind.PUT else Version((self.id,), written=True)
 
     @property
     def is_write(self) -> bool:

@@ -61,7 +61,7 @@ def settle(document: Document, conflict: Conflict, keep: list[Side]) -> None:
 def _settle_hold(document: Document, conflict: Conflict, keep: list[Side]) -> None:
     present, held = conflict.sides
     hold, both = held.record, len(keep) > 1
-    if hold.replaces:  # it was only flagged, and stands
+    if hold.replaces:  # it was only flagged, and is in the file
         if present in keep:
             written = Version(hold.replaces, written=True)
             _apply(document, hold, document.content(hold.base), written, "", only_add=both)

@@ -54,7 +54,7 @@ def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: 
 def _writes_replaced_by(final: list[Record], settled: list[Record], document: WholeDocument) -> set[str]:
     """A machine that is away may have stored a difference from a big text, so that waits until all are heard from."""
     records, for_good = document.history.records, document.superseded_by(settled)
-    replaced = {old for record in final for old in record.replaces if old in records} - document.standing()
+    replaced = {old for record in final for old in record.replaces if old in records} - document.winner_ids()
     return for_good | {old for old in replaced - for_good if not document.contents.may_be_base(records[old])}
 
 

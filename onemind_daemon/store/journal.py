@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record
 from onemind_daemon.merge.whole.document import WholeDocument
@@ -236,7 +236,7 @@ class Journal:
 
 def claimed_by(database: Database, path: str) -> list[str]:
     """The same as its document's `disputes.owners()`, without loading the rest of its history."""
-    disputes = Disputes(path, history := History())
+    disputes = Disputes(path, history := Graph())
     for line in database.column("SELECT line FROM records WHERE path = ? AND instr(line, ?)", path, b'"claim"'):
         if (record := decode_record(line)).kind == Kind.CLAIM:
             history.add(replace(record, parents=()))

@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.base import Base, guess_base
+from onemind_daemon.merge.infer.base import guess_base
+from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import Version
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from tests.support.mishaps import holding

@@ -7,10 +7,9 @@ import pytest
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.document import Candidate, Source, Write
-from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.lines.resolution import Resolution
-from onemind_daemon.merge.lines.weave import Weave
+from onemind_daemon.merge.lines.resolution import Resolution, ResolvedWeave
 from onemind_daemon.merge.records import Kind, Record, Stamp, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
 
@@ -53,6 +52,12 @@ def edited(chance, lines, fresh):
     return lines
 
 
+def resolved_afresh(note, version):
+    weave, horizon = ResolvedWeave(note.history), note.history.horizon(version.heads)
+    weave.extend([record for record in note.history.records.values() if note.history.within(horizon, record)])
+    return Resolution(weave)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
     advanced, advance = [], Resolution.advance
@@ -72,7 +77,7 @@ def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
             for _ in range(chance.randint(1, 3)):
                 lines = edited(chance, lines, ids)
             note.capture(Write(MARKDOWN.join(lines).encode(), [Candidate(base)] if base.heads else []))
-        kept, fresh = note.weave.resolve(), Resolution(Weave(note.history, [*note.history.records.values()]))
+        kept, fresh = note.weave.resolve(), resolved_afresh(note, note.merged)
         assert (kept.lines, kept.dead, kept.exists, kept.overruled) == (
             fresh.lines,
             fresh.dead,
@@ -82,9 +87,7 @@ def test_an_advanced_resolution_equals_a_fresh_one(seed, monkeypatch):
         assert [rival[0] for rival in kept.rival_rewrites()] == [rival[0] for rival in fresh.rival_rewrites()]
     assert advanced
     for version in [*reversed(note.recent_versions()), *chance.choices(note.recent_versions(), k=20)]:
-        horizon = note.history.horizon(version.heads)
-        fresh = Weave(note.history, [r for r in note.history.records.values() if note.history.within(horizon, r)])
-        assert note.versions.weave_at(version).resolve().lines == fresh.resolve().lines
+        assert note.versions.weave_at(version).resolve().lines == resolved_afresh(note, version).lines
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -117,11 +120,13 @@ def test_what_stands_of_a_whole_file_is_the_same_step_by_step_as_all_at_once(see
 
 @pytest.mark.parametrize("seed", range(10))
 def test_chains_answer_as_the_ancestors_do(seed):
-    chance, history, ancestors = random.Random(seed), History(), {}
+    chance, history, ancestors = random.Random(seed), Graph(), {}
     for name in map(str, range(60)):
         parents = chance.sample(list(ancestors)[-5:], min(len(ancestors), chance.choice([0, 1, 1, 1, 2])))
         ancestors[name] = {name}.union(*(ancestors[parent] for parent in parents))
         history.add(Record(id=name, kind=Kind.EDIT, parents=tuple(parents)))
+    for number, record in enumerate(history.records.values(), 1):
+        assert history.knows_all_before(record) == (len(ancestors[record.id]) == number)
     for later, earlier in product(history.records.values(), repeat=2):
         assert history.knows(later, earlier) == (earlier.id in ancestors[later.id])
         between = history.up_to([later.id], beyond=history.horizon([earlier.id]))

@@ -10,8 +10,8 @@ from onemind_daemon.history.resolve import resolve
 from onemind_daemon.merge.diff.align import align
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.document import Candidate, Source, Write
-from onemind_daemon.merge.graph import History
-from onemind_daemon.merge.infer.duplicates import find_twins
+from onemind_daemon.merge.graph import Graph
+from onemind_daemon.merge.infer.duplicates import find_duplicates
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import Kind, Record, Run, Stamp, digest_of
@@ -134,17 +134,17 @@ def test_a_line_that_was_seen_only_after_it_moved_stands_once(world, machines):
     assert world.agreed(FILE) == moved + BIKE
 
 
-def test_the_end_of_a_section_is_no_twin_of_anothers_though_the_same_lines_follow():
-    history = History()
+def test_the_end_of_a_section_is_no_duplicate_of_anothers_though_the_same_lines_follow():
+    history = Graph()
     weave = Weave(history)
     for name in ("one", "other"):
         lines = (f"### the {name} section", "```", f"the {name} command to run", "```", "", CAT, BIKE)
         history.add(record := Record(id=name, kind=Kind.SEEN, runs=(Run(name, lines),)))
         weave.add(record)
-    assert find_twins(weave, record, lambda _: True, new_file=False) == {"other.5": "one.5", "other.6": "one.6"}
+    assert find_duplicates(weave, record, lambda _: True, new_file=False) == {"other.5": "one.5", "other.6": "one.6"}
 
 
-def test_dropping_one_of_two_twins_that_were_joined_meanwhile_deletes_nothing():
+def test_dropping_one_of_two_duplicates_that_were_joined_meanwhile_deletes_nothing():
     ids = count()
     note = LineDocument(FILE, lambda record: setattr(record, "id", f"{next(ids):06}"), None, MARKDOWN)
     note.overwrite((CAT + BIKE + CAT).encode())

@@ -76,7 +76,7 @@ def test_a_skill_that_is_enabled_again_is_not_the_one_that_was_seen_before(world
     assert enabled(world, "bob") == ["maps"]
 
 
-def test_a_line_that_is_typed_again_is_not_joined_to_a_sighting_of_the_first(world, pair):
+def test_a_line_that_is_typed_again_is_not_joined_to_a_seen_record_of_the_first(world, pair):
     a, b = pair
     for text in (FIRST + SECOND + "- tea is taken at five\n", FIRST + SECOND):
         a.save(a.store / "MEMORY.md", text, by_rename=True)

@@ -84,7 +84,7 @@ def test_a_circle_of_three_keeps_both_last_writes(world, pair):
 
 
 @pytest.mark.parametrize("blob", ["", "\0"], ids=["text", "blob"])
-def test_retention_spares_what_a_void_sighting_replaced(world, pair, blob):
+def test_retention_spares_what_a_redelivery_replaced(world, pair, blob):
     a, ann, b, _ = pair
     a.save(ann / SCRIPT, "two\n")
     a.sync()
@@ -244,7 +244,7 @@ def test_a_file_that_is_put_back_does_not_return_a_forgotten_text_to_history(wor
     assert holding(a.store, "lighthouse") == []
 
 
-def test_a_text_that_was_replaced_by_way_of_its_sighting_expires(world, pair):
+def test_a_text_that_was_replaced_by_way_of_its_seen_record_expires(world, pair):
     take_turns(world, pair, [("b", "an old worry"), ("a", "settled")])
     world.settle()
     months_pass(world)

@@ -202,7 +202,7 @@ class SkillSimulation(BadDays):
             machine.engine.context.states.at(file)[1].version,
         )
         earlier = map(history.records.get, self.records[agent, skill] & heard)
-        if not all(history.shows(edited, record) for record in earlier if record.is_write):
+        if not all(history.shown_by(edited)(record) for record in earlier if record.is_write):
             doubts.append((skill, not on))  # contested after all: the file was behind its machine's journal
         self.step(machine)
         self.note_switch(machine, heard, agent, skill, on)

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from onemind_daemon.merge.infer import base as guess
-from onemind_daemon.merge.infer import revise as review
+from onemind_daemon.merge.infer import revise
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines import slots, weave
 from tests.simulation import merge_simulation
@@ -43,7 +43,7 @@ BREAKAGES = {
         (guess, "_cheapest", lambda lines, bases, *rest: CHEAPEST(lines, bases[-1:], *rest)),
         "lost",
     ),
-    "a line that was seen twice stays two": ((review.Reviewer, "fixes", lambda *_: ()), "doubled"),
+    "a line that was seen twice stays two": ((revise.Reviser, "fixes", lambda *_: ()), "doubled"),
     "a deletion has no effect": ((weave.Weave, "deletions", lambda *_: {}), "brought back|unflagged"),
     "lines stand in their order of arrival": ((slots.Slot, "sibling_key", lambda slot, _: slot.rank), "quiet|MEMORY"),
     "rival rewrites are not flagged": ((LineDocument, "_merge_conflicts", lambda _: []), "unflagged"),

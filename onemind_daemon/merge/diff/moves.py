@@ -14,7 +14,7 @@ Pairs = dict[int, int]
 
 
 def moved_blocks(old: Sequence[str], new: Sequence[str], same: Pairs) -> Pairs:
-    """Moved lines that occur once, each with what follows it: a diff lends fences and blank lines to any section."""
+    """Moved lines that occur once, each with the lines after it, or a section would leave its fences behind."""
     if len(same) in (len(old), len(new)):
         return {}
     in_old, in_new, staying = Counter(old), Counter(new), set(same.values())

@@ -7,25 +7,13 @@ from dataclasses import dataclass, replace
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines, align, is_subsequence
 from onemind_daemon.merge.diff.grammar import Grammar
-from onemind_daemon.merge.records import Version
+from onemind_daemon.merge.lines.versions import Base
 
 _DELETION_COST = 1.0
 _CORRECTION_SAVING = 1 / 3
 _MOVE_COST = 0.05
 _DOUBT_MARGIN = 2.0
 _FINALISTS = 4
-
-
-@dataclass(frozen=True)
-class Base:
-    version: Version
-    slots: Sequence[str]
-    lines: Lines
-    hidden: tuple[tuple[str, str], ...] = ()
-    """Each line that is not shown because it repeats a key, with the line that is."""
-    read: bool = True
-    """False where there is no reason to think that the writer ever opened it."""
-    shown: bool = True
 
 
 @dataclass(frozen=True)
@@ -73,15 +61,22 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     differing = [base for base in bases if not grammar.rules_out(base.lines, lines, bases[-1].lines)] or bases[-1:]
     counts = Counter(lines)
     fits = _without_false_reorders([_fit(counts, base, age) for age, base in enumerate(differing)], lines)
+    if base := _base_of_pure_deletion(fits, some_ruled_out=len(differing) < len(bases)):
+        return Guess(base, align(base.lines, lines, grammar.replaces), set())
+    return _best_aligned(lines, fits, grammar, born)
 
-    # A write that only deletes stands on the newest version that the writer can have had.
+
+def _base_of_pure_deletion(fits: list[_Fit], some_ruled_out: bool) -> Base | None:
+    """A write that only deletes was made from the last version that the writer opened, or from a later one."""
     shrunk = [fit for fit in fits if not fit.added]
     opened = [fit for fit in shrunk if fit.base.read]
-    if shrunk and all(fit.deleted for fit in shrunk) and (opened or len(differing) < len(bases)):
-        since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
-        base = min(since, key=lambda fit: fit.deleted).base
-        return Guess(base, align(base.lines, lines, grammar.replaces), set())
+    if not (shrunk and all(fit.deleted for fit in shrunk) and (opened or some_ruled_out)):
+        return None
+    since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
+    return min(since, key=lambda fit: fit.deleted).base
 
+
+def _best_aligned(lines: Lines, fits: list[_Fit], grammar: Grammar, born: Callable[[str], int]) -> Guess:
     finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
     aligned = [(fit, align(fit.base.lines, lines, grammar.replaces)) for fit in finalists.values()]
     # A line that corrects one base's line may as well rewrite another's, and then both get the benefit.
@@ -90,11 +85,8 @@ def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Calla
     def rank(entry: tuple[_Fit, Alignment]) -> tuple[float, bool, int]:
         """Ties go to the older version, which deletes less; between two pure deletions, to the newer."""
         fit, alignment = entry
-        return (
-            round(_cost(fit, alignment, lines, corrections), 3),
-            not fit.base.shown,
-            fit.age if fit.added else -fit.age,
-        )
+        cost = round(_cost(fit, alignment, lines, corrections), 3)
+        return cost, not fit.base.shown, fit.age if fit.added else -fit.age
 
     best, alignment = min(aligned, key=rank)
     corrected = {i for j, i in alignment.replaced.items() if j in corrections}
@@ -133,7 +125,7 @@ def _cost(fit: _Fit, alignment: Alignment, lines: Lines, corrections: set[int]) 
 def _doubtful(
     best: _Fit, fits: list[_Fit], alignment: Alignment, corrected: set[int], born: Callable[[str], int]
 ) -> set[int]:
-    """Deletions that an older copy in the writer's hands would explain about as well."""
+    """Ann reads the file. Bob adds a line. Ann saves without it. She may never have seen it, so it stays."""
     missing = alignment.missing - corrected
     if not missing or not best.added:
         return set()
@@ -141,11 +133,11 @@ def _doubtful(
     present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
     newest_present = max((born(slots[i]) for i in present), default=0)
     ours = Counter(best.base.lines)
-    kept = set()
+    originals, kept = [best.base.lines[i] for i in corrected], set()
     for rival in fits:
         if rival is best:
             continue
-        close = rival.added < best.added + _DOUBT_MARGIN and not _lacks_any(rival.base, best.base, corrected)
+        close = rival.added < best.added + _DOUBT_MARGIN and all(old in rival.base.lines for old in originals)
         if close or rival.age < best.age:
             theirs, their_slots = Counter(rival.base.lines), set(rival.base.slots)
             for i in missing:
@@ -154,7 +146,3 @@ def _doubtful(
                 if lacking and (close or born(slots[i]) > newest_present):
                     kept.add(i)
     return kept
-
-
-def _lacks_any(rival: Base, base: Base, indexes: set[int]) -> bool:
-    return any(base.lines[i] not in rival.lines for i in indexes)

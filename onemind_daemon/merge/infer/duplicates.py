@@ -11,12 +11,14 @@ from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import ERASED, Record, Run
 
 _MOST_RIVALS = 50
+_Pairs = list[tuple[int, int]]
+"""Equal lines, by their index in our run and in the rival one."""
 
 
-def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], new_file: bool) -> dict[str, str]:
+def find_duplicates(weave: Weave, record: Record, eligible: Callable[[Slot], bool], new_file: bool) -> dict[str, str]:
     """Pairs lines of `record` with `eligible` lines of other records."""
     own = {slot for run in record.runs for slot in run.slots()}
-    twins: dict[str, str] = {}
+    joined: dict[str, str] = {}
     claimed: set[str] = set()
 
     def free(slot: str) -> bool:
@@ -26,22 +28,22 @@ def find_twins(weave: Weave, record: Record, eligible: Callable[[Slot], bool], n
         return slot not in claimed and own.isdisjoint(weave.line(slot)) and eligible(weave.slots[slot])
 
     def same_place(one: str, other: str) -> bool:
-        return weave.same_line(twins.get(one, one), other) or weave.same_line(one, other)
+        return weave.same_line(joined.get(one, one), other) or weave.same_line(one, other)
 
     for run in record.runs:
         for rival in _rivals(weave, run, free):
-            wanted = [i for i, slot in enumerate(run.slots()) if slot not in twins and slot not in record.moved]
+            wanted = [i for i, slot in enumerate(run.slots()) if slot not in joined and slot not in record.moved]
             offered = [i for i, slot in enumerate(rival.slots()) if slot in weave.slots and free(slot)]
             common = common_blocks([rival.lines[i] for i in offered], [run.lines[i] for i in wanted])
             pairs = [(wanted[ours], offered[theirs]) for ours, theirs in common.items()]
-            for ours, theirs in _credible(run, rival, pairs, same_place, new_file):
-                twins[run.slot(ours)] = rival.slot(theirs)
+            for ours, theirs in _credible(run, rival, pairs, same_place, new_file) if pairs else ():
+                joined[run.slot(ours)] = rival.slot(theirs)
                 claimed.update(weave.line(rival.slot(theirs)))
-    return twins
+    return joined
 
 
-def without_foreign_ending(block: list[tuple[int, int]], lines: Lines) -> list[tuple[int, int]]:
-    """A common stretch may begin with the fences and blank lines that end two different sections."""
+def without_foreign_ending(block: _Pairs, lines: Lines) -> _Pairs:
+    """Drops the fences and blank lines that begin a common stretch: they may end two different sections."""
     return list(dropwhile(lambda pair: not (is_distinctive(lines[pair[0]]) or is_heading(lines[pair[0]])), block))
 
 
@@ -53,32 +55,31 @@ def _rivals(weave: Weave, run: Run, free: Callable[[str], bool]) -> list[Run]:
     return list({slot.run.id: slot.run for slot in slots}.values())
 
 
-def _credible(
-    run: Run, rival: Run, pairs: list[tuple[int, int]], same_place: Callable[[str, str], bool], new_file: bool
-) -> list[tuple[int, int]]:
-    """Where one run contains the other, all of it; where they part ways, only what speaks for itself."""
-    if not pairs:
-        return []
-    telling = [
-        (ours, theirs)
-        for ours, theirs in pairs
-        if (new_file if is_heading(run.lines[ours]) else is_distinctive(run.lines[ours]))
-    ]
+def _credible(run: Run, rival: Run, pairs: _Pairs, same_place: Callable[[str, str], bool], new_file: bool) -> _Pairs:
+    """Which equal lines are one line: all if one run contains the other, and else only those that are telling."""
 
     def follow_one_line(ours: int, theirs: int) -> bool:
         return same_place(run.slot(ours - 1) if ours else run.after, rival.slot(theirs - 1) if theirs else rival.after)
+
+    def is_telling(line: str) -> bool:
+        return new_file if is_heading(line) else is_distinctive(line)
 
     together = follow_one_line(*pairs[0]) or (new_file and same_place(run.after, rival.after))
     contained = len(pairs) in (len(run.lines), len(rival.lines))
     if contained and (together or any(is_distinctive(run.lines[ours]) for ours, _ in pairs)):
         return pairs
+    telling = [pair for pair in pairs if is_telling(run.lines[pair[0]])]
     for block in stretches(dict(pairs)):
-        # One write's run is often the rest of a run that the other write has in one piece.
-        is_the_rest = follow_one_line(*block[0]) and block[-1][1] == len(rival.lines) - 1
-        distinctive = sum(is_distinctive(run.lines[ours]) for ours, _ in block)
-        if distinctive > 1 or (is_the_rest and (distinctive or block[0][1] > 0)):
-            is_whole = 0 in block[0] or follow_one_line(*block[0])
-            telling += block if is_whole else without_foreign_ending(block, run.lines)
+        telling += _telling_stretch(run, rival, block, follow_one_line(*block[0]))
     if new_file and (together or telling):
         return [pair for pair in pairs if pair in telling or run.lines[pair[0]].lstrip()[:2] in ("- ", "* ")]
     return telling
+
+
+def _telling_stretch(run: Run, rival: Run, block: _Pairs, follows_one_line: bool) -> _Pairs:
+    """Short lines count too, amid several distinctive ones or where they finish the rival's run."""
+    is_the_rest = follows_one_line and block[-1][1] == len(rival.lines) - 1
+    distinctive = sum(is_distinctive(run.lines[ours]) for ours, _ in block)
+    if distinctive > 1 or (is_the_rest and (distinctive or block[0][1] > 0)):
+        return block if 0 in block[0] or follows_one_line else without_foreign_ending(block, run.lines)
+    return []

@@ -1,7 +1,7 @@
 """Second thoughts about `seen` records, as the journals that explain them arrive.
 
-Any machine may write a fix. Fixes only ever add joins, confirmations and reprieves, and a reprieve
-beats a confirmation, so machines that judge differently still come to rest.
+Any machine may write a fix. It joins lines, confirms deletions or takes them back. No fix undoes a join,
+and a deletion that was taken back stays so. That is why machines that judge differently still come to rest.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,26 +10,25 @@ from dataclasses import replace
 from onemind_daemon.merge.diff.align import Lines, align, stretches
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.diff.likeness import is_distinctive
-from onemind_daemon.merge.document import version_of
 from onemind_daemon.merge.graph import Horizon
-from onemind_daemon.merge.infer.base import Base, guess_base
-from onemind_daemon.merge.infer.duplicates import find_twins, without_foreign_ending
+from onemind_daemon.merge.infer.base import guess_base
+from onemind_daemon.merge.infer.duplicates import find_duplicates, without_foreign_ending
 from onemind_daemon.merge.lines.slots import Slot
-from onemind_daemon.merge.lines.versions import Versions
-from onemind_daemon.merge.lines.weave import Weave
-from onemind_daemon.merge.records import ERASED, Kind, Record, Version
+from onemind_daemon.merge.lines.versions import Base, Versions
+from onemind_daemon.merge.records import ERASED, Kind, Record
 
 _RECENT_STAMPS = 24
 _FEW = 5
 
 
-class Reviewer:
-    def __init__(self, weave: Weave, versions: Versions, grammar: Grammar, stamped: list[Record]) -> None:
-        self._weave, self._history = weave, weave.history
+class Reviser:
+    def __init__(self, versions: Versions, grammar: Grammar, stamped: list[Record]) -> None:
+        self._weave, self._history = versions.weave, versions.weave.history
         self._versions, self._grammar, self._stamped = versions, grammar, stamped
         self._guesses: list[Record] = []
         self._proposing: dict[str, Record] = {}
         self._doubted: dict[str, Record] = {}
+        """The guesses that newer records may prove wrong, and that are to be looked at again."""
 
     def notice(self, record: Record) -> None:
         if len(self._history.heads) > 1 and (record.runs or record.stamp):
@@ -48,13 +47,12 @@ class Reviewer:
         return list(self._proposing.values())
 
     def is_put_back(self, slot: Slot, record: Record) -> bool:
-        """Whether the writer had the line deleted, which the merge is yet to believe. A twin would go with it."""
-        line = self._weave.line(slot.id)
+        """A phone deletes a line, and types it again before we confirm that. Joined, the new line would go too."""
+        is_proposed = self._any_deletes(self._proposing.values(), slot)
+        return is_proposed and self._any_deletes(self._history.unfold(record.base)[0].values(), slot)
 
-        def deletes(records: Iterable[Record]) -> bool:
-            return any(not each.deleted.keys().isdisjoint(line) for each in records)
-
-        return deletes(self._proposing.values()) and deletes(self._history.unfold(record.base)[0].values())
+    def _any_deletes(self, records: Iterable[Record], slot: Slot) -> bool:
+        return any(not record.deleted.keys().isdisjoint(self._weave.line(slot.id)) for record in records)
 
     def born(self, slot: str) -> int:
         return min(self._weave.slots[member].record.clock for member in self._weave.line(slot))
@@ -71,15 +69,17 @@ class Reviewer:
         # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
         past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
         earlier = [record for record in stamped if self._history.within(past, record)] or stamped[:1]
-        ages = {*(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(earlier) - 1}
-        # An old state costs a replay of history, and cannot be the base of a write that has far newer lines.
-        recent, newest = earlier[-_RECENT_STAMPS:], self._newest_among(lines)
-        older = [earlier[-1 - age] for age in sorted(ages, reverse=True) if _RECENT_STAMPS <= age < len(earlier)]
-        too_old = sum(record.clock < newest for record in older)
-        states = [self._state(record) for record in (*older[max(too_old - 1, 0) :], *recent)]  # one of them, for doubt
+        states = list(map(self._state, self._thinned_out(earlier, self._newest_among(lines))))
         # A later time may be a wrong clock. Such a state is safe to build on if the write only adds to it.
         later, present = [record for record in stamped if not self._history.within(past, record)], set(lines)
         return states + [state for state in map(self._state, later[-_RECENT_STAMPS:]) if set(state.lines) < present]
+
+    def _thinned_out(self, records: list[Record], newest: int) -> list[Record]:
+        """An old state costs a replay of history, and cannot be the base of a write that has far newer lines."""
+        ages = {*(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(records) - 1}
+        older = [records[-1 - age] for age in sorted(ages, reverse=True) if _RECENT_STAMPS <= age < len(records)]
+        too_old = sum(record.clock < newest for record in older)
+        return older[max(too_old - 1, 0) :] + records[-_RECENT_STAMPS:]  # one that is too old stays, to raise doubts
 
     def _newest_among(self, lines: Lines) -> int:
         """The logical time by which all but a few of its telling lines had been written."""
@@ -89,7 +89,7 @@ class Reviewer:
         return births[-_FEW] if len(births) >= _FEW else 0
 
     def _state(self, stamped: Record) -> Base:
-        return replace(self._versions.get(version_of(stamped)), read=False)
+        return replace(self._versions.get(stamped.version), read=False)
 
     def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
         """The caller appends each fix before the next is worked out."""
@@ -97,29 +97,29 @@ class Reviewer:
         records, self._doubted = sorted((self._doubted | deciding).values(), key=lambda r: r.order), {}
         for record in records:
             if record.id in deciding or self._may_change(record):
-                yield from self._review(record, record.id in deciding)
+                yield from self._revise(record, record.id in deciding)
 
     def _may_change(self, record: Record) -> bool:
-        """A review is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
+        """Revising is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
         weave = self._weave
         if record.id in self._proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
             return True
         own = ((slot, text) for run in record.runs for slot, text in zip(run.slots(), run.lines, strict=True))
         return any(len(weave.by_text[text]) > len(weave.line(slot)) for slot, text in own)
 
-    def _review(self, record: Record, due: bool) -> Iterator[Record]:
-        written = self._versions.get(Version((record.id,), written=True))
+    def _revise(self, record: Record, due: bool) -> Iterator[Record]:
+        written = self._versions.get(record.version)
         origin = self._origin(record)
         base, deleted = self._versions.get(record.base), set(record.deleted)
         if origin:
-            base, deleted = self._versions.get(version_of(origin)), set()
+            base, deleted = self._versions.get(origin.version), set()
         elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
             base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
         known = self._lines_of_base(record, written, base, bool(origin)) if base.version != record.base else {}
         if joined := self._without_retyped(known):
             yield Record(kind=Kind.FIX, joined=joined)
 
-        fix = Record(kind=Kind.FIX, joined=self._twins(record, written, base))
+        fix = Record(kind=Kind.FIX, joined=self._duplicates(record, written, base))
         if record.id in self._proposing and (due or origin):
             fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
         elif record.kind == Kind.SEEN and (spared := self._weave.deletions(record).keys() - deleted):
@@ -138,12 +138,13 @@ class Reviewer:
         return None
 
     def _has_late_bases(self, seen: Record) -> bool:
+        """Whether we have since learnt of plain files that it may have been made from."""
         if seen.agent and not seen.runs:
             return False  # made here, of lines that were all known here
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
-        """A better base can only take deletions back: it may owe its likeness to this very write."""
+        """A better base adds no deletions: it may be so like this write only because it was made from it."""
         weave, first = self._weave, replace(self._versions.get(seen.base), read=False)
         states = [
             base for base in self.plain_states(written.lines, mtime_ns, unaware_of=seen) if base.version != seen.base
@@ -171,20 +172,18 @@ class Reviewer:
         present, joined = self._all_places(written), dict[str, str]()
         alignment = align(base.lines, written.lines, self._grammar.replaces)
         for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
-            if not self._goes_on_from_one_line(block[0], written, base):
+            ours, theirs = block[0]
+            if (ours or theirs) and not self._weave.same_line(written.slots[ours], base.slots[theirs]):
                 is_telling = any(written.slots[j] in own and is_distinctive(written.lines[j]) for j, _ in block)
                 block = without_foreign_ending(block, written.lines) if is_telling else []
             pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
-            joined |= {ours: theirs for ours, theirs in pairs if ours in own and theirs not in present}
+            joined |= {new: old for new, old in pairs if new in own and old not in present}
         return joined
-
-    def _goes_on_from_one_line(self, pair: tuple[int, int], written: Base, base: Base) -> bool:
-        return pair == (0, 0) or self._weave.same_line(written.slots[pair[0]], base.slots[pair[1]])
 
     def _all_places(self, version: Base) -> set[str]:
         return {member for slot in version.slots for member in self._weave.line(slot)}
 
-    def _twins(self, record: Record, written: Base, base: Base) -> dict[str, str]:
+    def _duplicates(self, record: Record, written: Base, base: Base) -> dict[str, str]:
         history, weave = self._history, self._weave
         saves, past = history.unfold(base.version)
         present, dead = {*written.slots, *base.slots}, weave.resolve().dead
@@ -199,9 +198,9 @@ class Reviewer:
                 return slot.id not in dead and history.concurrent(slot.record, record)
             return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
-        return self._without_retyped(find_twins(weave, record, eligible, new_file=not record.base.heads))
+        return self._without_retyped(find_duplicates(weave, record, eligible, new_file=not record.base.heads))
 
-    def _without_retyped(self, twins: dict[str, str]) -> dict[str, str]:
+    def _without_retyped(self, joined: dict[str, str]) -> dict[str, str]:
         """Joined to a line that its writer knew to be deleted, a line would be deleted too."""
         slots, dead = self._weave.slots, self._weave.resolve().dead
 
@@ -209,11 +208,10 @@ class Reviewer:
             was_gone = old.id in dead and self._deleted_for(old, *self._history.unfold(writer.base))
             return was_gone or self.is_put_back(old, writer)
 
-        return {ours: theirs for ours, theirs in twins.items() if not is_retyped(slots[ours], slots[theirs].record)}
+        return {ours: theirs for ours, theirs in joined.items() if not is_retyped(slots[ours], slots[theirs].record)}
 
     def _deleted_for(self, slot: Slot, saves: dict[str, Record], past: Horizon) -> bool:
         """Whether the line had come and gone for the writer, so that writing it again brings it back."""
-        line = self._weave.line(slot.id)
-        if any(save.kind == Kind.REMOVE or not save.deleted.keys().isdisjoint(line) for save in saves.values()):
+        if self._any_deletes(saves.values(), slot) or any(save.kind == Kind.REMOVE for save in saves.values()):
             return True
-        return any(self._history.within(past, self._weave.slots[member].record) for member in line)
+        return any(self._history.within(past, self._weave.slots[member].record) for member in self._weave.line(slot.id))

@@ -19,7 +19,7 @@ def is_heading(line: str) -> bool:
 
 class RunCutter:
     def __init__(self, record: Record, spent: Callable[[Run], bool], salt: tuple[str, ...] = ()) -> None:
-        """`spent` says that a run's id stands for earlier lines, so that this is a re-addition."""
+        """`spent` says that earlier lines have a run's id. The text is then added anew, and needs another id."""
         self._record = record
         self._spent, self._salt = spent, salt
         self._runs: dict[str, Run] = {}
@@ -40,16 +40,10 @@ class RunCutter:
         end = MARKDOWN.frontmatter_end(lines)
         if end and all(j not in pairs for j in range(end + 1) for pairs in (alignment.same, alignment.moved, replaced)):
             after, start = self._cut_frontmatter(lines, end, Rank.REPLACEMENT), end + 1
-        for is_new, stretch in groupby(
-            range(start, len(lines)), lambda j: j not in alignment.same and j not in replaced
-        ):
+        for is_old, stretch in groupby(range(start, len(lines)), lambda j: j in alignment.same or j in replaced):
             indexes = list(stretch)
-            if is_new:
-                for part in _cut_at_signed_list(lines, indexes):
-                    sources = {k: slots[alignment.moved[j]] for k, j in enumerate(part) if j in alignment.moved}
-                    run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())
-                    record.moved.update({run.slot(k): source for k, source in sources.items()})
-                    after = run.slot(len(part) - 1)
+            if not is_old:
+                after = self._cut_insertion(lines, indexes, after, guess)
                 continue
             for j in indexes:
                 if j in replaced:
@@ -59,8 +53,18 @@ class RunCutter:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())
 
+    def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, guess: Guess) -> str:
+        """New and moved lines. Returns the last one's slot."""
+        moved, slots = guess.alignment.moved, guess.base.slots
+        for part in _cut_at_signed_list(lines, indexes):
+            sources = {k: slots[moved[j]] for k, j in enumerate(part) if j in moved}
+            run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())
+            self._record.moved.update({run.slot(k): source for k, source in sources.items()})
+            after = run.slot(len(part) - 1)
+        return after
+
     def _cut_frontmatter(self, lines: Lines, end: int, rank: Rank) -> str:
-        """Two machines that each add frontmatter share its rules, and so make one block. Returns the closing rule."""
+        """Two machines that each add frontmatter share its `---` lines, and make one block. Returns the last slot."""
         after = opener = self._add(lines[:1], TOP, rank, "opens").slot(0)
         for a, b in pairwise(sorted({1, end, *(entry.start for _, entry in MARKDOWN.entries(lines))})):
             after = self._add(lines[a:b], after, Rank.BODY, "key").slot(b - a - 1)

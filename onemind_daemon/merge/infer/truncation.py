@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.base import Base, Guess
+from onemind_daemon.merge.infer.base import Guess
 from onemind_daemon.merge.infer.runs import is_heading
+from onemind_daemon.merge.lines.versions import Base
 
 _LARGE_CUT = 10
 """Lines. A file that lacks this many at its end, and most of itself, is taken to be truncated."""
+_STRAY_BYTES = "".join(map(chr, range(0x10FE80, 0x10FF00)))
+"""What is left of a character that the cut went through."""
 
 
 def before_the_cut(text: str, lines: list[str], bases: Sequence[Base]) -> list[str] | None:
@@ -16,23 +19,18 @@ def before_the_cut(text: str, lines: list[str], bases: Sequence[Base]) -> list[s
     if not text:
         return []
     longer = [base.lines for base in bases if MARKDOWN.join(base.lines).startswith(text) and base.lines != lines]
-    if any(len(old) - len(lines) >= max(_LARGE_CUT, len(lines)) for old in longer) and text.endswith("\n"):
-        return lines
-    if text.endswith("\n") or not bases:
-        return None
-    last, known = lines[-1].rstrip(_STRAY_BYTES), {line for base in bases for line in base.lines}
-    if lines[-1] in known:
-        return lines if any(len(old) - len(lines) >= max(_LARGE_CUT, len(lines)) for old in longer) else None
-    if any(line.startswith(last) for line in known):
+    if bases and not text.endswith("\n") and all(lines[-1] not in base.lines for base in bases):
+        return _before_unfinished_line(lines, bases)
+    return lines if any(len(old) - len(lines) >= max(_LARGE_CUT, len(lines)) for old in longer) else None
+
+
+def _before_unfinished_line(lines: list[str], bases: Sequence[Base]) -> list[str] | None:
+    last = lines[-1].rstrip(_STRAY_BYTES)
+    if any(line.startswith(last) for base in bases for line in base.lines):
         return lines[:-1]
-    # It ends in an unfinished line that we have never seen: a cut, if the file's end is gone too.
-    present = set(lines)
+    # We have never seen that line. It is a cut if the file's end is gone too.
     tail = [line for line in bases[-1].lines if line.strip()][-2:]
-    return lines if len(tail) == 2 and present.isdisjoint(tail) else None
-
-
-_STRAY_BYTES = "".join(map(chr, range(0x10FE80, 0x10FF00)))
-"""What is left of a character that the cut went through."""
+    return lines if len(tail) == 2 and set(lines).isdisjoint(tail) else None
 
 
 def begun_apart(lines: Lines, guess: Guess) -> bool:

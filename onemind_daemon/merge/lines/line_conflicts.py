@@ -3,44 +3,44 @@
 from collections.abc import Iterator
 
 from onemind_daemon.merge.disputes import Conflict, Side
+from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.versions import Versions
-from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import Kind, short_id
 
 
-def line_conflicts(path: str, weave: Weave, versions: Versions, by_lines: bool, in_doubt: set[str]) -> list[Conflict]:
+def line_conflicts(path: str, versions: Versions, by_lines: bool, in_doubt: set[str]) -> list[Conflict]:
     """Lines `in_doubt` are about to be deleted, so a key that they repeat is no disagreement."""
-    rewrites = list(_rival_rewrites(path, weave)) if by_lines else []
+    rewrites = list(_rival_rewrites(path, versions.weave)) if by_lines else []
     listed = in_doubt.union(*(side.slots for conflict in rewrites for side in conflict.sides))
-    return [*rewrites, *_repeated_keys(path, weave, versions, listed), *_overruled_removal(path, weave, versions)]
+    return [*rewrites, *_repeated_keys(path, versions, listed), *_overruled_removal(path, versions)]
 
 
-def _rival_rewrites(path: str, weave: Weave) -> Iterator[Conflict]:
+def _rival_rewrites(path: str, weave: ResolvedWeave) -> Iterator[Conflict]:
     for original, replacements, ends in weave.resolve().rival_rewrites():
         sides = [Side(end.record, end.text, (weave.resolve().shown(end.id),)) for end in ends]
         yield Conflict(short_id(path, original), "edit", sides, [slot.record for slot in replacements])
 
 
-def _repeated_keys(path: str, weave: Weave, versions: Versions, skipped: set[str]) -> Iterator[Conflict]:
-    for repeated in versions.repeated_keys(weave):
+def _repeated_keys(path: str, versions: Versions, skipped: set[str]) -> Iterator[Conflict]:
+    weave = versions.weave
+    for key, values in versions.repeated_keys(weave).items():
         sides = [
             Side(weave.slots[value[0]].record, "\n".join(weave.slots[slot].text for slot in value), tuple(value))
-            for value in repeated.values
+            for value in values
         ]
         if len({side.text for side in sides}) > 1 and skipped.isdisjoint(side.slots[0] for side in sides):
-            yield Conflict(short_id(path, repeated.key), "edit", sides, [side.record for side in sides])
+            yield Conflict(short_id(path, key), "edit", sides, [side.record for side in sides])
 
 
-def _overruled_removal(path: str, weave: Weave, versions: Versions) -> Iterator[Conflict]:
+def _overruled_removal(path: str, versions: Versions) -> Iterator[Conflict]:
     """An edit against a deletion is also settled by whoever edits or deletes the file after seeing both."""
-    resolution, history = weave.resolve(), weave.history
+    weave, resolution, history = versions.weave, versions.weave.resolve(), versions.weave.history
     for removal in sorted(weave.removals, key=lambda record: record.order):
         edits = None if removal.conflict else resolution.overruled.get(removal.id)
         if edits and not resolution.dead.issuperset(versions.get(removal.base).slots):
             edit = min(edits, key=lambda record: record.order)
             later = (write for write in weave.writes if write.kind == Kind.EDIT and history.knows(write, removal))
-            if not any(history.shows(write.base, removal) and history.shows(write.base, edit) for write in later):
-                yield Conflict(
-                    short_id(path, removal.id), "delete", [Side(edit, None), Side(removal, None)], [edit, removal]
-                )
+            causes = [edit, removal]
+            if not any(all(map(history.shown_by(write.base), causes)) for write in later):
+                yield Conflict(short_id(path, removal.id), "delete", [Side(cause, None) for cause in causes], causes)
                 return

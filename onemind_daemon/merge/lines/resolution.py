@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from onemind_daemon.merge.lines.slots import Slot, depth_first, slots_of
+from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import TOP, Kind, Rank, Record
 
-if TYPE_CHECKING:
-    from onemind_daemon.merge.lines.weave import Weave
+_MOST_ADVANCES = 100
+"""For more records than this, resolving afresh costs less than advancing through each."""
 
 
 class Resolution:
     """Which lines are alive, and in what order."""
 
-    def __init__(self, weave: "Weave") -> None:
+    def __init__(self, weave: Weave) -> None:
         self._weave = weave
         self._history = history = weave.history
         self.overruled = {r.id: edits for r in weave.removals if (edits := self._edits_unknown_to(r))}
@@ -72,7 +72,7 @@ class Resolution:
         self._note_successors(record)
 
     def was_removed(self, slots: Sequence[str]) -> bool:
-        """Whether these lines belong to a life of the file that a removal has ended."""
+        """Whether any of these lines went when the file was deleted, even if a new file has its name since."""
         records = (self._weave.slots[slot].record for slot in slots)
         return bool(self.removed) and any(self._history.within(self.removed, record) for record in records)
 
@@ -84,11 +84,11 @@ class Resolution:
         return any(weave.slots[self.home(slot)].record is write for run in write.runs for slot in run.slots())
 
     def _edits_unknown_to(self, removal: Record) -> list[Record]:
-        saves, known = self._history.unfold(removal.base)
+        was_shown = self._history.shown_by(removal.base)
         return [
             write
             for write in self._weave.writes
-            if not (self._history.within(known, write) or write.id in saves)
+            if not was_shown(write)
             and not self._history.within(self._history.horizon(write.base.heads or [write.id]), removal)
             and self._counts(write)
         ]
@@ -112,7 +112,7 @@ class Resolution:
         return moves[0].id if moves else self.home(slot)
 
     def _parent(self, slot: Slot) -> str:
-        """A line follows its predecessor through every move that was made in ignorance of it."""
+        """Ann moves a line while Bob adds one after it. His line follows hers to its new place."""
         for move in self._moves(slot.after):
             if move.id == slot.after or not self._history.knows(move.record, slot.record):
                 return move.id
@@ -147,3 +147,27 @@ class Resolution:
                 visited.add(slot)
                 queue += self._successors.get(slot, ())
         return visited - self.dead
+
+
+class ResolvedWeave(Weave):
+    """A weave that keeps its resolution from one record to the next, where it can."""
+
+    _resolved: Resolution | None = None
+
+    def extend(self, records: Sequence[Record]) -> None:
+        if len(records) > _MOST_ADVANCES:
+            self._resolved = None
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> bool:
+        continued = self._resolved if self._resolved and self._resolved.is_continued_by(record) else None
+        if bears_on_lines := super().add(record):
+            self._resolved = continued
+            if continued:
+                continued.advance(record)
+        return bears_on_lines
+
+    def resolve(self) -> Resolution:
+        self._resolved = self._resolved or Resolution(self)
+        return self._resolved

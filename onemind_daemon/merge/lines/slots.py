@@ -12,8 +12,6 @@ _CONTINUATION = 3
 
 @dataclass(slots=True)
 class Slot:
-    """One place of one line. A line has several once it was moved, or recorded twice."""
-
     id: str
     text: str
     after: str

@@ -1,12 +1,12 @@
 """A file that was written once and never edited, as most skills are. It needs no weave."""
 
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.graph import History
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Record, Version
 
 
 class Unedited:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: Graph) -> None:
         self.records: list[Record] = []
         self._history = history
         self._creation: Record | None = None

@@ -1,21 +1,14 @@
 """Every line that a file ever had, as a tree. A function of the set of records, whatever their order."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
-from onemind_daemon.merge.graph import History
-from onemind_daemon.merge.lines.resolution import Resolution
+from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.records import TOP, Kind, Rank, Record
 
-_MOST_ADVANCES = 100
-"""For more records than this, resolving afresh costs less than advancing through each."""
-
 
 class Weave:
-    """Collects records; `resolve` says what they come to."""
-
-    def __init__(self, history: History, records: Sequence[Record] = ()) -> None:
+    def __init__(self, history: Graph) -> None:
         self.history = history
         self.slots: dict[str, Slot] = {}
         self.by_text: dict[str, list[str]] = defaultdict(list)
@@ -33,17 +26,9 @@ class Weave:
         """The slots that a run of rank REPLACEMENT follows."""
         self._latest_clock = 0
         self._heads: set[str] = set()
-        self._resolved: Resolution | None = None
-        self.extend(records)
 
-    def extend(self, records: Sequence[Record]) -> None:
-        if len(records) > _MOST_ADVANCES:
-            self._resolved = None
-        for record in records:
-            self.add(record)
-
-    def add(self, record: Record) -> None:
-        resolved = self._resolved if self._resolved and self._resolved.is_continued_by(record) else None
+    def add(self, record: Record) -> bool:
+        """Returns whether records of that kind have any bearing on lines."""
         self._latest_clock = max(self._latest_clock, record.clock)
         self._heads.difference_update(record.parents)
         self._heads.add(record.id)
@@ -59,14 +44,12 @@ class Weave:
         elif record.kind == Kind.FORGET:
             self.forgotten.update(record.erased)
         else:
-            return
+            return False
         for one, other in [*record.moved.items(), *record.joined.items()]:
             if one in self.slots and other in self.slots and not self.same_line(one, other):
                 group = self.line(one) + self.line(other)
                 self.members.update(dict.fromkeys(group, group))
-        self._resolved = resolved
-        if resolved:
-            resolved.advance(record)
+        return True
 
     def _add_write(self, record: Record) -> None:
         self.writes.append(record)
@@ -111,7 +94,3 @@ class Weave:
             return {slot: "" for slot in record.deleted if slot not in kept}
         in_force = self.confirmed.get(record.id, set()) - self.spared.get(record.id, set())
         return {slot: new for slot, new in record.deleted.items() if slot in in_force}
-
-    def resolve(self) -> Resolution:
-        self._resolved = self._resolved or Resolution(self)
-        return self._resolved

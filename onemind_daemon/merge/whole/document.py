@@ -4,42 +4,41 @@ from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.document import ContentMissing, Document, Source, Write
 from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
-from onemind_daemon.merge.whole.winners import Standing
+from onemind_daemon.merge.whole.winners import Winners
 
 
 class WholeDocument(Document):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         super().__init__(path, pen, blobs)
-        self._standing = Standing(self.history)
+        self._winners = Winners(self.history)
 
     def _apply(self, record: Record) -> None:
-        self._standing.add(record)
+        self._winners.add(record)
 
-    def standing(self) -> set[str]:
-        return {change.id for change in self._standing.at(self.merged)}
+    def winner_ids(self) -> set[str]:
+        return {change.id for change in self._winners.at(self.merged)}
 
     def superseded_by(self, records: list[Record]) -> set[str]:
         """The writes that had lost their place once `records` were made, and have not won it back."""
-        winners = [*self._standing.at(Version(tuple(r.id for r in records))), *self._standing.at(self.merged)]
+        winners = [*self._winners.at(Version(tuple(r.id for r in records))), *self._winners.at(self.merged)]
         named = {old for record in records if record.kind not in (Kind.HOLD, Kind.CLAIM) for old in record.replaces}
         # Where several machines recorded one save, its successor names only one of those records.
         unnamed = {r.id for r in records if r.is_write and all(r.digest != winner.digest for winner in winners)}
         return (named | unnamed) - {winner.id for winner in winners}
 
     def _difference_bases(self) -> list[Record]:
-        """Only writes that still stand, since a replaced one may be about to expire."""
-        return [change for change in self._standing.at(self.merged) if change.is_write]
+        """Only winners, since a replaced write may be about to expire."""
+        return [change for change in self._winners.at(self.merged) if change.is_write]
 
     def _digest(self, version: Version) -> str:
-        return next((change.digest for change in self._standing.at(version)), "")
+        return next((change.digest for change in self._winners.at(version)), "")
 
-    def _shown(self, version: Version) -> tuple[str, ...]:
-        """The records that someone who has `version` can see, and may therefore replace."""
-        standing = self._standing.at(version)
-        return tuple(c.id for c in standing if c.digest == standing[0].digest or not c.is_write)
+    def _replaceable(self, version: Version) -> tuple[str, ...]:
+        winners = self._winners.at(version)
+        return tuple(c.id for c in winners if c.digest == winners[0].digest or not c.is_write)
 
     def content(self, version: Version, like: bytes = b"") -> bytes | None:
-        shown = next(iter(self._standing.at(version)), None)
+        shown = next(iter(self._winners.at(version)), None)
         if not shown or not shown.is_write:
             return None
         return self.saved(shown)
@@ -56,7 +55,7 @@ class WholeDocument(Document):
             return False
 
     def has_expired(self, version: Version) -> bool:
-        shown = self._standing.at(version)[:1]
+        shown = self._winners.at(version)[:1]
         return any(write.is_erased and not self._is_forgotten(write.digest) for write in shown)
 
     def _is_forgotten(self, digest: str) -> bool:
@@ -73,38 +72,33 @@ class WholeDocument(Document):
     def capture(self, write: Write) -> Version:
         record = Record(kind=Kind.EDIT if write.source is Source.LOCAL else Kind.SEEN, base=self.base_of(write))
         record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
-        record.replaces, record.additive = self._shown(record.base), write.source is Source.COPY
-        return Version((self.append(self.with_content(record, write.data)).id,), written=True)
+        record.replaces, record.additive = self._replaceable(record.base), write.source is Source.COPY
+        return self.append(self.with_content(record, write.data)).version
 
     def capture_copy(self, write: Write) -> Version:
-        """The copy is a rival, unless its content still stands or someone replaced it knowingly."""
-        settled = {old for change in self._standing.changes if not change.is_anonymous for old in change.replaces}
-        settled |= self.standing()
+        """The copy is a rival, unless a winner has its content or someone replaced it knowingly."""
+        settled = {old for change in self._winners.changes if not change.is_anonymous for old in change.replaces}
+        settled |= self.winner_ids()
         digest = digest_of(write.data)
-        if repeated := [
-            change for change in self._standing.changes if change.id in settled and change.digest == digest
-        ]:
-            return Version((max(repeated, key=lambda change: (not change.is_erased, change.order)).id,), written=True)
+        if repeated := [c for c in self._winners.changes if c.id in settled and c.digest == digest]:
+            return max(repeated, key=lambda change: (not change.is_erased, change.order)).version
         return self.capture(write)
 
     def same(self, one: Version, other: Version) -> bool:
-        return self._shown(one) == self._shown(other)
-
-    def remove(self, base: Version, agent: str, reason: str = "") -> Version:
-        record = self.append(
-            Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason, replaces=self._shown(base))
-        )
-        return Version((record.id,), written=True)
+        return self._replaceable(one) == self._replaceable(other)
 
     def _merge_conflicts(self) -> list[Conflict]:
-        if len(standing := self._standing.at(self.merged)) < 2:
+        if len(winners := self._winners.at(self.merged)) < 2:
             return []
-        # Several machines may each record one deletion; it is a rival only if no later write built on it.
-        answered = {old for c in self._standing.changes if not c.is_write and c not in standing for old in c.replaces}
-        rivals = [c for c in standing if c.is_write or not answered.issuperset(c.replaces)]
-        if len({change.digest for change in rivals}) < 2 or all(change.conflict for change in rivals):
+        rivals = self._without_repeated_deletions(winners)
+        first_of = {change.digest: change for change in reversed(rivals)}
+        if len(first_of) < 2 or all(change.conflict for change in rivals):
             return []  # of two opposite verdicts one is shown, and the other is in history
         kind = "binary" if all(change.is_write for change in rivals) else "delete"
-        first_of = {change.digest: change for change in reversed(rivals)}
         sides = [Side(change, change.text) for change in rivals if first_of[change.digest] is change]
-        return [Conflict(short_id(self.path, *sorted(first_of)), kind, sides, standing)]
+        return [Conflict(short_id(self.path, *sorted(first_of)), kind, sides, winners)]
+
+    def _without_repeated_deletions(self, winners: list[Record]) -> list[Record]:
+        """Two machines record one deletion, and a new file replaces one of the records. The other is no rival."""
+        answered = {old for c in self._winners.changes if not c.is_write and c not in winners for old in c.replaces}
+        return [c for c in winners if c.is_write or not answered.issuperset(c.replaces)]

@@ -1,37 +1,34 @@
-"""Which writes of a whole file a sighting only repeats, since it met a file in the store ahead of the journal.
+"""Ann's script reaches Bob's store before her journal does, and Bob records it as `seen`. That is no new write.
 
-That file is a write on its way, an older one that a machine which was behind wrote out again, or a conflict copy.
+Nor is an older script that a machine which was behind wrote out again, or a conflict copy of a known one.
 """
 
 from bisect import bisect, insort
 from collections import defaultdict
 from operator import attrgetter
 
-from onemind_daemon.merge.graph import History, Horizon
+from onemind_daemon.merge.graph import Graph, Horizon
 from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Kind, Record, Stamp
 
 _ORDER = attrgetter("order")
 
 
-class Echoes:
-    def __init__(self, history: History) -> None:
+class Redeliveries:
+    def __init__(self, history: Graph) -> None:
         self._history = history
-        self._heads: set[str] = set()
         self._writes: dict[str, list[Record]] = defaultdict(list)
         self._alike: dict[str, list[Record]] = defaultdict(list)
         """Writes and puts, by digest."""
         self._stamped: dict[tuple[str, int], list[Record]] = defaultdict(list)
         self._beside: dict[str, list[Record]] = defaultdict(list)
-        """For each sighting, the records of the same content that were made apart from it."""
+        """For each anonymous record, the concurrent ones with the same content."""
         self._copied: set[str] = set()
 
     def add(self, record: Record) -> None:
-        self._heads.difference_update(record.parents)
-        self._heads.add(record.id)
         if not (record.is_write or (record.kind == Kind.PUT and record.stamp)):
             return
         alike = self._alike[record.stamp.digest if record.stamp else record.digest]
-        for other in alike if len(self._heads) > 1 else ():
+        for other in () if not alike or self._history.knows_all_before(record) else alike:
             if (record.is_anonymous or other.is_anonymous) and not self._history.knows(record, other):
                 self._beside[record.id].append(other)
                 self._beside[other.id].append(record)
@@ -44,11 +41,12 @@ class Echoes:
             self._copied.add(record.digest)
 
     def involves(self, record: Record) -> bool:
-        """Whether it is a sighting, or may explain one that it knew of."""
+        """Whether it may be a redelivery, or may show that an earlier record was one."""
         same_second = self._stamped.get(_second(record.stamp), ()) if record.stamp else ()
         return record.digest in self._copied or any(other.is_anonymous for other in (record, *same_second))
 
     def origins(self, seen: Record, horizon: Horizon) -> list[Record]:
+        """The writes that `seen` only repeats."""
         if not (seen.is_anonymous and seen.stamp):
             return []
         within = self._history.within
@@ -77,7 +75,7 @@ class Echoes:
         return exact + [r for r in matching(self._beside[seen.id], REWRITTEN_MTIME_S) if not (exact and r.is_anonymous)]
 
     def _writes_in(self, source: Record, digest: str) -> list[Record]:
-        """A put writes out the latest writes of its content that it knew."""
+        """A put stands for the latest writes that it knew of and that have its content."""
         if source.is_write:
             return [source]
         knows, writes, latest = self._history.knows, self._writes[digest], list[Record]()

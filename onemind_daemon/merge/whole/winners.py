@@ -1,48 +1,41 @@
-"""Which changes to a whole file stand. A function of the set of records, whatever their order."""
+"""Which changes to a whole file nothing has replaced. A function of the set of records, whatever their order."""
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from onemind_daemon.merge.graph import History, Horizon
+from onemind_daemon.merge.cache import Cache
+from onemind_daemon.merge.graph import Graph, Horizon
 from onemind_daemon.merge.records import Kind, Record, Version
-from onemind_daemon.merge.whole.redeliveries import Echoes
+from onemind_daemon.merge.whole.redeliveries import Redeliveries
 
-_CACHED = 256
 _ById = dict[str, list[Record]]
 
 
-class Standing:
-    def __init__(self, history: History) -> None:
+class Winners:
+    def __init__(self, history: Graph) -> None:
         self._history = history
         self.changes: list[Record] = []
-        self._echoes = Echoes(history)
-        self._cache: OrderedDict[tuple[str, ...], list[Record]] = OrderedDict()
+        self._redeliveries = Redeliveries(history)
+        self._cache: Cache[tuple[str, ...], list[Record]] = Cache()
 
     def add(self, record: Record) -> None:
-        self._echoes.add(record)
+        self._redeliveries.add(record)
         if _is_change(record):
             self.changes.append(record)
         if (before := self._cache.get(record.parents)) is not None and (after := self._advanced(before, record)):
-            self._remember((record.id,), after)
+            self._cache.keep((record.id,), after)
 
     def at(self, version: Version) -> list[Record]:
-        """The changes that nothing has replaced, the one to show first."""
+        """The one to show comes first."""
         heads = tuple(head for head in version.heads if head in self._history.records)
         if version.written:
             return [self._history.records[head] for head in heads]
-        return self._remember(heads, self._cache.get(heads) or self._worked_out(self._history.horizon(heads)))
-
-    def _remember(self, heads: tuple[str, ...], standing: list[Record]) -> list[Record]:
-        self._cache[heads] = standing
-        self._cache.move_to_end(heads)
-        if len(self._cache) > _CACHED:
-            self._cache.popitem(last=False)
-        return standing
+        return self._cache.keep(heads, self._cache.get(heads) or self._worked_out(self._history.horizon(heads)))
 
     def _advanced(self, before: list[Record], record: Record) -> list[Record] | None:
-        """For the everyday record, which has no bearing on a sighting, so that history need not be read."""
-        if self._echoes.involves(record) or any(change.additive for change in before):
+        """The winners after an everyday record, without reading history. None for any other record."""
+        if self._redeliveries.involves(record) or any(change.additive for change in before):
             return None
         if not {change.id for change in before}.issuperset(record.replaces):
             return None
@@ -52,32 +45,33 @@ class Standing:
 
     def _worked_out(self, horizon: Horizon) -> list[Record]:
         changes = sorted((c for c in self.changes if self._history.within(horizon, c)), key=lambda c: c.order)
-        origins = {seen.id: found for seen in changes if (found := self._echoes.origins(seen, horizon))}
+        origins = {seen.id: found for seen in changes if (found := self._redeliveries.origins(seen, horizon))}
         copies = _copies_of(changes, origins)
-        twins = _twins_of(changes, origins)
+        duplicates = _duplicates_of(changes, origins)
         replaces = {
-            change.id: self._replaced_by(change, self._named(twins[change.id], origins, horizon), origins, copies)
+            change.id: self._replaced_by(change, self._named(duplicates[change.id], origins, horizon), origins, copies)
             for change in changes
-            if change.additive or change.id not in origins  # any other echo is void
+            if change.additive or change.id not in origins  # a redelivery has no effect, unless it is a conflict copy
         }
         self._break_circles(replaces)
-        standing = replaces.keys() - set().union(*replaces.values())
-        return _ranked([change for change in changes if change.id in standing])
+        winners = replaces.keys() - set().union(*replaces.values())
+        return _ranked([change for change in changes if change.id in winners])
 
-    def _named(self, twins: list[Record], origins: _ById, horizon: Horizon) -> set[str]:
-        """Machines that saw one save may each have had another text before it.
+    def _named(self, duplicates: list[Record], origins: _ById, horizon: Horizon) -> set[str]:
+        """What a save replaces. Several machines may have recorded it, each with another version before it.
 
-        A phone's earlier save may have passed some of them by. An agent's goes only if all of them had it.
+        It replaces a phone's version if any of them had that, and an agent's only if each of them did.
         """
         history = self._history
-        named = {old for twin in twins if not self._echoes.is_doubtful(twin, horizon) for old in twin.replaces}
+        trusted = (seen for seen in duplicates if not self._redeliveries.is_doubtful(seen, horizon))
+        named = {old for seen in trusted for old in seen.replaces}
 
         def all_had(old: str) -> bool:
             writes = [history.records[old], *origins.get(old, ())]
-            had = (any(history.knows(twin, write) for write in writes) for twin in twins)
+            had = (any(history.knows(seen, write) for write in writes) for seen in duplicates)
             return all(write.is_anonymous for write in writes) or all(had)
 
-        return named if len(twins) == 1 else set(filter(all_had, named & history.records.keys()))
+        return named if len(duplicates) == 1 else set(filter(all_had, named & history.records.keys()))
 
     def _replaced_by(self, change: Record, named: set[str], origins: _ById, copies: _ById) -> set[str]:
         """Those that are named, the writes that they repeat, and the conflict copies of either."""
@@ -86,7 +80,7 @@ class Standing:
             # A copy may be matched by its content alone, and so also by writes that came after this change.
             is_copy = history.records[old].additive
             olds.update(origin.id for origin in origins[old] if not (is_copy and history.knows(origin, change)))
-        # What a sighting replaces is a guess, which a conflict copy of that text proves wrong.
+        # What a `seen` record replaces is a guess. If the sync client kept that text as a conflict copy, it was wrong.
         found = (copy for old in olds for copy in copies.get(old, ()))
         olds |= {copy.id for copy in found if not change.is_anonymous or history.knows(change, copy)}
         return olds - {change.id}
@@ -103,14 +97,14 @@ class Standing:
                 replaces[new].discard(old)
 
 
-def _twins_of(changes: list[Record], origins: _ById) -> _ById:
-    """Each change, with the other machines' sightings of the very file that it saw."""
-    twins = {change.id: [change] for change in changes}
+def _duplicates_of(changes: list[Record], origins: _ById) -> _ById:
+    """Each change, with other machines' `seen` records of the very same file."""
+    duplicates = {change.id: [change] for change in changes}
     for seen in changes:
         for origin in () if seen.additive else origins.get(seen.id, ()):
             if origin.is_anonymous and origin.stamp == seen.stamp:
-                twins[origin.id].append(seen)
-    return twins
+                duplicates[origin.id].append(seen)
+    return duplicates
 
 
 def _copies_of(changes: list[Record], origins: _ById) -> _ById:
