@@ -1,6 +1,7 @@
 """Big text files are stored as differences. Retention, `forget` and the commands must cope with their chains."""
 
 import hashlib
+import random
 import shutil
 
 import pytest
@@ -214,3 +215,28 @@ def test_show_diff_and_restore(hosts, log):
     assert pair.laptop.run("diff", PATH).stdout.splitlines()[-2:] == [" one", "+two"]
     pair.laptop.run("restore", PATH, "--to", entries[1])
     assert pair.agreed(PATH) == read(pair.ann / PATH) == texts[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_the_absences_every_version_is_readable_or_erased(world, pair, seed):
+    chance, machines = random.Random(seed), [*pair, world.machine("c", agents=[("cy", "mirror")])]
+    world.settle()
+    for step in range(40):
+        one, other = chance.sample(machines, 2)
+        match chance.choice(["save", "save", "deliver", "deliver", "deliver", "wait", "settle"]):
+            case "save":
+                save(one, read(one.replicas(PATH)[1])[65 * chance.randrange(2) :] + f"step {step}\n")
+            case "deliver":
+                world.deliver(one, other, chance.choice([None, "journal", "plain"]))
+                other.sync()
+            case "wait":
+                days_pass(world, chance.choice([20, 100, 200]), one, other)
+            case "settle":
+                days_pass(world, chance.choice([1, 100]))
+    days_pass(world, 2)
+    current = {world.agreed(PATH)} | {
+        text.decode() for c in world.conflicts() for text in resolve.question(pair[0].engine, c).texts
+    }
+    assert current <= newcomer(pair[0])
+    days_pass(world, RETENTION_DAYS)
+    assert [*map(versions, machines), newcomer(pair[0])] == [current] * 4
