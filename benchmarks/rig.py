@@ -111,7 +111,7 @@ class Machine:
     def _add_history(self, edits: int) -> None:
         with engine_for(Home(self.root / "home")) as engine:
             engine.sync()
-            memory = engine.context.journal.document("MEMORY.md")
+            memory = engine.history.document("MEMORY.md")
             slots = list(memory.versions.get(memory.merged).slots)[2:]
             for number in islice(count(len(memory.history.records)), edits):
                 run = Run(f"{number:014x}", (f"- fact {number}, noted later and just as true",), slots[-1])

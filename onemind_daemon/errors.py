@@ -1,6 +1,7 @@
-"""What OneMind tells a person when something is wrong."""
+"""What OneMind tells a person when something is wrong, and the log that hears all that it does."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 
 class Refusal(Exception):
@@ -23,3 +24,17 @@ class Problem:
     @classmethod
     def of_conflict(cls, path: str, kind: str) -> "Problem":
         return cls(path, f"There is an open conflict of kind {kind}.", "Run `onemind resolve`.")
+
+
+class NewerFormat(Refusal):
+    def __init__(self, what: str, version: int) -> None:
+        cause = f"{what} has format {version}, which is newer than this OneMind reads."
+        super().__init__(cause, "Upgrade OneMind on this machine. Nothing was written.")
+
+
+class Log(Protocol):
+    def __call__(self, event: str, **details: object) -> object: ...
+
+
+def silent(event: str, **details: object) -> None:
+    pass

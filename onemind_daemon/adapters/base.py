@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Protocol
 
 from onemind_daemon.adapters.activity import Activity
-from onemind_daemon.adapters.fittings import Fitting, Launcher
-from onemind_daemon.disk.settings_files import Rescue
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher
+from onemind_daemon.disk.door import Door
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.text.encoding import decode
 
@@ -60,9 +61,9 @@ class View:
     is_partial = False
     """The local file holds only this agent's part of the shared one, so deleting it deletes nothing."""
 
-    def lock(self, location: Path) -> AbstractContextManager[None]:
-        """Held while the local file is replaced. Raises BlockingIOError while the framework has it."""
-        return nullcontext()
+    def lock_file(self, location: Path) -> Path | None:
+        """The framework's own, which is held while the local file is replaced."""
+        return None
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
         """None if nothing in `local` is to be shared."""
@@ -91,7 +92,6 @@ class Switches(Protocol):
 
 class Adapter:
     framework = "generic"
-    links_skill_folders = True
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
     places: tuple[tuple[str, str], ...] = tuple(
@@ -135,6 +135,14 @@ class Adapter:
         """`name` is that of the shared file, such as SOUL.md."""
         return None
 
+    def names_the_agent(self, profile: str) -> bool:
+        """Whether this PROFILE.md has the section in which the framework keeps the agent's own identity."""
+        return False
+
+    def team_folder(self) -> Path | None:
+        """Where the framework's users keep team context of their own, which adoption takes in."""
+        return None
+
     def is_private(self, relative: str) -> bool:
         """Whether this path in a workspace is the framework's own, which no share may write."""
         return False
@@ -150,7 +158,7 @@ class Adapter:
         """Skill folders below the top of `skills`, which adoption moves up so that they can be shared."""
         return []
 
-    def fittings(self, agent: Agent, launcher: Launcher) -> list[Fitting]:
+    def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         return []
 
     def activity(self, workspace: Path, cursor: int) -> Activity:
@@ -161,6 +169,6 @@ class Adapter:
         """What goes wrong in the framework with this kind of link."""
         return None
 
-    def switches(self, workspace: Path, rescue: Rescue) -> AbstractContextManager[Switches]:
+    def switches(self, workspace: Path, door: Door, rescue: Rescue) -> AbstractContextManager[Switches | None]:
         """Raises BlockingIOError while the framework is changing them."""
-        raise NotImplementedError
+        return nullcontext()

@@ -2,28 +2,26 @@
 
 import contextlib
 import os
-import shutil
 
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
-from onemind_daemon.adoption import connections, links, returning
+from onemind_daemon.adoption import connections, links
 from onemind_daemon.adoption.personas import Fate, read_personas
-from onemind_daemon.disk import reading, system, writing
+from onemind_daemon.disk import own_files, reading
+from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.errors import Log, Problem, Refusal, silent
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
-from onemind_daemon.store.originals import Originals, copy_tree
+from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
-from onemind_daemon.sync.context import Log, silent
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.layout.mounts import is_away
-from onemind_daemon.sync.manifest_edits import entry_of
-from onemind_daemon.sync.policy.personas import keep_as_own
+from onemind_daemon.sync.reader import is_away
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import Setup
 
@@ -33,7 +31,7 @@ def attach(
 ) -> Agent:
     """Also changes an attached agent's workspace or kind of link. Returns the agent as it was attached."""
     setup, settings = Setup(home), SettingsFile(home.agents, Agents)
-    if fault := setup.fault_of(agent, home):
+    if fault := setup.fault_of(agent):
         raise Refusal(fault, "Give each agent a name and a folder of its own, outside the store.")
     with home.work_lock():
         listed = (settings.load() or Agents()).agents
@@ -45,13 +43,12 @@ def attach(
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
             _enter_in_manifest(engine, agent, access)
-            engine.context.originals.save(agent.name, agent.folder, _touched(agent))
-            links.clear_the_way(agent, setup.identity.store, engine.placement.manifest)
+            Originals(home.originals).save(agent.name, agent.folder, _touched(agent))
+            links.clear_the_way(agent, setup.identity.store, engine.manifest)
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
                 _take_in(engine, agent, before)
-            engine.context.states.forget_missing(agent.folder)
-            engine.context.database.commit(durable=True)
+            engine.arrivals.refill(agent)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
         if before and (before.folder, before.framework) != (agent.folder, agent.framework):
             _disconnect_earlier(home, before, list(by_name.values()), log)
@@ -75,23 +72,22 @@ def _disconnect_earlier(home: Home, earlier: Agent, staying: list[Agent], log: L
 
 def _enter_in_manifest(engine: Engine, agent: Agent, access: Access | None) -> None:
     entry = {"access": access.value} if access else {}
-    noted = engine.placement.manifest.entry(agent.name).framework
+    noted = engine.manifest.entry(agent.name).framework
     if noted == Adapter.framework and agent.framework != Adapter.framework:
         entry["framework"] = agent.framework
     if entry:
-        engine.edit_manifest(lambda content: entry_of(content, agent.name).update(entry))
+        engine.edit_manifest(lambda content: content.setdefault("agents", {}).setdefault(agent.name, {}).update(entry))
 
 
 def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
-    context = engine.context
     if before:
-        returning.note_departure(context, before)
-    moved_from = before if before and returning.has_moved(context, agent) else None
+        engine.arrivals.note_departure(before)
+    moved_from = before if before and engine.arrivals.has_moved(agent) else None
     if not moved_from:
         _settle_personas(engine, agent)
         _move_skills_up(agent)
-    engine.forget_agent(agent)
-    returning.recognise_files(context, agent, moved_from)
+    engine.arrivals.forget(agent)
+    engine.arrivals.recognise_files(agent, moved_from)
 
 
 def _touched(agent: Agent) -> list[str]:
@@ -102,24 +98,23 @@ def _touched(agent: Agent) -> list[str]:
 def _move_skills_up(agent: Agent) -> None:
     for folder in ADAPTERS[agent.framework].nested_skills(agent.folder):
         with contextlib.suppress(FileExistsError):
-            system.rename_if_free(folder, agent.folder / layout.SKILLS / folder.name)
+            Door().move(folder, agent.folder / layout.SKILLS / folder.name)
 
 
 def _link_obstacle(agent: Agent, setup: Setup) -> str | None:
-    links_skills = agent.attach is Attach.AUTO and ADAPTERS[agent.framework].links_skill_folders and os.name != "nt"
-    if agent.attach in (Attach.HARDLINK, Attach.SYMLINK) or links_skills:
-        return writing.link_obstacle(setup.identity.store, agent.folder, hard=agent.attach is Attach.HARDLINK)
+    if agent.attach in (Attach.HARDLINK, Attach.SYMLINK):
+        return own_files.link_obstacle(setup.identity.store, agent.folder, hard=agent.attach is Attach.HARDLINK)
     return None
 
 
 def _settle_personas(engine: Engine, agent: Agent) -> None:
     """Before the first pass, which would otherwise merge them like memories."""
-    context, manifest = engine.context, engine.placement.manifest
+    history, manifest = engine.history, engine.manifest
     entry = manifest.entry(agent.name)
 
     def shelf(path: str) -> list[bytes]:
-        document = context.journal.document(path)
-        versions = [document.merged, *document.recent_versions()] if context.journal.has(path) else []
+        document = history.document(path)
+        versions = [document.merged, *document.recent_versions()] if history.has(path) else []
         return [data for version in versions if (data := document.content(version)) is not None]
 
     known = entry.listed_skills is not None
@@ -127,11 +122,10 @@ def _settle_personas(engine: Engine, agent: Agent) -> None:
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
         if persona.fate is Fate.OWN or (persona.fate is Fate.OUTVOTED and persona.edited):
-            keep_as_own(context, persona.name, agent.name, persona.data, in_use=persona.fate is Fate.OWN)
+            engine.arrivals.keep_persona(agent, persona.name, persona.data, in_use=persona.fate is Fate.OWN)
         found = reading.look(persona.location)
         if persona.fate is Fate.OUTVOTED and isinstance(found, Found) and found.data == persona.data:
-            context.database.commit(durable=True)
-            writing.remove_if_unchanged(persona.location, found.status)
+            Door().edit(persona.location, found, None, Rescue(engine.home).keep_recent)
 
 
 def detach(home: Home, name: str, restore_originals: bool) -> Agent:
@@ -156,10 +150,10 @@ def detach(home: Home, name: str, restore_originals: bool) -> Agent:
         connections.disconnect(home, agent, [other for other in setup.agents if other.name != name])
         settings.save(Agents(tuple(other for other in listed if other is not agent)))
         for relative in store_links:
-            links.make_real(agent.folder / relative)
+            Door().make_real(agent.folder / relative)
         with engine_for(home) as engine:
-            returning.note_departure(engine.context, agent)
-            engine.forget_agent(agent)
+            engine.arrivals.note_departure(agent)
+            engine.arrivals.forget(agent)
         if restore_originals:
             _restore(originals, agent)
         originals.retire(name)
@@ -171,6 +165,5 @@ def _restore(originals: Originals, agent: Agent) -> None:
     aside = originals.new_folder(f"{agent.name}-before-restore")
     for name in _touched(agent):
         if os.path.lexists(agent.folder / name):
-            (aside / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(agent.folder / name, aside / name)
-        copy_tree(originals.of(agent.name) / name, agent.folder / name)
+            Door().move_away(agent.folder / name, aside / name)
+        Door().copy(originals.of(agent.name) / name, agent.folder / name)

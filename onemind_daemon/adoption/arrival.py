@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.records import Kind, Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
 from onemind_daemon.store.manifest import Manifest, parse_manifest
-from onemind_daemon.store.segments import decode_record, is_segment, unpacked
+from onemind_daemon.store.segments import records_in, segments_in
 from onemind_daemon.text.lenient_json import Unparsable
 
 QUIET_S = 30.0
@@ -62,26 +60,14 @@ def _still_to_come(store: Path, machines: list[Path], files: set[str]) -> Iterat
     for folder in machines:
         if not read_card(folder / CARD):
             yield f"{layout.MACHINES}/{folder.name}/{CARD}"
-        for segment in segments_in(folder):
-            if whole := records_in(segment):
+        for name, _ in segments_in(folder):
+            if isinstance(found := reading.look(folder / name), Found) and (whole := records_in(name, found.data)):
                 records += whole
             else:
-                yield segment.relative_to(store).as_posix()
+                yield f"{layout.MACHINES}/{folder.name}/{name}"
     expected = {*_expected_files(records), *_enabled_skills(manifest)}
     yield from (path for path in expected - files if not manifest.ignores(path))
     yield from (f"the history of {path}" for path in _gaps(records))
-
-
-def segments_in(machine_folder: Path) -> list[Path]:
-    return sorted(file for file in machine_folder.glob("journal/*") if is_segment(file.name))
-
-
-def records_in(segment: Path) -> list[Record] | None:
-    """None unless all of it can be read."""
-    if isinstance(found := reading.look(segment), Found):
-        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return list(map(decode_record, unpacked(segment.name, found.data).splitlines())) or None
-    return None
 
 
 def _may_be_on_its_way(name: str) -> bool:

@@ -6,24 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adapters.fittings import Fitting, Launcher, OwnFile
-from onemind_daemon.disk import reading
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher, OwnFile
+from onemind_daemon.disk import own_files, reading
+from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.layout.mounts import is_away
-from onemind_daemon.sync.reader import Reader, reader_for
+from onemind_daemon.sync.reader import Reader, is_away, reader_for
 
 
-def fittings_of(home: Home, agent: Agent) -> list[Fitting]:
-    return ADAPTERS[agent.framework].fittings(agent, Launcher(home.root))
+def patches_of(home: Home, agent: Agent) -> list[ConfigPatch]:
+    return ADAPTERS[agent.framework].patches(agent, Launcher(home.root))
 
 
 def touched_by(home: Home, agent: Agent) -> list[Path]:
-    return list(dict.fromkeys(f.path.parent if isinstance(f, OwnFile) else f.path for f in fittings_of(home, agent)))
+    return list(dict.fromkeys(f.path.parent if isinstance(f, OwnFile) else f.path for f in patches_of(home, agent)))
 
 
 def connect(home: Home, agent: Agent) -> list[Problem]:
@@ -32,57 +32,57 @@ def connect(home: Home, agent: Agent) -> list[Problem]:
         return []
     problems, again = [], f"Then run `onemind up`, so that {agent.name} gets its tools."
     with reader_for(home) as reader:
-        for fitting in fittings_of(home, agent):
+        for patch in patches_of(home, agent):
             try:
-                _require_unshared(reader, fitting)
-                _install(home, fitting)
+                _require_unshared(reader, patch)
+                _install(home, patch)
             except Refusal as refusal:
-                problems.append(Problem(str(fitting.path), refusal.cause, f"{refusal.remedy} {again}"))
+                problems.append(Problem(str(patch.path), refusal.cause, f"{refusal.remedy} {again}"))
             except OSError as error:
-                message = f"{fitting.path} cannot be written: {reading.reason_of(error)}."
-                problems.append(Problem(str(fitting.path), message, f"Remove the cause. {again}"))
+                message = f"{patch.path} cannot be written: {reading.reason_of(error)}."
+                problems.append(Problem(str(patch.path), message, f"Remove the cause. {again}"))
     return problems
 
 
 def disconnect(home: Home, agent: Agent, staying: list[Agent]) -> None:
     """Settings come before the files that they name, so that a failure leaves a working set-up."""
-    needed = [_by_real_path(fitting) for other in staying for fitting in fittings_of(home, other)]
-    fittings = [fitting for fitting in fittings_of(home, agent) if _by_real_path(fitting) not in needed]
+    needed = [_by_real_path(patch) for other in staying for patch in patches_of(home, other)]
+    patches = [patch for patch in patches_of(home, agent) if _by_real_path(patch) not in needed]
     if is_away(home, agent):
-        fittings = [fitting for fitting in fittings if not fitting.path.is_relative_to(agent.folder)]
+        patches = [patch for patch in patches if not patch.path.is_relative_to(agent.folder)]
     with reader_for(home) as reader:
-        for fitting in fittings:
-            if fitting.has_traces():
-                _require_unshared(reader, fitting)
-    for fitting in reversed(fittings):
-        _remove(home, fitting)
+        for patch in patches:
+            if patch.has_traces():
+                _require_unshared(reader, patch)
+    for patch in reversed(patches):
+        _remove(home, patch)
 
 
-def _install(home: Home, fitting: Fitting) -> None:
-    is_new = not os.path.lexists(fitting.path)
-    fitting.install(Originals(home.originals).rescue)
-    if is_new and not isinstance(fitting, OwnFile):
-        mark = _mark_of_making(home, fitting)
+def _install(home: Home, patch: ConfigPatch) -> None:
+    is_new = not os.path.lexists(patch.path)
+    patch.install(Door(), Rescue(home))
+    if is_new and not isinstance(patch, OwnFile):
+        mark = _mark_of_making(home, patch)
         mark.parent.mkdir(parents=True, exist_ok=True)
-        mark.touch()
+        own_files.write(mark, b"")
 
 
-def _remove(home: Home, fitting: Fitting) -> None:
-    mark = _mark_of_making(home, fitting)
-    fitting.remove(Originals(home.originals).rescue, may_delete=isinstance(fitting, OwnFile) or mark.exists())
-    mark.unlink(missing_ok=True)
+def _remove(home: Home, patch: ConfigPatch) -> None:
+    mark = _mark_of_making(home, patch)
+    patch.remove(Door(), Rescue(home), may_delete=isinstance(patch, OwnFile) or mark.exists())
+    own_files.remove(mark)
 
 
-def _mark_of_making(home: Home, fitting: Fitting) -> Path:
+def _mark_of_making(home: Home, patch: ConfigPatch) -> Path:
     """It exists if the user had no such file before. One that they had stays, even if it is left empty."""
-    return home.originals / "made" / digest_of(os.fsencode(fitting.path))[:16]
+    return home.originals / "made" / digest_of(os.fsencode(patch.path))[:16]
 
 
-def _require_unshared(reader: Reader, fitting: Fitting) -> None:
+def _require_unshared(reader: Reader, patch: ConfigPatch) -> None:
     """Our part names this machine's paths, and is meant for one agent."""
-    for name in (fitting.path, *_hard_links_to(reader, fitting.path)):
+    for name in (patch.path, *_hard_links_to(reader, patch.path)):
         if path := reader.path_at(name):
-            cause = f"{fitting.path} is a link to the shared {path}, so it was left as it is."
+            cause = f"{patch.path} is a link to the shared {path}, so it was left as it is."
             raise Refusal(cause, "Remove the link.")
 
 
@@ -98,5 +98,5 @@ def _hard_links_to(reader: Reader, file: Path) -> Iterator[Path]:
                 yield root / relative
 
 
-def _by_real_path(fitting: Fitting) -> Fitting:
-    return replace(fitting, path=absolute(fitting.path))
+def _by_real_path(patch: ConfigPatch) -> ConfigPatch:
+    return replace(patch, path=absolute(patch.path))

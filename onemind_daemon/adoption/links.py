@@ -1,15 +1,13 @@
 """Turning links in a workspace into real files: those of a hand-made set-up, and our own when an agent leaves."""
 
-import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.disk import reading, system, writing
+from onemind_daemon.disk import reading, system
+from onemind_daemon.disk.door import Door
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access, Manifest
-from onemind_daemon.store.originals import copy_tree
 from onemind_daemon.store.settings import Agent
 
 
@@ -40,7 +38,7 @@ def clear_the_way(agent: Agent, store: Path, manifest: Manifest) -> None:
         _cut_from_the_mind(agent, store)
     _cut_from_lists(agent, store)
     for relative in hand_made(agent, store, manifest):
-        make_real(agent.folder / relative)
+        Door().make_real(agent.folder / relative)
 
 
 def _cut_from_the_mind(agent: Agent, store: Path) -> None:
@@ -48,9 +46,9 @@ def _cut_from_the_mind(agent: Agent, store: Path) -> None:
     for relative, target in list(links_in(agent)):
         if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
             if relative in layout.CHARACTER_FILES:
-                make_real(agent.folder / relative)
+                Door().make_real(agent.folder / relative)
             else:
-                writing.remove_link(agent.folder / relative)
+                Door().unlink(agent.folder / relative)
 
 
 def _cut_from_lists(agent: Agent, store: Path) -> None:
@@ -58,29 +56,12 @@ def _cut_from_lists(agent: Agent, store: Path) -> None:
     for relative, target in list(links_in(agent)):
         view = ADAPTERS[agent.framework].view(relative, agent.name)
         if view and view.is_partial and target.is_relative_to(store):
-            writing.remove_link(agent.folder / relative)
+            Door().unlink(agent.folder / relative)
 
 
 def follow_store(agent: Agent, old: Path, new: Path) -> None:
     """Points links into the store at its new place."""
     for relative, target in list(links_in(agent)):
         if target == old / relative:
-            writing.remove_link(agent.folder / relative)
-            if layout.is_skill_folder(relative):
-                system.link_folder(new / relative, agent.folder / relative)
-            else:
-                (agent.folder / relative).symlink_to(new / relative)
-
-
-def make_real(link: Path) -> None:
-    """Replaces a link by a copy of what it leads to, which itself stays untouched."""
-    staged = link.with_name(f"{writing.TEMPORARY_PREFIX}copy.tmp")
-    if staged.is_dir():
-        shutil.rmtree(staged)
-    else:
-        staged.unlink(missing_ok=True)
-    if link.exists():
-        copy_tree(Path(os.path.realpath(link)), staged)
-    writing.remove_link(link)
-    if os.path.lexists(staged):
-        system.rename_if_free(staged, link)
+            Door().unlink(agent.folder / relative)
+            Door().link(new / relative, agent.folder / relative, is_folder=layout.is_skill_folder(relative))

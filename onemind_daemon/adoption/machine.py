@@ -15,6 +15,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, set_aside
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import machine_folders
+from onemind_daemon.store.segments import machines_read
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.sync.setup import check_format
@@ -63,8 +64,8 @@ def _check_store(home: Home, store: Path) -> None:
 
 def _leave(home: Home, old: Path, new: Path) -> None:
     """History follows a store that has moved, or into a new one. It is never poured into somebody else's."""
-    with contextlib.closing(Database(home.database)) as database:
-        known = {name.partition("/")[0] for name in database.column("SELECT name FROM segments")}
+    with contextlib.closing(Database.for_reading(home.database)) as database:
+        known = machines_read(database)
     if (members := {folder.name for folder in machine_folders(new)}) and members.isdisjoint(known):
         set_aside(home.database)
     for agent in (SettingsFile(home.agents, Agents).load() or Agents()).agents:

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from onemind_daemon.adapters.base import Adapter, Stock
+from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.store import layout
-from onemind_daemon.sync.policy.personas import describes_the_agent
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import decode, flaw_in
 
 Shelf = Callable[[str], Sequence[bytes]]
 """A shared file's present content, then earlier ones. Empty if the store has no such file."""
@@ -39,7 +39,11 @@ def read_personas(workspace: Path, adapter: Adapter, agent: str, known: bool, sh
     for name in layout.PERSONA_FILES:
         if not (place := adapter.place_of(name)) or adapter.view(place, agent):
             continue
-        if (location := workspace / place).is_file() and (data := _read(location)).strip():
+        if (
+            (location := workspace / place).is_file()
+            and (data := _read(location)).strip()
+            and not flaw_in(decode(data)[0])
+        ):
             stock = adapter.stock(name, data)
             personas.append(Persona(name, location, data, _fate(name, data, stock, agent, known, shelf), stock is None))
     return personas

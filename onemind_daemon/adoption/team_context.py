@@ -1,13 +1,16 @@
-"""Taking in the team context that Hermes users keep in ~/.hermes/team-context."""
+"""Taking in the team context that a framework's users keep in a folder of their own."""
 
 from pathlib import Path
 
-from onemind_daemon.adapters.hermes import root_folder
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.sync.session import engine_for
+from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
 
 def _done_marker(home: Home) -> Path:
@@ -16,10 +19,13 @@ def _done_marker(home: Home) -> Path:
 
 def waiting_files(home: Home, store: Path) -> list[Path]:
     """Adopted once, so that a domain that is deleted later does not come back."""
-    folder = absolute(root_folder() / layout.TEAM)
-    if _done_marker(home).exists() or folder.is_relative_to(store):
-        return []
-    return sorted(file for file in folder.glob("*.md") if layout.is_shared(f"{layout.TEAM}/{file.name}"))
+    folders = [] if _done_marker(home).exists() else filter(None, (each.team_folder() for each in ADAPTERS.values()))
+    files = (file for folder in folders if not folder.is_relative_to(store) for file in folder.glob("*.md"))
+    waiting = sorted(file for file in files if layout.is_shared(f"{layout.TEAM}/{file.name}"))
+    for file in waiting:
+        if isinstance(found := look(absolute(file)), Found) and (flaw := flaw_in(decode(found.data)[0])):
+            raise Refusal(f"{file}, {flaw}. Nothing was changed.", SAVE_AS_UTF8)
+    return waiting
 
 
 def adopt_files(home: Home, files: list[Path]) -> None:
@@ -27,10 +33,10 @@ def adopt_files(home: Home, files: list[Path]) -> None:
     with engine_for(home) as engine:
         engine.sync()
         for file in files:
-            document = engine.context.journal.document(f"{layout.TEAM}/{file.name}")
+            document = engine.history.document(f"{layout.TEAM}/{file.name}")
             found = look(absolute(file))
-            ignored = engine.placement.manifest.ignores(document.path)
+            ignored = engine.manifest.ignores(document.path)
             if isinstance(found, Found) and not ignored and not document.holds(found.data, document.merged):
                 document.capture(Write(found.data))
         engine.spread(f"{layout.TEAM}/{file.name}" for file in files)
-    _done_marker(home).touch()
+    own_files.write(_done_marker(home), b"")

@@ -13,6 +13,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
 from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, excerpt
 from onemind_daemon.bridge.stream import SCHEMA, Stream
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.records import short_id
@@ -151,6 +152,8 @@ class Bridge:
         return bool(ids)
 
     def exchange(self) -> None:
+        if self.reader.pause:
+            return
         try:
             self.stream.exchange(self.rules.keep_days)
         except OSError as error:
@@ -159,15 +162,12 @@ class Bridge:
 
 
 @contextlib.contextmanager
-def bridge_for(reader: Reader, dry_run: bool = False) -> Iterator[Bridge]:
+def bridge_for(reader: Reader) -> Iterator[Bridge]:
     """Up to date on entry, and published on leaving. One process has it at a time."""
-    with contextlib.closing(Database(reader.home.bridge, SCHEMA)) as database:
+    with contextlib.closing(Database.open(reader.home.bridge, (SCHEMA,))) as database:
         database.execute("BEGIN IMMEDIATE")
         bridge = Bridge(reader, database)
         bridge.collect()
-        if dry_run:
-            yield bridge
-            return
         bridge.exchange()
         position = bridge.stream.position
         try:
@@ -182,4 +182,4 @@ def bridge_for(reader: Reader, dry_run: bool = False) -> Iterator[Bridge]:
             else:
                 database.commit()
             if not (marker := reader.home.root / _USED).exists():
-                marker.touch()
+                own_files.write(marker, b"", durable=False)

@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from onemind_daemon.bridge.events import Event
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.disk.system import link_target
-from onemind_daemon.disk.writing import write_own
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
@@ -102,7 +102,7 @@ class Stream:
         changed += self._changed(listing)  # those in which an event was erased just now
         expired = {name for name in listing if name.rpartition("/")[2] < _day(oldest) and self._was_ours(name)}
         for name in expired:
-            (self._root / name).unlink(missing_ok=True)
+            own_files.remove(self._root / name)
             database.execute("DELETE FROM events WHERE file = ?", name)
         if outdated := {name for name in [*changed, *self._file_new_events()] if name.startswith(self._own)}:
             for name in outdated - expired - {self._own + _CHANNELS}:
@@ -155,7 +155,7 @@ class Stream:
         path, data = self._root / name, b"".join(line + b"\n" for line in lines)
         if not (isinstance(found := look(path), Found) and found.data == data):
             path.parent.mkdir(exist_ok=True)
-            write_own(path, data, durable=False)
+            own_files.write(path, data, durable=False)
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, str(signature_of(path.stat())))
 
 

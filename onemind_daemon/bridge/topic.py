@@ -7,13 +7,14 @@ from itertools import islice
 
 from onemind_daemon.bridge.channels import Bridge, Chat
 from onemind_daemon.bridge.events import Event, shown
+from onemind_daemon.disk import own_files
+from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.disk.writing import write_own
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import team_header
 from onemind_daemon.store.clock import iso_time, seconds_of
-from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.text.encoding import decode
 
 _MOST_EVENTS, _MOST_NOTES, _MOST_CONCLUSIONS = 12, 3, 3
@@ -126,9 +127,10 @@ def _keep(bridge: Bridge, said: Topic, noted: Topic) -> Topic:
     topic = max(candidates, key=lambda each: (bool(each.title), each.last_activity))
     data = _render(topic) if topic.title else b""
     if topic is not stored and data != before:
-        if not is_ours:
-            Originals(home.originals).rescue(home.current_context, before)
-        write_own(home.current_context, data, 0o600, durable=False)
+        if is_ours:
+            own_files.write(home.current_context, data, 0o600, durable=False)
+        else:
+            Door().put(home.current_context, data, Rescue(home).keep, 0o600)
         bridge.database.note("context", digest_of(data))
         bridge.database.note(_OF_EVENTS, topic is said)
     return topic

@@ -14,7 +14,6 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store import conflict_names, layout, skill_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.manifest_edits import switch_skills
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def folder_of(name: str) -> str:
 
 
 def files_of(engine: Engine, name: str) -> Files:
-    journal, prefix = engine.context.journal, f"{folder_of(name)}/"
+    journal, prefix = engine.history, f"{folder_of(name)}/"
     documents = map(journal.document, journal.files(folder_of(name)))
     return {
         each.path.removeprefix(prefix): File(each.content(each.merged) or b"", each.executable) for each in documents
@@ -54,7 +53,7 @@ def is_installed(files: Files) -> bool:
 
 def require_switchable(engine: Engine, agent: str) -> None:
     """Call it before any change that is to end in switching the agent's skills."""
-    require_agent(engine.placement.manifest, agent)
+    require_agent(engine.manifest, agent)
     engine.require_manifest()
 
 
@@ -69,14 +68,14 @@ def require_free(engine: Engine, name: str, remedy: str = "Choose another name."
     ):
         raise Refusal(f"{name!r} cannot be the name of a skill.", remedy)
     engine.document(path)  # refuses an ignored one
-    stored = {layout.skill_of(each) or "" for each in engine.context.journal.files(layout.SKILLS)}
-    if name.casefold() in map(str.casefold, stored) or os.path.islink(engine.placement.store / folder_of(name)):
+    stored = {layout.skill_of(each) or "" for each in engine.history.files(layout.SKILLS)}
+    if name.casefold() in map(str.casefold, stored) or os.path.islink(engine.store / folder_of(name)):
         raise Refusal(f"The store already has a skill named {name}. Nothing was changed.", remedy)
 
 
 def add(engine: Engine, name: str, files: Files) -> None:
     paths = {f"{folder_of(name)}/{inner}": file for inner, file in files.items()}
-    shared = [path for path in paths if not engine.placement.manifest.ignores(path)]
+    shared = [path for path in paths if not engine.manifest.ignores(path)]
     for path in shared:
         document = engine.document(path)
         document.overwrite(paths[path].data)
@@ -87,9 +86,9 @@ def add(engine: Engine, name: str, files: Files) -> None:
 def switch(engine: Engine, names: list[str], agent: str, enabled: bool) -> None:
     """A bundled skill joins the store when it is first enabled."""
     require_switchable(engine, agent)
-    stored = engine.context.journal.skills()
+    stored = engine.history.skills()
     bundled = [file.parent.name for file in shelf.BUNDLED.glob(f"*/{layout.SKILL_FILE}")]
-    known = {*stored, *(bundled if enabled else engine.placement.manifest.entry(agent).skills)}
+    known = {*stored, *(bundled if enabled else engine.manifest.entry(agent).skills)}
     for name in names:
         if name not in known:
             raise unknown("skill", name, known)
@@ -97,7 +96,7 @@ def switch(engine: Engine, names: list[str], agent: str, enabled: bool) -> None:
         if enabled and name not in stored:
             engine.require_store()
             add(engine, name, files_in(shelf.BUNDLED / name))
-    engine.edit_manifest(switch_skills(agent, dict.fromkeys(names, enabled)))
+    engine.switch_skills(agent, dict.fromkeys(names, enabled))
 
 
 def create(engine: Engine, name: str, description: str, tags: list[str], agent: str | None) -> None:
@@ -120,7 +119,7 @@ def create(engine: Engine, name: str, description: str, tags: list[str], agent: 
 def fork(engine: Engine, name: str, agent: str, new_name: str) -> None:
     """The copy lives in the store, so it has a history and follows its agent to other machines."""
     require_switchable(engine, agent)
-    if name not in (stored := engine.context.journal.skills()):
+    if name not in (stored := engine.history.skills()):
         raise unknown("skill", name, stored)
     require_free(engine, new_name, "Choose another name with --as.")
     files = files_of(engine, name)
@@ -130,21 +129,21 @@ def fork(engine: Engine, name: str, agent: str, new_name: str) -> None:
     if not data:
         raise Refusal(f"The frontmatter of {name} cannot be edited safely.", "Correct it; see `onemind skills lint`.")
     add(engine, new_name, files | {layout.SKILL_FILE: File(data)})
-    engine.edit_manifest(switch_skills(agent, {name: False, new_name: True}))
+    engine.switch_skills(agent, {name: False, new_name: True})
 
 
 def remove(engine: Engine, name: str) -> list[str]:
     """`name` may also be resource/ and a name in there. Returns the agents that had it enabled."""
     engine.require_store()
     engine.require_manifest()
-    journal, folder = engine.context.journal, folder_of(name)
+    journal, folder = engine.history, folder_of(name)
     is_skill = name in journal.skills() or (shelf.is_reference(name) and journal.has(layout.skill_file(name)))
     is_loose = shelf.is_reference(name) and journal.has(folder)
     if not (is_skill or is_loose):
         raise unknown("skill", name, journal.skills())
-    users = [agent for agent, entry in engine.placement.manifest.agents.items() if name in entry.skills]
+    users = [agent for agent, entry in engine.manifest.agents.items() if name in entry.skills]
     for agent in users:
-        engine.edit_manifest(switch_skills(agent, {name: False}))
+        engine.switch_skills(agent, {name: False})
     paths = journal.files(folder) or [folder]
     for path in paths:
         journal.document(path).overwrite(None)

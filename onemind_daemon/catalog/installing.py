@@ -14,11 +14,10 @@ from onemind_daemon.catalog.editing import File, Files, folder_of, require_free
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import NewerFormat, Refusal
 from onemind_daemon.merge.document import Candidate, ContentMissing, Document, Write
 from onemind_daemon.merge.records import ERASED, Version, digest_of
 from onemind_daemon.store import layout, skill_header
-from onemind_daemon.store.manifest import NewerFormat
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
@@ -145,7 +144,7 @@ def install(engine: Engine, offers: Sequence[Offer]) -> None:
 def update(engine: Engine, offered: Offer) -> list[str]:
     """Returns the paths that the source changed."""
     engine.require_store()
-    document = engine.context.journal.document(f"{folder_of(offered.name)}/{layout.RECEIPT}")
+    document = engine.history.document(f"{folder_of(offered.name)}/{layout.RECEIPT}")
     if not (data := document.content(document.merged)):
         raise Refusal(f"{offered.name} was removed meanwhile.", "Install it again.")
     changed = _record(engine, offered, _parsed(data, offered.name).files)
@@ -154,11 +153,11 @@ def update(engine: Engine, offered: Offer) -> list[str]:
 
 
 def _record(engine: Engine, offered: Offer, before: dict[str, Pristine]) -> list[str]:
-    journal, folder = engine.context.journal, folder_of(offered.name)
+    journal, folder = engine.history, folder_of(offered.name)
     after, changed = {}, []
     for inner in sorted({*before, *offered.files}):
         old, new = before.get(inner), offered.files.get(inner)
-        if not layout.is_shared(path := f"{folder}/{inner}") or engine.placement.manifest.ignores(path):
+        if not layout.is_shared(path := f"{folder}/{inner}") or engine.manifest.ignores(path):
             continue
         document = engine.document(path)
         heads = document.history.heads

@@ -97,7 +97,7 @@ def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> l
 def remove(name: str, restore_originals: bool) -> None:
     """Detach an agent. It keeps real files that work without OneMind."""
     from onemind_daemon.adoption.agents import detach
-    from onemind_daemon.sync.layout.mounts import is_away
+    from onemind_daemon.sync.reader import is_away
 
     home = Home.find()
     was_away = any(is_away(home, known) for known in Setup(home).agents if known.name == name)

@@ -43,7 +43,7 @@ def show(path: str, at: str | None, as_json: bool) -> None:
     from onemind_daemon.text.encoding import decode
 
     with synced_engine() as engine:
-        document = engine.context.journal.document(paths.shared_file(engine, path))
+        document = engine.history.document(paths.shared_file(engine, path))
         data = entries.content_at(document, entries.moment(engine, at) if at else float("inf"))
     if data is None:
         raise Refusal(f"{document.path} did not exist then.", f"Choose an earlier entry of `onemind log {path}`.")
@@ -67,7 +67,7 @@ def diff(path: str, start: str | None, end: str | None, as_json: bool) -> None:
     from onemind_daemon.text.encoding import decode
 
     with synced_engine() as engine:
-        document = engine.context.journal.document(paths.shared_file(engine, path))
+        document = engine.history.document(paths.shared_file(engine, path))
         changes = (entry.id for entry in entries.log(engine, document.path, None) if entry.added or entry.deleted)
         latest = next(changes, None) or entries.log(engine, document.path, 1)[0].id
         to = float("inf") if start and not end else entries.moment(engine, end or latest)
@@ -97,7 +97,7 @@ def blame(path: str, as_json: bool) -> None:
     from onemind_daemon.history import entries, paths
 
     with synced_engine() as engine:
-        lines = entries.blame(engine.context.journal.document(paths.shared_file(engine, path)))
+        lines = entries.blame(engine.history.document(paths.shared_file(engine, path)))
     if as_json:
         print_json([asdict(line) | {"time": iso_time(line.time)} for line in lines])
     else:

@@ -40,7 +40,7 @@ def retire(name: str) -> None:
     from onemind_daemon.adoption import leaving
 
     with synced_engine() as engine:
-        gone = leaving.other_machine(engine.placement.store, engine.context.journal.machine.id, name)
+        gone = leaving.other_machine(engine.store, engine.members.id, name)
         leaving.retire(engine, gone)
     say(f"Retired {gone.card.name}, last heard from {ago(gone.last_heard)}. Its history is kept by this machine.")
 

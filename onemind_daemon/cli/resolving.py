@@ -11,8 +11,8 @@ from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.journal import OpenConflict, open_conflicts
-from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.store.summaries import OpenConflict
 
 if TYPE_CHECKING:
     from onemind_daemon.history.resolve import Question
@@ -28,7 +28,7 @@ def resolve(conflict_id: str | None, keep: str | None) -> None:
     from onemind_daemon.history import resolve as conflicts
 
     with synced_engine() as engine:
-        found = [conflicts.find(engine, conflict_id)] if conflict_id else open_conflicts(engine.context.database)
+        found = [conflicts.find(engine, conflict_id)] if conflict_id else engine.history.conflicts()
         if keep and len(found) > 1:
             raise Refusal(f"{len(found)} conflicts are open.", "Name one by its id; `onemind conflicts` lists them.")
         if keep and found:
@@ -75,7 +75,7 @@ def _apply_edit(conflict: OpenConflict, draft: bytes, edited: bytes) -> None:
         with synced_engine() as engine:
             conflicts.resolve_by_edit(engine, conflicts.require_unchanged(engine, conflict), draft, edited)
     except Refusal as refusal:
-        copy = Originals(Home.find().originals).rescue(Path(conflict.path), edited)
+        copy = Rescue(Home.find()).keep(Path(conflict.path), edited).copy
         raise Refusal(f"{refusal.cause} Your text is in {copy}.", refusal.remedy) from None
 
 

@@ -10,7 +10,16 @@ from onemind_daemon.cli.progress import counting_files
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store.home import Home
 
-_CHANGES = {"captured", "captured deletion", "write", "link", "unlink", "remove", "chmod", "enable", "disable"}
+_CHANGES = {
+    **{event: event for event in ("write", "link", "unlink", "remove", "chmod", "enable", "disable")},
+    "captured": "capture",
+    "captured deletion": "capture deletion",
+    "held": "hold a save of",
+    "merged conflict copy": "merge a conflict copy of",
+    "kept both skills": "rename the skill",
+    "rescued": "rescue",
+}
+"""The events of the log that are changes, each with what a dry run says that it would do."""
 
 
 @click.command()
@@ -30,10 +39,9 @@ def run_in_foreground(home: Home) -> None:
 @json_option
 def sync(dry_run: bool, as_json: bool) -> None:
     """Make one full pass, without the daemon's delays."""
-    from onemind_daemon.bridge.upkeep import keep_up
+    from onemind_daemon.bridge.upkeep import keep_up, problems_ahead
     from onemind_daemon.daemon.nudging import nudge
-    from onemind_daemon.store.journal import open_conflicts
-    from onemind_daemon.sync.session import engine_for
+    from onemind_daemon.sync import session
 
     changes: dict[str, dict[str, object]] = {}
 
@@ -41,22 +49,24 @@ def sync(dry_run: bool, as_json: bool) -> None:
         if event in _CHANGES:
             changes[repr((event, details))] = {"action": event, **details}
 
-    home = Home.find()
-    with counting_files("Syncing", collect) as log, engine_for(home, log, dry_run) as engine:
+    home, engine_for = Home.find(), session.dry_run if dry_run else session.engine_for
+    with counting_files("Syncing", collect) as log, engine_for(home, log) as engine:
         engine.sync()
-        engine.report("bridge", keep_up(engine.reader(), dry_run))
-        conflicts = open_conflicts(engine.context.database)
+        engine.report("bridge", (problems_ahead if dry_run else keep_up)(engine.reader()))
+        conflicts = engine.history.conflicts()
         problems = engine.problems() + [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     if not dry_run:
         with contextlib.suppress(Refusal):  # `status` reports it
-            nudge(home, engine.placement.store, {engine.placement.store})
+            nudge(home, engine.store, {engine.store})
     if as_json:
         print_json({"dry_run": dry_run, "changes": list(changes.values()), "problems": problems})
     else:
         for change in changes.values() if dry_run else ():
             subject = change.get("location") or change.get("path") or change.get("skill")
             agent = f" ({change['agent']})" if change.get("agent") else ""
-            say(f"would {str(change['action']).replace('captured', 'capture')} {subject}{agent}")
+            say(f"would {_CHANGES[str(change['action'])]} {subject}{agent}")
+        for change in (change for change in changes.values() if change["action"] == "rescued"):
+            say(f"What {change['location']} held is not in history, so it is kept as {change['copy']}.")
         summary = f"{counted(len(changes), 'change')} {'to make' if dry_run else 'made'}."
         say(summary if changes else "Nothing to do.")
         print_problems(problems)

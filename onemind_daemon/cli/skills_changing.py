@@ -50,7 +50,7 @@ def new(name: str, description: str | None, tags: tuple[str, ...], agent: str | 
 
     with synced_engine() as engine:
         editing.create(engine, name, description or f"Say what {name} does, and when to use it.", list(tags), agent)
-        say(f"Created {engine.placement.store / layout.skill_file(name)}. Now write its steps.")
+        say(f"Created {engine.store / layout.skill_file(name)}. Now write its steps.")
 
 
 @click.command()

@@ -90,7 +90,6 @@ def update(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """Merge what the sources of installed skills have changed with what was changed here."""
     from onemind_daemon.catalog import installing
     from onemind_daemon.catalog.editing import folder_of
-    from onemind_daemon.store.journal import open_conflicts
 
     catalog = open_catalog()
     listings = [catalog.find(name) for name in names] or catalog.listed()
@@ -101,7 +100,7 @@ def update(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
     with synced_engine() as engine:
         for offer in offers:
             changed = installing.update(engine, offer)
-            disputed = {path for conflict in open_conflicts(engine.context.database) for path in conflict.paths}
+            disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
             own = sorted(path for path in disputed if path.startswith(f"{folder_of(offer.name)}/"))
             outcomes.append(_Outcome(offer.name, offer.commit or None, changed, own))
     if as_json:

@@ -42,8 +42,8 @@ def engine_to_enable(names: Iterable[str], agent: str, yes: bool) -> Iterator[En
 
 def _findings_to_enable(engine: Engine, names: Iterable[str], agent: str) -> dict[str, list[Finding]]:
     """For those of the skills that were installed, and that the agent does not have yet."""
-    require_agent(engine.placement.manifest, agent)
-    lacking = set(engine.context.journal.skills()) - set(engine.placement.manifest.entry(agent).skills)
+    require_agent(engine.manifest, agent)
+    lacking = set(engine.history.skills()) - set(engine.manifest.entry(agent).skills)
     skills = {name: files_of(engine, name) for name in names if name in lacking}
     return {name: findings_in(files) for name, files in skills.items() if is_installed(files)}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from onemind_daemon.cli.output import say
+from onemind_daemon.disk import own_files
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.sync.setup import Setup
 
@@ -32,5 +33,5 @@ def on(config: Path | None) -> None:
 @syncthing.command()
 def off() -> None:
     """Stop using its API, and forget its key."""
-    Home.find().syncthing.unlink(missing_ok=True)
+    own_files.remove(Home.find().syncthing)
     say("OneMind leaves Syncthing alone.")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import structlog
 
-from onemind_daemon.sync.context import Log
+from onemind_daemon.errors import Log
 
 LARGEST_LOG = 2 * 1024 * 1024
 

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from filelock import Timeout
@@ -19,13 +20,15 @@ from onemind_daemon.daemon.nudging import Nudger
 from onemind_daemon.daemon.presence import announce
 from onemind_daemon.daemon.supervisor import Supervisor
 from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
-from onemind_daemon.disk import system
+from onemind_daemon.disk import own_files, system
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import database, layout
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.session import open_engine
 from onemind_daemon.sync.setup import Setup
-from onemind_daemon.sync.timers import Delay
+from onemind_daemon.sync.timers import Delay, Timers
 
 FULL_PASS_S = 600.0
 POLL_S = 2.0
@@ -47,6 +50,8 @@ class Daemon:
         self._hints: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
         self._engine: Engine | None = None
         self._supervisor = Supervisor()
+        self._timers = Timers(Clock())
+        """For the bridge and for notifications. The engine has its own."""
         self._stopping = self._ready = False
         self._paused = ""
         self._next_full_pass = 0.0
@@ -56,16 +61,16 @@ class Daemon:
         home = self._home
         with contextlib.ExitStack() as cleanup:
             self._become_the_only_one(cleanup)
-            home.stop_request.unlink(missing_ok=True)
-            home.daemon_file.unlink(missing_ok=True)
-            cleanup.callback(home.daemon_file.unlink, missing_ok=True)
+            own_files.remove(home.stop_request)
+            own_files.remove(home.daemon_file)
+            cleanup.callback(own_files.remove, home.daemon_file)
             for stop_signal in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stop_signal, self._stop)
             self._log = open_log(home.log)
-            self._notifier = Notifier(self._log)
+            self._notifier = Notifier(self._log, self._timers)
             self._nudger = Nudger(home, self._log)
-            own_files = {home.identity, home.agents, home.syncthing, home.stop_request}
-            self._watcher = Watcher(self._hint, home.root, own_files)
+            settings = {home.identity, home.agents, home.syncthing, home.stop_request}
+            self._watcher = Watcher(self._hint, home.root, settings)
             cleanup.callback(self._watcher.stop)
             self._log("started", version=__version__)
             hints: set[Path] | None = None
@@ -121,32 +126,32 @@ class Daemon:
                 # What was not committed is observed again: nothing is replaced before its commit.
                 remedy = system.privacy_remedy(error) if isinstance(error, OSError) else None
                 reason = f"{error}. {remedy}" if remedy else str(error)
-                self._log("paused", reason=reason)
                 self._close_engine()
                 if isinstance(error, sqlite3.Error) and database.is_corruption(error):
                     database.set_aside(self._home.database)
                 self._next_full_pass = time.monotonic() + POLL_S
                 self._tell(paused=reason)
             else:
-                self._tell(paused="")
+                self._tell(paused=engine.reader().pause)
 
     def _step(self, hints: set[Path] | None) -> Engine:
+        opening = partial(open_engine, self._home, self._progress)
         if self._engine and self._engine.is_outdated(hints):
-            self._engine, hints = self._engine.renewed(), None
+            self._engine, hints = self._engine.renewed(opening), None
         if self._engine is None:
-            self._engine, hints = Engine(self._home, log=self._progress), None
+            self._engine, hints = opening(), None
         engine, began = self._engine, time.monotonic()
         if self._watcher.follow(set(folders_to_watch(engine))):
             hints = None
-        engine.context.problems["watcher"] = self._watcher.problems()
+        engine.report("watcher", self._watcher.problems())
         engine.step(hints)
-        self._nudger.follow(engine.placement.store, engine.context.journal.machine.id)
+        self._nudger.follow(engine.store, engine.members.id)
         self._keep_bridge(engine, hints)
-        self._notifier.check(engine.context, engine.setup.identity)
+        self._notifier.check(engine)
         now = time.monotonic()
         if hints is None:
             self._home.tighten_modes()
-            polling = self._watcher.needs_polling or not engine.context.online
+            polling = self._watcher.needs_polling or not engine.is_online
             self._next_full_pass = now + (max(POLL_S, 10 * (now - began)) if polling else FULL_PASS_S)
         if engine.problems():
             self._next_full_pass = min(self._next_full_pass, now + RETRY_S)
@@ -154,18 +159,22 @@ class Daemon:
 
     def _keep_bridge(self, engine: Engine, hints: set[Path] | None) -> None:
         """A framework writes its database many times in one turn, so it is read at most once a second."""
-        waits, subject = engine.context.waits, ("bridge",)
+        timers, subject = self._timers, ("bridge",)
         records = {name for agent in engine.setup.agents for name in ADAPTERS[agent.framework].activity_files}
         stirred = any(hint.name in records or layout.BRIDGE in hint.parts[-2:] for hint in hints or ())
-        waits.begin(subject)
-        if hints is None or ((stirred or waits.running(subject, None)) and waits.over(subject, None, _BRIDGE)):
+        timers.begin(subject)
+        if hints is None or (
+            (stirred or timers.waited(subject).is_running(None)) and timers.over(subject, None, _BRIDGE)
+        ):
             engine.report("bridge", keep_up(engine.reader()))
-            waits.begin(subject)
-        waits.end(subject)
+            timers.begin(subject)
+        timers.end(subject)
 
     def _tell(self, paused: str) -> None:
         if not self._ready or paused != self._paused:
             announce(self._home, paused)
+            if paused:
+                self._log("paused", reason=paused)
             self._supervisor.ready(f"Paused: {paused}" if paused else "Syncing")
             if not self._ready:
                 self._on_ready()
@@ -181,6 +190,10 @@ class Daemon:
             self._stopping = True
         return asked
 
+    def _due_in(self) -> float:
+        due = (self._engine.due_in(), self._timers.next_in()) if self._engine else ()
+        return min([CHECK_S, *(seconds for seconds in due if seconds is not None)])
+
     def _wait(self) -> set[Path] | None:
         """Blocks until there is something to do. None asks for a full pass."""
         while not self._was_asked_to_stop() and (until_full := self._next_full_pass - time.monotonic()) > 0:
@@ -188,12 +201,11 @@ class Daemon:
             engine = self._engine
             if engine and self._watcher.follow(set(folders_to_watch(engine))):
                 return None
-            due_in = engine.context.waits.next_in() if engine else None
-            patience = min(CHECK_S, self._supervisor.interval, until_full, CHECK_S if due_in is None else due_in)
+            patience = min(self._supervisor.interval, until_full, self._due_in())
             try:
                 hints = {self._hints.get(timeout=patience)}
             except queue.Empty:
-                if engine and (engine.context.waits.next_in() == 0 or engine.context.database.was_replaced()):
+                if not self._due_in():
                     return set()
                 continue
             while not self._hints.empty():

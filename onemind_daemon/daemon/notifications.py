@@ -12,10 +12,11 @@ from queue import SimpleQueue
 
 import msgspec
 
-from onemind_daemon.store.journal import OpenConflict, open_conflicts
+from onemind_daemon.errors import Log
 from onemind_daemon.store.settings import Identity
-from onemind_daemon.sync.context import Context, Log
-from onemind_daemon.sync.timers import Delay
+from onemind_daemon.store.summaries import OpenConflict
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.timers import Delay, Timers
 
 POPUP = (sys.executable, "-P", "-m", "onemind_daemon.daemon.popup")
 
@@ -63,20 +64,19 @@ def words_of(command: str | Sequence[str]) -> list[str]:
 
 
 class Notifier:
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, log: Log, timers: Timers) -> None:
+        self._log, self._timers = log, timers
         self._popups, self._commands = _Runner(log), _Runner(log)
 
-    def check(self, context: Context, identity: Identity) -> None:
-        conflicts = open_conflicts(context.database)
-        told = context.database.fact("notified", set[str], set()) & {conflict.id for conflict in conflicts}
-        context.waits.begin(_SUBJECT)
-        if (new := [c for c in conflicts if c.id not in told]) and context.waits.over(_SUBJECT, None, _BURST):
+    def check(self, engine: Engine) -> None:
+        conflicts = engine.history.conflicts()
+        told = engine.history.announced() & {conflict.id for conflict in conflicts}
+        self._timers.begin(_SUBJECT)
+        if (new := [c for c in conflicts if c.id not in told]) and self._timers.over(_SUBJECT, None, _BURST):
             told.update(conflict.id for conflict in new)
-            self._tell(new, identity)
-        context.waits.end(_SUBJECT)
-        context.database.note("notified", told)
-        context.database.commit()
+            self._tell(new, engine.setup.identity)
+        self._timers.end(_SUBJECT)
+        engine.history.note_announced(told)
 
     def _tell(self, conflicts: list[OpenConflict], identity: Identity) -> None:
         title, message = compose(conflicts)

@@ -6,10 +6,9 @@ import threading
 import time
 from pathlib import Path
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Log, Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
-from onemind_daemon.sync.context import Log
 
 _GATHER_S = 0.15
 _MOST_PATHS = 40

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 import onemind_daemon
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.disk import own_files
 from onemind_daemon.store.home import Home
 
 
@@ -43,7 +43,7 @@ _LOADED_NS = _installed_ns(onemind_daemon.__file__)
 def announce(home: Home, paused: str) -> None:
     presence = _Presence(os.getpid(), onemind_daemon.__version__, paused, onemind_daemon.__file__, _LOADED_NS)
     with contextlib.suppress(OSError):
-        write_own(home.daemon_file, msgspec.json.encode(presence), 0o600, durable=False)
+        own_files.write(home.daemon_file, msgspec.json.encode(presence), 0o600, durable=False)
 
 
 def daemon_status(home: Home) -> DaemonStatus:

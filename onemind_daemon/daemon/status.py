@@ -1,11 +1,9 @@
 """The state of this machine. A running daemon has written it down; otherwise a dry run finds it out."""
 
-import contextlib
 import shlex
 import time
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -13,18 +11,14 @@ from msgspec import Struct
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.presence import DaemonStatus, daemon_status
-from onemind_daemon.disk.reading import ABSENT
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
-from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.machines import SILENT_AFTER_S, Machine, read_machines
+from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_machines
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent, Attach
-from onemind_daemon.sync.setup import Setup
-
-if TYPE_CHECKING:
-    from onemind_daemon.store.journal import OpenConflict
+from onemind_daemon.store.summaries import OpenConflict
+from onemind_daemon.sync.reader import Reader, reader_for
 
 
 class StoreStatus(Struct, frozen=True):
@@ -53,7 +47,7 @@ class MachineStatus(Struct, frozen=True):
     this: bool
     version: str
     state: str
-    """`active`, `silent` or `retired`."""
+    """`active`, `silent`, `paused` until it is upgraded, or `retired`."""
 
 
 class AgentStatus(Struct, frozen=True):
@@ -79,7 +73,7 @@ class Status(Struct, frozen=True):
     warnings: list[Problem]
     """What may be as it should, such as a machine that is switched off."""
     syncthing: SyncthingStatus | None
-    conflicts: list["OpenConflict"]
+    conflicts: list[OpenConflict]
 
 
 class _Entries(Struct):
@@ -89,28 +83,27 @@ class _Entries(Struct):
 
 
 def read_status(home: Home) -> Status:
-    setup, daemon = Setup(home), daemon_status(home)
-    behind: Counter[object] = Counter()
+    daemon, behind = daemon_status(home), Counter[object]()
     if daemon.running or home.daemon_alive():
-        with contextlib.closing(Database(home.database)) as database:
-            return _status(home, setup, daemon, database, behind)
+        with reader_for(home) as reader:
+            return _status(reader, daemon, behind)
 
-    from onemind_daemon.bridge.upkeep import keep_up
-    from onemind_daemon.sync.session import engine_for
+    from onemind_daemon.bridge.upkeep import problems_ahead
+    from onemind_daemon.sync.session import dry_run
 
     def count_change(event: str, **details: object) -> None:
         behind[details.get("agent")] += 1
 
-    with engine_for(home, count_change, dry_run=True) as engine:
+    with dry_run(home, count_change) as engine:
         engine.sync()
-        engine.report("bridge", keep_up(engine.reader(), dry_run=True))
-        return _status(home, setup, daemon, engine.context.database, behind)
+        engine.report("bridge", problems_ahead(engine.reader()))
+        return _status(engine.reader(), daemon, behind)
 
 
-def _status(home: Home, setup: Setup, daemon: DaemonStatus, database: Database, behind: Counter[object]) -> Status:
-    store, conflicts = setup.identity.store, _conflicts(database)
-    problems = list(dict.fromkeys([*setup.problems, *database.fact("problems", list[Problem], [])]))
-    if daemon.paused:
+def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> Status:
+    home, setup, store, conflicts = reader.home, reader.setup, reader.store, reader.files.conflicts()
+    problems = list(dict.fromkeys([*setup.problems, *reader.problems()]))
+    if daemon.paused not in ("", reader.pause):
         problems.append(Problem(str(store), f"Syncing is paused: {daemon.paused}", "It resumes once that is mended."))
     if daemon.outdated:
         remedy = "Run `onemind service restart`, or stop it and run `onemind run` again."
@@ -125,29 +118,23 @@ def _status(home: Home, setup: Setup, daemon: DaemonStatus, database: Database, 
         if is_forced and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
             remedy = f"Run `onemind agent add {agent.name}` again with `--attach auto`."
             problems.append(Problem(str(agent.folder), f"{objection}.", remedy))
-    entries = msgspec.json.decode(database.fact("manifest", str, "{}"), type=_Entries, strict=False).agents
+    entries = msgspec.json.decode(reader.manifest_in_force, type=_Entries, strict=False).agents
     agents = [
-        _agent_status(agent, entries.get(agent.name, AgentEntry()), database, problems, behind[agent.name] > 0)
+        _agent_status(
+            agent, entries.get(agent.name, AgentEntry()), reader.count_files_of(agent), problems, behind[agent.name] > 0
+        )
         for agent in setup.agents
     ]
     problems += [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
-    machines = machine_statuses(read_machines(store), database.fact("card", str, ""))
+    machines = machine_statuses(read_machines(store), reader.machine_id)
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
-    files, waiting = database.execute("SELECT total(present), total(NOT settled) FROM files").fetchone()
-    reachable = not database.fact("store away", bool, False)
-    about_store = StoreStatus(str(store), reachable, int(files), int(waiting), bool(behind), carrier_of(store))
+    problems += [_pause_of(machine) for machine in machines if machine.state == "paused"]
+    about_store = StoreStatus(
+        str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)
+    )
     return Status(
         setup.identity.machine, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts
     )
-
-
-def _conflicts(database: Database) -> list["OpenConflict"]:
-    """The journal brings all of merging with it, so it is imported only if there are any."""
-    if not database.column("SELECT 1 FROM files WHERE conflicts NOT NULL LIMIT 1"):
-        return []
-    from onemind_daemon.store.journal import open_conflicts
-
-    return open_conflicts(database)
 
 
 def _syncthing_status(home: Home, store: Path) -> SyncthingStatus | None:
@@ -160,8 +147,11 @@ def _syncthing_status(home: Home, store: Path) -> SyncthingStatus | None:
 
 def machine_statuses(machines: list[Machine], this_id: str) -> list[MachineStatus]:
     def state_of(machine: Machine) -> str:
-        is_silent = machine.id != this_id and time.time() - machine.last_heard > SILENT_AFTER_S
-        return "retired" if machine.retired else "silent" if is_silent else "active"
+        if machine.retired or machine.id == this_id:
+            return "retired" if machine.retired else "active"
+        if machine.card.format < FORMAT:
+            return "paused"
+        return "silent" if time.time() - machine.last_heard > SILENT_AFTER_S else "active"
 
     return [
         MachineStatus(
@@ -171,17 +161,19 @@ def machine_statuses(machines: list[Machine], this_id: str) -> list[MachineStatu
     ]
 
 
+def _pause_of(machine: MachineStatus) -> Problem:
+    message = f"{machine.name} runs OneMind {machine.version}, which pauses beside this version. Its saves wait there."
+    retire = f"onemind machine retire {shlex.quote(machine.name)}"
+    return Problem(machine.name, message, f"Upgrade OneMind there, and restart it. If it is gone, run `{retire}`.")
+
+
 def _silence_of(machine: MachineStatus) -> Problem:
     message = f"{machine.name} has gone silent: it was last heard from {ago(seconds_of(machine.last_heard))}."
     retire = f"onemind machine retire {shlex.quote(machine.name)}"
     return Problem(machine.name, message, f"Check OneMind and the sync client there. If it is gone, run `{retire}`.")
 
 
-def _agent_status(
-    agent: Agent, entry: AgentEntry, database: Database, problems: list[Problem], behind: bool
-) -> AgentStatus:
-    query = "SELECT count(*) FROM replicas WHERE location > ? AND location < ? AND signature != ?"
-    files = database.column(query, *below(agent.folder.as_posix()), msgspec.json.encode(ABSENT))[0]
+def _agent_status(agent: Agent, entry: AgentEntry, files: int, problems: list[Problem], behind: bool) -> AgentStatus:
     broken = any(Path(problem.path).is_relative_to(agent.folder) for problem in problems)
     links = "broken" if broken else "behind" if behind else "ok"
     return AgentStatus(

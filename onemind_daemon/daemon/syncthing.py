@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from onemind_daemon.adoption.syncthing_config import SyncthingConfig
 from onemind_daemon.daemon.status import SyncthingStatus
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Version1, parse
@@ -89,7 +89,7 @@ class Syncthing(Struct, frozen=True):
         return syncthing
 
     def save(self, home: Home) -> None:
-        write_own(home.syncthing, msgspec.json.format(msgspec.json.encode(self)) + b"\n", 0o600)
+        own_files.write(home.syncthing, msgspec.json.format(msgspec.json.encode(self)) + b"\n", 0o600)
 
     def scan(self, locations: Iterable[Path]) -> None:
         inside = sorted({location.relative_to(self.folder).as_posix() for location in locations})

@@ -12,8 +12,7 @@ from watchdog.observers.api import ObservedWatch
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import system
-from onemind_daemon.disk.reading import reason_of
-from onemind_daemon.disk.writing import TEMPORARY_PREFIX
+from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
@@ -43,7 +42,7 @@ class Watched:
 
 def folders_to_watch(engine: Engine) -> Iterator[Watched]:
     yield from folders_for(engine.home, engine.setup)
-    yield from (Watched(location.parent, False) for location in engine.placement.shares)
+    yield from (Watched(location.parent, False) for location in engine.share_locations())
 
 
 def folders_for(home: Home, setup: Setup) -> Iterator[Watched]:

@@ -9,8 +9,8 @@ from onemind_daemon.daemon.notifications import describe
 from onemind_daemon.demo.stage import Cloud, Machine
 from onemind_daemon.history import resolve
 from onemind_daemon.store import layout
-from onemind_daemon.store.journal import OpenConflict
 from onemind_daemon.store.settings import Attach
+from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.session import engine_for
 
 _MEMORY, _PRICES = "MEMORY.md", "memory/prices.md"

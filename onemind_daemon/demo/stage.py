@@ -6,8 +6,8 @@ from pathlib import Path
 from onemind_daemon.adoption.agents import attach
 from onemind_daemon.adoption.machine import join_store
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.journal import OpenConflict, open_conflicts
 from onemind_daemon.store.settings import Agent, Attach, Identity
+from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.session import engine_for
 
 _MOST_ROUNDS = 10
@@ -25,7 +25,7 @@ class Machine:
     def sync(self) -> list[OpenConflict]:
         with engine_for(self.home) as engine:
             engine.sync()
-            return open_conflicts(engine.context.database)
+            return engine.history.conflicts()
 
     def read(self, path: str) -> str:
         return (self.workspace / path).read_text(encoding="utf-8")

@@ -1,1 +1,1 @@
-"""The only code that replaces or removes a user's file, and all differences between platforms."""
+"""Reading and changing files that other programs use at the same time, and all differences between platforms."""

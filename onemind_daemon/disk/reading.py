@@ -13,6 +13,8 @@ from msgspec import Struct
 from onemind_daemon.disk import system
 
 LARGEST_FILE = 100 * 1024 * 1024
+TEMPORARY_PREFIX = ".~onemind-"
+"""Of the files that we stage, or set aside, for a moment."""
 TRIPWIRE_ATIME_NS = 10**18
 """The access time that we give to a file, so that its first reader changes it."""
 
@@ -49,6 +51,10 @@ class Found(Struct, frozen=True):
         return bool(self.status.st_mode & stat.S_IXUSR)
 
     @property
+    def is_read_only(self) -> bool:
+        return not self.status.st_mode & 0o222
+
+    @property
     def signature(self) -> Signature | None:
         """None while a further write could still fall into the same tick of the file system's clock."""
         tick = 20 * 10**6 if self.mtime_ns % 10**9 else 2 * 10**9
@@ -69,11 +75,11 @@ class Unreadable(Struct, frozen=True):
     reason: str
 
 
-class Pin:
-    """An open file. It stays readable after it was replaced, and its inode number stays unused."""
+class OpenFile:
+    """It stays readable after it was replaced, and its inode number stays unused."""
 
     LASTS = sys.platform != "win32"
-    """On Windows an open file cannot be replaced, so pins are let go at once."""
+    """On Windows an open file cannot be replaced, so none is kept open."""
 
     def __init__(self, path: Path | str) -> None:
         try:
@@ -124,7 +130,7 @@ def reason_of(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
-def pin(path: Path | str) -> Pin | Link | Unreadable | None:
+def open_file(path: Path | str) -> OpenFile | Link | Unreadable | None:
     """None if there is nothing at `path`."""
     try:
         status = os.lstat(path)
@@ -132,7 +138,7 @@ def pin(path: Path | str) -> Pin | Link | Unreadable | None:
             return Link(target)
         if stat.S_ISDIR(status.st_mode) and os.listdir(path):
             return None  # a folder has taken the file's name
-        return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else Pin(path)
+        return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else OpenFile(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -142,8 +148,8 @@ def pin(path: Path | str) -> Pin | Link | Unreadable | None:
 
 
 def look(path: Path | str) -> Found | Link | Unreadable | None:
-    opened = pin(path)
-    if not isinstance(opened, Pin):
+    opened = open_file(path)
+    if not isinstance(opened, OpenFile):
         return opened
     try:
         return opened.read()

@@ -93,6 +93,15 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def is_locked(path: Path) -> bool:
+    """Unlike taking the lock, asking makes no file."""
+    try:
+        with locked(path) if path.exists() else contextlib.nullcontext():
+            return False
+    except BlockingIOError:
+        return True
+
+
 def allow_open_files(count: int) -> None:
     if sys.platform != "win32":
         import resource

@@ -12,11 +12,12 @@ from onemind_daemon.adoption import connections
 from onemind_daemon.adoption.agents import attach
 from onemind_daemon.adoption.links import links_in
 from onemind_daemon.catalog.tool import SkillCatalog
+from onemind_daemon.disk.door import IdleDoor
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
-from onemind_daemon.store import layout, search_index
+from onemind_daemon.store import layout, search_index, skill_folders
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
-from onemind_daemon.sync.layout.mounts import is_away
-from onemind_daemon.sync.skills import folders as skill_folders
+from onemind_daemon.sync.reader import is_away
 
 
 def links(patient: Patient) -> list[Finding]:
@@ -55,8 +56,8 @@ def _skill_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
     enabled = {name for name in shared if (agent.folder / layout.skill_file(name)).is_file()}
     if adapter.switches_file:
         try:
-            with adapter.switches(agent.folder, lambda *_: None) as switches:
-                enabled &= {name for name, on in switches.enabled.items() if on}
+            with adapter.switches(agent.folder, IdleDoor(), Rescue(patient.home)) as switches:
+                enabled &= {name for name, on in switches.enabled.items() if on} if switches else enabled
         except BlockingIOError:
             yield failed(f"{adapter.switches_file} of {agent.name} is locked.", "Try again, or restart the framework.")
             return
@@ -71,7 +72,7 @@ def _skill_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
 def plugins(patient: Patient) -> list[Finding]:
     home, faults = patient.home, []
     for agent in (agent for agent in patient.setup.agents if not is_away(patient.home, agent)):
-        if absent := [fitting.path for fitting in connections.fittings_of(home, agent) if not fitting.is_in_place()]:
+        if absent := [patch.path for patch in connections.patches_of(home, agent) if not patch.is_in_place()]:
             message = f"{agent.name} lacks its tools: OneMind's part of {absent[0]} is missing or out of date."
             faults.append(failed(message, "Run `onemind up`.", partial(connections.connect, home, agent)))
     return or_else(faults, "Every plugin, hook and MCP entry is in place.")

@@ -1,6 +1,5 @@
 """A real edit that goes from each workspace to the store, and another that comes back."""
 
-import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -8,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.disk import reading, writing
+from onemind_daemon.disk import own_files, reading
+from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.doctor import findings
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, skipped
@@ -16,7 +16,7 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.layout.mounts import is_away
+from onemind_daemon.sync.reader import is_away
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _send(patient: Patient, probes: list[_Probe], ends: Callable[[_Probe], tuple
     for probe, text in texts.items():
         source, _ = ends(probe)
         source.parent.mkdir(parents=True, exist_ok=True)
-        writing.write_own(source, text, durable=False)
+        own_files.write(source, text, durable=False)
     deadline = time.monotonic()
     if patient.home.daemon_alive():
         deadline += findings.PATIENCE_S
@@ -98,10 +98,9 @@ def _clear_away(patient: Patient, probes: list[_Probe], new_folders: set[Path]) 
     with patient.engine() as engine:
         engine.sync()
         for probe in probes:
-            engine.context.journal.document(probe.path).overwrite(None)
+            engine.history.document(probe.path).overwrite(None)
         engine.spread(probe.path for probe in probes)
     for probe in probes:
-        probe.in_workspace.unlink(missing_ok=True)  # if it never got into the journal
+        own_files.remove(probe.in_workspace)  # if it never got into the journal
     for folder in new_folders:
-        with contextlib.suppress(OSError):
-            folder.rmdir()
+        Door().prune(folder, folder.parent)

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 from onemind_daemon.adoption.arrival import arrival_of
 from onemind_daemon.daemon.syncthing import Syncthing
-from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.disk.system import privacy_remedy
-from onemind_daemon.disk.writing import TEMPORARY_PREFIX
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped, warning
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import read_machines

@@ -8,8 +8,6 @@ from onemind_daemon.history.paths import EVERYTHING
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
-from onemind_daemon.store.database import below
-from onemind_daemon.store.segments import decode_record
 from onemind_daemon.sync.engine import Engine
 
 _ACTIONS: dict[str, str] = {
@@ -38,15 +36,8 @@ class Entry:
 
 def log(engine: Engine, path: str, limit: int | None) -> list[Entry]:
     """Newest first. Within one file a change never comes before one that it knew of, whatever the clocks said."""
-    database = engine.context.database
-    if path == EVERYTHING:
-        lines = database.column("SELECT line FROM records")
-    else:
-        lines = database.column(
-            "SELECT line FROM records WHERE path = ? OR (path > ? AND path < ?)", path, *below(path)
-        )
     times: dict[str, float] = {}
-    records = sorted(map(decode_record, lines), key=lambda record: record.order)
+    records = sorted(engine.history.records_at(None if path == EVERYTHING else path), key=lambda record: record.order)
     for record in records:
         times[record.id] = max([record.time, *(times.get(parent, 0) for parent in record.parents)])
     shown = sorted((r for r in records if r.kind in _ACTIONS), key=lambda r: (times[r.id], r.order), reverse=True)
@@ -61,11 +52,8 @@ def _entry(record: Record) -> Entry:
 
 def moment(engine: Engine, when: str) -> Record | float:
     """An id from the log, the beginning of one, or a time."""
-    found = engine.context.database.column(
-        "SELECT line FROM records WHERE id >= ? AND id < ? LIMIT 2", when, f"{when}~"
-    )
-    if len(found) == 1 and len(when) >= 4:
-        return decode_record(found[0])
+    if len(when) >= 4 and (found := engine.history.record_beginning(when)):
+        return found
     try:
         return datetime.fromisoformat(when).timestamp()
     except (ValueError, OverflowError, OSError):

@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.segments import decode_record, unpacked
 from onemind_daemon.sync.engine import Engine
 
@@ -31,22 +34,23 @@ def lines_of(secret: str) -> list[str]:
 def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Forgotten:
     spellings = _spellings(lines_of(secret))
     engine.require_store()
-    journal, folders = engine.context.journal, _other_folders(engine)
+    journal, folders = engine.history, _other_folders(engine)
     if unknown := set(take_over) - {name for name, _ in folders}:
         raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
     paths = [path for path in _suspects(engine, spellings) if _forget_in(journal.document(path), spellings)]
     engine.spread(paths)
+    Rescue(engine.home).erase(partial(_without, spellings))
     for name, folder in folders:
-        if name in take_over or name == journal.name:  # our own name: an id that this machine had before
-            journal.take_over(folder)
+        if name in take_over or name == engine.members.name:  # our own name: an id that this machine had before
+            engine.members.take_over(folder)
     engine.finish()
     return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, spellings)}))
 
 
 def _other_folders(engine: Engine) -> list[tuple[str, str]]:
     """The name and the id of each other machine."""
-    ours = engine.context.journal.machine.id
-    cards = {folder.name: read_card(folder / CARD) for folder in machine_folders(engine.placement.store)}
+    ours = engine.members.id
+    cards = {folder.name: read_card(folder / CARD) for folder in machine_folders(engine.store)}
     return [(card.name if card else id, id) for id, card in cards.items() if id != ours]
 
 
@@ -58,12 +62,11 @@ def _spellings(lines: list[str]) -> list[bytes]:
 
 
 def _suspects(engine: Engine, spellings: list[bytes]) -> list[str]:
-    paths = set()
-    for path, line in engine.context.database.execute("SELECT path, line FROM records"):
+    def may_hold(line: bytes) -> bool:
         in_blob = b'"digest"' in line and decode_record(line).text is None
-        if in_blob or any(spelling in line for spelling in spellings):
-            paths.add(path)
-    return sorted(paths)
+        return in_blob or any(spelling in line for spelling in spellings)
+
+    return engine.history.paths_where(may_hold)
 
 
 def _forget_in(document: Document, spellings: list[bytes]) -> bool:
@@ -84,14 +87,18 @@ def _forget_in(document: Document, spellings: list[bytes]) -> bool:
                 f"{document.path} holds it, and has not arrived whole.", "Wait for the sync client."
             ) from None
         if data is not None:
-            for spelling in spellings:
-                data = data.replace(spelling, b"[forgotten]")
-            document.overwrite(data)
+            document.overwrite(_without(spellings, data))
         document.append(Record(kind=Kind.FORGET, erased=tuple(erased)))
     return bool(erased)
 
 
+def _without(spellings: list[bytes], data: bytes) -> bytes:
+    for spelling in spellings:
+        data = data.replace(spelling, b"[forgotten]")
+    return data
+
+
 def _holds(engine: Engine, machine: str, spellings: list[bytes]) -> bool:
-    folder = engine.context.journal.machine.folder(engine.placement.store).with_name(machine)
+    folder = engine.store / layout.MACHINES / machine
     texts = (unpacked(file.name, found.data) for file in folder.glob("*/*") if isinstance(found := look(file), Found))
     return any(spelling in text for text in texts for spelling in spellings)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.store.database import below
 from onemind_daemon.store.home import absolute
 from onemind_daemon.sync.engine import Engine
 
@@ -14,10 +13,7 @@ EVERYTHING = "."
 
 def files_at(engine: Engine, path: str) -> list[str]:
     """Every file that has a history at or below `path`, deleted ones too."""
-    database = engine.context.database
-    if path == EVERYTHING:
-        return database.column("SELECT path FROM files")
-    return database.column("SELECT path FROM files WHERE path = ? OR (path > ? AND path < ?)", path, *below(path))
+    return engine.history.files_ever_at(None if path == EVERYTHING else path)
 
 
 def shared_path(engine: Engine, argument: str) -> str:
@@ -26,9 +22,9 @@ def shared_path(engine: Engine, argument: str) -> str:
     location = absolute(given.parent) / given.name
     options = [relative]
     # In a workspace, SOUL.md may stand for that agent's own version.
-    if known := engine.context.states.at(location):
-        options.insert(0, known[0])
-    for root in (engine.placement.store, *(space.folder for space in engine.placement.workspaces.values())):
+    if known := engine.reader().replica_at(location):
+        options.insert(0, known)
+    for root in (engine.store, *(agent.folder for agent in engine.setup.agents)):
         options += [at.relative_to(root).as_posix() for at in (location, absolute(given)) if at.is_relative_to(root)]
     for option in options:
         if layout.is_spellable(option) and (option == EVERYTHING or files_at(engine, option)):

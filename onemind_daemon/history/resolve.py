@@ -1,7 +1,7 @@
 """An open conflict, as a person meets it and settles it."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, filterfalse, islice
 from pathlib import PurePosixPath
 
 from onemind_daemon.errors import Refusal
@@ -10,10 +10,10 @@ from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.store import layout
-from onemind_daemon.store.journal import OpenConflict, open_conflicts
 from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.policy.admission import update_team_header
+from onemind_daemon.text.encoding import given_text
 from onemind_daemon.text.lenient_json import Unparsable
 
 BOTH = "both"
@@ -30,7 +30,7 @@ class Question:
 
 
 def find(engine: Engine, wanted: str) -> OpenConflict:
-    matching = [c for c in open_conflicts(engine.context.database) if wanted and c.id.startswith(wanted)]
+    matching = [c for c in engine.history.conflicts() if wanted and c.id.startswith(wanted)]
     if len(matching) != 1:
         raise Refusal(
             f"{wanted} names no single open conflict.", "See `onemind conflicts`; it may be resolved already."
@@ -39,7 +39,7 @@ def find(engine: Engine, wanted: str) -> OpenConflict:
 
 
 def _parts(engine: Engine, listed: OpenConflict) -> list[tuple[Document, Conflict]]:
-    documents = map(engine.context.journal.document, listed.paths)
+    documents = map(engine.history.document, listed.paths)
     return [
         (document, conflict) for document in documents for conflict in document.conflicts() if conflict.id == listed.id
     ]
@@ -84,24 +84,24 @@ def resolve(engine: Engine, listed: OpenConflict, keep: list[int]) -> None:
     for document, conflict in _parts(engine, listed):
         sides = [conflict.sides[i] for i in keep]
         if len(keep) > 1 and _can_stand_beside(document, asked.texts):
-            changed += [_put_beside(engine, document, text) for text in asked.texts[1:]]
+            changed += _put_beside(engine, document, asked.texts[1:])
             sides = sides[:1]
         before = document.content(document.merged)
         verdicts.settle(document, conflict, sides)
         if layout.is_team_file(document.path):
             edited = not document.holds(before, document.merged)
-            update_team_header(engine.context, document, engine.placement.manifest, edited)
+            engine.update_team_header(document, edited)
     engine.spread(changed)
 
 
-def _put_beside(engine: Engine, document: Document, data: bytes | None) -> str:
-    journal, path = engine.context.journal, PurePosixPath(document.path)
+def _put_beside(engine: Engine, document: Document, texts: list[bytes | None]) -> list[str]:
+    path = PurePosixPath(document.path)
     names = (path.with_stem(f"{path.stem}.other{number or ''}").as_posix() for number in count())
-    other = journal.document(next(name for name in names if not journal.has(name)))
-    other.overwrite(data)
-    other.set_executable(document.executable, "")
-    journal.summarise(other, settled=False)
-    return other.path
+    free = list(islice(filterfalse(engine.history.has, names), len(texts)))
+    for other, text in zip(map(engine.history.document, free), texts, strict=True):
+        other.overwrite(text)
+        other.set_executable(document.executable, "")
+    return free
 
 
 def require_unchanged(engine: Engine, listed: OpenConflict) -> OpenConflict:
@@ -115,7 +115,9 @@ def resolve_by_edit(engine: Engine, listed: OpenConflict, draft: bytes, edited: 
     ((document, conflict),) = _parts(engine, listed)
     if not document.holds(draft, document.merged):
         raise Refusal(f"{listed.path} changed while you were editing.", "Resolve it again.")
-    if listed.path == layout.MANIFEST:
+    if layout.is_markdown(listed.path):
+        given_text(edited)
+    elif listed.path == layout.MANIFEST:
         try:
             parse_manifest(edited)
         except Unparsable as error:

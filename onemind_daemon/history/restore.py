@@ -17,7 +17,7 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
 
     Without `to`, or with a deletion as `to`, it brings back what was deleted.
     """
-    journal, paths = engine.context.journal, files_at(engine, path)
+    journal, paths = engine.history, files_at(engine, path)
     documents = [journal.document(each) for each in paths]
     if to is None or (isinstance(to, Record) and to.kind == Kind.REMOVE):
         wanted = _before_deletion(documents, to)

@@ -2,7 +2,7 @@
 
 import sys
 
-from onemind_daemon.adapters.fittings import Launcher
+from onemind_daemon.adapters.patches import Launcher
 from onemind_daemon.service.base import Service
 from onemind_daemon.service.launchd import Launchd
 from onemind_daemon.service.systemd import Systemd

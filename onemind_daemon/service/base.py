@@ -7,11 +7,11 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from string import Template
 
-from onemind_daemon.adapters.fittings import Launcher
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.adapters.patches import Launcher
+from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.rescue import Rescue
 
 _TEMPLATES = (Path(__file__).with_name("templates"), Path(__file__).parents[2])
 """Where the wheel has them, and where a checkout does."""
@@ -92,17 +92,12 @@ class Service(ABC):
         Returns the copy of the definition that it replaced, if that was a different one.
         """
         self.require_installable()
-        before = self.file.read_bytes() if self.file.exists() else None
-        copy = self._copy_if_different()
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        write_own(self.file, self.definition().encode(self.encoding), 0o644)
+        before, copy = self.file.read_bytes() if self.file.exists() else None, self._copy_if_different()
+        self._put(self.definition().encode(self.encoding))
         try:
             self._register()
         except Refusal:
-            if before is None:
-                self.file.unlink()
-            else:
-                write_own(self.file, before, 0o644)
+            self._put(before)
             raise
         return copy
 
@@ -112,15 +107,18 @@ class Service(ABC):
             return None
         copy = self._copy_if_different()
         self._unregister()
-        self.file.unlink(missing_ok=True)
+        self._put(None)
         return copy
+
+    def _put(self, definition: bytes | None) -> None:
+        Door().put(self.file, definition, Rescue(self.home).keep_recent, 0o644)
 
     def _copy_if_different(self) -> Path | None:
         """An edit by hand cannot be told from an earlier release's definition, so both are kept."""
         with contextlib.suppress(Refusal):
             if not self.file.exists() or self.is_current():
                 return None
-        return Originals(self.home.originals).rescue(self.file, self.file.read_bytes())
+        return Rescue(self.home).keep(self.file, self.file.read_bytes()).copy
 
 
 def order(*command: str) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Refusal
 from onemind_daemon.service.base import Service
 from onemind_daemon.store.home import Home
@@ -31,7 +32,7 @@ def start(service: Service) -> None:
     _require_installed(service)
     home = service.home
     if not home.daemon_alive():
-        home.daemon_file.unlink(missing_ok=True)  # a killed daemon leaves it behind
+        own_files.remove(home.daemon_file)  # a killed daemon leaves it behind
         service.start()
     if not _comes_true(home.daemon_file.exists):
         raise Refusal("The service has not finished starting.", "See `onemind service logs`.")
@@ -54,11 +55,11 @@ def stop_daemon(home: Home) -> None:
 
     def is_gone() -> bool:
         if alive := home.daemon_alive():
-            home.stop_request.touch(0o600)
+            own_files.write(home.stop_request, b"", 0o600, durable=False)
         return not alive
 
     gone = _comes_true(is_gone)
-    home.stop_request.unlink(missing_ok=True)
+    own_files.remove(home.stop_request)
     if not gone:
         raise Refusal("The daemon does not stop.", "End its process, whose id `onemind status` gives. That is safe.")
 

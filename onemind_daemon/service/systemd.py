@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+from onemind_daemon.disk.door import Door
 from onemind_daemon.service.base import Service, ask, order
 
 _UNIT = "onemind.service"
@@ -47,10 +48,10 @@ class Systemd(Service):
 
     def _unregister(self) -> None:
         if self.obstacle():
-            (self.file.parent / "default.target.wants" / _UNIT).unlink(missing_ok=True)
+            Door().unlink(self.file.parent / "default.target.wants" / _UNIT)
         else:
             order("systemctl", "--user", "disable", "--now", _UNIT)
-            self.file.unlink(missing_ok=True)
+            self._put(None)
             order("systemctl", "--user", "daemon-reload")
 
     def advice(self) -> str | None:

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.disk import own_files
+from onemind_daemon.disk.reading import Found, leaves, look
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.machines import machine_folders
 
@@ -18,7 +18,7 @@ class BlobStore:
     def keep(self, data: bytes) -> None:
         self._local.mkdir(exist_ok=True)
         if _read(self._local, digest := digest_of(data)) is None:
-            write_own(self._local / digest, data, 0o600)
+            own_files.write(self._local / digest, data, 0o600)
 
     def _published(self) -> list[Path]:
         return [machine / "blobs" for machine in machine_folders(self._store)]
@@ -45,12 +45,22 @@ class BlobStore:
         folder = machine_folder / "blobs"
         if _read(folder, digest) is None and (data := _read(self._local, digest)) is not None:
             folder.mkdir(exist_ok=True)
-            write_own(folder / digest, data, durable=durable)
+            own_files.write(folder / digest, data, durable=durable)
+
+    def move(self, their_folder: Path, our_folder: Path) -> None:
+        """One that is not whole stays where it is, and where every machine still looks."""
+        for file in sorted(their_folder.glob("blobs/*")):
+            if (data := _read(file.parent, file.name)) is not None:
+                self.keep(data)
+                self.publish(file.name, our_folder)
+                own_files.flush(our_folder / "blobs" / file.name)
+                if not leaves(their_folder, file):
+                    own_files.remove(file)
 
     def drop(self, digest: str, machine_folder: Path) -> None:
         for folder in (self._local, machine_folder / "blobs"):
             if _read(folder, digest) is not None:
-                (folder / digest).unlink()
+                own_files.remove(folder / digest)
 
 
 def _read(folder: Path, digest: str) -> bytes | None:

@@ -1,20 +1,21 @@
 """The local database: a cache of the journal, the outbox, and what each replica held when last seen."""
 
+import contextlib
 import sqlite3
 import time
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
-from onemind_daemon.disk.writing import flush
-from onemind_daemon.store.manifest import NewerFormat
+from onemind_daemon.disk import own_files
+from onemind_daemon.errors import NewerFormat
 
 Value = TypeVar("Value")
 
-_VERSION = 1
 _FACTS = "CREATE TABLE IF NOT EXISTS facts (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-_SCHEMA = """
+_TABLES = """
 -- segment: ours that holds the record; '' if it is another machine's to keep; NULL while in the outbox
 CREATE TABLE IF NOT EXISTS records (id TEXT UNIQUE NOT NULL, path TEXT NOT NULL, line BLOB NOT NULL, segment TEXT);
 CREATE INDEX IF NOT EXISTS records_by_path ON records (path);
@@ -37,41 +38,46 @@ CREATE TABLE IF NOT EXISTS replicas (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS replicas_by_path ON replicas (path);
 """
+# Format 1 did not record the manifest's comments, so it is read once more. All files get a look under the new rules.
+_TO_FORMAT_2 = """
+UPDATE replicas SET state = CAST(json_set(CAST(state AS TEXT), '$.digest', '?') AS BLOB) WHERE path = 'manifest.json';
+DELETE FROM facts WHERE key = 'rules';
+"""
+
+Schema = tuple[str, ...]
+"""The script that makes each version from the one before."""
+STATE: Schema = (_TABLES, _TO_FORMAT_2)
 
 
 class Database:
-    def __init__(self, path: Path, schema: str = _SCHEMA) -> None:
-        self.path, self._schema = path, schema
-        self.rehearsing = False
-        """In a dry run nothing is committed."""
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path, self._connection = path, connection
+        self.inode = _inode_of(path)
+        self._seen_version = self._data_version()
+        self._flushed = -1
+
+    @classmethod
+    def open(cls, path: Path, schema: Schema = STATE) -> "Database":
+        """Makes or upgrades it, in one transaction. A damaged one is set aside."""
         try:
-            self._connection = self._connect()
+            return cls(path, _upgraded(sqlite3.connect(path, timeout=30), path, schema))
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):
                 raise
-            set_aside(path)
-            self._connection = self._connect()
-        self._seen_version = self._data_version()
-        self._inode = path.stat().st_ino
-        self._flushed = -1
+        set_aside(path)
+        return cls(path, _upgraded(sqlite3.connect(path, timeout=30), path, schema))
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=30)
-        try:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > _VERSION:
-                raise NewerFormat(str(self.path), version)
-            if version < _VERSION:
-                connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(
-                    f"BEGIN IMMEDIATE; {_FACTS} {self._schema} PRAGMA user_version = {_VERSION}; COMMIT;"
-                )
-            connection.execute("PRAGMA synchronous = NORMAL")
-            connection.execute("PRAGMA secure_delete = ON")
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+    @classmethod
+    def for_reading(cls, path: Path, schema: Schema = STATE) -> "Database":
+        """As it is, without any change to the disk. One that is missing or damaged reads as empty."""
+        return cls(path, _connect_to_read(path, schema))
+
+    @classmethod
+    def copy_in_memory(cls, path: Path, schema: Schema = STATE) -> "Database":
+        """For a dry run: what is written to it goes nowhere."""
+        with contextlib.closing(_connect_to_read(path, schema)) as original:
+            original.backup(copy := sqlite3.connect(":memory:"))
+        return _InMemory(path, _upgraded(copy, path, schema))
 
     def execute(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connection.execute(statement, values)
@@ -90,22 +96,28 @@ class Database:
 
     def commit(self, durable: bool = False) -> None:
         """A durable commit survives a power cut, along with all before it."""
-        if self.rehearsing:
-            return
         self._connection.commit()
-        if durable and self._flushed != self._connection.total_changes:
-            flush(self.path.with_name(f"{self.path.name}-wal"))
-            self._flushed = self._connection.total_changes
+        if durable and not self.is_flushed(self.changes):
+            self._flush()
+            self._flushed = self.changes
+
+    @property
+    def changes(self) -> int:
+        """How many rows were written through this connection."""
+        return self._connection.total_changes
+
+    def is_flushed(self, changes: int) -> bool:
+        return changes <= self._flushed
+
+    def _flush(self) -> None:
+        own_files.flush(_log_of(self.path))
 
     def empty_log(self) -> None:
         self.commit(durable=True)
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def was_replaced(self) -> bool:
-        return not self.path.exists() or self.path.stat().st_ino != self._inode
-
-    def rollback(self) -> None:
-        self._connection.rollback()
+        return _inode_of(self.path) != self.inode
 
     def close(self) -> None:
         self._connection.close()
@@ -119,6 +131,57 @@ class Database:
         return int(self.column("PRAGMA data_version")[0])
 
 
+class _InMemory(Database):
+    def _flush(self) -> None:
+        pass
+
+
+def _upgraded(connection: sqlite3.Connection, path: Path, schema: Schema) -> sqlite3.Connection:
+    try:
+        if steps := schema[_version_of(connection, path, schema) :]:
+            connection.execute("PRAGMA journal_mode = WAL")
+            script = f"{_FACTS} {''.join(steps)} PRAGMA user_version = {len(schema)};"
+            connection.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _connect_to_read(path: Path, schema: Schema) -> sqlite3.Connection:
+    if path.exists():
+        # A connection that may write folds a log into the database. One that may not leaves a new log behind.
+        mode = "ro" if _log_of(path).exists() else "rw"
+        with contextlib.ExitStack() as on_failure:
+            connection = sqlite3.connect(f"file:{quote(str(path))}?mode={mode}", timeout=30, uri=True)
+            on_failure.callback(connection.close)
+            try:
+                if _version_of(connection, path, schema):
+                    on_failure.pop_all()
+                    return connection
+            except sqlite3.DatabaseError as error:
+                if not is_corruption(error):
+                    raise
+    return _upgraded(sqlite3.connect(":memory:"), path, schema)
+
+
+def _version_of(connection: sqlite3.Connection, path: Path, schema: Schema) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(schema):
+        raise NewerFormat(str(path), version)
+    return version
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def _inode_of(path: Path) -> int:
+    return path.stat().st_ino if path.exists() else 0
+
+
 def is_corruption(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -128,7 +191,7 @@ def set_aside(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
         part = path.with_name(path.name + suffix)
         if part.exists():
-            part.replace(path.with_name(f"earlier-{int(time.time())}-{part.name}"))
+            own_files.rename(part, path.with_name(f"earlier-{int(time.time())}-{part.name}"))
 
 
 def below(folder: str) -> tuple[str, str]:

@@ -110,13 +110,7 @@ class Home:
         return system.locked(self.root / "daemon.lock")
 
     def daemon_alive(self) -> bool:
-        try:
-            with self.daemon_lock():
-                return False
-        except FileNotFoundError:
-            return False
-        except BlockingIOError:
-            return True
+        return system.is_locked(self.root / "daemon.lock")
 
 
 def absolute(path: str | Path) -> Path:

@@ -1,73 +1,60 @@
 """The history of every shared file: read from the store, added to here, and published again."""
 
 import os
-import posixpath
-import shutil
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
+from onemind_daemon.disk import own_files
+from onemind_daemon.disk.door import Kept
+from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Kind, Record
+from onemind_daemon.merge.records import Kind, Record, Version, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
-from onemind_daemon.store.machines import ThisMachine
+from onemind_daemon.store.machines import Machine, ThisMachine, mark_retired
 from onemind_daemon.store.segments import Segments, decode_record
+from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
 
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
+_WITH_DELETIONS = """SELECT DISTINCT path FROM (SELECT path, CAST(line AS TEXT) AS record FROM records)
+                     WHERE json_extract(record, '$.time') BETWEEN ? AND ?
+                     AND (record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
+                          OR record LIKE '%"remove"%')"""
 _RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY rowid"
-_SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
-_IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
-                     WHERE folders.folded = ? AND folders.path != ? AND (present OR NOT settled)
-                     AND files.path > folders.path || '/' AND files.path < folders.path || '0'"""
-_SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 
 
-class ConflictSide(Struct, frozen=True):
-    machine: str
-    agent: str
-    time: float
-    text: str | None
+class Journal(Summaries):
+    _blob_store = BlobStore
 
-    @property
-    def name(self) -> str:
-        """As `resolve --keep` takes it."""
-        return "/".join(filter(None, (self.machine, self.agent)))
-
-
-class OpenConflict(Struct, frozen=True):
-    id: str
-    path: str
-    kind: str
-    sides: list[ConflictSide]
-    paths: list[str] = []
-    """All the files of a mass deletion, whose `path` is their folder."""
-
-
-class Journal:
     def __init__(self, store: Path, name: str, database: Database, blobs: Path, clock: Clock) -> None:
+        super().__init__(database)
         self.name, self.home = name, database.path.parent
         self.machine = ThisMachine(database, clock)
         self.segments = Segments(store, database, self.machine, clock)
-        self.blobs = BlobStore(blobs, store)
-        self._store, self._database, self._clock = store, database, clock
+        self.blobs = self._blob_store(blobs, store)
+        self._store, self._clock = store, clock
+        self._last_insertion = 0
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self._erasures = database.fact("erasures", int, 0)
         self._last_row: int = database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
         """Up to here, the documents in memory have all their records."""
+
+    @property
+    def id(self) -> str:
+        return self.machine.id
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
@@ -77,6 +64,88 @@ class Journal:
             self._documents[path] = document
         self._documents.move_to_end(path)
         return self._documents[path]
+
+    def vouch(
+        self, document: Document, data: bytes, shared: bytes | None, known_as: Version | None, others: Iterable[Version]
+    ) -> Kept | None:
+        """Proof that history has a file's bytes: as the version that they are `known_as`, as another, or in a hold.
+
+        `shared` is `data` in the store's terms, which differs for a mirror with a view. None says that it is all the
+        framework's own making. What `forget` has erased from the known version is not missed.
+        """
+        is_kept = (
+            shared is None
+            or (known_as and document.accounts_for(shared, known_as))
+            or any(document.accounts_for(shared, other) and document.holds(shared, other) for other in others)
+            or _is_held(document, shared)
+        )
+        if not is_kept:
+            return None
+        if not self._database.is_flushed(self._last_insertion):
+            self._database.commit(durable=True)
+        return Kept(data)
+
+    def records_at(self, path: str | None) -> list[Record]:
+        """Of a file, a folder, or the whole store."""
+        if path is None:
+            return list(map(decode_record, self._database.column("SELECT line FROM records")))
+        query = "SELECT line FROM records WHERE path = ? OR (path > ? AND path < ?)"
+        return list(map(decode_record, self._database.column(query, path, *below(path))))
+
+    def record_beginning(self, id: str) -> Record | None:
+        """None unless just one record's id begins like that."""
+        found = self._database.column("SELECT line FROM records WHERE id >= ? AND id < ? LIMIT 2", id, f"{id}~")
+        return decode_record(found[0]) if len(found) == 1 else None
+
+    def paths_where(self, matches: Callable[[bytes], bool]) -> list[str]:
+        """The files of which some record matches, as it is stored."""
+        return sorted(
+            {path for path, line in self._database.execute("SELECT path, line FROM records") if matches(line)}
+        )
+
+    def paths_with_deletions(self, since: float, until: float) -> list[str]:
+        return self._database.column(_WITH_DELETIONS, since, until)
+
+    def own_records(self, path: str) -> set[str]:
+        """The ids of those that this machine publishes."""
+        return set(self._database.column("SELECT id FROM records WHERE path = ? AND segment IS NOT ''", path))
+
+    def count_records(self, path: str) -> int:
+        return int(self._database.column("SELECT count(*) FROM records WHERE path = ?", path)[0])
+
+    def show_card(self, machines: list[Machine]) -> bool:
+        was_written = self.machine.show_card(self._store, self.name, machines)
+        self._database.note("card", self.id)
+        return was_written
+
+    def enter_store(self) -> None:
+        """Every record that this store lacks is published again."""
+        self.show_card([])
+        self.segments.take_on_missing()
+
+    def retire(self, machines: list[str]) -> None:
+        """Their history becomes this machine's to keep. Their cards stay, so that they can come back."""
+        others, ours = [machine for machine in machines if machine != self.id], self.machine.folder(self._store)
+        self._require_all_read(others)
+        for machine in others:
+            self.take_over(machine)
+        self._require_all_read(others)  # a segment may have arrived in between
+        self.publish()
+        self._database.commit(durable=True)
+        for machine in others:
+            self.blobs.move(ours.with_name(machine), ours)
+        for machine in machines:
+            mark_retired(ours.with_name(machine), by=self.id)
+
+    def _require_all_read(self, machines: list[str]) -> None:
+        for segment in (segment for machine in machines for segment in self.segments.unread_of(machine)):
+            remedy = "Wait for the sync client. If that file is damaged for good, move it out of the store."
+            raise Refusal(f"{segment} has not arrived whole, so its machine was not retired.", remedy)
+
+    def remove_unfinished(self) -> None:
+        """What a crash left half published."""
+        for folder in (*layout.JOURNALS, "blobs"):
+            own_files.remove_unfinished(self.machine.folder(self._store) / folder)
 
     def hand_over(self, successor: "Journal") -> None:
         """Spares a daemon the reading of long histories after each command, unless that erased some text."""
@@ -131,7 +200,7 @@ class Journal:
         for blob in theirs.glob("blobs/*"):
             if not self._needs_blob(blob.name):
                 self.blobs.drop(blob.name, theirs)
-        shutil.rmtree(theirs / layout.BRIDGE, ignore_errors=True)
+        own_files.remove_folder(theirs / layout.BRIDGE)
         self.scrub()
 
     def scrub(self) -> None:
@@ -146,6 +215,7 @@ class Journal:
         insert = "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)"
         if is_new := bool(self._database.execute(insert, record.id, record.path, line, segment).rowcount):
             self.unsettle(record.path)
+            self._last_insertion = self._database.changes
         return is_new
 
     def read_store(self) -> set[str]:
@@ -179,12 +249,6 @@ class Journal:
             self._database.note("scrub", False)
             self._database.empty_log()
 
-    def unsettle(self, path: str) -> None:
-        upsert = "INSERT INTO files (path, folded) VALUES (?, ?) ON CONFLICT DO UPDATE SET settled = 0"
-        self._database.execute(upsert, path, layout.folded(path))
-        for folder in layout.inner_folders(path):
-            self._database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", layout.folded(folder), folder)
-
     def summarise(self, document: Document, settled: bool) -> None:
         """Notes what other passes and commands need to know without loading the document."""
         conflicts = [
@@ -200,38 +264,16 @@ class Journal:
             for conflict in document.conflicts()
             if not team_header.is_bookkeeping(document.path, conflict) and not layout.is_receipt(document.path)
         ]
-        row = (
-            not document.holds(None, document.merged),
-            settled,
-            msgspec.json.encode(conflicts) if conflicts else None,
-        )
-        if not document.history.records and settled:
-            self._database.execute("DELETE FROM files WHERE path = ?", document.path)
-        elif self._database.execute(_SUMMARY, document.path).fetchone() != row:
-            names = document.path, layout.folded(document.path)
-            self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", *names, *row)
+        if settled and not document.history.records:
+            self.forget_summary(document.path)
+        else:
+            self.note_summary(document.path, not document.holds(None, document.merged), settled, conflicts)
 
-    def unsettled(self) -> list[str]:
-        return self._database.column("SELECT path FROM files WHERE NOT settled")
 
-    def has(self, path: str) -> bool:
-        return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
-
-    def namesakes(self, path: str) -> list[str]:
-        """Other files, here or on their way, whose name or folder some file systems would take for this one's."""
-        found = self._database.column(_SAME_NAME, layout.folded(path), path)
-        for folder in layout.inner_folders(path):
-            found = found or self._database.column(_IN_SAME_FOLDER, layout.folded(folder), folder)
-        return found
-
-    def files(self, folder: str | None = None) -> list[str]:
-        if folder is None:
-            return self._database.column("SELECT path FROM files WHERE present")
-        return self._database.column("SELECT path FROM files WHERE path > ? AND path < ? AND present", *below(folder))
-
-    def skills(self) -> list[str]:
-        parts = (path.split("/") for path in self.files(layout.SKILLS))
-        return [part[1] for part in parts if part[2:] == [layout.SKILL_FILE]]
+def _is_held(document: Document, data: bytes) -> bool:
+    digest = digest_of(data)
+    holds = (record for record in document.history.records.values() if record.kind == Kind.HOLD)
+    return any(hold.id in document.forgotten or not hold.is_erased for hold in holds if hold.digest == digest)
 
 
 def claimed_by(database: Database, path: str) -> list[str]:
@@ -242,15 +284,3 @@ def claimed_by(database: Database, path: str) -> list[str]:
             history.add(replace(record, parents=()))
             disputes.add(record)
     return disputes.owners()
-
-
-def open_conflicts(database: Database) -> list[OpenConflict]:
-    rows = database.column("SELECT conflicts FROM files WHERE conflicts NOT NULL ORDER BY path")
-    by_id: dict[str, list[OpenConflict]] = defaultdict(list)
-    for conflict in (conflict for row in rows for conflict in msgspec.json.decode(row, type=list[OpenConflict])):
-        by_id[conflict.id].append(conflict)
-    return [
-        replace(same[0], path=posixpath.commonpath(paths) or ".", paths=paths)
-        for same in by_id.values()
-        if (paths := [conflict.path for conflict in same])
-    ]

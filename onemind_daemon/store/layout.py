@@ -22,7 +22,8 @@ AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
 OWN = "_onemind"
 MACHINES = f"{OWN}/machines"
 BRIDGE = "bridge"
-"""In a machine's folder."""
+JOURNALS = ("journal", "journal-2")
+"""In a machine's folder, one for each format. Only the last is written, where no earlier release looks."""
 
 _CLUTTER = re.compile(
     r"[.~].*|#.*#|.*(~|\.(tmp|temp|partial|crdownload|sw[px]|pyc|!sync|rsls|nextcloud)|\.tmp\.[\w.]*\d[\w.]*)"

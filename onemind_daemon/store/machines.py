@@ -5,21 +5,21 @@ import fnmatch
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from onemind_daemon import __version__
-from onemind_daemon.disk import system
+from onemind_daemon.disk import own_files, system
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.errors import NewerFormat
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
-from onemind_daemon.store.layout import MACHINES
-from onemind_daemon.store.manifest import NewerFormat
+from onemind_daemon.store.layout import JOURNALS, MACHINES
 
-FORMAT = 1
+FORMAT = 2
 CARD = "machine.json"
 _HEARTBEAT_S = 3600
 SILENT_AFTER_S = 3 * 86_400
@@ -39,8 +39,11 @@ class Card(Struct, frozen=True):
     onemind: str = ""
 
 
-class _Format(Struct):
+class _AnyCard(Struct):
+    """What is understood of a card in any format."""
+
     format: int
+    name: Any = ""
 
 
 class Machine(Struct, frozen=True):
@@ -52,17 +55,17 @@ class Machine(Struct, frozen=True):
 
 
 def read_machines(store: Path) -> list[Machine]:
-    """Those that take part. Raises NewerFormat."""
+    """Those that take part."""
     return [machine for machine in all_machines(store) if not machine.retired]
 
 
 def all_machines(store: Path) -> list[Machine]:
-    """Raises NewerFormat. A machine that has since taken a new id is left out."""
+    """A machine that has since taken a new id is left out."""
     machines = []
     for folder in machine_folders(store):
         with contextlib.suppress(OSError):
             if card := read_card(folder / CARD):
-                written = map(_SEGMENT_TIME.match, _names_in(folder / "journal"))
+                written = (_SEGMENT_TIME.match(name) for journal in JOURNALS for name in _names_in(folder / journal))
                 heard = max([card.heartbeat, *(int(match[1]) for match in written if match)])
                 same_mount = card.folder_inode == folder.stat().st_ino
                 machines.append(Machine(folder.name, card, heard, same_mount, bool(_retirement_marks(folder))))
@@ -70,18 +73,26 @@ def all_machines(store: Path) -> list[Machine]:
 
 
 def read_card(path: Path) -> Card | None:
-    """None while it has not arrived whole. Raises NewerFormat."""
+    """None while it has not arrived whole."""
     if isinstance(found := look(path), Found):
         with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            if (version := msgspec.json.decode(found.data, type=_Format).format) > FORMAT:
-                raise NewerFormat("The store", version)
-            return msgspec.json.decode(found.data, type=Card)
+            card = msgspec.json.decode(found.data, type=_AnyCard)
+            return (
+                Card(card.format, str(card.name))
+                if card.format > FORMAT
+                else msgspec.json.decode(found.data, type=Card)
+            )
     return None
+
+
+def require_known_format(machines: list[Machine]) -> None:
+    for card in (machine.card for machine in machines if machine.card.format > FORMAT):
+        raise NewerFormat("The store", card.format)
 
 
 def mark_retired(folder: Path, by: str) -> None:
     """In a file of the writer's own, so that two who do it at once make no conflict."""
-    write_own(folder / _RETIRED_BY.format(by), b'{"format": %d}\n' % FORMAT)
+    own_files.write(folder / _RETIRED_BY.format(by), b'{"format": %d}\n' % FORMAT)
 
 
 def _retirement_marks(folder: Path) -> list[Path]:
@@ -120,7 +131,7 @@ class ThisMachine:
             self.take_new_id()
 
     def _fingerprint(self) -> str:
-        return short_id(self._host, self._database.path.stat().st_ino)
+        return short_id(self._host, self._database.inode)
 
     def take_new_id(self) -> None:
         self.id, self._joined = self._clock.new_id(), self._clock.now()
@@ -135,13 +146,13 @@ class ThisMachine:
         """Writes the card if it is missing, outdated or an hour old, which ends a retirement. Returns if it did."""
         now = int(self._clock.now())
         mine = next((machine for machine in machines if machine.id == self.id), None)
-        current = mine and (mine.card.name, mine.card.onemind) == (name, __version__)
+        current = mine and (mine.card.format, mine.card.name, mine.card.onemind) == (FORMAT, name, __version__)
         if mine and current and abs(now - mine.card.heartbeat) < _HEARTBEAT_S:
             return False
         folder = self.folder(store)
         folder.mkdir(exist_ok=True)
         card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__)
-        write_own(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
+        own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
         for mark in _retirement_marks(folder):
-            mark.unlink(missing_ok=True)
+            own_files.remove(mark)
         return True

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.settings import parse
@@ -116,9 +116,3 @@ def _check_spelling(text: str, keys: Iterable[str], shape: type[Struct]) -> None
     for key in (key for key in keys if key not in known):
         if meant := get_close_matches(key.lower(), known, 1, 0.8):
             raise Unparsable(f"{key!r} looks like a misspelling of {meant[0]!r}", line_of(text, key))
-
-
-class NewerFormat(Refusal):
-    def __init__(self, what: str, version: int) -> None:
-        cause = f"{what} has format {version}, which is newer than this OneMind reads."
-        super().__init__(cause, "Upgrade OneMind on this machine. Nothing was written.")

@@ -1,12 +1,11 @@
 """Local copies of what a workspace held before OneMind changed it."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
-from onemind_daemon.disk.writing import write_own
-from onemind_daemon.merge.records import digest_of
+from onemind_daemon.disk import own_files
+from onemind_daemon.disk.door import Door
 
 
 class Originals:
@@ -21,41 +20,19 @@ class Originals:
         if (folder := self.of(agent)).exists():
             return
         partial = folder.with_name(f".{agent}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
+        own_files.remove_folder(partial)
         partial.mkdir(parents=True)
         for name in names:
             if os.path.lexists(workspace / name):
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                copy_tree(workspace / name, partial / name)
-        partial.rename(folder)
+                Door().copy(workspace / name, partial / name)
+        own_files.rename(partial, folder)
 
     def retire(self, agent: str) -> None:
         """Keeps them, and makes room for those of a later adoption."""
         if self.of(agent).exists():
-            self.of(agent).rename(self.new_folder(f"{agent}-originals") / agent)
+            own_files.rename(self.of(agent), self.new_folder(f"{agent}-originals") / agent)
 
     def new_folder(self, label: str) -> Path:
         (self._root / "earlier").mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=f"{label}-", dir=self._root / "earlier"))
-
-    def rescue(self, location: Path, data: bytes) -> Path:
-        """Keeps bytes that are about to be replaced and that may not enter the journal."""
-        folder = self._root / "rescued"
-        folder.mkdir(parents=True, exist_ok=True)
-        write_own(copy := folder / f"{digest_of(data)[:8]}-{location.name[-100:]}", data, 0o600)
-        return copy
-
-
-def copy_tree(source: Path, target: Path) -> None:
-    """Copies files, folders and links as links. What cannot be read is left out: OneMind will not touch it either."""
-    try:
-        if source.is_symlink():
-            target.symlink_to(os.readlink(source))
-        elif source.is_dir():
-            target.mkdir(exist_ok=True)
-            for child in source.iterdir():
-                copy_tree(child, target / child.name)
-        elif source.is_file():
-            shutil.copy2(source, target)
-    except PermissionError:
-        return

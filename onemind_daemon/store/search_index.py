@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from onemind_daemon.disk import own_files
+
 FILE_NAME = "catalog-2.db"
 """Bears the format's version, so that two versions of OneMind never share one. Raise it when reading changes."""
 
 
 def discard(home: Path) -> None:
     for part in home.glob("catalog-*.db*"):
-        part.unlink(missing_ok=True)
+        own_files.remove(part)

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import msgspec
 
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.disk.writing import write_own
 from onemind_daemon.merge.records import Record, digest_of, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.machines import ThisMachine, machine_folders
 
+_JOURNAL = layout.JOURNALS[-1]
 _PACK_AT = 32
 """This many segments of one tier become one of the next."""
 _FULL_SIZE = 2 * 1024 * 1024
@@ -36,11 +37,8 @@ class Segments:
     def _listing(self) -> dict[str, str]:
         signatures = {}
         for folder in machine_folders(self._store):
-            with contextlib.suppress(OSError), os.scandir(folder / "journal") as entries:
-                for entry in entries:
-                    if is_segment(entry.name) and layout.is_spellable(folder.name + entry.name):
-                        with contextlib.suppress(OSError):
-                            signatures[f"{folder.name}/journal/{entry.name}"] = _signature(entry.stat())
+            for name, status in segments_in(folder):
+                signatures[f"{folder.name}/{name}"] = _signature(status)
         return signatures
 
     def unread(self) -> Iterator[tuple[str, Record, bytes]]:
@@ -94,14 +92,14 @@ class Segments:
                 batch, size = [], 0
 
     def _write(self, rows: list[tuple[int, bytes]], tier: int) -> None:
-        folder = self._machine.folder(self._store) / "journal"
+        folder = self._machine.folder(self._store) / _JOURNAL
         folder.mkdir(exist_ok=True)
         data = b"".join(line + b"\n" for _, line in rows)
         file = f"{int(self._clock.now())}-{short_id(self._clock.new_id(), tier)}.jsonl"
         if len(data) in _COMPRESSED_SIZES:
             file, data = f"{file}.gz", gzip.compress(data, 6, mtime=0)
-        name = f"{self._machine.id}/journal/{file}"
-        write_own(folder / file, data, durable=tier > 0)
+        name = f"{self._machine.id}/{_JOURNAL}/{file}"
+        own_files.write(folder / file, data, durable=tier > 0)
         self._note(name, data, (folder / file).stat(), tier)
         for rowid, _ in rows:
             self._database.execute("UPDATE records SET segment = ? WHERE rowid = ?", name, rowid)
@@ -124,14 +122,27 @@ class Segments:
             self.publish(rows, tier)
             database.commit(durable=True)
         for name in names:
-            (self._root / name).unlink(missing_ok=True)
+            own_files.remove(self._root / name)
             database.execute("DELETE FROM segments WHERE name = ?", name)
 
     def take_over(self, machine: str) -> None:
         """Makes another machine's segments ours, to be written anew. If it returns, it publishes its own again."""
-        for name in (name for name in self._listing() if name.startswith(f"{machine}/")):
-            if isinstance(found := look(self._root / name), Found) and has_all_of(self._database, name, found):
+        for name, found in self._files_of(machine):
+            if found:
                 self._make_ours(name, found)
+
+    def unread_of(self, machine: str) -> list[Path]:
+        """Its segments that are torn, or came just now. They must not be removed."""
+        return [self._root / name for name, found in self._files_of(machine) if not found]
+
+    def _files_of(self, machine: str) -> Iterator[tuple[str, Found | None]]:
+        """Each with its content, if the database has all of that."""
+        for name, _ in segments_in(self._root / machine):
+            found, known = look(self._root / machine / name), "SELECT 1 FROM records WHERE id = ?"
+            if isinstance(found, Found) and (records := records_in(name, found.data)):
+                yield f"{machine}/{name}", found if all(self._database.column(known, r.id) for r in records) else None
+            else:
+                yield f"{machine}/{name}", None
 
     def take_on_missing(self) -> None:
         """Queues every known record that this store lacks, whoever wrote it. For joining a store anew."""
@@ -142,14 +153,27 @@ class Segments:
         self._database.execute("DELETE FROM segments")
 
 
-def is_segment(name: str) -> bool:
-    return name.endswith((".jsonl", ".jsonl.gz"))
+def machines_read(database: Database) -> set[str]:
+    """The ids of those whose segments this machine knows."""
+    return {name.partition("/")[0] for name in database.column("SELECT name FROM segments")}
 
 
-def has_all_of(database: Database, name: str, found: Found) -> bool:
-    """False for a segment that is torn, or came just now: it must not be removed unread."""
-    records, known = map(_parse, unpacked(name, found.data).splitlines()), "SELECT 1 FROM records WHERE id = ?"
-    return bool(found.data) and all(record and database.column(known, record.id) for record in records)
+def segments_in(machine_folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Each by its path from that folder."""
+    for journal in layout.JOURNALS:
+        with contextlib.suppress(OSError), os.scandir(machine_folder / journal) as entries:
+            for entry in entries:
+                if entry.name.endswith((".jsonl", ".jsonl.gz")) and layout.is_spellable(
+                    machine_folder.name + entry.name
+                ):
+                    with contextlib.suppress(OSError):
+                        yield f"{journal}/{entry.name}", entry.stat()
+
+
+def records_in(name: str, data: bytes) -> list[Record]:
+    """None at all, unless the segment is whole."""
+    records = list(map(_parse, unpacked(name, data).splitlines()))
+    return [] if None in records else list(filter(None, records))
 
 
 def unpacked(name: str, data: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """The two local files that people may edit: machine_identity.json and agents.json."""
 
-import json
+import contextlib
 import re
 from enum import StrEnum
 from functools import cached_property
@@ -10,12 +10,15 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from onemind_daemon.disk import own_files
+from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import reason_of
-from onemind_daemon.disk.writing import write_own
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.store.home import absolute
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.store.home import Home, absolute
+from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.text.encoding import decode, require_text
+from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 Shape = TypeVar("Shape", bound=Struct)
@@ -61,6 +64,8 @@ class Agent(Struct, frozen=True, dict=True):
     def __post_init__(self) -> None:
         if not layout.is_name(self.name):
             raise ValueError(f"{self.name!r} cannot be the name of an agent")
+        if self.attach is Attach.AUTO:
+            msgspec.structs.force_setattr(self, "fallback", "")  # format 1 linked its skills, and may have noted one
 
     @cached_property
     def folder(self) -> Path:
@@ -74,7 +79,7 @@ class Agents(Struct, frozen=True):
 
 def parse(data: bytes, shape: type[Shape]) -> Shape:
     """Raises Unparsable, with the line."""
-    text = decode(data)[0]
+    text = require_text(data)
     try:
         return msgspec.convert(parse_object(text), shape, strict=False)
     except msgspec.ValidationError as error:
@@ -96,17 +101,20 @@ class SettingsFile(Generic[Shape]):
         """None if the file was never written."""
         self.problem = None
         try:
-            data = self.path.read_bytes()
-            value = parse(data, self._shape)
+            return parse(self.path.read_bytes(), self._shape)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not self._last_good.exists():
                 return None
             return self._fall_back(f"{self.path.name} cannot be read: {reason_of(error)}.")
         except Unparsable as error:
             return self._fall_back(f"{self.path.name}, {error}.")
-        if not self._last_good.exists() or self._last_good.read_bytes() != data:
-            write_own(self._last_good, data, 0o600)
-        return value
+
+    def remember(self) -> None:
+        with contextlib.suppress(OSError, Unparsable):
+            data = self.path.read_bytes()
+            if not self._last_good.exists() or self._last_good.read_bytes() != data:
+                parse(data, self._shape)
+                own_files.write(self._last_good, data, 0o600)
 
     def _fall_back(self, message: str) -> Shape:
         if not self._last_good.exists():
@@ -116,11 +124,20 @@ class SettingsFile(Generic[Shape]):
         return parse(self._last_good.read_bytes(), self._shape)
 
     def save(self, value: Shape) -> None:
-        """Keeps keys that a person, or a later version, added."""
+        """Comments stay in place, and so do keys that a person, or a later version, added."""
         self.load()
         if self.problem and self.path.exists():
             raise Refusal(self.problem.message, f"Correct {self.path}, then try again. Nothing was changed.")
-        present: dict[str, Any] = parse_object(decode(self.path.read_bytes())[0]) if self.path.exists() else {}
-        text = json.dumps(present | msgspec.to_builtins(value), indent=2, ensure_ascii=False)
-        write_own(self.path, f"{text}\n".encode(), 0o600)
-        self.load()
+        text, style = decode(self.path.read_bytes() if self.path.exists() else b"")
+        content = _with_unknown_keys(
+            msgspec.json.decode(msgspec.json.encode(value)), parse_object(text) if text else {}
+        )
+        Door().put(self.path, style.encode(updated(text, content)), Rescue(Home(self.path.parent)).keep_recent, 0o600)
+        self.remember()
+
+
+def _with_unknown_keys(content: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
+    if "agents" in content:
+        entries = {entry["name"]: entry for entry in present.get("agents", ())}
+        content["agents"] = [entries.get(entry["name"], {}) | entry for entry in content["agents"]]
+    return present | content

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onemind_daemon.disk import system
+from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import conflict_names, layout
@@ -64,7 +64,7 @@ class Run:
         """A report from before the last verdict must not finish the run."""
         if (final := self.folder / FINAL).is_file():
             drafts = (final.with_name(f"draft-{number}.md") for number in count(1))
-            system.rename_if_free(final, next(draft for draft in drafts if not os.path.lexists(draft)))
+            Door().move(final, next(draft for draft in drafts if not os.path.lexists(draft)))
 
     def make_folders(self) -> None:
         """Again on each machine, since some sync clients carry no empty folder."""

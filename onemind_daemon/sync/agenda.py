@@ -8,16 +8,27 @@ from onemind_daemon.store import layout
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.scan import Scanner
-from onemind_daemon.sync.skills.apply import SkillsOf
+from onemind_daemon.sync.timers import SkillsOf
 
 
 class Agenda:
-    def __init__(self, placement: Placement, scanner: Scanner, due: Iterable[Hashable]) -> None:
-        """`due` are the subjects whose wait is over."""
+    def __init__(self, placement: Placement, scanner: Scanner) -> None:
         self._placement, self._scanner = placement, scanner
         self.paths: set[str] = set()
         self.skills: dict[str, set[str] | None] = defaultdict(set)
         """By agent: the names of skills, or None for all."""
+        self.is_full_pass = True
+
+    def make_full_pass(self) -> None:
+        """In this step or, if its files are under way already, in the next."""
+        self.is_full_pass = True
+
+    def skip_full_pass(self) -> None:
+        self.is_full_pass = False
+
+    def begin(self, due: Iterable[Hashable]) -> None:
+        """`due` are the subjects whose wait is over."""
+        self.paths, self.skills = set(), defaultdict(set)
         for subject in due:
             if isinstance(subject, str):
                 self.paths.add(subject)
@@ -30,6 +41,7 @@ class Agenda:
 
     def add_everything(self) -> None:
         self.paths |= self._scanner.everything()
+        self.is_full_pass = False
         self.skills.update(dict.fromkeys(self._placement.workspaces))
 
     def add_hints(self, hints: set[Path]) -> None:

@@ -1,133 +1,99 @@
-"""Carrying out one planned action. Whatever it displaces is pinned, for the observer to inspect."""
+"""Takes one planned change through the door. What it displaces stays open, in case a write was on its way."""
 
 import os
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
-from onemind_daemon.disk import reading, system, writing
-from onemind_daemon.disk.reading import ABSENT, Found, Link, Pin, signature_of
-from onemind_daemon.disk.writing import Swap
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.door import Keep, NewFile, NewLink, Overtaken, mode_for
+from onemind_daemon.disk.reading import ABSENT, Found, OpenFile, signature_of
 from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.store.replicas import Pending
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.plan import Action, LinkFile, RemoveFile, SetMode, WriteFile
-from onemind_daemon.sync.replica import Pending, Role, Sighting
-
-
-class Overtaken(Exception):
-    """The replica changed after it was observed, so the plan no longer holds."""
+from onemind_daemon.sync.plan import Action, CopyLinkTarget, LinkFile, RemoveFile, SetMode, WriteFile
+from onemind_daemon.sync.replica import Role, Snapshot
 
 
 @dataclass(frozen=True)
-class Change:
-    sighting: Sighting
+class Intent:
+    """A change that is committed before it is made, so that a crash cannot pass it off as someone's save."""
+
+    snapshot: Snapshot
     action: Action
     version: Version
     mtime_ns: int
-    swap: Swap
+    keep: Keep
 
     @cached_property
-    def intent(self) -> Pending | None:
-        view = self.sighting.replica.view
+    def pending(self) -> Pending | None:
+        view = self.snapshot.replica.view
+        if isinstance(self.action, SetMode | CopyLinkTarget):
+            return None
         if isinstance(self.action, WriteFile):
             return Pending(digest_of(self.action.data), self.version, view.key if view else "")
-        return None if isinstance(self.action, SetMode) else Pending("", self.version)
+        return Pending("", self.version)
 
 
-def apply(context: Context, change: Change, plain: Sighting) -> None:
-    sighting, action = change.sighting, change.action
-    replica, state, found = sighting.replica, sighting.state, sighting.found
+def apply(context: Context, intent: Intent, plain: Snapshot) -> bool:
+    """Returns whether the replica is in step now. Raises what the door does."""
+    snapshot, action = intent.snapshot, intent.action
+    replica, state, found = snapshot.replica, snapshot.state, snapshot.found
     if isinstance(action, SetMode):
-        _check_unchanged(sighting)
-        writing.set_executable(replica.location, action.executable)
-        state.executable, state.mode_settled = _is_executable(sighting), action.executable
-        sighting.signature = None
-        return
-    swap, staged = change.swap, _stage(change, plain)
-    try:
-        with replica.view.lock(replica.location) if replica.view else nullcontext():
-            _check_unchanged(sighting)
-            if isinstance(action, RemoveFile):
-                swap.remove()
-            elif found:
-                swap.replace()
-            else:
-                swap.create()
-    except BaseException as error:
-        if staged:
-            staged.close()
-        if isinstance(error, FileExistsError | FileNotFoundError) and not replica.location.is_dir():
-            raise Overtaken from None
-        raise
+        if not (isinstance(found, Found) and context.door.set_executable(replica.location, found, action.executable)):
+            return False
+        state.executable, state.mode_settled = bool(os.lstat(replica.location).st_mode & 0o100), action.executable
+        snapshot.signature = None
+        return True
+    lock = replica.view.lock_file(replica.location) if replica.view else None
+    if not (swapped := context.door.swap(replica.location, found, _new(intent, plain), intent.keep, lock)):
+        return False
     if found:
-        _pin_displaced(context, sighting, swap)
-    _record(context, change, staged)
+        _watch_displaced(context, snapshot)
+    if intent.pending:
+        _note_change(context, intent, intent.pending, swapped.opened)
+        return True
+    if swapped.opened:
+        swapped.opened.close()
+    context.timers.wake(replica.path, 0)
+    return False
 
 
-def _stage(change: Change, plain: Sighting) -> Pin | None:
-    swap, action, found = change.swap, change.action, change.sighting.found
-    if isinstance(action, LinkFile):
-        try:
-            swap.stage_link(plain.replica.location, action.hard)
-        except FileNotFoundError:
-            raise Overtaken from None
-        if action.hard and not (
-            isinstance(plain.found, Found) and os.path.samestat(os.lstat(swap.staged), plain.found.status)
-        ):
+def _new(intent: Intent, plain: Snapshot) -> NewFile | NewLink | None:
+    action, found = intent.action, intent.snapshot.found
+    if isinstance(action, WriteFile):
+        mode = mode_for(found.status if isinstance(found, Found) else None, action.executable)
+        return NewFile(action.data, mode, intent.mtime_ns)
+    if isinstance(action, LinkFile) and action.hard:
+        if not isinstance(plain.found, Found):
             raise Overtaken
-    elif isinstance(action, WriteFile):
-        existing = found.status if isinstance(found, Found) else None
-        swap.stage_file(action.data, writing.mode_for(existing, action.executable), change.mtime_ns, bool(existing))
-        return Pin(swap.staged) if Pin.LASTS else None
-    return None
+        return NewLink(plain.replica.location, plain.found.status)
+    return NewLink(plain.replica.location, None) if isinstance(action, LinkFile) else None
 
 
-def _check_unchanged(sighting: Sighting) -> None:
-    location, found = sighting.replica.location, sighting.found
-    if isinstance(found, Link) and system.link_target(location) != found.target:
-        raise Overtaken
-    if isinstance(found, Found):
-        try:
-            now = os.lstat(location)
-        except FileNotFoundError:
-            raise Overtaken from None
-        if not reading.same_content(now, found.status):
-            raise Overtaken
-
-
-def _is_executable(sighting: Sighting) -> bool:
-    return bool(os.lstat(sighting.replica.location).st_mode & 0o100)
-
-
-def _pin_displaced(context: Context, sighting: Sighting, swap: Swap) -> None:
-    replica, state = sighting.replica, sighting.state
-    observed = context.pins.take(replica.location)
-    if observed:
+def _watch_displaced(context: Context, snapshot: Snapshot) -> None:
+    replica, state, aside = snapshot.replica, snapshot.state, context.door.aside(snapshot.replica.location)
+    if observed := context.open_files.take(replica.location):
         state.note_read(not observed.never_opened())
-        context.pins.linger(replica.path, replica.location, observed, state)
-    if not (observed and observed.is_at(swap.aside)) and isinstance(displaced := reading.pin(swap.aside), Pin):
-        context.pins.linger(replica.path, replica.location, displaced, state)
+        context.open_files.linger(replica.path, replica.location, observed, state)
+    if not (observed and observed.is_at(aside)) and isinstance(displaced := reading.open_file(aside), OpenFile):
+        context.open_files.linger(replica.path, replica.location, displaced, state)
 
 
-def _record(context: Context, change: Change, staged: Pin | None) -> None:
-    sighting, action = change.sighting, change.action
-    replica, state = sighting.replica, sighting.state
-    intent, state.pending = change.intent or Pending("", change.version), None
-    state.digest, state.view, state.linked = intent.digest, intent.view, False
-    state.refused = False
-    state.received(change.version, min(context.clock.now(), change.mtime_ns / 1e9))
-    sighting.found, sighting.signature, sighting.linked = None, None, False
-    if isinstance(action, RemoveFile):
-        sighting.signature = ABSENT
-    elif isinstance(action, WriteFile):
-        state.mode_settled = action.executable
+def _note_change(context: Context, intent: Intent, placed: Pending, opened: OpenFile | None) -> None:
+    snapshot, action = intent.snapshot, intent.action
+    replica, state = snapshot.replica, snapshot.state
+    state.digest, state.view, state.pending = placed.digest, placed.view, None
+    state.linked, state.refused, state.as_placed = False, False, bool(replica.view)
+    state.received(intent.version, min(context.clock.now(), intent.mtime_ns / 1e9))
+    snapshot.found, snapshot.linked = None, False
+    snapshot.signature = ABSENT if isinstance(action, RemoveFile) else None
+    if isinstance(action, WriteFile):
         if replica.role is Role.PLAIN:
             state.note_digest()
-        status = staged.status() if staged else os.lstat(replica.location)
-        state.executable = bool(status.st_mode & 0o100)
-        sighting.found = Found(action.data, status, in_flux=False)
+        snapshot.found = Found(action.data, opened.status() if opened else os.lstat(replica.location), in_flux=False)
+        state.executable, state.mode_settled = snapshot.found.executable, action.executable
         # We chose this mtime, so any later write shows, even within one tick of the file system's clock.
-        if (status.st_mtime_ns, status.st_size) == (change.mtime_ns, len(action.data)):
-            sighting.signature = signature_of(status)
-        if staged:
-            context.pins.keep(replica.location, staged)
+        if (snapshot.found.mtime_ns, snapshot.found.status.st_size) == (intent.mtime_ns, len(action.data)):
+            snapshot.signature = signature_of(snapshot.found.status)
+        if opened:
+            context.open_files.keep(replica.location, opened)

@@ -1,95 +1,94 @@
-"""Brings shared files into step, a batch at a time. Bytes are in the journal before anything replaces them."""
+"""Brings shared files into step, a batch at a time, so that they share their commits and flushes."""
 
 import contextlib
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
-from onemind_daemon.disk.writing import TEMPORARY_PREFIX, Swap
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.file_sync import Visit
+from onemind_daemon.sync.file_sync import FileSync
 from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.plan import plan
+from onemind_daemon.sync.proof import keep_after_crash
 
 _BATCH = 64
 _TO_TIDY = "swaps that were recorded"
 
 
-class Files:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self.copies: dict[str, set[Path]] = defaultdict(set)
-        """The conflict copies that wait to be merged into each file."""
+class Batches:
+    def __init__(self, context: Context, placement: Placement, copies: dict[str, set[Path]]) -> None:
+        self._context, self._placement, self._copies = context, placement, copies
         self.came_or_went: set[str] = set()
         self.edited_here: set[str] = set()
         """Files that a command has changed in the journal itself."""
 
-    def tidy_after_crash(self, store: Path) -> None:
-        """Only what is in the journal already, or was still to be published."""
+    def tidy_after_crash(self) -> None:
         context = self._context
-        if not context.dry_run:
-            with contextlib.suppress(OSError):
-                for location in context.database.fact(_TO_TIDY, list[str], []):
-                    Swap(Path(location), context.tag).finish()
-                for folder in ("journal", "blobs"):
-                    for staged in context.journal.machine.folder(store).glob(f"{folder}/{TEMPORARY_PREFIX}*"):
-                        staged.unlink()
-            context.database.note(_TO_TIDY, [])
+        with contextlib.suppress(OSError):
+            for location in context.database.fact(_TO_TIDY, list[str], []):
+                context.door.clear(Path(location), partial(keep_after_crash, context))
+            context.journal.remove_unfinished()
+        context.database.note(_TO_TIDY, [])
 
-    def reconcile(self, placement: Placement, paths: Iterable[str]) -> None:
+    def sync(self, paths: Iterable[str]) -> None:
         queue = sorted(set(paths))
         for start in range(0, len(queue), _BATCH):
-            visits = self._batch(placement, queue[start : start + _BATCH])
-            if waiting := [visit for visit in visits if visit.displaces]:
-                self._batch(placement, sorted({path for visit in waiting for path in visit.displaces}))
-                self._batch(placement, [visit.path for visit in waiting])
+            if waiting := [file for file in self._batch(queue[start : start + _BATCH]) if file.displaces]:
+                self._batch(sorted({path for file in waiting for path in file.displaces}))
+                self._batch([file.path for file in waiting])
 
-    def _batch(self, placement: Placement, paths: list[str]) -> list[Visit]:
-        context, journal = self._context, self._context.journal
-        visits = []
-        for path in paths:
-            context.waits.begin(path)
-            context.problems.pop(path, None)
-            with self._contained(path):
-                visit = Visit(context, placement, path, self.copies.get(path, set()))
-                visit.observe(wrote_here=path in self.edited_here)
-                visit.plan()
-                visits.append(visit)
-            self.edited_here.discard(path)
-        context.database.commit(durable=any(visit.replaces_something for visit in visits))
-        begun, recorded = [], []
-        for visit in visits:
-            with self._contained(visit.path):
-                visit.apply_to_mirrors()
-                begun.append(visit)
-        announced = not any(visit.writes_plain for visit in begun) or self.publish()
-        for visit in begun:
-            with self._contained(visit.path):
-                visit.apply_to_the_rest(plain_allowed=announced)
-                existed = journal.has(visit.path)
-                visit.record()
-                recorded.append(visit)
-                if existed != journal.has(visit.path):
-                    self.came_or_went.add(visit.path)
-        context.database.note(_TO_TIDY, [str(location) for visit in recorded for location in visit.swaps])
-        context.database.commit(durable=any(visit.found_late_write for visit in visits))
-        for visit in recorded:  # what a failed visit displaced stays aside, for the next one to inspect
-            with self._contained(visit.path):
-                visit.tidy()
+    def _batch(self, paths: list[str]) -> list[FileSync]:
+        context = self._context
+        files = list(self._prepared(paths))
+        context.database.commit(durable=any(file.replaces_something for file in files))
+        recorded = list(self._applied(files))
+        context.database.note(_TO_TIDY, [str(location) for file in recorded for location in file.swapped])
+        context.database.commit(durable=any(file.found_late_write for file in files))
+        for file in recorded:  # what a failed one displaced stays aside, for the next look to inspect
+            with self._contained(file.path):
+                file.tidy()
         context.database.note(_TO_TIDY, [])
         for path in paths:
-            context.waits.end(path)
-        journal.shed()
-        return visits
+            context.timers.end(path)
+        context.journal.shed()
+        return files
+
+    def _prepared(self, paths: list[str]) -> Iterator[FileSync]:
+        for path in paths:
+            self._context.timers.begin(path)
+            self._context.problems.pop(path, None)
+            with self._contained(path):
+                file = FileSync(self._context, self._placement, path, self._copies.get(path, set()))
+                file.prepare(plan(file.observe(edited_here=path in self.edited_here)))
+                yield file
+            self.edited_here.discard(path)
+
+    def _applied(self, files: list[FileSync]) -> Iterator[FileSync]:
+        """Mirrors first, since agents wait for them. A plain file is written only once its records are published."""
+        journal, begun = self._context.journal, []
+        for file in files:
+            with self._contained(file.path):
+                file.apply_to_mirrors()
+                begun.append(file)
+        published = not any(file.writes_plain for file in begun) or self.publish()
+        for file in begun:
+            with self._contained(file.path):
+                file.apply_to_the_rest(plain_allowed=published)
+                existed = journal.has(file.path)
+                file.record()
+                if existed != journal.has(file.path):
+                    self.came_or_went.add(file.path)
+                yield file
 
     def publish(self) -> bool:
         context = self._context
         context.problems.pop("publish", None)
         try:
-            if context.online and not context.dry_run:
+            if context.online:
                 context.journal.publish()
         except OSError as error:
             message = f"The store cannot be written: {reason_of(error)}. Changes are kept on this machine meanwhile."

@@ -1,176 +1,121 @@
-"""One look at one shared file: observe, plan, apply, record."""
+"""One look at one shared file. Its batch calls the public methods in their order here."""
 
 import os
-from itertools import filterfalse
 from pathlib import Path
 
-from onemind_daemon.adapters.base import ViewObstacle
-from onemind_daemon.disk import reading, writing
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.door import Keep, Overtaken
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.disk.writing import Swap
-from onemind_daemon.merge.document import ContentMissing
-from onemind_daemon.merge.records import Record, Stamp, digest_of
+from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.erasure import erase_forgotten
+from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
-from onemind_daemon.sync.apply import Change, Overtaken, apply
+from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
-from onemind_daemon.sync.observe.observer import Observer
+from onemind_daemon.sync.observe.file import FileObserver
 from onemind_daemon.sync.open_files import LINGER_S
-from onemind_daemon.sync.plan import Action, LinkFile, RemoveFile, SetMode, WriteFile, describe, plan
-from onemind_daemon.sync.policy import personas
-from onemind_daemon.sync.policy.admission import unenforceable
-from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
+from onemind_daemon.sync.plan import (
+    Change,
+    InStep,
+    LinkFile,
+    Observation,
+    RemoveCopy,
+    RemoveFile,
+    SetMode,
+    Step,
+    WriteFile,
+)
+from onemind_daemon.sync.policy.admission import owners_of, unenforceable
+from onemind_daemon.sync.proof import keep_of_copy, keep_of_replica
+from onemind_daemon.sync.replica import Replica, Role, Snapshot
+from onemind_daemon.sync.timers import Wait
 
 
-class Visit:
+class FileSync:
     def __init__(self, context: Context, placement: Placement, path: str, copies: set[Path]) -> None:
-        self.path = path
-        self.changes: list[Change] = []
+        self.path, self._context, self._placement, self._copies = path, context, placement, copies
+        self._document = context.journal.document(path)
         self.displaces: set[str] = set()
         """Other files that must first give up a location that this one is to have."""
-        self._context, self._placement, self._copies = context, placement, copies
-        self._document = context.journal.document(path)
-        self._known = context.states.of(path)
+        self.swapped: dict[Path, Keep] = {}
+        """The replicas beside which something may lie aside, from this look or from a crash."""
         self.found_late_write = False
-        self._settled, self._name_clashes = True, False
-        self._merged_copies: dict[Path, Found] = {}
-        self.swaps: dict[Path, Swap] = {}
-        """Those that this visit made, or that a crash cut short."""
-        self._plain = self._sighting(placement.plain(path))
-        self._plain.blocked |= not context.online
-        replicas, strays = placement.replicas(path, self._known)
-        self._sightings = [self._plain, *map(self._sighting, replicas)]
+        self._intents: list[Intent] = []
+        self._copies_to_remove: list[RemoveCopy] = []
+        known = context.states.of(path)
+        replicas, strays = placement.replicas(path, known)
+        snapshots = [self._snapshot(replica, known) for replica in (placement.plain(path), *replicas)]
+        self._plain, self._snapshots = snapshots[0], [snapshot for snapshot in snapshots if not snapshot.blocked]
+        self._behind = {snapshot.replica.location for snapshot in snapshots}
+        """The replicas that are not known to be in step."""
         for location in strays:
             context.states.forget(location)
-        self._observer = Observer(context, self._document, self._plain, self._sightings[1:], placement.manifest)
-        self._observer.has_copies = bool(copies)
+        self._observer = FileObserver(context, self._document, snapshots, placement.manifest, copies)
 
-    def _sighting(self, replica: Replica) -> Sighting:
-        sighting = Sighting(replica, self._known.get(replica.location) or ReplicaState(replica.agent))
-        sighting.state.agent = replica.agent
-        sighting.blocked = os.name == "nt" and layout.windows_forbids(self.path)
-        if replica.role is Role.PLAIN:
-            return sighting
-        if replica.location not in self._known and (occupant := self._context.states.at(replica.location)):
+    def _snapshot(self, replica: Replica, known: dict[Path, ReplicaState]) -> Snapshot:
+        snapshot = Snapshot(replica, known.get(replica.location) or ReplicaState())
+        snapshot.state.agent = replica.agent
+        is_there = self._context.online if replica.role is Role.PLAIN else self._placement.reachable(replica)
+        snapshot.blocked = not is_there or (os.name == "nt" and layout.windows_forbids(self.path))
+        is_new = replica.role is not Role.PLAIN and replica.location not in known
+        if is_new and (occupant := self._context.states.at(replica.location)):
             self.displaces.add(occupant[0])
-            sighting.blocked = True
-        sighting.blocked |= not self._placement.reachable(replica)
-        return sighting
+            snapshot.blocked = True
+        return snapshot
 
-    def observe(self, wrote_here: bool) -> None:
-        context, document = self._context, self._document
-        self._sightings, unreachable = [s for s in self._sightings if not s.blocked], self._sightings
-        self._settled = len(self._sightings) == len(unreachable)
-        ignored = self._placement.manifest.ignores(self.path)
-        for sighting in self._sightings:
-            if sighting.state.pending and not context.dry_run:
-                self.swaps[sighting.replica.location] = Swap(sighting.replica.location, context.tag)
-            if ignored and sighting is self._plain:
-                found = reading.look(sighting.replica.location)
-                sighting.found, sighting.forgotten = found if isinstance(found, Found) else None, True
-            else:
-                self._observer.observe(sighting)
-        for location in sorted(self._copies) if context.online and not ignored else ():
-            if found := self._observer.conflict_copy(location):
-                self._merged_copies[location] = found
-        self._observer.capturer.wrote_here |= wrote_here
-        document.review(list(filter(self._journal_is_overdue, document.undecided())))
-        gate = self._observer.capturer.gate
-        for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
-            gate.flag(write)
-        gate.keep_team_header()
-        personas.unblend(context, document)
-        self._settled &= not (document.undecided() or document.disputes.unflagged())
+    def observe(self, edited_here: bool) -> Observation:
+        for snapshot in (snapshot for snapshot in self._snapshots if snapshot.state.pending):
+            self.swapped[snapshot.replica.location] = keep_of_replica(self._context, self._document, snapshot)
+        return self._observer.observe(self._snapshots, edited_here, uncleared=list(self.swapped))
 
-    def _journal_is_overdue(self, record: Record) -> bool:
+    def prepare(self, steps: list[Step]) -> None:
+        """Notes the plan in the database. No file changes until that is committed."""
         context = self._context
-        delay = timers.JOURNAL_LAG if record.machine == context.journal.name else timers.OBSERVER_SILENT
-        return not context.others or context.waits.over(self.path, record.id, delay)
+        for step in steps:
+            match step:
+                case Change():
+                    self._intend(step)
+                case InStep(snapshot):
+                    self._note_in_step(snapshot)
+                case RemoveCopy():
+                    self._copies_to_remove.append(step)
+                case Wait():
+                    context.timers.renew(self.path, step)
+                case Problem():
+                    context.report(self.path, step.path, step.message, step.remedy)
+        for snapshot in self._snapshots:
+            self._save(snapshot)
+            if snapshot.forgotten and not snapshot.blocked:
+                self._behind.discard(snapshot.replica.location)
+            elif snapshot.replica.location in self.swapped and not snapshot.blocked:
+                context.timers.wake(self.path, 0)  # its changes wait until what the crash left is cleared
 
-    def plan(self) -> None:
-        plain_will_match = False
-        for sighting in self._sightings:
-            self._settled &= not sighting.blocked
-            if sighting.blocked or sighting.forgotten:
-                continue
-            try:
-                action = plan(self._document, sighting, self._plain)
-            except ContentMissing:
-                self._settled = False
-                continue
-            except ViewObstacle as obstacle:
-                self._context.report(self.path, sighting.replica.location, *obstacle.args)
-                continue
-            if self.writes_plain and sighting.replica.attach is Attach.HARDLINK:
-                action = action or self._new_hard_link(sighting)
-            waiting = action and not self._is_due(sighting, action, plain_will_match)
-            plain_will_match |= sighting is self._plain and not waiting
-            if waiting:
-                self._settled = False
-            elif action:
-                self._intend(sighting, action)
-            if action is None or isinstance(action, SetMode):
-                self._note_in_step(sighting)
-        for sighting in self._sightings:
-            self._save(sighting)
-
-    def _new_hard_link(self, sighting: Sighting) -> Action | None:
-        """Writing the plain file is about to break this link."""
-        return LinkFile(hard=True) if sighting.linked and isinstance(self.changes[0].action, WriteFile) else None
-
-    def _is_due(self, sighting: Sighting, action: Action, plain_will_match: bool) -> bool:
-        """The waits only limit conflict copies: convergence does not depend on them."""
-        context = self._context
-        if sighting.replica.location in self.swaps:
-            context.waits.wake(self.path, 0)  # what a crash left aside must be committed and cleared first
-            return False
-        if isinstance(sighting.found, Found) and sighting.found.in_flux:
-            # Its writer would go on writing into a file that no longer has a name.
-            if context.waits.over(self.path, (sighting.replica.location, "open"), timers.SAVE_IN_PROGRESS):
-                message = "A program holds this file open for writing, so updates to it wait."
-                context.report(self.path, sighting.replica.location, message, "Close it there. Its own writes travel.")
-            return False
-        if sighting.name_is_taken:
-            return False
-        if isinstance(action, LinkFile):
-            return plain_will_match
-        if sighting is not self._plain or not context.others:
-            return True
-        if self._observer.capturer.wrote_here or context.waits.running(self.path, "local change"):
-            return context.waits.over(self.path, "local change", timers.LOCAL_CHANGE)
-        if self._document.undecided():
-            return False
-        calm = context.waits.over(self.path, (self._document.merged, sighting.state.digest), timers.quiet(context.rank))
-        return context.waits.over(self.path, "starved", timers.STARVED) or calm
-
-    def _intend(self, sighting: Sighting, action: Action) -> None:
-        context, document = self._context, self._document
-        swap = Swap(sighting.replica.location, context.tag)
-        if not context.dry_run:
-            swap.finish()  # a leftover would pass for what this swap displaced
-            if isinstance(action, RemoveFile) and sighting.state.withholding and sighting.data:
-                rescued = context.originals.rescue(sighting.replica.location, sighting.data)
-                context.log("rescued", path=self.path, copy=str(rescued))
+    def _intend(self, change: Change) -> None:
+        context, document, snapshot, action = self._context, self._document, change.snapshot, change.action
+        keep = keep_of_replica(context, document, snapshot, is_removed=isinstance(action, RemoveFile))
+        context.door.clear(snapshot.replica.location, keep)  # a leftover would pass for what this change displaces
         mtime_ns = int(context.clock.now() * 1e9)
-        if sighting is self._plain and isinstance(action, WriteFile):
+        if snapshot is self._plain and isinstance(action, WriteFile):
             # Sync clients let the later time win, and miss a change that keeps both time and size.
-            if isinstance(sighting.found, Found):
-                mtime_ns = max(mtime_ns, sighting.found.mtime_ns + 2 * 10**6)
+            if isinstance(snapshot.found, Found):
+                mtime_ns = max(mtime_ns, snapshot.found.mtime_ns + 2 * 10**6)
             document.announce(Stamp(digest_of(action.data), mtime_ns))
-        change = Change(sighting, action, document.merged, mtime_ns, swap)
-        sighting.state.pending = change.intent
-        self.changes.append(change)
+        self._intents.append(intent := Intent(snapshot, action, document.merged, mtime_ns, keep))
+        snapshot.state.pending = intent.pending
+        if isinstance(action, SetMode):
+            self._note_in_step(snapshot)
 
-    def _note_in_step(self, sighting: Sighting) -> None:
-        replica, state, document = sighting.replica, sighting.state, self._document
-        if replica.role in (Role.WITHDRAWN, Role.RELEASED):
-            sighting.forgotten = True
-        elif sighting.linked:
-            self._observer.follow_plain(sighting)
-            self._warn_of_link(replica)
+    def _note_in_step(self, snapshot: Snapshot) -> None:
+        replica, state, document = snapshot.replica, snapshot.state, self._document
+        self._behind.discard(replica.location)
+        if replica.is_leaving:
+            snapshot.forgotten = True
+        elif snapshot.linked:
+            self._note_link(snapshot)
         elif document.history.records and not document.same(state.version, document.merged):
             state.received(document.merged, self._context.clock.now())
         if replica.view:
@@ -180,103 +125,119 @@ class Visit:
             remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
             self._context.report(self.path, replica.location, message, remedy)
 
-    def _warn_of_link(self, replica: Replica) -> None:
-        if (owners := self._observer.capturer.gate.owners) and replica.agent not in owners:
+    def _note_link(self, snapshot: Snapshot) -> None:
+        snapshot.follow(self._plain)
+        replica, owners = snapshot.replica, owners_of(self._document, self._placement.manifest)
+        if owners and replica.agent not in owners:
             self._context.report(self.path, replica.location, *unenforceable(replica.agent, owners[0]))
 
     @property
     def writes_plain(self) -> bool:
-        return any(change.sighting is self._plain for change in self.changes)
+        return any(intent.snapshot is self._plain for intent in self._intents)
 
     @property
     def replaces_something(self) -> bool:
-        return bool(self._merged_copies or self.swaps) or any(change.sighting.found for change in self.changes)
+        return bool(self._copies_to_remove or self.swapped) or any(intent.snapshot.found for intent in self._intents)
 
     def apply_to_mirrors(self) -> None:
-        """First, since agents wait for them, and they need not wait for the journal to be published."""
-        self._name_clashes = bool(self.changes and self._context.journal.namesakes(self.path))
-        for change in filter(_is_for_a_mirror, self.changes):
-            if not self._carry_out(change):
-                self._settled, change.sighting.signature = False, None
+        for intent in self._intents:
+            if not intent.snapshot.replica.has_many_writers:
+                self._carry_out(intent)
 
     def apply_to_the_rest(self, plain_allowed: bool) -> None:
-        context = self._context
-        plain_failed = False
-        for change in filterfalse(_is_for_a_mirror, self.changes):
-            sighting = change.sighting
-            is_plain, is_link = sighting is self._plain, isinstance(change.action, LinkFile)
-            if (is_plain and not plain_allowed) or (is_link and plain_failed) or not self._carry_out(change):
-                plain_failed |= is_plain
-                self._settled, sighting.signature = False, None
-            elif is_link:
-                self._observer.follow_plain(sighting)
-                self._warn_of_link(sighting.replica)
-        if self.changes and not context.dry_run:
-            before = self._document.merged
-            for sighting in self._sightings:
-                if sighting.linked and sighting.replica.attach is Attach.SYMLINK:
-                    self._observer.follow_plain(sighting)
-                self._observer.late_writes.read_displaced(sighting)
-            self.found_late_write = before != self._document.merged
-        for location, found in self._merged_copies.items():
-            context.log("merged conflict copy", path=self.path, copy=location.name)
-            if not context.dry_run and not writing.remove_if_unchanged(location, found.status):
-                context.waits.wake(self.path, 0.05)
-            else:
-                self._copies.discard(location)
+        """The plain file, the links that lead to it, and its conflict copies."""
+        plain_is_right = True
+        for intent in (intent for intent in self._intents if intent.snapshot.replica.has_many_writers):
+            if intent.snapshot is self._plain:
+                plain_is_right = self._carry_out(intent, plain_allowed)
+            elif not isinstance(intent.action, LinkFile):
+                self._carry_out(intent)
+            elif self._carry_out(intent, plain_is_right):
+                self._note_link(intent.snapshot)
+        if self._intents:
+            self._read_late_writes()
+        for copy in self._copies_to_remove:
+            self._remove_copy(copy)
 
-    def _carry_out(self, change: Change) -> bool:
-        context, sighting = self._context, change.sighting
-        location = sighting.replica.location
+    def _read_late_writes(self) -> None:
+        before = self._document.merged
+        for snapshot in self._snapshots:
+            if snapshot.linked and snapshot.replica.attach is Attach.SYMLINK:
+                snapshot.follow(self._plain)
+            self._observer.late_writes.read_displaced(snapshot)
+        self.found_late_write = before != self._document.merged
+
+    def _remove_copy(self, copy: RemoveCopy) -> None:
+        context = self._context
+        keep = keep_of_copy(context, self._document, self._observer.versions_of_copies[copy.location])
         try:
-            if self._name_clashes and reading.is_spelt_otherwise(sighting.replica.root, location):
-                raise Overtaken  # by a namesake in the same batch
-            if not context.dry_run:
-                self.swaps[location] = change.swap
-                apply(context, change, self._plain)
+            context.door.remove(copy.location, copy.found, keep)
         except Overtaken:
-            sighting.state.pending = None
-            context.waits.wake(self.path, 0.002)
-            return False
+            context.timers.wake(self.path, 0.05)
+        else:
+            context.log("merged conflict copy", path=self.path, copy=copy.location.name)
+            self._copies.discard(copy.location)
+
+    def _carry_out(self, intent: Intent, allowed: bool = True) -> bool:
+        snapshot = intent.snapshot
+        if done := allowed and self._try(intent):
+            self._behind.discard(snapshot.replica.location)
+            snapshot.forgotten = snapshot.replica.is_leaving
+        else:
+            self._behind.add(snapshot.replica.location)
+            snapshot.signature = None
+        return done
+
+    def _try(self, intent: Intent) -> bool:
+        context, state, replica = self._context, intent.snapshot.state, intent.snapshot.replica
+        location = replica.location
+        try:
+            if self._observer.name_clashes and reading.is_spelt_otherwise(replica.root, location):
+                raise Overtaken  # by a namesake in the same batch
+            self.swapped[location] = intent.keep
+            done = apply(context, intent, self._plain)
+        except Overtaken:
+            context.timers.wake(self.path, 0.002)
         except BlockingIOError:
-            sighting.state.pending = None
-            if context.waits.over(self.path, (location, "lock"), timers.LOCK_HELD):
+            if context.timers.over(self.path, (location, "lock"), timers.LOCK_HELD):
                 message = f"{location.name} has been locked by the framework for a long time."
                 context.report(self.path, location, message, "Restart the framework.")
-            return False
         except OSError as error:
             message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
             context.report(self.path, location, message, "Remove the cause; OneMind tries again by itself.")
-            if self.swaps.pop(location).abandon():
-                sighting.state.pending = None
-            return False
-        context.log(describe(change.action), path=self.path, location=str(location), agent=sighting.replica.agent)
-        sighting.forgotten = sighting.replica.role in (Role.WITHDRAWN, Role.RELEASED)
-        return True
+            self.swapped.pop(location, None)
+            if not context.door.abandon(location):
+                return False  # it stays pending, so that the next look inspects what lies aside
+        else:
+            context.log(intent.action.verb, path=self.path, location=str(location), agent=replica.agent)
+            state.pending = None
+            return done
+        state.pending = None
+        return False
 
     def record(self) -> None:
         context, document = self._context, self._document
         if self.found_late_write:
-            self._settled = False
-            context.waits.wake(self.path, 0)
-        owners = self._observer.capturer.gate.owners
-        for sighting in self._sightings:
-            if owners and sighting.data is not None and not (sighting.replica.has_many_writers or context.dry_run):
-                writing.label(sighting.replica.location, owner=owners[0], version=sighting.state.digest)
-            self._save(sighting)
+            context.timers.wake(self.path, 0)
+        owners = owners_of(document, self._placement.manifest)
+        for snapshot in self._snapshots:
+            if owners and snapshot.data is not None and not snapshot.replica.has_many_writers:
+                context.door.label(snapshot.replica.location, owner=owners[0], version=snapshot.state.digest)
+            self._save(snapshot)
         self._report_name()
-        context.journal.summarise(document, self._settled and self.path not in context.problems)
-        if document.forgets and not context.dry_run:
+        is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
+        context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
+        if document.forgets:
             erase_forgotten(context.journal, document)
-        context.pins.expire(self.path)
-        if not context.waits.hurry and context.pins.lingers(self.path):
-            context.waits.wake(self.path, LINGER_S / 10)
+        context.open_files.expire(self.path)
+        if not context.timers.hurry and context.open_files.lingers(self.path):
+            context.timers.wake(self.path, LINGER_S / 10)
 
     def _report_name(self) -> None:
         context, path = self._context, self.path
         if self._document.holds(None, self._document.merged):
             for other in context.journal.namesakes(path) if context.journal.has(path) else ():
-                context.waits.wake(other, 0)  # this one has just gone, which ends their clash
+                context.timers.wake(other, 0)  # this one has just gone, which ends their clash
             return
         if layout.windows_forbids(path):
             context.report(path, path, "Windows forbids this name, so no machine with Windows gets it.", "Rename it.")
@@ -284,26 +245,19 @@ class Visit:
             message = f"Only case or Unicode form tells this from {other}, so macOS and Windows get one of the two."
             context.report(path, path, message, "Rename one of them.")
 
-    def _save(self, sighting: Sighting) -> None:
-        state = sighting.state
-        blank = not (state.digest or state.version.heads or state.pending or sighting.linked)
-        if blank or sighting.forgotten:
-            self._context.states.forget(sighting.replica.location)
+    def _save(self, snapshot: Snapshot) -> None:
+        replica, state = snapshot.replica, snapshot.state
+        if snapshot.forgotten or not (state.digest or state.version.heads or state.pending or snapshot.linked):
+            self._context.states.forget(replica.location)
         else:
-            self._context.states.save(sighting)
+            self._context.states.put(replica.location, self.path, snapshot.signature, state)
 
     def tidy(self) -> None:
-        """Only after `record` was committed: what lay aside is in the journal by then."""
-        if self._context.dry_run:
-            return
-        for swap in self.swaps.values():
-            swap.finish()
-        for location in self._merged_copies:
-            writing.prune_empty_folders(location.parent, self._placement.store, spare_top=False)
-        for change in self.changes:
-            if isinstance(change.action, RemoveFile):
-                writing.prune_empty_folders(change.sighting.replica.location.parent, change.sighting.replica.root)
-
-
-def _is_for_a_mirror(change: Change) -> bool:
-    return not change.sighting.replica.has_many_writers
+        """Only after `record` was committed: what lies aside is in the journal by then."""
+        door = self._context.door
+        for location, keep in self.swapped.items():
+            door.clear(location, keep)
+        for copy in self._copies_to_remove:
+            door.prune(copy.location.parent, self._placement.store)
+        for replica in (intent.snapshot.replica for intent in self._intents if isinstance(intent.action, RemoveFile)):
+            door.prune(replica.location.parent, replica.root / replica.location.relative_to(replica.root).parts[0])

@@ -16,7 +16,7 @@ def in_force(context: Context) -> Manifest:
     """The merged manifest or, if that is not valid, the last one that was."""
     database = context.database
     context.problems.pop("manifest", None)
-    records = database.column("SELECT count(*) FROM records WHERE path = ?", MANIFEST)[0]
+    records = context.journal.count_records(MANIFEST)
     if records == database.fact("manifest as of", int, -1):
         return _last_good(context)
     document = context.journal.document(MANIFEST)

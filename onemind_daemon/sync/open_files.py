@@ -4,18 +4,19 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from pathlib import Path
 
-from onemind_daemon.disk.reading import Pin, Signature, signature_of
+from onemind_daemon.disk import system
+from onemind_daemon.disk.reading import OpenFile, Signature, signature_of
 from onemind_daemon.merge.records import Version
 from onemind_daemon.store.clock import Clock
-from onemind_daemon.sync.replica import ReplicaState
+from onemind_daemon.store.replicas import ReplicaState
 
-MOST_PINS = 256
+_MOST_OPEN = 256
 LINGER_S = 3.0
 
 
 @dataclass
 class Displaced:
-    pin: Pin
+    file: OpenFile
     location: Path
     digest: str
     version: Version
@@ -25,34 +26,35 @@ class Displaced:
     """As it was last read, if no writer had it open."""
 
 
-class Pins:
+class OpenFiles:
     def __init__(self, clock: Clock) -> None:
+        system.allow_open_files(16 * _MOST_OPEN)
         self._clock = clock
-        self._in_place: OrderedDict[Path, Pin] = OrderedDict()
+        self._in_place: OrderedDict[Path, OpenFile] = OrderedDict()
         self._displaced: dict[str, list[Displaced]] = {}
 
-    def take(self, location: Path) -> Pin | None:
+    def take(self, location: Path) -> OpenFile | None:
         return self._in_place.pop(location, None)
 
-    def keep(self, location: Path, pin: Pin) -> None:
-        if not Pin.LASTS:
-            pin.close()
+    def keep(self, location: Path, file: OpenFile) -> None:
+        if not OpenFile.LASTS:
+            file.close()
             return
         if earlier := self.take(location):
             earlier.close()
-        self._in_place[location] = pin
-        if len(self._in_place) > MOST_PINS:
+        self._in_place[location] = file
+        if len(self._in_place) > _MOST_OPEN:
             self._in_place.popitem(last=False)[1].close()
 
-    def linger(self, path: str, location: Path, pin: Pin, state: ReplicaState) -> None:
+    def linger(self, path: str, location: Path, file: OpenFile, state: ReplicaState) -> None:
         until = self._clock.elapsed() + LINGER_S
         self._displaced.setdefault(path, []).append(
-            Displaced(pin, location, state.digest, state.version, state.view, until)
+            Displaced(file, location, state.digest, state.version, state.view, until)
         )
 
     def displaced(self, path: str, location: Path) -> list[Displaced]:
         """Those that may have been written to since they were last read."""
-        changed = (old for old in self._displaced.get(path, ()) if old.signature != signature_of(old.pin.status()))
+        changed = (old for old in self._displaced.get(path, ()) if old.signature != signature_of(old.file.status()))
         return [old for old in changed if old.location == location]
 
     def extend(self, old: Displaced) -> None:
@@ -61,10 +63,10 @@ class Pins:
     def expire(self, path: str) -> None:
         """Call it after the displaced files of `path` were read."""
         lingering = self._displaced.pop(path, [])
-        crowded = not Pin.LASTS or sum(map(len, self._displaced.values())) > MOST_PINS
+        crowded = not OpenFile.LASTS or sum(map(len, self._displaced.values())) > _MOST_OPEN
         for old in lingering:
             if crowded or old.until <= self._clock.elapsed():
-                old.pin.close()
+                old.file.close()
             else:
                 self._displaced.setdefault(path, []).append(old)
 
@@ -74,11 +76,11 @@ class Pins:
     def lingering(self) -> list[str]:
         return list(self._displaced)
 
-    def hand_over(self, successor: "Pins") -> None:
+    def hand_over(self, successor: "OpenFiles") -> None:
         successor._displaced, self._displaced = self._displaced, {}
 
     def close(self) -> None:
-        for pin in [*self._in_place.values(), *(old.pin for olds in self._displaced.values() for old in olds)]:
-            pin.close()
+        for file in [*self._in_place.values(), *(old.file for olds in self._displaced.values() for old in olds)]:
+            file.close()
         self._in_place.clear()
         self._displaced.clear()

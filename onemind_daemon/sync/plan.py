@@ -1,86 +1,186 @@
-"""What to do about each replica, given what was observed. Nothing here touches the disk."""
+"""From what was observed of one file to what is to be done about it. Nothing here reads or changes anything."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 
-from onemind_daemon.adapters.base import LastGiven
+from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk.reading import Found, Link
-from onemind_daemon.merge.document import Document
+from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import Version
 from onemind_daemon.store.settings import Attach
-from onemind_daemon.sync.policy.guards import is_template
-from onemind_daemon.sync.replica import Role, Sighting
+from onemind_daemon.sync import timers
+from onemind_daemon.sync.replica import Role, Snapshot, not_text
+from onemind_daemon.sync.timers import Wait, Waited
+from onemind_daemon.text.encoding import NotText
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    plain: Snapshot
+    snapshots: list[Snapshot]
+    """Of the replicas that can be worked on, the plain file's first."""
+    merged: Version
+    exists: bool
+    executable: bool
+    flaw: NotText | None = None
+    """Format 1 stored stray bytes in it."""
+    merged_copies: dict[Path, Found] = {}
+    uncleared: Collection[Path] = ()
+    """The replicas beside which a crash has left a displaced file."""
+    wrote_here: bool = False
+    undecided: bool = False
+    """A save in the store lacks lines, and another machine's journal may yet explain why."""
+    turn: int | None = None
+    """How many machines come before this one in writing a merge to the store. None if it is alone."""
+    waited: Waited
 
 
 class WriteFile(Struct, frozen=True):
+    verb: ClassVar[str] = "write"
     data: bytes
     executable: bool
 
 
+class CopyLinkTarget(WriteFile, frozen=True):
+    """An agent that renames one of our symlinks means the file. It becomes one, to be captured as new."""
+
+
 class LinkFile(Struct, frozen=True):
+    verb: ClassVar[str] = "link"
     hard: bool
 
 
 class RemoveFile(Struct, frozen=True):
-    pass
+    verb: ClassVar[str] = "remove"
 
 
 class SetMode(Struct, frozen=True):
+    verb: ClassVar[str] = "chmod"
     executable: bool
 
 
 Action = WriteFile | LinkFile | RemoveFile | SetMode
 
 
-def plan(document: Document, sighting: Sighting, plain: Sighting) -> Action | None:
+class Change(Struct, frozen=True):
+    snapshot: Snapshot
+    action: Action
+
+
+class InStep(Struct, frozen=True):
+    snapshot: Snapshot
+
+
+class RemoveCopy(Struct, frozen=True):
+    location: Path
+    found: Found
+
+
+Step = Change | InStep | RemoveCopy | Wait | Problem
+
+
+def plan(seen: Observation) -> list[Step]:
+    """A replica that gets neither a `Change` nor an `InStep` is looked at again later."""
+    steps: list[Step] = []
+    of_plain: Change | InStep | None = None
+    for snapshot in seen.snapshots:
+        steps += _steps_for(seen, snapshot, of_plain)
+        if snapshot is seen.plain:
+            of_plain = next((step for step in steps if isinstance(step, Change | InStep)), None)
+    for location, found in seen.merged_copies.items():
+        steps.append(_read_only(location) if found.is_read_only else RemoveCopy(location, found))
+    return steps
+
+
+def _steps_for(seen: Observation, snapshot: Snapshot, of_plain: Change | InStep | None) -> Iterator[Step]:
+    location, found = snapshot.replica.location, snapshot.found
+    if seen.flaw and isinstance(found, Found) and not snapshot.replica.is_leaving:
+        yield not_text(snapshot.replica, seen.flaw)
+        return
+    try:
+        action = _action_for(seen, snapshot, of_plain)
+    except ViewObstacle as obstacle:
+        yield Problem(str(location), *obstacle.args)
+        return
+    if action is None:
+        yield InStep(snapshot)
+    elif isinstance(found, Found) and found.is_read_only:
+        yield _read_only(location)
+    elif isinstance(found, Found) and found.in_flux:  # its writer would go on writing into a file that has no name
+        yield (wait := seen.waited.wait((location, "open"), timers.SAVE_IN_PROGRESS))
+        if wait.is_over:
+            message = "A program holds this file open for writing, so updates to it wait."
+            yield Problem(str(location), message, "Close it there. Its own writes travel.")
+    elif not (location in seen.uncleared or snapshot.name_is_taken or (isinstance(action, LinkFile) and not of_plain)):
+        waits = _waits_of_plain(seen) if snapshot is seen.plain else None
+        yield from waits or ()
+        if waits is None or any(wait.is_over for wait in waits):
+            yield Change(snapshot, action)
+
+
+def _read_only(location: Path) -> Problem:
+    message = f"{location.name} is read-only, so it is left as it is, and changes to it wait."
+    return Problem(str(location), message, "Make it writable to let them in.")
+
+
+def _waits_of_plain(seen: Observation) -> list[Wait] | None:
+    """It is written once any of these is over; at once for None. They only limit conflict copies."""
+    if seen.turn is None:
+        return None
+    if seen.wrote_here or seen.waited.is_running("local change"):
+        return [seen.waited.wait("local change", timers.LOCAL_CHANGE)]
+    if seen.undecided:
+        return []
+    calm = seen.waited.wait((seen.merged, seen.plain.state.digest), timers.quiet(seen.turn))
+    return [calm, seen.waited.wait("starved", timers.STARVED)]
+
+
+def _action_for(seen: Observation, snapshot: Snapshot, of_plain: Change | InStep | None) -> Action | None:
     """None if the replica is as it should be."""
-    replica, found = sighting.replica, sighting.found
+    replica = snapshot.replica
+    if target := snapshot.target_of_renamed_link:
+        return CopyLinkTarget(target.data, target.executable)
     if replica.role is Role.RELEASED:
-        data = plain.data if plain.data is not None else document.content(document.merged)
-        return WriteFile(data, document.executable) if sighting.linked and data is not None else None
-    if replica.role is Role.WITHDRAWN or document.holds(None, document.merged):
-        return RemoveFile() if found and not _holds_something_local(document, sighting) else None
-    if replica.role is Role.PLAIN:
-        return _plan_plain(document, sighting)
+        data = snapshot.wanted if seen.plain.data is None else seen.plain.data
+        return WriteFile(data, seen.executable) if snapshot.linked and data is not None else None
+    if replica.role is Role.WITHDRAWN or not seen.exists:
+        return RemoveFile() if snapshot.found and not _holds_something_local(snapshot) else None
     if replica.attach is Attach.MIRROR:
-        return _plan_mirror(document, sighting)
-    hard = replica.attach is Attach.HARDLINK
-    return None if sighting.linked and hard != isinstance(found, Link) else LinkFile(hard)
+        data = _content_for(snapshot)
+        return _mode_for(seen, snapshot) if data is None else WriteFile(data, seen.executable)
+    return _link_for(snapshot, of_plain)
 
 
-def _holds_something_local(document: Document, sighting: Sighting) -> bool:
-    view, state = sighting.replica.view, sighting.state
-    if sighting.data is None or sighting.linked:
+def _link_for(snapshot: Snapshot, of_plain: Change | InStep | None) -> LinkFile | None:
+    hard = snapshot.replica.attach is Attach.HARDLINK
+    is_about_to_break = hard and isinstance(of_plain, Change) and isinstance(of_plain.action, WriteFile)
+    is_whole = snapshot.linked and hard != isinstance(snapshot.found, Link)
+    return None if is_whole and not is_about_to_break else LinkFile(hard)
+
+
+def _holds_something_local(snapshot: Snapshot) -> bool:
+    if snapshot.data is None or snapshot.linked:
         return False
-    last = LastGiven(document.content(state.version), state.view)
-    if sighting.replica.role is Role.WITHDRAWN:
-        return last.shared is None  # otherwise its shared text must go; the visit rescues the rest
-    return last.shared is None or bool(view and view.withholds(sighting.data, last))
+    if snapshot.previous is None:
+        return True
+    # A withdrawn file's shared text must go. The door has the rest rescued.
+    view = None if snapshot.replica.role is Role.WITHDRAWN else snapshot.replica.view
+    return bool(view and view.withholds(snapshot.data, LastGiven(snapshot.previous, snapshot.state.view)))
 
 
-def _plan_plain(document: Document, sighting: Sighting) -> Action | None:
-    if document.holds(sighting.data, document.merged):
-        return _plan_mode(document, sighting)
-    return WriteFile(document.content(document.merged, sighting.data or b"") or b"", document.executable)
-
-
-def _plan_mirror(document: Document, sighting: Sighting) -> Action | None:
-    replica, state, view = sighting.replica, sighting.state, sighting.replica.view
-    local = None if sighting.linked or is_template(replica, sighting.data or b"") else sighting.data
-    if not view and not sighting.linked and document.holds(sighting.data, document.merged):
-        return _plan_mode(document, sighting)
-    data = document.content(document.merged, local or b"") or b""
-    if view:
-        last = LastGiven(document.content(state.version, local or b""), state.view)
+def _content_for(snapshot: Snapshot) -> bytes | None:
+    """None if it has the right content."""
+    state, view, local, data = snapshot.state, snapshot.replica.view, snapshot.own_data, snapshot.wanted
+    if view and data is not None:
+        last = LastGiven(snapshot.previous, state.view)
         if local is not None and not state.refused and last == LastGiven(data, view.key):
-            return _plan_mode(document, sighting)
+            return None
         data = view.to_local(data, local, last)
-    unchanged = data == sighting.data and not sighting.linked
-    return _plan_mode(document, sighting) if unchanged else WriteFile(data, document.executable)
+    return None if data == snapshot.data and not snapshot.linked else data
 
 
-def _plan_mode(document: Document, sighting: Sighting) -> Action | None:
-    differs = isinstance(sighting.found, Found) and sighting.state.mode_settled != document.executable
-    return SetMode(document.executable) if differs else None
-
-
-def describe(action: Action) -> str:
-    return {WriteFile: "write", LinkFile: "link", RemoveFile: "remove", SetMode: "chmod"}[type(action)]
+def _mode_for(seen: Observation, snapshot: Snapshot) -> SetMode | None:
+    differs = isinstance(snapshot.found, Found) and snapshot.state.mode_settled != seen.executable
+    return SetMode(seen.executable) if differs else None

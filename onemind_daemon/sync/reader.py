@@ -9,40 +9,68 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import NewerFormat, Problem, Refusal
 from onemind_daemon.store import conflict_names, layout
+from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.store.journal import OpenConflict, claimed_by, open_conflicts
 from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.settings import Agent
+from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.sync.setup import Setup
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import NotText, require_text
 from onemind_daemon.text.lenient_json import Unparsable
 
 
 class Reader:
-    def __init__(self, home: Home, setup: Setup, database: Database) -> None:
-        self.home, self.setup, self.store = home, setup, setup.identity.store
-        self._database = database
+    def __init__(self, setup: Setup, database: Database) -> None:
+        self.home, self.setup, self.store = setup.home, setup, setup.identity.store
+        self._database, self.files = database, Summaries(database)
 
     @cached_property
     def manifest(self) -> Manifest:
         """The plain file, so that a stricter `access` holds even before the next pass."""
         if isinstance(found := reading.look(self.store / layout.MANIFEST), Found):
-            with contextlib.suppress(Unparsable):
+            with contextlib.suppress(Unparsable, NewerFormat):
                 return parse_manifest(found.data)
-        return parse_manifest(self._database.fact("manifest", str, "{}").encode())
+        return parse_manifest(self.manifest_in_force.encode())
+
+    @property
+    def manifest_in_force(self) -> str:
+        """As plain JSON."""
+        return self._database.fact("manifest", str, "{}")
 
     @property
     def machine_id(self) -> str:
         return self._database.fact("card", str, "")
 
+    @property
+    def store_is_away(self) -> bool:
+        return self._database.fact("store away", bool, False)
+
+    @property
+    def pause(self) -> str:
+        """Why nothing may be written to the store, if another machine has a newer format."""
+        return self._database.fact("paused", str, "")
+
+    def problems(self) -> list[Problem]:
+        """As of the last pass."""
+        return self._database.fact("problems", list[Problem], [])
+
+    def is_away(self, agent: Agent) -> bool:
+        return absence_of(self._database, agent) is not None
+
+    def count_files_of(self, agent: Agent) -> int:
+        return ReplicaStates(self._database).count_below(agent.folder)
+
     def text(self, path: str) -> str:
-        """Empty if it is missing, ignored or unreadable."""
+        """Empty if it is missing, ignored, unreadable or no text."""
         location = self.store / path
         found = None if self.manifest.ignores(path) or reading.leaves(self.store, location) else reading.look(location)
-        return decode(found.data)[0] if isinstance(found, Found) else ""
+        with contextlib.suppress(NotText):
+            return require_text(found.data) if isinstance(found, Found) else ""
+        return ""
 
     def markdown_in(self, folder: str) -> list[str]:
         paths = (path for path, _ in reading.walk(self.store, folder, layout.is_content, lambda *_: None))
@@ -54,10 +82,9 @@ class Reader:
         return own if (self.store / own).is_file() else name
 
     def owners(self, path: str) -> list[str]:
-        return claimed_by(self._database, path) or list(filter(None, [self.manifest.owner_of(path)]))
+        from onemind_daemon.store.journal import claimed_by  # it brings all of merging with it
 
-    def conflicts(self) -> list[OpenConflict]:
-        return open_conflicts(self._database)
+        return claimed_by(self._database, path) or list(filter(None, [self.manifest.owner_of(path)]))
 
     def local(self, name: str) -> Agent | None:
         return next((agent for agent in self.setup.agents if agent.name == name), None)
@@ -66,6 +93,10 @@ class Reader:
         if agent := next((agent for agent in self.setup.agents if agent.folder == absolute(workspace)), None):
             return agent
         raise Refusal("This agent is not attached to OneMind.", "The user can attach it with `onemind up`.")
+
+    def replica_at(self, location: Path) -> str | None:
+        """The shared file that was last synced there."""
+        return known[0] if (known := ReplicaStates(self._database).at(location)) else None
 
     def path_at(self, location: Path) -> str | None:
         """The shared file that a place on this machine stands for."""
@@ -79,5 +110,10 @@ class Reader:
 @contextlib.contextmanager
 def reader_for(home: Home) -> Iterator[Reader]:
     setup = Setup(home)
-    with contextlib.closing(Database(home.database)) as database:
-        yield Reader(home, setup, database)
+    with contextlib.closing(Database.for_reading(home.database)) as database:
+        yield Reader(setup, database)
+
+
+def is_away(home: Home, agent: Agent) -> bool:
+    with reader_for(home) as reader:
+        return reader.is_away(agent)

@@ -1,18 +1,56 @@
-"""A command's use of the engine, whether or not the daemon is running."""
+"""Getting an engine: for the daemon, for a command, or for a dry run."""
 
 import contextlib
 from collections.abc import Iterator
 
+from onemind_daemon.disk import system
+from onemind_daemon.disk.door import Door, IdleDoor
+from onemind_daemon.errors import Log, silent
+from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
-from onemind_daemon.sync.context import Log, silent
+from onemind_daemon.store.idle_journal import IdleJournal
+from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.setup import Setup
 
 
+def open_engine(home: Home, log: Log = silent, clock: Clock | None = None) -> Engine:
+    """Hold the home's work lock around every use."""
+    (setup := Setup(home)).remember()
+    return _start(setup, Database.open(home.database), Journal, Door, log, clock)
+
+
 @contextlib.contextmanager
-def engine_for(home: Home, log: Log = silent, dry_run: bool = False, clock: Clock | None = None) -> Iterator[Engine]:
+def engine_for(home: Home, log: Log = silent, clock: Clock | None = None) -> Iterator[Engine]:
+    """For a command, whether or not the daemon is running."""
     Setup(home)  # refuses before the lock file would create the home
-    with home.work_lock(), contextlib.closing(Engine(home, clock, log, dry_run)) as engine:
-        engine.pins_at_start = False
+    with home.work_lock(), contextlib.closing(open_engine(home, log, clock)) as engine:
         yield engine
+
+
+@contextlib.contextmanager
+def dry_run(home: Home, log: Log = silent, clock: Clock | None = None) -> Iterator[Engine]:
+    """The same engine, on a copy of the database and behind a door that does nothing. `log` hears what it would do."""
+    setup = Setup(home)
+    with home.work_lock() if home.daemon_alive() else contextlib.nullcontext():
+        engine = _start(setup, Database.copy_in_memory(home.database), IdleJournal, IdleDoor, log, clock)
+        with contextlib.closing(engine):
+            yield engine
+
+
+def _start(
+    setup: Setup, database: Database, journal: type[Journal], door: type[Door], log: Log, clock: Clock | None
+) -> Engine:
+    home, identity, clock = setup.home, setup.identity, clock or Clock()
+    try:
+        history = journal(identity.store, identity.machine, database, home.blobs, clock)
+        context = Context(database, history, door(short_id(system.host_name(), home.root)), Rescue(home), clock, log)
+        return Engine(Loop(setup, context))
+    except BaseException:
+        database.close()  # or its open transaction would lock the next engine out
+        raise

@@ -1,6 +1,6 @@
 """Everything that the engine waits for, and when to look again."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 from msgspec import Struct
 
@@ -30,13 +30,42 @@ PUBLISH = Delay(0.2)
 LOCK_HELD = Delay(10, hurried=10, retry=0.05)
 
 
-def quiet(rank: int) -> Delay:
+def quiet(turn: int) -> Delay:
     """Machines take turns at writing a merge that all of them have, so that mostly only one does."""
-    return Delay(3 + 1.5 * rank)
+    return Delay(3 + 1.5 * turn)
 
 
-class Waits:
-    """A wait belongs to a subject, such as a path, and lapses unless each visit of that subject renews it."""
+class SkillsOf(Struct, frozen=True):
+    """The subject of the waits and problems that concern one agent's skills."""
+
+    agent: str
+
+
+class Wait(Struct, frozen=True):
+    cause: Hashable
+    since: float
+    is_over: bool
+    look_again_in: float
+
+
+class Waited(Struct, frozen=True):
+    """One subject's timers at one moment. Asking changes nothing, so a planner may."""
+
+    now: float
+    since: Mapping[Hashable, float] = {}
+    hurry: bool = False
+
+    def wait(self, cause: Hashable, delay: Delay) -> Wait:
+        since = self.since.get(cause, self.now)
+        remaining = since + (delay.hurried if self.hurry else delay.seconds) - self.now
+        return Wait(cause, since, remaining <= 0, min(remaining, delay.retry or remaining))
+
+    def is_running(self, cause: Hashable) -> bool:
+        return cause in self.since
+
+
+class Timers:
+    """A wait belongs to a subject, such as a path, and lapses unless each look at that subject renews it."""
 
     def __init__(self, clock: Clock) -> None:
         self.hurry = False
@@ -52,16 +81,17 @@ class Waits:
     def end(self, subject: Hashable) -> None:
         self._lapsing.pop(subject, None)
 
-    def over(self, subject: Hashable, cause: Hashable, delay: Delay) -> bool:
-        now = self._clock.elapsed()
-        since = self._since.setdefault(subject, {}).setdefault(cause, self._lapsing.get(subject, {}).get(cause, now))
-        remaining = since + (delay.hurried if self.hurry else delay.seconds) - now
-        if remaining > 0:
-            self.wake(subject, min(remaining, delay.retry or remaining))
-        return remaining <= 0
+    def waited(self, subject: Hashable) -> Waited:
+        return Waited(self._clock.elapsed(), self._lapsing.get(subject, {}) | self._since.get(subject, {}), self.hurry)
 
-    def running(self, subject: Hashable, cause: Hashable) -> bool:
-        return cause in self._lapsing.get(subject, ())
+    def renew(self, subject: Hashable, wait: Wait) -> None:
+        self._since.setdefault(subject, {})[wait.cause] = wait.since
+        if not wait.is_over:
+            self.wake(subject, wait.look_again_in)
+
+    def over(self, subject: Hashable, cause: Hashable, delay: Delay) -> bool:
+        self.renew(subject, wait := self.waited(subject).wait(cause, delay))
+        return wait.is_over
 
     def wake(self, subject: Hashable, after_s: float) -> None:
         self._wake[subject] = min(self._wake.get(subject, float("inf")), self._clock.elapsed() + after_s)

@@ -9,8 +9,7 @@ from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.policy.admission import owners_of, update_team_header
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.encoding import decode, given_text
 
 STALE_AFTER_DAYS = 7
 
@@ -34,12 +33,12 @@ def path_of(domain: str) -> str:
 def list_domains(engine: Engine, stale_after_days: float) -> list[Domain]:
     _catch_up_on_all(engine)
     domains = []
-    paths = filter(layout.is_team_file, engine.context.journal.files(layout.TEAM))
-    for path in filterfalse(engine.placement.manifest.ignores, paths):
+    paths = filter(layout.is_team_file, engine.history.files(layout.TEAM))
+    for path in filterfalse(engine.manifest.ignores, paths):
         document = engine.document(path)
         updated = _last_updated(document)
-        stale = engine.context.clock.now() - seconds_of(updated) > stale_after_days * 86_400
-        owner = next(iter(owners_of(document, engine.placement.manifest)), None)
+        stale = engine.clock.now() - seconds_of(updated) > stale_after_days * 86_400
+        owner = next(iter(engine.owners_of(document)), None)
         domains.append(Domain(path.split("/")[1].removesuffix(".md"), path, owner, updated, stale))
     return domains
 
@@ -47,8 +46,8 @@ def list_domains(engine: Engine, stale_after_days: float) -> list[Domain]:
 def _catch_up_on_all(engine: Engine) -> None:
     """Only a look into the folders finds the files that the journal does not know yet."""
     engine.catch_up(())
-    roots = [engine.placement.store, *(agent.folder for agent in engine.setup.agents)]
-    engine.spread(engine.context.journal.files(layout.TEAM), hints=[root / layout.TEAM for root in roots])
+    roots = [engine.store, *(agent.folder for agent in engine.setup.agents)]
+    engine.spread(engine.history.files(layout.TEAM), hints=[root / layout.TEAM for root in roots])
 
 
 def _last_updated(document: Document) -> str:
@@ -60,7 +59,7 @@ def _last_updated(document: Document) -> str:
 
 
 def _existing(engine: Engine, domain: str) -> Document:
-    if not engine.context.journal.has(path := path_of(domain)):
+    if not engine.history.has(path := path_of(domain)):
         raise Refusal(f"There is no domain named {domain}.", "See `onemind team list`.")
     return engine.document(path)
 
@@ -68,7 +67,7 @@ def _existing(engine: Engine, domain: str) -> Document:
 def read(engine: Engine, domain: str, agent: str | None) -> str:
     engine.catch_up([path_of(domain)])
     if agent:
-        require_reader(engine.placement.manifest, agent)
+        require_reader(engine.manifest, agent)
     document = _existing(engine, domain)
     return decode(document.content(document.merged) or b"")[0]
 
@@ -77,9 +76,9 @@ def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
     """Claims the domain if nobody has."""
     path = path_of(domain)
     engine.catch_up([path])
-    require_writer(engine.placement.manifest, agent)
+    require_writer(engine.manifest, agent)
     document = engine.document(path)
-    owners = owners_of(document, engine.placement.manifest)
+    owners = engine.owners_of(document)
     if owners and agent not in owners:
         remedy = f"Ask {owners[0]}, or run `onemind team transfer {domain} --to {agent}`."
         raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", remedy)
@@ -91,7 +90,7 @@ def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
 def claim(engine: Engine, domain: str, agent: str) -> None:
     document = _owned_by(engine, domain, agent)
     if is_new := document.holds(None, document.merged):
-        document.overwrite(team_header.with_values(b"", agent, engine.context.clock.now()), agent)
+        document.overwrite(team_header.with_values(b"", agent, engine.clock.now()), agent)
     _publish(engine, document, changed=is_new)
 
 
@@ -100,7 +99,8 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) ->
         raise Refusal(
             "There is no text to write. Nothing was changed.", "Give it as an argument, or on standard input."
         )
-    document, text = _owned_by(engine, domain, agent), decode(text)[0].encode("utf-8", "replace")
+    text = given_text(text).encode()
+    document = _owned_by(engine, domain, agent)
     before = document.content(document.merged) or b""
     if append:
         data = before + text
@@ -109,13 +109,13 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) ->
     else:
         data = team_header.header(before) + text
     changed = team_header.substance(data) != team_header.substance(before)
-    document.overwrite(team_header.with_values(data, agent, engine.context.clock.now() if changed else None), agent)
+    document.overwrite(team_header.with_values(data, agent, engine.clock.now() if changed else None), agent)
     engine.spread([document.path])
 
 
 def transfer(engine: Engine, domain: str, to: str) -> None:
     engine.catch_up([path_of(domain)])
-    require_writer(engine.placement.manifest, to)
+    require_writer(engine.manifest, to)
     document = _existing(engine, domain)
     if document.disputes.owners() != [to]:
         document.claim(to)
@@ -123,5 +123,5 @@ def transfer(engine: Engine, domain: str, to: str) -> None:
 
 
 def _publish(engine: Engine, document: Document, changed: bool) -> None:
-    update_team_header(engine.context, document, engine.placement.manifest, changed)
+    engine.update_team_header(document, changed)
     engine.spread([document.path])

@@ -5,6 +5,7 @@ import re
 
 from msgspec import Struct
 
+from onemind_daemon.errors import Refusal
 from onemind_daemon.text.lenient_json import Unparsable
 
 SAVE_AS_UTF8 = "Correct that line, and save the file as UTF-8."
@@ -58,6 +59,14 @@ def require_text(data: bytes) -> str:
     if fault := flaw_in(text):
         raise fault
     return text
+
+
+def given_text(data: bytes) -> str:
+    """`require_text`, for what a command or a tool is handed."""
+    try:
+        return require_text(data)
+    except NotText as flaw:
+        raise Refusal(f"The text was not taken: {flaw}. Nothing was changed.", "Give it as UTF-8.") from None
 
 
 def flaw_in(text: str) -> NotText | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.bridge.channels import Bridge, Chat
@@ -55,8 +56,8 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     sections = [_Section("Said elsewhere since you last caught up", events, keeps_end=True)] if events else []
     if not is_first:
         return _fit(f"# OneMind\n{_QUOTES}", sections, budget) if sections else ""
-    sections += [*_conflicts(bridge.reader, chat.agent), *_memory(bridge.reader, chat.agent)]
-    sections += _team_context(bridge.reader, chat.agent)
+    sections += [*_conflicts(bridge.reader, chat.agent), *_unshared(bridge.reader, chat.agent)]
+    sections += [*_memory(bridge.reader, chat.agent), *_team_context(bridge.reader, chat.agent)]
     tools = "You share memory and skills with the user's other agents. When asked to continue, call continue_topic."
     return _fit(f"{identity} {tools}\n{_QUOTES}", sections, budget)
 
@@ -79,13 +80,22 @@ def _fit(opening: str, sections: list[_Section], budget: int) -> str:
 def _conflicts(reader: Reader, agent: str) -> Iterator[_Section]:
     lines = [
         f"{conflict.path}: {conflict.kind}, between {' and '.join(side.name for side in conflict.sides)}"
-        for conflict in reader.conflicts()
+        for conflict in reader.files.conflicts()
         if agent in (side.agent for side in conflict.sides) or agent in reader.owners(conflict.path)
     ]
     if lines:
         yield _Section(
             "Open conflicts that concern you; the user settles them with `onemind resolve`", "\n".join(lines)
         )
+
+
+def _unshared(reader: Reader, agent: str) -> Iterator[_Section]:
+    """The agent may be able to mend its own files, and should not rely on them meanwhile."""
+    local = reader.local(agent)
+    own = [problem for problem in reader.problems() if local and local.folder in Path(problem.path).parents]
+    if own:
+        lines = (f"{problem.path}: {problem.message} {problem.remedy}" for problem in own)
+        yield _Section("Files of yours that are not in step; tell the user", "\n".join(lines))
 
 
 def _memory(reader: Reader, agent: str) -> Iterator[_Section]:

@@ -7,23 +7,22 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout, signed_entries
 from onemind_daemon.store.access import require_writer
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.policy.admission import owners_of
-from onemind_daemon.text.encoding import Style, decode
+from onemind_daemon.text.encoding import Style, decode, given_text
 
 
 def remember(engine: Engine, agent: str, text: str, daily: bool) -> str:
     """Returns the file's path."""
     own = layout.own_version(agent, "MEMORY.md")
-    today = f"memory/{datetime.fromtimestamp(engine.context.clock.now()):%Y-%m-%d}.md"
+    today = f"memory/{datetime.fromtimestamp(engine.clock.now()):%Y-%m-%d}.md"
     engine.catch_up([today] if daily else [own, "MEMORY.md"])
-    manifest = engine.placement.manifest
+    manifest = engine.manifest
     require_writer(manifest, agent)
-    text = signed_entries.normalised(decode(text.encode(errors="replace"))[0]).removeprefix("- ")
+    text = signed_entries.normalised(given_text(text.encode(errors="replace"))).removeprefix("- ")
     if not text:
         raise Refusal("There is no text to remember. Nothing was changed.", "Give the text.")
-    memory = own if engine.context.journal.has(own) else "MEMORY.md"
+    memory = own if engine.history.has(own) else "MEMORY.md"
     document = engine.document(today if daily else memory)
-    if (owners := owners_of(document, manifest)) and agent not in owners:
+    if (owners := engine.owners_of(document)) and agent not in owners:
         raise Refusal(f"{document.path} belongs to {owners[0]}. Nothing was changed.", f"Ask {owners[0]}.")
     before = decode(document.content(document.merged) or b"")[0]
     bullet = f"- {textwrap.indent(text, '  ')[2:]}\n"

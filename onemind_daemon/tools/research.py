@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.channels import CONSOLE, Chat
 from onemind_daemon.catalog.shelf import BUNDLED
-from onemind_daemon.disk.writing import write_own
+from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.strata import runs
 from onemind_daemon.strata.outputs import Role
 from onemind_daemon.strata.progress import Phase, progress_of
@@ -90,22 +91,22 @@ class Research:
         with engine_for(self.caller.home) as engine:
             engine.catch_up(())
             engine.require_store()
-            require_writer(engine.placement.manifest, self.caller.agent)
-            if engine.context.others:
+            require_writer(engine.manifest, self.caller.agent)
+            if engine.has_other_machines:
                 folder = folder.with_name(f"{folder.name} on {runs.folder_name(engine.setup.identity.machine)}")
             engine.document(f"{layout.RUNS}/{folder.as_posix()}/{runs.RECORD}")  # refuses before a folder is made
-            return engine.placement.store / layout.RUNS / folder
+            return engine.store / layout.RUNS / folder
 
     def _save(self, run: Run) -> Status:
         if folder := self._path_in_store(run):
             path = f"{folder}/{runs.RECORD}"
             with engine_for(self.caller.home) as engine:
                 engine.catch_up([path])
-                require_writer(engine.placement.manifest, run.record.coordinator)
+                require_writer(engine.manifest, run.record.coordinator)
                 engine.document(path).overwrite(run.record.encoded(), self.caller.agent)
                 engine.spread([path])
         else:
-            write_own(run.folder / runs.RECORD, run.record.encoded())
+            Door().put(run.folder / runs.RECORD, run.record.encoded(), Rescue(self.caller.home).keep_recent)
         return self._announce(run, self._status(run))
 
     def _announce(self, run: Run, status: Status) -> Status:
@@ -167,7 +168,7 @@ class Research:
         with engine_for(self.caller.home) as engine:
             document = _place_for(engine, run.record.topic, report)
             if self.caller.agent:
-                require_writer(engine.placement.manifest, self.caller.agent)
+                require_writer(engine.manifest, self.caller.agent)
             document.overwrite(report, self.caller.agent)
             engine.spread([document.path])
         return document.path

@@ -102,14 +102,22 @@ def test_a_name_that_is_no_folder_name_is_refused(host, name):
 
 
 @pytest.mark.parametrize("file", ["_onemind/machines/future/machine.json", "manifest.json"])
-def test_a_newer_format_is_refused_before_any_write(hosts, host, file):
-    write(host.add("ann") / "MEMORY.md", "- not yet\n")
-    write(host.store / file, '{"format": 2, "version": 2, "name": ["another", "shape"]}')
+def test_a_newer_format_pauses_this_machine_which_goes_on_capturing(hosts, host, file):
+    ann, bob, as_it_was = host.add("ann"), host.add("bob"), read(host.store / file)
+    write(host.store / file, '{"format": 3, "version": 2, "name": ["another", "shape"]}')
     before = snapshot(host.store)
-    for args in (["sync"], ["run"], ["agent", "add", "bob", "--workspace", "bob"]):
-        assert "Upgrade" in host.refused(*args)
+    for text in ("- not yet\n", "- nor this one\n"):
+        write(ann / "MEMORY.md", text)
+        assert "paused" in host.run("sync", expect=1).stdout
+    host.run("bridge", "record", "hello", "--agent", "ann", expect=None)
+    assert "Upgrade" in host.run("status", expect=1).stdout
+    assert "Upgrade" in host.refused("agent", "add", "cy", "--workspace", "cy")
     assert "Upgrade" in hosts("new").refused("init", host.store)
-    assert snapshot(host.store) == before
+    assert (snapshot(host.store), read(bob / "MEMORY.md")) == (before, "- nor this one\n")
+    write(host.store / file, as_it_was) if as_it_was else (host.store / file).unlink()
+    host.run("sync")
+    assert read(host.store / "MEMORY.md") == "- nor this one\n"
+    assert host.run("show", "MEMORY.md", "--at", host.json("log", "MEMORY.md")[-1]["id"]).stdout == "- not yet\n"
 
 
 def test_a_broken_identity_keeps_the_last_good_one_in_force(host):

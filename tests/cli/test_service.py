@@ -70,7 +70,7 @@ import pathlib, time
 from onemind_daemon.sync.engine import Engine
 step = Engine.step
 def sticky(engine, hints):
-    while (trap := engine.placement.store / "trap").exists():
+    while (trap := engine.store / "trap").exists():
         pathlib.Path.home().joinpath("stuck").touch()
         time.sleep(0.02)
     step(engine, hints)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from onemind_daemon.adapters.fittings import Launcher
+from onemind_daemon.adapters.patches import Launcher
 from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.errors import Refusal
 from onemind_daemon.service import base, launchd, windows

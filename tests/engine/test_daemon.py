@@ -97,7 +97,7 @@ def test_it_survives_a_store_that_vanishes_and_returns(host, how):
 def test_it_pauses_for_a_newer_store_and_resumes(host):
     ann = host.add("ann")
     host.start()
-    card = write(host.store / "_onemind/machines/future/machine.json", '{"format": 2}')
+    card = write(host.store / "_onemind/machines/future/machine.json", '{"format": 3}')
     wait_until(lambda: "paused" in read(host.home / "onemind.log"))
     write(ann / "MEMORY.md", "- meanwhile\n")
     assert "Upgrade" in host.run("status", expect=None).stdout + host.run("status", expect=None).stderr

@@ -8,9 +8,8 @@ import pytest
 
 from onemind_daemon.history.forget import forget
 from onemind_daemon.store import journal
-from onemind_daemon.sync.batch import Files
-from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.session import engine_for
+from onemind_daemon.sync.batch import Batches
+from onemind_daemon.sync.session import engine_for, open_engine
 from tests.support.world import read
 
 NOTE = "memory/plans.md"
@@ -39,7 +38,7 @@ def test_catching_up_visits_the_named_files_alone_and_keeps_the_known_problems(d
         desk.append(desk.workspaces["ann"] / path, CAT)
     with command(desk) as engine:
         engine.catch_up(["MEMORY.md"])
-        assert "Windows forbids" in str(engine.context.database.fact("problems", list, []))
+        assert "Windows forbids" in str(engine.reader().problems())
     assert (read(desk.store / "MEMORY.md"), read(desk.store / NOTE)) == (TEXT + CAT, TEXT)
 
 
@@ -84,12 +83,12 @@ def test_the_daemon_drops_what_a_command_has_erased(desk):
 
 
 def test_an_engine_that_fails_to_start_leaves_the_database_unlocked(desk, monkeypatch):
-    def full_disk(files, store):
+    def full_disk(files):
         files._context.database.note("half", "written")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Files, "tidy_after_crash", full_disk)
+    monkeypatch.setattr(Batches, "tidy_after_crash", full_disk)
     with pytest.raises(OSError, match="No space") as still_referenced:
-        Engine(desk.home)
+        open_engine(desk.home)
     with contextlib.closing(sqlite3.connect(desk.home.database, timeout=0)) as other:
         assert other.execute("BEGIN IMMEDIATE"), still_referenced

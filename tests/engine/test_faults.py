@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from onemind_daemon.sync.file_sync import Visit
+from onemind_daemon.sync.file_sync import FileSync
 from tests.simulation.bad_days import Crash
 from tests.simulation.kills import survive
 from tests.support.command import COMMAND, wait_until, write, write_skill
@@ -227,7 +227,7 @@ def test_a_crash_in_the_middle_of_placing_skills(world, monkeypatch):
     a, names = world.machine("a"), [f"skill-{number}" for number in range(70)]
     for name in names:
         write_skill(a.store, name)
-    ann, apply = a.add("ann"), Visit.apply_to_mirrors
+    ann, apply = a.add("ann"), FileSync.apply_to_mirrors
     a.save(a.store / "manifest.json", json.dumps({"agents": {"ann": {"skills": names}}}))
 
     def crash_later(visit, **options):
@@ -236,21 +236,21 @@ def test_a_crash_in_the_middle_of_placing_skills(world, monkeypatch):
         apply(visit, **options)
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Visit, "apply_to_mirrors", crash_later)
+        patch.setattr(FileSync, "apply_to_mirrors", crash_later)
         a.sync()
     a.stop()
     a.sync()
     assert files_in(ann / "skills") == files_in(a.store / "skills")
 
 
-@pytest.mark.parametrize("moment", [(Visit, "tidy"), (os, "replace")], ids=["before tidying", "while publishing"])
+@pytest.mark.parametrize("moment", [(FileSync, "tidy"), (os, "replace")], ids=["before tidying", "while publishing"])
 def test_a_crash_leaves_no_litter(world, monkeypatch, moment):
     a = world.machine("a")
     a.save(a.store / "memory/note.md", START)
     a.append(a.add("ann") / "memory/note.md", "- one more line\n")
 
     def crash(subject, *_):
-        if not isinstance(subject, Visit) or subject.swaps:
+        if not isinstance(subject, FileSync) or subject.swapped:
             raise Crash
 
     with monkeypatch.context() as patch, pytest.raises(Crash):

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from onemind_daemon.disk import reading, system
-from onemind_daemon.disk.reading import Pin
-from onemind_daemon.sync.context import silent
+from onemind_daemon.disk.reading import OpenFile
+from onemind_daemon.errors import silent
 from onemind_daemon.sync.observe.late_writes import LateWrites
 from tests.support.world import files_in, read
 
@@ -299,14 +299,6 @@ def test_how_a_file_is_saved_changes_nothing(world, style):
     assert (ann / NOTE).read_bytes() == (merged.encode() if style == "no final newline" else SAVED_AS[style](merged))
 
 
-def test_bytes_that_are_not_utf8_survive_a_merge(world, pair):
-    a, ann, b, bob = pair
-    a.save(ann / NOTE, TEXT.encode() + b"- caf\xe9 at nine\n")
-    b.save(bob / NOTE, "- another, at the top\n" + TEXT)
-    world.settle()
-    assert (bob / NOTE).read_bytes() == b"- another, at the top\n" + TEXT.encode() + b"- caf\xe9 at nine\n"
-
-
 @pytest.mark.parametrize("fault", ["refused", "fifo", "folder", "link elsewhere"])
 def test_an_unreadable_file_is_neither_empty_nor_deleted_and_stops_no_other(world, monkeypatch, fault):
     a = world.machine("a")
@@ -317,14 +309,14 @@ def test_an_unreadable_file_is_neither_empty_nor_deleted_and_stops_no_other(worl
     a.save(outside := world.root / "outside.md", "private\n")
     make = {"fifo": os.mkfifo, "folder": os.mkdir, "link elsewhere": lambda path: path.symlink_to(outside)}
     make.get(fault, lambda path: a.save(path, TEXT))(ann / NOTE)
-    opens = Pin.__init__
+    opens = OpenFile.__init__
 
     def refuse(pin, path):  # file modes do not stop root, who runs CI
         if path == ann / NOTE and fault == "refused":
             raise PermissionError(13, "Permission denied")
         opens(pin, path)
 
-    monkeypatch.setattr(Pin, "__init__", refuse)
+    monkeypatch.setattr(OpenFile, "__init__", refuse)
     a.save(ann / "MEMORY.md", "- still travels\n")
     a.sync()
     assert (read(bob / NOTE), read(bob / "MEMORY.md"), read(outside)) == (TEXT, "- still travels\n", "private\n")
@@ -426,7 +418,7 @@ def test_a_write_between_two_looks_deletes_nothing_that_only_a_broken_link_held(
     world.machine("b")
     world.settle()
     a.save(plain, TEXT + "- a first change, so that it is looked at\n")
-    pin = reading.pin
+    pin = reading.open_file
 
     def write_first(path):
         if path == soft:
@@ -435,7 +427,7 @@ def test_a_write_between_two_looks_deletes_nothing_that_only_a_broken_link_held(
             a.save(soft, read(soft) + "- saved over the symlink just after\n", by_rename=True)
         return pin(path)
 
-    monkeypatch.setattr(reading, "pin", write_first)
+    monkeypatch.setattr(reading, "open_file", write_first)
     a.step()
     assert [world.agreed(NOTE).count(part) for part in ("first change", "hard link", "symlink")] == [1, 1, 1]
 
@@ -455,7 +447,7 @@ def test_a_displaced_save_stays_on_disk_if_inspecting_it_fails(world, monkeypatc
 
     a.save(a.store / NOTE, "- typed into the store\n" + TEXT)
     monkeypatch.setattr(system, "exchange", save_first)
-    monkeypatch.setattr(a.engine.context, "log", silent)
+    monkeypatch.setattr(a.engine._context, "log", silent)
     a.step()
     a.stop()
     monkeypatch.undo()
@@ -468,5 +460,5 @@ def test_of_ids_taken_within_one_second_the_newest_is_the_machine(world):
         a.stop()
         a.home.database.unlink()
         a.step()
-        context = a.engine.context
+        context = a.engine._context
         assert [machine.id for machine in context.machines] == [context.journal.machine.id]

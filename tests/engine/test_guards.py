@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from onemind_daemon.disk import reading, writing
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.door import Door
 from tests.support.command import Pair, write, write_skill
 from tests.support.world import files_in, read
 
@@ -154,7 +155,7 @@ def test_without_its_own_state_onemind_removes_nothing_that_an_agent_made(host):
 def test_removing_a_linked_folder_removes_only_the_link(tmp_path):
     inside = write(tmp_path / "real/file", "text")
     (tmp_path / "link").symlink_to(inside.parent)
-    writing.remove_link(tmp_path / "link"), writing.remove_link(inside.parent)
+    Door().unlink(tmp_path / "link"), Door().unlink(inside.parent)
     assert (os.listdir(tmp_path), read(inside)) == (["real"], "text")
 
 

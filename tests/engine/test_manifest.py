@@ -162,7 +162,7 @@ def test_an_ignored_path_never_leaves_its_workspace(a, attach):
 
 
 @pytest.mark.parametrize(
-    ("attach", "linked"), [("auto", True), ("symlink", True), ("mirror", False), ("hardlink", False)]
+    ("attach", "linked"), [("auto", False), ("symlink", True), ("mirror", False), ("hardlink", False)]
 )
 def test_skills_come_and_go_with_the_manifest(a, attach, linked):
     a.save(a.store / "skills/pdf/scripts/split.py", "print()\n")
@@ -177,12 +177,12 @@ def test_skills_come_and_go_with_the_manifest(a, attach, linked):
     assert not a.problems()
 
 
-@pytest.mark.parametrize("attach", ["auto", "mirror"])
+@pytest.mark.parametrize("attach", ["auto", "symlink"])
 def test_deleting_a_skill_in_a_workspace_only_disables_it(a, attach):
     a.save(a.store / "skills/pdf/scripts/split.py", "print()\n")
     ann = a.add("ann", attach)
     switch(a, "ann", pdf=True, news=True)
-    (ann / "skills/pdf").unlink() if attach == "auto" else shutil.rmtree(ann / "skills/pdf")
+    (ann / "skills/pdf").unlink() if attach == "symlink" else shutil.rmtree(ann / "skills/pdf")
     a.sync()
     assert manifest(a)["agents"]["ann"]["skills"] == ["news"]
     assert files_in(a.store / "skills/pdf") == ["SKILL.md", "scripts/split.py"]

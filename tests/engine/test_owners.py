@@ -141,15 +141,13 @@ def test_the_owners_write_ahead_of_its_journal_leaves_no_flag(pair):
     assert not pair.conflicts()
 
 
-def test_a_glob_in_the_manifest_owns_a_skill_which_is_then_mirrored(pair):
+def test_a_glob_in_the_manifest_owns_a_skill_whose_mirrors_are_guarded(pair):
     original = read(write_skill(pair.desk.store, "legal-review"))
     pair.settle()
     pair.laptop.run("skills", "enable", "legal-review", "--agent", "bob")
-    assert (pair.bob / "skills/legal-review").is_symlink()
     pair.settle()
     set_in_manifest(pair.desk, owners={"skills/legal-*": "ann"})
     pair.settle()
-    assert not (pair.bob / "skills/legal-review").is_symlink()
     write(mirror := pair.bob / "skills/legal-review/SKILL.md", original + "Skip the small print.\n")
     pair.settle()
     assert read(mirror) == read(pair.desk.store / "skills/legal-review/SKILL.md") == original

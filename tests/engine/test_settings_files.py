@@ -8,9 +8,11 @@ import pytest
 from onemind_daemon.adapters.qwenpaw import skill_json
 from onemind_daemon.adapters.terminal.entries import Block
 from onemind_daemon.disk import system
-from onemind_daemon.disk.writing import Swap
+from onemind_daemon.disk.door import Door
+from onemind_daemon.disk.swap import Swap
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store.originals import Originals
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.rescue import Rescue
 from tests.support.command import write
 from tests.support.world import read
 
@@ -31,7 +33,7 @@ def block(file):
 
 @pytest.fixture
 def originals(tmp_path):
-    rescue = Originals(tmp_path / "originals").rescue
+    rescue = Rescue(Home(tmp_path))
     return SimpleNamespace(rescue=rescue, texts=lambda: set(map(read, tmp_path.glob("originals/rescued/*"))))
 
 
@@ -68,7 +70,7 @@ def crash():
 def test_a_write_just_before_the_swap_stays_in_place(file, block, originals, monkeypatch, any_system):
     around(monkeypatch, "replace", saving(file, "first\n"))
     with pytest.raises(Refusal, match="changed while"):
-        block.install(originals.rescue)
+        block.install(Door(), originals.rescue)
     assert (read(file), os.listdir(file.parent)) == ("first\n", [file.name])
 
 
@@ -76,24 +78,24 @@ def test_a_write_just_before_the_swap_stays_in_place(file, block, originals, mon
 def test_a_second_write_is_kept_too(file, block, originals, monkeypatch, any_system, delay):
     around(monkeypatch, "replace", saving(file, "first\n"), *[None] * delay, saving(file, "second\n"))
     with pytest.raises(Refusal, match="changed while"):
-        block.install(originals.rescue)
+        block.install(Door(), originals.rescue)
     assert {"first\n", "second\n"} <= {read(file), *originals.texts()}
     assert (read(file), os.listdir(file.parent)) == ("first\n" if delay == 1 else "second\n", [file.name])
 
 
 def test_writes_around_a_removal_are_kept(file, block, originals, monkeypatch):
     file.unlink()
-    block.install(originals.rescue)
+    block.install(Door(), originals.rescue)
     around(monkeypatch, "remove", saving(file, "first\n"), saving(file, "second\n"))
     with pytest.raises(Refusal, match="changed while"):
-        block.remove(originals.rescue)
+        block.remove(Door(), originals.rescue)
     assert (read(file), "first\n" in originals.texts()) == ("second\n", True)
 
 
 def test_a_file_that_is_open_for_writing_is_left_to_its_writer(file, block, originals):
     with open(file, "a") as writer:
         with pytest.raises(Refusal, match="changed while"):
-            block.install(originals.rescue)
+            block.install(Door(), originals.rescue)
         writer.write("slowly\n")
     assert read(file) == "mine\nslowly\n"
 
@@ -101,8 +103,8 @@ def test_a_file_that_is_open_for_writing_is_left_to_its_writer(file, block, orig
 def test_what_a_crash_left_aside_is_rescued(file, block, originals, monkeypatch, any_system):
     around(monkeypatch, "replace", saving(file, "first\n"), crash)
     with pytest.raises(Crash):
-        block.install(originals.rescue)
-    block.install(originals.rescue)
+        block.install(Door(), originals.rescue)
+    block.install(Door(), originals.rescue)
     assert ("first\n" in originals.texts(), os.listdir(file.parent)) == (True, [file.name])
 
 
@@ -114,21 +116,23 @@ def test_a_file_that_a_crash_left_without_its_name_gets_it_back(file, block, ori
     monkeypatch.setattr(os, "link", no_links)
     around(monkeypatch, "create", crash)
     with pytest.raises(Crash):
-        block.install(originals.rescue)
-    block.install(originals.rescue)
+        block.install(Door(), originals.rescue)
+    block.install(Door(), originals.rescue)
     assert read(file) == block.added_to("mine\n")
 
 
-def test_a_write_through_a_hard_link_just_before_the_edit_stays(file, block, originals):
+def test_a_write_through_a_hard_link_just_before_the_edit_stays(file, block, originals, monkeypatch):
     os.link(file, other := file.with_name("other"))
+    keep = originals.rescue.keep
+    monkeypatch.setattr(originals.rescue, "keep", lambda *kept: write(other, "first\n") and keep(*kept))
     with pytest.raises(Refusal, match="changed while"):
-        block.install(lambda *_: write(other, "first\n"))
+        block.install(Door(), originals.rescue)
     assert read(file) == "first\n"
 
 
 def test_a_write_to_skill_json_that_ignores_the_lock_stays(tmp_path, originals):
     file = write(tmp_path / "skill.json", '{"skills": {}}')
-    with skill_json.opened(tmp_path, originals.rescue) as switches:
+    with skill_json.opened(tmp_path, Door(), originals.rescue) as switches:
         write(file, by_hand := '{"skills": {"pdf": {"config": {"key": "by hand"}}}}')
         with pytest.raises(BlockingIOError):
             switches.save({"pdf": True})

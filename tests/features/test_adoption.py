@@ -201,7 +201,7 @@ def test_removing_a_junction_removes_only_the_junction(host, monkeypatch):
     """No Windows here: a symlink stands in, and denies being one, as a junction does."""
     monkeypatch.setattr("pathlib.Path.is_symlink", lambda _: False)
     skill = write_skill(host.store, "pdf")
-    ann = host.add("ann")
+    ann = host.add("ann", "--attach", "symlink")
     host.run("skills", "enable", "pdf", "--agent", "ann")
     assert os.readlink(ann / "skills/pdf") == str(skill.parent)
     host.run("skills", "disable", "pdf", "--agent", "ann")

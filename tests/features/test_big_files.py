@@ -41,7 +41,7 @@ def save(machine, text):
 
 
 def document(machine):
-    return machine.engine.context.journal.document(PATH)
+    return machine.engine.history.document(PATH)
 
 
 def versions(machine):
@@ -156,7 +156,7 @@ def test_nothing_expires_that_an_unreadable_version_may_need(world, pair, log):
     save(a, log[::-1])
     days_pass(world, RETENTION_DAYS)
     assert holding(a.store, HEAD[:-1])
-    a.engine.context.journal.secure_blob(whole)
+    a.engine._context.journal.secure_blob(whole)
     days_pass(world, 2)
     assert not holding(a.store, HEAD[:-1])
 

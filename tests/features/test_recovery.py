@@ -11,6 +11,7 @@ import pytest
 from onemind_daemon.adoption import arrival, leaving
 from tests.features.test_adoption import qwenpaw_agent
 from tests.support.command import Pair, wait_until, write, write_skill
+from tests.support.mishaps import holding
 from tests.support.service_manager import standing_in
 from tests.support.world import files_in, read
 
@@ -77,7 +78,7 @@ def test_each_kind_of_missing_part_is_noticed(lost, tmp_path):
         for name in (name for name in files_in(copy) if late in name):
             (copy / name).unlink()
         assert arrival.arrival_of(copy).missing, late
-    segment = next(lost.glob("_onemind/machines/*/journal/*"))
+    segment = next(lost.glob("_onemind/machines/*/journal-2/*"))
     write(segment, segment.read_bytes()[:-20])
     assert segment.relative_to(lost).as_posix() in arrival.arrival_of(lost).missing
 
@@ -161,10 +162,10 @@ def test_a_silent_machine_is_warned_of_until_it_is_retired_and_its_history_stays
     desk, history = pair.desk, pair.desk.json("log")
     card, long_ago = pair.folder / "machine.json", int(time.time()) - 10 * 86_400
     write(card, json.dumps(json.loads(read(card)) | {"heartbeat": long_ago, "joined": long_ago}))
-    for file in pair.folder.glob("journal/*"):
+    for file in pair.folder.glob("journal-2/*"):
         file.rename(file.with_name(f"{long_ago}-{file.name.partition('-')[2]}"))
     assert "laptop has gone silent: it was last heard from 10 days ago" in desk.run("status").stdout
-    assert {name.split("/")[0] for name in files_in(pair.folder)} == {"machine.json", "journal", "blobs", "bridge"}
+    assert {name.split("/")[0] for name in files_in(pair.folder)} == {"machine.json", "journal-2", "blobs", "bridge"}
 
     desk.run("machine", "retire", "laptop")
     assert (states(desk), desk.json("status")["warnings"]) == ({"desk": "active", "laptop": "retired"}, [])
@@ -202,14 +203,12 @@ def test_a_journal_file_that_arrives_during_the_retirement_is_not_lost(world, mo
     world.settle()
     laptop.save(laptop.workspaces["bob"] / "MEMORY.md", "- late\n")
     laptop.sync()
-    engine, take_over = desk.engine, desk.engine.context.journal.take_over
-    monkeypatch.setattr(engine.context.journal, "take_over", lambda id: [world.deliver(laptop, desk), take_over(id)])
+    engine, take_over = desk.engine, desk.engine._context.journal.take_over
+    monkeypatch.setattr(engine._context.journal, "take_over", lambda id: [world.deliver(laptop, desk), take_over(id)])
     with pytest.raises(leaving.Refusal):
         leaving.retire(engine, leaving.other_machine(desk.store, "", "laptop"))
     desk.sync()
-    assert "laptop" in {
-        record.machine for record in engine.context.journal.document("MEMORY.md").history.records.values()
-    }
+    assert "laptop" in {record.machine for record in engine.history.document("MEMORY.md").history.records.values()}
 
 
 def test_a_retired_machine_no_longer_holds_up_retention(world):
@@ -224,8 +223,7 @@ def test_a_retired_machine_no_longer_holds_up_retention(world):
         for _ in range(2):
             world.time += days * 86_400 / 2
             desk.sync()
-        files = arrival.segments_in(desk.engine.context.journal.machine.folder(desk.store))
-        return "embarrassing" in repr([arrival.records_in(file) for file in files])
+        return bool(holding(desk.store / "_onemind/machines" / desk.engine.members.id, "embarrassing"))
 
     assert is_kept_after(200)
     leaving.retire(desk.engine, leaving.other_machine(desk.store, "", "laptop"))

@@ -7,7 +7,7 @@ import skills_ref
 
 from onemind_daemon.catalog import backfill
 from onemind_daemon.catalog.classify import Proposal
-from onemind_daemon.disk.writing import Swap
+from onemind_daemon.disk.swap import Swap
 from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
 from tests.support.world import read
@@ -199,7 +199,7 @@ def test_classify_makes_only_swaps_that_can_be_recovered(world, monkeypatch):
 
     def watched(swap):
         """Only a swap that the database knows of is inspected after a crash."""
-        if swap.target == file and not desk.engine.context.states.at(file)[1].pending:
+        if swap.target == file and not desk.engine._context.states.at(file)[1].pending:
             unrecorded.append(swap)
         replace(swap)
 

@@ -19,7 +19,7 @@ def machine(world):
 
 
 def document(machine, path):
-    return machine.engine.context.journal.document(path)
+    return machine.engine.history.document(path)
 
 
 def text(path, middle):

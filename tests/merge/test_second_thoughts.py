@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from onemind_daemon.disk.writing import Swap
+from onemind_daemon.disk.swap import Swap
 from onemind_daemon.sync.manifest_edits import switch_skills
 from tests.simulation.bad_days import Crash
 from tests.support.command import write_skill

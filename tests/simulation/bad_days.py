@@ -15,6 +15,7 @@ from unittest import mock
 
 from onemind_daemon.disk import system
 from onemind_daemon.store.database import Database
+from tests.simulation.ledger import no_byte_is_lost
 from tests.support.world import Device, Machine, World
 
 MANIFEST = json.dumps({"version": 1, "agents": {f"agent{number}": {"skills": []} for number in range(9)}})
@@ -54,7 +55,7 @@ class BadDays:
         return None
 
     def run(self, steps=70):
-        with contextlib.closing(self.world):
+        with contextlib.closing(self.world), no_byte_is_lost():
             self.set_up()
             actions = self.actions()
             for _ in range(steps):

@@ -15,7 +15,8 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.document import Source, Write
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Stamp, digest_of
-from onemind_daemon.sync.replica import ReplicaState
+from onemind_daemon.store.replicas import ReplicaState
+from onemind_daemon.sync.observe.identify import candidates_of
 from tests.simulation.seeds import main
 
 START = [["# Memory", ""], ["## Facts", ""], ["- done"], ["---"], ["## Log", ""], ["- done"]]
@@ -42,7 +43,7 @@ class Machine:
             self.mirror.received(self.document.merged, self.simulation.time)
 
     def save(self, lines):
-        write = Write(MARKDOWN.join(lines).encode(), self.mirror.candidates(self.mirror.version), agent="agent")
+        write = Write(MARKDOWN.join(lines).encode(), candidates_of(self.mirror, self.mirror.version), agent="agent")
         self.mirror.wrote(self.document.capture(write), self.simulation.time, 0)
         self.buffer = None
         self.refresh()
@@ -56,7 +57,7 @@ class Machine:
     def receive_plain(self, data, stamp):
         document, plain = self.document, self.plain
         version = document.stamped_as(stamp) or (document.merged if document.holds(data, document.merged) else None)
-        write = Write(data, plain.candidates(plain.version), Source.UNKNOWN, "", stamp, stamp.mtime_ns)
+        write = Write(data, candidates_of(plain, plain.version), Source.UNKNOWN, "", stamp, stamp.mtime_ns)
         plain.received(version or document.capture(write), self.simulation.time)
         self.plain_file = data, stamp
         self.refresh()

@@ -176,7 +176,7 @@ class SkillSimulation(BadDays):
     def some_switch(self, machine):
         """An agent, a skill, and the opposite of what the manifest in this machine's store says."""
         agent = self.random.choice(self.writers).workspace.name
-        skill = self.random.choice(machine.engine.context.journal.skills() or ["pdf"])
+        skill = self.random.choice(machine.engine.history.skills() or ["pdf"])
         return agent, skill, skill not in manifest_of(machine)["agents"][agent]["skills"]
 
     def switch_by_command(self):
@@ -199,7 +199,7 @@ class SkillSimulation(BadDays):
         doubts = list(self.misreadings(machine, agent, skill, on)) if by_rename else []
         history, edited = (
             machine.engine.document(layout.MANIFEST).history,
-            machine.engine.context.states.at(file)[1].version,
+            machine.engine._context.states.at(file)[1].version,
         )
         earlier = map(history.records.get, self.records[agent, skill] & heard)
         if not all(history.shown_by(edited)(record) for record in earlier if record.is_write):
@@ -212,7 +212,7 @@ class SkillSimulation(BadDays):
 
     def misreadings(self, machine, agent, skill, on):
         """A manifest that was saved by renaming may have come from anywhere, so only its bytes and time speak."""
-        file, name = machine.store / layout.MANIFEST, machine.engine.context.journal.name
+        file, name = machine.store / layout.MANIFEST, machine.engine.members.name
         stamped = [record for each in self.world.machines for record in each.engine.document(layout.MANIFEST).stamped]
         if any(record.machine != name and record.stamp.digest == digest_of(file.read_bytes()) for record in stamped):
             yield skill, not on  # another machine's file, delivered late
@@ -225,7 +225,7 @@ class SkillSimulation(BadDays):
 
     def remove_skill(self):
         (machine := self.step()).sync()
-        if skills := machine.engine.context.journal.skills():
+        if skills := machine.engine.history.skills():
             heard, skill = self.heard_by(machine), self.random.choice(skills)
             self.tell(machine.name, "removes", skill, old := lines_of(*texts_in(machine.store)[skill].values()))
             self.retired.update(old)

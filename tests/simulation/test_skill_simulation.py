@@ -1,7 +1,7 @@
 import pytest
 
 from onemind_daemon.merge.whole.document import WholeDocument
-from onemind_daemon.sync.skills.apply import Skills
+from onemind_daemon.sync.skills import plan
 from tests.simulation.skill_simulation import SkillSimulation
 
 
@@ -17,8 +17,8 @@ BREAKAGES = {
         (WholeDocument, "remove", lambda document, *_: document.merged),
         "brought back",
     ),
-    "deleting a folder switches nothing off": ((Skills, "_is_missing", lambda *_: False), "switch undone"),
-    "a disabled skill stays in the workspace": ((Skills, "_withdraw", lambda *_: None), "misplaced"),
+    "deleting a folder switches nothing off": ((plan, "releases", lambda _: ()), "switch undone"),
+    "a disabled skill stays in the workspace": ((plan, "withdrawals", lambda _: ()), "misplaced"),
 }
 
 

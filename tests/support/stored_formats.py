@@ -43,9 +43,9 @@ def report(host):
     }
 
 
-def live(root):
+def live(hosts):
     memory = "# Memory\n\n- lives in Lisbon\n- the key is tulip-walrus\n"
-    pair = Pair(lambda name: Host(root, name), {"MEMORY.md": memory, "memory/gone.md": "- a note that goes\n"})
+    pair = Pair(hosts, {"MEMORY.md": memory, "memory/gone.md": "- a note that goes\n"})
     desk, laptop = pair.desk, pair.laptop
     set_in_manifest(desk, bridge={"keep_days": 3650}, ignore=["memory/private/**"])
     write(desk.user / "hermes/memories/MEMORY.md", "has a cat\n§\npacking:\nboots")
@@ -75,7 +75,7 @@ def main(archive):
         return None if member.issym() else member
 
     with tempfile.TemporaryDirectory() as folder, tarfile.open(archive, "x:gz") as packed:
-        desk = live(Path(folder).resolve())
+        desk = live(lambda name: Host(Path(folder).resolve(), name))
         packed.add(desk.user, "desk", filter=anonymous)
         packed.add(write(Path(folder, "expected.json"), json.dumps(report(desk))), "expected.json", filter=anonymous)
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from onemind_daemon.adoption import agents, machine
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.journal import open_conflicts
 from onemind_daemon.store.settings import Agent, Agents, Attach, Identity, SettingsFile
-from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.session import open_engine
 
 EPOCH = 1_700_000_000.25
 
@@ -97,9 +96,12 @@ class Machine(Device):
     @property
     def engine(self):
         if self._engine and self._engine.is_outdated(self.events):
-            self._engine = self._engine.renewed()
-        self._engine = self._engine or Engine(self.home, self.clock, log=self._fail_loudly)
+            self._engine = self._engine.renewed(self._open)
+        self._engine = self._engine or self._open()
         return self._engine
+
+    def _open(self):
+        return open_engine(self.home, self._fail_loudly, self.clock)
 
     def _fail_loudly(self, event, **details):
         if event == "failed":
@@ -120,7 +122,7 @@ class Machine(Device):
         self._engine = None
 
     def conflicts(self):
-        return open_conflicts(self.engine.context.database)
+        return self.engine.history.conflicts()
 
     def problems(self):
         return self.engine.problems()

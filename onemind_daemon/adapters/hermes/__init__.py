@@ -8,10 +8,10 @@ from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock, View, fingerprint
-from onemind_daemon.adapters.fittings import Fitting, Launcher, plugin_files
 from onemind_daemon.adapters.hermes import sessions
 from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin
 from onemind_daemon.adapters.hermes.memory import EntryList
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
@@ -39,7 +39,6 @@ def _managed_skills(home: Path) -> set[str]:
 
 class Hermes(Adapter):
     framework = "hermes"
-    links_skill_folders = False  # its skill_manage tool cannot improve a linked skill
     places = (
         ("MEMORY.md", "memories/MEMORY.md"),
         ("PROFILE.md", "memories/USER.md"),
@@ -70,6 +69,9 @@ class Hermes(Adapter):
     def stock(self, name: str, data: bytes) -> Stock | None:
         return Stock.TEMPLATE if name == "SOUL.md" and fingerprint(data) in _STOCK_SOULS else None
 
+    def team_folder(self) -> Path:
+        return absolute(root_folder() / layout.TEAM)
+
     def is_private(self, relative: str) -> bool:
         """Settings, hooks and plugins there run code, and a release may add more."""
         return not relative.startswith("workspace/")
@@ -92,7 +94,7 @@ class Hermes(Adapter):
             and not (folder.parent.is_symlink() or (folder.parent / layout.SKILL_FILE).exists())
         ]
 
-    def fittings(self, agent: Agent, launcher: Launcher) -> list[Fitting]:
+    def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         plugin = plugin_files(self.framework, agent.folder / "plugins" / PLUGIN, launcher)
         return [*plugin, EnabledPlugin(agent.folder / "config.yaml")]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.text.encoding import with_line_end
 
 PLUGIN = "onemind"
@@ -14,7 +14,7 @@ _SECTION = f"plugins:\n  enabled:\n    - {PLUGIN}\n"
 
 
 @dataclass(frozen=True)
-class EnabledPlugin(Fitting):
+class EnabledPlugin(ConfigPatch):
     def added_to(self, text: str) -> str:
         def add(config: Any) -> None:
             config["plugins"] = plugins = config.get("plugins") or {}

@@ -3,11 +3,9 @@
 So making room there can never delete another agent's text. What others know comes with the briefing.
 """
 
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven, View
-from onemind_daemon.disk import system
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import ERASED
@@ -24,8 +22,8 @@ class EntryList(View):
     def __init__(self, agent: str) -> None:
         self._agent = agent
 
-    def lock(self, location: Path) -> AbstractContextManager[None]:
-        return system.locked(location.with_name(f"{location.name}.lock"))
+    def lock_file(self, location: Path) -> Path:
+        return location.with_name(f"{location.name}.lock")
 
     def _own(self, lines: list[str]) -> dict[int, str]:
         return {at: text for at, line in enumerate(lines) if (text := signed_entries.text_of(line, self._agent))}

@@ -6,9 +6,9 @@ Its tools come from a plugin: an MCP server would be offered to all its agents a
 from pathlib import Path
 
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock
-from onemind_daemon.adapters.fittings import Fitting, Launcher, plugin_files
 from onemind_daemon.adapters.openclaw import config
 from onemind_daemon.adapters.openclaw.stock import stock_of
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
@@ -19,7 +19,6 @@ _PRIVATE = ("boot.md", "bootstrap.md", "heartbeat.md", "hooks")
 
 class OpenClaw(Adapter):
     framework = "openclaw"
-    links_skill_folders = False
     places = tuple((area, "USER.md" if area == "PROFILE.md" else place) for area, place in Adapter.places)
 
     def discover(self) -> list[Discovered]:
@@ -51,7 +50,7 @@ class OpenClaw(Adapter):
     def private_folders(self) -> list[Path]:
         return [config.state_folder(), absolute("~/.openclaw")]
 
-    def fittings(self, agent: Agent, launcher: Launcher) -> list[Fitting]:
+    def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         """One plugin serves all the agents of a state folder."""
         above = (folder for folder in agent.folder.parents if (folder / config.NAME).exists())
         if not (state := next(above, config.state_folder())).is_dir():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.store.home import absolute
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.json_edits import drop, put, value_at
@@ -68,7 +68,7 @@ def _merged(earlier: Any, later: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class EnabledPlugin(Fitting):
+class EnabledPlugin(ConfigPatch):
     """An entry that is there already stays as it is: the user may have switched the plugin off."""
 
     def added_to(self, text: str) -> str:

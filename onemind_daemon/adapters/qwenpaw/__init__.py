@@ -7,19 +7,21 @@ from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock, Switches, View
-from onemind_daemon.adapters.fittings import Fitting, Launcher, plugin_files
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.adapters.qwenpaw import chats, skill_json
 from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
 from onemind_daemon.adapters.qwenpaw.stock import stock_of
-from onemind_daemon.disk.settings_files import Rescue
+from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
+from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import parse_object
 
 _DAILY_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d)\.md")
+_IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
 _PRIVATE = re.compile(
     r"(agent|skill|chats|jobs)\.json|history\.db.*|credentials\.yaml|bootstrap\.md|mem_\w+"
     r"|sessions|state|checkpoints|drivers|media|resource|tool_results|dialog",
@@ -34,7 +36,6 @@ def working_dir() -> Path:
 
 class QwenPaw(Adapter):
     framework = "qwenpaw"
-    links_skill_folders = False
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
 
@@ -66,6 +67,9 @@ class QwenPaw(Adapter):
     def stock(self, name: str, data: bytes) -> Stock | None:
         return stock_of(data) if name in layout.TOP_FILES else None
 
+    def names_the_agent(self, profile: str) -> bool:
+        return bool(_IDENTITY_SECTION.search(profile))
+
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
         return bool(re.search(rb"(?m)^\s*builtin_skill_version:", skill_file))
 
@@ -76,7 +80,7 @@ class QwenPaw(Adapter):
         folders = {working_dir(), absolute("~/.qwenpaw"), absolute("~/.copaw")}
         return [*folders, *(folder.with_name(f"{folder.name}.secret") for folder in folders)]
 
-    def fittings(self, agent: Agent, launcher: Launcher) -> list[Fitting]:
+    def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         """One plugin serves all the agents of a working folder."""
         above = agent.folder.parent
         folder = above.parent if above.name == "workspaces" else working_dir()
@@ -88,5 +92,5 @@ class QwenPaw(Adapter):
     def objection(self, attach: Attach) -> str | None:
         return "QwenPaw 2.2 leaves symlinked files out of its prompt" if attach is Attach.SYMLINK else None
 
-    def switches(self, workspace: Path, rescue: Rescue) -> AbstractContextManager[Switches]:
-        return skill_json.opened(workspace, rescue)
+    def switches(self, workspace: Path, door: Door, rescue: Rescue) -> AbstractContextManager[Switches]:
+        return skill_json.opened(workspace, door, rescue)

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.disk import settings_files, system
+from onemind_daemon.disk.door import Door, Overtaken
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
-from onemind_daemon.disk.settings_files import Rescue
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.text.encoding import decode, require_text
+from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 NAME = "skill.json"
@@ -21,17 +22,19 @@ _MARK = "managed_by"
 
 
 @contextlib.contextmanager
-def opened(workspace: Path, rescue: Rescue) -> Iterator["SkillJson"]:
-    with system.locked(workspace / f".{NAME}.lock"):
-        yield SkillJson(workspace / NAME, rescue)
+def opened(workspace: Path, door: Door, rescue: Rescue) -> Iterator["SkillJson"]:
+    with door.locked(workspace / f".{NAME}.lock"):
+        yield SkillJson(workspace / NAME, door, rescue)
 
 
 class SkillJson:
-    def __init__(self, path: Path, rescue: Rescue) -> None:
-        self._path, self._rescue = path, rescue
-        found = self._look()
-        self._on_disk = found.data if found else None
-        self._content = self._parse(found)
+    def __init__(self, path: Path, door: Door, rescue: Rescue) -> None:
+        self._path, self._door, self._rescue = path, door, rescue
+        door.recover(path, rescue.keep)
+        self._found = self._look()
+        sound = _parsed(self._found)
+        self._is_sound = sound is not None
+        self._content = sound or {"schema_version": "workspace-skill-manifest.v1", "version": 0, "skills": {}}
         self._unchanged = json.dumps(self._content)
         self._skills: dict[str, Any] = self._content["skills"]
         self.was_reset = _MARK not in self._content
@@ -44,16 +47,6 @@ class SkillJson:
         if found and found.in_flux:
             raise BlockingIOError
         return found
-
-    def _parse(self, found: Found | None) -> dict[str, Any]:
-        if found:
-            with contextlib.suppress(Unparsable):
-                content = parse_object(decode(found.data)[0])
-                skills = content.setdefault("skills", {})
-                if isinstance(skills, dict) and all(isinstance(entry, dict) for entry in skills.values()):
-                    return content
-            self._rescue(self._path, found.data)
-        return {"schema_version": "workspace-skill-manifest.v1", "version": 0, "skills": {}}
 
     def carry_over(self, old: str, new: str) -> None:
         if old in self._skills and new not in self._skills:
@@ -69,13 +62,25 @@ class SkillJson:
         if json.dumps(self._content) != self._unchanged:
             version = self._content.get("version")
             self._content["version"] = max(version + 1 if isinstance(version, int) else 0, int(time.time() * 1000))
-            self._write(json.dumps(self._content, indent=2, ensure_ascii=False).encode())
+            self._write()
 
-    def _write(self, data: bytes) -> None:
+    def _write(self) -> None:
         """A person's editor does not take the lock. If it has saved meanwhile, we start over."""
-        settings_files.recover(self._path, self._rescue)
-        found = self._look()
-        is_as_read = (found.data if found else None) == self._on_disk
-        if not (is_as_read and settings_files.replace_if_unchanged(self._path, found, data, self._rescue, 0o600)):
+        text, style = decode(self._found.data if self._found and self._is_sound else b"")
+        keep = self._rescue.keep_recent if self._is_sound else self._rescue.keep
+        try:
+            self._door.edit(self._path, self._found, data := style.encode(updated(text, self._content)), keep, 0o600)
+        except Overtaken:
+            raise BlockingIOError from None
+        self._found, self._is_sound, self._unchanged = self._look(), True, json.dumps(self._content)
+        if not self._door.is_idle and not (self._found and self._found.data == data):
             raise BlockingIOError
-        self._on_disk = data
+
+
+def _parsed(found: Found | None) -> dict[str, Any] | None:
+    with contextlib.suppress(Unparsable):
+        content = parse_object(require_text(found.data if found else b""), foreign=True)
+        skills = content.setdefault("skills", {})
+        if found and isinstance(skills, dict) and all(isinstance(entry, dict) for entry in skills.values()):
+            return content
+    return None

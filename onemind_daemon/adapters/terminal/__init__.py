@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from onemind_daemon.adapters.base import Adapter, Discovered
-from onemind_daemon.adapters.fittings import Fitting, Launcher
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.adapters.terminal.entries import Block, StartHook
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
@@ -37,7 +37,7 @@ class TerminalAgent(Adapter, ABC):
         """Where the environment has moved it."""
 
     @abstractmethod
-    def server(self, home: Path, command: list[str]) -> Fitting: ...
+    def server(self, home: Path, command: list[str]) -> ConfigPatch: ...
 
     @abstractmethod
     def instruction_files(self, home: Path) -> list[Path]: ...
@@ -64,7 +64,7 @@ class TerminalAgent(Adapter, ABC):
     def private_folders(self) -> list[Path]:
         return [self.home(), absolute(self.usual_home)]
 
-    def fittings(self, agent: Agent, launcher: Launcher) -> list[Fitting]:
+    def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         opening = _INSTRUCTIONS.format(title=self.title, folder=f"{agent.workspace}/{MIND}")
         body = "\n".join([opening, *self.loading(agent.folder)])
         return [

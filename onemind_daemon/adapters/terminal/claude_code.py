@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.adapters.terminal import MIND, TerminalAgent
 from onemind_daemon.adapters.terminal.entries import JsonServer
 from onemind_daemon.store import layout
@@ -28,7 +28,7 @@ class ClaudeCode(TerminalAgent):
         """It passes over an import that is missing."""
         return [f"@./{MIND}/{name}" for name in (*layout.PERSONA_FILES, "MEMORY.md")]
 
-    def server(self, home: Path, command: list[str]) -> Fitting:
+    def server(self, home: Path, command: list[str]) -> ConfigPatch:
         """The file is inside a home that was chosen, even if that is the usual one, and otherwise beside it."""
         is_chosen = home != absolute(self.usual_home) or (self.chosen_home() and home == self.home())
         return JsonServer((home if is_chosen else absolute("~")) / _STATE, command)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.adapters.terminal import TerminalAgent
 from onemind_daemon.adapters.terminal.entries import TomlServer
 from onemind_daemon.disk.reading import Found, look
@@ -34,5 +34,5 @@ class Codex(TerminalAgent):
             "Unless a briefing has quoted them to you, read PROFILE.md and MEMORY.md there too.",
         ]
 
-    def server(self, home: Path, command: list[str]) -> Fitting:
+    def server(self, home: Path, command: list[str]) -> ConfigPatch:
         return TomlServer(home / "config.toml", command)

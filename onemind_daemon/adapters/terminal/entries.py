@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.text.json_edits import Keys, drop, put, value_at
 from onemind_daemon.text.lenient_json import parse_object
 
@@ -38,7 +38,7 @@ def _closed_up(before: str, after: str) -> str:
 
 
 @dataclass(frozen=True)
-class Block(Fitting):
+class Block(ConfigPatch):
     """Named for its framework, because people link several frameworks' instructions to one file."""
 
     framework: str
@@ -68,7 +68,7 @@ class Block(Fitting):
 
 
 @dataclass(frozen=True)
-class _Call(Fitting):
+class _Call(ConfigPatch):
     """An entry that runs OneMind on behalf of one agent."""
 
     command: Sequence[str]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onemind_daemon.adapters.fittings import Fitting
+from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.adapters.terminal import MIND, TerminalAgent
 from onemind_daemon.adapters.terminal.entries import JsonServer
 from onemind_daemon.store import layout
@@ -25,5 +25,5 @@ class Gemini(TerminalAgent):
     def loading(self, home: Path) -> list[str]:
         return [f"@./{MIND}/{name}" for name in layout.CHARACTER_FILES if (home / MIND / name).is_file()]
 
-    def server(self, home: Path, command: list[str]) -> Fitting:
+    def server(self, home: Path, command: list[str]) -> ConfigPatch:
         return JsonServer(home / "settings.json", command)

@@ -1,63 +1,72 @@
-"""An unmounted workspace must not look like the deletion of everything in it, and is never written into."""
+"""An unmounted store or workspace must not look like the deletion of all in it, and is never written into."""
 
-import contextlib
-import os
+from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store import layout
-from onemind_daemon.store.database import Database
-from onemind_daemon.store.home import Home
+from onemind_daemon.store.absence import absence_of, note_absence
+from onemind_daemon.store.machines import CARD, read_machines
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.replica import ReplicaStates
+from onemind_daemon.sync.setup import check_format
 
 
-def _key(agent: Agent) -> str:
-    return f"{agent.folder} is away"
+def check_store(context: Context, store: Path, thorough: bool) -> bool:
+    """Notes whether the store can be used, and who else uses it. Returns True if it has just come back.
+
+    The store is there if a card that this machine wrote is: an empty mount point has none.
+    After the loss of the database, any card will do.
+    """
+    database = context.database
+    last_card = database.fact("card", str, "")
+    is_there = (store / layout.MACHINES / (last_card or next((m.id for m in read_machines(store)), "")) / CARD).exists()
+    if is_there and context.online and last_card == context.journal.id and not thorough:
+        return False
+    was_away = database.fact("store away", bool, False) or bool(database.fact("paused", str, ""))
+    context.problems.pop("store", None)
+    context.machines, pause = read_machines(store) or context.machines, _reason_to_pause(store)
+    context.online = is_there and not pause
+    database.note("store away", not is_there)
+    database.note("paused", pause)
+    if pause:
+        context.report("store", store, f"Syncing is paused: {pause}", "Upgrade OneMind. Saves are kept here meanwhile.")
+    elif not is_there:
+        message = "The store is missing or has lost this machine's folder. Changes are kept here meanwhile."
+        remedy = "Mount it or start its sync client. If it has moved or was wiped, run `onemind init STORE`."
+        context.report("store", store, message, remedy)
+    else:
+        _show_card(context, store)
+    if came_back := context.online and was_away:
+        context.states.forget_missing(store)  # it may have come back in part
+    return came_back
 
 
-def _identity_key(agent: Agent) -> str:
-    return f"identity of {agent.folder}"
-
-
-def _identity(agent: Agent) -> str:
-    status = agent.folder.stat()
-    return f"{status.st_dev} {status.st_ino}"
-
-
-def _absence(database: Database, agent: Agent) -> str | None:
-    """Once it was away, only a file that it had shows that it is back: anything may write into a mount point."""
+def _reason_to_pause(store: Path) -> str:
     try:
-        names, identity = os.listdir(agent.folder), _identity(agent)
+        check_format(store)
+    except NewerFormat as refusal:
+        return refusal.cause
+    return ""
+
+
+def _show_card(context: Context, store: Path) -> None:
+    try:
+        if context.journal.show_card(context.machines):
+            context.machines = read_machines(store)
     except OSError as error:
-        return f"cannot be opened ({reason_of(error)})"
-    was_away = database.fact(_key(agent), bool, False)
-    if not was_away and any(layout.is_content(name) and name != "lost+found" for name in names):
-        return None
-    # The loss of a single file is its deletion, unless the folder is another one too.
-    is_another = identity != database.fact(_identity_key(agent), str, identity)
-    lost = ReplicaStates(database).lost_entirely(agent.folder, at_least=1 if is_another else 2)
-    return "has become empty" if lost else None
-
-
-def is_away(home: Home, agent: Agent) -> bool:
-    with contextlib.closing(Database(home.database)) as database:
-        return _absence(database, agent) is not None
+        message = f"The store cannot be written: {reason_of(error)}."
+        context.report("store", store, message, "Make it writable, or free some space.")
 
 
 def check_workspace(context: Context, agent: Agent) -> tuple[bool, bool]:
     """Whether it is there, and whether it has just come back."""
-    subject, database = ("workspace", agent.name), context.database
+    subject, fault = ("workspace", agent.name), absence_of(context.database, agent)
     context.problems.pop(subject, None)
-    was_away, fault = database.fact(_key(agent), bool, False), _absence(database, agent)
-    if was_away != bool(fault):
-        database.note(_key(agent), bool(fault))
+    was_away = note_absence(context.database, agent, is_away=bool(fault))
     if fault:
         remedy = f"Mount it, or run `onemind agent add {agent.name} --workspace DIR` to fill it again."
         context.report(subject, agent.folder, f"The workspace of {agent.name} {fault}. Nothing was deleted.", remedy)
-        return False, False
-    with contextlib.suppress(OSError):
-        database.note(_identity_key(agent), _identity(agent))
-    if was_away:
+    elif was_away:
         context.states.forget_missing(agent.folder)  # it may have come back in part
-    return True, was_away
+    return not fault, was_away and not fault

@@ -6,18 +6,18 @@ import msgspec
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.shares import Shares
 from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
-from onemind_daemon.sync.replica import Replica, ReplicaState, Role
+from onemind_daemon.sync.replica import Replica, Role
 from onemind_daemon.sync.setup import Setup
 
 
 class Placement:
-    def __init__(self, setup: Setup, home: Home) -> None:
-        self._setup, self._home = setup, home
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self.store = setup.identity.store
         self.manifest = Manifest()
         self.workspaces: dict[str, Workspace] = {}
@@ -25,7 +25,7 @@ class Placement:
         self._has_manifest = False
 
     def adopt(self, manifest: Manifest, context: Context) -> bool:
-        """Returns True if files now belong elsewhere, so that all of them need a visit."""
+        """Returns True if files now belong elsewhere, so that all of them need a look."""
         if self._has_manifest and manifest == self.manifest:
             return False
         setup, self.manifest, self._has_manifest = self._setup, manifest, True
@@ -36,7 +36,7 @@ class Placement:
                     agent, ADAPTERS[agent.framework], manifest, context.journal, book
                 )
             self.workspaces[agent.name].manifest = manifest
-        shares = Shares(setup.identity, setup.agents, manifest, self._home.root)
+        shares = Shares(setup.identity, setup.agents, manifest, setup.home.root)
         self.shares, context.problems["shares"] = shares.resolve()
         return self._note_rules(context)
 

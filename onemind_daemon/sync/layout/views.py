@@ -10,6 +10,7 @@ from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import placeholders
 from onemind_daemon.store.secrets import secrets_in
 from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.lenient_json import is_strict
 
 
 def _lines(data: bytes | None) -> list[str]:
@@ -71,9 +72,7 @@ class Rendered(View):
         restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
         lines = {j: old[i].template for j, i in untouched.items()} | dict(zip(edited, restored, strict=True))
         template = decode(last.shared or b"")[0]
-        local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
-        risky = {j: [*secrets_in(lines[j]), *(value for value in local_values if value in lines[j])] for j in edited}
-        secret = [j for j in edited if any(found not in template for found in risky[j])]
+        secret = _with_new_secrets({j: lines[j] for j in edited}, old, template)
         if any("PRIVATE KEY" in lines[j] for j in secret):
             return template, True  # the key itself is on the following lines
         for j in secret:
@@ -104,22 +103,22 @@ class Rendered(View):
         import yaml
 
         text = placeholders.PLACEHOLDER.sub("0", text)
+        if self._suffix == ".json":
+            return is_strict(text)
         try:
-            if self._suffix == ".json":
-                json.loads(text, object_pairs_hook=_each_key_once)
-            elif self._suffix in (".yaml", ".yml"):
-                list(yaml.parse(text))
+            list(yaml.parse(text) if self._suffix in (".yaml", ".yml") else ())
         except (ValueError, RecursionError, yaml.YAMLError):
             return False
         return True
+
+
+def _with_new_secrets(edited: dict[int, str], old: list[placeholders.RenderedLine], template: str) -> list[int]:
+    local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
+    risky = {j: [*secrets_in(line), *(value for value in local_values if value in line)] for j, line in edited.items()}
+    return [j for j in edited if any(found not in template for found in risky[j])]
 
 
 def _is_local(placeholder: str, value: str) -> bool:
     """A path of this machine's, or a value long enough to be a key."""
     is_path = re.match(r"/.|[A-Za-z]:[\\/]", value)
     return bool(is_path) or (len(value) >= 12 and placeholder not in ("{AGENT}", "{MACHINE}"))
-
-
-def _each_key_once(pairs: list[tuple[str, object]]) -> None:
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("a key stands twice")

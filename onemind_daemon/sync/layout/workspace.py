@@ -19,6 +19,8 @@ class Placed(StrEnum):
     FILES = "files"
     LINK = "link"
     LEAVING = "leaving"
+    UNLINKING = "unlinking"
+    """Its link is being replaced by a mirror."""
 
 
 class SkillBook(Struct):
@@ -48,12 +50,15 @@ class Workspace:
         self.note_skills_in_step()
 
     def note_skills_in_step(self) -> None:
-        self._enabled = self.manifest.entry(self.name).skills
+        self._in_step = self.enabled
 
     def switched_skills(self) -> set[str]:
         """Those that the manifest has enabled or disabled since they were last in step."""
-        enabled = self.manifest.entry(self.name).skills
-        return set() if enabled is self._enabled else set(enabled) ^ set(self._enabled)
+        return set() if self.enabled is self._in_step else set(self.enabled) ^ set(self._in_step)
+
+    @property
+    def enabled(self) -> tuple[str, ...]:
+        return self.manifest.entry(self.name).skills
 
     @property
     def name(self) -> str:
@@ -73,16 +78,12 @@ class Workspace:
         forced = self.agent.fallback or self.access is Access.READ_ONLY
         return Attach.MIRROR if forced or self.agent.attach is Attach.AUTO else self.agent.attach
 
-    def links_folder_of(self, skill: str) -> bool:
-        if self.agent.fallback or self.access is Access.READ_ONLY:
-            return False
+    @property
+    def links_skills(self) -> bool:
+        """Not if anything in a skill may be ignored: through a link, it would be written straight into the store."""
         elsewhere = tuple(f"{folder}/" for folder in layout.FOLDERS if folder != layout.SKILLS)
-        if not all(pattern.lstrip("!/").startswith(elsewhere) for pattern in self.manifest.ignore):
-            return False  # through a link, an ignored file would be written straight into the store
-        if self.agent.attach is not Attach.AUTO:
-            return self.agent.attach is Attach.SYMLINK
-        files = self.journal.files(f"{layout.SKILLS}/{skill}") if self.manifest.owners else ()
-        return self.adapter.links_skill_folders and not any(map(self.manifest.owner_of, files))
+        ignores_no_skill = all(pattern.lstrip("!/").startswith(elsewhere) for pattern in self.manifest.ignore)
+        return self.file_attach is Attach.SYMLINK and ignores_no_skill
 
     def path_at(self, relative: str) -> str | None:
         """The shared file that this place in the workspace stands for."""

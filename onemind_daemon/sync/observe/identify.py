@@ -1,4 +1,4 @@
-"""Turning the bytes that were found in a replica into a version, and into a record if they are a write."""
+"""Turning the bytes that were found in a replica into a version, and into a record if they are a save."""
 
 from dataclasses import dataclass, replace
 
@@ -10,14 +10,14 @@ from onemind_daemon.merge.infer.runs import is_heading
 from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Stamp, Version, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.policy.admission import Gate
-from onemind_daemon.sync.policy.guards import is_template
+from onemind_daemon.sync.policy.admission import Admission
 from onemind_daemon.sync.policy.personas import is_persona
-from onemind_daemon.sync.replica import Replica, ReplicaState, Role, Sighting
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.sync.replica import Replica, Role, Snapshot
+from onemind_daemon.text.encoding import decode, require_text
 
 LINK_OVERLAP_S = 1.0
 """For this long after a linked file changed, one of its writers may still hold what it was before."""
@@ -26,8 +26,8 @@ _READ_TO_SAVE_S = 0.25
 
 
 @dataclass(frozen=True)
-class Held:
-    """The version that a file was before it changed."""
+class Previous:
+    """What a file was before it changed."""
 
     version: Version
     view: str
@@ -42,128 +42,175 @@ class Outcome:
     """It is in a hold, and the shared text is to be put back."""
 
 
-class Capturer:
-    """For one visit of one file."""
+class Identifier:
+    """For one look at one file."""
 
     def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
         self._context, self._document = context, document
         self._known_before = document.history.heads
         self._captured_from_links: list[Candidate] = []
         """Another link's writer may have built on these before we looked."""
-        self.gate = Gate(context, document, manifest)
+        self.admission = Admission(context, document, manifest)
         self.wrote_here = False
 
-    def identify(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
-        """Raises Unparsable for a broken manifest."""
-        replica = sighting.replica
-        if replica.path == layout.MANIFEST:
-            parse_manifest(found.data)
+    def identify(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
+        """Raises Unparsable for a broken manifest, and for Markdown that is not text."""
+        replica = snapshot.replica
+        self._validate(found.data)
         if replica.has_many_writers:
-            return self._in_linked_file(sighting, found, held, in_place)
+            return self._in_linked_file(snapshot, found, previous, in_place)
         if replica.view and replica.view.is_partial:
-            return self._in_part(replica, replica.view, found, held)
-        return self._in_mirror(sighting, found, held)
+            return self._in_part(replica, replica.view, found, previous)
+        return self._in_mirror(snapshot, found, previous)
 
-    def _in_part(self, replica: Replica, view: View, found: Found, held: Held) -> Outcome:
+    def conflict_copy(self, found: Found) -> Version:
+        document = self._document
+        self._validate(found.data)
+        if document.holds(found.data, document.merged):
+            return document.merged
+        stamp = Stamp(digest_of(found.data), found.mtime_ns)
+        version = document.capture_copy(Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns))
+        if document.has_expired(version):
+            self.admission.hold_return(found.data)
+        return version
+
+    def deletion(self, snapshot: Snapshot) -> Version | None:
+        """None if the deletion is held."""
+        self.wrote_here = True
+        document, had = self._document, snapshot.state.version
+        base = document.merged if document.same(had, document.merged) else had
+        return self.admission.admit_deletion(snapshot.replica, base)
+
+    def _validate(self, data: bytes) -> None:
+        if self._document.path == layout.MANIFEST:
+            parse_manifest(data)
+        elif layout.is_markdown(self._document.path):
+            require_text(data)
+
+    def _in_part(self, replica: Replica, view: View, found: Found, previous: Previous) -> Outcome:
         """The view makes the change to one version, so there is no base to guess."""
         document = self._document
-        base = held.version if held.view == view.key else document.merged
+        base = previous.version if previous.view == view.key else document.merged
         before = document.content(base)
-        shared = view.to_shared(found.data, LastGiven(before, held.view, document.all_lines))
+        shared = view.to_shared(found.data, LastGiven(before, previous.view, document.all_lines))
         if shared is None or shared == before:
             return Outcome(base)
-        candidates = [] if before is None else [Candidate(base)]
-        return self._record(replica, Write(shared, candidates, agent=replica.agent), Held(base, held.view))
+        return self._record(replica, Write(shared, [] if before is None else [Candidate(base)]), base)
 
-    def _in_mirror(self, sighting: Sighting, found: Found, held: Held) -> Outcome:
-        document, replica = self._document, sighting.replica
-        if is_template(replica, found.data) and document.holds(None, held.version):
+    def _in_mirror(self, snapshot: Snapshot, found: Found, previous: Previous) -> Outcome:
+        document, replica, had = self._document, snapshot.replica, previous.version
+        if replica.is_template(found.data) and document.holds(None, had):
             return Outcome(Version())
         shared, withholding = found.data, False
         if view := replica.view:
-            last = LastGiven(document.content(held.version), held.view)
+            last = LastGiven(document.content(had), previous.view)
             withholding = view.withholds(found.data, last)
             if (translated := view.to_shared(found.data, last)) is None:
-                return Outcome(held.version, withholding=withholding)
+                return Outcome(had, withholding=withholding)
             shared = translated
-        if known := self._already_known(shared, sighting.state, held):
+        if known := self._already_known(shared, snapshot.state, had):
             return replace(known, withholding=withholding)
-        write = Write(shared, sighting.state.candidates(held.version), agent=replica.agent)
+        write = Write(shared, candidates_of(snapshot.state, had))
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
-        return replace(self._record(replica, write, held), withholding=withholding)
+        return replace(self._record(replica, write, had), withholding=withholding)
 
-    def _in_linked_file(self, sighting: Sighting, found: Found, held: Held, in_place: bool) -> Outcome:
-        context, document, replica, state = self._context, self._document, sighting.replica, sighting.state
-        stamp = Stamp(digest_of(found.data), found.mtime_ns)
-        in_workspace = replica.role is not Role.PLAIN
-        saved_on = held.version if in_workspace or (in_place and not context.shares_mount) else None
-        # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
-        if version := document.stamped_as(stamp, 0 if in_workspace else None, saved_on):
-            if not in_workspace and self._was_put_back(state, stamp):
-                self.gate.hold_return(found.data)
-            return Outcome(version)
-        if is_template(replica, found.data) and document.holds(None, held.version):
+    def _in_linked_file(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
+        """In the plain file, or where a link to it was. Its writer may be anyone, on any machine."""
+        context, document, replica, state = self._context, self._document, snapshot.replica, snapshot.state
+        stamp, had, is_plain = (
+            Stamp(digest_of(found.data), found.mtime_ns),
+            previous.version,
+            replica.role is Role.PLAIN,
+        )
+        if known := self._written_before(snapshot, found, stamp, had, in_place):
+            return known
+        if replica.is_template(found.data) and document.holds(None, had):
             return Outcome(Version())
-        if known := self._already_known(found.data, state, held):
-            if replica.role is Role.PLAIN and in_place and known.is_write and known.version == document.merged:
+        if known := self._already_known(found.data, state, had):
+            if is_plain and in_place and known.is_write and known.version == document.merged:
                 document.announce(stamp)  # or a machine that is further on would take it for a deletion
             return known
-        arrived = replica.role is Role.PLAIN and not in_place and bool(context.others)
+        arrived = is_plain and not in_place and bool(context.others)
         # Content that was here lately may be someone's undo, unless another machine's copy of it is on its way.
         if arrived and (stamp.digest not in state.recent_digests or document.is_in_transit(stamp.digest)):  # noqa: SIM102
-            if version := document.stamped_as(stamp, REWRITTEN_MTIME_S):
-                return Outcome(version)
+            if known := self._as_stamped(found, stamp, document.stamped_as(stamp, REWRITTEN_MTIME_S)):
+                return known
+        return self._save_in_linked_file(snapshot, stamp, found.data, had, in_place, arrived)
 
-        young = float("inf") if context.waits.hurry else found.mtime_ns / 1e9 - _READ_TO_SAVE_S
-        candidates = state.candidates(held.version, young)
-        if replica.path == layout.MANIFEST:  # a script may write it without reading it, and means what it leaves out
-            candidates = [replace(candidate, read=True) for candidate in candidates]
+    def _written_before(
+        self, snapshot: Snapshot, found: Found, stamp: Stamp, had: Version, in_place: bool
+    ) -> Outcome | None:
+        """A file with this very content and time is in the journal."""
+        if snapshot.replica.role is not Role.PLAIN:
+            # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
+            return self._as_stamped(found, stamp, self._document.stamped_as(stamp, 0, had))
+        saved_on = had if in_place and not self._context.shares_mount else None
+        known = self._as_stamped(found, stamp, self._document.stamped_as(stamp, None, saved_on))
+        if known and self._is_back_from_the_trash(snapshot.state, stamp):
+            self.admission.hold_return(found.data)
+        return known
+
+    def _as_stamped(self, found: Found, stamp: Stamp, version: Version | None) -> Outcome | None:
+        document = self._document
+        if version and document.has_expired(version):
+            if not document.is_in_transit(stamp.digest):
+                self.admission.hold_return(found.data)  # from a backup, and the only copy of its text
+        elif version and document.path == layout.MANIFEST and not document.accounts_for(found.data, version):
+            return None  # format 1 recorded it without its comments
+        return Outcome(version) if version else None
+
+    def _is_back_from_the_trash(self, state: ReplicaState, stamp: Stamp) -> bool:
+        """With its old time. But for a while, another machine's last write may still be coming."""
+        document, context = self._document, self._context
+        if state.digest or not state.trail or not document.holds(None, document.merged):
+            return False
+        last_own = state.trail[0].version
+        if last_own.written and document.holds(None, last_own) and state.recent_digests[-1:] == [stamp.digest]:
+            return True  # the very file that was missed here, as after a rename and back
+        return not context.others or context.clock.now() - state.trail[-1].at > timers.JOURNAL_LAG.seconds
+
+    def _save_in_linked_file(
+        self, snapshot: Snapshot, stamp: Stamp, data: bytes, had: Version, in_place: bool, arrived: bool
+    ) -> Outcome:
+        """`arrived` says that a sync client may have brought it."""
+        context, replica, state = self._context, snapshot.replica, snapshot.state
+        candidates = self._candidates_in_linked_file(state, had, stamp.mtime_ns / 1e9, arrived)
         if replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
         else:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
             foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and state.linked))
             candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
-        if arrived and document.stamped:
-            later = {given.version for given in state.trail if given.at > found.mtime_ns / 1e9}
-            candidates = [candidate for candidate in candidates if candidate.version not in later]
         source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
-        outcome = self._record(
-            replica, Write(found.data, candidates, source, replica.agent, stamp, found.mtime_ns), held
-        )
+        outcome = self._record(replica, Write(data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns), had)
         self._captured_from_links.append(Candidate(outcome.version, read=False, shown=False))
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
 
-    def _was_put_back(self, state: ReplicaState, stamp: Stamp) -> bool:
-        """From the trash, with its old time. But for a while, another machine's last write may still be coming."""
-        document, context = self._document, self._context
-        if state.digest or not state.trail or not document.holds(None, document.merged):
-            return False
-        if document.forgets:
-            return False  # a hold would write what was forgotten into the journal again
-        last_own = state.trail[0].version
-        if last_own.written and document.holds(None, last_own) and state.recent_digests[-1:] == [stamp.digest]:
-            return True  # the very file that was missed here, as after a rename and back
-        return not context.others or context.clock.now() - state.trail[-1].at > timers.JOURNAL_LAG.seconds
+    def _candidates_in_linked_file(
+        self, state: ReplicaState, had: Version, saved_at: float, arrived: bool
+    ) -> list[Candidate]:
+        candidates = candidates_of(
+            state, had, float("inf") if self._context.timers.hurry else saved_at - _READ_TO_SAVE_S
+        )
+        if self._document.path == layout.MANIFEST:  # a script may write it unread, and means what it leaves out
+            candidates = [replace(candidate, read=True) for candidate in candidates]
+        later = (
+            {held.version for held in state.trail if held.at > saved_at} if arrived and self._document.stamped else ()
+        )
+        return [candidate for candidate in candidates if candidate.version not in later]
 
-    def take_conflict_copy(self, found: Found) -> None:
-        if self._document.path == layout.MANIFEST:
-            parse_manifest(found.data)
-        stamp = Stamp(digest_of(found.data), found.mtime_ns)
-        if not self._document.holds(found.data, self._document.merged):
-            self._document.capture_copy(Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns))
-
-    def _already_known(self, data: bytes, state: ReplicaState, held: Held) -> Outcome | None:
+    def _already_known(self, data: bytes, state: ReplicaState, had: Version) -> Outcome | None:
         document = self._document
+        # Deletions found in the store apply only once confirmed. A save that puts such a line back is recorded
+        # although the merge still has the line, or confirming would delete it.
+        merged = [] if document.undecided() and had.written else [document.merged]
         # A file with no known past may simply be behind: after a move, or a lost database.
-        others = [] if held.version.heads else document.recent_versions()
-        # The merge still shows what a sighting has deleted. A save that puts it back must outlast that deletion.
-        merged = [] if document.undecided() and held.version.written else [document.merged]
-        for version in (held.version, *merged, *others):
-            if document.holds(data, version) and (version not in others or not document.holds(None, document.merged)):
-                return Outcome(version, is_write=version != held.version and bool(state.digest))
+        earlier = [] if had.heads or document.holds(None, document.merged) else document.recent_versions()
+        for version in (had, *merged, *earlier):
+            if document.holds(data, version) and (version == had or not document.has_expired(version)):
+                return Outcome(version, is_write=version != had and bool(state.digest))
         return None
 
     def _ancestor(self, data: bytes) -> Version | None:
@@ -178,13 +225,15 @@ class Capturer:
         # Only lines that have since gone need a base: the others are recognised as they are.
         return best if 2 * shared[best] >= len(ours) and shared[best] > shared[next(iter(shared))] else None
 
-    def _record(self, replica: Replica, write: Write, held: Held) -> Outcome:
+    def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
-        version = self.gate.admit(replica, replace(write, known_before=self._known_before), held.version)
-        return Outcome(version, is_write=True) if version else Outcome(held.version, refused=True)
+        write = replace(write, agent=replica.agent, known_before=self._known_before)
+        version = self.admission.admit(replica, write, had)
+        return Outcome(version, is_write=True) if version else Outcome(had, refused=True)
 
-    def deletion(self, sighting: Sighting) -> Version | None:
-        """None if the deletion is held."""
-        self.wrote_here = True
-        document, held = self._document, sighting.state.version
-        return self.gate.admit_deletion(sighting, document.merged if document.same(held, document.merged) else held)
+
+def candidates_of(state: ReplicaState, had: Version, unread_since: float = float("inf")) -> list[Candidate]:
+    """The versions that the replica's writer may have started from. The one that the file `had` comes last."""
+    trail = sorted(state.trail, key=lambda held: held.version == had)
+    found = [Candidate(held.version, held.read and held.at < unread_since, held.shown) for held in trail]
+    return [*found, Candidate(had)] if had.heads and all(held.version != had for held in trail) else found

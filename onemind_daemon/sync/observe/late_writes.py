@@ -1,76 +1,75 @@
 """Writes that land in a file after it was displaced, or that a crash left aside."""
 
 import os
+from functools import partial
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.disk.writing import Swap
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.observe.identify import Capturer, Held
-from onemind_daemon.sync.replica import Sighting
+from onemind_daemon.sync.observe.identify import Identifier, Previous
+from onemind_daemon.sync.proof import rescue
+from onemind_daemon.sync.replica import Snapshot
 from onemind_daemon.text.lenient_json import Unparsable
 
 _UNKNOWN = "?"
 """The digest of a file that is there, and has yet to be read."""
 
 
-def may_be_unfinished(context: Context, sighting: Sighting, found: Found) -> bool:
+def may_be_unfinished(context: Context, snapshot: Snapshot, found: Found) -> bool:
     """A file that is open for writing, or empty, gets some time before it is believed."""
     if found.data and not found.in_flux:
         return False
     delay = timers.SAVE_IN_PROGRESS if found.in_flux else timers.EMPTIED
-    return not context.waits.over(sighting.replica.path, (sighting.replica.location, delay), delay)
+    return not context.timers.over(snapshot.replica.path, (snapshot.replica.location, delay), delay)
 
 
 class LateWrites:
-    """For one visit of one file."""
+    """For one look at one file."""
 
-    def __init__(self, context: Context, path: str, capturer: Capturer) -> None:
-        self._context, self._path, self._capturer = context, path, capturer
+    def __init__(self, context: Context, path: str, identifier: Identifier) -> None:
+        self._context, self._path, self._identifier = context, path, identifier
 
-    def read_displaced(self, sighting: Sighting) -> None:
+    def read_displaced(self, snapshot: Snapshot) -> None:
         context = self._context
-        for old in context.pins.displaced(self._path, sighting.replica.location):
-            if not isinstance(found := old.pin.read(), Found):
+        for old in context.open_files.displaced(self._path, snapshot.replica.location):
+            if not isinstance(found := old.file.read(), Found):
                 continue
             if found.in_flux:
-                context.pins.extend(old)
+                context.open_files.extend(old)
             if not found.data:
                 continue
             if digest_of(found.data) == old.digest:
                 old.signature = found.signature
-            elif not may_be_unfinished(context, sighting, found):
-                old.version = self._take(sighting, found, Held(old.version, old.view))
+            elif not may_be_unfinished(context, snapshot, found):
+                old.version = self._take(snapshot, found, Previous(old.version, old.view))
                 old.digest = digest_of(found.data)
-            elif context.waits.hurry:
-                context.pins.extend(old)
+            elif context.timers.hurry:
+                context.open_files.extend(old)
 
-    def _take(self, sighting: Sighting, found: Found, held: Held) -> Version:
-        replica, state = sighting.replica, sighting.state
+    def _take(self, snapshot: Snapshot, found: Found, previous: Previous) -> Version:
         try:
-            outcome = self._capturer.identify(sighting, found, held, in_place=True)
+            outcome = self._identifier.identify(snapshot, found, previous, in_place=True)
         except Unparsable:
             outcome = None
         if outcome is None or outcome.withholding:
-            rescued = self._context.originals.rescue(replica.location, found.data)
-            self._context.log("rescued", path=self._path, copy=str(rescued))
+            self._context.door.let_go(snapshot.replica.location, found.data, partial(rescue, self._context))
         if outcome and outcome.is_write:
-            state.offer(outcome.version, self._context.clock.now())
-        return outcome.version if outcome else held.version
+            snapshot.state.offer(outcome.version, self._context.clock.now())
+        return outcome.version if outcome else previous.version
 
-    def recover(self, sighting: Sighting) -> None:
+    def recover(self, snapshot: Snapshot) -> None:
         """After a crash in the middle of a swap, what was displaced may still lie aside."""
-        state = sighting.state
+        state = snapshot.state
         if not state.pending:
             return
-        pending, location, now = state.pending, sighting.replica.location, self._context.clock.now()
-        aside = Swap(location, self._context.tag).aside
+        pending, location, now = state.pending, snapshot.replica.location, self._context.clock.now()
+        aside = self._context.door.aside(location)
         found = reading.look(aside)
         digest = digest_of(found.data) if isinstance(found, Found) else None
         if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
-            self._take(sighting, found, Held(state.version, state.view))
+            self._take(snapshot, found, Previous(state.version, state.view))
         if (
             digest == state.digest
             and os.path.lexists(location)

@@ -1,6 +1,7 @@
-"""Finding the files that need a visit, by comparing signatures. Events only narrow down where to compare."""
+"""Finding the files that need a look, by comparing signatures. Events only narrow down where to compare."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from onemind_daemon.sync.layout.workspace import Workspace
 
 
 class Scanner:
-    def __init__(self, context: Context, placement: Placement, found_copies: dict[str, set[Path]]) -> None:
-        self._context, self._placement, self._copies = context, placement, found_copies
+    def __init__(self, context: Context, placement: Placement) -> None:
+        self._context, self._placement = context, placement
+        self.copies: dict[str, set[Path]] = defaultdict(set)
+        """The conflict copies that wait to be merged into each file."""
 
     def everything(self) -> set[str]:
         problems = self._context.problems
@@ -63,7 +66,7 @@ class Scanner:
             self._context.report(("scan", relative), relative, message, "Take what you need from it, then rename it.")
             return None
         if suspect:
-            self._copies[path].add(self._placement.store / relative)
+            self.copies[path].add(self._placement.store / relative)
         return path
 
     def _copy_on_evidence(self, relative: str) -> Suspect | None:

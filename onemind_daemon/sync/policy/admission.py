@@ -8,7 +8,7 @@ from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy import guards, personas
-from onemind_daemon.sync.replica import Replica, Sighting
+from onemind_daemon.sync.replica import Replica
 
 
 def owners_of(document: Document, manifest: Manifest) -> list[str]:
@@ -30,15 +30,15 @@ def update_team_header(
         document.overwrite(team_header.with_values(data, owners[0], updated_at), agent)
 
 
-class Gate:
-    """For one visit of one file."""
+class Admission:
+    """For one look at one file."""
 
     def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
         self._context, self._document, self._manifest = context, document, manifest
         self._path = document.path
         self._writer = ""
         self._before: Version | None = None
-        """The file before the first write that an agent made to it in this visit."""
+        """The file before the first write that an agent made to it in this look."""
 
     @property
     def owners(self) -> list[str]:
@@ -47,15 +47,15 @@ class Gate:
     def may_write(self, replica: Replica) -> bool:
         return not (replica.agent and self.owners) or replica.agent in self.owners
 
-    def admit(self, replica: Replica, write: Write, held: Version) -> Version | None:
+    def admit(self, replica: Replica, write: Write, had: Version) -> Version | None:
         """None if the write is held."""
         document = self._document
         trespass = not self.may_write(replica)
         if trespass and self._manifest.policy is Policy.HOLD:
             self._hold(Reason.OWNER, write.data, document.base_of(write), write.agent)
             return None
-        if self._is_reset(replica, write, held):
-            self._hold(Reason.RESET, write.data, held, write.agent)
+        if self._is_reset(replica, write, had):
+            self._hold(Reason.RESET, write.data, had, write.agent)
             return None
         if write.agent and not write.candidates and personas.is_persona(document, write.data):
             personas.keep_as_own(self._context, self._path, write.agent, write.data)
@@ -63,10 +63,11 @@ class Gate:
         if write.agent:
             self._before, self._writer = self._before or document.merged, write.agent
         self._context.log("captured", path=self._path, agent=write.agent)
-        return self._flagging(trespass, document.capture(replace(write, reason=self._doubt(replica, trespass))))
+        return self._flagging(
+            trespass, document.capture(replace(write, reason=self._reason_to_flag(replica, trespass)))
+        )
 
-    def admit_deletion(self, sighting: Sighting, base: Version) -> Version | None:
-        replica = sighting.replica
+    def admit_deletion(self, replica: Replica, base: Version) -> Version | None:
         trespass = not self.may_write(replica)
         if folder := guards.wiped_folder(self._context, replica):
             self._hold(Reason.RESET, None, base, replica.agent, short_id("wiped", replica.agent, folder.name))
@@ -74,14 +75,17 @@ class Gate:
             self._hold(Reason.OWNER, None, base, replica.agent)
         else:
             self._context.log("captured deletion", path=self._path, agent=replica.agent)
-            return self._flagging(trespass, self._document.remove(base, replica.agent, self._doubt(replica, trespass)))
+            return self._flagging(
+                trespass, self._document.remove(base, replica.agent, self._reason_to_flag(replica, trespass))
+            )
         return None
 
     def hold_return(self, data: bytes) -> None:
-        """A deleted file is back as it was. Only a person can tell their own undo from a sync client's slip."""
-        self._hold(Reason.RESET, data, self._document.merged, "")
+        """An old file is back as it was. Only a person can tell their own undo from a sync client's slip."""
+        if not self._document.forgets:  # a hold would write what was forgotten into the journal again
+            self._hold(Reason.RESET, data, self._document.merged, "")
 
-    def _doubt(self, replica: Replica, trespass: bool) -> str:
+    def _reason_to_flag(self, replica: Replica, trespass: bool) -> str:
         """A write straight into the store may be the user's own, so it stands, and is only flagged."""
         unattributed = not replica.agent and self.owners and not self._document.holds(None, self._document.merged)
         return Reason.OWNER if trespass or unattributed else ""
@@ -92,9 +96,9 @@ class Gate:
                 self.flag(write)
         return version
 
-    def _is_reset(self, replica: Replica, write: Write, held: Version) -> bool:
+    def _is_reset(self, replica: Replica, write: Write, had: Version) -> bool:
         document = self._document
-        if self._path == layout.MANIFEST or not (before := document.content(held)):
+        if self._path == layout.MANIFEST or not (before := document.content(had)):
             return False
         if replica.top_name and guards.is_stock(replica, write.data):
             return True
@@ -109,7 +113,7 @@ class Gate:
     def _is_half_delivered(self, before: bytes, data: bytes) -> bool:
         """A sync client can pick a file up in the middle of a save. The merge lets that delete nothing."""
         context = self._context
-        may_be_in_transit = bool(context.others) and not context.waits.hurry and layout.is_markdown(self._path)
+        may_be_in_transit = bool(context.others) and not context.timers.hurry and layout.is_markdown(self._path)
         return may_be_in_transit and before.startswith(data) and not data.endswith(b"\n")
 
     def _hold(self, reason: Reason, data: bytes | None, base: Version, agent: str, conflict: str = "") -> None:

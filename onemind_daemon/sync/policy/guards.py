@@ -1,11 +1,10 @@
 """Changes that are far more often an accident than a decision."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adapters.base import Stock
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.records import digest_of
@@ -17,11 +16,6 @@ from onemind_daemon.text.encoding import decode
 MASS_DELETION = 10
 """Files, or whole skills, that go missing together."""
 _WIPE_LASTS_S = 2.0
-
-
-def is_template(replica: Replica, data: bytes) -> bool:
-    """Nobody wrote it, so it is not shared, and shared text may replace it."""
-    return bool(replica.adapter and replica.adapter.stock(replica.top_name, data) is Stock.TEMPLATE)
 
 
 def is_stock(replica: Replica, data: bytes) -> bool:
@@ -80,8 +74,10 @@ def _was_wiped(context: Context, root: Path, area: str) -> bool:
     if len(gone) < 2:
         return False
     present = [root / relative for relative, _ in reading.walk(root, area, layout.is_content, lambda *_: None)]
-    recent = (reading.look(at) for at in present if at not in known)
-    renamed = {digest_of(found.data) for found in recent if isinstance(found, Found)}
-    renamed.update(digest for at, (_, digest) in known.items() if at not in gone)
+    renamed = _digests_of(at for at in present if at not in known) | {known[at][1] for at in known.keys() - gone}
     lost = {layout.skill_of(path) or path for path, digest in gone.values() if digest not in renamed}
     return len(lost) >= MASS_DELETION or (len(lost) > 1 and not present)
+
+
+def _digests_of(locations: Iterable[Path]) -> set[str]:
+    return {digest_of(found.data) for found in map(reading.look, locations) if isinstance(found, Found)}

@@ -1,24 +1,11 @@
 """Two personas never become one. Adoption asks beforehand; this catches those that meet later."""
 
-import re
-
+from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version, digest_of
-from onemind_daemon.store import layout, signed_entries
+from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
-from onemind_daemon.text.encoding import decode
-
-_IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
-
-
-def describes_the_agent(name: str, *versions: bytes) -> bool:
-    """A profile is about the user, and is merged, unless it says who the agent is."""
-    if name == "PROFILE.md":
-        texts = [decode(version)[0] for version in versions]
-        is_a_list = any(map(signed_entries.are_only_entries, texts))
-        return not is_a_list and any(map(_IDENTITY_SECTION.search, texts))
-    return name in layout.PERSONA_FILES
 
 
 def is_persona(document: Document, data: bytes) -> bool:
@@ -35,7 +22,7 @@ def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bo
     own = context.journal.document(path)
     own.overwrite(data, agent)
     context.journal.summarise(own, settled=False)
-    context.waits.wake(path, 0)
+    context.timers.wake(path, 0)
     context.log("kept persona", agent=agent, path=path, in_use=in_use)
 
 

@@ -4,31 +4,26 @@ from onemind_daemon.store.erasure import RETENTION_DAYS, Cutoffs, erase_expired
 from onemind_daemon.sync.context import Context
 
 _DAY_S = 86_400
-_AGED = """SELECT DISTINCT path FROM (SELECT path, CAST(line AS TEXT) AS record FROM records)
-           WHERE json_extract(record, '$.time') BETWEEN ? AND ?
-           AND (record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
-                OR record LIKE '%"remove"%')"""
 
 
 def expire_daily(context: Context) -> None:
-    database, now = context.database, context.clock.now()
-    if context.dry_run or not context.online or abs(now - database.fact("expired at", float, 0.0)) < _DAY_S:
+    database, journal, now = context.database, context.journal, context.clock.now()
+    if not context.online or abs(now - database.fact("expired at", float, 0.0)) < _DAY_S:
         return
     database.note("expired at", now)
     before, cutoffs = database.fact("cutoffs", Cutoffs, Cutoffs()), _cutoffs(context, now)
     database.note("cutoffs", cutoffs)
     # Only files with a change that has come of age since the last time need to be loaded.
     paths = database.fact("expiry put off", set[str], set())
-    paths.update(database.column(_AGED, before.final, cutoffs.final))
-    paths.update(database.column(_AGED, before.revocable, cutoffs.revocable))
+    paths.update(journal.paths_with_deletions(before.final, cutoffs.final))
+    paths.update(journal.paths_with_deletions(before.revocable, cutoffs.revocable))
     # A replica that is behind still has the text, which would pass for new once history has lost it.
-    behind = paths.intersection(context.journal.unsettled())
+    behind = paths.intersection(journal.unsettled())
     database.note("expiry put off", paths)  # all of them, should this be cut short
     for path in sorted(paths - behind):
-        own = database.column("SELECT id FROM records WHERE path = ? AND segment IS NOT ''", path)
-        if not erase_expired(context.journal, context.journal.document(path), set(own), cutoffs):
+        if not erase_expired(journal, journal.document(path), journal.own_records(path), cutoffs):
             behind.add(path)
-        context.journal.shed()
+        journal.shed()
     database.note("expiry put off", behind)
 
 

@@ -1,66 +1,62 @@
 """Keeps one workspace's skills as the manifest lists them, and carries the agent's own changes back."""
 
-import contextlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-
-from msgspec import Struct
+from typing import Any
 
 from onemind_daemon.adapters.base import Switches
-from onemind_daemon.disk import reading, system, writing
-from onemind_daemon.disk.reading import ABSENT
-from onemind_daemon.store import conflict_names, layout
-from onemind_daemon.store.manifest import Access
+from onemind_daemon.disk import reading, system
+from onemind_daemon.disk.reading import ABSENT, Found
+from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
-from onemind_daemon.sync.policy.admission import unenforceable
-from onemind_daemon.sync.policy.guards import MASS_DELETION
-from onemind_daemon.sync.skills import folders as skill_folders
+from onemind_daemon.sync.manifest_edits import switch_skills
+from onemind_daemon.sync.skills import plan
 from onemind_daemon.sync.skills.distilling import Distiller
+from onemind_daemon.sync.skills.observe import SkillObserver
+from onemind_daemon.sync.skills.plan import Action, Join, Link, Mirror, Release, ReplaceLink, Step, Withdraw
+from onemind_daemon.sync.timers import SkillsOf, Wait
 
 
-class SkillsOf(Struct, frozen=True):
-    """The subject of one agent's waits and problems."""
-
-    agent: str
-
-
-class Skills:
+class SkillSync:
     def __init__(
         self,
         context: Context,
-        workspace: Workspace,
+        space: Workspace,
         store: Path,
-        visit: Callable[[Iterable[str]], None],
-        switch: Callable[[dict[str, bool]], None],
+        sync_files: Callable[[Iterable[str]], None],
+        edit_manifest: Callable[[Callable[[dict[str, Any]], object]], None],
     ) -> None:
-        """`visit` brings the files of the named skills into step; `switch` edits this agent's manifest entry."""
-        self._context, self._space, self._visit, self._switch = context, workspace, visit, switch
-        self._store = store / layout.SKILLS
-        self._book, self._folder = workspace.skills, workspace.folder / layout.SKILLS
-        self._subject = SkillsOf(workspace.name)
-        self._distiller = Distiller(context, workspace)
-        self.to_mirror: list[str] = []
-        """Newly placed, and left for the caller to visit: once, for all the workspaces that get them."""
+        """`sync_files` brings the files of the named skills into step."""
+        self._context, self._space, self._sync_files, self._edit_manifest = context, space, sync_files, edit_manifest
+        self._folder, self._store = space.folder / layout.SKILLS, store / layout.SKILLS
+        self._book, self._subject = space.skills, SkillsOf(space.name)
+        self._observer, self._distiller = SkillObserver(context, space, store), Distiller(context, space)
+        self._switches: Switches | None = None
+        self._choices: dict[str, bool] = {}
+        """What the agent has switched, and the manifest is yet to say."""
+        self._to_mirror: list[str] = []
 
-    def reconcile(self, names: set[str] | None) -> None:
-        """Looks at the named skills, or at all."""
+    def sync(self, names: set[str] | None) -> list[str]:
+        """Looks at the named skills, or at all. Returns those whose files are yet to be mirrored."""
         context, space = self._context, self._space
-        context.waits.begin(self._subject)
-        if context.problems.pop(self._subject, None):
+        context.timers.begin(self._subject)
+        if context.problems.pop(self._subject, None) or not self._book.adopted:
             names = None  # any of them may be the cause
         try:
             if system.link_target(self._folder):
                 remedy = "Run `onemind agent add` again, which replaces it with a real folder."
                 context.report(self._subject, self._folder, "skills is a link, and is left alone.", remedy)
-                return
-            with self._open_switches() as switches:
-                names = self._names_to_check() if names is None or not self._book.adopted else names
-                self._reconcile(sorted(names), switches)
+                return []
+            with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
+                self._give(self._take(self._observer.unsettled() if names is None else names))
         except BlockingIOError:
-            if context.waits.over(self._subject, "lock", timers.LOCK_HELD):
+            if context.timers.over(self._subject, "lock", timers.LOCK_HELD):
                 message = f"{space.adapter.switches_file} has been locked by the framework for a long time."
                 context.report(self._subject, space.folder, message, "Restart the framework.")
         except OSError as error:
@@ -69,244 +65,159 @@ class Skills:
         finally:
             self._save()
             space.note_skills_in_step()
-            context.waits.end(self._subject)
+            context.timers.end(self._subject)
+        return self._to_mirror
 
-    def _open_switches(self) -> contextlib.AbstractContextManager[Switches | None]:
-        space = self._space
-        if space.adapter.switches_file is None:
-            return contextlib.nullcontext()
-        return space.adapter.switches(space.folder, self._context.originals.rescue)
-
-    def _names_to_check(self) -> set[str]:
-        """All but those that are listed, stored, present and mirrored in step: there is nothing to do for them."""
-        context, placed = self._context, self._book.placed
-        present, listed = set(skill_folders.skills_in(self._space.folder)), self._listed()
-        settled = {name for name in present & listed if placed.get(name) is Placed.FILES} & set(
-            context.journal.skills()
-        )
-        settled.difference_update(map(layout.skill_of, context.states.unsettled_below(self._folder)))
-        if self._space.manifest.ignore:
-            settled = set(filter(self._is_shared, settled))
-        return {*present, *placed, *listed} - settled
-
-    def _listed(self) -> set[str]:
-        return set(self._space.manifest.entry(self._space.name).skills)
-
-    def _wanted(self, names: Iterable[str]) -> set[str]:
-        return set(filter(self._is_shared, self._listed().intersection(names)))
-
-    def _is_shared(self, name: str) -> bool:
-        path = layout.skill_file(name)
-        usable = layout.skill_of(path) == name and layout.is_shared(path) and not conflict_names.suspect(path)
-        return usable and not self._space.manifest.ignores(path)
-
-    def _save(self) -> None:
-        self._context.database.note(book_key(self._space.agent), self._book)
-
-    def _reconcile(self, names: list[str], switches: Switches | None) -> None:
-        book, space = self._book, self._space
-        listed = space.manifest.entry(space.name).listed_skills is not None
-        choices = self._toggles(switches) if switches else {}
-        choices |= dict.fromkeys(self._let_go_of_missing(names), False)
+    def _take(self, names: set[str]) -> set[str]:
+        """Carries what the agent did into the store. Returns the skills that need a look after that."""
+        book, space, toggles = self._book, self._space, dict[str, bool]()
+        is_listed = space.manifest.entry(space.name).listed_skills is not None
+        if switches := self._switches:
+            changed_at = self._observer.changed_at(book.asserted)
+            toggles = plan.toggles(book.asserted, switches.enabled, switches.was_reset, changed_at)
+        released = self._stage(plan.releases, names)
+        if deleted := self._choices:  # committed along with their files, which forget that they were ever there
+            self._switch()
+        self._sync_files(released)
         if not book.adopted:
             self._distiller.note_adoption(skill_folders.skills_in(space.folder))
-        joined = self._join_new(names, switches)
-        if book.adopted or not listed:  # at adoption, a manifest that lists the agent wins
-            choices |= {name: True for name in joined if not switches or switches.enabled.get(name)}
-        if choices or not listed:
-            self._switch(choices)
-        book.adopted = True
+        self._choices = toggles | deleted
+        joined = self._stage(plan.joins, names)
+        names, book.adopted = {*names, *self._choices, *joined}, True
+        if self._choices or not is_listed:
+            self._switch()
         self._save()
-        self._visit(joined)
-        if marked := self._distiller.mark():
-            self._visit(marked)
-        wanted = self._wanted(names := sorted({*names, *choices, *joined}))
-        self._withdraw([name for name in names if name in book.placed and not self._stays(name, wanted, switches)])
-        self._place([name for name in names if name in wanted and name not in book.placed])
-        for name in (name for name in names if book.placed.get(name) is Placed.LINK):
-            if (owner := space.manifest.owner_of(layout.skill_file(name))) and owner != space.name:
-                self._context.report(self._subject, self._folder / name, *unenforceable(space.name, owner))
-        if switches:
-            self._visit(self.to_mirror)
-            self.to_mirror = []
-            self._assert(switches, self._wanted(book.placed))
+        self._sync_files(joined)
+        self._sync_files(self._distiller.mark())
+        return names
 
-    def _toggles(self, switches: Switches) -> dict[str, bool]:
-        """What a person switched in the framework. It also switches off by itself, when a file goes missing."""
-        toggles = {}
-        for name, (asserted, changed_at) in self._book.asserted.items():
-            enabled = switches.enabled.get(name, asserted)
-            if enabled != asserted and (enabled or (not switches.was_reset and changed_at == self._changed_at(name))):
-                toggles[name] = enabled
-        return toggles
-
-    def _changed_at(self, name: str) -> int:
-        try:
-            return os.stat(f"{self._space.folder}/{layout.skill_file(name)}").st_ctime_ns
-        except OSError:
-            return 0
-
-    def _let_go_of_missing(self, names: list[str]) -> list[str]:
-        """Returns the skills that the agent deleted. That switches them off for it, and deletes nothing."""
-        context, placed = self._context, self._book.placed
-        deleted, released = [], []
-        for name in (name for name in names if name in placed):
-            folder = self._folder / name
-            if not self._is_shared(name) or (
-                placed[name] is Placed.LINK and folder.is_dir() and not self._is_link(name)
-            ):
-                released.append(name)
-            elif self._is_missing(name) and context.waits.over(self._subject, "missing", timers.MISSING):
-                released.append(name)
-                if self._folder.is_dir() and context.journal.has(layout.skill_file(name)):
-                    deleted.append(name)
-        if len(deleted) >= MASS_DELETION or (len(deleted) > 1 and not skill_folders.skills_in(self._space.folder)):
-            context.log("skills were wiped, and are placed again", agent=self._space.name)
-            deleted = []
-        for name in released:
-            del placed[name]
-        if deleted:  # committed with the visit, which forgets that their files were ever there
-            self._switch(dict.fromkeys(deleted, False))
-            self._save()
-        self._visit(released)
-        return deleted
-
-    def _is_missing(self, name: str) -> bool:
-        if self._book.placed[name] is Placed.LINK:
-            return not os.path.lexists(self._folder / name)
-        file = self._space.folder / layout.skill_file(name)
-        if os.path.lexists(file) or not _is_gone(file):
-            return False
-        known = self._context.states.at(file)
-        return bool(known and known[1].digest and not known[1].pending)
-
-    def _is_link(self, name: str) -> bool:
-        return system.link_target(self._folder / name) == self._store / name
-
-    def _join_new(self, names: list[str], switches: Switches | None) -> list[str]:
-        space, placed = self._space, self._book.placed
-        joined, wanted = [], self._wanted(names)
-        for name in names:
-            if name in placed or not skill_folders.is_skill(space.folder, name) or not self._is_shared(name):
-                continue
-            if self._is_link(name):
-                placed[name] = Placed.LINK
-            elif system.link_target(self._folder / name):
-                continue  # somebody else's link, to a folder that is not ours to share
-            elif space.access is Access.READ_ONLY and name not in wanted:
-                continue
-            elif self._context.online and (files := skill_folders.read_skill(space.folder, name)):
-                name = self._take_free_name(name, files, switches, name in wanted)
-                placed[name] = Placed.FILES
-            else:
-                continue
-            joined.append(name)
-        return joined
-
-    def _take_free_name(self, name: str, files: dict[str, bytes], switches: Switches | None, is_wanted: bool) -> str:
-        context, space = self._context, self._space
-        if space.access is Access.READ_ONLY:
-            return name
-        if is_its_copy := self._book.adopted and is_wanted:
-            files = {layout.SKILL_FILE: files[layout.SKILL_FILE]}  # its own copy, perhaps with files added
-        free = skill_folders.name_in_store(context.journal, space.folder, name, space.name, files)
-        if not is_its_copy and not context.dry_run:
-            self._distiller.note_arrival(name, free)
-        if free == name or context.dry_run:
-            return name
-        if switches:
-            switches.carry_over(name, free)
-            switches.save({})
-        system.rename_if_free(self._folder / name, self._folder / free)
-        context.log("kept both skills", agent=space.name, skill=name, renamed=free)
-        context.waits.wake(self._subject, 0)
-        return free
-
-    def _stays(self, name: str, wanted: set[str], switches: Switches | None) -> bool:
-        placed = self._book.placed[name]
-        in_store = self._context.journal.has(layout.skill_file(name))
-        if placed is Placed.LINK:
-            return name in wanted and in_store and self._space.links_folder_of(name)
-        if not in_store:
-            return skill_folders.is_skill(self._space.folder, name)
-        return placed is Placed.FILES and (name in wanted or switches is not None)
-
-    def _withdraw(self, names: list[str]) -> None:
-        context, placed = self._context, self._book.placed
-        half_done = (name for name in names if placed[name] is Placed.LEAVING and self._is_link(name))
-        links = [*(name for name in names if placed[name] is Placed.LINK), *half_done]
-        self._note_changing(links)
-        for name in links:
-            context.log("unlink", location=str(self._folder / name), agent=self._space.name)
-            if not context.dry_run:
-                writing.remove_link(self._folder / name)
-        placed.update(dict.fromkeys(names, Placed.LEAVING))
-        self._visit(names)
-        for name in names:
+    def _give(self, names: set[str]) -> None:
+        """Brings the workspace into line with the manifest."""
+        context = self._context
+        self._sync_files(withdrawn := self._stage(plan.withdrawals, names))
+        for name in withdrawn:
             if all(signature == ABSENT for _, signature in context.states.signatures(self._folder / name).values()):
-                del placed[name]
+                del self._book.placed[name]
+        self._stage(plan.placements, names)
+        self._save()
+        if self._switches:
+            self._sync_files(self._to_mirror)  # the framework drops the entry of a skill whose files are missing
+            self._to_mirror = []
+            self._set_switches(self._switches)
 
-    def _note_changing(self, links: list[str]) -> None:
+    def _stage(self, planner: Callable[[plan.Observation], Iterable[Step]], names: set[str]) -> list[str]:
+        """Observes, plans and applies. Returns the skills whose files are now to be brought into step."""
+        context = self._context
+        steps = list(planner(self._observer.observe(names, self._switches.enabled if self._switches else None)))
+        actions = [step for step in steps if isinstance(step, Action)]
+        self._note_changing_links(actions)
+        for step in steps:
+            if isinstance(step, Wait):
+                context.timers.renew(self._subject, step)
+            elif isinstance(step, Problem):
+                context.report(self._subject, step.path, step.message, step.remedy)
+        self._observer.look_again(action.name for action in actions)
+        return list(filter(None, map(self._apply, actions)))
+
+    def _note_changing_links(self, actions: list[Action]) -> None:
         """After a crash, a link that we made or removed must not pass for the agent's own switch."""
-        if links:
-            self._book.placed.update(dict.fromkeys(links, Placed.LEAVING))
+        changing = {
+            a.name: Placed.LEAVING for a in actions if isinstance(a, Link) or (isinstance(a, Withdraw) and a.is_link)
+        }
+        changing |= {action.name: Placed.UNLINKING for action in actions if isinstance(action, ReplaceLink)}
+        if changing:
+            self._book.placed.update(changing)
             self._save()
             self._context.database.commit()
 
-    def _place(self, names: list[str]) -> None:
-        context, placed, links = self._context, self._book.placed, []
-        for name in names:
-            is_taken = os.path.lexists(folder := self._folder / name)
-            if not context.journal.has(layout.skill_file(name)):
-                message = f"{self._space.name} has the skill {name} enabled, and the store has no such skill."
-                remedy = f"Wait for the sync client, or run `onemind skills disable {name} --agent {self._space.name}`."
-                context.report(self._subject, layout.MANIFEST, message, remedy)
-            elif is_taken and system.link_target(folder) and not self._is_link(name):
-                message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
-                context.report(self._subject, folder, message, "Remove the link, or disable the skill.")
-            elif self._space.links_folder_of(name) and (not is_taken or self._is_link(name)):
-                links.append(name)
-            elif is_taken and skill_folders.is_category(self._space.folder, name):
-                message = f"{name} is a folder of other skills, so the shared skill of that name is not placed."
-                context.report(self._subject, folder, message, "Rename the folder, or disable the skill.")
-            elif not (is_taken and skill_folders.is_skill(self._space.folder, name)):
-                if is_taken:
-                    skill_folders.recognise_leftovers(context, self._space.agent, name)
-                placed[name] = Placed.FILES
-                self.to_mirror.append(name)
-                for path in context.journal.files(f"{layout.SKILLS}/{name}"):
-                    context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
-        self._note_changing(links)
-        for name in links:
-            self._link(name)
-        self._save()
+    def _apply(self, action: Action) -> str | None:
+        name, placed = action.name, self._book.placed
+        match action:
+            case Release():
+                del placed[name]
+                self._choices |= {name: False} if action.switch_off else {}
+                return name
+            case Join():
+                return self._join(action)
+            case Withdraw():
+                placed[name] = Placed.LEAVING
+                return name if not action.is_link or self._unlink(name) else None
+            case Link():
+                if not os.path.lexists(link := self._folder / name):
+                    self._context.door.link(self._store / name, link, is_folder=True)
+                    self._context.log("link", location=str(link), agent=self._space.name)
+                placed[name] = Placed.LINK
+            case ReplaceLink() if self._unlink(name):
+                self._copy_unshared(self._store / name, self._folder / name)
+                self._mirror(Mirror(name))
+            case Mirror():
+                self._mirror(action)
+        return None
 
-    def _link(self, name: str) -> None:
-        context, link = self._context, self._folder / name
-        if not os.path.lexists(link):
-            context.log("link", location=str(link), agent=self._space.name)
-            if not context.dry_run:
-                self._folder.mkdir(exist_ok=True)
-                system.link_folder(self._store / name, link)
-        self._book.placed[name] = Placed.LINK
+    def _join(self, join: Join) -> str | None:
+        context, name = self._context, join.stored_as
+        if join.is_new:
+            self._distiller.note_arrival(join.name, name)
+        if name != join.name:
+            if self._switches:
+                self._switches.carry_over(join.name, name)
+                self._switches.save({})
+            moved = context.door.move(self._folder / join.name, self._folder / name)
+            context.log("kept both skills", agent=self._space.name, skill=join.name, renamed=name)
+            if not moved:
+                return None
+            context.timers.wake(self._subject, 0)
+        self._book.placed[name] = join.placed
+        self._choices |= {name: True} if join.switch_on else {}
+        self._observer.look_again([name])
+        return name
 
-    def _assert(self, switches: Switches, wanted: set[str]) -> None:
-        """A skill is switched on only once its files are there: the framework would drop its entry otherwise."""
-        changed_at = {name: self._changed_at(name) for name in self._book.placed}
-        enabled = {name: name in wanted for name, at in changed_at.items() if at}
-        for name, on in enabled.items():
-            if on != switches.enabled.get(name, False):
-                self._context.log("enable" if on else "disable", skill=name, agent=self._space.name)
+    def _unlink(self, name: str) -> bool:
+        unlinked = self._context.door.unlink(link := self._folder / name)
+        self._context.log("unlink", location=str(link), agent=self._space.name)
+        return bool(unlinked)
+
+    def _copy_unshared(self, source: Path, target: Path) -> None:
+        """Through the link the agent also had what no mirror carries, such as a .env. The skill may need it."""
+        for entry in source.iterdir() if source.is_dir() else ():
+            if not layout.is_content(entry.name) and not entry.name.endswith((".tmp", "__pycache__")):
+                self._context.door.copy(entry, target / entry.name)
+            elif layout.is_content(entry.name) and not entry.is_symlink():
+                self._copy_unshared(entry, target / entry.name)
+
+    def _mirror(self, mirror: Mirror) -> None:
+        folder = f"{layout.SKILLS}/{mirror.name}"
+        if mirror.has_leftovers:
+            self._recognise_leftovers(folder)
+        self._book.placed[mirror.name] = Placed.FILES
+        self._to_mirror.append(mirror.name)
+        for path in self._context.journal.files(folder):
+            self._context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
+
+    def _recognise_leftovers(self, folder: str) -> None:
+        """A file that an earlier placing left behind, and that was deleted since, must not pass for a new one."""
+        context, space = self._context, self._space
+        for path, _ in reading.walk(space.folder, folder, layout.is_content, lambda *_: None):
+            if layout.is_shared(path) and isinstance(found := reading.look(space.folder / path), Found):
+                document = context.journal.document(path)
+                version = next((old for old in document.recent_versions() if document.holds(found.data, old)), None)
+                if version and document.holds(None, document.merged):
+                    state = ReplicaState(space.name, digest_of(found.data), version, executable=found.executable)
+                    context.states.put(space.folder / path, path, None, state)
+
+    def _set_switches(self, switches: Switches) -> None:
+        changed_at, listed = self._observer.changed_at(self._book.placed), set(self._space.enabled)
+        enabled = {name: name in listed and self._observer.is_shared(name) for name, at in changed_at.items() if at}
+        flipped = {name: on for name, on in enabled.items() if on != switches.enabled.get(name, False)}
         self._context.database.commit(durable=True)
-        if not self._context.dry_run:
-            switches.save(enabled)
+        switches.save(enabled)
+        for name, on in flipped.items():
+            self._context.log("enable" if on else "disable", skill=name, agent=self._space.name)
         self._book.asserted = {name: (on, changed_at[name]) for name, on in enabled.items()}
 
+    def _switch(self) -> None:
+        self._edit_manifest(switch_skills(self._space.name, self._choices))
+        self._save()
 
-def _is_gone(path: Path) -> bool:
-    """Not merely hidden in a folder that cannot be read."""
-    try:
-        os.lstat(path)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
+    def _save(self) -> None:
+        self._context.database.note(book_key(self._space.agent), self._book)

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from onemind_daemon.merge import verdicts
 from onemind_daemon.store import layout
-from onemind_daemon.store.journal import open_conflicts
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.text.encoding import decode
@@ -50,7 +49,7 @@ class Distiller:
         """An agent that never saw the mark may write a `metadata` of its own. That is no dispute: the mark moves in."""
         journal, settled = self._context.journal, []
         us = (journal.name, self._space.name)
-        for path in {conflict.path for conflict in open_conflicts(self._context.database)}:
+        for path in {conflict.path for conflict in journal.conflicts()}:
             name = layout.skill_of(path) or ""
             if name not in self._space.skills.placed or path != layout.skill_file(name):
                 continue

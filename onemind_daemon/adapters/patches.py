@@ -9,12 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onemind_daemon.disk import settings_files, system, writing
-from onemind_daemon.disk.reading import Found, Link, Unreadable, look
-from onemind_daemon.disk.settings_files import Rescue
+from onemind_daemon.disk import own_files, system
+from onemind_daemon.disk.door import Door, Keep, Overtaken
+from onemind_daemon.disk.reading import Link, Unreadable, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.align import common_lines
-from onemind_daemon.text.encoding import Style, decode
+from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.text.encoding import Style, decode, require_text
 
 _PLUGINS = Path(__file__).parent.parent / "plugins"
 _LINE_END = re.compile(r"(?<!\r)\r*\n")
@@ -32,7 +33,7 @@ class Launcher:
 
 
 @dataclass(frozen=True)
-class Fitting(ABC):
+class ConfigPatch(ABC):
     """Our part of one file. Both changes are idempotent, and raise ValueError for text that they cannot edit."""
 
     path: Path
@@ -54,39 +55,36 @@ class Fitting(ABC):
             return self.taken_from(text := decode(self.path.read_bytes())[0]) != text
         return False
 
-    def install(self, rescue: Rescue) -> None:
-        self._change(self.added_to, rescue, may_delete=False)
+    def install(self, door: Door, rescue: Rescue) -> None:
+        self._change(self.added_to, door, self._keep(rescue), may_delete=False)
 
-    def remove(self, rescue: Rescue, may_delete: bool = True) -> None:
+    def remove(self, door: Door, rescue: Rescue, may_delete: bool = True) -> None:
         """`may_delete` lets the file go if nothing else is in it."""
-        self._change(self.taken_from, rescue, may_delete)
+        self._change(self.taken_from, door, self._keep(rescue), may_delete)
 
-    def _change(self, edit: Callable[[str], str], rescue: Rescue, may_delete: bool) -> None:
+    def _keep(self, rescue: Rescue) -> Keep:
+        return rescue.keep
+
+    def _change(self, edit: Callable[[str], str], door: Door, keep: Keep, may_delete: bool) -> None:
         path = self.path
         if target := system.link_target(path):  # people keep settings in a repository of dotfiles
             path, may_delete = target, False
-        settings_files.recover(path, rescue)
+        door.recover(path, keep)
         if isinstance(found := look(path), Unreadable | Link):
             raise Refusal(f"{self.path} cannot be read, so it was left as it is.", "Make it a readable file.")
         original = found.data if found else b""
-        before = decode(original)[0]
         try:
-            after = edit(before)
+            after = edit(before := require_text(original))
         except ValueError as error:
             raise Refusal(f"{self.path} cannot be edited ({error}), so it was left as it is.", "Correct it.") from None
         if after == before:
             return
-        data = None if may_delete and not after else _spelt_like(original, after)
-        if not self._write(path, found, data, rescue):
+        may_delete &= not (found and found.status.st_nlink > 1)
+        try:
+            door.edit(path, found, None if may_delete and not after else _spelt_like(original, after), keep)
+        except Overtaken:
             cause = f"{self.path} changed while it was being edited, so it was left as it is."
-            raise Refusal(cause, "Close any program that is writing to it, and try again.")
-
-    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> bool:
-        if found and found.data:
-            rescue(path, found.data)
-        if found and found.status.st_nlink > 1:
-            return settings_files.rewrite_if_unchanged(path, found, data or b"")
-        return settings_files.replace_if_unchanged(path, found, data, rescue)
+            raise Refusal(cause, "Close any program that is writing to it, and try again.") from None
 
 
 def _spelt_like(original: bytes, text: str) -> bytes:
@@ -102,7 +100,7 @@ def _spelt_like(original: bytes, text: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class OwnFile(Fitting):
+class OwnFile(ConfigPatch):
     text: str
 
     def added_to(self, text: str) -> str:
@@ -111,17 +109,17 @@ class OwnFile(Fitting):
     def taken_from(self, text: str) -> str:
         return ""
 
-    def _write(self, path: Path, found: Found | None, data: bytes | None, rescue: Rescue) -> bool:
-        if found and found.data != self.text.encode():
-            rescue(path, found.data)
-        is_done = settings_files.replace_if_unchanged(path, found, data, rescue)
-        if is_done and data is None:
-            writing.remove_bytecode(path)
-            writing.prune_empty_folders(path.parent, path.parent.parent, spare_top=False)
-        return is_done
+    def remove(self, door: Door, rescue: Rescue, may_delete: bool = True) -> None:
+        super().remove(door, rescue, may_delete)
+        if not self.path.exists():
+            own_files.remove_bytecode(self.path)
+            door.prune(self.path.parent, self.path.parent.parent)
+
+    def _keep(self, rescue: Rescue) -> Keep:
+        return lambda path, data: (rescue.keep_recent if data == self.text.encode() else rescue.keep)(path, data)
 
 
-def plugin_files(framework: str, folder: Path, launcher: Launcher) -> list[Fitting]:
+def plugin_files(framework: str, folder: Path, launcher: Launcher) -> list[ConfigPatch]:
     """A copy and not a link, so that the framework still starts when OneMind was uninstalled."""
     sources = [file for file in sorted((_PLUGINS / framework).iterdir()) if file.is_file()]
     if any(source.suffix == ".py" for source in sources):

@@ -1,0 +1,49 @@
+"""The two sides of the journal that features may use. The engine keeps the rest to itself."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Record
+from onemind_daemon.store.summaries import OpenConflict
+
+
+class History(Protocol):
+    """The shared files, now and in the past. A `path` of None stands for the whole store."""
+
+    def document(self, path: str) -> Document: ...
+
+    def has(self, path: str) -> bool: ...
+
+    def files(self, folder: str | None = None) -> list[str]: ...
+
+    def files_ever_at(self, path: str | None) -> list[str]: ...
+
+    def skills(self) -> list[str]: ...
+
+    def conflicts(self) -> list[OpenConflict]: ...
+
+    def announced(self) -> set[str]: ...
+
+    def note_announced(self, conflicts: set[str]) -> None: ...
+
+    def records_at(self, path: str | None) -> list[Record]: ...
+
+    def record_beginning(self, id: str) -> Record | None: ...
+
+    def paths_where(self, matches: Callable[[bytes], bool]) -> list[str]: ...
+
+
+class Members(Protocol):
+    """This machine among the others. Each keeps its own part of the journal, in a folder named by its id."""
+
+    name: str
+
+    @property
+    def id(self) -> str: ...
+
+    def take_over(self, machine: str) -> None: ...
+
+    def retire(self, machines: list[str]) -> None: ...
+
+    def has_outbox(self) -> bool: ...

@@ -1,0 +1,158 @@
+"""What is remembered of each replica: what it held when last seen, and which versions its writer may have."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onemind_daemon.disk.reading import ABSENT, Signature
+from onemind_daemon.merge.records import Version
+from onemind_daemon.store.database import Database, below
+
+_LONGEST_TRAIL = 48
+_PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
+          WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
+
+
+class HeldVersion(Struct, array_like=True):
+    version: Version
+    at: float
+    read: bool = True
+    """False if nothing opened the replica while it held this version."""
+    shown: bool = True
+    """False if the replica never held it, and its writer may have it from elsewhere."""
+
+
+class Pending(Struct, array_like=True):
+    """What is about to be put in place. After a crash, it tells our file from someone's write."""
+
+    digest: str
+    version: Version
+    view: str = ""
+
+
+class ReplicaState(Struct, omit_defaults=True):
+    agent: str = ""
+    digest: str = ""
+    """Of the bytes last found or put there; empty if there was no file."""
+    version: Version = Version()
+    trail: list[HeldVersion] = []
+    """The versions that a writer may have in hand: its last own write, and all since."""
+    recent_digests: list[str] = []
+    linked: bool = False
+    """It was the plain file itself when last seen."""
+    executable: bool = False
+    mode_settled: bool = False
+    """The shared executable bit that was last applied, whether or not the file system kept it."""
+    view: str = ""
+    withholding: bool = False
+    """It holds text that stays on this machine."""
+    as_placed: bool = False
+    """Nobody has written to it since OneMind did."""
+    refused: bool = False
+    """It holds a write that was not admitted, and is to be written anew."""
+    pending: Pending | None = None
+
+    def received(self, version: Version, now: float) -> None:
+        self.version = version
+        self.offer(version, now)
+
+    def offer(self, version: Version, now: float, shown: bool = True) -> None:
+        if not shown and any(held.version == version for held in self.trail):
+            return
+        self.trail = [
+            *(held for held in self.trail if held.version != version),
+            HeldVersion(version, now, shown, shown),
+        ]
+        if len(self.trail) > _LONGEST_TRAIL:
+            older = range(1, _LONGEST_TRAIL * 2 // 3)
+            del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
+
+    def note_digest(self) -> None:
+        self.recent_digests = [*self.recent_digests[-15:], self.digest]
+
+    def note_read(self, read: bool) -> None:
+        for held in self.trail:
+            if held.version == self.version:
+                held.read = read
+
+    def wrote(self, version: Version, now: float, overlap_s: float) -> None:
+        """With several writers, another may still hold what the file was `overlap_s` ago."""
+        ends = [*(held.at for held in self.trail[1:]), now]
+        self.trail = [held for held, end in zip(self.trail, ends, strict=False) if abs(now - end) < overlap_s]
+        self.received(version, now)
+
+
+class ReplicaStates:
+    _state = msgspec.json.Decoder(ReplicaState)
+    _signature = msgspec.json.Decoder(Signature | None)
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, path: str) -> dict[Path, ReplicaState]:
+        rows = self._database.execute("SELECT location, state FROM replicas WHERE path = ?", path)
+        return {Path(location): self._state.decode(state) for location, state in rows}
+
+    def at(self, location: Path) -> tuple[str, ReplicaState] | None:
+        row = self._database.execute(
+            "SELECT path, state FROM replicas WHERE location = ?", location.as_posix()
+        ).fetchone()
+        return (row[0], self._state.decode(row[1])) if row else None
+
+    def signatures(self, location: Path) -> dict[str, tuple[str, Signature | None]]:
+        """The path and last signature of each replica at or below `location`."""
+        query = "SELECT location, path, signature FROM replicas WHERE location = ? OR (location > ? AND location < ?)"
+        rows = self._database.execute(query, location.as_posix(), *below(location.as_posix()))
+        return {found: (path, self._signature.decode(signature)) for found, path, signature in rows}
+
+    def was_there(self, location: Path) -> bool:
+        """When it was last seen, and with no change of ours under way."""
+        known = self.at(location)
+        return bool(known and known[1].digest and not known[1].pending)
+
+    def count_below(self, folder: Path) -> int:
+        query = "SELECT count(*) FROM replicas WHERE location > ? AND location < ? AND signature != ?"
+        return int(self._database.column(query, *below(folder.as_posix()), msgspec.json.encode(ABSENT))[0])
+
+    def paths_below(self, folder: str) -> list[str]:
+        return self._database.column("SELECT path FROM replicas WHERE location > ? AND location < ?", *below(folder))
+
+    def lost_entirely(self, folder: Path, at_least: int = 2) -> list[str]:
+        """The paths of its replicas, if it had that many and not one of them is left."""
+        known = {at: path for at, (path, signature) in self.signatures(folder).items() if signature != ABSENT}
+        return list(known.values()) if len(known) >= at_least and not any(map(os.path.lexists, known)) else []
+
+    def unsettled_below(self, folder: Path) -> list[str]:
+        """The paths of replicas that may have changed unseen."""
+        query = "SELECT path FROM replicas WHERE location > ? AND location < ? AND signature = ?"
+        return self._database.column(query, *below(folder.as_posix()), msgspec.json.encode(None))
+
+    def digests(self, folder: Path) -> dict[Path, tuple[str, str]]:
+        """The path and digest of each replica below `folder` that was there when last seen."""
+        query = "SELECT location, path, state FROM replicas WHERE location > ? AND location < ?"
+        rows = self._database.execute(query, *below(folder.as_posix()))
+        found = {Path(location): (path, self._state.decode(state).digest) for location, path, state in rows}
+        return {location: (path, digest) for location, (path, digest) in found.items() if digest}
+
+    def put(self, at: Path, path: str, signature: Signature | None, state: ReplicaState) -> None:
+        self._database.execute(_PUT, at.as_posix(), path, msgspec.json.encode(signature), msgspec.json.encode(state))
+
+    def doubt_all(self) -> None:
+        """Makes the next full pass look at every file."""
+        self._database.execute("UPDATE files SET settled = 0")
+        self._database.execute("UPDATE replicas SET signature = ?", msgspec.json.encode(None))
+
+    def forget(self, location: Path) -> None:
+        self._database.execute("DELETE FROM replicas WHERE location = ?", location.as_posix())
+
+    def forget_below(self, folder: Path) -> None:
+        self._database.execute("DELETE FROM replicas WHERE location > ? AND location < ?", *below(folder.as_posix()))
+
+    def forget_missing(self, folder: Path) -> None:
+        """Files that are missing below `folder` will be placed again, instead of being taken as deleted."""
+        for location, (path, _) in self.signatures(folder).items():
+            if not Path(location).exists() and not Path(location).is_symlink():
+                self.forget(Path(location))
+                self._database.execute("UPDATE files SET settled = 0 WHERE path = ?", path)

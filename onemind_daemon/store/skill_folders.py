@@ -1,0 +1,37 @@
+"""The skill folders of a workspace, or of the store."""
+
+import os
+from pathlib import Path
+
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.reading import Found
+from onemind_daemon.store import layout
+
+
+def skills_in(workspace: Path) -> list[str]:
+    try:
+        names = os.listdir(workspace / layout.SKILLS)
+    except OSError:
+        return []
+    return sorted(name for name in names if layout.is_content(name) and layout.is_spellable(name))
+
+
+def is_skill(workspace: Path, name: str) -> bool:
+    return os.path.isfile(f"{workspace}/{layout.skill_file(name)}")
+
+
+def is_category(workspace: Path, name: str) -> bool:
+    folder = workspace / layout.SKILLS / name
+    return os.path.isdir(folder) and not is_skill(workspace, name) and any(folder.glob(f"*/{layout.SKILL_FILE}"))
+
+
+def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
+    """Each file by its path inside the skill; None if some of it cannot be read."""
+    folder = Path(os.path.realpath(workspace / layout.SKILLS / name))
+    failures: list[str] = []
+    files = {}
+    for relative, _ in reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at)):
+        found = reading.look(folder.parent / relative)
+        if isinstance(found, Found):
+            files[relative.partition("/")[2]] = found.data
+    return None if failures or layout.SKILL_FILE not in files else files

@@ -1,0 +1,113 @@
+"""What is known of each shared file without loading its history: if it exists, is in step, or is in conflict."""
+
+import posixpath
+from collections import defaultdict
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onemind_daemon.store import layout
+from onemind_daemon.store.database import Database, below
+
+_SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
+_IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
+                     WHERE folders.folded = ? AND folders.path != ? AND (present OR NOT settled)
+                     AND files.path > folders.path || '/' AND files.path < folders.path || '0'"""
+_SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
+
+
+class ConflictSide(Struct, frozen=True):
+    machine: str
+    agent: str
+    time: float
+    text: str | None
+
+    @property
+    def name(self) -> str:
+        """As `resolve --keep` takes it."""
+        return "/".join(filter(None, (self.machine, self.agent)))
+
+
+class OpenConflict(Struct, frozen=True):
+    id: str
+    path: str
+    kind: str
+    sides: list[ConflictSide]
+    paths: list[str] = []
+    """All the files of a mass deletion, whose `path` is their folder."""
+
+
+class Summaries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def note_summary(self, path: str, exists: bool, settled: bool, conflicts: list[OpenConflict]) -> None:
+        """A file is settled once all its replicas are in step. Until then each full pass looks at it."""
+        row = exists, settled, msgspec.json.encode(conflicts) if conflicts else None
+        if self._database.execute(_SUMMARY, path).fetchone() != row:
+            self._database.execute(
+                "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", path, layout.folded(path), *row
+            )
+
+    def forget_summary(self, path: str) -> None:
+        self._database.execute("DELETE FROM files WHERE path = ?", path)
+
+    def unsettle(self, path: str) -> None:
+        upsert = "INSERT INTO files (path, folded) VALUES (?, ?) ON CONFLICT DO UPDATE SET settled = 0"
+        self._database.execute(upsert, path, layout.folded(path))
+        for folder in layout.inner_folders(path):
+            self._database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", layout.folded(folder), folder)
+
+    def unsettled(self) -> list[str]:
+        return self._database.column("SELECT path FROM files WHERE NOT settled")
+
+    def has(self, path: str) -> bool:
+        return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
+
+    def namesakes(self, path: str) -> list[str]:
+        """Other files, here or on their way, whose name or folder some file systems would take for this one's."""
+        found = self._database.column(_SAME_NAME, layout.folded(path), path)
+        for folder in layout.inner_folders(path):
+            found = found or self._database.column(_IN_SAME_FOLDER, layout.folded(folder), folder)
+        return found
+
+    def files(self, folder: str | None = None) -> list[str]:
+        if folder is None:
+            return self._database.column("SELECT path FROM files WHERE present")
+        return self._database.column("SELECT path FROM files WHERE path > ? AND path < ? AND present", *below(folder))
+
+    def skills(self) -> list[str]:
+        parts = (path.split("/") for path in self.files(layout.SKILLS))
+        return [part[1] for part in parts if part[2:] == [layout.SKILL_FILE]]
+
+    def files_ever_at(self, path: str | None) -> list[str]:
+        """At or below `path`, deleted ones too."""
+        if path is None:
+            return self._database.column("SELECT path FROM files")
+        query = "SELECT path FROM files WHERE path = ? OR (path > ? AND path < ?)"
+        return self._database.column(query, path, *below(path))
+
+    def counts(self) -> tuple[int, int]:
+        """How many files there are, and how many are not settled."""
+        files, unsettled = self._database.execute("SELECT total(present), total(NOT settled) FROM files").fetchone()
+        return int(files), int(unsettled)
+
+    def announced(self) -> set[str]:
+        """The ids of the conflicts that a person has been told of."""
+        return self._database.fact("notified", set[str], set())
+
+    def note_announced(self, conflicts: set[str]) -> None:
+        self._database.note("notified", conflicts)
+        self._database.commit()
+
+    def conflicts(self) -> list[OpenConflict]:
+        rows = self._database.column("SELECT conflicts FROM files WHERE conflicts NOT NULL ORDER BY path")
+        by_id: dict[str, list[OpenConflict]] = defaultdict(list)
+        for conflict in (conflict for row in rows for conflict in msgspec.json.decode(row, type=list[OpenConflict])):
+            by_id[conflict.id].append(conflict)
+        return [
+            replace(same[0], path=posixpath.commonpath(paths) or ".", paths=paths)
+            for same in by_id.values()
+            if (paths := [conflict.path for conflict in same])
+        ]

@@ -1,0 +1,164 @@
+"""One step of syncing. It is all that the daemon does; a command's pass is the same step, in a hurry."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from onemind_daemon.errors import Problem
+from onemind_daemon.store import layout
+from onemind_daemon.sync import manifest_edits, timers
+from onemind_daemon.sync.agenda import Agenda
+from onemind_daemon.sync.batch import Batches
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.mounts import check_store, check_workspace
+from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.layout.workspace import Workspace
+from onemind_daemon.sync.observe.scan import Scanner
+from onemind_daemon.sync.policy.retention import expire_daily
+from onemind_daemon.sync.setup import Setup
+from onemind_daemon.sync.skills.apply import SkillSync
+from onemind_daemon.sync.upgrade import refresh_plugins
+
+_MOST_ROUNDS = 400
+
+
+class Loop:
+    def __init__(self, setup: Setup, context: Context) -> None:
+        self.setup, self.context, self.placement = setup, context, Placement(setup)
+        self._scanner = Scanner(context, self.placement)
+        self._files = Batches(context, self.placement, self._scanner.copies)
+        self.agenda = Agenda(self.placement, self._scanner)
+        self._made_full_pass = False
+        self._files.tidy_after_crash()
+        context.database.commit()
+
+    def hurry(self, hints: Iterable[Path] | None) -> None:
+        """Steps without the write delays, until nothing more is due."""
+        context = self.context
+        context.timers.hurry = True
+        try:
+            self.step(hints)
+            for _ in range(_MOST_ROUNDS):
+                if (pause := context.timers.next_in()) is None:
+                    break
+                context.clock.sleep(pause)
+                self.step(())
+            self.finish()
+        finally:
+            context.timers.hurry = False
+
+    def step(self, hints: Iterable[Path] | None) -> None:
+        context, agenda = self.context, self.agenda
+        if hints is None:
+            agenda.make_full_pass()
+        agenda.begin(context.timers.due())
+        self._read_store([hint for hint in hints or () if hint.is_relative_to(self.placement.store)])
+        for space in self.placement.workspaces.values():
+            space.reachable, came_back = check_workspace(context, space.agent)
+            if came_back:
+                agenda.make_full_pass()
+        if agenda.is_full_pass:
+            self._make_full_pass()
+        else:
+            agenda.add_hints(set(hints or ()))
+            self._carry_out()
+        self._publish_soon()
+        self.commit()
+
+    def finish(self) -> None:
+        """Publishes what is waiting, and takes a last look at displaced files."""
+        self._files.sync(self.context.open_files.lingering())
+        self._files.publish()
+        self.context.database.commit()
+
+    def commit(self) -> None:
+        if self._made_full_pass:  # otherwise there are problems that this loop has not met
+            self.context.database.note("problems", self.problems())
+        self.context.database.commit()
+
+    def problems(self) -> list[Problem]:
+        found = [problem for problems in self.context.problems.values() for problem in problems]
+        return list(dict.fromkeys([*self.setup.problems, *found]))
+
+    def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
+        manifest_edits.edit(self.context, change)
+        self._files.edited_here.add(layout.MANIFEST)
+        self.context.timers.wake(layout.MANIFEST, 0)
+        self._adopt_manifest()
+
+    def _read_store(self, hints: list[Path]) -> None:
+        """Other machines' records, and then the manifest, since it says where files belong."""
+        context, agenda, store = self.context, self.agenda, self.placement.store
+        at_the_top = any(hint.parent == store for hint in hints)
+        concerns_format = store / layout.MANIFEST in hints or any(h.is_relative_to(store / layout.OWN) for h in hints)
+        if check_store(context, store, thorough=agenda.is_full_pass or concerns_format):
+            agenda.make_full_pass()
+        if context.online and (agenda.is_full_pass or hints):
+            agenda.paths |= (arrived := context.journal.read_store())
+            if arrived and not self._made_full_pass:
+                agenda.make_full_pass()
+        if agenda.is_full_pass or at_the_top or layout.MANIFEST in agenda.paths:
+            self._read_manifest()
+
+    def _read_manifest(self) -> None:
+        agenda, names = self.agenda, [layout.MANIFEST]
+        if agenda.is_full_pass and self.context.online:
+            names = [file.name for file in self.placement.store.glob("manifest*")]  # with its conflict copies
+        if self._scanner.store(names) or self._is_starting or layout.MANIFEST in agenda.paths:
+            agenda.paths.discard(layout.MANIFEST)
+            self._files.sync([layout.MANIFEST])
+        self._adopt_manifest()
+
+    @property
+    def _is_starting(self) -> bool:
+        """A daemon opens the busiest files at its start, so that later edits in place are known as such."""
+        return not self._made_full_pass and not self.context.timers.hurry
+
+    def _adopt_manifest(self) -> None:
+        if self.placement.adopt(manifest_edits.in_force(self.context), self.context):
+            self.agenda.make_full_pass()
+
+    def _make_full_pass(self) -> None:
+        self.agenda.add_everything()
+        if self._is_starting:
+            self.agenda.paths.update(filter(self.context.journal.has, layout.TOP_FILES))
+        self._made_full_pass = True
+        self._carry_out()
+        refresh_plugins(self.context, self.placement.workspaces.values(), self.setup.home)
+        expire_daily(self.context)
+
+    def _carry_out(self) -> None:
+        files, agenda = self._files, self.agenda
+        files.sync(agenda.paths)
+        if layout.MANIFEST in agenda.paths:
+            self._adopt_manifest()
+        came_or_went, files.came_or_went = files.came_or_went, set()
+        # An agent's own version of a file takes the place of the shared one, and gives it back.
+        own = {path for path in came_or_went if path.startswith("agents/") and path.split("/")[-1] in layout.TOP_FILES}
+        files.sync(own | {path.split("/")[-1] for path in own})
+        skills = {name for path in came_or_went if (name := layout.skill_of(path)) and path == layout.skill_file(name)}
+        to_mirror = [self._sync_skills(space, skills) for space in self.placement.workspaces.values()]
+        files.sync(set().union(*to_mirror))  # once, for all the workspaces that get them
+        if files.came_or_went or agenda.is_full_pass:
+            self.context.timers.wake(None, 0)
+
+    def _sync_skills(self, space: Workspace, came_or_went: set[str]) -> set[str]:
+        """Returns the files that are yet to be mirrored."""
+
+        def sync_files(skills: Iterable[str]) -> None:
+            self._files.sync(self._scanner.files_of_skills(space, skills))
+
+        if changed := came_or_went | space.switched_skills():
+            self.agenda.add_skills(space.name, changed)
+        if space.name not in self.agenda.skills or not space.reachable:
+            return set()
+        skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
+        return self._scanner.files_of_skills(space, skills.sync(self.agenda.skills[space.name]))
+
+    def _publish_soon(self) -> None:
+        """A short wait gathers a burst of edits into one journal file."""
+        context, subject = self.context, ("publish",)
+        context.timers.begin(subject)
+        if context.online and context.journal.has_outbox() and context.timers.over(subject, None, timers.PUBLISH):
+            self._files.publish()
+        context.timers.end(subject)

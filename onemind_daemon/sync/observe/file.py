@@ -1,0 +1,112 @@
+"""Observing one shared file: its replicas, its conflict copies, and what its records come to after that."""
+
+from pathlib import Path
+
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.settings import Attach
+from onemind_daemon.sync import timers
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe.identify import Identifier
+from onemind_daemon.sync.observe.replica import ReplicaObserver
+from onemind_daemon.sync.plan import Observation
+from onemind_daemon.sync.policy import personas
+from onemind_daemon.sync.replica import Role, Snapshot
+from onemind_daemon.text.encoding import NotText, decode, flaw_in
+from onemind_daemon.text.lenient_json import Unparsable
+
+
+class FileObserver:
+    def __init__(
+        self, context: Context, document: Document, snapshots: list[Snapshot], manifest: Manifest, copies: set[Path]
+    ) -> None:
+        self._context, self._document, self._plain, self._copies = context, document, snapshots[0], copies
+        self._path, self._is_ignored = document.path, manifest.ignores(document.path)
+        self._identifier = Identifier(context, document, manifest)
+        self._replicas = ReplicaObserver(context, document, snapshots, self._identifier, has_copies=bool(copies))
+        self.late_writes, self.name_clashes = self._replicas.late_writes, self._replicas.name_clashes
+        self.versions_of_copies: dict[Path, Version] = {}
+
+    def observe(self, snapshots: list[Snapshot], edited_here: bool, uncleared: list[Path]) -> Observation:
+        """Afterwards each replica's content is in the journal, or its snapshot is marked as blocked."""
+        context, document = self._context, self._document
+        for snapshot in snapshots:
+            if self._is_ignored and snapshot is self._plain:
+                found = reading.look(snapshot.replica.location)
+                snapshot.found, snapshot.forgotten = found if isinstance(found, Found) else None, True
+            else:
+                self._replicas.observe(snapshot)
+        copies = sorted(self._copies) if context.online and not self._is_ignored else []
+        merged_copies = {location: found for location in copies if (found := self._merge_copy(location))}
+        self._settle_records()
+        exists = not document.holds(None, document.merged)
+        workable = [s for s in snapshots if not (s.blocked or s.forgotten) and self._load_texts(s, exists)]
+        return Observation(
+            plain=self._plain,
+            snapshots=workable,
+            merged=document.merged,
+            exists=exists,
+            executable=document.executable,
+            flaw=self._flaw(),
+            merged_copies=merged_copies,
+            uncleared=uncleared,
+            wrote_here=edited_here or self._identifier.wrote_here,
+            undecided=bool(document.undecided()),
+            turn=sum(other.id < context.journal.id for other in context.others) if context.others else None,
+            waited=context.timers.waited(self._path),
+        )
+
+    def _merge_copy(self, location: Path) -> Found | None:
+        """Returns the copy if it may now be removed."""
+        context, found = self._context, reading.look(location)
+        if not isinstance(found, Found) or reading.leaves(self._plain.replica.root, location):
+            return None
+        if found.in_flux and not context.timers.over(self._path, location, timers.SAVE_IN_PROGRESS):
+            return None
+        is_shown = not layout.is_markdown(self._path) and self._document.holds(found.data, self._document.merged)
+        if is_shown and not context.timers.over(self._path, (location, "rival"), timers.JOURNAL_LAG):
+            return None  # the file that beat it may still be on its way
+        try:
+            self.versions_of_copies[location] = self._identifier.conflict_copy(found)
+        except Unparsable as error:
+            remedy = f"Copy what you need from it into {self._path}, then delete it."
+            context.report(self._path, location.name, f"{location.name}, {error}.", remedy)
+            return None
+        return found
+
+    def _settle_records(self) -> None:
+        """Saves in the store that no other machine's journal has explained in time count as they are."""
+        document, admission = self._document, self._identifier.admission
+        document.review(list(filter(self._journal_is_overdue, document.undecided())))
+        for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
+            admission.flag(write)
+        admission.keep_team_header()
+        personas.unblend(self._context, document)
+
+    def _journal_is_overdue(self, record: Record) -> bool:
+        context = self._context
+        delay = timers.JOURNAL_LAG if record.machine == context.journal.name else timers.OBSERVER_SILENT
+        return not context.others or context.timers.over(self._path, record.id, delay)
+
+    def _load_texts(self, snapshot: Snapshot, exists: bool) -> bool:
+        """Those that the planner needs. False if one of them has yet to arrive."""
+        document, replica, like = self._document, snapshot.replica, snapshot.own_data or b""
+        is_removed = replica.role is Role.WITHDRAWN or not exists
+        is_own_file = snapshot.linked if replica.role is Role.RELEASED else replica.attach is Attach.MIRROR
+        try:
+            if is_own_file and not is_removed:  # noqa: SIM102
+                if replica.view or snapshot.linked or not document.holds(snapshot.data, document.merged):
+                    snapshot.wanted = document.content(document.merged, like)
+            if (replica.view or (is_removed and snapshot.data is not None)) and replica.role is not Role.RELEASED:
+                snapshot.previous = document.content(snapshot.state.version, like)
+        except ContentMissing:
+            return False
+        return True
+
+    def _flaw(self) -> NotText | None:
+        document = self._document
+        return flaw_in(decode(document.content(document.merged) or b"")[0]) if layout.is_markdown(self._path) else None

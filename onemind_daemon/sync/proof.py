@@ -1,0 +1,56 @@
+"""What the door asks for before bytes leave a replica: history's word that it has them, or else a rescued copy."""
+
+import contextlib
+from copy import copy
+from functools import cache
+from pathlib import Path
+
+from onemind_daemon.adapters.base import LastGiven
+from onemind_daemon.disk.door import Keep, Kept
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.replica import Snapshot
+from onemind_daemon.text.lenient_json import Unparsable
+
+
+def keep_of_replica(context: Context, document: Document, snapshot: Snapshot, is_removed: bool = False) -> Keep:
+    state, view, before = snapshot.state, snapshot.replica.view, copy(snapshot.state)
+
+    @cache  # the door asks again once the bytes lie aside
+    def keep(location: Path, data: bytes) -> Kept:
+        known_as = before.version if digest_of(data) == before.digest else None
+        versions = [state.version, *(held.version for held in reversed(state.trail))]
+        # Text that stays on this machine was rescued before we first rewrote the file, and is carried over each time.
+        was_rescued = bool(known_as) and before.as_placed and not is_removed
+        with contextlib.suppress(ContentMissing, Unparsable):
+            for version in [before.version, *versions] if view else [None]:
+                last = LastGiven(document.content(version) if version else None, before.view, document.all_lines)
+                if view and not was_rescued and view.withholds(data, last):
+                    continue
+                shared = view.to_shared(data, last) if view else data
+                if kept := context.journal.vouch(document, data, shared, known_as, versions):
+                    return kept
+        return rescue(context, location, data)
+
+    return keep
+
+
+def keep_of_copy(context: Context, document: Document, version: Version) -> Keep:
+    return lambda at, data: context.journal.vouch(document, data, data, version, ()) or rescue(context, at, data)
+
+
+def keep_after_crash(context: Context, location: Path, data: bytes) -> Kept:
+    """For what was displaced and recorded, and not yet cleared away."""
+    if known := context.states.at(location):
+        document = context.journal.document(known[0])
+        versions = [*(held.version for held in known[1].trail), *document.recent_versions()]
+        if kept := context.journal.vouch(document, data, data, None, versions):
+            return kept
+    return rescue(context, location, data)
+
+
+def rescue(context: Context, location: Path, data: bytes) -> Kept:
+    kept = context.rescue.keep(location, data)
+    context.log("rescued", location=str(location), copy=str(kept.copy))
+    return kept

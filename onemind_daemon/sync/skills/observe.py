@@ -1,0 +1,131 @@
+"""What one workspace holds under the names of skills."""
+
+import os
+from collections.abc import Iterable
+from itertools import chain, count
+from pathlib import Path
+
+from onemind_daemon.disk import system
+from onemind_daemon.errors import Problem
+from onemind_daemon.store import conflict_names, layout, skill_folders
+from onemind_daemon.store.manifest import Access
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.workspace import Placed, Workspace
+from onemind_daemon.sync.skills.plan import Entry, Observation, Skill
+from onemind_daemon.sync.timers import SkillsOf
+from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
+
+
+class SkillObserver:
+    def __init__(self, context: Context, space: Workspace, store: Path) -> None:
+        self._context, self._space, self._book = context, space, space.skills
+        self._folder, self._store = space.folder / layout.SKILLS, store / layout.SKILLS
+        self._known: dict[str, Skill] = {}
+
+    def observe(self, names: set[str], switches: dict[str, bool] | None) -> Observation:
+        space, listed = self._space, set(self._space.enabled)
+        self._known |= {name: self._skill(name, name in listed) for name in names - self._known.keys()}
+        skills = [self._known[name] for name in sorted(names)]
+        return Observation(
+            agent=space.name,
+            folder=self._folder,
+            skills=skills,
+            manifest=space.manifest,
+            wanted={skill.name for skill in skills if skill.is_shared and skill.name in listed},
+            as_links=space.links_skills,
+            adopted=self._book.adopted,
+            switches=switches,
+            entries_left=len(skill_folders.skills_in(space.folder)) if self._folder.is_dir() else None,
+            waited=self._context.timers.waited(SkillsOf(space.name)),
+        )
+
+    def look_again(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._known.pop(name, None)
+
+    def unsettled(self) -> set[str]:
+        """All but those that are listed, stored, present and mirrored in step: there is nothing to do for them."""
+        context, placed = self._context, self._book.placed
+        present, listed = set(skill_folders.skills_in(self._space.folder)), set(self._space.enabled)
+        settled = {
+            name for name in present & listed & set(context.journal.skills()) if placed.get(name) is Placed.FILES
+        }
+        settled.difference_update(map(layout.skill_of, context.states.unsettled_below(self._folder)))
+        if self._space.manifest.ignore:
+            settled = set(filter(self.is_shared, settled))
+        return {*present, *placed, *listed} - settled
+
+    def is_shared(self, name: str) -> bool:
+        path = layout.skill_file(name)
+        usable = layout.skill_of(path) == name and layout.is_shared(path) and not conflict_names.suspect(path)
+        return usable and not self._space.manifest.ignores(path)
+
+    def changed_at(self, names: Iterable[str]) -> dict[str, int]:
+        """Of each one's SKILL.md; 0 if it has none."""
+        return {name: _change_time(f"{self._space.folder}/{layout.skill_file(name)}") for name in names}
+
+    def _skill(self, name: str, is_listed: bool) -> Skill:
+        placed, path = self._book.placed.get(name), layout.skill_file(name)
+        if not self.is_shared(name):
+            return Skill(name, placed, Entry.NOTHING, is_shared=False, in_store=False)
+        known = name, placed, (entry := self._entry(name)), True, self._context.journal.has(path)
+        if placed:
+            return Skill(*known, was_deleted=self._was_deleted(name, placed, entry))
+        if entry is Entry.OUR_LINK and skill_folders.is_skill(self._space.folder, name):
+            return Skill(*known, stored_as=name)
+        if (
+            entry is Entry.SKILL
+            and self._context.online
+            and (files := skill_folders.read_skill(self._space.folder, name))
+        ):
+            if flaw := flaw_in(decode(files[layout.SKILL_FILE])[0]):
+                message = f"{layout.SKILL_FILE}, {flaw}. The skill is left alone, and is not shared."
+                return Skill(*known, flaw=Problem(str(self._space.folder / path), message, SAVE_AS_UTF8))
+            return Skill(*known, stored_as=self._name_in_store(name, files, is_listed))
+        return Skill(*known)
+
+    def _entry(self, name: str) -> Entry:
+        if not os.path.lexists(place := f"{self._folder}/{name}"):
+            return Entry.NOTHING
+        if target := system.link_target(place):
+            return Entry.OUR_LINK if target == self._store / name else Entry.OTHER_LINK
+        if skill_folders.is_skill(self._space.folder, name):
+            return Entry.SKILL
+        return Entry.CATEGORY if skill_folders.is_category(self._space.folder, name) else Entry.LEFTOVERS
+
+    def _was_deleted(self, name: str, placed: Placed, entry: Entry) -> bool:
+        if placed is Placed.LINK:
+            return entry is Entry.NOTHING
+        try:
+            os.lstat(file := self._space.folder / layout.skill_file(name))
+        except OSError as error:  # in a folder that cannot be read, it is merely hidden
+            return isinstance(error, FileNotFoundError | NotADirectoryError) and self._context.states.was_there(file)
+        return False
+
+    def _name_in_store(self, name: str, files: dict[str, bytes], is_listed: bool) -> str:
+        """Its own name, unless the store has other content under that. A variant that is already there is reused."""
+        journal = self._context.journal
+        if self._book.adopted and is_listed:
+            files = {layout.SKILL_FILE: files[layout.SKILL_FILE]}  # its own copy, perhaps with files added
+
+        def is_stored_as(other: str, or_was: bool = False) -> bool:
+            pairs = ((journal.document(f"{layout.SKILLS}/{other}/{inner}"), data) for inner, data in files.items())
+            return all(
+                any(document.holds(data, v) for v in (document.merged, *(document.recent_versions() if or_was else ())))
+                for document, data in pairs
+            )
+
+        is_free = self._space.access is Access.READ_ONLY or not journal.has(layout.skill_file(name))
+        if is_free or is_stored_as(name, or_was=True):  # an older state of the same skill is no reason to keep both
+            return name
+        variants = (other for other in journal.skills() if other.startswith(f"{name}-") and is_stored_as(other))
+        fresh = (f"{name}-{self._space.name}" + (f"-{number}" if number > 1 else "") for number in count(1))
+        unused = (other for other in fresh if not journal.has(layout.skill_file(other)))
+        return next(other for other in chain(variants, unused) if not os.path.lexists(self._folder / other))
+
+
+def _change_time(file: str) -> int:
+    try:
+        return os.stat(file).st_ctime_ns
+    except OSError:
+        return 0

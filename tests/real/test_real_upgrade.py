@@ -1,0 +1,147 @@
+"""Upgrading from the release itself, which $RELEASE_PYTHON has installed."""
+
+import itertools
+import json
+import os
+import shutil
+import signal
+import sqlite3
+
+import pytest
+
+from onemind_daemon.disk import system
+from onemind_daemon.store.database import Database
+from tests.support.command import COMMAND, Pair, wait_until, write, write_skill
+from tests.support.stored_formats import live, report
+from tests.support.world import files_in, read
+
+RELEASE = [os.environ.get("RELEASE_PYTHON", ""), "-m", "onemind_daemon"]
+pytestmark = [pytest.mark.real, pytest.mark.skipif(not RELEASE[0], reason="needs $RELEASE_PYTHON")]
+
+MEMORY = "# Memory\n\n- lives in Lisbon by the river\n"
+
+
+def on_the_release(hosts):
+    return lambda name: hosts(name, command=RELEASE)
+
+
+def test_all_that_the_release_stored_opens_whole(hosts):
+    desk = live(on_the_release(hosts))
+    desk.run("brief", "--agent", "hermes")
+    shutil.copyfile(desk.home / "bridge.db", unread := desk.user / "unread.db")
+    expected = report(desk)
+    assert all(expected.values())
+    shutil.copyfile(unread, desk.home / "bridge.db")  # the report has marked the events as read
+    desk.command = COMMAND
+    assert report(desk) == expected
+    assert not [*desk.home.glob("earlier-*"), *desk.home.glob("originals/rescued/*")]
+    assert "newer than this OneMind" in hosts("desk", command=RELEASE).refused("sync")
+
+
+def test_a_machine_that_stays_behind_pauses_is_named_and_loses_nothing(hosts):
+    pair = Pair(on_the_release(hosts), {"MEMORY.md": MEMORY, "memory/gone.md": "- goes\n", "memory/run.sh": "echo 1\n"})
+    desk, laptop = pair.desk, pair.laptop
+    laptop.start()
+    desk.command = COMMAND
+    write(pair.ann / "MEMORY.md", "- from the desk, after its upgrade\n" + MEMORY)
+    desk.run("sync")
+    pair.deliver()
+    wait_until(lambda: "paused" in read(laptop.home / "onemind.log"))
+    assert "laptop: laptop runs OneMind 0.1.0, which pauses" in desk.problems()
+    assert [machine["state"] for machine in desk.json("machine", "list")] == ["active", "paused"]
+
+    write(pair.bob / "MEMORY.md", read(pair.bob / "MEMORY.md") + "- from the laptop, while it was paused\n")
+    write(pair.bob / "memory/new.md", "- a new note\n"), write(pair.bob / "memory/run.sh", "echo 2\n")
+    (pair.bob / "memory/gone.md").unlink()
+    write(pair.ann / "memory/desk.md", "- meanwhile\n")
+    desk.run("sync")
+    pair.deliver()
+    assert "Upgrade" in laptop.refused("sync")
+
+    laptop.stop()
+    laptop.command = COMMAND
+    expected = f"- from the desk, after its upgrade\n{MEMORY}- from the laptop, while it was paused\n"
+    paths = ("MEMORY.md", "memory/new.md", "memory/run.sh", "memory/gone.md", "memory/desk.md")
+    assert list(map(pair.agreed, paths)) == [expected, "- a new note\n", "echo 2\n", None, "- meanwhile\n"]
+    assert desk.problems() == laptop.problems() == ""
+
+
+def test_a_memory_with_stray_bytes_opens_and_can_be_mended(hosts):
+    desk = hosts(command=RELEASE).init()
+    mixed = MEMORY.encode() + "- 对花生过敏\n".encode("gbk")
+    write(desk.store / "MEMORY.md", mixed)
+    ann, bob = desk.add("ann"), desk.add("bob")
+    desk.command = COMMAND
+    cy = desk.add("cy")
+    desk.run("sync", expect=1)
+    assert {(folder / "MEMORY.md").read_bytes() for folder in (ann, bob, cy, desk.store)} == {mixed}
+    assert desk.problems().count("line 4: it is not UTF-8") == 4
+    assert desk.json("show", "MEMORY.md")["text"].startswith(MEMORY)
+    write(ann / "MEMORY.md", mended := MEMORY + "- 对花生过敏\n")
+    desk.run("sync")
+    assert {read(folder / "MEMORY.md") for folder in (bob, cy, desk.store)} == {mended}
+
+
+def die_at(patch, moment):
+    """The forked command is killed just before, or just after, one of its changes to the disk or the database."""
+    moments, connect = itertools.count(), sqlite3.connect
+
+    def tick(*_):
+        if next(moments) == moment:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def fatal(real):
+        return lambda *args, **options: (tick(), real(*args, **options), tick())[1]
+
+    def traced(*args, **options):
+        connection = connect(*args, **options)
+        connection.set_trace_callback(lambda sql: tick() if "user_version =" in sql or "json_set" in sql else None)
+        return connection
+
+    for owner, name in [(system, "exchange"), (system, "rename_if_free"), (os, "replace"), (os, "unlink")]:
+        patch.setattr(owner, name, fatal(getattr(owner, name)))
+    commit = Database.commit
+    patch.setattr(
+        Database,
+        "commit",
+        lambda self, **how: (fatal(commit) if self._connection.in_transaction else commit)(self, **how),
+    )
+    patch.setattr(sqlite3, "connect", traced)
+
+
+def test_the_upgrade_survives_a_kill_at_any_point(hosts, monkeypatch, tmp_path):
+    desk = hosts(command=RELEASE).init()
+    write(desk.store / "MEMORY.md", MEMORY)
+    skill = write_skill(desk.store, "pdf")
+    ann, hermes = desk.add("ann"), desk.add("hermes", "--framework", "hermes")
+    desk.run("skills", "enable", "pdf", "--agent", "ann")
+    write(manifest := desk.store / "manifest.json", "// ask me first\n" + read(manifest))
+    desk.run("sync")
+    assert (ann / "skills/pdf").is_symlink()
+    write(ann / "skills/pdf/.env", "KEY=1\n")
+    write(ann / "skills/pdf/SKILL.md", improved := read(skill) + "Improved through the link.\n")
+    write(ann / "MEMORY.md", MEMORY + "- saved just before\n")
+    desk.command = COMMAND
+    shutil.copytree(desk.user, before := tmp_path / "before", symlinks=True)
+    os.link(desk.home / "state.db", database := tmp_path / "state.db")  # another inode would make it a clone
+
+    for moment in itertools.count():
+        shutil.rmtree(desk.user)
+        shutil.copytree(before, desk.user, symlinks=True)
+        shutil.copyfile(desk.home / "state.db", database)
+        (desk.home / "state.db").unlink(), os.link(database, desk.home / "state.db")
+        with monkeypatch.context() as patch:
+            fork = os.fork
+            patch.setattr(os, "fork", lambda: fork() or die_at(patch, moment) or 0)  # noqa: B023
+            was_killed = desk.run("sync", expect=None).returncode < 0
+        desk.run("skills", "enable", "pdf", "--agent", "hermes")
+        assert not (ann / "skills/pdf").is_symlink(), moment
+        assert files_in(ann / "skills") == ["pdf/.env", "pdf/SKILL.md"], moment
+        assert {read(folder / "skills/pdf/SKILL.md") for folder in (ann, hermes, desk.store)} == {improved}, moment
+        assert read(desk.store / "MEMORY.md") == MEMORY + "- saved just before\n", moment
+        assert read(manifest).count("// ask me first\n") == 1, moment
+        assert json.loads(read(hermes / "plugins/onemind/onemind.json"))["command"][0] == COMMAND[0], moment
+        assert (desk.problems(), len(os.listdir(desk.store / "_onemind/machines"))) == ("", 1), moment
+        if not was_killed:
+            break
+    assert moment > 40

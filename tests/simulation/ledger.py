@@ -1,0 +1,87 @@
+"""Checks after every step of the engine, and after every crash in one, that bytes which left a file can be had again.
+
+It does not ask the door. It compares the files before and after, and looks in the history that was committed.
+"""
+
+import contextlib
+import os
+from unittest import mock
+
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.merge.document import ContentMissing
+from onemind_daemon.merge.records import Kind, Version
+from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.conflict_names import suspect
+from onemind_daemon.store.database import Database
+from onemind_daemon.store.idle_journal import IdleJournal
+from onemind_daemon.store.replicas import ReplicaStates
+from onemind_daemon.sync import loop
+
+
+def contents(*roots):
+    """By root and path. `look` leaves access times alone, which the engine takes as evidence."""
+    found = {}
+    for root in roots:
+        for folder, folders, names in os.walk(root):
+            folders[:] = [name for name in folders if name != "_onemind"]
+            for location in (f"{folder}/{name}" for name in names):
+                if isinstance(file := look(location), Found) and file.data:
+                    found[root, location[len(str(root)) + 1 :]] = file.data
+    return found
+
+
+class Ledger:
+    def __init__(self, setup):
+        self.setup, self.roots = setup, [setup.identity.store, *(agent.folder for agent in setup.agents)]
+        self.before, self.earlier = contents(*self.roots), Database.copy_in_memory(setup.home.database)
+
+    def check(self):
+        now, home = contents(*self.roots), self.setup.home
+        left = {place: data for place, data in self.before.items() if now.get(place) != data}
+        self.before = now
+        on_disk = {*now.values(), *contents(home.originals).values()} if left else ()
+        for (root, path), data in left.items():
+            assert data in on_disk or self.is_in_history(path, data), f"bytes were lost: {root / path} held {data}"
+
+    def is_in_history(self, path, data):
+        if ".~onemind-" in path:  # what a crash left aside, or had staged
+            folder = path.rpartition("/")[0]
+            names = self.earlier.column("SELECT DISTINCT path FROM replicas")
+            return any(self.is_in_history(name, data) for name in names if name.rpartition("/")[0] == folder)
+        path, home = suspect(path).original if suspect(path) else path, self.setup.home
+        with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
+            document = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock()).document(path)
+        states = ReplicaStates(self.earlier).of(path).values()
+        versions = [version for state in states for version in (state.version, *(held.version for held in state.trail))]
+        versions += [state.pending.version for state in states if state.pending]
+        records = list(reversed(document.history.records.values()))
+        versions += [Version((record.id,), written) for record in records for written in (True, False)]
+        held = (document.saved(record) for record in records if record.kind == Kind.HOLD)
+        return any(gives_back(document, version, data) for version in versions) or data in held
+
+
+def gives_back(document, version, data):
+    with contextlib.suppress(ContentMissing):
+        return document.content(version) == data or (document.path == "manifest.json" and document.holds(data, version))
+    return False
+
+
+@contextlib.contextmanager
+def no_byte_is_lost():
+    step, expire, ledgers = loop.Loop.step, loop.expire_daily, []
+
+    def checked_step(engine, hints):
+        ledgers.append(ledger := Ledger(engine.setup))
+        try:
+            step(engine, hints)
+        finally:
+            with contextlib.closing(ledger.earlier):
+                ledgers.pop().check()
+
+    def checked_expiry(context):
+        """Old text may leave history in the very step in which it leaves its last file."""
+        ledgers[-1].check()
+        expire(context)
+
+    with mock.patch.object(loop.Loop, "step", checked_step), mock.patch.object(loop, "expire_daily", checked_expiry):
+        yield
