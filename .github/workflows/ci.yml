@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade tests install the release from history
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

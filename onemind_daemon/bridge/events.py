@@ -48,3 +48,9 @@ def shown(events: list[Event]) -> list[dict[str, str]]:
     """As commands and tools give them in JSON."""
     fields = ("channel", "agent", "machine", "title", "role", "text")
     return [{"time": iso_time(event.time)} | {field: getattr(event, field) for field in fields} for event in events]
+
+
+def news(events: list[Event], most: int | None = None) -> dict[str, object]:
+    """The reply to catching up, with the newest events if there are more than `most`."""
+    kept = events[-most:] if most else events
+    return {"events": shown(kept), "left_out": len(events) - len(kept)}

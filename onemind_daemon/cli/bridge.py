@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
-from onemind_daemon.store.clock import ago, iso_time
+from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
@@ -57,12 +57,12 @@ def record(text: str, agent: str, channel: str) -> None:
 def catchup(agent: str, channel: str, chat: str, as_json: bool) -> None:
     """Show what happened elsewhere since this agent last caught up on this channel, and mark it read."""
     from onemind_daemon.bridge.channels import Chat
-    from onemind_daemon.bridge.events import describe, shown
+    from onemind_daemon.bridge.events import describe, news
 
     with _bridge() as opened:
         events = opened.catch_up(Chat(agent, channel, chat))
     if as_json:
-        print_json({"events": shown(events)})
+        print_json(news(events))
     elif events:
         say(*map(describe, events))
     else:
@@ -73,35 +73,23 @@ def catchup(agent: str, channel: str, chat: str, as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show the latest activity on each channel, and which chats count as yours."""
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.overview import overview_of
 
     with _bridge() as opened:
-        channels = list(opened.visible(opened.stream.channels()))
-        latest = {(event.channel, event.chat): event for event in opened.visible(opened.stream.after(0)) if event.chat}
-        others = [e for e in latest.values() if not opened.is_own(Chat(e.agent, e.channel, e.chat))]
+        overview = overview_of(opened)
     if as_json:
-        print_json(
-            {
-                "channels": [
-                    {"channel": e.channel, "agent": e.agent, "machine": e.machine, "time": iso_time(e.time)}
-                    for e in channels
-                ],
-                "own_chats": opened.rules.own_chats,
-                "other_chats": [{"channel": e.channel, "chat": e.chat, "title": e.title} for e in others],
-                "problems": opened.problems,
-            }
-        )
+        print_json(overview)
     else:
-        if rows := [(event.channel, event.agent, event.machine, ago(event.time)) for event in channels]:
+        if rows := [(each.channel, each.agent, each.machine, ago(seconds_of(each.time))) for each in overview.channels]:
             print_table(("Channel", "Agent", "Machine", "Last active"), rows)
         else:
             say("No activity yet.")
-        if others:
+        if others := overview.other_chats:
             say("", "These chats hear nothing of your other conversations. If you are alone in one with the agent,")
             say("say so with `onemind bridge own CHANNEL CHAT`.")
-            print_table(("Channel", "Chat", "Title"), [(event.channel, event.chat, event.title) for event in others])
-        print_problems(opened.problems)
-    sys.exit(1 if opened.problems else 0)
+            print_table(("Channel", "Chat", "Title"), [(each.channel, each.chat, each.title) for each in others])
+        print_problems(overview.problems)
+    sys.exit(1 if overview.problems else 0)
 
 
 @bridge.command()

@@ -60,29 +60,11 @@ def show(path: str, at: str | None, as_json: bool) -> None:
 @json_option
 def diff(path: str, start: str | None, end: str | None, as_json: bool) -> None:
     """Show what changed in a file. With no options, its latest change."""
-    from difflib import unified_diff
-
     from onemind_daemon.history import entries, paths
-    from onemind_daemon.merge.records import Record
-    from onemind_daemon.text.encoding import decode
 
     with synced_engine() as engine:
         document = engine.history.document(paths.shared_file(engine, path))
-        changes = (entry.id for entry in entries.log(engine, document.path, None) if entry.added or entry.deleted)
-        latest = next(changes, None) or entries.log(engine, document.path, 1)[0].id
-        to = float("inf") if start and not end else entries.moment(engine, end or latest)
-        after = entries.content_at(document, to)
-        if start:
-            before = entries.content_at(document, entries.moment(engine, start))
-        elif isinstance(to, Record) and to.path == document.path:
-            before = entries.content_before(document, to)
-        else:
-            raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
-    old, new = (decode(data or b"")[0].splitlines() for data in (before, after))
-    lines = unified_diff(old, new, f"a/{document.path}", f"b/{document.path}", lineterm="")
-    text = "".join(f"{line}\n" for line in lines)
-    if "\0" in text:
-        text = f"Binary versions of {document.path} differ.\n"
+        text = entries.diff(engine, document, start, end)
     if as_json:
         print_json({"path": document.path, "diff": text})
     else:

@@ -7,6 +7,7 @@ import click
 from onemind_daemon.cli.output import say
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
 
 _names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 _agent_option = click.option("--agent", required=True, metavar="A", help="An agent on any machine.")
@@ -20,9 +21,10 @@ yes_option = click.option("--yes", is_flag=True, help="Go on in spite of finding
 def enable(names: tuple[str, ...], agent: str, yes: bool) -> None:
     """Give an agent skills from the store. An installed skill is checked first."""
     from onemind_daemon.catalog import editing
-    from onemind_daemon.cli.skills_review import engine_to_enable
+    from onemind_daemon.catalog.consent import engine_to_enable
+    from onemind_daemon.cli.skills_review import asker
 
-    with engine_to_enable(names, agent, yes) as engine:
+    with engine_to_enable(Home.find(), names, agent, asker(yes)) as engine:
         editing.switch(engine, list(names), agent, enabled=True)
     say(f"Enabled {', '.join(names)} for {agent}.")
 
@@ -61,11 +63,12 @@ def new(name: str, description: str | None, tags: tuple[str, ...], agent: str | 
 def fork(name: str, agent: str, new_name: str | None, yes: bool) -> None:
     """Give an agent a private copy in place of a skill. Neither follows the other."""
     from onemind_daemon.catalog import editing
+    from onemind_daemon.catalog.consent import engine_to_enable
     from onemind_daemon.catalog.words import words
-    from onemind_daemon.cli.skills_review import engine_to_enable
+    from onemind_daemon.cli.skills_review import asker
 
     new_name = new_name or "-".join([name, *words(agent)])
-    with engine_to_enable([name], agent, yes) as engine:
+    with engine_to_enable(Home.find(), [name], agent, asker(yes)) as engine:
         editing.fork(engine, name, agent, new_name)
     say(f"{agent} now has {new_name} in place of {name}.")
 

@@ -104,8 +104,9 @@ def suggest(only: Filter, agent: str, limit: int, as_json: bool) -> None:
 def show(name: str, agent: str | None, as_json: bool) -> None:
     """Print a skill: what is known about it, and its body."""
     from onemind_daemon.catalog.catalog import body_of
+    from onemind_daemon.catalog.consent import findings_for
     from onemind_daemon.catalog.installing import commit_in
-    from onemind_daemon.cli.skills_review import findings_for, print_findings
+    from onemind_daemon.cli.skills_review import print_findings
 
     listing = open_catalog(agent).find(name)
     findings = findings_for(listing)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
 from onemind_daemon.store.home import Home, absolute
@@ -73,14 +72,14 @@ def start(topic: str, shared: bool, directory: Path, agent: str, as_json: bool) 
 @json_option
 def next_step(run: str, directory: Path, agent: str, as_json: bool) -> None:
     """Say what is due, with the exact text for each worker."""
-    found, dispatches = _research(directory, agent).next(run)
+    due = _research(directory, agent).next(run)
     if as_json:
-        print_json(msgspec.to_builtins(found) | {"dispatches": dispatches})
+        print_json(due.shown())
     else:
-        _show(found)
-        for dispatch in dispatches:
+        _show(due.status)
+        for dispatch in due.dispatches:
             say("", f"Goal: {dispatch.goal}", "Context:", *dispatch.context.splitlines())
-    sys.exit(1 if found.problems else 0)
+    sys.exit(1 if due.status.problems else 0)
 
 
 @strata.command()

@@ -55,11 +55,11 @@ def read(domain: str, agent: str | None, as_json: bool) -> None:
     from onemind_daemon.team import domains
 
     with _engine() as engine:
-        text = domains.read(engine, domain, agent)
+        page = domains.read(engine, domain, agent)
     if as_json:
-        print_json({"path": domains.path_of(domain), "text": text})
+        print_json(page)
     else:
-        print_text(text.encode())
+        print_text(page.text.encode())
 
 
 @team.command()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from difflib import unified_diff
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.paths import EVERYTHING
@@ -9,6 +10,7 @@ from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.encoding import decode
 
 _ACTIONS: dict[str, str] = {
     Kind.EDIT: "edit",
@@ -79,7 +81,25 @@ def content_at(document: Document, at: Record | float) -> bytes | None:
         raise Refusal(f"That version of {document.path} has not arrived yet.", "Wait for the sync client.") from None
 
 
-def content_before(document: Document, record: Record) -> bytes | None:
+def diff(engine: Engine, document: Document, start: str | None, end: str | None) -> str:
+    """Between two moments, as `moment` takes them. With neither, it is the file's latest change."""
+    entries = log(engine, document.path, None)
+    latest = next((entry for entry in entries if entry.added or entry.deleted), entries[0])
+    to = float("inf") if start and not end else moment(engine, end or latest.id)
+    if start:
+        before = content_at(document, moment(engine, start))
+    elif isinstance(to, Record) and to.path == document.path:
+        before = _content_before(document, to)
+    else:
+        raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
+    old, new = (decode(data or b"")[0].splitlines() for data in (before, content_at(document, to)))
+    text = "".join(
+        f"{line}\n" for line in unified_diff(old, new, f"a/{document.path}", f"b/{document.path}", lineterm="")
+    )
+    return f"Binary versions of {document.path} differ.\n" if "\0" in text else text
+
+
+def _content_before(document: Document, record: Record) -> bytes | None:
     return document.content(record.base if record.kind in (Kind.SEEN, Kind.HOLD) else Version(record.parents))
 
 

@@ -23,6 +23,12 @@ class Domain:
     stale: bool
 
 
+@dataclass(frozen=True)
+class Page:
+    path: str
+    text: str
+
+
 def path_of(domain: str) -> str:
     name = domain.removeprefix(f"{layout.TEAM}/").removesuffix(".md")
     if not layout.is_name(name):
@@ -64,12 +70,12 @@ def _existing(engine: Engine, domain: str) -> Document:
     return engine.document(path)
 
 
-def read(engine: Engine, domain: str, agent: str | None) -> str:
+def read(engine: Engine, domain: str, agent: str | None) -> Page:
     engine.catch_up([path_of(domain)])
     if agent:
         require_reader(engine.manifest, agent)
     document = _existing(engine, domain)
-    return decode(document.content(document.merged) or b"")[0]
+    return Page(document.path, decode(document.content(document.merged) or b"")[0])
 
 
 def _owned_by(engine: Engine, domain: str, agent: str) -> Document:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.bridge import topic
-from onemind_daemon.bridge.events import shown
+from onemind_daemon.bridge.events import news
 from onemind_daemon.catalog.tool import DESCRIPTION
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.access import require_reader
@@ -88,7 +88,7 @@ class TeamRead(Request):
 
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
-            return {"path": domains.path_of(self.domain), "text": domains.read(engine, self.domain, caller.agent)}
+            return domains.read(engine, self.domain, caller.agent)
 
 
 class TeamWrite(Request):
@@ -128,7 +128,7 @@ class BridgeCatchup(Request):
     def answer(self, caller: Caller) -> object:
         with caller.bridge() as bridge:
             events = bridge.catch_up(caller.chat)
-        return {"events": shown(events[-_MOST_EVENTS:]), "left_out": len(events[:-_MOST_EVENTS])}
+        return news(events, _MOST_EVENTS)
 
 
 class BridgeRecord(Request):
@@ -161,8 +161,7 @@ class Strata(Request):
             case "start":
                 return research.start(self.run, self.shared)
             case "next":
-                status, dispatches = research.next(self.run)
-                return msgspec.to_builtins(status) | {"dispatches": dispatches}
+                return research.next(self.run).shown()
             case "status":
                 return research.status(self.run)
             case "list":

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from onemind_daemon.bridge import topic
@@ -32,6 +33,15 @@ from onemind_daemon.sync.setup import Setup
 from onemind_daemon.tools.caller import Caller
 
 CHANNEL = "strata"
+
+
+@dataclass(frozen=True)
+class Due:
+    status: Status
+    dispatches: list[Dispatch]
+
+    def shown(self) -> object:
+        return msgspec.to_builtins(self.status) | {"dispatches": self.dispatches}
 
 
 @dataclass
@@ -123,7 +133,7 @@ class Research:
     def status(self, wanted: str) -> Status:
         return self._status(self._find(wanted))
 
-    def next(self, wanted: str) -> tuple[Status, list[Dispatch]]:
+    def next(self, wanted: str) -> Due:
         run, agent = self._find(wanted), self.caller.agent
         if agent and self._path_in_store(run) and agent != run.record.coordinator:
             remedy = f"With the user's consent, take it with `onemind strata hand-over RUN --to {agent}`."
@@ -132,7 +142,8 @@ class Research:
         if progress_of(run).phase not in (Phase.SYNTHESIS, Phase.TELL_USER, Phase.DONE):
             run.set_draft_aside()
         books = Books(run, self.caller.directory)
-        return self._announce(run, books.status()), books.dispatches({role: self._prompt(role) for role in Role})
+        dispatches = books.dispatches({role: self._prompt(role) for role in Role})
+        return Due(self._announce(run, books.status()), dispatches)
 
     def _prompt(self, role: Role) -> str:
         """The store's copy of the skill comes first, since people may improve it."""
