@@ -1,4 +1,4 @@
-"""Answers a plugin's question. Plugins outlive upgrades, so a question's fields keep their meaning."""
+"""Answers a plugin's question."""
 
 from pathlib import Path
 from typing import Any, Literal
