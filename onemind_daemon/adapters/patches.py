@@ -7,13 +7,16 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+from onemind_daemon import __version__
 from onemind_daemon.disk import own_files, system
 from onemind_daemon.disk.door import Door, Keep, Overtaken
 from onemind_daemon.disk.reading import Link, Unreadable, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.align import common_lines
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.text.encoding import Style, decode, require_text
 
@@ -117,6 +120,13 @@ class OwnFile(ConfigPatch):
 
     def _keep(self, rescue: Rescue) -> Keep:
         return lambda path, data: (rescue.keep_recent if data == self.text.encode() else rescue.keep)(path, data)
+
+
+@cache
+def edition() -> str:
+    """Differs after an upgrade, also after one from git that keeps the version and changes a plugin."""
+    sources = sorted(file for file in _PLUGINS.rglob("*.*") if file.suffix != ".pyc")
+    return f"{__version__} {digest_of(b''.join(map(Path.read_bytes, sources)))}"
 
 
 def plugin_files(framework: str, folder: Path, launcher: Launcher) -> list[ConfigPatch]:

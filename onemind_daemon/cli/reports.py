@@ -9,7 +9,8 @@ import click
 import msgspec
 
 from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, print_table, say, who
-from onemind_daemon.daemon.status import AgentStatus, MachineStatus, Status, SyncthingStatus, read_status
+from onemind_daemon.daemon.presence import SyncthingStatus
+from onemind_daemon.daemon.status import AgentStatus, MachineStatus, Status, read_status
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
 

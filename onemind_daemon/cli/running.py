@@ -17,6 +17,7 @@ _CHANGES = {
     "held": "hold a save of",
     "merged conflict copy": "merge a conflict copy of",
     "kept both skills": "rename the skill",
+    "mirror": "replace by a real folder the link",
     "rescued": "rescue",
 }
 """The events of the log that are changes, each with what a dry run says that it would do."""

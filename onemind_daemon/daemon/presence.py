@@ -1,4 +1,4 @@
-"""daemon.json, in which a running daemon says what it is."""
+"""What `status` is told of running programs: the daemon says what it is in daemon.json."""
 
 import contextlib
 import os
@@ -28,6 +28,14 @@ class DaemonStatus(Struct, frozen=True):
     paused: str = ""
     outdated: bool = False
     """It runs other code than is installed now."""
+
+
+class SyncthingStatus(Struct, frozen=True):
+    state: str
+    """Syncthing's own word for the folder, such as `idle`, `syncing` or `paused`."""
+    to_download: int
+    connected: list[str]
+    disconnected: list[str]
 
 
 def _installed_ns(code: str) -> int:

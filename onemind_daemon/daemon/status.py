@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
-from onemind_daemon.daemon.presence import DaemonStatus, daemon_status
+from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
@@ -30,14 +30,6 @@ class StoreStatus(Struct, frozen=True):
     unsynced: bool
     """No daemon runs, and a pass would change something."""
     carrier: str | None
-
-
-class SyncthingStatus(Struct, frozen=True):
-    state: str
-    """Syncthing's own word for the folder, such as `idle`, `syncing` or `paused`."""
-    to_download: int
-    connected: list[str]
-    disconnected: list[str]
 
 
 class MachineStatus(Struct, frozen=True):

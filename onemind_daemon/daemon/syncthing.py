@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.adoption.syncthing_config import SyncthingConfig
-from onemind_daemon.daemon.status import SyncthingStatus
+from onemind_daemon.daemon.presence import SyncthingStatus
 from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home

@@ -1,25 +1,20 @@
 """After an upgrade, the plugins that an earlier release installed are written anew. Nothing need answer old ones."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
-import onemind_daemon
-from onemind_daemon.adapters.patches import Launcher, OwnFile
+from onemind_daemon.adapters.patches import Launcher, OwnFile, edition
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 
-_INSTALLATION = f"{onemind_daemon.__version__} {Path(onemind_daemon.__file__).stat().st_mtime_ns}"
-"""An upgrade from git changes the code's time, and not the version."""
-
 
 def refresh_plugins(context: Context, workspaces: Iterable[Workspace], home: Home) -> None:
     """What the user has taken out stays out."""
     for space in workspaces:
         subject = f"plugins of {space.name}"
-        if not space.reachable or context.database.fact(subject, str, "") == _INSTALLATION:
+        if not space.reachable or context.database.fact(subject, str, "") == edition():
             continue
         context.problems.pop(subject, None)
         for patch in space.adapter.patches(space.agent, Launcher(home.root)):
@@ -30,4 +25,4 @@ def refresh_plugins(context: Context, workspaces: Iterable[Workspace], home: Hom
                 cause = error.cause if isinstance(error, Refusal) else f"It cannot be written: {reason_of(error)}."
                 context.report(subject, patch.path, f"OneMind's part is out of date. {cause}", "Remove the cause.")
         if subject not in context.problems:
-            context.database.note(subject, _INSTALLATION)
+            context.database.note(subject, edition())

@@ -141,13 +141,13 @@ class SkillSync:
                 return self._join(action)
             case Withdraw():
                 placed[name] = Placed.LEAVING
-                return name if not action.is_link or self._unlink(name) else None
+                return name if not action.is_link or self._unlink(name, "unlink") else None
             case Link():
                 if not os.path.lexists(link := self._folder / name):
                     self._context.door.link(self._store / name, link, is_folder=True)
                     self._context.log("link", location=str(link), agent=self._space.name)
                 placed[name] = Placed.LINK
-            case ReplaceLink() if self._unlink(name):
+            case ReplaceLink() if self._unlink(name, "mirror"):
                 self._copy_unshared(self._store / name, self._folder / name)
                 self._mirror(Mirror(name))
             case Mirror():
@@ -172,9 +172,9 @@ class SkillSync:
         self._observer.look_again([name])
         return name
 
-    def _unlink(self, name: str) -> bool:
+    def _unlink(self, name: str, event: str) -> bool:
         unlinked = self._context.door.unlink(link := self._folder / name)
-        self._context.log("unlink", location=str(link), agent=self._space.name)
+        self._context.log(event, location=str(link), agent=self._space.name)
         return bool(unlinked)
 
     def _copy_unshared(self, source: Path, target: Path) -> None:
