@@ -6,6 +6,7 @@ from functools import partial
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.differences import CODECS, codec_of
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import ERASED, Kind, Record
 from onemind_daemon.store import layout
@@ -15,6 +16,9 @@ from onemind_daemon.store.segments import decode_record, unpacked
 from onemind_daemon.sync.engine import Engine
 
 _SHORTEST = 6
+
+_Spellings = dict[bytes, str]
+"""The bytes that a secret may stand as, each with its encoding."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,15 @@ def _other_folders(engine: Engine) -> list[tuple[str, str]]:
     return [(card.name if card else id, id) for id, card in cards.items() if id != ours]
 
 
-def _spellings(lines: list[str]) -> list[bytes]:
+def _spellings(lines: list[str]) -> _Spellings:
     """As they stand in a blob, in a record, and in a record of the manifest. The longest come first."""
     once = [json.dumps(line, ensure_ascii=False)[1:-1] for line in lines]
     twice = [json.dumps(line, ensure_ascii=False)[1:-1] for line in once]
-    return sorted({text.encode() for text in (*lines, *once, *twice)}, key=len, reverse=True)
+    texts = sorted({*lines, *once, *twice}, key=len, reverse=True)
+    return {text.encode(codec): codec for codec in CODECS for text in texts}
 
 
-def _suspects(engine: Engine, spellings: list[bytes]) -> list[str]:
+def _suspects(engine: Engine, spellings: _Spellings) -> list[str]:
     def may_hold(line: bytes) -> bool:
         in_blob = b'"digest"' in line and decode_record(line).text is None
         return in_blob or any(spelling in line for spelling in spellings)
@@ -69,7 +74,7 @@ def _suspects(engine: Engine, spellings: list[bytes]) -> list[str]:
     return engine.history.paths_where(may_hold)
 
 
-def _forget_in(document: Document, spellings: list[bytes]) -> bool:
+def _forget_in(document: Document, spellings: _Spellings) -> bool:
     erased = []
     for record in document.history.records.values():
         for run in record.runs:
@@ -92,13 +97,15 @@ def _forget_in(document: Document, spellings: list[bytes]) -> bool:
     return bool(erased)
 
 
-def _without(spellings: list[bytes], data: bytes) -> bytes:
-    for spelling in spellings:
-        data = data.replace(spelling, b"[forgotten]")
+def _without(spellings: _Spellings, data: bytes) -> bytes:
+    """The file's own encoding goes first: one byte further on, UTF-16 can pass for the other byte order."""
+    own = codec_of(data)
+    for spelling, codec in sorted(spellings.items(), key=lambda item: item[1] != own):
+        data = data.replace(spelling, "[forgotten]".encode(codec))
     return data
 
 
-def _holds(engine: Engine, machine: str, spellings: list[bytes]) -> bool:
+def _holds(engine: Engine, machine: str, spellings: _Spellings) -> bool:
     folder = engine.store / layout.MACHINES / machine
     texts = (unpacked(file.name, found.data) for file in folder.glob("*/*") if isinstance(found := look(file), Found))
     return any(spelling in text for text in texts for spelling in spellings)

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from onemind_daemon.merge.diff.spans import shared_spans
 from onemind_daemon.merge.records import Difference, Record, digest_of
+from onemind_daemon.text.encoding import decode
 
 _SMALLEST = 4096
 """Bytes. A smaller text is always stored in full, and is never a difference's base."""
@@ -17,6 +18,7 @@ _LARGEST_INLINE = 256 * 1024
 _LARGEST_DIFFERENCE = 4 * 1024 * 1024
 _RECORD_COST, _PART_COST = 300, 16
 """About how many bytes a record takes in the journal besides its text, and a part of a difference."""
+CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 _Part = bytes | tuple[int, int]
 """New text, or the start and end of some bytes of the base."""
@@ -43,7 +45,7 @@ class Contents:
             record.difference = next(filter(None, (self._difference(base, data) for base in bases)), None)
         if record.difference:
             return
-        if text is not None and len(data) <= _LARGEST_INLINE:
+        if text is not None and len(data) <= _LARGEST_INLINE and codec_of(data) == "utf-8":
             record.text = text
         else:
             self._blobs.keep(data)
@@ -55,7 +57,7 @@ class Contents:
         old, full_copy, chain = found
         if not is_big_text(old):
             return None
-        difference = Difference(base.id, tuple(_parts(old, data)))
+        difference = Difference(base.id, tuple(_parts(old, data)), codec_of(data))
         cost, spent = _cost(difference), sum(_cost(link.difference) for link in chain[1:] if link.difference)
         if cost > min(len(data) // 2, len(data) - spent, _LARGEST_DIFFERENCE):
             return None
@@ -110,9 +112,14 @@ class Contents:
             yield from (index for index in range(len(chain) - 1, 0, -1) if chain[index].digest in digests)
 
 
+def codec_of(data: bytes) -> str:
+    return decode(data[:4])[1].codec
+
+
 def _as_text(data: bytes) -> str | None:
+    """Exactly: with its byte-order mark, and its line ends as they are."""
     try:
-        return None if b"\0" in data else data.decode()
+        return None if "\0" in (text := data.decode(codec_of(data))) else text
     except UnicodeDecodeError:
         return None
 
@@ -128,9 +135,11 @@ def _cost(difference: Difference) -> int:
 
 def _parts(old: bytes, new: bytes) -> Iterator[str | tuple[int, int]]:
     def is_mid_character(index: int) -> bool:
-        return index < len(new) and new[index] & 0xC0 == 0x80
+        if codec == "utf-8" or index == len(new):
+            return index < len(new) and new[index] & 0xC0 == 0x80
+        return index % unit > 0 or (unit == 2 and new[index + (codec == "utf-16-le")] & 0xFC == 0xDC)
 
-    done = 0
+    done, unit = 0, len(" ".encode(codec := codec_of(new)))
     for span in shared_spans(old, new):
         start, end, shift = span.new_start, span.new_start + span.size, span.old_start - span.new_start
         while is_mid_character(start):
@@ -138,11 +147,11 @@ def _parts(old: bytes, new: bytes) -> Iterator[str | tuple[int, int]]:
         while is_mid_character(end):
             end -= 1
         if done < start:
-            yield new[done:start].decode()
+            yield new[done:start].decode(codec)
         yield start + shift, end + shift
         done = end
     if done < len(new):
-        yield new[done:].decode()
+        yield new[done:].decode(codec)
 
 
 def _applied(data: bytes, links: Sequence[Record]) -> bytes | None:
@@ -150,8 +159,9 @@ def _applied(data: bytes, links: Sequence[Record]) -> bytes | None:
     layers: list[list[_Part]] = []
     size = len(data)
     for link in links:
-        parts = link.difference.parts if link.difference else ()
-        layers.append([part.encode() if isinstance(part, str) else part for part in parts])
+        if not (told := link.difference) or told.codec not in CODECS:
+            return None
+        layers.append([part.encode(told.codec) if isinstance(part, str) else part for part in told.parts])
         if not _fits(layers[-1], size):
             return None
         size = sum(map(_size, layers[-1]))

@@ -8,7 +8,7 @@ from itertools import islice, permutations
 
 from msgspec.structs import replace
 
-from onemind_daemon.merge.differences import Blobs, Contents
+from onemind_daemon.merge.differences import Blobs, Contents, codec_of
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
@@ -144,7 +144,9 @@ class Document(ABC):
         return record
 
     def _difference_bases(self) -> list[Record]:
-        return []
+        """Of a file that merges by lines, only a hold is stored whole. The next one is mostly much like it."""
+        records = reversed(self.history.records.values())
+        return list(islice((record for record in records if record.digest and not record.is_erased), 1))
 
     def saved(self, record: Record) -> bytes | None:
         """The content of a hold, or of a whole file's write. None for a deletion."""
@@ -174,7 +176,7 @@ class Document(ABC):
 
     def _with_text(self, side: Side) -> Side:
         data = self.contents.read(side.record) if side.record.difference else None
-        return replace(side, text=data.decode(errors="replace")) if data else side
+        return replace(side, text=data.decode(codec_of(data), "replace")) if data else side
 
     def has_beaten_removal(self, since: float) -> bool:
         """Whether the file outlived a recent deletion: through a concurrent edit, or a concurrent verdict."""

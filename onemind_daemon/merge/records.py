@@ -93,12 +93,14 @@ class Run(Struct, frozen=True, omit_defaults=True):
         return [f"{self.id}.{index}" for index in range(len(self.lines))]
 
 
-class Difference(Struct, frozen=True):
+class Difference(Struct, frozen=True, omit_defaults=True):
     """A whole file's content, told from that of the record `base`."""
 
     base: str
     parts: tuple[str | tuple[int, int], ...]
     """In order: new text, or the start and end of some bytes of the base."""
+    codec: str = "utf-8"
+    """How the file spells the new text."""
 
 
 class Record(Struct, omit_defaults=True, kw_only=True):

@@ -28,9 +28,18 @@ def erase_forgotten(journal: Journal, document: Document) -> None:
     names = document.forgotten
     if isinstance(document, LineDocument):
         names = {member for name in names for member in document.weave.line(name)}
+    elif isinstance(document, WholeDocument):
+        names |= _unheard_of_copies(document, names)
     _cut_chains(journal, document, names)  # where this machine cannot, the difference's writer will
     if _erase(journal, document, list(document.history.records.values()), names) and layout.skill_of(document.path):
         search_index.discard(journal.home)
+
+
+def _unheard_of_copies(document: WholeDocument, names: set[str]) -> set[str]:
+    """Bob found Ann's save in the store and recorded it too. She ran `forget` before that record reached her."""
+    records = document.history.records
+    digests = {records[name].digest for name in names if name in records}
+    return {r.id for r in records.values() if r.is_anonymous and r.digest in digests} - document.winner_ids()
 
 
 def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: Cutoffs) -> bool:
@@ -44,11 +53,15 @@ def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: 
         names |= {member for slot in lines for member in document.weave.line(slot)}
     elif isinstance(document, WholeDocument):
         names |= _writes_replaced_by(final, settled, document)
-        # Any machine may hold a blob of another's big text, and lets go of it along with its copy of the record.
-        own = own | {r.id for r in records.values() if r.digest and (r.text is None or is_big_text(r.text.encode()))}
+    # Any machine may hold a blob of another's big text, and lets go of it along with its copy of the record.
+    own = own | {r.id for r in records.values() if r.digest and _may_have_blob(r)}
     needed = _cut_chains(journal, document, names)
     _erase(journal, document, [record for record in records.values() if record.id in own], names - needed)
     return not needed
+
+
+def _may_have_blob(record: Record) -> bool:
+    return record.text is None or record.is_erased or is_big_text(record.text.encode())
 
 
 def _writes_replaced_by(final: list[Record], settled: list[Record], document: WholeDocument) -> set[str]:
@@ -104,7 +117,7 @@ def _erase(journal: Journal, document: Document, records: list[Record], names: s
             journal.rewrite(document.path, record.id, partial(_blank, lines, content))
             journal.scrub()
             erased = True
-        if content and record.text is None:
+        if record.id in names and record.digest:  # after a lost database it is read as erased, and its blob is here
             digests.add(record.digest)
     for digest in digests and digests & journal.blobs.digests():
         journal.drop_blob(digest)

@@ -240,3 +240,67 @@ def test_whatever_the_absences_every_version_is_readable_or_erased(world, pair, 
     assert current <= newcomer(pair[0])
     days_pass(world, RETENTION_DAYS)
     assert [*map(versions, machines), newcomer(pair[0])] == [current] * 4
+
+
+def lose_database(machine):
+    machine.stop()
+    for file in machine.home.database.parent.glob(f"{machine.home.database.name}*"):
+        file.unlink()
+
+
+def test_a_machine_that_lost_its_database_drops_its_copy_of_what_was_forgotten(world, pair, log):
+    a, b = pair
+    save(b, log + "mended on b\n")
+    world.settle()
+    forget(a.engine, HEAD, ())
+    lose_database(b)
+    world.deliver(a, b, only="journal")
+    world.settle()
+    assert holding(world.root, HEAD[:-1]) == []
+
+
+def test_forget_reaches_another_machines_record_of_the_same_save(world, pair, log):
+    a, b = pair
+    save(a, f"{HEAD}{log}{SECRET}\n")
+    world.deliver(a, b, only="plain")
+    b.sync()
+    forget(a.engine, SECRET, ())
+    assert world.agreed(PATH) == f"{HEAD}{log}[forgotten]\n"
+    assert holding(world.root, SECRET) == []
+
+
+@pytest.mark.parametrize("log", [300], indirect=True)
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_forget_finds_a_secret_in_wide_text(world, pair, log, codec):
+    a, b = pair
+    for text in (f"\ufeff{SECRET}\n{log}", f"\ufeff{SECRET}\n{log}{SECRET}"):
+        save(a, text.encode(codec))
+    world.settle()
+    assert forget(a.engine, SECRET, ()).paths == [PATH]
+    world.settle()
+    assert b.replicas(PATH)[1].read_bytes() == f"\ufeff[forgotten]\n{log}[forgotten]".encode(codec)
+    assert holding(world.root, SECRET) == holding(world.root, SECRET.encode(codec).decode()) == []
+
+
+def test_held_writes_of_a_note_cost_little_and_expire_one_by_one(world, log):
+    a = world.machine("a", agents=[("ann", "mirror"), ("cy", "mirror")])
+    a.save(a.store / (path := "team-context/plan.md"), f"---\nowner: ann\n---\n{log}")
+    a.sync()
+    b = world.machine("b", agents=[("bob", "mirror")])
+    shared, sizes = world.agreed(path), []
+    for machine, agent in ((a, "cy"), (b, "bob"), (a, "cy")):
+        machine.append(machine.workspaces[agent] / path, f"wish {len(sizes)}\n")
+        assert world.agreed(path) == shared
+        sizes.append(size(a.store))
+    assert sizes[2] - sizes[0] < 2000
+
+    def wishes():
+        return {resolve.question(b.engine, c).texts[1].decode().removeprefix(shared): c for c in world.conflicts()}
+
+    resolve.resolve(b.engine, wishes()["wish 0\n"], [0])
+    world.settle()
+    days_pass(world, RETENTION_DAYS)
+    assert holding(world.root, "wish 0") == []
+    lose_database(b)
+    world.settle()
+    assert wishes().keys() == {"wish 1\n", "wish 2\n"}

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from onemind_daemon.merge import differences
+from onemind_daemon.merge.diff.spans import shared_spans
 from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.merge.records import Difference, Kind, Record, Version, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
@@ -67,6 +68,10 @@ CHANGES = {
     "a line that moves far": (LOG, LOG.replace(entry(3), b"").replace(entry(1001), entry(3) + entry(1001))),
     "lines that are all alike": (b"ok\n" * 99_999, b"first\n" + b"ok\n" * 50_000 + b"no\n" + b"ok\n" * 49_999 + b"."),
     "half a character": ("日本語".encode() * 9000, ("日本語" * 4000 + "旦本誟" + "日本語" * 4999).encode()),
+    **{
+        codec: (f"\ufeff{'😀日' * 9000}".encode(codec), f"\ufeff{'😀日' * 4000}😁旦🨀{'😀日' * 5000}".encode(codec))
+        for codec in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+    },
     "a file that is stored inline": (LOG[:20_000], LOG[:20_000] + entry(-1)),
     "many MB": (big := b"".join(map(entry, range(60_000))), scattered(big, 12)),
 }
@@ -80,6 +85,27 @@ def test_a_change_costs_about_its_size(change):
     file.document.overwrite(new)
     assert file.size - before < 800
     assert file.elsewhere().content(file.document.merged) == new
+
+
+def test_the_search_is_bounded_in_a_text_of_nearly_one_letter():
+    class Counting(bytes):
+        searched = 0
+
+        def find(self, needle, start, stop):
+            found = super().find(needle, start, stop)
+            self.searched += (stop if found < 0 else found) - start
+            return found
+
+    def sprinkled(chance):
+        data = bytearray(b"a" * 10**7)
+        for place in chance.sample(range(len(data)), 10_000):
+            data[place] = ord("b")
+        return data
+
+    old, new = Counting(sprinkled(random.Random(1))), bytes(sprinkled(random.Random(2)))
+    spans = shared_spans(old, new)
+    assert old.searched < 30 * len(old)
+    assert spans and all(old[i : i + size] == new[j : j + size] for j, i, size in spans)
 
 
 def test_a_thousand_edits_in_one_save_cost_little_each():
@@ -126,6 +152,7 @@ DAMAGE = {
     "backwards": {"parts": ((10, 5),)},
     "huge": {"parts": ((0, 10**18),)},
     "other text": {"parts": ((0, len(LOG)), "something else\n")},
+    "an unknown encoding": {"codec": "rot13"},
     "no parts": {"parts": ()},
     "an unknown base": {"base": "nobody"},
     "itself": {"base": f"{1:014x}"},

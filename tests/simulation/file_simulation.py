@@ -4,6 +4,7 @@
     python -m tests.simulation.file_simulation 17        replays seed 17, telling each step
 
 Even seeds share a script, which is not merged, and odd ones a note. Every other pair has conflict copies.
+From seed 10,000 on the script is several KB long, so that history stores it as differences.
 Afterwards a text stands, in the file or in a conflict, unless someone who had it before them did away with it.
 """
 
@@ -16,6 +17,8 @@ from tests.simulation.seeds import main
 from tests.support.world import read
 
 BYSTANDERS = {"MEMORY.md": "# Memory\n", "memory/other.md": "- stays\n", "manifest.json": MANIFEST}
+FIRST_BIG_SEED = 10_000
+PADDING = "".join(f"# remark {number} of a long script\n" for number in range(160))
 
 
 class FileSimulation(BadDays):
@@ -23,12 +26,13 @@ class FileSimulation(BadDays):
         super().__init__(root, seed, tell)
         self.is_note, self.with_copies = seed % 2 == 1, seed % 4 > 1
         self.path = "memory/today.md" if self.is_note else "memory/run.sh"
+        self.padding = PADDING if seed >= FIRST_BIG_SEED and not self.is_note else ""
         self.written, self.retired, self.upheld = set(), set(), set()
         """Lines: all of them, those that someone did away with, and those that may stay all the same."""
         self.read_by = defaultdict(set)
 
     def set_up(self):
-        self.start_machines(BYSTANDERS | {self.path: self.new_line()})
+        self.start_machines(BYSTANDERS | {self.path: self.new_line() + self.padding})
         self.world.exchange()
         self.world.keeps_conflict_copies = self.with_copies
 
@@ -38,12 +42,16 @@ class FileSimulation(BadDays):
     def deliver_half(self):
         (source, target), only = self.random.sample(self.world.machines, 2), self.random.choice(["plain", "journal"])
         if self.world.deliver(source, target, only):
-            self.tell("deliver", source.name, target.name, "only", only, read(target.store / self.path))
+            self.tell("deliver", source.name, target.name, "only", only, self.bare(read(target.store / self.path)))
             self.step(target)
 
     def new_line(self):
         self.written.add(line := f"echo {self.random.getrandbits(40):010x} noted {self.random.getrandbits(40):010x}")
         return f"{line}\n"
+
+    def bare(self, text):
+        assert not text or text.endswith(self.padding), f"damaged: {text}"
+        return (text or "").removesuffix(self.padding)
 
     def fresh_copy(self):
         writer = self.random.choice(self.writers)
@@ -51,7 +59,7 @@ class FileSimulation(BadDays):
             self.step(writer.machine)
             self.world.time += 0.3  # any sooner, and a save through a link is not trusted to have read the file
         file = writer.workspace / self.path
-        self.read_by[writer.workspace].update((text := read(file) or "").splitlines())
+        self.read_by[writer.workspace].update((text := self.bare(read(file))).splitlines())
         return writer, file, text
 
     def write(self):
@@ -62,7 +70,7 @@ class FileSimulation(BadDays):
             self.upheld |= self.retired  # an edit beats a deletion
         self.read_by[writer.workspace].update(text.splitlines())
         self.tell(writer, "by rename" * by_rename, "writes", text.splitlines(), "over", old.splitlines())
-        writer.machine.save(file, text, by_rename)
+        writer.machine.save(file, text + self.padding, by_rename)
         if writer.attach == "symlink":
             self.step(writer.machine)  # only a running daemon protects a symlink
 
@@ -81,7 +89,8 @@ class FileSimulation(BadDays):
             self.rest(writer.machine)
 
     def texts_of(self, machine, conflict):
-        return [set((text or b"").decode().splitlines()) for text in resolve.question(machine.engine, conflict).texts]
+        texts = resolve.question(machine.engine, conflict).texts
+        return [set(self.bare((text or b"").decode()).splitlines()) for text in texts]
 
     def resolve(self):
         machine = self.step()
@@ -94,7 +103,7 @@ class FileSimulation(BadDays):
             resolve.resolve(machine.engine, conflict, [keep])
 
     def check(self):
-        found = Counter((self.world.agreed(self.path) or "").splitlines())
+        found = Counter(self.bare(self.world.agreed(self.path)).splitlines())
         conflicts, machine = self.world.conflicts(), self.world.machines[0]
         waiting = set().union(*(text for conflict in conflicts for text in self.texts_of(machine, conflict)))
         rivals = {
@@ -107,6 +116,8 @@ class FileSimulation(BadDays):
         assert not (back := self.retired & found.keys() - self.upheld - waiting), f"brought back: {back}"
         assert self.is_note or not (stale := self.retired & rivals - self.upheld), f"flagged needlessly: {stale}"
         assert not self.problems()
+        for document in (each.engine.document(self.path) for each in self.world.machines):
+            assert not (unreadable := [r.id for r, data in document.contents.read_all() if data is None]), unreadable
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from onemind_daemon.merge.infer import revise
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines import slots, weave
 from tests.simulation import merge_simulation
-from tests.simulation.file_simulation import FileSimulation
+from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
 
 
@@ -20,6 +20,11 @@ def test_the_promises_hold(scratch, seed):
 @pytest.mark.parametrize("seed", [*range(40), 100, 289, 540, 549, 662, 932, 1187, 2129])
 def test_no_file_is_lost_or_brought_back(scratch, seed):
     """The large seeds each met a fault of their own. The simulation says how to replay one."""
+    FileSimulation(scratch, seed).run()
+
+
+@pytest.mark.parametrize("seed", range(FIRST_BIG_SEED, FIRST_BIG_SEED + 16, 2))
+def test_no_big_script_is_lost_or_brought_back(scratch, seed):
     FileSimulation(scratch, seed).run()
 
 
