@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from onemind_daemon.merge.diff.align import Lines, align, is_subsequence
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
 from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
@@ -116,14 +116,19 @@ class LineDocument(Document):
         first, second = self.versions.get(one), self.versions.get(other)
         return bool(first.slots) and (first.slots, first.hidden) == (second.slots, second.hidden)
 
+    def _split(self, write: Write, text: str) -> list[str]:
+        if self.grammar is JSON_KEYS and write.candidates:
+            return JSON_KEYS.as_recorded(JSON_KEYS.split(text), self._lines(write.candidates[-1].version))
+        return self.grammar.split(text)
+
     def base_of(self, write: Write) -> Version:
-        lines = self.grammar.split(decode(write.data)[0])
+        lines = self._split(write, decode(write.data)[0])
         bases = self._bases(write, lines)
         return self._guess(write, lines, bases, additive=False).base.version if bases else Version()
 
     def capture(self, write: Write) -> Version:
         text = decode(write.data)[0]
-        lines = self.grammar.split(text)
+        lines = self._split(write, text)
         local = write.source is Source.LOCAL
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
         record.replaces = write.accepts

@@ -116,6 +116,15 @@ def test_a_comment_outlasts_a_member_that_another_machine_removes_meanwhile(pair
     assert agreed(pair) == text.replace("        // daily\n", "")
 
 
+def test_a_comment_whose_member_is_gone_is_not_written_anew_by_other_changes(pair):
+    swap(pair.desk, NEWS, f"{NEWS} // daily")
+    pair.laptop.run("skills", "disable", "news", "--agent", "ann")
+    agreed(pair)
+    swap(pair.desk, "// daily", "")
+    pair.laptop.run("skills", "enable", "maps", "--agent", "bob")
+    assert "daily" not in agreed(pair)
+
+
 def test_a_conflict_copys_comments_are_merged_in_and_it_brings_back_no_deleted_one(pair):
     before = agreed(pair)
     swap(pair.desk, " // ours", "")

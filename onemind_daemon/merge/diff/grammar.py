@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any, Protocol
@@ -95,16 +96,21 @@ class JsonKeys:
 
     def join(self, lines: Lines) -> str:
         root: dict[str, Any] = {}
-        comments = []
-        for line in lines:
-            try:
-                if line.startswith(_COMMENT):
-                    comments.append(msgspec.json.decode(line.removeprefix(_COMMENT), type=Comment))
-                else:
-                    _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
-            except (ValueError, TypeError, LookupError, AttributeError):
-                continue  # beneath a key that has since been given another type
-        return with_comments(root, comments)
+        for line in (line for line in lines if not line.startswith(_COMMENT)):
+            # It may lie beneath a key that has since been given another type.
+            with suppress(ValueError, TypeError, LookupError, AttributeError):
+                _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
+        return with_comments(root, _comments_in(lines).values())
+
+    def as_recorded(self, lines: list[str], base: Lines) -> list[str]:
+        """A comment whose member is gone is printed elsewhere. A save that leaves it there has not written it anew."""
+        if not (recorded := _comments_in(base)):
+            return lines
+        printed = _comments_in(self.split(self.join(base)))
+        shifted = {comment.text: line for line, comment in recorded.items() if line not in printed}
+        origins = {line: shifted.get(comment.text, line) for line, comment in printed.items() if line not in recorded}
+        restored = [origins.get(line, line) for line in lines]
+        return restored if restored != lines and self.join(restored) == self.join(lines) else lines
 
     def entries(self, lines: Lines) -> Iterator[Entry]:
         return ((_key(line), range(i, i + 1)) for i, line in enumerate(lines))
@@ -135,6 +141,14 @@ def _lines_of(text: str) -> tuple[str, ...]:
     for line in _flatten([], parse_object(text)):
         lines += *comments.pop(_key(line), ()), line
     return tuple(dict.fromkeys(chain(lines, *comments.values())))
+
+
+def _comments_in(lines: Lines) -> dict[str, Comment]:
+    comments = {}
+    for line in (line for line in lines if line.startswith(_COMMENT)):
+        with suppress(ValueError):
+            comments[line] = msgspec.json.decode(line.removeprefix(_COMMENT), type=Comment)
+    return comments
 
 
 def _flatten(path: list[Any], value: object) -> Iterator[str]:
