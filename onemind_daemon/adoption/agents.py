@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.adoption import connections, links
-from onemind_daemon.adoption.personas import Fate, read_personas
+from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import own_files, reading
 from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Log, Problem, Refusal, silent
+from onemind_daemon.local.reader import is_away
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
@@ -21,9 +23,7 @@ from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.reader import is_away
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.sync.setup import Setup
 
 
 def attach(
@@ -121,11 +121,21 @@ def _settle_personas(engine: Engine, agent: Agent) -> None:
     for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf):
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
-        if persona.fate is Fate.OWN or (persona.fate is Fate.OUTVOTED and persona.edited):
-            engine.arrivals.keep_persona(agent, persona.name, persona.data, in_use=persona.fate is Fate.OWN)
-        found = reading.look(persona.location)
-        if persona.fate is Fate.OUTVOTED and isinstance(found, Found) and found.data == persona.data:
-            Door().edit(persona.location, found, None, Rescue(engine.home).keep_recent)
+        if persona.fate is Fate.OWN:
+            engine.arrivals.keep_persona(agent, persona.name, persona.data, in_use=True)
+        elif persona.fate is Fate.OUTVOTED:
+            _give_way(engine, agent, persona)
+
+
+def _give_way(engine: Engine, agent: Agent, persona: Persona) -> None:
+    found = reading.look(persona.location)
+    if isinstance(found, Found) and found.is_read_only:
+        cause = f"{persona.location} is read-only, and the store has another {persona.name} for {agent.name}."
+        raise Refusal(cause, "Make it writable to let it give way, or add the agent under another name.")
+    if persona.edited:
+        engine.arrivals.keep_persona(agent, persona.name, persona.data, in_use=False)
+    if isinstance(found, Found) and found.data == persona.data:
+        Door().edit(persona.location, found, None, Rescue(engine.home).keep_recent)
 
 
 def detach(home: Home, name: str, restore_originals: bool) -> Agent:
@@ -140,17 +150,13 @@ def detach(home: Home, name: str, restore_originals: bool) -> Agent:
             raise Refusal(f"The workspace of {name}, {agent.folder}, is away.", "Mount it, then try again.")
         if restore_originals and not originals.of(name).is_dir():
             raise Refusal(f"No originals of {name} are kept on this machine.", "Leave out --restore-originals.")
-        store_links = [at for at, target in links.links_in(agent) if target.is_relative_to(setup.identity.store)]
         with engine_for(home) as engine:
             engine.sync()
-            if store_links:
+            if links.links_into(agent, engine.store):
                 engine.require_store()
-        if agent.attach is Attach.HARDLINK and not is_away(home, agent):
-            attach(home, replace(agent, attach=Attach.MIRROR))
         connections.disconnect(home, agent, [other for other in setup.agents if other.name != name])
+        links.let_go_of_store(agent, engine.store, Rescue(home).keep)
         settings.save(Agents(tuple(other for other in listed if other is not agent)))
-        for relative in store_links:
-            Door().make_real(agent.folder / relative)
         with engine_for(home) as engine:
             engine.arrivals.note_departure(agent)
             engine.arrivals.forget(agent)

@@ -10,12 +10,12 @@ from onemind_daemon.adapters.patches import ConfigPatch, Launcher, OwnFile
 from onemind_daemon.disk import own_files, reading
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local.reader import Reader, is_away, reader_for
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.reader import Reader, is_away, reader_for
 
 
 def patches_of(home: Home, agent: Agent) -> list[ConfigPatch]:

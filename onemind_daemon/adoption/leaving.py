@@ -5,12 +5,12 @@ from pathlib import Path
 from onemind_daemon.adoption.agents import detach
 from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import CARD, Machine, all_machines, machine_folders, read_card
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.sync.setup import Setup
 
 
 def other_machine(store: Path, this_id: str, wanted: str) -> Machine:

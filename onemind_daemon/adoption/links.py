@@ -1,11 +1,12 @@
 """Turning links in a workspace into real files: those of a hand-made set-up, and our own when an agent leaves."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading, system
-from onemind_daemon.disk.door import Door
+from onemind_daemon.disk.door import Door, Keep
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access, Manifest
 from onemind_daemon.store.settings import Agent
@@ -57,6 +58,25 @@ def _cut_from_lists(agent: Agent, store: Path) -> None:
         view = ADAPTERS[agent.framework].view(relative, agent.name)
         if view and view.is_partial and target.is_relative_to(store):
             Door().unlink(agent.folder / relative)
+
+
+def let_go_of_store(agent: Agent, store: Path, keep: Keep) -> None:
+    """Makes a real file of every link into the store, so that nothing which is written later can reach it."""
+    adapter = ADAPTERS[agent.framework]
+    for relative in links_into(agent, store):
+        Door().make_real(agent.folder / relative)
+    for area in adapter.areas:
+        for relative, _ in reading.walk(agent.folder, area, layout.is_content, lambda *_: None):
+            plain_files = (store / (adapter.path_at(relative) or ""), store / layout.own_version(agent.name, relative))
+            if any(
+                file.is_file() and os.path.samestat(file.stat(), os.lstat(agent.folder / relative))
+                for file in plain_files
+            ):
+                Door().break_hard_link(agent.folder / relative, keep)
+
+
+def links_into(agent: Agent, store: Path) -> list[str]:
+    return [relative for relative, target in links_in(agent) if target.is_relative_to(store)]
 
 
 def follow_store(agent: Agent, old: Path, new: Path) -> None:

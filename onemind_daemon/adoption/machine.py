@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import links
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import check_format
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, set_aside
@@ -18,7 +19,6 @@ from onemind_daemon.store.machines import machine_folders
 from onemind_daemon.store.segments import machines_read
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.sync.setup import check_format
 
 DEFAULT_STORE = "~/OneMind"
 

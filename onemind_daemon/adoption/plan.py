@@ -15,12 +15,12 @@ from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import in_each_others_way
 from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.store.home import Home, overlap, portable
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
-from onemind_daemon.sync.setup import in_each_others_way
 from onemind_daemon.text.lenient_json import Unparsable
 
 

@@ -16,6 +16,7 @@ from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.bridge_rules import Detail
@@ -23,7 +24,6 @@ from onemind_daemon.store.clock import LATEST_TIME
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.reader import Reader
 
 CONSOLE = "console"
 

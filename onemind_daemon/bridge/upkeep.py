@@ -7,8 +7,8 @@ from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.channels import Bridge, bridge_for
 from onemind_daemon.bridge.stream import SCHEMA
 from onemind_daemon.errors import Problem
+from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import database
-from onemind_daemon.sync.reader import Reader
 
 
 def keep_up(reader: Reader) -> list[Problem]:

@@ -18,11 +18,11 @@ from onemind_daemon.catalog.shelf import is_reference, key_of, name_of
 from onemind_daemon.catalog.skill import Filter, Listing, Skill, Trust
 from onemind_daemon.catalog.words import terms
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
-from onemind_daemon.sync.setup import Setup
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.meaning import Meanings

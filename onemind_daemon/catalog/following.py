@@ -56,7 +56,7 @@ class Follower:
         if isinstance(found := look(self.store / layout.MANIFEST), Found):
             with contextlib.suppress(Unparsable):
                 return parse_manifest(found.data)
-        from onemind_daemon.sync.reader import reader_for
+        from onemind_daemon.local.reader import reader_for
 
         with reader_for(self._home) as reader:
             return reader.manifest

@@ -90,7 +90,12 @@ def main() -> None:
         remedy = privacy_remedy(error) or "Nothing was lost. Remove the cause and try again."
         complain(f"{where}{error.strerror or error}.", remedy)
     except sqlite3.Error as error:
-        complain(f"The local database failed: {error}.", "Nothing was lost. Check the free space and try again.")
+        from onemind_daemon.store.database import is_corruption
+
+        remedy = (
+            "Run `onemind sync` until it is rebuilt from the store" if is_corruption(error) else "Check the free space"
+        )
+        complain(f"The local database failed: {error}.", f"Nothing was lost. {remedy}, and try again.")
     finally:
         Home.find().tighten_modes()
         gc.freeze()  # a last collection at exit would only cost time

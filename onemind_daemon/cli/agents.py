@@ -9,10 +9,10 @@ from onemind_daemon.cli.output import has_terminal, json_option, print_json, say
 from onemind_daemon.cli.reports import print_agents
 from onemind_daemon.daemon.status import read_status
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent, Attach
-from onemind_daemon.sync.setup import Setup
 
 
 @click.group()
@@ -97,7 +97,7 @@ def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> l
 def remove(name: str, restore_originals: bool) -> None:
     """Detach an agent. It keeps real files that work without OneMind."""
     from onemind_daemon.adoption.agents import detach
-    from onemind_daemon.sync.reader import is_away
+    from onemind_daemon.local.reader import is_away
 
     home = Home.find()
     was_away = any(is_away(home, known) for known in Setup(home).agents if known.name == name)

@@ -22,7 +22,7 @@ _chat_option = click.option("--chat", default="", metavar="ID", help="The chat o
 @contextlib.contextmanager
 def _bridge() -> Iterator["Bridge"]:
     from onemind_daemon.bridge.channels import bridge_for
-    from onemind_daemon.sync.reader import reader_for
+    from onemind_daemon.local.reader import reader_for
 
     with reader_for(Home.find()) as reader, bridge_for(reader) as opened:
         yield opened

@@ -97,7 +97,10 @@ def restore(path: str, to: str | None) -> None:
     with synced_engine() as engine:
         moment = entries.moment(engine, to) if to else None
         changed, erased = restore.restore(engine, paths.shared_path(engine, path), moment)
-    say(*(f"Took {each} back" for each in changed), *(f"Left {each}: that version was erased." for each in erased))
+    say(
+        *(f"Took {each} back" for each in changed),
+        *(f"Left {each}: that version was erased, or is not UTF-8 text." for each in erased),
+    )
     if not changed and not erased:
         say("It is that way already.")
     sys.exit(1 if erased else 0)
@@ -127,7 +130,7 @@ def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
         result = forget(engine, text, take_over)
     if as_json:
         print_json(result)
-        return
+        sys.exit(1 if result.still_in else 0)
     if result.paths:
         say(f"Erased it from {counted(len(result.paths), 'file')}, and from history.")
     else:
@@ -138,3 +141,5 @@ def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
         say(f"{name} erases its own copy when it next runs. If it is gone, repeat this with --take-over {name}.")
     if result.paths:
         say("Your sync provider may keep old versions, so change the secret as well.")
+    say(*(f"{file} could not be changed, and still has it. `onemind status` says why." for file in result.still_in))
+    sys.exit(1 if result.still_in else 0)

@@ -14,9 +14,9 @@ from onemind_daemon.cli.progress import progress_bar
 from onemind_daemon.cli.running import run_in_foreground
 from onemind_daemon.cli.service import install_service
 from onemind_daemon.daemon.presence import daemon_status
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for
 from onemind_daemon.store.home import Home, absolute, portable
-from onemind_daemon.sync.setup import Setup
 
 _store_argument = click.argument("store", required=False, type=click.Path(path_type=Path))
 _machine_option = click.option(

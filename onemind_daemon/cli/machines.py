@@ -6,11 +6,11 @@ from onemind_daemon.cli.output import confirm, json_option, print_json, say
 from onemind_daemon.cli.reports import print_machines
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.status import machine_statuses
+from onemind_daemon.local.reader import reader_for
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.clock import ago
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import all_machines
-from onemind_daemon.sync.reader import reader_for
-from onemind_daemon.sync.setup import Setup
 
 
 @click.group()

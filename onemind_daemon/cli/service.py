@@ -8,10 +8,10 @@ import click
 
 from onemind_daemon.cli.output import print_json, say
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for, this_platform
 from onemind_daemon.service.base import Service
 from onemind_daemon.store.home import Home
-from onemind_daemon.sync.setup import Setup
 
 
 @click.group()

@@ -18,9 +18,9 @@ def mcp(agent: str, channel: str) -> None:
     import asyncio
 
     from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.local.reader import reader_for
     from onemind_daemon.mcp import serve
     from onemind_daemon.store.access import require_agent
-    from onemind_daemon.sync.reader import reader_for
     from onemind_daemon.tools.caller import Caller
 
     home = Home.find()

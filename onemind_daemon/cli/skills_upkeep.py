@@ -74,8 +74,8 @@ def model(name: str, off: bool) -> None:
 
     MODEL is a folder, or a name on the Hugging Face hub, which is downloaded now and never during a search.
     """
+    from onemind_daemon.local.setup import Setup
     from onemind_daemon.store.settings import Identity, SettingsFile
-    from onemind_daemon.sync.setup import Setup
 
     home = Home.find()
     identity = Setup(home).identity

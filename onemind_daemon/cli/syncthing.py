@@ -6,8 +6,8 @@ import click
 
 from onemind_daemon.cli.output import say
 from onemind_daemon.disk import own_files
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.sync.setup import Setup
 
 
 @click.group()

@@ -22,12 +22,12 @@ from onemind_daemon.daemon.supervisor import Supervisor
 from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
 from onemind_daemon.disk import own_files, system
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import database, layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import open_engine
-from onemind_daemon.sync.setup import Setup
 from onemind_daemon.sync.timers import Delay, Timers
 
 FULL_PASS_S = 600.0

@@ -12,13 +12,13 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_machines
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.store.summaries import OpenConflict
-from onemind_daemon.sync.reader import Reader, reader_for
 
 
 class StoreStatus(Struct, frozen=True):

@@ -14,10 +14,10 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import system
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.errors import Problem
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.setup import Setup
 
 # Not opens and reads: the daemon's own would wake it again.
 _EVENTS: list[type[events.FileSystemEvent]] = [

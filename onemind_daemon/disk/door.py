@@ -213,6 +213,7 @@ class Door:
         """Adds the files, folders and links that `target` lacks. What cannot be read is left out."""
         with contextlib.suppress(PermissionError, FileExistsError):
             if source.is_symlink():
+                target.parent.mkdir(parents=True, exist_ok=True)
                 target.symlink_to(os.readlink(source))
             elif source.is_dir() and not system.link_target(target):
                 target.mkdir(parents=True, exist_ok=True)
@@ -239,12 +240,24 @@ class Door:
     @_unless_idle
     def make_real(self, link: Path) -> None:
         """Replaces a link by a copy of what it leads to, which itself stays untouched."""
+        if not system.link_target(link):
+            return
         staged = link.with_name(f"{TEMPORARY_PREFIX}copy.tmp")
         shutil.rmtree(staged) if staged.is_dir() else staged.unlink(missing_ok=True)
         self.copy(Path(os.path.realpath(link)), staged)
         self.unlink(link)
         if os.path.lexists(staged):
             system.rename_if_free(staged, link)
+
+    @_unless_idle
+    def break_hard_link(self, location: Path, keep: Keep) -> None:
+        """Gives the name a file of its own. Its content and mode stay, so this is done to a read-only file too."""
+        if not isinstance(found := look(location), Found):
+            return
+        swap = Swap(location, self._tag)
+        swap.stage_file(found.data, stat.S_IMODE(found.status.st_mode), found.mtime_ns, durable=True)
+        swap.replace()
+        swap.finish() if _holds(swap.aside, found.data) else self.clear(location, keep)
 
     @_unless_idle
     def prune(self, folder: Path, up_to: Path) -> None:

@@ -14,10 +14,10 @@ from onemind_daemon.adoption.links import links_in
 from onemind_daemon.catalog.tool import SkillCatalog
 from onemind_daemon.disk.door import IdleDoor
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
+from onemind_daemon.local.reader import is_away
 from onemind_daemon.store import layout, search_index, skill_folders
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
-from onemind_daemon.sync.reader import is_away
 
 
 def links(patient: Patient) -> list[Finding]:

@@ -10,12 +10,12 @@ from filelock import Timeout
 
 from onemind_daemon.daemon.status import Status, read_status
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import reader_for
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.reader import reader_for
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.sync.setup import Setup
 
 PATIENCE_S = 20.0
 

@@ -12,11 +12,11 @@ from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.doctor import findings
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, skipped
+from onemind_daemon.local.reader import is_away
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync.reader import is_away
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Forgotten:
     paths: list[str]
     still_held_by: list[str]
     """Machines whose own part of the journal has the text until they next run."""
+    still_in: list[str]
+    """Files on this machine that could not be changed, such as read-only ones."""
 
 
 def lines_of(secret: str) -> list[str]:
@@ -48,7 +50,11 @@ def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Forgotten
         if name in take_over or name == engine.members.name:  # our own name: an id that this machine had before
             engine.members.take_over(folder)
     engine.finish()
-    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, spellings)}))
+    replicas = ((at, look(at)) for path in paths for at in engine.reader().replicas_of(path))
+    left = [
+        str(at) for at, found in replicas if isinstance(found, Found) and _without(spellings, found.data) != found.data
+    ]
+    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, spellings)}), left)
 
 
 def _other_folders(engine: Engine) -> list[tuple[str, str]]:

@@ -7,13 +7,14 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
 from onemind_daemon.store import layout
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.encoding import decode, flaw_in
 
 _TOGETHER_S = 60
 """Files that were deleted within this time of one another come back together."""
 
 
 def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[str], list[str]]:
-    """Returns the files that changed, and those that could not because their text was erased.
+    """Returns the files that changed, and those that could not because their text was erased or is none.
 
     Without `to`, or with a deletion as `to`, it brings back what was deleted.
     """
@@ -29,13 +30,18 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
         wanted = {document: content_at(document, to) for document in documents}
     changed, erased = [], []
     for document, data in wanted.items():
-        if data is not None and ERASED.encode() in data.splitlines():
+        if data is not None and not _is_usable(document, data):
             erased.append(document.path)
         elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
             document.overwrite(data)
             changed.append(document.path)
     engine.spread(changed)
     return changed, erased
+
+
+def _is_usable(document: Document, data: bytes) -> bool:
+    is_text = not (layout.is_markdown(document.path) and flaw_in(decode(data)[0]))
+    return is_text and ERASED.encode() not in data.splitlines()
 
 
 def _near(document: Document, entry: Record) -> bytes | None:

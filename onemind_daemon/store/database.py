@@ -186,6 +186,13 @@ def is_corruption(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def set_aside_if_damaged(path: Path) -> None:
+    with contextlib.suppress(sqlite3.DatabaseError), contextlib.closing(sqlite3.connect(path)) as connection:
+        if connection.execute("PRAGMA quick_check").fetchall() == [("ok",)]:
+            return
+    set_aside(path)
+
+
 def set_aside(path: Path) -> None:
     """The database is rebuilt from the store, but the old one is kept: its outbox may never have been published."""
     for suffix in ("", "-wal", "-shm"):

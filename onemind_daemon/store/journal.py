@@ -23,6 +23,7 @@ from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
+from onemind_daemon.store.forgotten import ForgottenLines
 from onemind_daemon.store.machines import Machine, ThisMachine, mark_retired
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
@@ -77,6 +78,7 @@ class Journal(Summaries):
             shared is None
             or (known_as and document.accounts_for(shared, known_as))
             or any(document.accounts_for(shared, other) and document.holds(shared, other) for other in others)
+            or (known_as and document.accounts_for(self.forgotten(document).blank(shared), known_as))
             or _is_held(document, shared)
         )
         if not is_kept:
@@ -84,6 +86,9 @@ class Journal(Summaries):
         if not self._database.is_flushed(self._last_insertion):
             self._database.commit(durable=True)
         return Kept(data)
+
+    def forgotten(self, document: Document) -> ForgottenLines:
+        return ForgottenLines(self._database, document)
 
     def records_at(self, path: str | None) -> list[Record]:
         """Of a file, a folder, or the whole store."""

@@ -48,8 +48,6 @@ class ReplicaState(Struct, omit_defaults=True):
     view: str = ""
     withholding: bool = False
     """It holds text that stays on this machine."""
-    as_placed: bool = False
-    """Nobody has written to it since OneMind did."""
     refused: bool = False
     """It holds a write that was not admitted, and is to be written anew."""
     pending: Pending | None = None

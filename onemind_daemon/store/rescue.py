@@ -14,22 +14,22 @@ _RECENT_VERSIONS = 10
 
 class Rescue:
     def __init__(self, home: Home) -> None:
-        self._rescued, self._settings = home.originals / "rescued", home.originals / "settings"
+        self._rescued, self._recent = home.originals / "rescued", home.originals / "recent"
 
     def keep(self, location: Path, data: bytes) -> Kept:
         """For good."""
         return _write(self._rescued, location, data)
 
     def keep_recent(self, location: Path, data: bytes) -> Kept:
-        """For settings that are edited often, and in place: each version has all that the edit did not concern."""
-        kept = _write(folder := self._settings / digest_of(os.fsencode(location))[:16], location, data)
+        """For a file that is changed often, such as settings: each version has all that the change did not concern."""
+        kept = _write(folder := self._recent / digest_of(os.fsencode(location))[:16], location, data)
         older = sorted((copy for copy in folder.iterdir() if copy != kept.copy), key=os.path.getmtime, reverse=True)
         for copy in older[_RECENT_VERSIONS - 1 :]:
             own_files.remove(copy)
         return kept
 
     def erase(self, without_secret: Callable[[bytes], bytes]) -> None:
-        for copy in self._rescued.glob("[!.]*"):
+        for copy in [*self._rescued.glob("[!.]*"), *self._recent.glob("*/[!.]*")]:
             if (erased := without_secret(data := copy.read_bytes())) != data:
                 own_files.write(copy, erased, 0o600)
 

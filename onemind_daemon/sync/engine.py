@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local.reader import Reader
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
 from onemind_daemon.store.history import History, Members
@@ -16,8 +18,6 @@ from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.policy import admission
-from onemind_daemon.sync.reader import Reader
-from onemind_daemon.sync.setup import Setup
 
 
 class Engine:

@@ -96,7 +96,7 @@ class FileSync:
 
     def _intend(self, change: Change) -> None:
         context, document, snapshot, action = self._context, self._document, change.snapshot, change.action
-        keep = keep_of_replica(context, document, snapshot, is_removed=isinstance(action, RemoveFile))
+        keep = keep_of_replica(context, document, snapshot, action.data if isinstance(action, WriteFile) else b"")
         context.door.clear(snapshot.replica.location, keep)  # a leftover would pass for what this change displaces
         mtime_ns = int(context.clock.now() * 1e9)
         if snapshot is self._plain and isinstance(action, WriteFile):
@@ -228,6 +228,8 @@ class FileSync:
         is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
         context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
         if document.forgets:
+            if (forgotten := context.journal.forgotten(document)).note() and not context.door.is_idle:
+                context.rescue.erase(forgotten.blank)
             erase_forgotten(context.journal, document)
         context.open_files.expire(self.path)
         if not context.timers.hurry and context.open_files.lingers(self.path):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from onemind_daemon.errors import Problem
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.agenda import Agenda
@@ -15,7 +16,6 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.scan import Scanner
 from onemind_daemon.sync.policy.retention import expire_daily
-from onemind_daemon.sync.setup import Setup
 from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.upgrade import refresh_plugins
 

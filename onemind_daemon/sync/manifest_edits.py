@@ -44,15 +44,9 @@ def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
     document.overwrite(updated(text, content).encode())
 
 
-def entry_of(content: dict[str, Any], agent: str) -> dict[str, Any]:
-    """It is made if the manifest has none."""
-    entry: dict[str, Any] = content.setdefault("agents", {}).setdefault(agent, {})
-    return entry
-
-
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:
     def change(content: dict[str, Any]) -> None:
-        entry = entry_of(content, agent)
+        entry = content.setdefault("agents", {}).setdefault(agent, {})
         skills = dict.fromkeys(entry.get("skills") or [], True) | switches
         entry["skills"] = [name for name, enabled in skills.items() if enabled]
 

@@ -95,25 +95,31 @@ def plan(seen: Observation) -> list[Step]:
 
 
 def _steps_for(seen: Observation, snapshot: Snapshot, of_plain: Change | InStep | None) -> Iterator[Step]:
-    location, found = snapshot.replica.location, snapshot.found
-    if seen.flaw and isinstance(found, Found) and not snapshot.replica.is_leaving:
-        yield not_text(snapshot.replica, seen.flaw)
+    replica, found = snapshot.replica, snapshot.found
+    if seen.flaw and isinstance(found, Found) and not (replica.is_leaving or replica.is_partial):
+        yield not_text(replica, seen.flaw)
         return
     try:
         action = _action_for(seen, snapshot, of_plain)
     except ViewObstacle as obstacle:
-        yield Problem(str(location), *obstacle.args)
+        yield Problem(str(replica.location), *obstacle.args)
         return
     if action is None:
         yield InStep(snapshot)
-    elif isinstance(found, Found) and found.is_read_only:
+    elif not (isinstance(action, LinkFile) and not of_plain):
+        yield from _change_when_due(seen, snapshot, action)
+
+
+def _change_when_due(seen: Observation, snapshot: Snapshot, action: Action) -> Iterator[Step]:
+    location, found = snapshot.replica.location, snapshot.found
+    if isinstance(found, Found) and found.is_read_only:
         yield _read_only(location)
     elif isinstance(found, Found) and found.in_flux:  # its writer would go on writing into a file that has no name
         yield (wait := seen.waited.wait((location, "open"), timers.SAVE_IN_PROGRESS))
         if wait.is_over:
             message = "A program holds this file open for writing, so updates to it wait."
             yield Problem(str(location), message, "Close it there. Its own writes travel.")
-    elif not (location in seen.uncleared or snapshot.name_is_taken or (isinstance(action, LinkFile) and not of_plain)):
+    elif location not in seen.uncleared and not snapshot.name_is_taken:
         waits = _waits_of_plain(seen) if snapshot is seen.plain else None
         yield from waits or ()
         if waits is None or any(wait.is_over for wait in waits):

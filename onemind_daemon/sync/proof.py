@@ -11,26 +11,27 @@ from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Snapshot
+from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import Unparsable
 
 
-def keep_of_replica(context: Context, document: Document, snapshot: Snapshot, is_removed: bool = False) -> Keep:
+def keep_of_replica(context: Context, document: Document, snapshot: Snapshot, new: bytes = b"") -> Keep:
+    """`new` is what takes its place."""
     state, view, before = snapshot.state, snapshot.replica.view, copy(snapshot.state)
 
     @cache  # the door asks again once the bytes lie aside
     def keep(location: Path, data: bytes) -> Kept:
         known_as = before.version if digest_of(data) == before.digest else None
-        versions = [state.version, *(held.version for held in reversed(state.trail))]
-        # Text that stays on this machine was rescued before we first rewrote the file, and is carried over each time.
-        was_rescued = bool(known_as) and before.as_placed and not is_removed
+        versions = [before.version, state.version, *(held.version for held in reversed(state.trail))]
         with contextlib.suppress(ContentMissing, Unparsable):
-            for version in [before.version, *versions] if view else [None]:
+            for version in versions if view else [None]:
                 last = LastGiven(document.content(version) if version else None, before.view, document.all_lines)
-                if view and not was_rescued and view.withholds(data, last):
-                    continue
-                shared = view.to_shared(data, last) if view else data
-                if kept := context.journal.vouch(document, data, shared, known_as, versions):
-                    return kept
+                if not (view and view.withholds(data, last)):
+                    shared = view.to_shared(data, last) if view else data
+                    if kept := context.journal.vouch(document, data, shared, known_as, versions):
+                        return kept
+                elif _lines(data) <= _lines(last.shared or b"") | _lines(new):
+                    return context.rescue.keep_recent(location, data)  # its own lines are carried over each time
         return rescue(context, location, data)
 
     return keep
@@ -54,3 +55,7 @@ def rescue(context: Context, location: Path, data: bytes) -> Kept:
     kept = context.rescue.keep(location, data)
     context.log("rescued", location=str(location), copy=str(kept.copy))
     return kept
+
+
+def _lines(data: bytes) -> set[str]:
+    return set(decode(data)[0].splitlines())

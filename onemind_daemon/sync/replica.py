@@ -55,6 +55,10 @@ class Replica(Struct, frozen=True):
         return bool(self.view and self.view.is_private)
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.view and self.view.is_partial)
+
+    @property
     def is_leaving(self) -> bool:
         return self.role in (Role.WITHDRAWN, Role.RELEASED)
 
@@ -65,7 +69,7 @@ class Replica(Struct, frozen=True):
     @property
     def can_delete(self) -> bool:
         """Whether deleting it deletes the shared file."""
-        is_whole = not (self.view and (self.view.is_partial or self.view.is_private))
+        is_whole = not (self.is_partial or self.is_private)
         return is_whole and self.role in (Role.PLAIN, Role.WORKSPACE) and self.path != layout.MANIFEST
 
     def is_template(self, data: bytes) -> bool:

@@ -1,14 +1,16 @@
 """Getting an engine: for the daemon, for a command, or for a dry run."""
 
 import contextlib
+import sqlite3
 from collections.abc import Iterator
 
 from onemind_daemon.disk import system
 from onemind_daemon.disk.door import Door, IdleDoor
 from onemind_daemon.errors import Log, silent
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
-from onemind_daemon.store.database import Database
+from onemind_daemon.store.database import Database, is_corruption, set_aside_if_damaged
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.idle_journal import IdleJournal
 from onemind_daemon.store.journal import Journal
@@ -16,7 +18,6 @@ from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.loop import Loop
-from onemind_daemon.sync.setup import Setup
 
 
 def open_engine(home: Home, log: Log = silent, clock: Clock | None = None) -> Engine:
@@ -29,8 +30,14 @@ def open_engine(home: Home, log: Log = silent, clock: Clock | None = None) -> En
 def engine_for(home: Home, log: Log = silent, clock: Clock | None = None) -> Iterator[Engine]:
     """For a command, whether or not the daemon is running."""
     Setup(home)  # refuses before the lock file would create the home
-    with home.work_lock(), contextlib.closing(open_engine(home, log, clock)) as engine:
-        yield engine
+    with home.work_lock():
+        try:
+            with contextlib.closing(open_engine(home, log, clock)) as engine:
+                yield engine
+        except sqlite3.DatabaseError as error:
+            if is_corruption(error):
+                set_aside_if_damaged(home.database)
+            raise
 
 
 @contextlib.contextmanager

@@ -7,12 +7,12 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.bridge.channels import Bridge, Chat
 from onemind_daemon.bridge.events import describe
+from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.store import layout, signed_entries, team_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.manifest import Access
-from onemind_daemon.sync.reader import Reader
 
 BUDGET = 8000
 """Hermes and Codex cut a hook's text at 10,000."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onemind_daemon.bridge.channels import Bridge, Chat, bridge_for
+from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.home import Home
-from onemind_daemon.sync.reader import reader_for
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.tool import SkillCatalog

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from onemind_daemon.bridge.channels import Chat, bridge_for
+from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.manifest import Access, Policy
 from onemind_daemon.store.settings import Version1
-from onemind_daemon.sync.reader import Reader, reader_for
 from onemind_daemon.tools.briefing import brief
 from onemind_daemon.tools.caller import Caller
 

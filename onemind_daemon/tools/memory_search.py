@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from onemind_daemon.catalog.words import terms, words
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import layout
-from onemind_daemon.sync.reader import Reader
 
 _MATCHES = 8
 _LONGEST_PASSAGE = 600

@@ -11,9 +11,9 @@ from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.events import news
 from onemind_daemon.catalog.tool import DESCRIPTION
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.access import require_reader
 from onemind_daemon.store.manifest import Access
-from onemind_daemon.sync.reader import reader_for
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
 from onemind_daemon.tools import memory_search

@@ -15,6 +15,8 @@ from onemind_daemon.bridge.channels import CONSOLE, Chat
 from onemind_daemon.catalog.shelf import BUNDLED
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import reader_for
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_reader, require_writer
@@ -27,9 +29,7 @@ from onemind_daemon.strata.progress import Phase, progress_of
 from onemind_daemon.strata.reports import Books, Dispatch, Status
 from onemind_daemon.strata.runs import Run, RunRecord
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.reader import reader_for
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.sync.setup import Setup
 from onemind_daemon.tools.caller import Caller
 
 CHANNEL = "strata"

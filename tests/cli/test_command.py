@@ -184,3 +184,22 @@ def test_moving_to_a_synced_folder_takes_the_history_along(hosts, host):
     host.run("init", synced := host.user / "Dropbox/OneMind")
     assert read(hosts("laptop", store=synced).init().add("bob") / "memory/note.md") == "- hello\n"
     assert (host.problems(), read(host.store / "memory/note.md")) == ("", "- hello\n")
+
+
+def test_a_deletion_in_the_store_during_a_pause_stays(host):
+    note = write(host.store / "memory/note.md", "- goes\n")
+    ann, card = host.add("ann"), write(host.store / "_onemind/machines/future/machine.json", '{"format": 3}')
+    host.run("sync", expect=1)
+    note.unlink(), card.unlink()
+    host.run("sync")
+    assert (note.exists(), read(ann / "memory/note.md")) == (False, None)
+
+
+def test_a_database_with_damaged_pages_is_rebuilt_as_the_message_says(host):
+    write(host.store / "MEMORY.md", "- first\n")
+    ann, data = host.add("ann"), (host.home / "state.db").read_bytes()
+    write(host.home / "state.db", data[:4096].ljust(len(data), b"\xff"))
+    assert all("until it is rebuilt" in host.refused(command) for command in ("status", "sync"))
+    write(ann / "MEMORY.md", "- first\n- second\n")
+    host.run("sync")
+    assert read(host.store / "MEMORY.md") == "- first\n- second\n"

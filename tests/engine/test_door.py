@@ -10,7 +10,8 @@ from onemind_daemon.disk.reading import look
 from onemind_daemon.history import resolve
 from onemind_daemon.history.forget import forget
 from onemind_daemon.store.erasure import RETENTION_DAYS
-from tests.support.command import write, write_skill
+from onemind_daemon.store.manifest import Access
+from tests.support.command import Pair, write, write_skill
 from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
@@ -153,7 +154,7 @@ def test_comments_stay_in_skill_json_and_its_copies_are_bounded(host):
         host.run("skills", switch, "pdf", "--agent", "paw")
     comment = "  // ask before changing\n"
     assert json.loads(read(switches).replace(comment, ""))["skills"]["pdf"]["enabled"] and comment in read(switches)
-    assert len(list(host.home.glob("originals/settings/*/*-skill.json"))) == 10
+    assert len(list(host.home.glob("originals/recent/*/*-skill.json"))) == 10
 
 
 def test_settings_that_are_links_stay_links(host):
@@ -162,3 +163,72 @@ def test_settings_that_are_links_stay_links(host):
     os.symlink(real, host.home / "agents.json")
     host.add("bob")
     assert ((host.home / "agents.json").is_symlink(), '"bob"' in read(real)) == (True, True)
+
+
+def test_a_read_only_agent_that_takes_notes_does_not_fill_the_rescue_folder(world):
+    desk = world.machine("desk")
+    desk.save(desk.store / "MEMORY.md", "# Memory\n")
+    ann, cy = desk.add("ann"), desk.add("cy", access=Access.READ_ONLY)
+    for number in range(15):
+        for workspace, kind in ((cy, "private"), (ann, "shared")):
+            desk.append(workspace / "MEMORY.md", f"- {kind} note number {number} of the day\n")
+            desk.sync()
+    assert read(cy / "MEMORY.md").count("private note") == 15
+    assert len(list(desk.home.originals.glob("re*/**/*-MEMORY.md"))) == 10
+
+
+def test_a_skill_with_a_read_only_file_can_be_disabled_and_enabled_again(host):
+    write_skill(host.user / "ann", "pdf").chmod(0o444)
+    write(host.user / "ann/skills/pdf/run.py", "1\n")
+    ann = host.add("ann")
+    host.run("skills", "disable", "pdf", "--agent", "ann")
+    assert (files_in(ann / "skills"), "read-only" in host.problems()) == (["pdf/SKILL.md"], True)
+    host.run("skills", "enable", "pdf", "--agent", "ann")
+    assert (files_in(ann / "skills"), host.problems()) == (["pdf/SKILL.md", "pdf/run.py"], "")
+
+
+def test_a_read_only_persona_that_would_give_way_is_named_before_the_agent_is_attached(hosts):
+    pair, own = Pair(hosts, {"SOUL.md": "You are calm.\n"}), "You are a pirate.\n"
+    write(pair.laptop.user / "ann/SOUL.md", own).chmod(0o444)
+    assert "Make it writable" in pair.laptop.refused("agent", "add", "ann", "--workspace", pair.laptop.user / "ann")
+    assert read(pair.laptop.user / "ann/SOUL.md") == own
+    assert pair.agreed("SOUL.md") == "You are calm.\n"
+
+
+def spoil(file, how):
+    file.chmod(0o444) if how == "read-only" else write(file, file.read_bytes() + "- 花生\n".encode("gbk"))
+
+
+@pytest.mark.parametrize("how", ["read-only", "not text"])
+def test_a_removed_agent_keeps_no_hard_link_into_the_store(host, how):
+    write(host.store / "MEMORY.md", "# Memory\n")
+    spoil(file := host.add("ann", "--attach", "hardlink") / "MEMORY.md", how)
+    before = file.read_bytes(), file.stat().st_mode
+    host.run("agent", "remove", "ann")
+    assert (file.read_bytes(), file.stat().st_mode, file.stat().st_nlink) == (*before, 1)
+
+
+@pytest.mark.parametrize("how", ["read-only", "not text"])
+@pytest.mark.parametrize("where", ["ann", "cloud"])
+def test_forget_names_a_file_that_keeps_the_secret_and_mending_that_publishes_none(host, where, how):
+    write(host.store / "MEMORY.md", text := "# Memory\n- the password is tulip-walrus\n")
+    ann, bob = host.add("ann"), host.add("bob")
+    spoil(file := host.user / where / "MEMORY.md", how)
+    assert f"{file} could not be changed" in host.run("forget", "tulip-walrus", expect=1).stdout
+    file.chmod(0o644)
+    write(file, text + "- 花生\n")
+    host.run("sync")
+    assert (
+        read(ann / "MEMORY.md") == read(bob / "MEMORY.md") == text.replace("tulip-walrus", "[forgotten]") + "- 花生\n"
+    )
+    assert not holding(host.user, "tulip-walrus")
+
+
+def test_forget_leaves_the_secret_in_no_copy_on_another_machine(hosts):
+    pair = Pair(hosts, {"MEMORY.md": "# Memory\n- the password is tulip-walrus\n"})
+    cy = pair.laptop.add("cy", "--access", "read-only")
+    write(cy / "MEMORY.md", "- a thought of cy's own\n" + read(cy / "MEMORY.md"))
+    pair.settle()
+    pair.desk.run("forget", "tulip-walrus")
+    pair.settle()
+    assert holding(pair.laptop.home, "cy's own") and not holding(pair.laptop.user, "tulip-walrus")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.command import Pair, write
+from tests.support.command import Pair, write, write_skill
 from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
@@ -49,3 +49,10 @@ def test_a_link_that_becomes_a_mirror_keeps_the_hidden_files_that_the_skill_need
     pair.desk.add("ann")
     assert not (pair.ann / "skills/pdf").is_symlink()
     assert files_in(pair.ann / "skills/pdf") == ["SKILL.md", "conf/.env", "run.sh"]
+
+
+def test_its_deletion_is_noticed_although_another_skill_came_meanwhile(pair):
+    shutil.rmtree(pair.ann / "skills/pdf")
+    write_skill(pair.ann, "tides")
+    pair.desk.run("sync")
+    assert pair.desk.json("agent", "list")[0]["skills"] == ["tides"]

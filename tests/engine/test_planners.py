@@ -56,7 +56,13 @@ def test_among_other_machines_the_plain_file_waits_its_turn(behind):
 
 
 def observed(*found, **facts):
-    usual = {"wanted": {skill.name for skill in found}, "as_links": False, "adopted": True, "switches": None}
+    usual = {
+        "wanted": {skill.name for skill in found},
+        "as_links": False,
+        "adopted": True,
+        "store_is_there": True,
+        "switches": None,
+    }
     usual |= {"entries_left": 1, "waited": Waited(100, {"missing": 90}), "manifest": Manifest()}
     return skills.Observation(agent="ann", folder=Path("/no/ann/skills"), skills=list(found), **usual | facts)
 

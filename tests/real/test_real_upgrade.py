@@ -71,6 +71,7 @@ def test_a_memory_with_stray_bytes_opens_and_can_be_mended(hosts):
     mixed = MEMORY.encode() + "- 对花生过敏\n".encode("gbk")
     write(desk.store / "MEMORY.md", mixed)
     ann, bob = desk.add("ann"), desk.add("bob")
+    desk.add("hermes", "--framework", "hermes")
     desk.command = COMMAND
     cy = desk.add("cy")
     desk.run("sync", expect=1)
@@ -80,6 +81,35 @@ def test_a_memory_with_stray_bytes_opens_and_can_be_mended(hosts):
     write(ann / "MEMORY.md", mended := MEMORY + "- 对花生过敏\n")
     desk.run("sync")
     assert {read(folder / "MEMORY.md") for folder in (bob, cy, desk.store)} == {mended}
+    first = desk.json("log", "MEMORY.md")[-1]["id"]
+    assert "not UTF-8" in desk.run("restore", "MEMORY.md", "--to", first, expect=1).stdout
+    assert (read(bob / "MEMORY.md"), desk.problems()) == (mended, "")
+
+
+@pytest.fixture
+def linked(hosts):
+    """Just upgraded, with a skill that the release has linked."""
+    desk = hosts(command=RELEASE).init()
+    write(write_skill(desk.store, "pdf").with_name("tool.py"), "print(1)\n")
+    skill = desk.add("ann") / "skills/pdf"
+    desk.run("skills", "enable", "pdf", "--agent", "ann")
+    write(skill / ".env", "KEY=1\n"), (skill / "run.py").symlink_to("tool.py")
+    desk.command = COMMAND
+    return desk, skill
+
+
+@pytest.mark.parametrize("first", [["sync"], ["agent", "remove", "ann"], ["eject", "--yes"], "without the store"])
+def test_the_agent_keeps_all_that_the_link_gave_it_whatever_comes_first(linked, first):
+    desk, skill = linked
+    if first == "without the store":
+        away = desk.store.rename(desk.user / "away")
+        desk.run(*(first := ["sync"]), expect=1)
+        away.rename(desk.store)
+    desk.run(*first, expect=1 if first == ["sync"] else 0)  # a link among shared files is named
+    assert (skill.is_symlink(), files_in(skill.parent)) == (
+        False,
+        ["pdf/.env", "pdf/SKILL.md", "pdf/run.py", "pdf/tool.py"],
+    )
 
 
 def die_at(patch, moment):

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import NewerFormat
+from onemind_daemon.local.setup import check_format
 from onemind_daemon.store import layout
 from onemind_daemon.store.absence import absence_of, note_absence
 from onemind_daemon.store.machines import CARD, read_machines
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.setup import check_format
 
 
 def check_store(context: Context, store: Path, thorough: bool) -> bool:
@@ -23,11 +23,11 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     is_there = (store / layout.MACHINES / (last_card or next((m.id for m in read_machines(store)), "")) / CARD).exists()
     if is_there and context.online and last_card == context.journal.id and not thorough:
         return False
-    was_away = database.fact("store away", bool, False) or bool(database.fact("paused", str, ""))
+    was_away, was_paused = database.fact("store away", bool, False), database.fact("paused", str, "")
     context.problems.pop("store", None)
     context.machines, pause = read_machines(store) or context.machines, _reason_to_pause(store)
     context.online = is_there and not pause
-    database.note("store away", not is_there)
+    database.note("store away", not is_there or (was_away and bool(pause)))
     database.note("paused", pause)
     if pause:
         context.report("store", store, f"Syncing is paused: {pause}", "Upgrade OneMind. Saves are kept here meanwhile.")
@@ -37,9 +37,9 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
         context.report("store", store, message, remedy)
     else:
         _show_card(context, store)
-    if came_back := context.online and was_away:
+    if context.online and was_away:
         context.states.forget_missing(store)  # it may have come back in part
-    return came_back
+    return context.online and bool(was_away or was_paused)
 
 
 def _reason_to_pause(store: Path) -> str:

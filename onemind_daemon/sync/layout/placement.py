@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.replicas import ReplicaState
@@ -12,7 +13,6 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.shares import Shares
 from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
 from onemind_daemon.sync.replica import Replica, Role
-from onemind_daemon.sync.setup import Setup
 
 
 class Placement:

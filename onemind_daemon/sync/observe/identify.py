@@ -7,7 +7,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.document import Candidate, Document, Source, Write
 from onemind_daemon.merge.infer.runs import is_heading
-from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Stamp, Version, digest_of
+from onemind_daemon.merge.records import ERASED, REWRITTEN_MTIME_S, Stamp, Version, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.replicas import ReplicaState
@@ -228,6 +228,9 @@ class Identifier:
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
         write = replace(write, agent=replica.agent, known_before=self._known_before)
+        if self._document.forgets and ERASED.encode() in (self._document.content(had) or b"").splitlines():
+            # The replica missed a `forget`. Its old line must not pass for a new one.
+            write = replace(write, data=self._context.journal.forgotten(self._document).blank(write.data))
         version = self.admission.admit(replica, write, had)
         return Outcome(version, is_write=True) if version else Outcome(had, refused=True)
 

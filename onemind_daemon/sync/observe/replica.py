@@ -188,7 +188,7 @@ class ReplicaObserver:
             self._note_outcome(snapshot, found, outcome, min(now, found.mtime_ns / 1e9))
             is_write = outcome.is_write
         if changed:
-            state.digest, state.linked, state.as_placed = digest, False, False
+            state.digest, state.linked = digest, False
             if snapshot is self._plain:
                 state.note_digest()
         self._take_mode(snapshot, found, is_new, deliberate=is_write or not (changed or state.pending))

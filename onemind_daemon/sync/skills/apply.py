@@ -46,7 +46,8 @@ class SkillSync:
         """Looks at the named skills, or at all. Returns those whose files are yet to be mirrored."""
         context, space = self._context, self._space
         context.timers.begin(self._subject)
-        if context.problems.pop(self._subject, None) or not self._book.adopted:
+        was_waiting = context.problems.pop(self._subject, None) or context.timers.waited(self._subject).since
+        if was_waiting or not self._book.adopted:
             names = None  # any of them may be the cause
         try:
             if system.link_target(self._folder):
@@ -180,10 +181,10 @@ class SkillSync:
     def _copy_unshared(self, source: Path, target: Path) -> None:
         """Through the link the agent also had what no mirror carries, such as a .env. The skill may need it."""
         for entry in source.iterdir() if source.is_dir() else ():
-            if not layout.is_content(entry.name) and not entry.name.endswith((".tmp", "__pycache__")):
-                self._context.door.copy(entry, target / entry.name)
-            elif layout.is_content(entry.name) and not entry.is_symlink():
+            if layout.is_content(entry.name) and not entry.is_symlink():
                 self._copy_unshared(entry, target / entry.name)
+            elif not entry.name.endswith((".tmp", "__pycache__")):
+                self._context.door.copy(entry, target / entry.name)
 
     def _mirror(self, mirror: Mirror) -> None:
         folder = f"{layout.SKILLS}/{mirror.name}"

@@ -33,6 +33,7 @@ class SkillObserver:
             manifest=space.manifest,
             wanted={skill.name for skill in skills if skill.is_shared and skill.name in listed},
             as_links=space.links_skills,
+            store_is_there=self._context.online,
             adopted=self._book.adopted,
             switches=switches,
             entries_left=len(skill_folders.skills_in(space.folder)) if self._folder.is_dir() else None,

@@ -52,6 +52,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     wanted: set[str]
     """Those that are shared, and that the manifest gives to this agent."""
     as_links: bool
+    store_is_there: bool
     adopted: bool
     switches: dict[str, bool] | None
     """The framework's own, if it has any. Then a skill that is off keeps its files."""
@@ -133,8 +134,10 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
         if skill.placed in (Placed.LINK, Placed.UNLINKING):
             if not belongs:
                 yield Withdraw(skill.name, is_link=True)
-            elif not seen.as_links or skill.placed is Placed.UNLINKING:
+            elif seen.store_is_there and (not seen.as_links or skill.placed is Placed.UNLINKING):
                 yield ReplaceLink(skill.name)
+        elif belongs and skill.placed is Placed.LEAVING and skill.entry in (Entry.SKILL, Entry.LEFTOVERS):
+            yield Mirror(skill.name)  # it was enabled again before all its files had gone
         elif not _keeps_its_files(seen, skill):
             yield Withdraw(skill.name, is_link=skill.placed is Placed.LEAVING and skill.entry is Entry.OUR_LINK)
 

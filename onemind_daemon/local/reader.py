@@ -10,6 +10,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import NewerFormat, Problem, Refusal
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
@@ -18,7 +19,6 @@ from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.summaries import Summaries
-from onemind_daemon.sync.setup import Setup
 from onemind_daemon.text.encoding import NotText, require_text
 from onemind_daemon.text.lenient_json import Unparsable
 
@@ -93,6 +93,9 @@ class Reader:
         if agent := next((agent for agent in self.setup.agents if agent.folder == absolute(workspace)), None):
             return agent
         raise Refusal("This agent is not attached to OneMind.", "The user can attach it with `onemind up`.")
+
+    def replicas_of(self, path: str) -> list[Path]:
+        return sorted(ReplicaStates(self._database).of(path))
 
     def replica_at(self, location: Path) -> str | None:
         """The shared file that was last synced there."""

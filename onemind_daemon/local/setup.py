@@ -1,4 +1,4 @@
-"""This machine's settings. Every command reads them, so this imports nothing of the engine."""
+"""This machine's settings."""
 
 import contextlib
 from pathlib import Path
