@@ -66,9 +66,9 @@ class Disputes:
     def owners(self) -> list[str]:
         return list(dict.fromkeys(claim.owner for claim in self.claims()))
 
-    def is_closed(self, conflict: Conflict) -> bool:
-        verdicts = self._verdicts.get(conflict.id, ())
-        return any(all(self._history.knows(verdict, cause) for cause in conflict.causes) for verdict in verdicts)
+    def is_closed(self, conflict: str, causes: list[Record]) -> bool:
+        verdicts = self._verdicts.get(conflict, ())
+        return any(all(self._history.knows(verdict, cause) for cause in causes) for verdict in verdicts)
 
     def unflagged(self) -> list[Record]:
         """Writes straight into an owned file that no other machine's journal has explained so far."""
@@ -85,13 +85,7 @@ class Disputes:
             sides = [Side(_as_from(claim, claim.machine, claim.owner), f"owner: {claim.owner}") for claim in claims]
             yield Conflict(short_id(self._path, "claims", *sorted(owners)), Reason.OWNER, sides, claims)
         for conflict, holds in self._holds.items():
-            verdicts = self._verdicts.get(conflict, ())
-            open_holds = [
-                hold
-                for hold in holds
-                if not any(self._history.knows(verdict, hold) for verdict in verdicts) and not self._came_early(hold)
-            ]
-            if open_holds:
+            if open_holds := [h for h in holds if not (self.is_closed(conflict, [h]) or self._came_early(h))]:
                 hold = min(open_holds, key=lambda hold: hold.order)
                 yield Conflict(conflict, hold.reason, [self._present_side(hold), Side(hold, hold.text)], open_holds)
 

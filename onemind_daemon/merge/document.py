@@ -171,7 +171,7 @@ class Document(ABC):
 
     def conflicts(self) -> list[Conflict]:
         found = [*self._merge_conflicts(), *self.disputes.conflicts()]
-        still_open = sorted((c for c in found if not self.disputes.is_closed(c)), key=lambda c: c.id)
+        still_open = sorted((c for c in found if not self.disputes.is_closed(c.id, c.causes)), key=lambda c: c.id)
         return [replace(conflict, sides=list(map(self._with_text, conflict.sides))) for conflict in still_open]
 
     def _with_text(self, side: Side) -> Side:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
@@ -74,24 +74,33 @@ class Graph:
         ours, theirs = self._places[later.id], self._places[earlier.id]
         return theirs.position <= (ours.position if ours.chain == theirs.chain else ours.beside.get(theirs.chain, 0))
 
+    def count_ancestors(self, record: Record) -> int:
+        return sum(self.horizon([record.id]).values()) - 1
+
     def knows_all_before(self, record: Record) -> bool:
         """Whether it was the only head when it was admitted."""
-        return sum(self.horizon([record.id]).values()) == self._places[record.id].number + 1
+        return self.count_ancestors(record) == self._places[record.id].number
 
     def concurrent(self, one: Record, other: Record) -> bool:
         return not self.knows(one, other) and not self.knows(other, one)
+
+    def saves_in(self, version: Version) -> Iterator[Record]:
+        """The save that it is, if any, then the save that this was made from, and so on."""
+        passed = set()  # only a damaged journal has a circle
+        while version.written and version.heads and (save := self.records.get(version.heads[0])):
+            if save.id in passed:
+                return
+            passed.add(save.id)
+            yield save
+            version = save.base
 
     def unfold(self, version: Version) -> tuple[dict[str, Record], Horizon]:
         """What someone who holds `version` has seen: saves that were each made from the last, and the merge below.
 
         That is less than the horizon of the last save, whose machine may have known more than its writer.
         """
-        saves: dict[str, Record] = {}
-        while version.written and version.heads and (save := self.records.get(version.heads[0])):
-            if save.id in saves:
-                break  # only a damaged journal has a circle
-            saves[save.id], version = save, save.base
-        return saves, self.horizon(version.heads)
+        saves = list(self.saves_in(version))
+        return {save.id: save for save in saves}, self.horizon((saves[-1].base if saves else version).heads)
 
     def shown_by(self, version: Version) -> Callable[[Record], bool]:
         saves, below = self.unfold(version)

@@ -252,7 +252,7 @@ class LineDocument(Document):
         return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
 
     def undecided(self) -> list[Record]:
-        return self._reviser.undecided()
+        return list(self._reviser.proposing.values())
 
     def review(self, due: Sequence[Record] = ()) -> None:
         for fix in self._reviser.fixes(due):

@@ -27,7 +27,7 @@ class Cutoffs(Struct, frozen=True):
 def erase_forgotten(journal: Journal, document: Document) -> None:
     names = document.forgotten
     if isinstance(document, LineDocument):
-        names = {member for name in names for member in document.weave.line(name)}
+        names = document.weave.places(names)
     elif isinstance(document, WholeDocument):
         names |= _unheard_of_copies(document, names)
     _cut_chains(journal, document, names)  # where this machine cannot, the difference's writer will
@@ -50,7 +50,7 @@ def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: 
     names = _holds_closed_by(settled, document)
     if isinstance(document, LineDocument):
         lines = [*(slot for record in final for slot in record.deleted), *_lines_deleted_by(settled, document)]
-        names |= {member for slot in lines for member in document.weave.line(slot)}
+        names |= document.weave.places(lines)
     elif isinstance(document, WholeDocument):
         names |= _writes_replaced_by(final, settled, document)
     # Any machine may hold a blob of another's big text, and lets go of it along with its copy of the record.

@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,6 +9,7 @@ from typing import Any
 
 from onemind_daemon.text.encoding import with_line_end
 from onemind_daemon.text.lenient_json import Key, Member, Node, comments_in, is_blank, parse_object, parse_tree
+from onemind_daemon.text.ordering import in_order
 
 Keys = Sequence[Key]
 """The way to a value. The index after a list's last item stands for a new item."""
@@ -170,7 +170,7 @@ def _key_steps(node: Node, value: dict[str, Any]) -> Iterator[_Step]:
 
 
 def _item_steps(node: Node, items: list[Any]) -> Iterator[_Step]:
-    fixed = [(-1, -1), *_in_order(_same_items(node.value, items)), (len(node.members), len(items))]
+    fixed = [(-1, -1), *in_order(_same_items(node.value, items)), (len(node.members), len(items))]
     for (old_start, new_start), (old_stop, new_stop) in pairwise(fixed):
         members, between = node.members[old_start + 1 : old_stop], items[new_start + 1 : new_stop]
         if len(members) == len(between):
@@ -200,17 +200,3 @@ def _same_items(old: list[Any], new: list[Any]) -> list[tuple[int, int]]:
 
 def _traits(item: object) -> list[str]:
     return [_canonical(pair) for pair in item.items()] if isinstance(item, dict) else []
-
-
-def _in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The longest run of them whose old indexes rise. The other items have moved."""
-    ends: list[tuple[int, int]] = []  # of the best run of each length
-    earlier: dict[tuple[int, int], tuple[int, int] | None] = {}
-    for pair in pairs:
-        length = bisect_left(ends, (pair[0], -1))
-        earlier[pair] = ends[length - 1] if length else None
-        ends[length : length + 1] = [pair]
-    run = ends[-1:]
-    while run and (previous := earlier[run[-1]]):
-        run.append(previous)
-    return run[::-1]

@@ -1,6 +1,5 @@
 """Which lines of an old text are which lines of a new one."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -9,6 +8,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from onemind_daemon.merge.diff.moves import Pairs, all_moves, moved_blocks
+from onemind_daemon.text.ordering import in_order
 
 Lines = Sequence[str]
 
@@ -87,20 +87,7 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
     """The longest ordered sequence of lines that are unique on both sides."""
     in_old, in_new = Counter(old[i] for i in olds), Counter(new[j] for j in news)
     where = {old[i]: i for i in olds if in_old[old[i]] == 1 == in_new[old[i]] and old[i].strip()}
-    ends: list[int] = []
-    chains: list[tuple[int, int]] = []
-    before: dict[tuple[int, int], tuple[int, int] | None] = {}
-    for j in news:
-        if (i := where.get(new[j])) is not None:
-            length = bisect_left(ends, i)
-            before[i, j] = chains[length - 1] if length else None
-            ends[length : length + 1] = [i]
-            chains[length : length + 1] = [(i, j)]
-    found, link = [], chains[-1] if chains else None
-    while link:
-        found.append(link)
-        link = before[link]
-    return found[::-1]
+    return in_order([(where[new[j]], j) for j in news if new[j] in where])
 
 
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
@@ -19,23 +19,6 @@ _COMMENT = "// "
 
 Entry = tuple[str, range]
 """A key that may stand only once in a file, and the lines that hold it."""
-
-
-class Grammar(Protocol):
-    def split(self, text: str) -> list[str]: ...
-
-    def join(self, lines: Lines) -> str: ...
-
-    def entries(self, lines: Lines) -> Iterator[Entry]: ...
-
-    def replaces(self, old: str, new: str, alone: bool) -> bool:
-        """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
-
-    def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
-        """Whether `new` is so like `old` that the writer must have seen it."""
-
-    def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
-        """Whether `new` is no edit of `old`, given that the file has since become `current`."""
 
 
 def is_signed(line: str) -> bool:
@@ -67,11 +50,13 @@ class Markdown:
         return end if is_yaml else 0
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
+        """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
         if is_signed(old) and is_signed(new):  # one may only be making room for the other
             old, new, alone = old.rpartition("<!--")[0] or old, new.rpartition("<!--")[0] or new, False
         return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
+        """Whether `new` is so like `old` that the writer must have seen it."""
         key, *keys = (match and match[2] for match in map(self._KEY.match, (new, old, *neighbours)))
         if key and key == keys[0] and keys.count(key) == 1 and "---" in neighbours:
             return True  # a frontmatter key has only one value
@@ -82,6 +67,7 @@ class Markdown:
         return all(likeness.shared_share(neighbour, new) < share for neighbour in neighbours)
 
     def rules_out(self, old: Lines, new: Lines, current: Lines) -> bool:
+        """Whether `new` is no edit of `old`, given that the file has since become `current`."""
         return old == new  # a save is never a no-op
 
 
@@ -182,6 +168,8 @@ def _insert(node: Any, path: list[Any], value: object) -> None:
     else:
         node.setdefault(last, value)
 
+
+Grammar = Markdown | JsonKeys
 
 MARKDOWN = Markdown()
 JSON_KEYS = JsonKeys()

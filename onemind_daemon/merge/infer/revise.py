@@ -13,7 +13,7 @@ from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.graph import Horizon
 from onemind_daemon.merge.infer.base import guess_base
 from onemind_daemon.merge.infer.duplicates import find_duplicates, without_foreign_ending
-from onemind_daemon.merge.lines.slots import Slot
+from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Kind, Record
 
@@ -26,7 +26,7 @@ class Reviser:
         self._weave, self._history = versions.weave, versions.weave.history
         self._versions, self._grammar, self._stamped = versions, grammar, stamped
         self._guesses: list[Record] = []
-        self._proposing: dict[str, Record] = {}
+        self.proposing: dict[str, Record] = {}
         self._doubted: dict[str, Record] = {}
         """The guesses that newer records may prove wrong, and that are to be looked at again."""
 
@@ -39,16 +39,13 @@ class Reviser:
             if record.kind == Kind.SEEN or len(self._history.heads) > 1:
                 self._doubted[record.id] = record
         if record.kind == Kind.SEEN and record.deleted:
-            self._proposing[record.id] = record
+            self.proposing[record.id] = record
         for decided in [*record.confirmed, *record.spared]:
-            self._proposing.pop(decided, None)
-
-    def undecided(self) -> list[Record]:
-        return list(self._proposing.values())
+            self.proposing.pop(decided, None)
 
     def is_put_back(self, slot: Slot, record: Record) -> bool:
         """A phone deletes a line, and types it again before we confirm that. Joined, the new line would go too."""
-        is_proposed = self._any_deletes(self._proposing.values(), slot)
+        is_proposed = self._any_deletes(self.proposing.values(), slot)
         return is_proposed and self._any_deletes(self._history.unfold(record.base)[0].values(), slot)
 
     def _any_deletes(self, records: Iterable[Record], slot: Slot) -> bool:
@@ -102,10 +99,9 @@ class Reviser:
     def _may_change(self, record: Record) -> bool:
         """Revising is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
         weave = self._weave
-        if record.id in self._proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
+        if record.id in self.proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
             return True
-        own = ((slot, text) for run in record.runs for slot, text in zip(run.slots(), run.lines, strict=True))
-        return any(len(weave.by_text[text]) > len(weave.line(slot)) for slot, text in own)
+        return any(len(weave.by_text[slot.text]) > len(weave.line(slot.id)) for slot in slots_of(record))
 
     def _revise(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(record.version)
@@ -120,7 +116,7 @@ class Reviser:
             yield Record(kind=Kind.FIX, joined=joined)
 
         fix = Record(kind=Kind.FIX, joined=self._duplicates(record, written, base))
-        if record.id in self._proposing and (due or origin):
+        if record.id in self.proposing and (due or origin):
             fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
         elif record.kind == Kind.SEEN and (spared := self._weave.deletions(record).keys() - deleted):
             fix.spared[record.id] = tuple(sorted(spared))
@@ -152,13 +148,14 @@ class Reviser:
         bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
         guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
         missing = guess.alignment.missing - guess.kept
-        lines = {member for i in missing for member in weave.line(guess.base.slots[i])}
-        return guess.base, lines & seen.deleted.keys()
+        return guess.base, weave.places(guess.base.slots[i] for i in missing) & seen.deleted.keys()
 
     def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""
         # One that is already a line of the base is left, or two lines of the base would become one.
-        own = {slot for run in record.runs for slot in run.slots()} - record.moved.keys() - self._all_places(base)
+        own = (
+            {slot for run in record.runs for slot in run.slots()} - self._weave.places(base.slots) - record.moved.keys()
+        )
         if self._grammar is not MARKDOWN:  # a key stands once, and wherever its object does
             places = dict(zip(base.lines, base.slots, strict=True))
             keys = zip(written.slots, written.lines, strict=True)
@@ -169,7 +166,7 @@ class Reviser:
 
     def _aligned_lines(self, own: set[str], written: Base, base: Base) -> dict[str, str]:
         """Short lines read alike all over a file, so they are joined only beside one that is certain."""
-        present, joined = self._all_places(written), dict[str, str]()
+        present, joined = self._weave.places(written.slots), dict[str, str]()
         alignment = align(base.lines, written.lines, self._grammar.replaces)
         for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
             ours, theirs = block[0]
@@ -179,9 +176,6 @@ class Reviser:
             pairs = [(written.slots[j], base.slots[i]) for j, i in block if base.lines[i] != ERASED]
             joined |= {new: old for new, old in pairs if new in own and old not in present}
         return joined
-
-    def _all_places(self, version: Base) -> set[str]:
-        return {member for slot in version.slots for member in self._weave.line(slot)}
 
     def _duplicates(self, record: Record, written: Base, base: Base) -> dict[str, str]:
         history, weave = self._history, self._weave

@@ -28,7 +28,7 @@ class Resolution:
         gone += weave.forgotten
         if self.removed:
             gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
-        self.dead = {member for slot in gone for member in weave.line(slot)}
+        self.dead = weave.places(gone)
         self._successors: dict[str, set[str]] = defaultdict(set)
         self._contested: set[str] = set()
         for record in weave.deleters.values():
@@ -66,7 +66,7 @@ class Resolution:
     def advance(self, record: Record) -> None:
         """Only for a record that continues this, once the weave has it."""
         self.exists = True
-        self.dead.update(member for slot in record.deleted for member in self._weave.line(slot))
+        self.dead |= self._weave.places(record.deleted)
         order = depth_first(slots_of(record), {}, [TOP, *self.lines])
         self.lines = [slot for slot in order[1:] if slot not in self.dead]
         self._note_successors(record)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from onemind_daemon.merge.cache import Cache
 from onemind_daemon.merge.diff.grammar import Grammar
 from onemind_daemon.merge.graph import Horizon
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.slots import depth_first, slots_of
-from onemind_daemon.merge.records import TOP, Record, Version
+from onemind_daemon.merge.records import TOP, Version
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Versions:
     def get(self, version: Version) -> Base:
         # A written version is built from its base, and that chain can be longer than the call stack.
         chain = [version]
-        while chain[-1] not in self._cache and (record := self._writer(chain[-1])) and record.base not in chain:
-            chain.append(record.base)
+        for save in takewhile(lambda _: chain[-1] not in self._cache, self.weave.history.saves_in(version)):
+            chain.append(save.base)
         built = Base(Version(), (), ())
         for link in reversed(chain):
             built = self._cache.keep(link, self._cache.get(link) or self._build(link, below=built))
@@ -66,11 +67,8 @@ class Versions:
             if len({weave.slots[value[0]].record.id for value in found}) > 1
         }
 
-    def _writer(self, version: Version) -> Record | None:
-        return self.weave.history.records.get(version.heads[0]) if version.written and version.heads else None
-
     def _build(self, version: Version, below: Base) -> Base:
-        if record := self._writer(version):
+        if record := next(self.weave.history.saves_in(version), None):
             order = depth_first(slots_of(record), {}, [TOP, *below.slots]) if record.is_write else []
             absent = {TOP, *record.deleted, *record.kept, *record.moved.values()}
             hidden = {slot: shown for slot, shown in below.hidden if slot not in absent}

@@ -1,6 +1,7 @@
 """Every line that a file ever had, as a tree. A function of the set of records, whatever their order."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.lines.slots import Slot, slots_of
@@ -24,14 +25,12 @@ class Weave:
         self.deleters: dict[str, Record] = {}
         self.replaced: set[str] = set()
         """The slots that a run of rank REPLACEMENT follows."""
-        self._latest_clock = 0
-        self._heads: set[str] = set()
+        self._latest_clock = self._woven = 0
 
     def add(self, record: Record) -> bool:
         """Returns whether records of that kind have any bearing on lines."""
         self._latest_clock = max(self._latest_clock, record.clock)
-        self._heads.difference_update(record.parents)
-        self._heads.add(record.id)
+        self._woven += 1
         if record.is_write:
             self._add_write(record)
         elif record.kind == Kind.REMOVE:
@@ -77,10 +76,14 @@ class Weave:
 
     def is_followed_by(self, record: Record) -> bool:
         """Whether its writer knew everything that is woven in."""
-        return self._heads.issubset(record.parents) and record.clock > self._latest_clock
+        return self.history.count_ancestors(record) == self._woven and record.clock > self._latest_clock
 
     def line(self, slot: str) -> list[str]:
         return self.members.get(slot) or [slot]
+
+    def places(self, slots: Iterable[str]) -> set[str]:
+        """Every slot of the lines that these belong to."""
+        return {member for slot in slots for member in self.line(slot)}
 
     def same_line(self, one: str, other: str) -> bool:
         return other in self.line(one)
