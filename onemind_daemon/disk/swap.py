@@ -8,12 +8,14 @@ import contextlib
 import hashlib
 import os
 import sys
+from functools import lru_cache
 from pathlib import Path
 
 from onemind_daemon.disk import system
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, TRIPWIRE_ATIME_NS
 
 
+@lru_cache(maxsize=512)  # each step of a swap asks
 def temporaries(target: Path, tag: str) -> tuple[str, str]:
     """The names beside `target` for its new content, and for its old."""
     folder, name = os.path.split(target)

@@ -36,6 +36,7 @@ _FORBIDDEN_ON_WINDOWS = re.compile(r'(?i)[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|n
 _NAME = re.compile(r"\w[\w.@ -]{0,63}(?<![. ])")
 
 
+@lru_cache(maxsize=4096)  # every workspace has the same names
 def is_content(name: str) -> bool:
     """False for hidden files, and for what editors and sync clients leave lying about."""
     return bool(name) and not _CLUTTER.fullmatch(name)

@@ -70,7 +70,8 @@ def given_text(data: bytes) -> str:
 
 
 def flaw_in(text: str) -> NotText | None:
-    if (text.isascii() and "\0" not in text) or not (found := _NO_TEXT.search(text)):
+    may_have_strays = not text.isascii() and b"\xf4\x8f" in text.encode(errors="surrogatepass")  # quicker than a search
+    if not (may_have_strays or "\0" in text) or not (found := _NO_TEXT.search(text)):
         return None
     reason = "it holds a NUL byte, as PowerShell's >> writes them" if found[0] == "\0" else "it is not UTF-8 text"
     return NotText(reason, text.count("\n", 0, found.start()) + 1)

@@ -241,7 +241,8 @@ def test_a_forgotten_secret_does_not_come_back_from_hermess_list(host, home, mea
     adopt(host)
     with open(own.with_name("MEMORY.md.lock"), "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX) if meanwhile == "locked" else host.run("agent", "remove", "hermes")
-        host.run("forget", "tulip-walrus")
+        said = host.run("forget", "tulip-walrus", expect=int(meanwhile == "locked")).stdout
+        assert (f"{own} could not be changed" in said) == (meanwhile == "locked")
         write(own, read(own) + "\n§\nkeeps bees")
     host.run("sync") if meanwhile == "locked" else adopt(host)
     assert "walrus" not in read(host.store / "MEMORY.md")

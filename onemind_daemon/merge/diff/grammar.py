@@ -81,12 +81,7 @@ class JsonKeys:
         return list(_lines_of(text))
 
     def join(self, lines: Lines) -> str:
-        root: dict[str, Any] = {}
-        for line in (line for line in lines if not line.startswith(_COMMENT)):
-            # It may lie beneath a key that has since been given another type.
-            with suppress(ValueError, TypeError, LookupError, AttributeError):
-                _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
-        return with_comments(root, _comments_in(lines).values())
+        return _text_of(tuple(lines))
 
     def as_recorded(self, lines: list[str], base: Lines) -> list[str]:
         """A comment whose member is gone is printed elsewhere. A save that leaves it there has not written it anew."""
@@ -115,7 +110,17 @@ class JsonKeys:
         return edit <= since or (bool(since) and since < edit)
 
 
-@lru_cache(maxsize=1)  # one visit compares the same text with several versions
+@lru_cache(maxsize=2)
+def _text_of(lines: tuple[str, ...]) -> str:
+    root: dict[str, Any] = {}
+    for line in (line for line in lines if not line.startswith(_COMMENT)):
+        # It may lie beneath a key that has since been given another type.
+        with suppress(ValueError, TypeError, LookupError, AttributeError):
+            _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
+    return with_comments(root, _comments_in(lines).values())
+
+
+@lru_cache(maxsize=1)  # one look compares the same text with several versions
 def _lines_of(text: str) -> tuple[str, ...]:
     """A comment's line comes before that of its member, or of the list item that it lies in."""
     comments: dict[str, list[str]] = {}

@@ -36,9 +36,12 @@ class SkillObserver:
             store_is_there=self._context.online,
             adopted=self._book.adopted,
             switches=switches,
-            entries_left=len(skill_folders.skills_in(space.folder)) if self._folder.is_dir() else None,
+            entries_left=self._count_entries() if any(skill.was_deleted for skill in skills) else None,
             waited=self._context.timers.waited(SkillsOf(space.name)),
         )
+
+    def _count_entries(self) -> int | None:
+        return len(skill_folders.skills_in(self._space.folder)) if self._folder.is_dir() else None
 
     def look_again(self, names: Iterable[str]) -> None:
         for name in names:

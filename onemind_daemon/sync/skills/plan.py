@@ -57,7 +57,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     switches: dict[str, bool] | None
     """The framework's own, if it has any. Then a skill that is off keeps its files."""
     entries_left: int | None
-    """None if the folder itself is gone."""
+    """Counted only once a skill is missing. None if the folder itself is gone."""
     waited: Waited
 
 
