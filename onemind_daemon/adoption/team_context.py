@@ -6,7 +6,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.document import Write
+from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.sync.session import engine_for

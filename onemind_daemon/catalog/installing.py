@@ -15,8 +15,9 @@ from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault
 from onemind_daemon.errors import NewerFormat, Refusal
-from onemind_daemon.merge.document import Candidate, ContentMissing, Document, Write
+from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import ERASED, Version, digest_of
+from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in

@@ -2,55 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
 from itertools import islice, permutations
 
 from msgspec.structs import replace
 
 from onemind_daemon.merge.differences import Blobs, Contents, codec_of
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
+from onemind_daemon.merge.doubts import OpenDoubt
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
-
-
-class Source(Enum):
-    """How much is known about where a write came from."""
-
-    LOCAL = auto()
-    """Made here, on top of one of the candidates."""
-    UNKNOWN = auto()
-    """Made anywhere, on top of any state that a plain file ever had."""
-    COPY = auto()
-    """A sync client's conflict copy, which can only add."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A version that a writer may have started from."""
-
-    version: Version
-    read: bool = True
-    """False if there is evidence that the writer never opened it."""
-    shown: bool = True
-    """False if this replica is not known to have held it. It then explains added lines, and never a deletion."""
-
-
-@dataclass(frozen=True)
-class Write:
-    data: bytes
-    candidates: Sequence[Candidate] = ()
-    """Oldest first. Without any, the file has no known past, and is added to what is there."""
-    source: Source = Source.LOCAL
-    agent: str = ""
-    stamp: Stamp | None = None
-    mtime_ns: int = 0
-    known_before: tuple[str, ...] | None = None
-    """The heads when this round of looking began. What was captured since, the writer may not have seen."""
-    only_adds: bool = False
-    reason: str = ""
-    accepts: tuple[str, ...] = ()
-    """The hold in which it has waited."""
+from onemind_daemon.merge.writes import Candidate, Write
 
 
 class ContentMissing(Exception):
@@ -63,6 +24,7 @@ class Document(ABC):
         self.history = Graph()
         self.disputes = Disputes(path, self.history)
         self.forgets: list[Record] = []
+        self._doubted: list[Record] = []
         self.contents = Contents(self.history.records, blobs)
         self.stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
@@ -78,6 +40,8 @@ class Document(ABC):
                 self._mode = admitted
             if admitted.kind == Kind.FORGET:
                 self.forgets.append(admitted)
+            if admitted.doubt:
+                self._doubted.append(admitted)
             self.disputes.add(admitted)
             self._apply(admitted)
 
@@ -173,6 +137,14 @@ class Document(ABC):
         found = [*self._merge_conflicts(), *self.disputes.conflicts()]
         still_open = sorted((c for c in found if not self.disputes.is_closed(c.id, c.causes)), key=lambda c: c.id)
         return [replace(conflict, sides=list(map(self._with_text, conflict.sides))) for conflict in still_open]
+
+    def doubts(self) -> list[OpenDoubt]:
+        """Those that neither a person, a later save nor another machine's journal has settled."""
+        unsettled = (save for save in self._doubted if not self.disputes.is_closed(save.id, [save]))
+        return list(filter(None, map(self._what_is_left_of_doubt, sorted(unsettled, key=lambda save: save.order))))
+
+    def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
+        return None
 
     def _with_text(self, side: Side) -> Side:
         data = self.contents.read(side.record) if side.record.difference else None

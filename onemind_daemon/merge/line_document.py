@@ -1,25 +1,28 @@
 """Files that merge line by line: Markdown, and the manifest with one line for each key."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
-from onemind_daemon.merge.diff.align import Lines, align, is_subsequence
+from onemind_daemon.merge.diff.align import Lines, is_subsequence
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
 from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
-from onemind_daemon.merge.document import Candidate, Document, Source, Write
-from onemind_daemon.merge.infer.base import Guess, guess_base
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.doubts import Line, OpenDoubt
+from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.duplicates import find_duplicates
+from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.runs import RunCutter
-from onemind_daemon.merge.infer.truncation import before_the_cut, begun_apart
+from onemind_daemon.merge.infer.truncation import before_the_cut
 from onemind_daemon.merge.lines.line_conflicts import line_conflicts
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.unedited import Unedited
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Kind, Pen, Record, Run, Version
+from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.text.encoding import Style, decode
 from onemind_daemon.text.lenient_json import Unparsable
 
@@ -121,92 +124,46 @@ class LineDocument(Document):
             return JSON_KEYS.as_recorded(JSON_KEYS.split(text), self._lines(write.candidates[-1].version))
         return self.grammar.split(text)
 
+    @property
+    def _evidence(self) -> Evidence:
+        return Evidence(self.path, self.versions, self.grammar, self._reviser.plain_states)
+
     def base_of(self, write: Write) -> Version:
         lines = self._split(write, decode(write.data)[0])
-        bases = self._bases(write, lines)
-        return self._guess(write, lines, bases, additive=False).base.version if bases else Version()
+        reading = self._evidence.read(write, lines, self._evidence.bases(write, lines), additive=False)
+        return reading.base.version if reading else Version()
 
     def capture(self, write: Write) -> Version:
         text = decode(write.data)[0]
         lines = self._split(write, text)
         local = write.source is Source.LOCAL
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
-        record.replaces = write.accepts
+        record.replaces, record.undoes = write.accepts, write.undoes
         record.additive, record.reason = write.only_adds or write.source is Source.COPY, write.reason
         if text and not self.history.records and not write.candidates:
             RunCutter(record, spent=lambda _: False).cut_new_file(lines)
             return Version((self.append(record).id,))
-        bases = self._bases(write, lines)
+        bases = self._evidence.bases(write, lines)
         if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
             lines, record.additive = whole, True
-        guess = self._guess(write, lines, bases, record.additive) if bases else None
-        if guess and (local or self.grammar is not MARKDOWN or not begun_apart(lines, guess)):
-            self._describe_edit(record, lines, guess)
+        if reading := self._evidence.read(write, lines, bases, record.additive):
+            self._describe_edit(record, lines, reading)
         else:
             self._cutter(record).cut_new_file(lines)
         self.append(record)
         if local:
-            self._join_known_lines(record, bases)
+            self._join_known_lines(record, bases, is_new_file=not reading)
         self.review()
         return self.merged if self.same(record.version, self.merged) else record.version
 
-    def _bases(self, write: Write, lines: Lines) -> list[Base]:
-        candidates = list(write.candidates)
-        if self.weave.removals and not candidates and not self._exists(self.merged):
-            candidates = [Candidate(self.merged)]
-        if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
-            del candidates[:-1]  # no other version can explain it better
-        bases = [replace(self.versions.get(c.version), read=c.read, shown=c.shown) for c in candidates]
-        if write.source is not Source.LOCAL and not is_plain_addition:
-            own = {candidate.version for candidate in candidates}
-            bases[:0] = [base for base in self._reviser.plain_states(lines, write.mtime_ns) if base.version not in own]
-        return [base for base in bases if not self.weave.resolve().was_removed(base.slots)] or bases
-
-    def _only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
-        base = self.versions.get(version)
-        if write.source is not Source.LOCAL and not (base.lines and write.data.endswith(b"\n")):
-            return False  # it may have been cut short, or begun on another device
-        alignment = align(base.lines, lines, self.grammar.replaces)
-        added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
-        return len(alignment.same) == len(base.lines) and not any(line in self.weave.by_text for line in added)
-
-    def _guess(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Guess:
-        """The guess goes by the text. The journal knows more about which lines the writer cannot have deleted."""
-        guess = guess_base(lines, bases, self.grammar, self._reviser.born)
-        if not (missing := guess.alignment.missing) or additive:
-            return replace(guess, kept=missing)
-        weave, slots = self.weave, guess.base.slots
-        known = self.history.horizon(self.history.heads if write.known_before is None else write.known_before)
-        kept = guess.kept | {i for i in missing if not self.history.within(known, weave.slots[slots[i]].record)}
-        # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
-        staying = {slot for i, slot in enumerate(slots) if i not in missing}
-        kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
-        if write.source is not Source.LOCAL and not write.agent:
-            kept |= {i for i in missing if self._reviser.written_after(slots[i], write.mtime_ns)}
-            kept |= self._seen_together(guess, lines)
-        return replace(guess, kept=kept)
-
-    def _seen_together(self, guess: Guess, lines: Lines) -> set[int]:
-        """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""
-        alignment, base, born = guess.alignment, guess.base, self._reviser.born
-        corrected = {i for j, i in alignment.replaced.items() if self.grammar.corrects(base.lines[i], lines[j], ())}
-        present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
-        if len(present) == len(lines):
-            return set()
-        newest, slots = max((born(base.slots[i]) for i in present), default=0), base.slots
-        writes = (
-            (i, self.weave.slots[slots[i]].record) for i in alignment.missing - corrected if born(slots[i]) == newest
-        )
-        return {i for i, write in writes if write.kind == Kind.SEEN and write.base.heads}
-
-    def _describe_edit(self, record: Record, lines: Lines, guess: Guess) -> None:
-        record.base = guess.base.version
-        if guess.base.lines:
-            self._cutter(record).cut_edit(lines, guess)
+    def _describe_edit(self, record: Record, lines: Lines, reading: Reading) -> None:
+        record.base, record.doubt = reading.base.version, reading.doubt
+        if reading.base.lines:
+            self._cutter(record).cut_edit(lines, reading)
         else:
             self._cutter(record).cut_new_file(lines)
         # Changing a key settles it: values that were hidden behind the shown one must not surface.
-        record.deleted = {slot: "" for slot, shown in guess.base.hidden if shown in record.deleted} | record.deleted
+        record.deleted = {slot: "" for slot, shown in reading.base.hidden if shown in record.deleted} | record.deleted
 
     def _cutter(self, record: Record) -> RunCutter:
         past, slots = self.history.horizon(record.base.heads), self.weave.slots
@@ -224,7 +181,7 @@ class LineDocument(Document):
         is_own_switch = self.grammar is not MARKDOWN and record.kind == Kind.EDIT
         return RunCutter(record, spent, salt=self.history.heads if is_own_switch else ())
 
-    def _join_known_lines(self, record: Record, bases: list[Base]) -> None:
+    def _join_known_lines(self, record: Record, bases: list[Base], is_new_file: bool) -> None:
         """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
         weave = self.weave
         known = [slot for run in record.runs for text in run.lines for slot in weave.by_text[text]]
@@ -244,7 +201,7 @@ class LineDocument(Document):
                 return outran and not self.history.within(held, slot.record) and self._extends(record, slot.record)
             return slot.id in given or outran
 
-        if joined := find_duplicates(weave, record, eligible, new_file=not bases):
+        if joined := find_duplicates(weave, record, eligible, is_new_file):
             self.append(Record(kind=Kind.FIX, joined=joined))
 
     def _extends(self, record: Record, seen: Record) -> bool:
@@ -257,6 +214,22 @@ class LineDocument(Document):
     def review(self, due: Sequence[Record] = ()) -> None:
         for fix in self._reviser.fixes(due):
             self.append(fix)
+
+    def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
+        weave, doubt = self.weave, save.doubt
+        if not doubt or save.id in self._reviser.proposing or self._reviser.origin(save):
+            return None
+        resolution, shown = weave.resolve(), set(map(essence, self._lines(self.merged)))
+
+        def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
+            homes = (weave.slots[resolution.home(slot)] for slot in slots if slot in weave.slots)
+            found = (home for home in homes if home.text != ERASED and home.id not in weave.forgotten)
+            return [Line(s.text, s.record) for s in found if is_shown == (essence(s.text) in shown)]
+
+        moved = [slot for slot in doubt.ignored if slot in self.versions.get(doubt.newest).slots]
+        ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)
+        lists = left(doubt.kept, True), left(doubt.dropped, False), ignored, left(doubt.applied, True)
+        return OpenDoubt(save, *lists) if any(lists) else None
 
     def _merge_conflicts(self) -> list[Conflict]:
         if self._unedited:

@@ -103,6 +103,17 @@ class Difference(Struct, frozen=True, omit_defaults=True):
     """How the file spells the new text."""
 
 
+class Doubt(Struct, frozen=True, omit_defaults=True):
+    """The save's base could not be told. Each list names lines or, for a whole file, records: see `OpenDoubt`."""
+
+    newest: Version
+    """The latest version that the writer may have had."""
+    kept: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    applied: tuple[str, ...] = ()
+
+
 class Record(Struct, omit_defaults=True, kw_only=True):
     """One change to one file. Unknown kinds and fields are carried along and have no effect."""
 
@@ -117,12 +128,19 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Seconds since 1970, for display and never for order."""
     base: Version = Version()
     stamp: Stamp | None = None
+    doubt: Doubt | None = None
+    undoes: tuple[str, ...] = ()
+    """The saves that this one takes back."""
+    moved_from: str = ""
+    """On a file's first write: the path that it had before."""
+    moved_to: str = ""
+    """On a removal: the path that the file has now."""
 
     runs: tuple[Run, ...] = ()
     deleted: dict[str, str] = {}
     """Each deleted line with its replacement, or "". Those of a `seen` record wait for a `fix`."""
     kept: tuple[str, ...] = ()
-    """Lines of the base that the write lacks, and that were kept out of doubt."""
+    """Lines of the base that the write lacks, and that stay because its writer never had them."""
     moved: dict[str, str] = {}
     joined: dict[str, str] = {}
     """Pairs of slots that are one line, as are those in `moved`."""

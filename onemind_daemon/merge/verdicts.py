@@ -2,9 +2,10 @@
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.disputes import Conflict, Side
-from onemind_daemon.merge.document import Candidate, Document, Source, Write
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.merge.writes import Candidate, Source, Write
 
 
 def is_held(conflict: Conflict) -> bool:

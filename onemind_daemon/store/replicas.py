@@ -18,10 +18,8 @@ _PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET
 class HeldVersion(Struct, array_like=True):
     version: Version
     at: float
-    read: bool = True
-    """False if nothing opened the replica while it held this version."""
-    shown: bool = True
-    """False if the replica never held it, and its writer may have it from elsewhere."""
+    opened: bool = True
+    """False if nothing opened the replica while it held this version, or if it never held it."""
 
 
 class Pending(Struct, array_like=True):
@@ -39,6 +37,7 @@ class ReplicaState(Struct, omit_defaults=True):
     version: Version = Version()
     trail: list[HeldVersion] = []
     """The versions that a writer may have in hand: its last own write, and all since."""
+    has_written: bool = False
     recent_digests: list[str] = []
     linked: bool = False
     """It was the plain file itself when last seen."""
@@ -61,11 +60,13 @@ class ReplicaState(Struct, omit_defaults=True):
             return
         self.trail = [
             *(held for held in self.trail if held.version != version),
-            HeldVersion(version, now, shown, shown),
+            HeldVersion(version, now, opened=shown),
         ]
         if len(self.trail) > _LONGEST_TRAIL:
             older = range(1, _LONGEST_TRAIL * 2 // 3)
-            del self.trail[min(older, key=lambda i: (self.trail[i].read, self.trail[i + 1].at - self.trail[i - 1].at))]
+            del self.trail[
+                min(older, key=lambda i: (self.trail[i].opened, self.trail[i + 1].at - self.trail[i - 1].at))
+            ]
 
     def note_digest(self) -> None:
         self.recent_digests = [*self.recent_digests[-15:], self.digest]
@@ -73,10 +74,11 @@ class ReplicaState(Struct, omit_defaults=True):
     def note_read(self, read: bool) -> None:
         for held in self.trail:
             if held.version == self.version:
-                held.read = read
+                held.opened = read
 
     def wrote(self, version: Version, now: float, overlap_s: float) -> None:
         """With several writers, another may still hold what the file was `overlap_s` ago."""
+        self.has_written = True
         ends = [*(held.at for held in self.trail[1:]), now]
         self.trail = [held for held, end in zip(self.trail, ends, strict=False) if abs(now - end) < overlap_s]
         self.received(version, now)

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from onemind_daemon.history.forget import forget
-from onemind_daemon.merge.document import Source, Write
 from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store.erasure import RETENTION_DAYS
 
 SECRET = "tulip-walrus"

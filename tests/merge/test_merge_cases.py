@@ -8,10 +8,6 @@ import frontmatter
 import pytest
 import yaml
 
-from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.base import guess_base
-from onemind_daemon.merge.lines.versions import Base
-from onemind_daemon.merge.records import Version
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from tests.support.mishaps import holding
 from tests.support.world import Machine, files_in, read
@@ -430,14 +426,6 @@ def test_a_deletion_is_not_taken_for_a_reorder_of_the_version_before(world, two,
     assert world.agreed(FILE) == reordered + CAT
     pair.b.save(pair.at_b, reordered)
     assert world.agreed(FILE) == reordered
-
-
-@pytest.mark.parametrize("was_read", [True, False])
-def test_the_same_reorder_deletes_the_newer_versions_line_only_if_that_was_read(was_read):
-    older = Base(Version(("older",)), [TEA, LISBON], [TEA, LISBON])
-    newer = Base(Version(("newer",)), [LISBON, TEA, CAT], [LISBON, TEA, CAT], read=was_read)
-    guess = guess_base([LISBON, TEA], [older, newer], MARKDOWN, born=lambda _: 0)
-    assert (guess.base, guess.alignment.dropped) == ((newer, [2]) if was_read else (older, []))
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from itertools import count, product
 import pytest
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.document import Candidate, Source, Write
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines.resolution import Resolution, ResolvedWeave
 from onemind_daemon.merge.records import Kind, Record, Stamp, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
+from onemind_daemon.merge.writes import Candidate, Source, Write
 
 PIECES = ["", "---", "name: x", "# Title", "## Part", "```", "- done", "text", "  - nested", "tags: a"]
 

@@ -9,12 +9,12 @@ import pytest
 from onemind_daemon.history.resolve import resolve
 from onemind_daemon.merge.diff.align import align
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
-from onemind_daemon.merge.document import Candidate, Source, Write
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.infer.duplicates import find_duplicates
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import Kind, Record, Run, Stamp, digest_of
+from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from tests.support.world import read
 

@@ -12,9 +12,9 @@ import sys
 from collections import Counter
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.document import Source, Write
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.observe.identify import candidates_of
 from tests.simulation.seeds import main

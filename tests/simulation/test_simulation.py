@@ -2,8 +2,7 @@ import re
 
 import pytest
 
-from onemind_daemon.merge.infer import base as guess
-from onemind_daemon.merge.infer import revise
+from onemind_daemon.merge.infer import evidence, revise
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines import slots, weave
 from tests.simulation import merge_simulation
@@ -42,10 +41,10 @@ def test_a_seed_replays_exactly(scratch):
     assert len(stories[0]) > 50
 
 
-CHEAPEST = guess._cheapest
+CHOOSE = evidence.choose_base
 BREAKAGES = {
     "a stale save deletes what it never saw": (
-        (guess, "_cheapest", lambda lines, bases, *rest: CHEAPEST(lines, bases[-1:], *rest)),
+        (evidence, "choose_base", lambda lines, bases, *rest: CHOOSE(lines, bases[-1:], *rest)),
         "lost",
     ),
     "a line that was seen twice stays two": ((revise.Reviser, "fixes", lambda *_: ()), "doubled"),

@@ -1,148 +1,221 @@
-"""A file does not say which version it was based on. This guesses, and keeps text when in doubt."""
+"""Which version a save was made from. One pure function goes from the evidence to a base, or to a doubt.
+
+The evidence, strongest first: the writer named the base; nothing opened a version; the save holds a line that first
+came with a version; it holds words that did. docs/merging.md has examples.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.align import Alignment, Lines, align, is_subsequence
-from onemind_daemon.merge.diff.grammar import Grammar
+from onemind_daemon.merge.diff.align import Alignment, Lines, align
+from onemind_daemon.merge.diff.form import essence, is_heading, last_changed
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.infer.wording import Fresh, Trace, key_of, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
+from onemind_daemon.merge.records import ERASED, Doubt
 
-_DELETION_COST = 1.0
-_CORRECTION_SAVING = 1 / 3
-_MOVE_COST = 0.05
-_DOUBT_MARGIN = 2.0
-_FINALISTS = 4
+_MANY_LINES = 3
+"""A save that has the words of this many lines of a version was made from it, whatever else it lacks."""
+
+
+class Past(Protocol):
+    def born(self, slot: str) -> int:
+        """The logical time of the save that wrote a line."""
+
+    def is_dead(self, slot: str) -> bool: ...
 
 
 @dataclass(frozen=True)
-class Guess:
+class Reading:
+    """What a save is taken to mean."""
+
     base: Base
     alignment: Alignment
-    kept: set[int]
-    """Lines of the base that the write lacks, perhaps because the writer never had them."""
+    kept: set[int] = field(default_factory=set)
+    """Lines of the base that the save lacks, and that stay because its writer never had them."""
+    superseded: tuple[str, ...] = ()
+    """Lines that came after the base, and that go because the save has them in other words."""
+    doubt: Doubt | None = None
 
 
-def addition_cost(line: str) -> float:
-    """How unlikely it is that a writer typed this line, rather than found it there."""
-    return 1.5 if likeness.is_distinctive(line) else 0.4 if likeness.words(line) else 0.01
+def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Past) -> Reading:
+    """`bases` are the versions that the writer may have had, oldest first. A named base is the only one."""
+    if len(bases) == 1:
+        return Reading(bases[0], align(bases[0].lines, lines, grammar.replaces))
+    save = Counter(lines)
+    fits = [_Fit(base, lines, save, grammar) for base in bases]
+    oldest, *newer = _possible(fits, save, past)
+    known = {line for fit in fits for line in fit.base.lines} if newer else set()
+    fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
+    steps = [_Step(oldest, newer[:count], fresh, grammar) for count in range(len(newer), 0, -1)]
+    if not (proven := next((step for step in steps if step.is_proven), None)):
+        reading = steps[0].in_doubt(past) if steps else oldest.as_written
+    elif later := newer[len(proven.newer) :]:
+        reading = _Step(proven.newest, later, fresh, grammar).in_doubt(past)
+    else:
+        reading = proven.newest.as_written
+    if reading.base.opened:
+        return reading
+    had = {slot for base in bases if base.opened for slot in base.slots}
+    unseen = {i for i in reading.alignment.missing if reading.base.slots[i] not in had}
+    return Reading(reading.base, reading.alignment, unseen, reading.superseded, reading.doubt)
 
 
-@dataclass(frozen=True)
 class _Fit:
-    """How well one base explains the write, leaving order aside."""
+    """How the save differs from one version, form and order aside."""
 
-    base: Base
-    age: int
-    added: float
-    deleted: int
+    def __init__(self, base: Base, lines: Lines, save: Counter[str], grammar: Grammar) -> None:
+        self.base, self._lines, self._grammar = base, lines, grammar
+        theirs = Counter(base.lines)
+        changed = {line for line, _ in save.items() ^ theirs.items()}
+        self.lacks, self.adds = Counter[str](), Counter[str]()
+        for line in changed:
+            self.lacks[essence(line)] += theirs[line] - save[line]
+        self.lacks, self.adds = +self.lacks, -self.lacks
+        self.is_held_whole = all(theirs[line] <= save[line] for line in changed)
+
+    @cached_property
+    def as_written(self) -> Reading:
+        return Reading(self.base, align(self.base.lines, self._lines, self._grammar.replaces))
+
+    @cached_property
+    def moves(self) -> set[str]:
+        return {essence(self._lines[j]) for j in self.as_written.alignment.moved if self._lines[j].strip()}
+
+    def slots_of(self, texts: Counter[str], besides: "_Fit | None" = None) -> dict[str, str]:
+        """Its lines that read like that, by their slots. Of equal lines it takes the last."""
+        found, left, skipped = {}, texts.copy(), set(besides.base.slots if besides else ())
+        for slot, line in zip(self.base.slots[::-1], self.base.lines[::-1], strict=True) if texts else ():
+            if slot not in skipped and left[essence(line)] > 0:
+                left[essence(line)] -= 1
+                found[slot] = line
+        return dict(reversed(found.items()))
+
+
+def _possible(fits: list[_Fit], save: Counter[str], past: Past) -> list[_Fit]:
+    """The versions that lines and opening leave, oldest first."""
+    repeated = {essence(line) for line, count in save.items() if count > 1}
+    telling = {line for fit in fits for line in fit.adds if _tells(line)} - repeated
+    came_with = {line: next((n for n, fit in enumerate(fits) if line not in fit.adds), None) for line in telling}
+    ages = {line: age for line, age in came_with.items() if age is not None}
+
+    def unexplained(fit: _Fit) -> list[int]:
+        """The ages of the known lines that this base would turn into additions, the newest first."""
+        return sorted((ages[line] for line in fit.adds if line in ages), reverse=True)
+
+    def is_unseen(age: int, fit: _Fit) -> bool:
+        """Nothing opened it, and the save still has what it took out."""
+        return not fit.base.opened and any(older < age for older in unexplained(fit))
+
+    first = min((n for n, fit in enumerate(fits) if not is_unseen(n, fit)), key=lambda n: unexplained(fits[n]))
+    oldest, possible = fits[first], [fits[first]]
+    for fit in fits[first + 1 :]:
+        held = oldest.slots_of(fit.adds - oldest.adds)
+        is_sibling = any(_tells(line) and not past.is_dead(slot) for slot, line in held.items())
+        if not is_sibling and (fit.base.opened or (fit.is_held_whole and not held and fit.moves <= oldest.moves)):
+            possible.append(fit)
+    return possible
+
+
+def _tells(line: str) -> bool:
+    """Two writers often come up with the same heading, or today's date. Any other line shows its source."""
+    return bool(likeness.words(line)) and line != ERASED and not is_heading(line) and not last_changed(line)
+
+
+class _Step:
+    """What the save has of all that happened between the oldest possible version and a newer one."""
+
+    def __init__(self, oldest: _Fit, newer: list[_Fit], fresh: Fresh, grammar: Grammar) -> None:
+        self._oldest, self.newer, self.newest, self._fresh, self._grammar = oldest, newer, newer[-1], fresh, grammar
+        lacked = self.newest.slots_of(self.newest.lacks - oldest.lacks, besides=oldest)
+        is_redated = any(map(last_changed, self.newest.adds))
+        self._lacked = {
+            s: line for s, line in lacked.items() if line.strip() and not (is_redated and last_changed(line))
+        }
+        """The lines that have come since, and that the save lacks."""
+        held = oldest.slots_of(self.newest.adds - oldest.adds)
+        self._held = [slot for slot, line in held.items() if likeness.words(line)]
+        """The lines that have gone since, and that the save still has."""
+
+    @cached_property
+    def _moved_back(self) -> list[str]:
+        return list(self.newest.slots_of(Counter(self.newest.moves - self._oldest.moves)))
+
+    @cached_property
+    def _traces(self) -> dict[str, Trace]:
+        if self._grammar is not MARKDOWN or not self._lacked:
+            return dict.fromkeys(self._lacked, Trace.NONE)
+        known, traces = words_in(self._oldest.base.lines), dict[str, Trace]()
+        for fit in self.newer:
+            for slot in (self._lacked.keys() & fit.base.slots) - traces.keys():
+                traces[slot] = self._fresh.trace_of(self._lacked[slot], known)
+            known |= words_in(fit.base.lines)
+        return traces
+
+    @cached_property
+    def _rewrites(self) -> dict[str, bool]:
+        """The lacked lines that stand for older ones which the save has changed too, each with whether it is alike."""
+        old, new = self._oldest.base, self.newest.base
+        between = align(old.lines, new.lines, self._grammar.replaces)
+        gone_from_both = between.missing & self._oldest.as_written.alignment.missing
+        rare = words_in(old.lines[i] for i in gone_from_both)
+        rare -= words_in(line for i, line in enumerate(old.lines) if i not in gone_from_both)
+        sources = {new.slots[j]: old.lines[i] for j, i in between.replaced.items() if i in gone_from_both}
+        found = {
+            slot: self._is_alike(source, self._lacked[slot]) for slot, source in sources.items() if slot in self._lacked
+        }
+        named = rare & set[str]().union(*(terms(old.lines[i]).names for i in gone_from_both))
+        for slot, line in self._lacked.items() if self._grammar is MARKDOWN else ():
+            words = terms(line).words
+            if rare & terms(line).names or named & words or 2 * len(rare & words) > len(words):
+                found[slot] = True
+        return found
+
+    def _is_alike(self, old: str, new: str) -> bool:
+        return self._grammar is not MARKDOWN or key_of(old) == key_of(new) != "" or likeness.corrects(old, new)
 
     @property
-    def cost(self) -> float:
-        return self.added + self.deleted * _DELETION_COST
+    def is_proven(self) -> bool:
+        """Whether the save was made from the newest of these, or means the same as if it were."""
+        if self._held:
+            return False
+        sure = {slot for slot, trace in self._traces.items() if trace is Trace.SURE}
+        if len(sure) >= _MANY_LINES:
+            return True
+        rest = {slot for slot in self._lacked.keys() - sure if likeness.words(self._lacked[slot])}
+        return not (rest - self._rewrites.keys() if sure and rest else rest or self._moved_back)
 
+    def in_doubt(self, past: Past) -> Reading:
+        """New facts stay, unless the save has them in other words. What else it changed applies."""
+        newest, lacked = self.newest, self._lacked
+        going = {s for s in lacked if self._traces[s] > Trace.NONE or self._rewrites.get(s)}
+        staying = [slot for slot in lacked if slot not in going and likeness.words(lacked[slot])]
+        if self._is_meant(past) or not (staying or self._held or self._moved_back):
+            doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=(*self._held, *self._moved_back))
+            return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
+        dropped = tuple(slot for slot in lacked if slot in going)
+        doubt = Doubt(newest.base.version, tuple(staying), dropped, (*self._held, *self._moved_back))
+        return Reading(self._oldest.base, self._without_rivalry(), superseded=dropped, doubt=doubt)
 
-def guess_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
-    """`bases` are oldest first, and `born` gives the logical time at which a line was written."""
-    guess = _cheapest(lines, bases, grammar, born)
-    if guess.base.shown:
-        return guess
-    shown = {slot for base in bases if base.shown for slot in base.slots}
-    missing = guess.alignment.missing
-    return replace(guess, kept=guess.kept | {i for i in missing if guess.base.slots[i] not in shown})
+    def _is_meant(self, past: Past) -> bool:
+        """Nobody saves a file unchanged. So a save that only takes back the last, or changes its one line, is meant."""
+        before = [self._oldest, *self.newer][-2]
+        if not (before.lacks or before.adds or before.moves) and len(set(map(past.born, self._lacked))) <= 1:
+            return len(self.newer) == 1 or self.newest.lacks.total() == len(self._lacked)
+        is_one_line = len(self._lacked) == self.newest.lacks.total() == 1 and self.newest.adds.total() <= 1
+        return is_one_line and self._lacked.keys() <= self._rewrites.keys()
 
+    def _without_rivalry(self) -> Alignment:
+        """A doubt is no conflict. Where both changed a line, the save's text counts as a line of its own."""
+        base, alignment = self._oldest.base, self._oldest.as_written.alignment
+        changed = {i for i in alignment.replaced.values() if essence(base.lines[i]) in self._gone_since}
+        replaced = {j: i for j, i in alignment.replaced.items() if i not in changed}
+        return Alignment(alignment.same, alignment.moved, replaced, sorted([*alignment.dropped, *changed]))
 
-def _cheapest(lines: Lines, bases: Sequence[Base], grammar: Grammar, born: Callable[[str], int]) -> Guess:
-    if len(bases) == 1:
-        return Guess(bases[0], align(bases[0].lines, lines, grammar.replaces), set())
-    latest = {tuple(base.slots): base for base in bases}
-    bases = [base for base in bases if latest[tuple(base.slots)] is base]
-    differing = [base for base in bases if not grammar.rules_out(base.lines, lines, bases[-1].lines)] or bases[-1:]
-    counts = Counter(lines)
-    fits = _without_false_reorders([_fit(counts, base, age) for age, base in enumerate(differing)], lines)
-    if base := _base_of_pure_deletion(fits, some_ruled_out=len(differing) < len(bases)):
-        return Guess(base, align(base.lines, lines, grammar.replaces), set())
-    return _best_aligned(lines, fits, grammar, born)
-
-
-def _base_of_pure_deletion(fits: list[_Fit], some_ruled_out: bool) -> Base | None:
-    """A write that only deletes was made from the last version that the writer opened, or from a later one."""
-    shrunk = [fit for fit in fits if not fit.added]
-    opened = [fit for fit in shrunk if fit.base.read]
-    if not (shrunk and all(fit.deleted for fit in shrunk) and (opened or some_ruled_out)):
-        return None
-    since = [fit for fit in reversed(shrunk) if not opened or fit.age >= opened[-1].age]
-    return min(since, key=lambda fit: fit.deleted).base
-
-
-def _best_aligned(lines: Lines, fits: list[_Fit], grammar: Grammar, born: Callable[[str], int]) -> Guess:
-    finalists = {fit.age: fit for fit in [*sorted(fits, key=lambda fit: fit.cost)[:_FINALISTS], fits[-1]]}
-    aligned = [(fit, align(fit.base.lines, lines, grammar.replaces)) for fit in finalists.values()]
-    # A line that corrects one base's line may as well rewrite another's, and then both get the benefit.
-    corrections = {j for fit, alignment in aligned for j in _corrections(fit.base.lines, lines, alignment, grammar)}
-
-    def rank(entry: tuple[_Fit, Alignment]) -> tuple[float, bool, int]:
-        """Ties go to the older version, which deletes less; between two pure deletions, to the newer."""
-        fit, alignment = entry
-        cost = round(_cost(fit, alignment, lines, corrections), 3)
-        return cost, not fit.base.shown, fit.age if fit.added else -fit.age
-
-    best, alignment = min(aligned, key=rank)
-    corrected = {i for j, i in alignment.replaced.items() if j in corrections}
-    return Guess(best.base, alignment, _doubtful(best, fits, alignment, corrected, born))
-
-
-def _without_false_reorders(fits: list[_Fit], lines: Lines) -> list[_Fit]:
-    """A writer who has the lines in a newer version's order, and could read it, did not reorder an older one."""
-    ordered = [fit.age for fit in fits if fit.base.read and not fit.added and is_subsequence(lines, fit.base.lines)]
-    return [fit for fit in fits if fit.added or not ordered or fit.age in ordered or fit.age > ordered[-1]]
-
-
-def _fit(counts: Counter[str], base: Base, age: int) -> _Fit:
-    theirs = Counter(base.lines)
-    changed = {line for line, _ in counts.items() ^ theirs.items()}
-    added = sum(addition_cost(line) * max(0, counts[line] - theirs[line]) for line in changed)
-    return _Fit(base, age, added, sum(max(0, theirs[line] - counts[line]) for line in changed))
-
-
-def _corrections(old: Lines, lines: Lines, alignment: Alignment, grammar: Grammar) -> Iterator[int]:
-    for j, i in alignment.replaced.items():
-        neighbours = [lines[k] for k in range(max(0, j - 8), j + 9) if k in alignment.same]
-        if grammar.corrects(old[i], lines[j], neighbours):
-            yield j
-
-
-def _cost(fit: _Fit, alignment: Alignment, lines: Lines, corrections: set[int]) -> float:
-    """A correction costs less than typing the line afresh, and less still the more words it keeps."""
-    cost = fit.cost + _MOVE_COST * len(alignment.moved)
-    for j in corrections & alignment.replaced.keys():
-        kept_words = set(likeness.words(lines[j])) & set(likeness.words(fit.base.lines[alignment.replaced[j]]))
-        cost -= _DELETION_COST + addition_cost(lines[j]) * _CORRECTION_SAVING + 0.001 * len(kept_words)
-    return cost
-
-
-def _doubtful(
-    best: _Fit, fits: list[_Fit], alignment: Alignment, corrected: set[int], born: Callable[[str], int]
-) -> set[int]:
-    """Ann reads the file. Bob adds a line. Ann saves without it. She may never have seen it, so it stays."""
-    missing = alignment.missing - corrected
-    if not missing or not best.added:
-        return set()
-    slots = best.base.slots
-    present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
-    newest_present = max((born(slots[i]) for i in present), default=0)
-    ours = Counter(best.base.lines)
-    originals, kept = [best.base.lines[i] for i in corrected], set()
-    for rival in fits:
-        if rival is best:
-            continue
-        close = rival.added < best.added + _DOUBT_MARGIN and all(old in rival.base.lines for old in originals)
-        if close or rival.age < best.age:
-            theirs, their_slots = Counter(rival.base.lines), set(rival.base.slots)
-            for i in missing:
-                line = best.base.lines[i]
-                lacking = slots[i] not in their_slots and theirs[line] < ours[line]
-                if lacking and (close or born(slots[i]) > newest_present):
-                    kept.add(i)
-    return kept
+    @cached_property
+    def _gone_since(self) -> Counter[str]:
+        return self._oldest.lacks - self.newest.lacks

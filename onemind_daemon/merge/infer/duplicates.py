@@ -4,8 +4,8 @@ from collections.abc import Callable
 from itertools import dropwhile
 
 from onemind_daemon.merge.diff.align import Lines, common_blocks, stretches
+from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
-from onemind_daemon.merge.infer.runs import is_heading
 from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.weave import Weave
 from onemind_daemon.merge.records import ERASED, Record, Run

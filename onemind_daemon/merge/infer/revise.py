@@ -5,26 +5,24 @@ and a deletion that was taken back stays so. That is why machines that judge dif
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-from onemind_daemon.merge.diff.align import Lines, align, stretches
+from onemind_daemon.merge.diff.align import align, stretches
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.graph import Horizon
-from onemind_daemon.merge.infer.base import guess_base
+from onemind_daemon.merge.infer.base import choose_base
 from onemind_daemon.merge.infer.duplicates import find_duplicates, without_foreign_ending
+from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Kind, Record
-
-_RECENT_STAMPS = 24
-_FEW = 5
 
 
 class Reviser:
     def __init__(self, versions: Versions, grammar: Grammar, stamped: list[Record]) -> None:
         self._weave, self._history = versions.weave, versions.weave.history
         self._versions, self._grammar, self._stamped = versions, grammar, stamped
+        self.plain_states = PlainStates(versions, stamped)
         self._guesses: list[Record] = []
         self.proposing: dict[str, Record] = {}
         self._doubted: dict[str, Record] = {}
@@ -51,43 +49,6 @@ class Reviser:
     def _any_deletes(self, records: Iterable[Record], slot: Slot) -> bool:
         return any(not record.deleted.keys().isdisjoint(self._weave.line(slot.id)) for record in records)
 
-    def born(self, slot: str) -> int:
-        return min(self._weave.slots[member].record.clock for member in self._weave.line(slot))
-
-    def written_after(self, slot: str, mtime_ns: int) -> bool:
-        """A file cannot delete a line that first appeared in a later one."""
-        stamps = [self._weave.slots[member].record.stamp for member in self._weave.line(slot)]
-        return all(stamp and stamp.mtime_ns > mtime_ns for stamp in stamps)
-
-    def plain_states(self, lines: Lines, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
-        """What `lines` may be based on: the latest states that plain files had by then, and ever fewer older ones."""
-        stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
-        stamped.sort(key=lambda record: record.order)
-        # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
-        past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)
-        earlier = [record for record in stamped if self._history.within(past, record)] or stamped[:1]
-        states = list(map(self._state, self._thinned_out(earlier, self._newest_among(lines))))
-        # A later time may be a wrong clock. Such a state is safe to build on if the write only adds to it.
-        later, present = [record for record in stamped if not self._history.within(past, record)], set(lines)
-        return states + [state for state in map(self._state, later[-_RECENT_STAMPS:]) if set(state.lines) < present]
-
-    def _thinned_out(self, records: list[Record], newest: int) -> list[Record]:
-        """An old state costs a replay of history, and cannot be the base of a write that has far newer lines."""
-        ages = {*(int(_RECENT_STAMPS * 1.5**step) for step in range(24)), len(records) - 1}
-        older = [records[-1 - age] for age in sorted(ages, reverse=True) if _RECENT_STAMPS <= age < len(records)]
-        too_old = sum(record.clock < newest for record in older)
-        return older[max(too_old - 1, 0) :] + records[-_RECENT_STAMPS:]  # one that is too old stays, to raise doubts
-
-    def _newest_among(self, lines: Lines) -> int:
-        """The logical time by which all but a few of its telling lines had been written."""
-        by_text, slots = self._weave.by_text, self._weave.slots
-        known = (by_text[line] for line in set(lines) if by_text.get(line) and is_distinctive(line))
-        births = sorted(min(slots[slot].record.clock for slot in places) for places in known)
-        return births[-_FEW] if len(births) >= _FEW else 0
-
-    def _state(self, stamped: Record) -> Base:
-        return replace(self._versions.get(stamped.version), read=False)
-
     def fixes(self, due: Sequence[Record]) -> Iterator[Record]:
         """The caller appends each fix before the next is worked out."""
         deciding = {record.id: record for record in due}
@@ -105,7 +66,7 @@ class Reviser:
 
     def _revise(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(record.version)
-        origin = self._origin(record)
+        origin = self.origin(record)
         base, deleted = self._versions.get(record.base), set(record.deleted)
         if origin:
             base, deleted = self._versions.get(origin.version), set()
@@ -123,7 +84,7 @@ class Reviser:
         if fix.joined or fix.spared or fix.confirmed:
             yield fix
 
-    def _origin(self, seen: Record) -> Record | None:
+    def origin(self, seen: Record) -> Record | None:
         """The record of the machine that made this very file."""
         if not (seen.is_anonymous and seen.stamp):
             return None
@@ -141,14 +102,12 @@ class Reviser:
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
         """A better base adds no deletions: it may be so like this write only because it was made from it."""
-        weave, first = self._weave, replace(self._versions.get(seen.base), read=False)
-        states = [
-            base for base in self.plain_states(written.lines, mtime_ns, unaware_of=seen) if base.version != seen.base
-        ]
-        bases = [base for base in states if not weave.resolve().was_removed(base.slots)]
-        guess = guess_base(written.lines, [*bases, first], self._grammar, self.born)
-        missing = guess.alignment.missing - guess.kept
-        return guess.base, weave.places(guess.base.slots[i] for i in missing) & seen.deleted.keys()
+        weave, first = self._weave, self._versions.get(seen.base)
+        states = self.plain_states.among([first], written.lines, mtime_ns, unaware_of=seen)
+        bases = [base for base in states if base is first or not weave.resolve().was_removed(base.slots)]
+        reading = choose_base(written.lines, bases, self._grammar, weave)
+        missing = [reading.base.slots[i] for i in reading.alignment.missing - reading.kept]
+        return reading.base, weave.places([*missing, *reading.superseded]) & seen.deleted.keys()
 
     def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""

@@ -5,16 +5,12 @@ from collections.abc import Callable
 from itertools import count, groupby, pairwise
 
 from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN, is_signed
-from onemind_daemon.merge.infer.base import Guess
+from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
 
-_HEADING = re.compile(r"#{1,6}\s")
 _FENCE = re.compile(r"\s*(```|~~~)")
-
-
-def is_heading(line: str) -> bool:
-    return bool(_HEADING.match(line))
 
 
 class RunCutter:
@@ -31,11 +27,12 @@ class RunCutter:
         self._runs[run.id] = run
         return run
 
-    def cut_edit(self, lines: Lines, guess: Guess) -> None:
-        record, alignment, slots = self._record, guess.alignment, guess.base.slots
-        replaced = {j: i for j, i in alignment.replaced.items() if i not in guess.kept}
-        record.deleted = {slots[i]: "" for i in alignment.dropped if i not in guess.kept}
-        record.kept = tuple(slots[i] for i in sorted(guess.kept))
+    def cut_edit(self, lines: Lines, reading: Reading) -> None:
+        record, alignment, slots = self._record, reading.alignment, reading.base.slots
+        replaced = {j: i for j, i in alignment.replaced.items() if i not in reading.kept}
+        record.deleted = {slots[i]: "" for i in alignment.dropped if i not in reading.kept}
+        record.deleted |= dict.fromkeys(reading.superseded, "")
+        record.kept = tuple(slots[i] for i in sorted(reading.kept))
         after, start = TOP, 0
         end = MARKDOWN.frontmatter_end(lines)
         if end and all(j not in pairs for j in range(end + 1) for pairs in (alignment.same, alignment.moved, replaced)):
@@ -43,7 +40,7 @@ class RunCutter:
         for is_old, stretch in groupby(range(start, len(lines)), lambda j: j in alignment.same or j in replaced):
             indexes = list(stretch)
             if not is_old:
-                after = self._cut_insertion(lines, indexes, after, guess)
+                after = self._cut_insertion(lines, indexes, after, reading)
                 continue
             for j in indexes:
                 if j in replaced:
@@ -53,9 +50,9 @@ class RunCutter:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())
 
-    def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, guess: Guess) -> str:
+    def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, reading: Reading) -> str:
         """New and moved lines. Returns the last one's slot."""
-        moved, slots = guess.alignment.moved, guess.base.slots
+        moved, slots = reading.alignment.moved, reading.base.slots
         for part in _cut_at_signed_list(lines, indexes):
             sources = {k: slots[moved[j]] for k, j in enumerate(part) if j in moved}
             run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())

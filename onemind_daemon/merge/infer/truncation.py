@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.base import Guess
-from onemind_daemon.merge.infer.runs import is_heading
+from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.lines.versions import Base
 
 _LARGE_CUT = 10
@@ -33,9 +33,9 @@ def _before_unfinished_line(lines: list[str], bases: Sequence[Base]) -> list[str
     return lines if len(tail) == 2 and set(lines).isdisjoint(tail) else None
 
 
-def begun_apart(lines: Lines, guess: Guess) -> bool:
+def begun_apart(lines: Lines, reading: Reading) -> bool:
     """Two files that have only their skeleton in common, like one day's note begun on two devices."""
-    alignment, old = guess.alignment, guess.base.lines
+    alignment, old = reading.alignment, reading.base.lines
     shared = {*alignment.same, *alignment.moved}
     if len(shared) in (len(lines), len(old)):
         return False

@@ -14,15 +14,14 @@ from onemind_daemon.merge.records import TOP, Version
 
 @dataclass(frozen=True)
 class Base:
-    """A version's lines, as a save may have been made from them. `read` and `shown` are those of a `Candidate`."""
+    """A version's lines, as a save may have been made from them. `opened` is that of a `Candidate`."""
 
     version: Version
     slots: Sequence[str]
     lines: Sequence[str]
     hidden: tuple[tuple[str, str], ...] = ()
     """Each line that is not shown because it repeats a key, with the line that is."""
-    read: bool = True
-    shown: bool = True
+    opened: bool = True
 
 
 class Versions:

@@ -85,6 +85,9 @@ class Weave:
         """Every slot of the lines that these belong to."""
         return {member for slot in slots for member in self.line(slot)}
 
+    def born(self, slot: str) -> int:
+        return min(self.slots[member].record.clock for member in self.line(slot))
+
     def same_line(self, one: str, other: str) -> bool:
         return other in self.line(one)
 

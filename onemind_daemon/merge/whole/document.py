@@ -2,9 +2,10 @@
 
 from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict, Side
-from onemind_daemon.merge.document import ContentMissing, Document, Source, Write
+from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.winners import Winners
+from onemind_daemon.merge.writes import Source, Write
 
 
 class WholeDocument(Document):
@@ -65,13 +66,13 @@ class WholeDocument(Document):
     def base_of(self, write: Write) -> Version:
         if not write.candidates and not self._digest(self.merged):
             return self.merged
-        shown = [candidate for candidate in write.candidates if candidate.shown]
-        known = [candidate for candidate in shown if candidate.read] or shown
+        known = [candidate for candidate in write.candidates if candidate.opened] or write.candidates[:1]
         return known[-1].version if known and write.source is not Source.COPY else Version()
 
     def capture(self, write: Write) -> Version:
         record = Record(kind=Kind.EDIT if write.source is Source.LOCAL else Kind.SEEN, base=self.base_of(write))
         record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
+        record.undoes = write.undoes
         record.replaces, record.additive = self._replaceable(record.base), write.source is Source.COPY
         return self.append(self.with_content(record, write.data)).version
 

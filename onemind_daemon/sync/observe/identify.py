@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 
 from onemind_daemon.adapters.base import LastGiven, View
 from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
-from onemind_daemon.merge.document import Candidate, Document, Source, Write
-from onemind_daemon.merge.infer.runs import is_heading
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import ERASED, REWRITTEN_MTIME_S, Stamp, Version, digest_of
+from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe.manifest_base import manifest_bases
+from onemind_daemon.sync.observe.named import named_base
 from onemind_daemon.sync.policy.admission import Admission
 from onemind_daemon.sync.policy.personas import is_persona
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
@@ -110,7 +113,10 @@ class Identifier:
             shared = translated
         if known := self._already_known(shared, snapshot.state, had):
             return replace(known, withholding=withholding)
-        write = Write(shared, candidates_of(snapshot.state, had))
+        if named := named_base(self._context, document, snapshot, found):
+            return replace(self._record(replica, Write(shared, [Candidate(named)]), had), withholding=withholding)
+        candidates = candidates_of(snapshot.state, had)
+        write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
@@ -136,7 +142,7 @@ class Identifier:
         if arrived and (stamp.digest not in state.recent_digests or document.is_in_transit(stamp.digest)):  # noqa: SIM102
             if known := self._as_stamped(found, stamp, document.stamped_as(stamp, REWRITTEN_MTIME_S)):
                 return known
-        return self._save_in_linked_file(snapshot, stamp, found.data, had, in_place, arrived)
+        return self._save_in_linked_file(snapshot, stamp, found, had, in_place, arrived)
 
     def _written_before(
         self, snapshot: Snapshot, found: Found, stamp: Stamp, had: Version, in_place: bool
@@ -171,20 +177,26 @@ class Identifier:
         return not context.others or context.clock.now() - state.trail[-1].at > timers.JOURNAL_LAG.seconds
 
     def _save_in_linked_file(
-        self, snapshot: Snapshot, stamp: Stamp, data: bytes, had: Version, in_place: bool, arrived: bool
+        self, snapshot: Snapshot, stamp: Stamp, found: Found, had: Version, in_place: bool, arrived: bool
     ) -> Outcome:
         """`arrived` says that a sync client may have brought it."""
         context, replica, state = self._context, snapshot.replica, snapshot.state
         candidates = self._candidates_in_linked_file(state, had, stamp.mtime_ns / 1e9, arrived)
-        if replica.role is Role.PLAIN:
+        if named := named_base(context, self._document, snapshot, found):
+            candidates, foreign = [Candidate(named)], False
+        elif replica.path == layout.MANIFEST and (bases := manifest_bases(self._document, found.data, candidates)):
+            candidates, foreign = bases, False
+        elif replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
         else:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
             foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and state.linked))
             candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
         source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
-        outcome = self._record(replica, Write(data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns), had)
-        self._captured_from_links.append(Candidate(outcome.version, read=False, shown=False))
+        outcome = self._record(
+            replica, Write(found.data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns), had
+        )
+        self._captured_from_links.append(Candidate(outcome.version, opened=False))
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
 
@@ -194,8 +206,9 @@ class Identifier:
         candidates = candidates_of(
             state, had, float("inf") if self._context.timers.hurry else saved_at - _READ_TO_SAVE_S
         )
-        if self._document.path == layout.MANIFEST:  # a script may write it unread, and means what it leaves out
-            candidates = [replace(candidate, read=True) for candidate in candidates]
+        # Another device opens a file of its own. A script may write the manifest unread, and means all that it omits.
+        if arrived or self._document.path == layout.MANIFEST:
+            candidates = [replace(candidate, opened=True) for candidate in candidates]
         later = (
             {held.version for held in state.trail if held.at > saved_at} if arrived and self._document.stamped else ()
         )
@@ -238,5 +251,5 @@ class Identifier:
 def candidates_of(state: ReplicaState, had: Version, unread_since: float = float("inf")) -> list[Candidate]:
     """The versions that the replica's writer may have started from. The one that the file `had` comes last."""
     trail = sorted(state.trail, key=lambda held: held.version == had)
-    found = [Candidate(held.version, held.read and held.at < unread_since, held.shown) for held in trail]
+    found = [Candidate(held.version, held.opened and held.at < unread_since) for held in trail]
     return [*found, Candidate(had)] if had.heads and all(held.version != had for held in trail) else found

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from onemind_daemon.merge.document import Document, Source, Write
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
+from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
 from onemind_daemon.sync.context import Context

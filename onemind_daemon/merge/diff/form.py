@@ -1,0 +1,34 @@
+"""What is only a line's form: its bullet or number, a table's padding, and space at its end."""
+
+import re
+from functools import lru_cache
+
+_MARK = re.compile(r"^(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
+_RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
+_HEADING = re.compile(r"#{1,6}\s")
+_TABLE_RULE = re.compile(r"(\|\s*:?-+:?\s*)+\|?")
+_LAST_CHANGED = re.compile(
+    r"(?i)\W*(?:last[ _-]?)?(?:updated|modified|changed|edited|(?:最后|最近|上次)?(?:更新|修改)(?:时间|日期|于)?)"
+    r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?.{0,40}"
+)
+
+
+@lru_cache(maxsize=8192)
+def essence(line: str) -> str:
+    """The same for `- tea`, `* tea` and `3. tea`, and for `|a|b|` and `| a | b |`."""
+    line = line.rstrip()
+    if _TABLE_RULE.fullmatch(line):
+        return "|-" * line.rstrip("|").count("|") + "|"
+    if line.startswith("|"):
+        return "|".join(cell.strip() for cell in line.split("|"))
+    return line if _RULE.fullmatch(line) else _MARK.sub(r"\1- ", line)
+
+
+def is_heading(line: str) -> bool:
+    return bool(_HEADING.match(line))
+
+
+def last_changed(line: str) -> tuple[int, ...] | None:
+    """The time in a line such as `Last updated: 2026-03-01`, in a form that sorts."""
+    match = _LAST_CHANGED.fullmatch(line)
+    return tuple(int(part or 0) for part in match.groups()) if match else None

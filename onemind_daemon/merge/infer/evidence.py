@@ -1,0 +1,99 @@
+"""Gathers what is known about one save of a file that merges by lines, for `choose_base` to weigh."""
+
+import re
+from dataclasses import replace
+
+from msgspec.structs import replace as replace_in_struct
+
+from onemind_daemon.merge.diff.align import Lines, align
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.infer.base import Reading, choose_base
+from onemind_daemon.merge.infer.plain_states import PlainStates
+from onemind_daemon.merge.infer.truncation import begun_apart
+from onemind_daemon.merge.lines.versions import Base, Versions
+from onemind_daemon.merge.records import Doubt, Kind, Version
+from onemind_daemon.merge.writes import Candidate, Source, Write
+
+_DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d[^/]*$")
+
+
+class Evidence:
+    def __init__(self, path: str, versions: Versions, grammar: Grammar, plain_states: PlainStates) -> None:
+        self._path, self._versions, self._grammar, self._plain_states = path, versions, grammar, plain_states
+        self._weave, self._history = versions.weave, versions.weave.history
+
+    def bases(self, write: Write, lines: Lines) -> list[Base]:
+        """The versions that the writer may have had, oldest first."""
+        weave, candidates = self._weave, self._after_repeated_save(list(write.candidates), lines)
+        if weave.removals and not candidates and not weave.resolve().exists:
+            candidates = [Candidate(Version(self._history.heads))]
+        if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
+            del candidates[:-1]  # no other version can explain it better
+        bases = [replace(self._versions.get(c.version), opened=c.opened) for c in candidates]
+        if write.source is not Source.LOCAL and not is_plain_addition:
+            bases = self._plain_states.among(bases, lines, write.mtime_ns)
+        bases = [base for base in bases if not weave.resolve().was_removed(base.slots)] or bases
+        return [replace(base, opened=True) for base in bases[:1]] + bases[1:]  # it was made from something
+
+    def _after_repeated_save(self, candidates: list[Candidate], lines: Lines) -> list[Candidate]:
+        """Ann's save left a doubt. She makes the very same save again, so she means it."""
+        for age, candidate in enumerate(candidates[:-1]):
+            save = next(self._history.saves_in(candidate.version), None)
+            if save and save.doubt and list(self._versions.get(candidate.version).lines) == list(lines):
+                return [Candidate(candidates[age + 1].version), *candidates[age + 2 :]]
+        return candidates
+
+    def _only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
+        base = self._versions.get(version)
+        if write.source is not Source.LOCAL and not (base.lines and write.data.endswith(b"\n")):
+            return False  # it may have been cut short, or begun on another device
+        alignment = align(base.lines, lines, self._grammar.replaces)
+        added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
+        is_new = not any(line in self._weave.by_text for line in added)
+        return len(alignment.same) == len(base.lines) and not alignment.moved and is_new
+
+    def read(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Reading | None:
+        """None if the save was made from nothing, and is added to what is there."""
+        if not bases:
+            return None
+        reading = choose_base(lines, bases, self._grammar, self._weave)
+        if self._is_begun_apart(write, lines, bases, reading):
+            return None
+        if additive:
+            return Reading(reading.base, reading.alignment, reading.alignment.missing)
+        return self._without_unseen(write, lines, reading) if reading.alignment.missing else reading
+
+    def _is_begun_apart(self, write: Write, lines: Lines, bases: list[Base], reading: Reading) -> bool:
+        """Bob begins today's note. Ann has not looked, and begins it too."""
+        is_blind = write.is_first and (not write.candidates[0].opened or bool(_DATED_NAME.search(self._path)))
+        may_be = write.source is not Source.LOCAL or (is_blind and reading.base.version == bases[0].version)
+        return may_be and self._grammar is MARKDOWN and begun_apart(lines, reading)
+
+    def _without_unseen(self, write: Write, lines: Lines, reading: Reading) -> Reading:
+        """The text says what the base was. The journal knows more about which lines the writer cannot have had."""
+        weave, slots, missing = self._weave, reading.base.slots, reading.alignment.missing
+        known = self._history.horizon(self._history.heads if write.known_before is None else write.known_before)
+        kept = reading.kept | {i for i in missing if not self._history.within(known, weave.slots[slots[i]].record)}
+        # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
+        staying = {slot for i, slot in enumerate(slots) if i not in missing}
+        kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
+        doubt = reading.doubt
+        if write.source is not Source.LOCAL and not write.agent:
+            unsure = {i for i in missing if self._plain_states.written_after(slots[i], write.mtime_ns)}
+            if unsure := (unsure | self._seen_together(reading, lines)) - kept:
+                doubt = doubt or Doubt(reading.base.version)
+                doubt = replace_in_struct(doubt, kept=(*doubt.kept, *(slots[i] for i in sorted(unsure))))
+                kept |= unsure
+        return replace(reading, kept=kept, doubt=doubt)
+
+    def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
+        """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""
+        alignment, base, born = reading.alignment, reading.base, self._weave.born
+        corrected = {i for j, i in alignment.replaced.items() if self._grammar.corrects(base.lines[i], lines[j], ())}
+        present = [*alignment.same.values(), *alignment.moved.values(), *corrected]
+        if len(present) == len(lines):
+            return set()
+        newest, slots = max((born(base.slots[i]) for i in present), default=0), base.slots
+        lacked = (i for i in alignment.missing - corrected if born(slots[i]) == newest)
+        writes = ((i, self._weave.slots[slots[i]].record) for i in lacked)
+        return {i for i, write in writes if write.kind == Kind.SEEN and write.base.heads}
