@@ -26,6 +26,7 @@ _COMMANDS = {
     "team": "team.team",
     "conflicts": "reports.conflicts",
     "resolve": "resolving.resolve",
+    "review": "reviewing.review",
     "log": "history.log",
     "show": "history.show",
     "diff": "history.diff",

@@ -65,6 +65,8 @@ def _print_status(state: Status) -> None:
     print_problems([*state.warnings, *state.problems])
     if not state.warnings and not state.problems:
         say("No problems.")
+    if state.doubts:
+        say(f"{counted(state.doubts, 'doubt')} about what a save meant; see `onemind review`.")
 
 
 def describe_syncthing(about: SyncthingStatus) -> str:

@@ -17,6 +17,7 @@ from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_machines
 from onemind_daemon.store.manifest import AgentEntry
+from onemind_daemon.store.review_items import DOUBT
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.store.summaries import OpenConflict
 
@@ -66,6 +67,7 @@ class Status(Struct, frozen=True):
     """What may be as it should, such as a machine that is switched off."""
     syncthing: SyncthingStatus | None
     conflicts: list[OpenConflict]
+    doubts: int
 
 
 class _Entries(Struct):
@@ -124,8 +126,9 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     about_store = StoreStatus(
         str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)
     )
+    doubts = sum(item.kind == DOUBT for item in reader.files.review_items(time.time()))
     return Status(
-        setup.identity.machine, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts
+        setup.identity.machine, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts, doubts
     )
 
 

@@ -94,6 +94,15 @@ class Database:
         if self.column("SELECT value FROM facts WHERE key = ?", key) != [encoded]:
             self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, encoded)
 
+    def facts_below(self, folder: str, shape: type[Value]) -> list[Value]:
+        """Those whose keys are paths in that folder."""
+        found = self.column("SELECT value FROM facts WHERE key > ? AND key < ?", *below(folder))
+        return [msgspec.json.decode(value, type=shape) for value in found]
+
+    def forget(self, key: str) -> None:
+        if self.column("SELECT 1 FROM facts WHERE key = ?", key):  # even an idle DELETE begins a transaction
+            self.execute("DELETE FROM facts WHERE key = ?", key)
+
     def commit(self, durable: bool = False) -> None:
         """A durable commit survives a power cut, along with all before it."""
         self._connection.commit()

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Record
+from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.store.summaries import OpenConflict
 
 
@@ -22,6 +23,8 @@ class History(Protocol):
     def skills(self) -> list[str]: ...
 
     def conflicts(self) -> list[OpenConflict]: ...
+
+    def review_items(self, now: float) -> list[ReviewItem]: ...
 
     def announced(self) -> set[str]: ...
 

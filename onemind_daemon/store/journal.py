@@ -1,5 +1,6 @@
 """The history of every shared file: read from the store, added to here, and published again."""
 
+import math
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
@@ -15,6 +16,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.doubts import OpenDoubt
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version, digest_of
@@ -25,6 +27,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import ForgottenLines
 from onemind_daemon.store.machines import Machine, ThisMachine, mark_retired
+from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
 
@@ -252,6 +255,8 @@ class Journal(Summaries):
         self.segments.pack()
         if self._database.fact("scrub", bool, False):
             self._database.note("scrub", False)
+            for path in {item.path for item in self.review_items(now=-math.inf)}:  # they may quote what was erased
+                self._note_doubts(self.document(path))
             self._database.empty_log()
 
     def summarise(self, document: Document, settled: bool) -> None:
@@ -269,10 +274,33 @@ class Journal(Summaries):
             for conflict in document.conflicts()
             if not team_header.is_bookkeeping(document.path, conflict) and not layout.is_receipt(document.path)
         ]
+        self._note_doubts(document)
         if settled and not document.history.records:
             self.forget_summary(document.path)
         else:
             self.note_summary(document.path, not document.holds(None, document.merged), settled, conflicts)
+
+    def _note_doubts(self, document: Document) -> None:
+        items = (_as_item(doubt, document.forgotten) for doubt in document.doubts())
+        self.note_review_items(document.path, [item for item in items if item.lines])
+
+
+def _as_item(doubt: OpenDoubt, forgotten: set[str]) -> ReviewItem:
+    fates = {
+        Fate.KEPT: doubt.kept,
+        Fate.DROPPED: doubt.dropped,
+        Fate.IGNORED: doubt.ignored,
+        Fate.APPLIED: doubt.applied,
+    }
+    lines = [
+        ReviewLine(line.text[:_LONGEST_SIDE], line.record.agent, line.record.machine, line.record.time, fate)
+        for fate, found in fates.items()
+        for line in found
+        if line.text.strip() and line.record.id not in forgotten
+    ]
+    save, has_all_text = doubt.save, all(line.fate in (Fate.KEPT, Fate.APPLIED) for line in lines)
+    lapses = save.time + LAPSE_DAYS * 86_400 if has_all_text else None
+    return ReviewItem(save.id, DOUBT, save.path, save.agent, save.machine, save.time, lines, lapses)
 
 
 def _is_held(document: Document, data: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""What is known of each shared file without loading its history: if it exists, is in step, or is in conflict."""
+"""What is known of each shared file without loading its history: if it exists, is in step, or needs a person."""
 
 import posixpath
 from collections import defaultdict
@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database, below
+from onemind_daemon.store.review_items import ReviewItem
 
 _SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
 _IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
                      WHERE folders.folded = ? AND folders.path != ? AND (present OR NOT settled)
                      AND files.path > folders.path || '/' AND files.path < folders.path || '0'"""
 _SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
+_TO_REVIEW = "to review"
 
 
 class ConflictSide(Struct, frozen=True):
@@ -100,6 +102,17 @@ class Summaries:
     def note_announced(self, conflicts: set[str]) -> None:
         self._database.note("notified", conflicts)
         self._database.commit()
+
+    def note_review_items(self, path: str, items: list[ReviewItem]) -> None:
+        if items:
+            self._database.note(f"{_TO_REVIEW}/{path}", items)
+        else:
+            self._database.forget(f"{_TO_REVIEW}/{path}")
+
+    def review_items(self, now: float) -> list[ReviewItem]:
+        """Those that have not lapsed, oldest first."""
+        items = (item for items in self._database.facts_below(_TO_REVIEW, list[ReviewItem]) for item in items)
+        return sorted((i for i in items if i.lapses is None or now < i.lapses), key=lambda item: (item.time, item.id))
 
     def conflicts(self) -> list[OpenConflict]:
         rows = self._database.column("SELECT conflicts FROM files WHERE conflicts NOT NULL ORDER BY path")

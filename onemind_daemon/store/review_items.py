@@ -1,0 +1,41 @@
+"""What deserves a person's look and is no conflict, as the summaries keep it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+DOUBT = "doubt"
+LAPSE_DAYS = 30
+
+
+class Fate(StrEnum):
+    """What became of a line in a doubt. `OpenDoubt` explains each."""
+
+    KEPT = "kept"
+    DROPPED = "dropped"
+    IGNORED = "ignored"
+    APPLIED = "applied"
+
+
+class ReviewLine(Struct, frozen=True):
+    text: str
+    agent: str
+    machine: str
+    time: float
+    fate: str = ""
+
+
+class ReviewItem(Struct, frozen=True):
+    id: str
+    kind: str
+    path: str
+    agent: str
+    machine: str
+    time: float
+    """These three are those of the save that gave rise to it."""
+    lines: list[ReviewLine]
+    lapses: float | None = None
+    """The time from which it is no longer listed."""
+
+    def lines_that_were(self, *fates: Fate) -> list[ReviewLine]:
+        return [line for line in self.lines if line.fate in fates]
