@@ -1,9 +1,7 @@
-"""Taking text out of history. Ids stay, so every machine merges as before, however long it was away."""
+"""Taking text out of history. Ids stay, so every machine merges as before."""
 
 from functools import partial
 from typing import Any
-
-from msgspec import Struct
 
 from onemind_daemon.merge.differences import is_big_text
 from onemind_daemon.merge.document import Document
@@ -14,14 +12,6 @@ from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.journal import Journal
 
 RETENTION_DAYS = 180
-
-
-class Cutoffs(Struct, frozen=True):
-    """The times before which deletions have expired."""
-
-    final: float = 0
-    revocable: float = 0
-    """For those that a record which is still on its way could take back, such as an edit to a deleted file."""
 
 
 def erase_forgotten(journal: Journal, document: Document) -> None:
@@ -42,33 +32,41 @@ def _unheard_of_copies(document: WholeDocument, names: set[str]) -> set[str]:
     return {r.id for r in records.values() if r.is_anonymous and r.digest in digests} - document.winner_ids()
 
 
-def erase_expired(journal: Journal, document: Document, own: set[str], cutoffs: Cutoffs) -> bool:
-    """Erases what was deleted or replaced for good, long ago. Returns False if some of it has to wait."""
+def erase_expired(journal: Journal, document: Document, own: set[str], final: list[Record]) -> bool:
+    """Erases what the `final` records deleted or replaced. Returns False if some of it has to wait."""
     records = document.history.records
-    final = [r for r in records.values() if r.time < cutoffs.final and r.kind in (Kind.EDIT, Kind.REMOVE)]
-    settled = [record for record in records.values() if record.time < cutoffs.revocable]
-    names = _holds_closed_by(settled, document)
-    if isinstance(document, LineDocument):
-        lines = [*(slot for record in final for slot in record.deleted), *_lines_deleted_by(settled, document)]
-        names |= document.weave.places(lines)
-    elif isinstance(document, WholeDocument):
-        names |= _writes_replaced_by(final, settled, document)
+    names, undecided = _ended_by(final, document), _awaiting_a_person(document)
     # Any machine may hold a blob of another's big text, and lets go of it along with its copy of the record.
     own = own | {r.id for r in records.values() if r.digest and _may_have_blob(r)}
-    needed = _cut_chains(journal, document, names)
+    needed = (names & undecided) | _cut_chains(journal, document, names - undecided)
     _erase(journal, document, [record for record in records.values() if record.id in own], names - needed)
     return not needed
+
+
+def outlive_bases(journal: Journal, document: Document, old: list[Record]) -> None:
+    """Bob's laptop was retired, so the others erased what the `old` records replaced. He may have built on that."""
+    _cut_chains(journal, document, _ended_by(old, document))
+
+
+def _ended_by(records: list[Record], document: Document) -> set[str]:
+    names = _holds_closed_by(records, document)
+    if isinstance(document, LineDocument):
+        return names | document.weave.places(_lines_deleted_by(records, document))
+    return names | document.superseded_by(records) if isinstance(document, WholeDocument) else names
 
 
 def _may_have_blob(record: Record) -> bool:
     return record.text is None or record.is_erased or is_big_text(record.text.encode())
 
 
-def _writes_replaced_by(final: list[Record], settled: list[Record], document: WholeDocument) -> set[str]:
-    """A machine that is away may have stored a difference from a big text, so that waits until all are heard from."""
-    records, for_good = document.history.records, document.superseded_by(settled)
-    replaced = {old for record in final for old in record.replaces if old in records} - document.winner_ids()
-    return for_good | {old for old in replaced - for_good if not document.contents.may_be_base(records[old])}
+def _awaiting_a_person(document: Document) -> set[str]:
+    """What an open doubt names, and the lines that a held save was made from: accepting it compares the two."""
+    doubts = filter(None, (doubt.save.doubt for doubt in document.doubts()))
+    names = {name for doubt in doubts for name in (*doubt.kept, *doubt.dropped, *doubt.ignored, *doubt.applied)}
+    if not isinstance(document, LineDocument):
+        return names
+    holds = (cause for conflict in document.conflicts() for cause in conflict.causes if cause.kind == Kind.HOLD)
+    return document.weave.places(names.union(*(document.versions.get(hold.base).slots for hold in holds)))
 
 
 def _cut_chains(journal: Journal, document: Document, names: set[str]) -> set[str]:

@@ -34,6 +34,9 @@ class Segments:
         self._store, self._database, self._machine, self._clock = store, database, machine, clock
         self._root = store / layout.MACHINES
 
+    def folder_of(self, machine: str) -> Path:
+        return self._root / machine
+
     def _listing(self) -> dict[str, str]:
         signatures = {}
         for folder in machine_folders(self._store):

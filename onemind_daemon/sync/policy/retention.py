@@ -1,35 +1,85 @@
-"""Once a day, old deleted text leaves this machine's part of the journal."""
+"""Once a day, this machine says what it has read, and old deleted text leaves its part of the journal."""
 
-from onemind_daemon.store.erasure import RETENTION_DAYS, Cutoffs, erase_expired
+import contextlib
+import math
+
+from onemind_daemon.merge.graph import Graph
+from onemind_daemon.merge.records import Record
+from onemind_daemon.store import acknowledgements
+from onemind_daemon.store.acknowledgements import Acknowledgements, Heads
+from onemind_daemon.store.erasure import RETENTION_DAYS, erase_expired, outlive_bases
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.policy.calendar import DAY_S, Calendar
 
-_DAY_S = 86_400
+_DELETIONS = """SELECT path, row, coalesce(json_extract(record, '$.time'), 0)
+                FROM (SELECT path, rowid AS row, CAST(line AS TEXT) AS record FROM records)
+                WHERE record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
+                   OR record LIKE '%"remove"%'"""
 
 
 def expire_daily(context: Context) -> None:
-    database, journal, now = context.database, context.journal, context.clock.now()
-    if not context.online or abs(now - database.fact("expired at", float, 0.0)) < _DAY_S:
+    database, now = context.database, context.clock.now()
+    calendar = database.fact("calendar", Calendar, Calendar())
+    if not context.online or context.door.is_idle or abs(now - calendar.now) < DAY_S:
         return
-    database.note("expired at", now)
-    before, cutoffs = database.fact("cutoffs", Cutoffs, Cutoffs()), _cutoffs(context, now)
-    database.note("cutoffs", cutoffs)
-    # Only files with a change that has come of age since the last time need to be loaded.
-    paths = database.fact("expiry put off", set[str], set())
-    paths.update(journal.paths_with_deletions(before.final, cutoffs.final))
-    paths.update(journal.paths_with_deletions(before.revocable, cutoffs.revocable))
+    last_rows = dict(database.execute("SELECT path, max(rowid) FROM records GROUP BY path"))
+    new_since = calendar.last_row
+    calendar.turn(now, max(last_rows.values(), default=0))
+    deletions = database.execute(_DELETIONS).fetchall()
+    before, cutoff = database.fact("expired until", float, -math.inf), calendar.surely_past - RETENTION_DAYS * DAY_S
+    # Only files with a deletion that has come of age since the last time need to be loaded.
+    due = database.fact("expiry put off", set[str], set())
+    for path, row, time in deletions:
+        if any(date < cutoff and (before <= date or row > new_since) for date in (time, calendar.date_of(row, time))):
+            due.add(path)
+    calendar.forget_before(min(before, cutoff))
+    database.note("calendar", calendar)
+    database.note("expired until", cutoff)
+    database.note("expiry put off", due)  # all of them, should this be cut short
     # A replica that is behind still has the text, which would pass for new once history has lost it.
-    behind = paths.intersection(journal.unsettled())
-    database.note("expiry put off", paths)  # all of them, should this be cut short
-    for path in sorted(paths - behind):
-        if not erase_expired(journal, journal.document(path), journal.own_records(path), cutoffs):
-            behind.add(path)
+    behind = set(context.journal.unsettled())
+    if context.others:
+        _acknowledge(context, {path: last_rows[path] for path, _, _ in deletions if path not in behind})
+    database.note("expiry put off", due - _expire(context, due - behind, calendar, cutoff))
+
+
+def _acknowledge(context: Context, last_rows: dict[str, int]) -> None:
+    """These files' replicas are in step with all that this machine has read."""
+    journal, read = context.journal, context.database.fact("read", dict[str, tuple[int, Heads]], {})
+    for path, row in last_rows.items():
+        if path not in read or read[path][0] != row:
+            read[path] = row, journal.document(path).history.heads
+            journal.shed()
+    context.database.note("read", read)
+    with contextlib.suppress(OSError):  # a store that cannot be written is reported elsewhere
+        acknowledgements.publish(journal.segments.folder_of(journal.id), (heads for _, heads in read.values()))
+
+
+def _expire(context: Context, paths: set[str], calendar: Calendar, cutoff: float) -> set[str]:
+    """Returns those in which nothing has to wait."""
+    journal, done = context.journal, set[str]()
+    others = Acknowledgements(journal.segments.folder_of(machine.id) for machine in context.others if paths)
+    for path in sorted(paths):
+        document = journal.document(path)
+        history, rows = document.history, context.database.execute("SELECT id, rowid FROM records WHERE path = ?", path)
+        old = {
+            id for id, row in rows if id in history.records and calendar.date_of(row, history.records[id].time) < cutoff
+        }
+        final = _final(history, old, others)
+        if len(claiming := [record for record in history.records.values() if record.time < cutoff]) > len(final):
+            outlive_bases(journal, document, claiming)
+        is_erased = erase_expired(journal, document, journal.own_records(path), final)
+        if is_erased and len(final) == len(old) and not history.incomplete:
+            done.add(path)
         journal.shed()
-    database.note("expiry put off", behind)
+    return done
 
 
-def _cutoffs(context: Context, now: float) -> Cutoffs:
-    """By what was heard a day ago or more: a machine's card can arrive ahead of its journal."""
-    final = now - RETENTION_DAYS * _DAY_S
-    heard = context.database.fact("heard", dict[str, float], {})
-    context.database.note("heard", {machine.id: machine.last_heard for machine in context.others})
-    return Cutoffs(final, min([final, *(heard.get(machine.id, 0) - 30 * _DAY_S for machine in context.others)]))
+def _final(history: Graph, old: set[str], others: Acknowledgements) -> list[Record]:
+    """Whatever its time says, no record is older than its parents."""
+    final: dict[str, Record] = {}
+    acknowledged = others.beyond_dispute(history)
+    for record in history.records.values():
+        if record.id in old and history.within(acknowledged, record) and all(p in final for p in record.parents):
+            final[record.id] = record
+    return list(final.values())
