@@ -140,7 +140,10 @@ class Document(ABC):
 
     def doubts(self) -> list[OpenDoubt]:
         """Those that neither a person, a later save nor another machine's journal has settled."""
-        unsettled = (save for save in self._doubted if not self.disputes.is_closed(save.id, [save]))
+        # Several machines may each have found one save in the store.
+        saves = {save.stamp or save.id: save for save in sorted(self._doubted, key=lambda s: s.order, reverse=True)}
+        closed = {save.stamp or save.id for save in self._doubted if self.disputes.is_closed(save.id, [save])}
+        unsettled = (save for key, save in saves.items() if key not in closed)
         return list(filter(None, map(self._what_is_left_of_doubt, sorted(unsettled, key=lambda save: save.order))))
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:

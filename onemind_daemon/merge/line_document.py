@@ -30,6 +30,11 @@ _encoded = lru_cache(maxsize=1)(Style.encode)
 """Replicas mostly share one style, and are written one after another."""
 
 
+@lru_cache(maxsize=1)
+def _essences(text: str) -> set[str]:
+    return set(map(essence, text.split("\n")))
+
+
 class LineDocument(Document):
     def __init__(self, path: str, pen: Pen, blobs: Blobs, grammar: Grammar) -> None:
         super().__init__(path, pen, blobs)
@@ -188,7 +193,7 @@ class LineDocument(Document):
         if all(weave.slots[slot].record is record for slot in known):
             return
         # Two held writes of one agent overlap, and the other may have been accepted first.
-        given = set(weave.resolve().lines) if record.replaces or not bases else {s for b in bases for s in b.slots}
+        given = set(weave.resolve().lines) if record.replaces or len(bases) <= 1 else {s for b in bases for s in b.slots}
         in_base, dead = set(self.versions.get(record.base).slots), weave.resolve().dead
         held = self.history.horizon(head for base in bases for head in base.version.heads)
 
@@ -219,7 +224,7 @@ class LineDocument(Document):
         weave, doubt = self.weave, save.doubt
         if not doubt or save.id in self._reviser.proposing or self._reviser.origin(save):
             return None
-        resolution, shown = weave.resolve(), set(map(essence, self._lines(self.merged)))
+        resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
             homes = (weave.slots[resolution.home(slot)] for slot in slots if slot in weave.slots)

@@ -131,6 +131,10 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     doubt: Doubt | None = None
     undoes: tuple[str, ...] = ()
     """The saves that this one takes back."""
+    act: str = ""
+    """Shared by the records of one undo, or of one answer to a doubt, in however many files."""
+    format: int = 1
+    """That of the program which wrote it."""
     moved_from: str = ""
     """On a file's first write: the path that it had before."""
     moved_to: str = ""

@@ -331,13 +331,16 @@ def test_alike_lines_of_one_log_are_not_taken_for_corrections(world, two):
     assert world.agreed(FILE).count("nightly") == 3
 
 
-def test_a_write_that_only_deletes_is_based_on_the_newest_version(world, two):
+def test_deleting_all_that_has_come_since_ones_own_save_is_a_doubt_until_it_is_repeated(world, two):
     pair = two()
     for line in (CAT, BIKE):
         pair.b.append(pair.at_b, line)
         world.settle()
     pair.a.swap(pair.at_a, f"{MONDAYS}{CAT}{BIKE}", "")
-    assert world.agreed(FILE) == START.replace(MONDAYS, "")
+    assert world.agreed(FILE) == START.replace(MONDAYS, "") + CAT + BIKE
+    assert [line.text + "\n" for doubt in world.doubts(FILE) for line in doubt.kept] == [CAT, BIKE]
+    pair.a.swap(pair.at_a, f"{CAT}{BIKE}", "")
+    assert (world.agreed(FILE), world.doubts(FILE)) == (START.replace(MONDAYS, ""), [])
 
 
 def test_a_deletion_spares_a_line_that_the_writer_never_read(world, two):
@@ -413,7 +416,9 @@ def test_a_stale_rewrite_is_a_conflict_and_one_that_builds_on_the_other_is_not(w
 
     buffer = read(pair.at_a)
     pair.b.swap(pair.at_b, "green", "black")
-    world.settle()
+    pair.b.sync()
+    world.deliver(pair.b, pair.a)
+    pair.a.sync()
     pair.a.save(pair.at_a, buffer.replace("green", "mint"))
     assert all(kind in world.agreed(FILE) for kind in ("black", "mint"))
     assert len(world.conflicts()) == 1

@@ -234,6 +234,12 @@ class World:
         assert len(set(texts.values())) == 1, texts
         return texts.popitem()[1]
 
+    def doubts(self, path):
+        """Checks that all machines list the same ones."""
+        first, *others = [each.engine.document(path).doubts() for each in self.machines]
+        assert all([d.save.id for d in other] == [d.save.id for d in first] for other in others)
+        return first
+
     def conflicts(self):
         """Checks that all machines list the same ones."""
         first, *others = [each.conflicts() for each in self.machines]

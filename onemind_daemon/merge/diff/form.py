@@ -7,6 +7,7 @@ _MARK = re.compile(r"^(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 _HEADING = re.compile(r"#{1,6}\s")
 _TABLE_RULE = re.compile(r"(\|\s*:?-+:?\s*)+\|?")
+_KEY = re.compile(r"\W*(\w[^:：]{0,39}?)\W*(?::\W*(?:\s|$)|：)")
 _LAST_CHANGED = re.compile(
     r"(?i)\W*(?:last[ _-]?)?(?:updated|modified|changed|edited|(?:最后|最近|上次)?(?:更新|修改)(?:时间|日期|于)?)"
     r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?.{0,40}"
@@ -26,6 +27,12 @@ def essence(line: str) -> str:
 
 def is_heading(line: str) -> bool:
     return bool(_HEADING.match(line))
+
+
+def key_of(line: str) -> str:
+    """`status` for `- **Status:** waiting`."""
+    match = _KEY.match(essence(line))
+    return match[1].casefold() if match else ""
 
 
 def last_changed(line: str) -> tuple[int, ...] | None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.align import Alignment, Lines, align
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.json_keys import JsonKeys
 
 Entry = tuple[str, range]
@@ -39,6 +40,14 @@ class Markdown:
         is_yaml = all(line[:1] in " \t#-" or self._KEY.match(line) for line in lines[1:end])
         return end if is_yaml else 0
 
+    def align(self, old: Lines, new: Lines) -> Alignment:
+        """A line that has only changed its form is the same line."""
+        exact = align(old, new, self.replaces)
+        added = (line for j, line in enumerate(new) if j not in exact.same and j not in exact.moved)
+        if not (missing := exact.missing) or {essence(old[i]) for i in missing}.isdisjoint(map(essence, added)):
+            return exact
+        return align(list(map(essence, old)), list(map(essence, new)), self.replaces)
+
     def replaces(self, old: str, new: str, alone: bool) -> bool:
         """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
         if is_signed(old) and is_signed(new):  # one may only be making room for the other
@@ -61,3 +70,7 @@ Grammar = Markdown | JsonKeys
 
 MARKDOWN = Markdown()
 JSON_KEYS = JsonKeys()
+
+
+def aligned(old: Lines, new: Lines, grammar: Grammar) -> Alignment:
+    return grammar.align(old, new) if isinstance(grammar, Markdown) else align(old, new, grammar.replaces)

@@ -4,19 +4,21 @@ The evidence, strongest first: the writer named the base; nothing opened a versi
 came with a version; it holds words that did. docs/merging.md has examples.
 """
 
+from operator import or_
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.align import Alignment, Lines, align
-from onemind_daemon.merge.diff.form import essence, is_heading, last_changed
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
-from onemind_daemon.merge.infer.wording import Fresh, Trace, key_of, terms, words_in
+from onemind_daemon.merge.diff.align import Alignment, Lines
+from onemind_daemon.merge.diff.form import essence, is_heading, key_of, last_changed
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
-from onemind_daemon.merge.records import ERASED, Doubt
+from onemind_daemon.merge.records import ERASED, Doubt, Version
 
 _MANY_LINES = 3
 """A save that has the words of this many lines of a version was made from it, whatever else it lacks."""
@@ -26,7 +28,8 @@ class Past(Protocol):
     def born(self, slot: str) -> int:
         """The logical time of the save that wrote a line."""
 
-    def is_dead(self, slot: str) -> bool: ...
+    def has_had(self, version: Version, slot: str) -> bool:
+        """Whether a line was written before that version, be it still there or not."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Reading:
 def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Past) -> Reading:
     """`bases` are the versions that the writer may have had, oldest first. A named base is the only one."""
     if len(bases) == 1:
-        return Reading(bases[0], align(bases[0].lines, lines, grammar.replaces))
+        return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Counter(lines)
     fits = [_Fit(base, lines, save, grammar) for base in bases]
     oldest, *newer = _possible(fits, save, past)
@@ -76,11 +79,12 @@ class _Fit:
         for line in changed:
             self.lacks[essence(line)] += theirs[line] - save[line]
         self.lacks, self.adds = +self.lacks, -self.lacks
+        self.exactly_adds = {line for line in changed if save[line] > theirs[line]}
         self.is_held_whole = all(theirs[line] <= save[line] for line in changed)
 
     @cached_property
     def as_written(self) -> Reading:
-        return Reading(self.base, align(self.base.lines, self._lines, self._grammar.replaces))
+        return Reading(self.base, aligned(self.base.lines, self._lines, self._grammar))
 
     @cached_property
     def moves(self) -> set[str]:
@@ -115,7 +119,7 @@ def _possible(fits: list[_Fit], save: Counter[str], past: Past) -> list[_Fit]:
     oldest, possible = fits[first], [fits[first]]
     for fit in fits[first + 1 :]:
         held = oldest.slots_of(fit.adds - oldest.adds)
-        is_sibling = any(_tells(line) and not past.is_dead(slot) for slot, line in held.items())
+        is_sibling = any(_tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
         if not is_sibling and (fit.base.opened or (fit.is_held_whole and not held and fit.moves <= oldest.moves)):
             possible.append(fit)
     return possible
@@ -142,37 +146,47 @@ class _Step:
         """The lines that have gone since, and that the save still has."""
 
     @cached_property
+    def _between(self) -> Alignment:
+        return aligned(self._oldest.base.lines, self.newest.base.lines, self._grammar)
+
+    @cached_property
     def _moved_back(self) -> list[str]:
-        return list(self.newest.slots_of(Counter(self.newest.moves - self._oldest.moves)))
+        """The lines that have moved since, and that the save has in their old places."""
+        newest, oldest = self.newest.moves, self._oldest.moves
+        is_older_order = len(newest) > len(oldest) and self._between.moved
+        return list(self.newest.slots_of(Counter(newest - oldest))) if is_older_order else []
+
+    @cached_property
+    def _known(self) -> list[set[str]]:
+        """For each newer version, the words of those before it."""
+        return list(accumulate((words_in(fit.base.lines) for fit in (self._oldest, *self.newer[:-1])), or_))
 
     @cached_property
     def _traces(self) -> dict[str, Trace]:
         if self._grammar is not MARKDOWN or not self._lacked:
             return dict.fromkeys(self._lacked, Trace.NONE)
-        known, traces = words_in(self._oldest.base.lines), dict[str, Trace]()
-        for fit in self.newer:
-            for slot in (self._lacked.keys() & fit.base.slots) - traces.keys():
-                traces[slot] = self._fresh.trace_of(self._lacked[slot], known)
-            known |= words_in(fit.base.lines)
+        traces: dict[str, Trace] = {}
+        for fit, known in zip(self.newer, self._known, strict=True):
+            came = {slot: self._lacked[slot] for slot in fit.base.slots if slot in self._lacked and slot not in traces}
+            traces |= {slot: self._fresh.trace_of(line, known) for slot, line in came.items()}
+            # A writer who has much of what one version brought has also had the rest of it.
+            touched = [line for line in came.values() if (terms(line).words - known) & self._fresh.words]
+            is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= _MANY_LINES
+            if is_sure or (2 * len(touched) >= len(came) and self._fresh.is_beyond_chance(touched, known)):
+                traces |= dict.fromkeys(came, Trace.SURE)
         return traces
 
     @cached_property
     def _rewrites(self) -> dict[str, bool]:
         """The lacked lines that stand for older ones which the save has changed too, each with whether it is alike."""
         old, new = self._oldest.base, self.newest.base
-        between = align(old.lines, new.lines, self._grammar.replaces)
-        gone_from_both = between.missing & self._oldest.as_written.alignment.missing
-        rare = words_in(old.lines[i] for i in gone_from_both)
-        rare -= words_in(line for i, line in enumerate(old.lines) if i not in gone_from_both)
-        sources = {new.slots[j]: old.lines[i] for j, i in between.replaced.items() if i in gone_from_both}
-        found = {
-            slot: self._is_alike(source, self._lacked[slot]) for slot, source in sources.items() if slot in self._lacked
-        }
-        named = rare & set[str]().union(*(terms(old.lines[i]).names for i in gone_from_both))
-        for slot, line in self._lacked.items() if self._grammar is MARKDOWN else ():
-            words = terms(line).words
-            if rare & terms(line).names or named & words or 2 * len(rare & words) > len(words):
-                found[slot] = True
+        gone = self._between.missing & self._oldest.as_written.alignment.missing
+        pairs = ((new.slots[j], old.lines[i]) for j, i in self._between.replaced.items() if i in gone)
+        found = {slot: self._is_alike(line, self._lacked[slot]) for slot, line in pairs if slot in self._lacked}
+        if gone and self._grammar is MARKDOWN:
+            staying = (line for i, line in enumerate(old.lines) if i not in gone)
+            sources = Sources({old.slots[i]: old.lines[i] for i in gone}, staying)
+            found |= {slot: True for slot, line in self._lacked.items() if sources.of(line)}
         return found
 
     def _is_alike(self, old: str, new: str) -> bool:
@@ -183,39 +197,38 @@ class _Step:
         """Whether the save was made from the newest of these, or means the same as if it were."""
         if self._held:
             return False
-        sure = {slot for slot, trace in self._traces.items() if trace is Trace.SURE}
-        if len(sure) >= _MANY_LINES:
-            return True
-        rest = {slot for slot in self._lacked.keys() - sure if likeness.words(self._lacked[slot])}
-        return not (rest - self._rewrites.keys() if sure and rest else rest or self._moved_back)
+        unsure = {s for s, line in self._lacked.items() if self._traces[s] < Trace.SURE and likeness.words(line)}
+        if not unsure:
+            return Trace.SURE in self._traces.values() or not self._moved_back
+        if self._grammar is not MARKDOWN or not unsure <= self._rewrites.keys():
+            return False
+        # These lines go either way. One turn of phrase from any of them shows that the writer had them.
+        before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
+        carried = (phrases_in(self._lacked.values()) - before) & self._fresh.phrases
+        return len(carried) >= (1 if all(map(self._rewrites.get, unsure)) else _MANY_LINES)
 
     def in_doubt(self, past: Past) -> Reading:
         """New facts stay, unless the save has them in other words. What else it changed applies."""
-        newest, lacked = self.newest, self._lacked
-        going = {s for s in lacked if self._traces[s] > Trace.NONE or self._rewrites.get(s)}
-        staying = [slot for slot in lacked if slot not in going and likeness.words(lacked[slot])]
-        if self._is_meant(past) or not (staying or self._held or self._moved_back):
-            doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=(*self._held, *self._moved_back))
+        newest, lacked, undone = self.newest, self._lacked, (*self._held, *self._moved_back)
+        dropped = tuple(slot for slot in lacked if self._traces[slot] > Trace.NONE or self._rewrites.get(slot))
+        kept = tuple(slot for slot in lacked if slot not in dropped and likeness.words(lacked[slot]))
+        if not (kept or undone) or self._is_meant(past):
+            doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
-        dropped = tuple(slot for slot in lacked if slot in going)
-        doubt = Doubt(newest.base.version, tuple(staying), dropped, (*self._held, *self._moved_back))
+        doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
         return Reading(self._oldest.base, self._without_rivalry(), superseded=dropped, doubt=doubt)
 
     def _is_meant(self, past: Past) -> bool:
-        """Nobody saves a file unchanged. So a save that only takes back the last, or changes its one line, is meant."""
-        before = [self._oldest, *self.newer][-2]
-        if not (before.lacks or before.adds or before.moves) and len(set(map(past.born, self._lacked))) <= 1:
-            return len(self.newer) == 1 or self.newest.lacks.total() == len(self._lacked)
-        is_one_line = len(self._lacked) == self.newest.lacks.total() == 1 and self.newest.adds.total() <= 1
-        return is_one_line and self._lacked.keys() <= self._rewrites.keys()
+        """Whether the save only takes back some of the last one, or changes the one line that this had rewritten."""
+        newest, before = self.newest, [self._oldest, *self.newer][-2]
+        if newest.lacks.total() == len(self._lacked) == 1 >= newest.adds.total() and self._rewrites:
+            return True
+        lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
+        has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or newest.moves & before.moves
+        return not has_own_change and len(set(map(past.born, self._lacked))) <= 1
 
     def _without_rivalry(self) -> Alignment:
         """A doubt is no conflict. Where both changed a line, the save's text counts as a line of its own."""
-        base, alignment = self._oldest.base, self._oldest.as_written.alignment
-        changed = {i for i in alignment.replaced.values() if essence(base.lines[i]) in self._gone_since}
-        replaced = {j: i for j, i in alignment.replaced.items() if i not in changed}
-        return Alignment(alignment.same, alignment.moved, replaced, sorted([*alignment.dropped, *changed]))
-
-    @cached_property
-    def _gone_since(self) -> Counter[str]:
-        return self._oldest.lacks - self.newest.lacks
+        alignment, gone = self._oldest.as_written.alignment, self._between.missing
+        replaced = {j: i for j, i in alignment.replaced.items() if i not in gone}
+        return Alignment(alignment.same, alignment.moved, replaced, sorted(alignment.missing - set(replaced.values())))

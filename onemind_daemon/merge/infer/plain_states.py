@@ -31,7 +31,8 @@ class PlainStates:
 
     def _before(self, lines: Lines, mtime_ns: int, unaware_of: Record | None) -> list[Base]:
         """The latest states that plain files had by then, and ever fewer older ones."""
-        stamped = [r for r in self._stamped if not (unaware_of and self._history.knows(r, unaware_of))]
+        same = [r for r in self._stamped if r.stamp == unaware_of.stamp] if unaware_of else []  # one stamp, one save
+        stamped = [r for r in self._stamped if not any(self._history.knows(r, save) for save in same)]
         stamped.sort(key=lambda record: record.order)
         # Whatever an earlier state builds on is earlier too, whatever its machine's clock said.
         past = self._history.horizon(r.id for r in stamped if r.stamp and r.stamp.mtime_ns <= mtime_ns)

@@ -46,6 +46,9 @@ class RunCutter:
                 if j in replaced:
                     old = slots[replaced[j]]
                     after = record.deleted[old] = self._add([lines[j]], old, Rank.REPLACEMENT, "for", old).slot(0)
+                elif lines[j] != reading.base.lines[alignment.same[j]]:  # in another form: a move to where it is
+                    old = slots[alignment.same[j]]
+                    record.moved[after := self._add([lines[j]], old, Rank.REPLACEMENT, "form", old).slot(0)] = old
                 else:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())

@@ -1,23 +1,25 @@
 """Whether a save that lacks a line has its words. That is how a summary or a correction shows what it was made from."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import essence
+from onemind_daemon.merge.diff.form import essence, key_of
 
 _UNSPACED = likeness.UNSPACED
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./:@][^\W{_UNSPACED}]+)*")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?")
-_KEY = re.compile(r"\W*(\w[^:：]{0,39}?)\W*(?::\W*\s|：)")
-_LONGEST_READ = 2000
+_LONGEST_READ = 4000
 _SHORTEST_WORD = 4
-_MANY_WORDS = 8
+_NAME_WEIGHT = 3
+_BEYOND_CHANCE = 9
+"""Three names, or nine common words."""
 
 
 class Terms(Struct, frozen=True):
@@ -34,22 +36,49 @@ def terms(line: str) -> Terms:
         token, before = match[0], text[: match.start()].rstrip(" *_`\"'([")
         begins_sentence = not any(map(str.isalnum, before)) or before[-1] in ".!?"
         if match[1]:
-            words.update(token[i : i + 2] for i in range(len(token) - 1))
-        elif len(token) > 1 and (not token.isalpha() or not (token[1:] if begins_sentence else token).islower()):
+            words.update(_pairs(token))
+        elif len(token) > 1 and (not token.isalpha() or _has_capital(token[1:] if begins_sentence else token)):
             names.add(token.casefold())
         elif len(token) >= _SHORTEST_WORD:
             words.add(token.casefold())
     return Terms(frozenset(words | names), frozenset(names))
 
 
+def _pairs(characters: str) -> list[str]:
+    return [one + other for one, other in pairwise(characters)]
+
+
+def _has_capital(token: str) -> bool:
+    return token != token.lower()
+
+
 def words_in(lines: Iterable[str]) -> set[str]:
     return set().union(*(terms(line).words for line in lines))
 
 
-def key_of(line: str) -> str:
-    """`status` for `- **Status:** waiting`."""
-    match = _KEY.match(essence(line))
-    return match[1].casefold() if match else ""
+def phrases_in(lines: Iterable[str]) -> set[tuple[str, str]]:
+    return {phrase for line in lines for phrase in pairwise(likeness.words(essence(line)))}
+
+
+class Sources:
+    """Lines that a save has taken out, to tell which of its new lines stand for them."""
+
+    def __init__(self, gone: dict[str, str], staying: Iterable[str]) -> None:
+        """Only words that no line has which is `staying` can tell."""
+        self._gone, common = gone, words_in(staying)
+        self._with_word: dict[str, list[str]] = {}
+        for slot, line in gone.items():
+            for word in terms(line).words - common:
+                self._with_word.setdefault(word, []).append(slot)
+
+    def of(self, line: str) -> set[str]:
+        """The slots of those with which it shares a name, or two words. A word of many lines points to none."""
+        weights: dict[str, int] = {}
+        for word in terms(line).words:
+            for slot in slots if len(slots := self._with_word.get(word, ())) <= 2 else ():
+                is_name = word in terms(line).names or word in terms(self._gone[slot]).names
+                weights[slot] = weights.get(slot, 0) + 1 + is_name
+        return {slot for slot, weight in weights.items() if weight > 1}
 
 
 class Trace(IntEnum):
@@ -67,39 +96,65 @@ class Fresh:
     def __init__(self, lines: Lines, neighbours: Lines) -> None:
         """`neighbours` are the lines that were there before."""
         self._lines, self._neighbours = lines, neighbours
-        self._words = words_in(lines)
-        self._names = set[str]().union(*(terms(line).names for line in lines))
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_in(self._lines)
+
+    @cached_property
+    def phrases(self) -> set[tuple[str, str]]:
+        return phrases_in(self._lines)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set[str]().union(*(terms(line).names for line in self._lines))
+
+    def is_beyond_chance(self, lines: Lines, known: set[str]) -> bool:
+        """Whether it has so many of the words that first came with these lines that its writer must have had them."""
+        carried = words_in(lines) & self.words - known
+        names = carried & self._names.union(*(terms(line).names for line in lines))
+        return len(carried) + (_NAME_WEIGHT - 1) * len(names) >= _BEYOND_CHANCE
 
     def trace_of(self, line: str, known: set[str]) -> Trace:
         """Only the words that first came with the line count: those that were not `known`."""
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
-        if 2 * len(names & self._words) > len(names):
+        if 2 * len(names & self.words) > len(names):
             return Trace.SURE
-        related = (other for other in self._lines if key_of(other) or not new.isdisjoint(terms(other).words))
-        return max((self._trace_in(other, line, new, known) for other in related), default=Trace.NONE)
+        key = key_of(line)
+        if key and key in map(key_of, self._lines) and key not in map(key_of, self._neighbours):
+            return Trace.LIKELY if key in known else Trace.SURE
+        # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
+        rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
+        if 2 * sum(rare) > len(rare):
+            return Trace.LIKELY
+        related = (other for other in self._lines if not new.isdisjoint(terms(other).words))
+        return Trace.LIKELY if any(self._restates(other, line, known) for other in related) else Trace.NONE
 
-    def _trace_in(self, other: str, line: str, new: frozenset[str], known: set[str]) -> Trace:
-        if (key := key_of(line)) and key == key_of(other) and key not in map(key_of, self._neighbours):
-            return Trace.SURE if key not in known else Trace.LIKELY
-        theirs = terms(other).words - known
-        shared = len(new & theirs)
-        if shared >= _MANY_WORDS and 2 * shared > min(len(new), len(theirs)):
-            return Trace.SURE
+    def _restates(self, other: str, line: str, known: set[str]) -> bool:
         if likeness.corrects(line, other):
-            return Trace.LIKELY if self._is_correction(line, other) else Trace.NONE
+            return self._is_correction(line, other)
+        ours, theirs = terms(line).words - known, terms(other).words - known
         # "Ana owes us an answer" is no summary of "Rui owes us an answer".
-        if _capitalised(line) & new - theirs and _capitalised(other) & theirs - new:
-            return Trace.NONE
-        return Trace.LIKELY if shared > 1 and 2 * shared > min(len(new), len(theirs)) else Trace.NONE
+        if (_capitalised(line) & ours) - theirs and (_capitalised(other) & theirs) - ours:
+            return False
+        return len(ours & theirs) > 1 and 3 * len(ours & theirs) > 2 * min(len(ours), len(theirs))
 
     def _is_correction(self, line: str, other: str) -> bool:
-        """It is about the same thing if it begins the same. In a log whose lines all do, that proves nothing."""
+        """It is about the same thing if it begins the same. In a log whose lines are all alike, that shows nothing."""
         old, new = likeness.words(essence(line)), likeness.words(essence(other))
         opening = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-        is_pattern = any(likeness.words(essence(near))[:opening] == old[:opening] for near in self._neighbours)
-        return opening == len(old) or (2 * opening >= len(old) and not is_pattern)
+        if opening == len(old):
+            return True
+        return 2 * opening >= len(old) and all(likeness.shared_share(near, line) <= 0.5 for near in self._neighbours)
+
+
+def _rare_chinese(line: str, known: set[str]) -> Iterator[list[str]]:
+    """Each new stretch that is at least as long as a name, as its pairs."""
+    for match in _TOKEN.finditer(line[:_LONGEST_READ]):
+        stretches = (list(new) for is_known, new in groupby(_pairs(match[1] or ""), known.__contains__) if not is_known)
+        yield from (pairs for pairs in stretches if len(pairs) > 1)
 
 
 def _capitalised(line: str) -> set[str]:
-    return {match[0].casefold() for match in _TOKEN.finditer(line[:_LONGEST_READ]) if not match[0].islower()}
+    return {match[0].casefold() for match in _TOKEN.finditer(line[:_LONGEST_READ]) if _has_capital(match[0])}

@@ -168,9 +168,6 @@ class ResolvedWeave(Weave):
                 continued.advance(record)
         return bears_on_lines
 
-    def is_dead(self, slot: str) -> bool:
-        return slot in self.resolve().dead
-
     def resolve(self) -> Resolution:
         self._resolved = self._resolved or Resolution(self)
         return self._resolved

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.lines.slots import Slot, slots_of
-from onemind_daemon.merge.records import TOP, Kind, Rank, Record
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Version
 
 
 class Weave:
@@ -87,6 +87,9 @@ class Weave:
 
     def born(self, slot: str) -> int:
         return min(self.slots[member].record.clock for member in self.line(slot))
+
+    def has_had(self, version: Version, slot: str) -> bool:
+        return any(map(self.history.shown_by(version), (self.slots[member].record for member in self.line(slot))))
 
     def same_line(self, one: str, other: str) -> bool:
         return other in self.line(one)
