@@ -193,7 +193,9 @@ class LineDocument(Document):
         if all(weave.slots[slot].record is record for slot in known):
             return
         # Two held writes of one agent overlap, and the other may have been accepted first.
-        given = set(weave.resolve().lines) if record.replaces or len(bases) <= 1 else {s for b in bases for s in b.slots}
+        given = (
+            set(weave.resolve().lines) if record.replaces or len(bases) <= 1 else {s for b in bases for s in b.slots}
+        )
         in_base, dead = set(self.versions.get(record.base).slots), weave.resolve().dead
         held = self.history.horizon(head for base in bases for head in base.version.heads)
 

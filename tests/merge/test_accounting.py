@@ -33,8 +33,9 @@ def saved(machine, path, data):
 
 
 def expire(machine):
-    machine.world.time += (RETENTION_DAYS + 2) * 86_400
-    machine.sync()
+    for days in (RETENTION_DAYS + 2, 2):
+        machine.world.time += days * 86_400
+        machine.sync()
 
 
 @pytest.mark.parametrize("path", PATHS)

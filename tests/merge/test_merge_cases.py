@@ -461,7 +461,7 @@ def test_a_reorder_can_be_undone_after_a_line_was_deleted(world, two):
     assert world.agreed(FILE) == undone
 
 
-def test_a_line_seen_ahead_of_its_journal_stays_deleted_after_its_text_expired(world, two):
+def test_a_line_seen_ahead_of_its_journal_stays_deleted_however_late_that_record_comes(world, two):
     pair = two()
     for line in (BIKE, CAT):
         pair.a.append(pair.at_a, line)
@@ -470,9 +470,10 @@ def test_a_line_seen_ahead_of_its_journal_stays_deleted_after_its_text_expired(w
     pair.b.sync()
     pair.a.save(pair.at_a, START + BIKE)
     pair.a.sync()
-    world.time += (RETENTION_DAYS + 2) * 86_400
-    pair.a.sync()
-    assert not holding(pair.a.store, CAT.strip())
+    for days in (RETENTION_DAYS + 2, 2):
+        world.time += days * 86_400
+        pair.a.sync()
+    assert holding(pair.a.store, CAT.strip())
     assert world.agreed(FILE) == START + BIKE
 
 

@@ -186,7 +186,13 @@ class Simulation(BadDays):
     def season_passes(self):
         for writer in self.writers:
             writer.buffer = None  # no editor stays open for longer than history is kept
-        self.world.time += (RETENTION_DAYS + 2) * 86_400
+        for days in (RETENTION_DAYS + 2, 1.1, 1.1):  # machines say what they have read, and erase, once a day
+            self.world.time += days * 86_400
+            for machine in self.random.sample(self.world.machines, self.random.randint(2, len(self.world.machines))):
+                machine.step(full=True)
+                self.unobserved[machine] = []
+                self.deliver()
+                self.deliver()
         self.tell("time", self.world.time)
 
     def check_disputes(self, conflicts):

@@ -4,12 +4,12 @@ The evidence, strongest first: the writer named the base; nothing opened a versi
 came with a version; it holds words that did. docs/merging.md has examples.
 """
 
-from operator import or_
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from operator import or_
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness

@@ -79,10 +79,15 @@ class Reviser:
         fix = Record(kind=Kind.FIX, joined=self._duplicates(record, written, base))
         if record.id in self.proposing and (due or origin):
             fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
-        elif record.kind == Kind.SEEN and (spared := self._weave.deletions(record).keys() - deleted):
+        elif record.kind == Kind.SEEN and (spared := self._revocable(record) - deleted):
             fix.spared[record.id] = tuple(sorted(spared))
         if fix.joined or fix.spared or fix.confirmed:
             yield fix
+
+    def _revocable(self, seen: Record) -> set[str]:
+        """A line is erased only once its deletion is beyond dispute, and without its text we would judge worse."""
+        slots = self._weave.slots
+        return {slot for slot in self._weave.deletions(seen) if slot in slots and slots[slot].text != ERASED}
 
     def origin(self, seen: Record) -> Record | None:
         """The record of the machine that made this very file."""
