@@ -7,10 +7,14 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Version
+from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
@@ -78,6 +82,13 @@ class Engine:
 
     def owners_of(self, document: Document) -> list[str]:
         return admission.owners_of(document, self.manifest)
+
+    def admit(self, path: str, write: Write, base: Version) -> bool:
+        """Records a save that a tool was handed, under the same guards as one found in a file. False if it is held."""
+        guards = admission.Admission(self._context, self.document(path), self.manifest)
+        admitted = guards.admit(replace(self._loop.placement.plain(path), agent=write.agent), write, base)
+        guards.keep_team_header()
+        return admitted is not None
 
     def update_team_header(self, document: Document, changed: bool) -> None:
         admission.update_team_header(self._context, document, self.manifest, changed)
