@@ -36,12 +36,12 @@ def _last_good(context: Context) -> Manifest:
     return parse_manifest(context.database.fact("manifest", str, manifest.EMPTY.decode()).encode())
 
 
-def edit(context: Context, change: Callable[[dict[str, Any]], object]) -> None:
+def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: str = "") -> None:
     """Comments, and keys that this version does not know, stay as they are."""
     document = context.journal.document(MANIFEST)
     text = (document.content(document.merged) or manifest.EMPTY).decode()
     change(content := parse_object(text))
-    document.overwrite(updated(text, content).encode())
+    document.overwrite(updated(text, content).encode(), agent)
 
 
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:
