@@ -80,11 +80,6 @@ class Contents:
             last_id, last = record.id, (last and follows and _applied(last, [record])) or self.read(record)
             yield record, last
 
-    def may_be_base(self, record: Record) -> bool:
-        """Whether some machine, perhaps unknown to us, may have stored a difference from it."""
-        data = None if record.difference else self.read(record)
-        return data is None or is_big_text(data)
-
     def chain(self, record: Record) -> list[Record]:
         """The record and all that it rests on, oldest first. Clocks fall along it, so it has no circle."""
         chain = [record]

@@ -91,8 +91,10 @@ def test_replaced_text_expires_and_later_versions_stay(world, pair, log):
     save(b, log + "a passing thought\n")
     world.settle()
     save(a, log + "one\n")
+    world.settle()
     days_pass(world, 100)
     save(b, log + "one\ntwo\n")
+    world.settle()
     days_pass(world, RETENTION_DAYS - 100)
     assert holding(world.root, HEAD[:-1]) == holding(world.root, "passing thought") == []
     assert versions(a) == versions(b) == newcomer(a) == {log + "one\n", log + "one\ntwo\n"}
@@ -109,6 +111,7 @@ def test_a_save_that_two_machines_recorded_expires_too(world, pair, log):
     world.settle()
     assert any(record.kind == Kind.SEEN and record.difference for record in document(a).history.records.values())
     save(a, log)
+    world.settle()
     days_pass(world, RETENTION_DAYS)
     assert holding(world.root, "passing thought") == []
     assert newcomer(a) == {log}
