@@ -30,8 +30,13 @@ def mcp(agent: str, channel: str) -> None:
 
 
 @click.command(hidden=True)
-def hook() -> None:
+@click.option("--before-edit-by", "editor", metavar="A", help="Answer Claude Code's PreToolUse hook for this agent.")
+def hook(editor: str | None) -> None:
     """Answer a plugin's question, which is JSON on standard input."""
+    if editor:
+        _before_edit(editor)
+        return
+
     from onemind_daemon.tools.hook import Question, answer
 
     try:
@@ -39,3 +44,12 @@ def hook() -> None:
     except ValueError as error:
         raise Refusal(f"The plugin's question is not understood: {error}.", "Run `onemind up` again.") from None
     print_json(answer(Home.find(), question))
+
+
+def _before_edit(agent: str) -> None:
+    try:
+        from onemind_daemon.tools.claude_code import announce_edit
+
+        announce_edit(Home.find(), agent, sys.stdin.buffer.read())
+    except Exception as error:  # a refusal's exit status would block the edit, whichever file it is in
+        click.echo(f"OneMind could not note this edit: {error}", err=True)

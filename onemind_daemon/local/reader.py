@@ -11,12 +11,13 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import NewerFormat, Problem, Refusal
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.manifest import Manifest, parse_manifest
-from onemind_daemon.store.replicas import ReplicaStates
+from onemind_daemon.store.replicas import ReplicaState, ReplicaStates
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.text.encoding import NotText, require_text
@@ -100,6 +101,14 @@ class Reader:
     def replica_at(self, location: Path) -> str | None:
         """The shared file that was last synced there."""
         return known[0] if (known := ReplicaStates(self._database).at(location)) else None
+
+    def version_at(self, location: Path, data: bytes | None) -> Version | None:
+        """The version that a replica with these bytes holds. None if they are a save that is yet to be captured."""
+        state = known[1] if (known := ReplicaStates(self._database).at(location)) else ReplicaState()
+        digest = "" if data is None else digest_of(data)
+        if state.pending and state.pending.digest == digest:
+            return state.pending.version
+        return state.version if state.digest == digest and not state.refused else None
 
     def path_at(self, location: Path) -> str | None:
         """The shared file that a place on this machine stands for."""

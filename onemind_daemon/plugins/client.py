@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -41,3 +42,17 @@ def call(tool: str, arguments: object, **caller: object) -> str:
         return str(ask("call", tool=tool, arguments=arguments, **caller))
     except Unanswered as error:
         return json.dumps({"error": str(error)}, ensure_ascii=False)
+
+
+def is_inside(workspace: object, path: str) -> bool:
+    """Only such a file can be shared, and asking about every other would slow the agent down."""
+    return any(Path(spelt(path)).is_relative_to(spelt(str(workspace))) for spelt in (os.path.abspath, os.path.realpath))
+
+
+def whole_file(path: str, text: object) -> dict[str, object]:
+    return {"path": path, "text": str(text or "")}
+
+
+def edit(path: str, old: object, new: object, everywhere: object = False) -> dict[str, object]:
+    replacement = {"old": str(old or ""), "new": str(new or ""), "everywhere": everywhere in (True, "true")}
+    return {"path": path, "edits": [replacement]}

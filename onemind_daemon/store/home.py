@@ -74,6 +74,10 @@ class Home:
         return self.root / "blobs"
 
     @property
+    def writers(self) -> Path:
+        return self.root / "writers"
+
+    @property
     def originals(self) -> Path:
         return self.root / "originals"
 

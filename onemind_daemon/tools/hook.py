@@ -9,14 +9,16 @@ from onemind_daemon.bridge.channels import Chat, bridge_for
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.manifest import Access, Policy
-from onemind_daemon.store.settings import Version1
+from onemind_daemon.store.settings import Agent, Version1
 from onemind_daemon.tools.briefing import brief
 from onemind_daemon.tools.caller import Caller
+from onemind_daemon.tools.file_changes import Change, changes_in_patch
+from onemind_daemon.tools.file_tools import FileTools
 
 
 class Question(Struct):
     version: Version1
-    ask: Literal["tools", "call", "brief", "guard"]
+    ask: Literal["tools", "call", "brief", "read", "write", "failed"]
     workspace: str = ""
     channel: str = ""
     chat: str = ""
@@ -24,7 +26,15 @@ class Question(Struct):
     first: bool = True
     tool: str = ""
     arguments: dict[str, Any] = {}
+    session: str = ""
+    call: str = ""
+    """The framework's id for the call of a file tool."""
     paths: list[str] = []
+    shown: str = ""
+    """The text that the model was given, in which those files may stand."""
+    changes: list[Change] = []
+    patch: str = ""
+    """More changes, as `*** Begin Patch` spells them."""
 
 
 def answer(home: Home, question: Question) -> object:
@@ -34,8 +44,8 @@ def answer(home: Home, question: Question) -> object:
         if question.ask == "brief":
             with bridge_for(reader) as bridge:
                 return brief(bridge, chat, is_first=question.first)
-        if question.ask == "guard":
-            return _objection(reader, agent, question.paths)
+        if question.ask in ("read", "write", "failed"):
+            return _about_files(reader, reader.agent_in(question.workspace), question)
         access = reader.manifest.entry(agent).access if agent else Access.FULL
 
     from onemind_daemon.tools import requests
@@ -43,6 +53,20 @@ def answer(home: Home, question: Question) -> object:
     if question.ask == "tools":
         return requests.descriptions(access)
     return requests.call(Caller(home, chat, absolute(question.directory)), question.tool, question.arguments)
+
+
+def _about_files(reader: Reader, agent: Agent, question: Question) -> str:
+    """Why a write is turned down, if it is."""
+    changes = [*question.changes, *changes_in_patch(question.patch, question.directory)]
+    paths = [*question.paths, *(change.path for change in changes)]
+    tools = FileTools(reader, agent, question.session, f"{question.call} {changes}")  # some models repeat their ids
+    if question.ask == "write":
+        return _objection(reader, agent.name, paths) or tools.announce(changes)
+    if question.ask == "read":
+        tools.note_read(paths, question.shown)
+    else:
+        tools.withdraw(paths)
+    return ""
 
 
 def _objection(reader: Reader, agent: str, locations: list[str]) -> str:

@@ -32,6 +32,8 @@ def test_every_tool_is_listed_and_answers(host):
         "skill_catalog": {"query": "pdf", "detail": "true", "category": None},
         "remember": {"text": "Plants tomato seeds in March"},
         "memory_search": {"query": "when do I plant the tomato seeds?"},
+        "memory_read": {"path": "MEMORY.md"},
+        "memory_write": {"path": "memory/plans.md", "text": "- a roof\n", "version": "new"},
         "team_write": {"domain": "health", "text": "Slept well."},
         "team_list": {},
         "team_read": {"domain": "health"},
@@ -45,6 +47,7 @@ def test_every_tool_is_listed_and_answers(host):
     assert (names, said["strata"]["phase"]) == (set(calls), "plan")
     assert "Do it well." in said["skill_catalog"][0]["body"]
     assert read(ann / "MEMORY.md") == read(bob / "MEMORY.md") == "- Plants tomato seeds in March\n"
+    assert (said["memory_read"]["text"], read(bob / "memory/plans.md")) == (read(ann / "MEMORY.md"), "- a roof\n")
     assert [(hit["path"], hit["line"]) for hit in said["memory_search"]] == [
         ("MEMORY.md", 1),
         ("memory/2026-01-02.md", 3),

@@ -9,6 +9,7 @@ import pytest
 from onemind_daemon.text.lenient_json import parse_object
 from onemind_daemon.tools.requests import TOOLS
 from tests.support.command import write, write_skill
+from tests.support.saves import doubts
 from tests.support.world import read
 
 CONFIG = """\
@@ -22,17 +23,29 @@ CONFIG = """\
 """
 TURNS = """
 const { default: plugin } = await import(process.argv[1]);
-let toolsFor, brief;
-plugin.register({ logger: console, registerTool: (factory) => (toolsFor = factory), on: (_, hook) => (brief = hook) });
+let toolsFor;
+const hooks = {};
+plugin.register({ logger: console, registerTool: (made) => (toolsFor = made), on: (at, hook) => (hooks[at] = hook) });
 const seen = [];
 for (const turn of JSON.parse(process.argv[2])) {
   const context = { sessionKey: "agent:main:main", sessionId: "1", ...turn };
   const tools = toolsFor(context);
-  const prompt = Object.values((await brief({}, context)) ?? {}).join("");
+  const prompt = Object.values((await hooks.before_prompt_build({}, context)) ?? {}).join("");
   const result = await tools.find((tool) => tool.name === turn.call)?.execute("id", {});
   seen.push({ tools: tools.map((tool) => tool.name), prompt, result: result?.content[0].text });
 }
 console.log(JSON.stringify(seen));
+"""
+HOOKS = """
+const { default: plugin } = await import(process.argv[1]);
+const hooks = {};
+plugin.register({ logger: { warn() {} }, registerTool() {}, on: (at, hook) => (hooks[at] = hook) });
+const [workspaceDir, events] = JSON.parse(process.argv[2]);
+const context = { sessionKey: "agent:main:main", sessionId: "1" };
+await hooks.before_prompt_build({}, { ...context, workspaceDir, trigger: "heartbeat" });
+let answer;
+for (const [at, event] of events) answer = hooks[at](event, context); // it does not wait for those that observe
+console.log(JSON.stringify((await answer) ?? null));
 """
 
 
@@ -49,10 +62,23 @@ def adopt(host):
 
 
 def turns(state, *contexts):
+    given = [context | {"workspaceDir": str(state / context.get("in", "workspace"))} for context in contexts]
+    return under_node(state, TURNS, given)
+
+
+def hooks(state, *events):
+    """The answer to the last."""
+    return under_node(state, HOOKS, [str(state / "workspace"), events])
+
+
+def before(tool, **params):
+    return "before_tool_call", {"toolName": tool, "params": {"path": "USER.md"} | params, "toolCallId": tool}
+
+
+def under_node(state, script, given):
     if not (node := shutil.which("node")):
         pytest.skip("Node is not installed")
-    given = [context | {"workspaceDir": str(state / context.get("in", "workspace"))} for context in contexts]
-    words = [node, "--input-type=module", "-e", TURNS, state / "extensions/onemind/index.js", json.dumps(given)]
+    words = [node, "--input-type=module", "-e", script, state / "extensions/onemind/index.js", json.dumps(given)]
     env = {"HOME": str(state.parent)}
     return json.loads(subprocess.run(words, env=env, capture_output=True, check=True, timeout=120).stdout)
 
@@ -134,3 +160,28 @@ def test_the_agent_still_answers_when_onemind_is_gone(host, state):
     adopt(host)
     write(state / "extensions/onemind/onemind.json", json.dumps({"command": [str(state / "gone")]}))
     assert turns(state, {}) == [{"tools": [], "prompt": ""}]
+    assert hooks(state, before("write", content="- new\n")) is None
+
+
+@pytest.mark.parametrize("way", ["prompt", "read", "edit"])
+def test_a_save_names_what_the_model_was_shown(host, state, way):
+    adopt(host)
+    lisbon, cat, chess = "- lives in Lisbon\n", "- has a cat\n", "- plays chess\n"
+    write(state / "workspace-support/USER.md", lisbon + cat), host.run("sync")
+    shown, rewrite = read(user := state / "workspace/USER.md"), before("write", content=lisbon + chess)
+    result = {"content": [{"type": "text", "text": shown}]}
+    events = {
+        "prompt": [("llm_input", {"systemPrompt": f"## USER.md\n{shown}"}), rewrite],
+        "read": [("after_tool_call", before("read")[1] | {"result": result}), rewrite],
+        "edit": [before("edit", edits=[{"oldText": cat, "newText": chess}])],
+    }
+    assert hooks(state, *events[way]) is None
+    write(user, lisbon + chess), host.run("sync")
+    assert (read(host.store / "PROFILE.md"), doubts(host, "PROFILE.md")) == (lisbon + chess, [])
+
+
+def test_a_write_to_a_file_that_was_not_read_is_blocked_once(host, state):
+    adopt(host)
+    answer = hooks(state, before("write", content="- new\n"))
+    assert answer["block"] and "> - lives in Lisbon" in answer["blockReason"]
+    assert hooks(state, before("write", content="- new\n")) is None

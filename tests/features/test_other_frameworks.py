@@ -192,7 +192,7 @@ def test_two_agents_that_share_their_settings_do_not_take_over_each_others_hook(
     before, work = hooks(host, "claude-code"), host.user / "work"
     work.mkdir()
     (work / "settings.json").symlink_to(host.user / HOOKS["claude-code"])
-    assert "briefs another agent" in attach_again(host, "claude-code", "work", work).stdout
+    assert "serve another agent" in attach_again(host, "claude-code", "work", work).stdout
     assert settings(work / ".claude.json")["mcpServers"]["onemind"]["args"][-1] == "work"
     host.run("agent", "remove", "work")
     assert hooks(host, "claude-code") == before

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import Adapter, Discovered
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
-from onemind_daemon.adapters.terminal.entries import Block, StartHook
+from onemind_daemon.adapters.terminal.entries import Block, Hook, Hooks
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
@@ -18,6 +18,7 @@ _INSTRUCTIONS = """\
 You share memory and skills with the user's other agents. Your copy is in `{folder}`,
 with daily notes in `memory/` and each owner's domain in `team-context/`.
 Save lasting facts with the `remember` tool of the `onemind` server, which needs no write access to that folder.
+To correct or tidy a file there, use its `memory_read` and `memory_write`.
 Look in `skill_catalog` before you conclude that you lack a skill."""
 
 
@@ -70,5 +71,8 @@ class TerminalAgent(Adapter, ABC):
         return [
             *(Block(file, self.framework, body) for file in self.instruction_files(agent.folder)),
             self.server(agent.folder, launcher.command("mcp", "--agent", agent.name)),
-            StartHook(agent.folder / self.hooks_file, launcher.command("brief", "--agent", agent.name, "--hook")),
+            Hooks(agent.folder / self.hooks_file, self.hooks(agent, launcher)),
         ]
+
+    def hooks(self, agent: Agent, launcher: Launcher) -> list[Hook]:
+        return [Hook("SessionStart", launcher.command("brief", "--agent", agent.name, "--hook"))]

@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from onemind_daemon.adapters.patches import ConfigPatch
+from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.adapters.terminal import MIND, TerminalAgent
-from onemind_daemon.adapters.terminal.entries import JsonServer
+from onemind_daemon.adapters.terminal.entries import Hook, JsonServer
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
+from onemind_daemon.store.settings import Agent
 
 _STATE = ".claude.json"
 
@@ -32,6 +33,10 @@ class ClaudeCode(TerminalAgent):
         """The file is inside a home that was chosen, even if that is the usual one, and otherwise beside it."""
         is_chosen = home != absolute(self.usual_home) or (self.chosen_home() and home == self.home())
         return JsonServer((home if is_chosen else absolute("~")) / _STATE, command)
+
+    def hooks(self, agent: Agent, launcher: Launcher) -> list[Hook]:
+        before_edit = Hook("PreToolUse", launcher.command("hook", "--before-edit-by", agent.name), "Write|Edit")
+        return [*super().hooks(agent, launcher), before_edit]
 
     def private_folders(self) -> list[Path]:
         return [*super().private_folders(), absolute(f"~/{_STATE}")]

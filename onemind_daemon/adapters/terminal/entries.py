@@ -1,4 +1,4 @@
-"""Our parts of a terminal agent's own files: a block of instructions, the MCP server and the start hook."""
+"""Our parts of a terminal agent's own files: a block of instructions, the MCP server and the hooks."""
 
 import re
 import shlex
@@ -14,7 +14,6 @@ from onemind_daemon.text.json_edits import Keys, drop, put, value_at
 from onemind_daemon.text.lenient_json import parse_object
 
 _SERVER = "onemind"
-_START = ("hooks", "SessionStart")
 _OUR_TABLE = re.compile(rf"^[ \t]*\[mcp_servers\.{_SERVER}[.\]].*(?:(?:\s|#.*)*+(?!\[).+)*", re.MULTILINE)
 """From its header to its last line that is not a comment."""
 
@@ -67,28 +66,24 @@ class Block(ConfigPatch):
         return text.index(begin), text.index(end) + len(end)
 
 
+def _is_same_task(command: Sequence[str], words: Sequence[object]) -> bool:
+    """Whichever installation wrote it: only what follows `--home DIR` counts."""
+    task = list(command[command.index("--home") + 2 :])
+    return "onemind_daemon" in words and list(words[-len(task) :]) == task
+
+
 @dataclass(frozen=True)
-class _Call(ConfigPatch):
-    """An entry that runs OneMind on behalf of one agent."""
+class _Server(ConfigPatch):
+    """What the user has added to the entry, such as a timeout, stays when it is brought up to date."""
 
     command: Sequence[str]
-
-    def _is_ours(self, words: Sequence[object]) -> bool:
-        """Whichever installation wrote it: only what follows `--home DIR` counts."""
-        task = list(self.command[self.command.index("--home") + 2 :])
-        return "onemind_daemon" in words and list(words[-len(task) :]) == task
-
-
-@dataclass(frozen=True)
-class _Server(_Call):
-    """What the user has added to the entry, such as a timeout, stays when it is brought up to date."""
 
     @property
     def _launch(self) -> dict[str, object]:
         return {"command": self.command[0], "args": list(self.command[1:])}
 
     def _holds_ours(self, entry: dict[str, Any]) -> bool:
-        return self._is_ours(value_at(entry, ["args"], []))
+        return _is_same_task(self.command, value_at(entry, ["args"], []))
 
     def _require_free(self, entry: dict[str, Any]) -> None:
         if entry and not self._holds_ours(entry):
@@ -158,31 +153,49 @@ def _without_our_tables(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class StartHook(_Call):
+class Hook:
+    event: str
+    command: Sequence[str]
+    tools: str = ""
+    """Those that it runs before, and must not hold up."""
+
+    def group(self) -> dict[str, object]:
+        hook: dict[str, object] = {"type": "command", "command": _shell_line(self.command)}
+        return {"matcher": self.tools, "hooks": [hook | {"timeout": 10}]} if self.tools else {"hooks": [hook]}
+
+
+@dataclass(frozen=True)
+class Hooks(ConfigPatch):
+    hooks: Sequence[Hook]
+
     def added_to(self, text: str) -> str:
-        groups, line = _setting(text, _START, []), _shell_line(self.command)
-        if not (hooks := _briefing_hooks(groups)):
-            return put(text, (*_START, len(groups)), {"hooks": [{"type": "command", "command": line}]})
-        if not all(map(self._is_ours, hooks.values())):
-            raise ValueError("its start hook briefs another agent, and each agent needs settings of its own")
-        return put(text, (*next(iter(hooks)), "command"), line)
+        for hook in self.hooks:
+            groups = _setting(text, ("hooks", hook.event), [])
+            if not (found := _calls_in(groups, hook.event)):
+                text = put(text, ("hooks", hook.event, len(groups)), hook.group())
+            elif all(_is_same_task(hook.command, words) for words in found.values()):
+                text = put(text, (*next(iter(found)), "command"), _shell_line(hook.command))
+            else:
+                raise ValueError("its hooks serve another agent, and each agent needs settings of its own")
+        return text
 
     def taken_from(self, text: str) -> str:
-        groups = _setting(text, _START, [])
-        for keys, words in reversed(_briefing_hooks(groups).items()):
-            if self._is_ours(words):
-                text = drop(text, keys if len(groups[keys[2]]["hooks"]) > 1 else keys[:3])
+        for hook in reversed(self.hooks):
+            groups = _setting(text, ("hooks", hook.event), [])
+            for keys, words in reversed(_calls_in(groups, hook.event).items()):
+                if _is_same_task(hook.command, words):
+                    text = drop(text, keys if len(groups[keys[2]]["hooks"]) > 1 else keys[:3])
         return text
 
 
-def _briefing_hooks(groups: list[Any]) -> dict[Keys, list[str]]:
-    """The words of each, by its place."""
+def _calls_in(groups: list[Any], event: str) -> dict[Keys, list[str]]:
+    """The words of each hook that OneMind wrote, by its place."""
     found: dict[Keys, list[str]] = {}
     for group_index, group in enumerate(groups):
         for index, hook in enumerate(value_at(group, ["hooks"], []) if isinstance(group, dict) else ()):
             line = value_at(hook, ["command"], "") if isinstance(hook, dict) else ""
-            if " -m onemind_daemon " in line and line.endswith(" --hook"):
-                found[*_START, group_index, "hooks", index] = shlex.split(line)
+            if " -m onemind_daemon " in line and (line.endswith(" --hook") or " hook --" in line):
+                found["hooks", event, group_index, "hooks", index] = shlex.split(line)
     return found
 
 

@@ -1,5 +1,6 @@
 """OneMind's plugin for Hermes. `onemind up` puts it here, and replaces any changes."""
 
+import json
 import os
 import re
 import threading
@@ -13,7 +14,7 @@ else:
     from . import client
 
 _WORKSPACE = Path(__file__).absolute().parents[2]
-_PATCHED_FILE = re.compile(r"^\*\*\* ?(?:Update|Add|Delete|Move) File: *(.+?)(?: *-> *(.+?))?\s*$", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+\|", re.MULTILINE)
 
 _chats: dict[str, dict[str, str]] = {}
 """By session. A tool is told only its session, and an unknown one counts as somebody else's chat."""
@@ -23,7 +24,8 @@ def register(context: Any) -> None:
     for tool in client.ask_quietly("tools", workspace=str(_WORKSPACE)) or ():
         context.register_tool(name=tool["name"], toolset="onemind", schema=tool, handler=partial(_call, tool["name"]))
     context.register_hook("pre_llm_call", _brief)
-    context.register_hook("pre_tool_call", _guard)
+    context.register_hook("pre_tool_call", _before_tool)
+    context.register_hook("post_tool_call", _after_tool)
 
 
 def _call(tool: str, arguments: dict[str, Any], session_id: str = "", **_: object) -> str:
@@ -34,6 +36,8 @@ def _brief(session_id: str = "", platform: str = "", is_first_turn: bool = False
     _chats[session_id] = chat = {"channel": platform, "chat": _chat_id()}
     if platform == "subagent" or _is_background_review():
         return None
+    if is_first_turn:
+        _note_soul(session_id)
     text = client.ask_quietly("brief", workspace=str(_WORKSPACE), first=is_first_turn, **chat)
     return {"context": text} if text else None
 
@@ -51,25 +55,78 @@ def _chat_id() -> str:
     return str(get_session_env("HERMES_SESSION_CHAT_ID", ""))
 
 
-def _guard(tool_name: str = "", args: dict[str, Any] | None = None, **_: object) -> object:
+def _before_tool(
+    tool_name: str = "", args: dict[str, Any] | None = None, task_id: str = "", **call: Any
+) -> dict[str, str] | None:
     arguments = args or {}
     if tool_name == "skill_manage" and arguments.get("action") == "create" and arguments.get("category"):
         objection = "Create it again without a category: only skills at the top of the folder reach the other agents."
-    elif paths := _paths_written_by(tool_name, arguments):
-        objection = client.ask_quietly("guard", workspace=str(_WORKSPACE), paths=paths)
+    elif changes := _changes(tool_name, arguments, task_id):
+        objection = client.ask_quietly("write", **_about(call), **changes)
     else:
         return None
     return {"action": "block", "message": objection} if objection else None
 
 
-def _paths_written_by(tool: str, arguments: dict[str, Any]) -> list[str]:
-    if tool == "skill_manage":
-        return [str(_WORKSPACE / "skills" / str(arguments.get("name")) / str(arguments.get("file_path") or "SKILL.md"))]
-    if tool not in ("write_file", "patch"):
-        return []
-    patched = (path for paths in _PATCHED_FILE.findall(str(arguments.get("patch") or "")) for path in paths)
-    paths = (os.path.expanduser(str(path)) for path in (arguments.get("path"), *patched) if path)
-    return [os.path.join(_directory(), path) for path in paths]
+def _after_tool(
+    tool_name: str = "", args: dict[str, Any] | None = None, task_id: str = "", result: str = "", **call: Any
+) -> None:
+    arguments = args or {}
+    if call.get("status", "ok") != "ok":
+        if changes := _changes(tool_name, arguments, task_id):
+            client.ask_quietly("failed", **_about(call), **changes)
+    elif tool_name in ("read_file", "skill_view"):
+        is_skill = tool_name == "skill_view"
+        path = _in_skill(arguments) if is_skill else _resolved(arguments.get("path"), task_id)
+        if client.is_inside(_WORKSPACE, path) and (shown := json.loads(result).get("content")):
+            shown = shown if is_skill else _LINE_NUMBER.sub("", shown)
+            client.ask_quietly("read", **_about(call), paths=[path], shown=shown)
+
+
+def _note_soul(session: str) -> None:
+    """A session keeps the prompt that it began with."""
+    try:
+        from agent.prompt_builder import load_soul_md  # type: ignore[import-not-found]
+    except ImportError:
+        return
+    if shown := load_soul_md():
+        client.ask_quietly("read", **_about({"session_id": session}), paths=[str(_WORKSPACE / "SOUL.md")], shown=shown)
+
+
+def _about(call: dict[str, Any]) -> dict[str, str]:
+    session, call_id = (str(call.get(key) or "") for key in ("session_id", "tool_call_id"))
+    suffix = " review" if _is_background_review() else ""  # what it reads, the conversation has not seen
+    return {"workspace": str(_WORKSPACE), "session": session + suffix, "call": call_id}
+
+
+def _changes(tool: str, arguments: dict[str, Any], task: str) -> dict[str, object]:
+    """Empty for a tool that writes no file."""
+    if tool not in ("write_file", "patch", "skill_manage"):
+        return {}
+    if tool == "patch" and arguments.get("mode") == "patch":
+        return {"patch": str(arguments.get("patch") or ""), "directory": _resolved(".", task)}
+    path = _in_skill(arguments) if tool == "skill_manage" else _resolved(arguments.get("path"), task)
+    action = arguments.get("action") if tool == "skill_manage" else tool
+    if action == "patch":
+        return {"changes": [client.edit(path, *map(arguments.get, ("old_string", "new_string", "replace_all")))]}
+    if action in ("write_file", "edit"):
+        return {"changes": [client.whole_file(path, arguments.get("file_content") or arguments.get("content"))]}
+    return {"paths": [path]}
+
+
+def _in_skill(arguments: dict[str, Any]) -> str:
+    return str(_WORKSPACE / "skills" / str(arguments.get("name")) / str(arguments.get("file_path") or "SKILL.md"))
+
+
+def _resolved(path: object, task: str) -> str:
+    """A relative path follows the task's terminal, which only Hermes can tell."""
+    try:
+        from tools.file_tools import _resolve_base_dir  # type: ignore[import-not-found]
+
+        base = str(_resolve_base_dir(task or "default"))
+    except (ImportError, TypeError):
+        base = _directory()
+    return os.path.join(base, os.path.expanduser(str(path or "")))
 
 
 def _directory() -> str:

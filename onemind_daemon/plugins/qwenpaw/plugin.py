@@ -2,6 +2,9 @@
 
 import asyncio
 import inspect
+import json
+import os
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +15,8 @@ else:
 _RENAMED = {"memory_search": "shared_memory_search"}
 """QwenPaw has a tool of that name, for one workspace's notes."""
 _TYPES = {"string": str, "boolean": bool, "integer": int}
+_FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file")
+_PROMPT_FILES = ("AGENTS.md", "SOUL.md", "PROFILE.md")
 
 _chats: dict[tuple[str, str], dict[str, str]] = {}
 """By agent and session. An unknown one counts as somebody else's chat."""
@@ -25,6 +30,7 @@ class Plugin:
             api.register_tool(function.__name__, function, description=summary, enabled=True, tool_type="internal")
         if hasattr(api, "register_runtime_hook"):  # QwenPaw 1 has none
             api.register_runtime_hook(_briefing_hook())
+            api.register_middleware(_file_watch)
 
 
 def _function_for(tool: dict[str, Any]) -> Any:
@@ -71,6 +77,69 @@ def _briefing_hook() -> object:
             return HookResult()
 
     return Briefing()
+
+
+def _file_watch(context: Any, settings: Any) -> object:
+    """Tells OneMind what the model reads and is about to write. QwenPaw makes one for each turn."""
+    from agentscope.message import TextBlock, ToolResultState  # type: ignore[import-not-found]
+    from agentscope.middleware import MiddlewareBase  # type: ignore[import-not-found]
+    from agentscope.tool import ToolResponse  # type: ignore[import-not-found]
+
+    workspace = str(context.workspace_dir)
+
+    async def ask(what: str, **details: object) -> Any:
+        session = str(context.session_id)
+        return await asyncio.to_thread(client.ask_quietly, what, workspace=workspace, session=session, **details)
+
+    class FileWatch(MiddlewareBase):  # type: ignore[misc]
+        prompt_noted: asyncio.Task[Any] | None = None
+
+        async def on_system_prompt(self, agent: object, current_prompt: str) -> str:
+            if not self.prompt_noted:  # while the model thinks
+                names = getattr(settings, "system_prompt_files", None) or _PROMPT_FILES
+                paths = [os.path.join(workspace, name) for name in names]
+                self.prompt_noted = asyncio.create_task(ask("read", paths=paths, shown=current_prompt))
+            return current_prompt
+
+        async def on_acting(self, agent: object, input_kwargs: Any, next_handler: Any) -> AsyncIterator[Any]:
+            call = input_kwargs["tool_call"]
+            path, changes = _file_call(call, workspace)
+            if path and self.prompt_noted:
+                await asyncio.wait([self.prompt_noted])
+            if changes and (objection := await ask("write", call=call.id, changes=changes)):
+                yield ToolResponse(id=call.id, content=[TextBlock(text=objection)], state=ToolResultState.ERROR)
+                return
+            async for item in next_handler():
+                if path and isinstance(item, ToolResponse):
+                    if changes and item.state != ToolResultState.SUCCESS:
+                        await ask("failed", call=call.id, changes=changes)
+                    elif not changes and item.state == ToolResultState.SUCCESS:
+                        shown = "\n".join(getattr(block, "text", "") for block in item.content)
+                        await ask("read", paths=[path], shown=shown)
+                yield item
+
+    return FileWatch()
+
+
+def _file_call(call: Any, workspace: str) -> tuple[str, list[dict[str, object]]]:
+    """The file in the workspace that a call is about, if any, and what it will change there."""
+    if call.name not in _FILE_TOOLS:
+        return "", []
+    try:
+        from qwenpaw.agents.tools.file_io import _resolve_file_path
+
+        given = json.loads(call.input, strict=False)
+        path = _resolve_file_path(given["file_path"])
+    except (ImportError, ValueError, LookupError, TypeError):
+        return "", []
+    if not client.is_inside(workspace, path):
+        return "", []
+    changes = {
+        "write_file": [client.whole_file(path, given.get("content"))],
+        "edit_file": [client.edit(path, given.get("old_text"), given.get("new_text"), everywhere=True)],
+        "append_file": [client.edit(path, "", given.get("content"))],
+    }
+    return path, changes.get(call.name, [])
 
 
 def _chat_of(context: Any) -> dict[str, str]:

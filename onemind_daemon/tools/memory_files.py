@@ -1,0 +1,115 @@
+"""Reading a shared Markdown file with its version, and rewriting it from that version."""
+
+import os
+from collections import Counter
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Version
+from onemind_daemon.merge.writes import Candidate, Write
+from onemind_daemon.store import conflict_names, layout
+from onemind_daemon.store.access import require_reader, require_writer
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.encoding import decode, given_text
+
+NEW = "new"
+"""The version of a file that does not exist."""
+_LARGEST = 5 * 1024 * 1024
+"""Half of what a Markdown file may hold, so that it is still shared once others' saves are merged in."""
+_READ_AGAIN = "Call memory_read, and make your change to the text that it gives."
+
+
+def read(engine: Engine, agent: str, name: str) -> dict[str, object]:
+    document = _document(engine, agent, name)
+    return {"path": document.path, "version": _name_of_newest(document), "text": _text(document, document.merged)}
+
+
+def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dict[str, object]:
+    document = _document(engine, agent, name)
+    path, data = document.path, _checked(text)
+    require_writer(engine.manifest, agent)
+    if (owners := engine.owners_of(document)) and agent not in owners:
+        raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", f"Ask {owners[0]}.")
+    missed: dict[str, list[str]] = {"added": [], "removed": []}
+    conflicts = {conflict.id for conflict in document.conflicts()}
+    if not document.holds(data, document.merged):
+        base = _base(engine, document, version.strip())
+        had, has = (Counter(_text(document, each).splitlines()) for each in (base, document.merged))
+        missed = {"added": list(filter(str.strip, has - had)), "removed": list(filter(str.strip, had - has))}
+        is_admitted = engine.admit(path, Write(data, [Candidate(base)] if base.heads else [], agent=agent), base)
+        engine.spread([path])
+        if not is_admitted:
+            cause = f"{path} was not changed: your text looks like a wipe or an old copy, so it is held for the user."
+            raise Refusal(cause, "If you meant it, ask them to accept it with `onemind resolve`.")
+        document = engine.document(path)
+    answer: dict[str, object] = {"path": path, "version": _name_of_newest(document), "missed": missed}
+    if not document.holds(data, document.merged):
+        answer["note"] = "Saved, and merged with other changes. This version is the text below: build on that."
+        answer["text"] = _text(document, document.merged)
+    if any(conflict.id not in conflicts for conflict in document.conflicts()):
+        answer["conflict"] = "Another agent changed the same lines. Both texts are kept until the user chooses."
+    return answer
+
+
+def _checked(text: str) -> bytes:
+    data = given_text(text.encode(errors="replace")).encode()
+    if not data.strip():
+        raise Refusal("The text is empty, and would wipe the file. Nothing was changed.", "Give the whole new file.")
+    if len(data) > _LARGEST:
+        raise Refusal(f"The text is over {_LARGEST >> 20} MB. Nothing was changed.", "Split it into several files.")
+    return data
+
+
+def _document(engine: Engine, agent: str, name: str) -> Document:
+    """`name` is the file's path in the store, or in the agent's workspace."""
+    local = engine.reader().local(agent)
+    adapter = ADAPTERS[local.framework] if local else Adapter()
+    relative = name.replace("\\", "/").removeprefix("./").removeprefix(layout.own_version(agent, ""))
+    path = adapter.path_at(relative) or relative
+    remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."
+    refusal = Refusal(f"{name!r} is no Markdown file that {agent} receives. Nothing was changed.", remedy)
+    if not (layout.is_shared(path) and layout.is_markdown(path) and adapter.place_of(path)):
+        raise refusal
+    versions = [layout.own_version(agent, path), path] if path in layout.TOP_FILES else [path]
+    engine.catch_up(versions)
+    engine.require_store()
+    require_reader(engine.manifest, agent)
+    is_enabled = layout.skill_of(path) in engine.manifest.entry(agent).skills
+    if engine.manifest.ignores(path) or (path.startswith(f"{layout.SKILLS}/") and not is_enabled):
+        raise refusal
+    return engine.document(next(filter(engine.history.has, versions), path))
+
+
+def _text(document: Document, version: Version) -> str:
+    return decode(document.content(version) or b"")[0] if version.heads else ""
+
+
+def _name_of_newest(document: Document) -> str:
+    """Records' ids belong to one file, so no other file's version can pass for this."""
+    return NEW if document.holds(None, document.merged) else f"v{'+'.join(document.merged.heads)}"
+
+
+def _base(engine: Engine, document: Document, version: str) -> Version:
+    path = document.path
+    if version in (NEW, ""):
+        if not document.holds(None, document.merged):
+            raise Refusal(f"{path} exists, and you named no version of it. Nothing was changed.", _READ_AGAIN)
+        _require_room(engine, path)
+        return document.merged
+    base = Version(tuple(sorted(set(version.removeprefix("v").split("+")))))
+    if not all(head in document.history.records for head in base.heads):
+        raise Refusal(f"{version!r} is no version of {path}. Nothing was changed.", _READ_AGAIN)
+    # A text from before a `forget` would bring back what was forgotten.
+    if document.has_expired(base) or not all(map(document.history.shown_by(base), document.forgets)):
+        raise Refusal(f"That version of {path} is no longer kept. Nothing was changed.", _READ_AGAIN)
+    return base
+
+
+def _require_room(engine: Engine, path: str) -> None:
+    location, folders = engine.store / path, [engine.store / folder for folder in layout.inner_folders(path)]
+    is_taken = os.path.lexists(location) or any(os.path.isfile(f) or os.path.islink(f) for f in folders)
+    is_too_long = any(len(part.encode()) > 200 for part in path.split("/"))
+    if is_taken or is_too_long or layout.windows_forbids(path) or conflict_names.suspect(path):
+        raise Refusal(f"A new file cannot be named {path!r}. Nothing was changed.", "Choose a plainer name.")
