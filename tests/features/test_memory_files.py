@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.command import write, write_skill
-from tests.support.mishaps import call, set_in_manifest
+from tests.support.mishaps import call, days_later, set_in_manifest
 from tests.support.saves import doubts
 from tests.support.world import files_in, read
 
@@ -57,9 +57,9 @@ def test_what_others_saved_since_is_merged_and_told(host, bob):
 def test_an_old_version_named_again_doubles_nothing(host, bob):
     version = version_of(host)
     rewrite(host, MEMORY + "- Plays chess\n", version)
-    call(host, "bob", "remember", text="Has a cat")
-    rewrite(host, MEMORY.replace("- Lives", "- Has a cat\n- Lives") + "- Plays chess\n- Runs on Sundays\n", version)
-    lines = [*MEMORY.splitlines(), "- Has a cat", "- Plays chess", "- Runs on Sundays"]
+    call(host, "bob", "remember", text=(cat := "Has a ginger cat that is called Miso"))
+    rewrite(host, MEMORY.replace("- Lives", f"- {cat}\n- Lives") + "- Plays chess\n- Runs on Sundays\n", version)
+    lines = [*MEMORY.splitlines(), f"- {cat}", "- Plays chess", "- Runs on Sundays"]
     assert sorted(read(bob / "MEMORY.md").splitlines()) == sorted(lines)
 
 
@@ -85,6 +85,16 @@ def test_a_version_from_before_a_forget_cannot_bring_the_secret_back(host, bob):
     assert "no longer kept" in rewrite(host, MEMORY + "- The safe opens with 7351942\n- More\n", version)
     rewrite(host, MEMORY + "- More\n", version_of(host))
     assert read(bob / "MEMORY.md") == MEMORY + "- More\n"
+
+
+def test_a_version_whose_text_has_expired_is_refused(host, bob, monkeypatch):
+    version = version_of(host)
+    write(bob / "MEMORY.md", tidied := MEMORY.replace("- Drinks green tea\n", ""))
+    host.run("sync")
+    days_later(monkeypatch, 400)
+    host.run("sync")
+    assert "no longer kept" in rewrite(host, MEMORY + "- More\n", version)
+    assert read(bob / "MEMORY.md") == tidied
 
 
 def test_a_wipe_is_refused_or_held(host, bob):
