@@ -18,7 +18,7 @@ from onemind_daemon.tools.file_tools import FileTools
 
 class Question(Struct):
     version: Version1
-    ask: Literal["tools", "call", "brief", "read", "write", "failed"]
+    ask: Literal["tools", "call", "brief", "read", "guard", "failed"]
     workspace: str = ""
     channel: str = ""
     chat: str = ""
@@ -44,7 +44,7 @@ def answer(home: Home, question: Question) -> object:
         if question.ask == "brief":
             with bridge_for(reader) as bridge:
                 return brief(bridge, chat, is_first=question.first)
-        if question.ask in ("read", "write", "failed"):
+        if question.ask in ("read", "guard", "failed"):
             return _about_files(reader, reader.agent_in(question.workspace), question)
         access = reader.manifest.entry(agent).access if agent else Access.FULL
 
@@ -60,7 +60,7 @@ def _about_files(reader: Reader, agent: Agent, question: Question) -> str:
     changes = [*question.changes, *changes_in_patch(question.patch, question.directory)]
     paths = [*question.paths, *(change.path for change in changes)]
     tools = FileTools(reader, agent, question.session, f"{question.call} {changes}")  # some models repeat their ids
-    if question.ask == "write":
+    if question.ask == "guard":
         return _objection(reader, agent.name, paths) or tools.announce(changes)
     if question.ask == "read":
         tools.note_read(paths, question.shown)

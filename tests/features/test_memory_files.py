@@ -91,8 +91,9 @@ def test_a_version_whose_text_has_expired_is_refused(host, bob, monkeypatch):
     version = version_of(host)
     write(bob / "MEMORY.md", tidied := MEMORY.replace("- Drinks green tea\n", ""))
     host.run("sync")
-    days_later(monkeypatch, 400)
-    host.run("sync")
+    for days in (400, 2, 2):  # one pass does not believe such a leap of the clock
+        days_later(monkeypatch, days)
+        host.run("sync")
     assert "no longer kept" in rewrite(host, MEMORY + "- More\n", version)
     assert read(bob / "MEMORY.md") == tidied
 

@@ -29,7 +29,7 @@ class Model:
 
     def announce(self, **change):
         self.changes = [{"path": str(self.file)} | change]
-        return self.ask("write", changes=self.changes)
+        return self.ask("guard", changes=self.changes)
 
     def write(self, text):
         if not (objection := self.announce(text=text)):
@@ -186,11 +186,11 @@ def test_an_edit_is_known_on_either_side_of_a_delivery(host, ann, tool_finds_del
 def test_a_patch_is_an_edit(host, ann):
     bob_saves(host, MEMORY + CAT)
     patch = f"*** Begin Patch\n*** Update File: MEMORY.md\n@@\n - Drinks green tea\n-{CAT}+{CHESS}*** End Patch"
-    assert ann.ask("write", patch=patch, directory=str(ann.file.parent)) == ""
+    assert ann.ask("guard", patch=patch, directory=str(ann.file.parent)) == ""
     write(ann.file, MEMORY + CHESS)
     assert outcome(host) == MEMORY + CHESS
     patch = f"*** Begin Patch\n*** Add File: MEMORY.md\n+{CHESS}*** End Patch"
-    assert "> - Lives in Lisbon" in ann.ask("write", patch=patch, directory=str(ann.file.parent))
+    assert "> - Lives in Lisbon" in ann.ask("guard", patch=patch, directory=str(ann.file.parent))
 
 
 def test_a_write_that_never_happened_names_no_other_save(host, ann):
@@ -252,7 +252,7 @@ def test_naming_stores_no_text_and_leaves_the_database_alone(host, ann):
 def test_an_objection_shows_only_the_agents_own_shared_files(host, ann):
     write(host.user / "ann/private.md", "- mine\n")
     for path in (host.store / "MEMORY.md", host.user / "bob/MEMORY.md", host.user / "ann/private.md"):
-        assert ann.ask("write", changes=[{"path": str(path), "text": CHESS}]) == ""
+        assert ann.ask("guard", changes=[{"path": str(path), "text": CHESS}]) == ""
 
 
 def test_claude_codes_hook_names_its_edit_and_never_blocks_one(host):

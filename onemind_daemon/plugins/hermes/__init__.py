@@ -62,7 +62,7 @@ def _before_tool(
     if tool_name == "skill_manage" and arguments.get("action") == "create" and arguments.get("category"):
         objection = "Create it again without a category: only skills at the top of the folder reach the other agents."
     elif changes := _changes(tool_name, arguments, task_id):
-        objection = client.ask_quietly("write", **_about(call), **changes)
+        objection = client.ask_quietly("guard", **_about(call), **changes)
     else:
         return None
     return {"action": "block", "message": objection} if objection else None

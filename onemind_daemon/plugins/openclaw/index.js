@@ -114,7 +114,7 @@ function watchFiles(api) {
     if (!details) return undefined;
     // OpenClaw blocks a call whose hook takes too long.
     const tooLate = new Promise((done) => setTimeout(done, PATIENCE_MS).unref());
-    const objection = await Promise.race([askAboutFiles("write", context, details, api.logger), tooLate]);
+    const objection = await Promise.race([askAboutFiles("guard", context, details, api.logger), tooLate]);
     return objection ? { block: true, blockReason: objection } : undefined;
   });
   api.on("after_tool_call", (event, context) => {

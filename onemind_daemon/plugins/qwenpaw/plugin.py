@@ -106,7 +106,7 @@ def _file_watch(context: Any, settings: Any) -> object:
             path, changes = _file_call(call, workspace)
             if path and self.prompt_noted:
                 await asyncio.wait([self.prompt_noted])
-            if changes and (objection := await ask("write", call=call.id, changes=changes)):
+            if changes and (objection := await ask("guard", call=call.id, changes=changes)):
                 yield ToolResponse(id=call.id, content=[TextBlock(text=objection)], state=ToolResultState.ERROR)
                 return
             async for item in next_handler():
