@@ -31,6 +31,7 @@ _COMMANDS = {
     "show": "history.show",
     "diff": "history.diff",
     "blame": "history.blame",
+    "undo": "undoing.undo",
     "restore": "history.restore",
     "forget": "history.forget",
     "bridge": "bridge.bridge",

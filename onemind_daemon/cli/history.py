@@ -8,29 +8,32 @@ import click
 from onemind_daemon.cli.output import counted, has_terminal, json_option, print_json, print_table, print_text, say, who
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store.clock import iso_time
+from onemind_daemon.store.clock import TIME_HELP, iso_time, parse_time
 
-_WHEN = "An id from `onemind log`, or a time such as 2026-01-02T15:04."
+_WHEN = f"An id from `onemind log`, or a time. {TIME_HELP}"
 
 
 @click.command()
 @click.argument("path", default=".")
 @click.option("--limit", "-n", type=click.IntRange(min=1), help="Show only the newest entries.")
+@click.option("--agent", metavar="NAME", default="", help="Show only this agent's saves.")
+@click.option("--since", metavar="TIME", help=f"Show only the saves from then on. {TIME_HELP}")
 @json_option
-def log(path: str, limit: int | None, as_json: bool) -> None:
-    """List the changes to a file, a folder or the whole store, newest first."""
+def log(path: str, limit: int | None, agent: str, since: str | None, as_json: bool) -> None:
+    """List the saves to a file, a folder or the whole store, newest first."""
     from onemind_daemon.history import entries, paths
 
+    start = float("-inf") if since is None else parse_time(since)
     with synced_engine() as engine:
-        found = entries.log(engine, paths.shared_path(engine, path), limit)
+        found = entries.log(engine, paths.shared_path(engine, path), limit, agent, start)
     if as_json:
         print_json([asdict(entry) | {"time": iso_time(entry.time)} for entry in found])
         return
     rows = []
     for entry in found:
-        lines = f"+{entry.added} -{entry.deleted}" if entry.added or entry.deleted else ""
-        rows.append((entry.id, iso_time(entry.time), who(entry.machine, entry.agent), entry.action, lines, entry.path))
-    print_table(("Id", "Time", "By", "Action", "Lines", "Path"), rows)
+        change = "[doubt] " * entry.doubt + "[undone] " * entry.undone + entry.summary
+        rows.append((entry.id, iso_time(entry.time), who(entry.machine, entry.agent), entry.action, entry.path, change))
+    print_table(("Id", "Time", "By", "Action", "Path", "Change"), rows)
 
 
 @click.command()
@@ -44,7 +47,7 @@ def show(path: str, at: str | None, as_json: bool) -> None:
 
     with synced_engine() as engine:
         document = engine.history.document(paths.shared_file(engine, path))
-        data = entries.content_at(document, entries.moment(engine, at) if at else float("inf"))
+        data = entries.note_at(engine, document, entries.moment(engine, at) if at else float("inf"))
     if data is None:
         raise Refusal(f"{document.path} did not exist then.", f"Choose an earlier entry of `onemind log {path}`.")
     if as_json:
@@ -79,7 +82,7 @@ def blame(path: str, as_json: bool) -> None:
     from onemind_daemon.history import entries, paths
 
     with synced_engine() as engine:
-        lines = entries.blame(engine.history.document(paths.shared_file(engine, path)))
+        lines = entries.blame(engine, engine.history.document(paths.shared_file(engine, path)))
     if as_json:
         print_json([asdict(line) | {"time": iso_time(line.time)} for line in lines])
     else:

@@ -78,7 +78,10 @@ def _print_folded(headings: Sequence[str], rows: list[list[str]]) -> None:
     from rich.text import Text
 
     table = Table(
-        *(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False, header_style=""
+        *(Column(heading, overflow="fold", no_wrap=heading == "Id") for heading in headings),
+        box=None,
+        pad_edge=False,
+        header_style="",
     )
     for row in rows:
         table.add_row(*map(Text, row))

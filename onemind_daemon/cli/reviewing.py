@@ -5,40 +5,107 @@ import time
 import click
 import msgspec
 
-from onemind_daemon.cli.output import json_option, print_json, say, who
+from onemind_daemon.cli.keyboard import one_key_of
+from onemind_daemon.cli.output import counted, has_terminal, json_option, plain, print_json, say, styled, who
 from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.clock import ago, iso_time
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.review_items import ReviewItem
+from onemind_daemon.store.review_items import Answer, Fate, ReviewItem, answers_to
+
+_SHOWN_LINES = 20
+_FATES = {
+    Fate.KEPT: ("The save lacks this, and it was kept:", "green"),
+    Fate.DROPPED: ("The save lacks this, and it was dropped:", "red"),
+    Fate.IGNORED: ("Another save had deleted or moved this. This one has it as before, which was ignored:", "red"),
+    Fate.APPLIED: ("Another save had deleted or moved this. This one has it as before, which was applied:", "green"),
+}
+_ANSWERS = {
+    Answer.LEAVE: ("l", "leave it as it is", "Left as it is."),
+    Answer.AS_WRITTEN: ("w", "take the save as written", "Took the save as written."),
+    Answer.BRING_BACK: ("b", "bring back what it dropped", "Brought back what it dropped."),
+}
+"""Each with its key, what the prompt calls it, and what is said afterwards."""
+_SKIP, _QUIT = "s", "q"
 
 
 @click.command()
+@click.argument("item_id", metavar="[ID]", required=False)
+@click.option("--answer", type=click.Choice([each.value for each in Answer]), help="Settle that item without asking.")
 @json_option
-def review(as_json: bool) -> None:
-    """Look at the saves whose meaning was in doubt."""
-    items = _open_items()
+def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
+    """Go through the saves whose meaning was in doubt, and settle each with one key."""
+    if answer and not item_id:
+        raise Refusal("An answer is for one item. Nothing was changed.", "Name its id; `onemind review` lists them.")
+    items = _open_items(item_id)
+    if answer:
+        _settle(items[0], Answer(answer), as_shown=False)
     if as_json:
         print_json(list(map(_as_json, items)))
-        return
-    for item in items:
-        say(f"{item.id}  {item.kind}  {item.path}, saved by {who(item.machine, item.agent)} {ago(item.time)}")
-        say(*(f"    {line.fate}: {line.text}" for line in item.lines))
-    if not items:
+    elif answer:
+        say(_ANSWERS[Answer(answer)][2])
+    elif not items:
         say("Nothing to review.")
+    elif has_terminal():
+        _walk_through(items)
+    else:
+        for item in items:
+            _show(item)
+            say(f"Run: onemind review {item.id} --answer {'|'.join(answers_to(item))}", "")
 
 
-def _open_items() -> list[ReviewItem]:
+def _open_items(wanted: str | None) -> list[ReviewItem]:
     """A running daemon keeps the list current."""
-    if (home := Home.find()).daemon_alive():
+    if (home := Home.find()).daemon_alive() and wanted is None:
         with reader_for(home) as reader:
             return reader.files.review_items(time.time())
+    from onemind_daemon.history.review import find
+
     with synced_engine() as engine:
-        return engine.history.review_items(engine.clock.now())
+        return engine.history.review_items(engine.clock.now()) if wanted is None else [find(engine, wanted)]
 
 
 def _as_json(item: ReviewItem) -> object:
     fields = msgspec.to_builtins(item)
     for timed in (fields, *fields["lines"]):
         timed["time"] = iso_time(timed["time"])
-    return fields | {"lapses": item.lapses and iso_time(item.lapses)}
+    return fields | {"lapses": item.lapses and iso_time(item.lapses), "answers": answers_to(item)}
+
+
+def _walk_through(items: list[ReviewItem]) -> None:
+    for number, item in enumerate(items, 1):
+        _show(item, f"({number} of {len(items)})  ")
+        answers = {_ANSWERS[answer][0]: answer for answer in answers_to(item)}
+        choices = [f"[{key}] {_ANSWERS[answer][1]}" for key, answer in answers.items()]
+        say("  ".join([*choices, f"[{_SKIP}] skip", f"[{_QUIT}] quit"]))
+        if (key := one_key_of({*answers, _SKIP, _QUIT}) or _QUIT) == _QUIT:
+            return
+        try:
+            if key != _SKIP:
+                _settle(item, answers[key], as_shown=True)
+            say("Skipped." if key == _SKIP else _ANSWERS[answers[key]][2], "")
+        except Refusal as refusal:
+            say(refusal.cause, refusal.remedy, "")
+
+
+def _settle(item: ReviewItem, answer: Answer, as_shown: bool) -> None:
+    from onemind_daemon.history import review
+
+    with synced_engine() as engine:
+        current = review.find(engine, item.id)
+        if as_shown and any(line not in item.lines for line in current.lines):
+            raise Refusal("It changed while you were looking at it.", "Run `onemind review` again.")
+        review.settle(engine, current, answer)
+
+
+def _show(item: ReviewItem, place: str = "") -> None:
+    saved = f"saved by {who(item.machine, item.agent)} {ago(item.time)}"
+    say(f"{place}{item.id}  {item.kind}  {item.path}, {saved}")
+    for fate, (heading, colour) in _FATES.items():
+        rows = [(text, line) for line in item.lines_that_were(fate) for text in line.text.splitlines()]
+        say(*[f"  {heading}"] * bool(rows))
+        for text, line in rows[:_SHOWN_LINES]:
+            click.echo(f"    {styled(plain(text), colour)}  ({plain(who(line.machine, line.agent))}, {ago(line.time)})")
+        if more := len(rows[_SHOWN_LINES:]):
+            say(f"    and {counted(more, 'more line')}; see `onemind review {item.id} --json`")

@@ -1,14 +1,21 @@
-"""The log: the records that mean something to a person, and the file at each of them."""
+"""The log: one entry for each save, and the file at each of them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from difflib import unified_diff
+from itertools import islice
 
 from onemind_daemon.errors import Refusal
+from onemind_daemon.history import renames, wording
+from onemind_daemon.history.draft import copy_of
 from onemind_daemon.history.paths import EVERYTHING
+from onemind_daemon.history.saves import Save, require_known, saves_in
+from onemind_daemon.merge.diff.align import align
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.store.clock import TIME_HELP, parse_time
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import decode
 
@@ -34,22 +41,38 @@ class Entry:
     action: str
     added: int
     deleted: int
+    summary: str
+    doubt: bool
+    """Its base could not be told."""
+    undone: bool
 
 
-def log(engine: Engine, path: str, limit: int | None) -> list[Entry]:
+def log(engine: Engine, path: str, limit: int | None = None, agent: str = "", since: float = -math.inf) -> list[Entry]:
     """Newest first. Within one file a change never comes before one that it knew of, whatever the clocks said."""
-    times: dict[str, float] = {}
-    records = sorted(engine.history.records_at(None if path == EVERYTHING else path), key=lambda record: record.order)
-    for record in records:
-        times[record.id] = max([record.time, *(times.get(parent, 0) for parent in record.parents)])
-    shown = sorted((r for r in records if r.kind in _ACTIONS), key=lambda r: (times[r.id], r.order), reverse=True)
-    return [_entry(record) for record in shown[:limit]]
+    records = engine.history.records_at(None if path == EVERYTHING else path)
+    saves = saves_in(records := renames.with_earlier_names(engine.history, records))
+    if agent:
+        require_known(agent, saves, engine.manifest)
+    texts = {slot: line for r in records for run in r.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
+    wanted = (save for save in saves if agent in ("", save.record.agent) and save.record.time >= since)
+    return [_entry(save, texts) for save in islice(wanted, limit)]
 
 
-def _entry(record: Record) -> Entry:
-    action = "resolve" if record.conflict and record.kind != Kind.HOLD else _ACTIONS[record.kind]
+def _entry(save: Save, texts: dict[str, str]) -> Entry:
+    record, action = save.record, _action(save)
     added = sum(len(run.lines) for run in record.runs) - len(record.moved)
-    return Entry(record.id, record.path, record.machine, record.agent, record.time, action, added, len(record.deleted))
+    about = wording.summary(record, texts), bool(record.doubt), save.is_undone
+    return Entry(
+        record.id, record.path, record.machine, record.agent, record.time, action, added, len(record.deleted), *about
+    )
+
+
+def _action(save: Save) -> str:
+    if (record := save.record).moved_from or record.moved_to:
+        return "move"
+    if record.kind != Kind.HOLD and any(each.conflict for each in save.records):
+        return "resolve"
+    return "undo" if record.undoes else _ACTIONS[record.kind]
 
 
 def moment(engine: Engine, when: str) -> Record | float:
@@ -57,10 +80,15 @@ def moment(engine: Engine, when: str) -> Record | float:
     if len(when) >= 4 and (found := engine.history.record_beginning(when)):
         return found
     try:
-        return datetime.fromisoformat(when).timestamp()
-    except (ValueError, OverflowError, OSError):
-        remedy = "Give an id from `onemind log`, or a time such as 2026-01-02T15:04."
+        return parse_time(when)
+    except Refusal:
+        remedy = f"Give an id from `onemind log`, or a time. {TIME_HELP}"
         raise Refusal(f"{when} is neither one entry of the log nor a time.", remedy) from None
+
+
+def note_at(engine: Engine, document: Document, at: Record | float) -> bytes | None:
+    """The same as `content_at`, under whatever name the file had then."""
+    return content_at(renames.document_at(engine.history, document, at), at)
 
 
 def content_at(document: Document, at: Record | float) -> bytes | None:
@@ -83,23 +111,27 @@ def content_at(document: Document, at: Record | float) -> bytes | None:
 
 def diff(engine: Engine, document: Document, start: str | None, end: str | None) -> str:
     """Between two moments, as `moment` takes them. With neither, it is the file's latest change."""
-    entries = log(engine, document.path, None)
+    entries = log(engine, document.path)
     latest = next((entry for entry in entries if entry.added or entry.deleted), entries[0])
-    to = float("inf") if start and not end else moment(engine, end or latest.id)
+    to = math.inf if start and not end else moment(engine, end or latest.id)
     if start:
-        before = content_at(document, moment(engine, start))
-    elif isinstance(to, Record) and to.path == document.path:
-        before = _content_before(document, to)
+        before = note_at(engine, document, moment(engine, start))
+    elif (
+        isinstance(to, Record) and to.id in (then := renames.document_at(engine.history, document, to)).history.records
+    ):
+        before = _content_before(engine, then, to)
     else:
         raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
-    old, new = (decode(data or b"")[0].splitlines() for data in (before, content_at(document, to)))
+    old, new = (decode(data or b"")[0].splitlines() for data in (before, note_at(engine, document, to)))
     text = "".join(
         f"{line}\n" for line in unified_diff(old, new, f"a/{document.path}", f"b/{document.path}", lineterm="")
     )
     return f"Binary versions of {document.path} differ.\n" if "\0" in text else text
 
 
-def _content_before(document: Document, record: Record) -> bytes | None:
+def _content_before(engine: Engine, document: Document, record: Record) -> bytes | None:
+    if moved := renames.before_the_move(engine.history, record):
+        return moved[0].content(moved[1])
     return document.content(record.base if record.kind in (Kind.SEEN, Kind.HOLD) else Version(record.parents))
 
 
@@ -113,12 +145,31 @@ class BlamedLine:
     time: float
 
 
-def blame(document: Document) -> list[BlamedLine]:
+def blame(engine: Engine, document: Document) -> list[BlamedLine]:
     if not isinstance(document, LineDocument) or not document.path.lower().endswith((".md", ".markdown")):
         raise Refusal(f"{document.path} is not merged by lines.", f"See `onemind log {document.path}`.")
-    weave = document.weave
-    origins = (weave.slots[weave.resolve().home(slot)] for slot in document.versions.get(document.merged).slots)
+    slots = document.versions.get(document.merged).slots
     return [
-        BlamedLine(number, slot.text, slot.record.id, slot.record.machine, slot.record.agent, slot.record.time)
-        for number, slot in enumerate(origins, 1)
+        BlamedLine(number, document.weave.slots[slot].text, write.id, write.machine, write.agent, write.time)
+        for number, (slot, write) in enumerate(zip(slots, _writes_of(engine, document, slots), strict=True), 1)
     ]
+
+
+def _writes_of(engine: Engine, document: LineDocument, slots: Sequence[str], until: float = math.inf) -> list[Record]:
+    """A line is still its writer's when an undo has brought it back, or its note was renamed."""
+    weave, home = document.weave, document.weave.resolve().home
+    originals = {copy_of(slot): slot for slot in weave.resolve().dead & weave.slots.keys()}
+    firsts = []
+    for slot in map(home, slots):
+        while slot in originals:
+            slot = home(originals.pop(slot))
+        firsts.append(weave.slots[slot])
+    earlier: dict[str, Record] = {}
+    for arrival in {s.record.id: s.record for s in firsts if s.record.moved_from and s.record.time < until}.values():
+        old, version = renames.before_the_move(engine.history, arrival) or (None, Version())
+        if isinstance(old, LineDocument):
+            before, after = old.versions.get(version), document.versions.get(arrival.version)
+            writes = _writes_of(engine, old, before.slots, until=arrival.time)
+            pairs = align(before.lines, after.lines, document.grammar.replaces)
+            earlier |= {after.slots[j]: writes[i] for j, i in (pairs.same | pairs.moved).items()}
+    return [earlier.get(slot.id, slot.record) for slot in firsts]

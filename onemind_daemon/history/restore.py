@@ -1,6 +1,7 @@
 """Going back. A restore is one more change, so it can itself be undone."""
 
 from onemind_daemon.errors import Refusal
+from onemind_daemon.history import renames
 from onemind_daemon.history.entries import content_at
 from onemind_daemon.history.paths import files_at
 from onemind_daemon.merge.document import Document
@@ -23,11 +24,12 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
     if to is None or (isinstance(to, Record) and to.kind == Kind.REMOVE):
         wanted = _before_deletion(documents, to)
     elif isinstance(to, Record) and paths != [path]:
-        wanted = {document: _near(document, to) for document in documents}
+        wanted = {document: _near(_as_named_then(engine, document, to, paths), to) for document in documents}
     else:
-        if isinstance(to, Record) and to.path != path:
+        then = {document: _as_named_then(engine, document, to, paths) for document in documents}
+        if isinstance(to, Record) and to.id not in then[documents[0]].history.records:
             raise Refusal(f"{to.id} is an entry of {to.path}, not of {path}.", f"See `onemind log {path}`.")
-        wanted = {document: content_at(document, to) for document in documents}
+        wanted = {document: content_at(then[document], to) for document in documents}
     changed, erased = [], []
     for document, data in wanted.items():
         if data is not None and not _is_usable(document, data):
@@ -37,6 +39,12 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
             changed.append(document.path)
     engine.spread(changed)
     return changed, erased
+
+
+def _as_named_then(engine: Engine, document: Document, at: Record | float, paths: list[str]) -> Document:
+    """A renamed note gets its old text under its new name, unless its old name is being restored too."""
+    then = renames.document_at(engine.history, document, at)
+    return document if then.path in paths else then
 
 
 def _is_usable(document: Document, data: bytes) -> bool:

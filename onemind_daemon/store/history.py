@@ -1,6 +1,7 @@
 """The two sides of the journal that features may use. The engine keeps the rest to itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from onemind_daemon.merge.document import Document
@@ -13,6 +14,8 @@ class History(Protocol):
     """The shared files, now and in the past. A `path` of None stands for the whole store."""
 
     def document(self, path: str) -> Document: ...
+
+    def one_act(self, undoes: Mapping[str, Sequence[str]] = ...) -> AbstractContextManager[list[Record]]: ...
 
     def has(self, path: str) -> bool: ...
 

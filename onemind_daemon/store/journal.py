@@ -3,7 +3,8 @@
 import math
 import os
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,17 +27,13 @@ from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import ForgottenLines
-from onemind_daemon.store.machines import Machine, ThisMachine, mark_retired
+from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, mark_retired
 from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
 
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
-_WITH_DELETIONS = """SELECT DISTINCT path FROM (SELECT path, CAST(line AS TEXT) AS record FROM records)
-                     WHERE json_extract(record, '$.time') BETWEEN ? AND ?
-                     AND (record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
-                          OR record LIKE '%"remove"%')"""
 _RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY rowid"
 
 
@@ -51,6 +48,7 @@ class Journal(Summaries):
         self.blobs = self._blob_store(blobs, store)
         self._store, self._clock = store, clock
         self._last_insertion = 0
+        self._mark: Callable[[Record], None] | None = None
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self._erasures = database.fact("erasures", int, 0)
         self._last_row: int = database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
@@ -68,6 +66,21 @@ class Journal(Summaries):
             self._documents[path] = document
         self._documents.move_to_end(path)
         return self._documents[path]
+
+    @contextmanager
+    def one_act(self, undoes: Mapping[str, Sequence[str]] | None = None) -> Iterator[list[Record]]:
+        """Marks the records that are written meanwhile as one act, and lists them. `undoes` has ids by their path."""
+        records: list[Record] = []
+
+        def mark(record: Record) -> None:
+            records.append(record)
+            record.act, record.undoes = records[0].id, tuple((undoes or {}).get(record.path, ()))
+
+        self._mark = mark
+        try:
+            yield records
+        finally:
+            self._mark = None
 
     def vouch(
         self, document: Document, data: bytes, shared: bytes | None, known_as: Version | None, others: Iterable[Version]
@@ -110,9 +123,6 @@ class Journal(Summaries):
         return sorted(
             {path for path, line in self._database.execute("SELECT path, line FROM records") if matches(line)}
         )
-
-    def paths_with_deletions(self, since: float, until: float) -> list[str]:
-        return self._database.column(_WITH_DELETIONS, since, until)
 
     def own_records(self, path: str) -> set[str]:
         """The ids of those that this machine publishes."""
@@ -217,6 +227,9 @@ class Journal(Summaries):
 
     def _write(self, record: Record) -> None:
         record.id, record.machine, record.time = self._clock.new_id(), self.name, round(self._clock.now(), 3)
+        record.format = FORMAT
+        if self._mark:
+            self._mark(record)
         self._insert(record, msgspec.json.encode(record), segment=None)
 
     def _insert(self, record: Record, line: bytes, segment: str | None) -> bool:

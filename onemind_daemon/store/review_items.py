@@ -39,3 +39,19 @@ class ReviewItem(Struct, frozen=True):
 
     def lines_that_were(self, *fates: Fate) -> list[ReviewLine]:
         return [line for line in self.lines if line.fate in fates]
+
+
+class Answer(StrEnum):
+    LEAVE = "leave"
+    """The file stays as it is. Every kind of item takes this one."""
+    AS_WRITTEN = "as-written"
+    BRING_BACK = "bring-back"
+
+
+def answers_to(item: ReviewItem) -> list[Answer]:
+    """Those that make a difference to it."""
+    would_change = {
+        Answer.AS_WRITTEN: item.lines_that_were(Fate.KEPT, Fate.IGNORED),
+        Answer.BRING_BACK: item.lines_that_were(Fate.DROPPED),
+    }
+    return [Answer.LEAVE, *(answer for answer, lines in would_change.items() if lines)]

@@ -40,7 +40,7 @@ def test_the_log_is_the_same_everywhere_and_shows_each_version(pair):
     assert [pair.laptop.run("show", "MEMORY.md", "--at", entry["id"]).stdout for entry in log] == [THREE, TWO, ONE]
     assert pair.desk.json("log", "--limit", "1") == log[:1]
     assert "no history" in pair.desk.refused("log", "../MEMORY.md")
-    assert "neither" in pair.desk.refused("show", "MEMORY.md", "--at", "yesterday")
+    assert "neither" in pair.desk.refused("show", "MEMORY.md", "--at", "whenever")
 
 
 def test_diff_and_blame(pair):
@@ -132,7 +132,7 @@ def test_forget_refuses_text_that_would_match_too_much(pair):
     assert "too short" in pair.desk.refused("forget", "in")
 
 
-def test_old_text_expires_and_a_machine_that_was_away_longer_loses_nothing(world):
+def test_old_text_expires_once_a_machine_that_was_away_has_returned(world):
     a = world.machine("a")
     ann = a.add("ann")
     a.save(ann / "MEMORY.md", TWO + "- an old worry, long settled\n")
@@ -146,10 +146,14 @@ def test_old_text_expires_and_a_machine_that_was_away_longer_loses_nothing(world
     b.append(bob / "MEMORY.md", "- written far from any network\n")
     a.sync(), b.sync()
 
-    for days, kept in ((RETENTION_DAYS - 2, True), (4, False)):
+    for days in (RETENTION_DAYS + 2, 2):
         world.time += days * 86_400
         a.sync()
-        assert [bool(holding(a.store, text)) for text in ("old worry", "first scan")] == [kept, kept]
+    assert all(holding(a.store, text) for text in ("old worry", "first scan"))
+    for _ in range(3):
+        world.settle()
+        world.time += 2 * 86_400
+    assert not any(holding(a.store, text) for text in ("old worry", "first scan"))
     assert world.agreed("MEMORY.md") == TWO + "- written far from any network\n"
     assert world.agreed("memory/scan.bin") == "\0second scan"
     assert read(world.machine("c").add("cy") / "MEMORY.md") == read(ann / "MEMORY.md")
@@ -177,8 +181,9 @@ def test_every_kind_of_deleted_text_expires_on_both_machines(pair, days_pass):
     write(pair.bob / "team-context/health.md", "a trespass that is turned down\n")
     pair.settle()
     pair.desk.run("resolve", "--keep", "1")
+    pair.settle()
     texts = ("Lisbon", "a whole note", "struck out", "a trespass")
-    for days, kept in ((RETENTION_DAYS - 4, True), (2, True), (4, False)):
+    for days, kept in ((RETENTION_DAYS - 4, True), (2, True), (4, True), (2, False)):
         days_pass(days)
         pair.settle()
         for store in (pair.desk.store, pair.laptop.store):

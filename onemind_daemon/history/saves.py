@@ -1,0 +1,153 @@
+"""One save can leave several records. Other machines find it in the store too, and a header update may follow it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.merge.graph import Graph
+from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.manifest import Manifest
+
+_SHOWN = (Kind.EDIT, Kind.SEEN, Kind.REMOVE, Kind.MODE, Kind.HOLD, Kind.CLAIM, Kind.VERDICT, Kind.FORGET)
+_TEAM_HEADER = re.compile(rf"---|({team_header.OWNER}|{team_header.LAST_UPDATED}): .*")
+_SKILL_MARK = re.compile(r"""metadata:|.*\bdistilled: "true".*""")
+_AT_ONCE_S, _SAME_PASS_S = 1, 60
+
+
+@dataclass(eq=False)
+class Save:
+    record: Record
+    """Its writer's own, whose id the log shows."""
+    time: float
+    """Never before that of a record which it knew of, whatever the clocks said."""
+    others: list[Record] = field(default_factory=list)
+    is_undone: bool = False
+
+    @property
+    def records(self) -> list[Record]:
+        return [self.record, *self.others]
+
+    def records_of(self, path: str) -> list[Record]:
+        """A move has records in two files."""
+        return [record for record in self.records if record.path == path]
+
+
+def saves_in(records: Iterable[Record]) -> list[Save]:
+    """Newest first."""
+    by_path = defaultdict(list)
+    for record in sorted(records, key=lambda record: record.order):
+        by_path[record.path].append(record)
+    saves = _with_moves_joined([save for each in by_path.values() for save in _OneFile(each).saves()])
+    return sorted(saves, key=lambda save: (save.time, save.record.order), reverse=True)
+
+
+def require_known(agent: str, saves: list[Save], manifest: Manifest) -> None:
+    """A misspelt name must not pass for an agent that did nothing."""
+    if agent not in (known := {*manifest.agents, *(save.record.agent for save in saves)} - {""}):
+        raise Refusal(f"There is no agent named {agent}.", f"The store has: {', '.join(sorted(known)) or 'none'}.")
+
+
+def _with_moves_joined(saves: list[Save]) -> list[Save]:
+    """A move is a removal and a first write. The write stands for both."""
+    arrivals = defaultdict(list)
+    for save in (save for save in saves if save.record.moved_from):
+        arrivals[save.record.moved_from, save.record.path].append(save)
+    joined = set()
+    for save in (save for save in saves if save.record.moved_to):
+        if found := arrivals[save.record.path, save.record.moved_to]:
+            arrival = min((abs(each.record.time - save.record.time), n) for n, each in enumerate(found))[1]
+            found[arrival].others += save.records
+            found[arrival].time = max(found[arrival].time, save.time)
+            joined.add(save)
+    return [save for save in saves if save not in joined]
+
+
+class _OneFile:
+    def __init__(self, records: list[Record]) -> None:
+        self._records, self._graph = records, Graph()
+        self._alike: dict[str, list[Record]] = defaultdict(list)
+        """Writes by the digest of their plain file, and removals under the empty one."""
+        self._acts: dict[str, Record] = {}
+        self._effects: dict[object, Record] = {}
+        for record in records:
+            self._graph.add(record)
+        for record in self._graph.records.values():
+            if record.stamp or record.kind == Kind.REMOVE:
+                self._alike[record.stamp.digest if record.stamp else ""].append(record)
+
+    def saves(self) -> list[Save]:
+        times: dict[str, float] = {}
+        for record in self._records:
+            times[record.id] = max([record.time, *(times.get(parent, 0) for parent in record.parents)])
+        shown = [record for record in self._records if record.kind in _SHOWN]
+        part_of = {record.id: main.id for record in shown if (main := self._is_part_of(record))}
+        saves = {record.id: Save(record, times[record.id]) for record in shown if record.id not in part_of}
+        for record in (record for record in shown if record.id in part_of):
+            whole, passed = record.id, set()
+            while whole in part_of and whole not in passed:
+                passed.add(whole)
+                whole = part_of[whole]
+            if whole in saves:  # or else it only repeats a plain file that some machine wrote
+                saves[whole].others.append(record)
+        undone: set[str] = set()
+        for save in reversed(saves.values()):
+            save.is_undone = any(record.id in undone for record in save.records)
+            undone.update(() if save.is_undone else save.record.undoes)
+        return list(saves.values())
+
+    def _is_part_of(self, record: Record) -> Record | None:
+        """People may have noted the id of any record of format 1, so each of those stays an entry."""
+        if record.format == 1 or record.id not in self._graph.records:
+            return None
+        if record.act:
+            first = self._acts.setdefault(record.act, record)
+            if first is record:  # two machines may have done the very same
+                twin = self._effects.get(effect := _effect_of(record), record)
+                first = self._effects[effect] = twin if self._graph.concurrent(twin, record) else record
+            return None if first is record else first
+        return self._first_sighting(record) or self._cause(record)
+
+    def _first_sighting(self, record: Record) -> Record | None:
+        if record.kind == Kind.REMOVE and not record.agent:
+            same = [other for other in self._alike[""] if self._graph.concurrent(other, record)]
+        elif record.kind == Kind.SEEN and (stamp := record.stamp):
+            same = [
+                other
+                for other in self._alike[stamp.digest]
+                if (other.stamp and other.stamp.matches(stamp, leeway_s=0) and other is not record)
+                or (record.is_anonymous and self._graph.concurrent(other, record))
+            ]
+        else:
+            return None
+        first = min([record, *same], key=lambda r: (not r.agent, r.is_anonymous, not r.act, r.seniority))
+        return None if first is record else first
+
+    def _cause(self, record: Record) -> Record | None:
+        """The record that made OneMind itself write this one."""
+        before = record
+        while len(before.parents) == 1 and (before is record or before.kind in (Kind.FIX, Kind.PUT)):
+            before = self._graph.records[before.parents[0]]
+        if before is record or before.machine != record.machine or record.agent not in ("", before.agent):
+            return None
+        if record.kind == Kind.MODE:
+            follows = before.is_write and record.parents == (before.id,) and record.time - before.time < _AT_ONCE_S
+        else:
+            follows = before.kind in _SHOWN and _is_bookkeeping(record, record.time - before.time)
+        return before if follows else None
+
+
+def _effect_of(record: Record) -> object:
+    return record.undoes or (record.conflict, record.digest, *record.deleted, *(run.id for run in record.runs))
+
+
+def _is_bookkeeping(record: Record, delay: float) -> bool:
+    """OneMind keeps a team file's header, and marks a skill that an agent has made."""
+    is_skill = record.path == layout.skill_file(layout.skill_of(record.path) or "")
+    pattern = _TEAM_HEADER if layout.is_team_file(record.path) else _SKILL_MARK if is_skill else None
+    if not (pattern and record.kind == Kind.EDIT and record.runs and all(record.deleted.values())):
+        return False
+    lines = (line for run in record.runs for line in run.lines)
+    return delay < _SAME_PASS_S and all(pattern.fullmatch(x) or (x == ERASED and delay < _AT_ONCE_S) for x in lines)

@@ -1,0 +1,206 @@
+"""Taking back one save, or all of an agent's, as one act that can itself be taken back."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from onemind_daemon.errors import Refusal
+from onemind_daemon.history import renames, wording
+from onemind_daemon.history.choosing import creates
+from onemind_daemon.history.reversal import Left, LineReversal, Reversal, WholeReversal, Why
+from onemind_daemon.history.saves import Save
+from onemind_daemon.merge.diff.align import Lines, align
+from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.records import Kind, Record
+from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.sync.engine import Engine
+from onemind_daemon.text.lenient_json import Unparsable
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    action: str
+    """`edit`, `delete`, `restore` for a deleted file, or `mode`."""
+    removed: list[str]
+    added: list[str]
+    moved: list[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    saves: list[str]
+    changes: list[Change]
+    left: list[Left]
+
+
+class Undo:
+    """Works out what taking `chosen` back comes to. Nothing changes until `carry_out`."""
+
+    def __init__(self, engine: Engine, saves: list[Save], chosen: list[Save]) -> None:
+        """Both lists have the newest first."""
+        self._engine, self._history, self._chosen = engine, engine.history, chosen
+        void = [*chosen, *(save for save in saves if save.is_undone)]
+        self._void = {record.id for save in void for record in save.records}
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        for record in (record for save in chosen for record in save.records):
+            if record.id in self._history.document(record.path).history.records:
+                self._records[record.path].append(record)
+        self._files: dict[str, Reversal] = {}
+        self._as_moved: dict[str, LineReversal] = {}
+        """Notes as they were when they were renamed, by the id of that removal."""
+        self._undoes: dict[str, list[str]] = defaultdict(list)
+        self._left: list[Left] = []
+        for save in chosen:
+            self._reverse(save)
+        self._keep_skills_whole()
+        self._switch_off_missing_skills()
+
+    def _file(self, path: str) -> Reversal:
+        if path not in self._files:
+            document = self._history.document(path)
+            self._files[path] = (
+                LineReversal(document, self._void, self._records[path])
+                if isinstance(document, LineDocument)
+                else WholeReversal(document)
+            )
+        return self._files[path]
+
+    def _reverse(self, save: Save) -> None:
+        record, file = save.record, self._file(save.record.path)
+        changes = [r for r in save.records_of(record.path) if r.is_write or r.deleted or r.kind == Kind.REMOVE]
+        left_before = len(file.left)
+        if record.id not in file.document.history.records:
+            file.leave(Why.NOT_HERE)
+        elif self._engine.manifest.ignores(record.path):
+            file.leave(Why.IGNORED)
+        elif record.kind == Kind.CLAIM:
+            file.leave(Why.OWNER)
+        elif record.kind == Kind.MODE:
+            file.executable = not record.executable
+        elif removal := renames.departure(self._history, record):
+            self._move_back(record, removal)
+        elif not file.exists and (removal := self._later_move(record)):
+            self._reverse_in_moved_note(changes, removal)
+        elif changes:
+            file.reverse(changes)
+        if not any(left.line == "" for left in file.left[left_before:]):
+            self._undoes[record.path].append(record.id)
+
+    def _move_back(self, arrival: Record, removal: Record) -> None:
+        """With what others have written under the new name."""
+        new, old = self._file(arrival.path), self._file(removal.path)
+        if old.exists or not new.exists:
+            return new.leave(Why.TAKEN if new.exists else Why.MOVED if self._later_move(arrival) else Why.DELETED)
+        if isinstance(new, LineReversal) and isinstance(old, LineReversal):
+            old.bring_back(removal)
+            old.draft.follow(new.draft.document.versions.get(arrival.version).lines, new.draft.lines, overrule=True)
+            old.exists, new.exists = True, False
+            new.draft.remove(list(new.draft.order))
+        elif isinstance(new, WholeReversal) and isinstance(old, WholeReversal):
+            old.become(new.content)
+            new.become(None)
+        return self._undoes[removal.path].append(removal.id)
+
+    def _later_move(self, record: Record) -> Record | None:
+        graph = self._history.document(record.path).history
+        moves = (r for r in graph.records.values() if r.moved_to and r.id not in self._void and graph.knows(r, record))
+        return max(moves, key=lambda removal: removal.order, default=None)
+
+    def _reverse_in_moved_note(self, changes: list[Record], removal: Record) -> None:
+        """It is taken back in the note as it was when it moved, and the difference follows the note."""
+        document, home, passed = self._history.document(removal.path), self._file(removal.moved_to), {removal.id}
+        while not home.exists:
+            moves = (r for r in home.document.history.records.values() if r.moved_to and r.id not in passed)
+            if not (onward := max(moves, key=lambda record: record.order, default=None)):
+                return None
+            passed.add(onward.id)
+            home = self._file(onward.moved_to)
+        if not (isinstance(document, LineDocument) and isinstance(home, LineReversal)):
+            return self._file(removal.path).leave(Why.MOVED)
+        if (key := removal.id) not in self._as_moved:
+            self._as_moved[key] = LineReversal(document, self._void | {r.id for r in document.weave.removals}, ())
+            self._as_moved[key].bring_back(removal)
+        then = self._as_moved[key]
+        before, then.left = then.draft.lines, []
+        then.reverse(changes)
+        for line in home.draft.follow(before, then.draft.lines, overrule=False):
+            home.leave(Why.CHANGED, line)
+        home.exists = then.exists or any(line.strip() for line in home.draft.lines)
+        home.left += then.left
+        self._undoes[home.document.path] += [changes[0].id]
+        return None
+
+    def _keep_skills_whole(self) -> None:
+        """A skill that these saves made goes with all its files, or stays with all of them."""
+        for path, records in self._records.items():
+            skill = layout.skill_of(path) or ""
+            if not (records and path == layout.skill_file(skill) and self._history.has(path)):
+                continue
+            files = self._history.files(folder := f"{layout.SKILLS}/{skill}")
+            is_made = creates(self._engine, min(records, key=lambda record: record.order))
+            if is_made and any(each not in self._files or self._files[each].exists for each in files):
+                self._files = {each: file for each, file in self._files.items() if layout.skill_of(each) != skill}
+                self._left.append(Left(folder, Why.SKILL))
+
+    def _switch_off_missing_skills(self) -> None:
+        stored, skills = set(self._history.skills()), set(self._history.skills())
+        for path, file in self._files.items():
+            if (skill := layout.skill_of(path)) and path == layout.skill_file(skill):
+                skills = skills | {skill} if file.exists else skills - {skill}
+        if not (stored - skills or layout.MANIFEST in self._files):
+            return
+        if isinstance(manifest := self._file(layout.MANIFEST), LineReversal):
+            for key in list(manifest.draft.order):
+                agent, skill = wording.switch_in(manifest.draft.text(key)) or ("", "")
+                is_returning = skill not in self._engine.manifest.entry(agent).skills
+                if skill and skill not in skills and (skill in stored or is_returning):
+                    manifest.draft.remove([key])
+                    if skill not in stored:
+                        manifest.leave(Why.NO_SKILL, manifest.draft.text(key))
+            try:
+                parse_manifest(manifest.content or b"{}")
+            except Unparsable as error:
+                cause = f"Without it the manifest would not be valid: {error}. Nothing was changed."
+                raise Refusal(cause, "Edit manifest.json instead.") from None
+
+    def _changed(self) -> list[Reversal]:
+        return [file for _, file in sorted(self._files.items()) if file.is_changed or file.changes_mode]
+
+    def outcome(self) -> Outcome:
+        left = [*self._left, *(left for path in sorted(self._files) for left in self._files[path].left)]
+        return Outcome(
+            [save.record.id for save in self._chosen], list(map(_change, self._changed())), list(dict.fromkeys(left))
+        )
+
+    def carry_out(self) -> str | None:
+        """Returns the id under which the log shows it, if anything was to be done."""
+        if not (files := self._changed()):
+            return None
+        if layout.MANIFEST in self._files:
+            self._engine.require_manifest()
+        with self._history.one_act(self._undoes) as records:
+            for file in files:
+                file.write()
+                file.document.set_executable(file.executable, "")
+                if layout.is_team_file(file.document.path):
+                    self._engine.update_team_header(file.document, changed=True)
+        self._engine.spread([file.document.path for file in files])
+        return records[0].id
+
+
+def _change(file: Reversal) -> Change:
+    path = file.document.path
+    action = "delete" if not file.exists else "restore" if not file.existed else "edit" if file.is_changed else "mode"
+    if action != "edit" or not isinstance(file, LineReversal):
+        return Change(path, action, [], [], [])
+    before, after = file.draft.lines_before, file.draft.lines
+    changes = align(before, after, file.draft.document.grammar.replaces)
+    staying = {j: i for j, i in (changes.same | changes.moved).items() if before[i] == after[j]}
+    removed, added = set(range(len(before))) - set(staying.values()), set(range(len(after))) - staying.keys()
+    return Change(path, action, _at(before, removed), _at(after, added), _at(after, changes.moved.keys() - added))
+
+
+def _at(lines: Lines, indexes: Iterable[int]) -> list[str]:
+    return [lines[index] for index in sorted(indexes)]

@@ -1,0 +1,85 @@
+"""A word on what a save changed."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+
+from onemind_daemon.merge.records import Kind, Rank, Record
+from onemind_daemon.store import layout
+
+_LONGEST_QUOTE = 48
+_WITHOUT_LINES: dict[str, str] = {
+    Kind.REMOVE: "deleted",
+    Kind.HOLD: "held for a person to decide",
+    Kind.FORGET: "erased a secret",
+}
+
+
+def summary(record: Record, texts: Mapping[str, str]) -> str:
+    """`texts` has the text of each line, by its slot."""
+    if record.undoes:
+        return f"took back {record.undoes[0] if len(record.undoes) == 1 else f'{len(record.undoes)} saves'}"
+    if record.moved_from or record.moved_to:
+        return f"moved from {record.moved_from}" if record.moved_from else f"moved to {record.moved_to}"
+    if record.kind == Kind.MODE:
+        return "made executable" if record.executable else "made not executable"
+    if record.kind == Kind.CLAIM:
+        return f"now owned by {record.owner}"
+    if record.kind in _WITHOUT_LINES:
+        return _WITHOUT_LINES[record.kind]
+    if record.conflict and not record.runs:
+        return f"settled {record.conflict}"
+    if record.digest:
+        return "replaced" if record.replaces else "created"
+    return _lines_changed(record, texts)
+
+
+def _lines_changed(record: Record, texts: Mapping[str, str]) -> str:
+    rewrites = set(record.deleted.values())
+    written = [slot for run in record.runs for slot in run.slots() if slot not in record.moved]
+    in_place = {run.slot(0) for run in record.runs if run.rank == Rank.REPLACEMENT}
+    changes = {
+        "added": [slot for slot in written if slot not in rewrites],
+        "rewrote": [slot for slot in written if slot in rewrites],
+        "removed": [slot for slot, new in record.deleted.items() if not new],
+        "moved": [slot for slot in record.moved if slot not in in_place],
+        "restyled": [slot for slot in record.moved if slot in in_place],
+    }
+    lines = {verb: [texts[slot] for slot in slots if texts.get(slot, "").strip()] for verb, slots in changes.items()}
+    if record.path == layout.MANIFEST and record.base.heads:
+        said = [
+            *(setting(x, True) for x in lines["added"] + lines["rewrote"]),
+            *(setting(x, False) for x in lines["removed"]),
+        ]
+        return ", ".join(said[:2]) + f" and {len(said) - 2} more" * (len(said) > 2) or "changed only its form"
+    counts = ", ".join(f"{verb} {len(found)}" for verb, found in lines.items() if found)
+    if not counts:
+        return "changed no text" if record.base.heads else "created"
+    first = "" if record.path == layout.MANIFEST else next(found[0] for found in lines.values() if found).strip()
+    quote = first if len(first) <= _LONGEST_QUOTE else f"{first[: _LONGEST_QUOTE - 1]}…"
+    return f"{counts if record.parents else 'created'}: {quote}".removesuffix(": ")
+
+
+def switch_in(line: str) -> tuple[str, str] | None:
+    """The agent and the skill, if this line of the manifest enables one."""
+    with suppress(ValueError):
+        match json.loads(line.partition("\t")[0]):
+            case ["agents", str(agent), "skills", [str(skill)]]:
+                return agent, skill
+    return None
+
+
+def setting(line: str, is_set: bool) -> str:
+    """A line of the manifest that came or went, in words."""
+    if switch := switch_in(line):
+        return f"{'enabled' if is_set else 'disabled'} {switch[1]} for {switch[0]}"
+    key, _, value = line.partition("\t")
+    try:
+        *parents, last = json.loads(key)
+    except (ValueError, TypeError):
+        return f"{'added' if is_set else 'removed'} a comment"
+    if isinstance(last, list):
+        item, name = json.dumps(last, ensure_ascii=False)[1:-1], ".".join(map(str, parents))
+        return f"added {item} to {name}" if is_set else f"removed {item} from {name}"
+    name = ".".join(map(str, [*parents, last]))
+    return f"set {name} to {value}" if is_set else f"unset {name}"
