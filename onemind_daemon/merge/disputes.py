@@ -35,6 +35,9 @@ class Disputes:
         self._last_writes: dict[str, Record] = {}
         self._authors: dict[str, list[Record]] = defaultdict(list)
         self._unflagged: dict[str, Record] = {}
+        self.moves: list[Record] = []
+        """The removals that say where the file went. An edit that they had not seen belongs there."""
+        self.old_names: set[str] = set()
 
     def add(self, record: Record) -> None:
         if record.kind == Kind.HOLD:
@@ -42,6 +45,10 @@ class Disputes:
             for write in record.replaces:
                 self._unflagged.pop(write, None)
             return
+        if record.moved_to:
+            self.moves.append(record)
+        if record.moved_from:
+            self.old_names.add(record.moved_from)
         if record.conflict:
             self._verdicts[record.conflict].append(record)
         if record.kind == Kind.CLAIM:
@@ -86,8 +93,11 @@ class Disputes:
             yield Conflict(short_id(self._path, "claims", *sorted(owners)), Reason.OWNER, sides, claims)
         for conflict, holds in self._holds.items():
             if open_holds := [h for h in holds if not (self.is_closed(conflict, [h]) or self._came_early(h))]:
-                hold = min(open_holds, key=lambda hold: hold.order)
+                hold = max(open_holds, key=lambda hold: hold.order)
                 yield Conflict(conflict, hold.reason, [self._present_side(hold), Side(hold, hold.text)], open_holds)
+
+    def early_holds(self) -> list[Record]:
+        return [hold for holds in self._holds.values() for hold in holds if self._came_early(hold)]
 
     def _came_early(self, hold: Record) -> bool:
         """Found in the store ahead of the journal that accounts for it."""

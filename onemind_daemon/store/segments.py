@@ -4,7 +4,7 @@ import contextlib
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -26,7 +26,16 @@ _COMPRESSED_SIZES = range(4096, 8 * _FULL_SIZE)
 _OUTDATED, _FULL = -1, 100
 """Tiers with a meaning of their own: to be written anew, and never to be packed again."""
 
+_REWIND_TAKES_S = 600
+"""A sync client may bring the plain files of a rewound store this much later than it takes the journal away."""
+
 decode_record = msgspec.json.Decoder(Record).decode
+
+
+class _Rewind(msgspec.Struct):
+    noticed: float = 0
+    lost: dict[str, list[str]] = {}
+    """By path, the records that the store has lost."""
 
 
 class Segments:
@@ -48,6 +57,7 @@ class Segments:
         """The records of new segments, each with its machine's folder. Our own damaged ones go back to the outbox."""
         database, listing = self._database, self._listing()
         known = {name: rest for name, *rest in database.execute("SELECT name, signature, digest, tier FROM segments")}
+        vanished, arrived = known.keys() - listing.keys(), listing.keys() - known.keys()
         for name in sorted({*known, *listing}):
             signature, digest, tier = known.get(name, ("", "", None))
             if listing.get(name) == signature:
@@ -61,11 +71,48 @@ class Segments:
                     database.execute("UPDATE records SET segment = NULL WHERE segment = ?", name)
                 if isinstance(found, Found):
                     yield from self._read(name, found, was_ours=tier is not None)
+        if any(known[name][2] is not None or not _has_successor(name, arrived) for name in vanished):
+            self._note_lost_records(listing)
+
+    def _note_lost_records(self, names: Iterable[str]) -> None:
+        files = ((name, look(self._root / name)) for name in names)
+        present = {r.id for name, found in files if isinstance(found, Found) for r in records_in(name, found.data)}
+        rewind = self._rewind() or _Rewind()
+        for id, path in self._database.execute("SELECT id, path FROM records"):
+            if id not in present:
+                rewind.lost.setdefault(path, []).append(id)
+        rewind.noticed = self._clock.now()
+        self._database.note("rewind", rewind)
+
+    def _rewind(self) -> _Rewind | None:
+        rewind = self._database.fact("rewind", _Rewind, _Rewind())
+        if rewind.lost and abs(self._clock.now() - rewind.noticed) > _REWIND_TAKES_S:
+            self._database.note("rewind", rewind := _Rewind())
+        return rewind if rewind.lost else None
+
+    def _note_returned(self, records: Iterable[Record]) -> None:
+        """Their machine had only packed them, and the sync client took the old files away first."""
+        if rewind := self._rewind():
+            for record in records:
+                if record.id in rewind.lost.get(record.path, ()):
+                    del rewind.lost[record.path]
+            self._database.note("rewind", rewind)
+
+    def was_rewound(self, path: str) -> bool:
+        """Ask when a plain file has gone, or gone back. If its records went too, they are published again."""
+        if not (rewind := self._rewind()) or path not in rewind.lost:
+            return False
+        for id in rewind.lost.pop(path):
+            self._database.execute("UPDATE records SET segment = NULL WHERE id = ? AND segment = ''", id)
+        self._database.note("rewind", rewind)
+        return True
 
     def _read(self, name: str, found: Found, was_ours: bool) -> Iterator[tuple[str, Record, bytes]]:
         folder, lines = name.partition("/")[0], (data := unpacked(name, found.data)).splitlines()
         records = [(record, line) for line in lines if (record := _parse(line))]
         yield from ((folder, record, line) for record, line in records)
+        if folder != self._machine.id:
+            self._note_returned(record for record, _ in records)
         is_whole = bool(data) and (len(records) == len(lines) or b"\0" not in data)  # some clients fill a file in later
         if was_ours or (is_whole and folder == self._machine.id):
             self._make_ours(name, found)  # or erasure would never reach it
@@ -154,6 +201,16 @@ class Segments:
         for _, record, _ in self.unread():
             self._database.execute("UPDATE records SET segment = '' WHERE id = ?", record.id)
         self._database.execute("DELETE FROM segments")
+
+
+def _has_successor(name: str, arrived: Iterable[str]) -> bool:
+    """A machine that packs or erases writes a later file before it removes one. Names begin with the time."""
+    folder = name.partition("/")[0]
+    return any(other.startswith(f"{folder}/") and _time_in(other) >= _time_in(name) for other in arrived)
+
+
+def _time_in(name: str) -> str:
+    return name.rpartition("/")[2].partition("-")[0].zfill(12)
 
 
 def machines_read(database: Database) -> set[str]:

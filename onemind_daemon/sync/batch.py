@@ -9,10 +9,11 @@ from pathlib import Path
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.context import Context, Round
 from onemind_daemon.sync.file_sync import FileSync
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.plan import plan
+from onemind_daemon.sync.policy.following import follow_move
 from onemind_daemon.sync.proof import keep_after_crash
 
 _BATCH = 64
@@ -36,6 +37,7 @@ class Batches:
 
     def sync(self, paths: Iterable[str]) -> None:
         queue = sorted(set(paths))
+        self._context.round = Round(queue)
         for start in range(0, len(queue), _BATCH):
             if waiting := [file for file in self._batch(queue[start : start + _BATCH]) if file.displaces]:
                 self._batch(sorted({path for file in waiting for path in file.displaces}))
@@ -63,9 +65,19 @@ class Batches:
             self._context.problems.pop(path, None)
             with self._contained(path):
                 file = FileSync(self._context, self._placement, path, self._copies.get(path, set()))
-                file.prepare(plan(file.observe(edited_here=path in self.edited_here)))
+                seen = file.observe(edited_here=path in self.edited_here)
+                self.edited_here.discard(path)
+                file.prepare([] if self._follows_move(path) else plan(seen))
                 yield file
-            self.edited_here.discard(path)
+
+    def _follows_move(self, path: str) -> bool:
+        """If so, what was observed is outdated, and both files get another look."""
+        context = self._context
+        if home := follow_move(context, context.journal.document(path), self._placement.manifest):
+            for changed in (path, home):
+                self.edited_here.add(changed)
+                context.timers.wake(changed, 0)
+        return bool(home)
 
     def _applied(self, files: list[FileSync]) -> Iterator[FileSync]:
         """Mirrors first, since agents wait for them. A plain file is written only once its records are published."""
@@ -82,7 +94,13 @@ class Batches:
                 file.record()
                 if existed != journal.has(file.path):
                     self.came_or_went.add(file.path)
+                    self._wake_old_names(file.path)
                 yield file
+
+    def _wake_old_names(self, path: str) -> None:
+        """An edit may have been waiting there for this file to arrive."""
+        for source in filter(self._context.journal.has, self._context.journal.document(path).disputes.old_names):
+            self._context.timers.wake(source, 0)
 
     def publish(self) -> bool:
         context = self._context

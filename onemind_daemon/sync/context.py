@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Log, Problem
+from onemind_daemon.merge.infer.moved_notes import Notes
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.journal import Journal
@@ -14,6 +15,36 @@ from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.sync.open_files import OpenFiles
 from onemind_daemon.sync.timers import Timers
+
+
+@dataclass
+class Survey:
+    """What had changed in a workspace, or in the store, when an old version of a file turned up there."""
+
+    files: dict[Path, str]
+    """The digest of each old version, and "" for each missing file."""
+    is_rollback: bool = False
+    is_busy: bool = False
+    until: float = 0
+    skills: set[str] = field(default_factory=set)
+    """Those that a rollback has taken out of the workspace."""
+
+
+@dataclass
+class Arrivals:
+    notes: Notes
+    targets: dict[str, str]
+    """By old path, the new one. It is empty for a note that has not moved."""
+
+
+@dataclass
+class Round:
+    """The files that are looked at together, and what has been worked out about moves among them."""
+
+    paths: list[str] = field(default_factory=list)
+    departures: dict[Path, Notes] = field(default_factory=dict)
+    """By workspace or store."""
+    arrivals: Arrivals | None = None
 
 
 @dataclass
@@ -31,6 +62,12 @@ class Context:
     """By subject, such as a path. Each look at a subject reports its problems afresh."""
     wipes: dict[Path, tuple[bool, float]] = field(default_factory=dict)
     """For each folder that lately lost files: whether it was a mass deletion, and until when that answer holds."""
+    cuts: dict[Path, tuple[str, str, float]] = field(default_factory=dict)
+    """For each workspace or store in which a file was lately cut short: its path, its conflict, and when."""
+    rewritten: dict[Path, float] = field(default_factory=dict)
+    """For each workspace or store: when a file in it was last written anew with the same bytes, as a restore does."""
+    surveys: dict[Path, Survey] = field(default_factory=dict)
+    round: Round = field(default_factory=Round)
 
     def __post_init__(self) -> None:
         self.states = ReplicaStates(self.database)

@@ -46,6 +46,8 @@ class Loop:
             self.finish()
         finally:
             context.timers.hurry = False
+            context.surveys.clear()
+            context.cuts.clear()
 
     def step(self, hints: Iterable[Path] | None) -> None:
         context, agenda = self.context, self.agenda

@@ -169,8 +169,8 @@ def _link_for(snapshot: Snapshot, of_plain: Change | InStep | None) -> LinkFile 
 def _holds_something_local(snapshot: Snapshot) -> bool:
     if snapshot.data is None or snapshot.linked:
         return False
-    if snapshot.previous is None:
-        return True
+    if snapshot.previous is None:  # unless a deleted file is back, and is held
+        return not (snapshot.state.refused and snapshot.state.version.heads)
     # A withdrawn file's shared text must go. The door has the rest rescued.
     view = None if snapshot.replica.role is Role.WITHDRAWN else snapshot.replica.view
     return bool(view and view.withholds(snapshot.data, LastGiven(snapshot.previous, snapshot.state.view)))

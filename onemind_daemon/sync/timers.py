@@ -24,6 +24,8 @@ JOURNAL_LAG = Delay(15, hurried=0.1)
 """How long a change in the store may be ahead of its journal before its deletions are believed."""
 OBSERVER_SILENT = Delay(45, hurried=0.1)
 """After this, any machine decides the deletions that another one saw."""
+RESTORE = Delay(1)
+"""An old version that turns up among other changes may be the first of many."""
 LOCAL_CHANGE = Delay(0.3)
 STARVED = Delay(30)
 PUBLISH = Delay(0.2)

@@ -8,9 +8,10 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.lines.versions import Base
 
+SEVERAL_LINES = 3
 _LARGE_CUT = 10
 """Lines. A file that lacks this many at its end, and most of itself, is taken to be truncated."""
-_STRAY_BYTES = "".join(map(chr, range(0x10FE80, 0x10FF00)))
+STRAY_BYTES = "".join(map(chr, range(0x10FE00, 0x10FF00)))
 """What is left of a character that the cut went through."""
 
 
@@ -25,12 +26,31 @@ def before_the_cut(text: str, lines: list[str], bases: Sequence[Base]) -> list[s
 
 
 def _before_unfinished_line(lines: list[str], bases: Sequence[Base]) -> list[str] | None:
-    last = lines[-1].rstrip(_STRAY_BYTES)
-    if any(line.startswith(last) for base in bases for line in base.lines):
+    """Many editors end a file without a newline, so that alone says nothing."""
+    if any(lines_cut_off(lines, base.lines) > 1 for base in bases):
         return lines[:-1]
-    # We have never seen that line. It is a cut if the file's end is gone too.
-    tail = [line for line in bases[-1].lines if line.strip()][-2:]
-    return lines if len(tail) == 2 and set(lines).isdisjoint(tail) else None
+    # We have never seen that line. It is a cut if all before it is as it was, and the file's end is gone.
+    old = bases[-1].lines
+    return lines if set(old).issuperset(lines[:-1]) and lacks_the_end(lines, old) else None
+
+
+def lines_cut_off(lines: Lines, old: Lines) -> int:
+    """If `lines` stop in the middle of one of the `old`: how many of those are missing, counting that one."""
+    *whole, last = lines
+    last = last.rstrip(STRAY_BYTES)
+    is_prefix = whole == list(old[: len(whole)])
+    places = [len(whole)] if is_prefix else [i + 1 for i, line in enumerate(old) if line == whole[-1]]
+    for place in places:
+        if place < len(old) and old[place].startswith(last) and old[place] != last:
+            rest = [line for line in old[place:] if line.strip()]
+            if is_prefix or set(whole).isdisjoint(rest[-SEVERAL_LINES:]):
+                return len(rest)
+    return 0
+
+
+def lacks_the_end(lines: Lines, old: Lines) -> bool:
+    end = [line for line in old if line.strip()][-SEVERAL_LINES:]
+    return len(end) == SEVERAL_LINES and set(lines).isdisjoint(end)
 
 
 def begun_apart(lines: Lines, reading: Reading) -> bool:

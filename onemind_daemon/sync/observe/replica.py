@@ -8,16 +8,20 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import ABSENT, Found, Link, OpenFile, Unreadable, signature_of
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.merge.infer.truncation import STRAY_BYTES
+from onemind_daemon.merge.records import Stamp, Version, digest_of
+from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.identify import LINK_OVERLAP_S, Identifier, Outcome, Previous
 from onemind_daemon.sync.observe.late_writes import LateWrites, may_be_unfinished
-from onemind_daemon.sync.policy.guards import is_workspace_wiped
+from onemind_daemon.sync.observe.old_copies import OldCopies, Wait
+from onemind_daemon.sync.policy.guards import is_cut_short, is_workspace_wiped
+from onemind_daemon.sync.policy.moves import is_moving_back, may_move
 from onemind_daemon.sync.replica import Role, Snapshot, not_text
-from onemind_daemon.text.encoding import NotText
+from onemind_daemon.text.encoding import NotText, decode, flaw_in
 from onemind_daemon.text.lenient_json import Unparsable
 
 LARGEST_MARKDOWN = 10 * 1024 * 1024
@@ -35,6 +39,7 @@ class ReplicaObserver:
         self._plain, self._has_copies = snapshots[0], has_copies
         self._hard_links = [other for other in snapshots if other.replica.attach is Attach.HARDLINK]
         self.name_clashes = bool(context.journal.namesakes(self._path))
+        self._old_copies = OldCopies(context, document, identifier)
         self.late_writes = LateWrites(context, self._path, identifier)
 
     def observe(self, snapshot: Snapshot) -> None:
@@ -93,6 +98,9 @@ class ReplicaObserver:
         state.note_read(not (opened and opened.never_opened()))
         if not opened or opened.is_at(location):
             return opened
+        if may_move(self._path) and opened.status().st_nlink and not os.path.lexists(location):
+            opened.close()  # it has been renamed, and what is written to it belongs to its new name
+            return None
         if isinstance(last := opened.read(), Found) and not last.in_flux and last.data:
             with contextlib.suppress(Unparsable):  # its writer has saved a correction over it
                 self._take(snapshot, last, in_place=True)
@@ -158,8 +166,50 @@ class ReplicaObserver:
             self._found_before_share(snapshot, found)
         elif replica.role is Role.SHARE and state.withholding and not replica.view:
             self._leave(snapshot, "holds text that stays on this machine", "Move that text elsewhere, then delete it.")
+        elif isinstance(outcome := self._guarded(snapshot, found), Wait):
+            snapshot.blocked = True
         else:
-            self._take(snapshot, found, in_place)
+            self._take(snapshot, found, in_place, outcome)
+
+    def _guarded(self, snapshot: Snapshot, found: Found) -> Outcome | Wait | None:
+        state, digest = snapshot.state, digest_of(found.data)
+        if state.pending and digest == state.pending.digest:
+            return None
+        if digest == state.digest:
+            self._old_copies.note_if_rewritten(snapshot.replica, found)
+            return None
+        outcome = self._cut_through_a_character(snapshot, found) or self._old_copies.judge(snapshot, found)
+        return outcome or self._moved_back(snapshot, found)
+
+    def _moved_back(self, snapshot: Snapshot, found: Found) -> Outcome | None:
+        """It has kept its time, and would pass for a late delivery, or for a file out of the trash."""
+        document, replica, stamp = self._document, snapshot.replica, Stamp(digest_of(found.data), found.mtime_ns)
+        if snapshot is not self._plain or not is_moving_back(self._context, replica.root, document):
+            return None
+        if not (known := document.stamped_as(stamp)) or not document.holds(found.data, known):
+            return None
+        self._identifier.wrote_here = True
+        write = Write(found.data, [Candidate(document.merged)])
+        version = self._identifier.admission.admit(replica, write, snapshot.state.version)
+        return Outcome(version, is_write=True) if version else None
+
+    def _cut_through_a_character(self, snapshot: Snapshot, found: Found) -> Outcome | Wait | None:
+        """What is left is no text, and would be left alone. The door keeps its bytes as they are."""
+        context, replica, had = self._context, snapshot.replica, snapshot.state.version
+        if found.data.endswith(b"\n") or replica.view or replica.is_leaving or not layout.is_markdown(self._path):
+            return None
+        text, style = decode(found.data)
+        whole = text.rstrip(STRAY_BYTES)
+        if whole == text or flaw_in(whole) or not is_cut_short(self._document.content(had) or b"", found.data):
+            return None
+        if (
+            snapshot is self._plain
+            and context.others
+            and not context.timers.over(self._path, "cut", timers.JOURNAL_LAG)
+        ):
+            return Wait.FOR_THE_REST
+        self._identifier.admission.hold_cut(replica, style.encode(whole), had)
+        return Outcome(had, refused=True)
 
     def _found_before_share(self, snapshot: Snapshot, found: Found) -> None:
         """Reading it in would let the manifest pull any file of the user's into the store."""
@@ -174,7 +224,7 @@ class ReplicaObserver:
         remedy = f"Move it away, and it will be made from {self._path}."
         self._leave(snapshot, "was there before its share in the manifest", remedy)
 
-    def _take(self, snapshot: Snapshot, found: Found, in_place: bool) -> None:
+    def _take(self, snapshot: Snapshot, found: Found, in_place: bool, outcome: Outcome | None = None) -> None:
         state, now = snapshot.state, self._context.clock.now()
         digest, is_new, is_write = digest_of(found.data), not state.digest, False
         if snapshot.replica.role is Role.RELEASED:
@@ -184,7 +234,8 @@ class ReplicaObserver:
             state.view = state.pending.view
             state.received(state.pending.version, now)
         elif changed or state.withholding:  # what was withheld may be shared under today's rules
-            outcome = self._identifier.identify(snapshot, found, Previous(state.version, state.view), in_place)
+            previous = Previous(state.version, state.view)
+            outcome = outcome or self._identifier.identify(snapshot, found, previous, in_place)
             self._note_outcome(snapshot, found, outcome, min(now, found.mtime_ns / 1e9))
             is_write = outcome.is_write
         if changed:
@@ -227,7 +278,9 @@ class ReplicaObserver:
         if self._may_be_deleted(snapshot):
             if document.holds(None, document.merged):
                 state.received(document.merged, now)
-            elif self._deletion_is_doubtful(snapshot):
+            elif (is_explained := self._old_copies.explains_absence(snapshot)) is True:
+                state.version, state.trail = Version(), []
+            elif is_explained or self._deletion_is_doubtful(snapshot):
                 snapshot.blocked = True
                 return
             elif deleted := self._identifier.deletion(snapshot):
@@ -249,7 +302,13 @@ class ReplicaObserver:
             return True
         # One sync client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way.
         lately = context.clock.now() - _DELETION_TRAVELS_S
-        return not (self._has_copies or (context.others and self._document.has_beaten_removal(since=lately)))
+        return not (self._has_copies or (context.others and self._may_be_an_echo(since=lately)))
+
+    def _may_be_an_echo(self, since: float) -> bool:
+        """Another machine may have removed it: it held the file's return, since the journal had yet to explain it."""
+        document = self._document
+        early = (hold for hold in document.disputes.early_holds() if hold.time > since and hold.digest)
+        return any(document.holds(None, hold.base) for hold in early) or document.has_beaten_removal(since)
 
     def _deletion_is_doubtful(self, snapshot: Snapshot) -> bool:
         replica = snapshot.replica

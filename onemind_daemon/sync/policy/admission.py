@@ -8,7 +8,7 @@ from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.policy import guards, personas
+from onemind_daemon.sync.policy import guards, moves, personas
 from onemind_daemon.sync.replica import Replica
 
 
@@ -29,6 +29,20 @@ def update_team_header(
     if owners and data is not None:
         updated_at = context.clock.now() if changed else None
         document.overwrite(team_header.with_values(data, owners[0], updated_at), agent)
+
+
+def hold_old_copy(context: Context, document: Document, agent: str, data: bytes | None, base: Version) -> None:
+    """All that has gone back in one workspace, or in the store, is one conflict."""
+    conflict = short_id("old copy", agent, context.journal.name if agent else "")
+    _hold(context, document, Record(kind=Kind.HOLD, reason=Reason.RESET.value, agent=agent, base=base), conflict, data)
+
+
+def _hold(context: Context, document: Document, hold: Record, conflict: str, data: bytes | None) -> None:
+    held = {each.sides[-1].record.digest for each in document.conflicts() if each.id == conflict}
+    if ("" if data is None else digest_of(data)) not in held:
+        hold.conflict = conflict
+        document.append(document.with_content(hold, data))
+    context.log("held", path=document.path, agent=hold.agent, reason=hold.reason)
 
 
 class Admission:
@@ -55,8 +69,11 @@ class Admission:
         if trespass and self._manifest.policy is Policy.HOLD:
             self._hold(Reason.OWNER, write.data, document.base_of(write), write.agent)
             return None
-        if self._is_reset(replica, write, had):
+        if self._is_template_over_text(replica, write, had):
             self._hold(Reason.RESET, write.data, had, write.agent)
+            return None
+        if self._is_cut(write, had):
+            self.hold_cut(replica, write.data, had)
             return None
         if write.agent and not write.candidates and personas.is_persona(document, write.data):
             personas.keep_as_own(self._context, self._path, write.agent, write.data)
@@ -64,27 +81,39 @@ class Admission:
         if write.agent:
             self._before, self._writer = self._before or document.merged, write.agent
         self._context.log("captured", path=self._path, agent=write.agent)
-        return self._flagging(
-            trespass, document.capture(replace(write, reason=self._reason_to_flag(replica, trespass)))
-        )
+        write = replace(write, reason=self._reason_to_flag(replica, trespass))
+        is_new = document.holds(None, document.merged)
+        source = moves.source_of(self._context, replica.root, self._path, write.data) if is_new else ""
+        with moves.marking(document, moved_from=source):
+            version = document.capture(write)
+        if source:
+            moves.finish_late(self._context, source, self._path)
+        return self._flagging(trespass, version)
 
     def admit_deletion(self, replica: Replica, base: Version) -> Version | None:
         trespass = not self.may_write(replica)
-        if folder := guards.wiped_folder(self._context, replica):
+        target = moves.target_of(self._context, self._path)
+        if not target and (folder := guards.wiped_folder(self._context, replica)):
             self._hold(Reason.RESET, None, base, replica.agent, short_id("wiped", replica.agent, folder.name))
         elif trespass and self._manifest.policy is Policy.HOLD:
             self._hold(Reason.OWNER, None, base, replica.agent)
         else:
             self._context.log("captured deletion", path=self._path, agent=replica.agent)
-            return self._flagging(
-                trespass, self._document.remove(base, replica.agent, self._reason_to_flag(replica, trespass))
-            )
+            if target:
+                moves.note_origin(self._context, self._path, target, replica.agent)
+            with moves.marking(self._document, moved_to=target):
+                version = self._document.remove(base, replica.agent, self._reason_to_flag(replica, trespass))
+            return self._flagging(trespass, version)
         return None
 
     def hold_return(self, data: bytes) -> None:
         """An old file is back as it was. Only a person can tell their own undo from a sync client's slip."""
         if not self._document.forgets:  # a hold would write what was forgotten into the journal again
-            self._hold(Reason.RESET, data, self._document.merged, "")
+            hold_old_copy(self._context, self._document, "", data, self._document.merged)
+
+    def hold_cut(self, replica: Replica, data: bytes, had: Version) -> None:
+        conflict = guards.conflict_for_cut(self._context, replica, self._conflict_id(Reason.RESET, data, replica.agent))
+        self._hold(Reason.RESET, data, had, replica.agent, conflict)
 
     def _reason_to_flag(self, replica: Replica, trespass: bool) -> str:
         """A write straight into the store may be the user's own, so it stands, and is only flagged."""
@@ -97,16 +126,20 @@ class Admission:
                 self.flag(write)
         return version
 
-    def _is_reset(self, replica: Replica, write: Write, had: Version) -> bool:
+    def _is_template_over_text(self, replica: Replica, write: Write, had: Version) -> bool:
+        return bool(replica.top_name and guards.is_stock(replica, write.data) and self._document.content(had))
+
+    def _is_cut(self, write: Write, had: Version) -> bool:
         document = self._document
         if self._path == layout.MANIFEST or not (before := document.content(had)):
             return False
-        if replica.top_name and guards.is_stock(replica, write.data):
-            return True
-        if not guards.is_truncation(self._path, before, write.data):
+        is_cut_short = guards.is_cut_short(before, write.data)
+        if not is_cut_short and not guards.is_truncation(self._path, before, write.data):
             return False
         if write.source is Source.UNKNOWN and not write.agent and self._is_half_delivered(before, write.data):
             return False
+        if is_cut_short:
+            return True
         # A short file may only be a stale one, which deletes nothing that its writer never saw.
         based_on = document.content(document.base_of(write)) or b""
         return not write.data.strip() or guards.is_truncation(self._path, based_on, write.data)
@@ -118,13 +151,9 @@ class Admission:
         return may_be_in_transit and before.startswith(data) and not data.endswith(b"\n")
 
     def _hold(self, reason: Reason, data: bytes | None, base: Version, agent: str, conflict: str = "") -> None:
-        document = self._document
-        conflict = conflict or self._conflict_id(reason, data, agent)
-        if all(open_conflict.id != conflict for open_conflict in document.conflicts()):
-            owner = self.owners[0] if reason is Reason.OWNER else ""
-            hold = Record(kind=Kind.HOLD, reason=reason.value, agent=agent, base=base, conflict=conflict, owner=owner)
-            document.append(document.with_content(hold, data))
-        self._context.log("held", path=self._path, agent=agent, reason=reason.value)
+        owner = self.owners[0] if reason is Reason.OWNER else ""
+        hold = Record(kind=Kind.HOLD, reason=reason.value, agent=agent, base=base, owner=owner)
+        _hold(self._context, self._document, hold, conflict or self._conflict_id(reason, data, agent), data)
 
     def flag(self, write: Record) -> None:
         document = self._document

@@ -7,15 +7,19 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.infer.truncation import SEVERAL_LINES, lacks_the_end, lines_cut_off
+from onemind_daemon.merge.infer.wording import words_in
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.policy import moves
 from onemind_daemon.sync.replica import Replica, Role
 from onemind_daemon.text.encoding import decode
 
 MASS_DELETION = 10
 """Files, or whole skills, that go missing together."""
 _WIPE_LASTS_S = 2.0
+_DISK_BLOCK = 4096
 
 
 def is_stock(replica: Replica, data: bytes) -> bool:
@@ -25,14 +29,39 @@ def is_stock(replica: Replica, data: bytes) -> bool:
 
 
 def is_truncation(path: str, before: bytes, after: bytes) -> bool:
-    """Emptied, cut off, or shrunk to a tenth. Tidying, even a thorough one, stays above that."""
+    """Emptied, cut off, or shrunk to a tenth. A tidy that keeps most of the words is none, however short."""
     if len(after) * 2 > len(before):
         return False
     if not layout.is_markdown(path):
         return bool(before.strip()) and (not after.strip() or (len(before) > 1000 and before.startswith(after)))
     old, new = ([line for line in decode(data)[0].splitlines() if line.strip()] for data in (before, after))
     lost, cut_off = len(old) - len(new), "\n".join(old).startswith("\n".join(new))
-    return (not new and lost >= 2) or (cut_off and lost >= 10) or (lost >= 20 and len(after) * 10 < len(before))
+    if not ((not new and lost >= 2) or (cut_off and lost >= 10) or (lost >= 20 and len(after) * 10 < len(before))):
+        return False
+    words = words_in(old)
+    return 2 * len(words & words_in(new)) <= len(words)
+
+
+def is_cut_short(before: bytes, after: bytes) -> bool:
+    """By a full disk, or a writer that was killed: it stops in mid-line or with a block, and the rest is missing."""
+    ends_with_block = len(after) % _DISK_BLOCK == 0
+    if not after or (after.endswith(b"\n") and not ends_with_block):
+        return False
+    if b"\0" in before and not decode(before[:4])[1].mark:
+        return ends_with_block and len(after) < len(before) and before.startswith(after)
+    old, new = (decode(data)[0].split("\n") for data in (before, after))
+    if ends_with_block and len(after) < len(before) and lacks_the_end(new, old):
+        return True
+    return bool(new[-1]) and lines_cut_off(new, old) >= SEVERAL_LINES
+
+
+def conflict_for_cut(context: Context, replica: Replica, own: str) -> str:
+    """A full disk cuts several files at once, and that is one decision."""
+    now = context.clock.elapsed()
+    path, conflict, at = context.cuts.get(replica.root, (replica.path, own, now))
+    conflict = conflict if path != replica.path and now - at < _WIPE_LASTS_S else own
+    context.cuts[replica.root] = replica.path, conflict, now
+    return conflict
 
 
 def wiped_folder(context: Context, replica: Replica) -> Path | None:
@@ -75,7 +104,8 @@ def _was_wiped(context: Context, root: Path, area: str) -> bool:
         return False
     present = [root / relative for relative, _ in reading.walk(root, area, layout.is_content, lambda *_: None)]
     renamed = _digests_of(at for at in present if at not in known) | {known[at][1] for at in known.keys() - gone}
-    lost = {layout.skill_of(path) or path for path, digest in gone.values() if digest not in renamed}
+    deleted = (path for path, digest in gone.values() if digest not in renamed and not moves.target_of(context, path))
+    lost = {layout.skill_of(path) or path for path in deleted}
     return len(lost) >= MASS_DELETION or (len(lost) > 1 and not present)
 
 

@@ -5,16 +5,11 @@ import math
 
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Record
-from onemind_daemon.store import acknowledgements
+from onemind_daemon.store import acknowledgements, record_index
 from onemind_daemon.store.acknowledgements import Acknowledgements, Heads
 from onemind_daemon.store.erasure import RETENTION_DAYS, erase_expired, outlive_bases
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy.calendar import DAY_S, Calendar
-
-_DELETIONS = """SELECT path, row, coalesce(json_extract(record, '$.time'), 0)
-                FROM (SELECT path, rowid AS row, CAST(line AS TEXT) AS record FROM records)
-                WHERE record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
-                   OR record LIKE '%"remove"%'"""
 
 
 def expire_daily(context: Context) -> None:
@@ -22,10 +17,10 @@ def expire_daily(context: Context) -> None:
     calendar = database.fact("calendar", Calendar, Calendar())
     if not context.online or context.door.is_idle or abs(now - calendar.now) < DAY_S:
         return
-    last_rows = dict(database.execute("SELECT path, max(rowid) FROM records GROUP BY path"))
+    last_rows = record_index.last_rows(database)
     new_since = calendar.last_row
     calendar.turn(now, max(last_rows.values(), default=0))
-    deletions = database.execute(_DELETIONS).fetchall()
+    deletions = record_index.deletions(database)
     before, cutoff = database.fact("expired until", float, -math.inf), calendar.surely_past - RETENTION_DAYS * DAY_S
     # Only files with a deletion that has come of age since the last time need to be loaded.
     due = database.fact("expiry put off", set[str], set())
@@ -61,10 +56,8 @@ def _expire(context: Context, paths: set[str], calendar: Calendar, cutoff: float
     others = Acknowledgements(journal.segments.folder_of(machine.id) for machine in context.others if paths)
     for path in sorted(paths):
         document = journal.document(path)
-        history, rows = document.history, context.database.execute("SELECT id, rowid FROM records WHERE path = ?", path)
-        old = {
-            id for id, row in rows if id in history.records and calendar.date_of(row, history.records[id].time) < cutoff
-        }
+        history, rows = document.history, record_index.rows_of(context.database, path)
+        old = {id for id, record in history.records.items() if calendar.date_of(rows[id], record.time) < cutoff}
         final = _final(history, old, others)
         if len(claiming := [record for record in history.records.values() if record.time < cutoff]) > len(final):
             outlive_bases(journal, document, claiming)

@@ -1,0 +1,41 @@
+"""Questions about all files' records that need no file's history loaded. A row numbers a record in order of arrival."""
+
+from onemind_daemon.merge.records import Record
+from onemind_daemon.store.database import Database, below
+from onemind_daemon.store.segments import decode_record
+
+_DELETIONS = """SELECT path, row, coalesce(json_extract(record, '$.time'), 0)
+                FROM (SELECT path, rowid AS row, CAST(line AS TEXT) AS record FROM records)
+                WHERE record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
+                   OR record LIKE '%"remove"%'"""
+_LATEST = """SELECT line FROM records NOT INDEXED
+             WHERE rowid > (SELECT max(rowid) FROM records) - 5000 AND path > ? AND path < ? AND ({})"""
+
+
+def deletions(database: Database) -> list[tuple[str, int, float]]:
+    """The path, row and time of each record that may end some text."""
+    return database.execute(_DELETIONS).fetchall()
+
+
+def last_rows(database: Database) -> dict[str, int]:
+    return dict(database.execute("SELECT path, max(rowid) FROM records GROUP BY path"))
+
+
+def rows_of(database: Database, path: str) -> dict[str, int]:
+    return dict(database.execute("SELECT id, rowid FROM records WHERE path = ?", path))
+
+
+def latest_departures(database: Database, folder: str) -> list[Record]:
+    """Removals of files, held ones too."""
+    condition = """instr(line, '"kind":"remove"') OR instr(line, '"kind":"hold"')"""
+    return [record for record in _latest(database, folder, condition) if not record.digest]
+
+
+def latest_arrivals(database: Database, folder: str) -> list[Record]:
+    """First writes, and the records that say where a file came from."""
+    condition = """instr(line, '"moved_from"') OR NOT (instr(line, '"base":') OR instr(line, '"kind":"put"'))"""
+    return [record for record in _latest(database, folder, condition) if record.is_write or record.moved_from]
+
+
+def _latest(database: Database, folder: str, condition: str) -> list[Record]:
+    return list(map(decode_record, database.column(_LATEST.format(condition), *below(folder))))

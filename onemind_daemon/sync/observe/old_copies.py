@@ -1,0 +1,223 @@
+"""A folder that was restored from a backup, or taken back through git, must not roll everyone else back.
+
+Each file alone may only take back one save, which is ordinary work. So when an old version turns up, all that has
+changed in its workspace or store is weighed together, and is held as one conflict.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable
+from enum import Enum, auto
+from itertools import islice
+from pathlib import Path
+
+from onemind_daemon.adapters.base import LastGiven
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.reading import ABSENT, Found, signature_of
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.writes import Write
+from onemind_daemon.store import layout
+from onemind_daemon.store.replicas import ReplicaState
+from onemind_daemon.sync import manifest_edits, timers
+from onemind_daemon.sync.context import Context, Survey
+from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
+from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
+from onemind_daemon.sync.policy.admission import hold_old_copy
+from onemind_daemon.sync.replica import Replica, Role, Snapshot
+from onemind_daemon.text.json_edits import updated
+from onemind_daemon.text.lenient_json import Unparsable, parse_object
+
+_MANY_SAVES = 3
+_SURVEY_LASTS_S = 0.5
+_RESTORE_GOES_ON_S = 5.0
+"""After the last file of it that we met."""
+
+
+class Wait(Enum):
+    FOR_THE_REST = auto()
+
+
+class OldCopies:
+    """For one look at one file."""
+
+    def __init__(self, context: Context, document: Document, identifier: Identifier) -> None:
+        self._context, self._document, self._identifier = context, document, identifier
+
+    def judge(self, snapshot: Snapshot, found: Found) -> Outcome | Wait | None:
+        """For new bytes in a replica. None if they are to be identified like any others."""
+        context, document, replica, state = self._context, self._document, snapshot.replica, snapshot.state
+        data = self._shared(snapshot, found)
+        if data is None or not (old := _old_version_in(document, state, data)):
+            return None
+        if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
+            is_kept = document.accounts_for(data, old.version)
+            return Outcome(old.version) if is_kept else Outcome(state.version, refused=True)
+        if _is_redelivery(document, found) and document.is_in_transit(digest_of(data)):
+            return None
+        survey = self._survey(replica, old, data, found)
+        if not survey.is_rollback:
+            may_grow = survey.is_busy and not (document.disputes.moves and document.holds(None, document.merged))
+            must_wait = may_grow and not context.timers.over(document.path, replica.root, timers.RESTORE)
+            return Wait.FOR_THE_REST if must_wait else None
+        if self._journal_may_explain(replica):
+            return Wait.FOR_THE_REST
+        if not document.forgets or (document.holds(data, old.version) and not self._is_erased(old)):
+            hold_old_copy(context, document, replica.agent, data, state.version)
+        self._identifier.wrote_here = True
+        return Outcome(state.version, refused=True)
+
+    def note_if_rewritten(self, replica: Replica, found: Found) -> None:
+        for _, before in self._context.states.signatures(replica.location).values():
+            if before and before != ABSENT and before[:3] != signature_of(found.status)[:3]:
+                self._context.rewritten[replica.root] = self._context.clock.elapsed()
+
+    def _is_erased(self, old: OldVersion) -> bool:
+        """A hold would write what was forgotten into the journal again."""
+        return any(self._document.history.records[head].is_erased for head in old.version.heads)
+
+    def explains_absence(self, snapshot: Snapshot) -> bool | Wait:
+        """For a replica that has gone missing. If True, it is to be placed again."""
+        context, document, replica = self._context, self._document, snapshot.replica
+        if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
+            return True
+        if not (survey := self._ongoing(replica, "")) or not survey.is_rollback:
+            return False
+        if self._journal_may_explain(replica):
+            return Wait.FOR_THE_REST
+        skill = layout.skill_of(document.path)
+        if skill and replica.anchor and skill not in survey.skills and not replica.anchor.exists():
+            survey.skills.add(skill)
+            self._hold_switching_off(replica.agent, survey.skills)
+        if skill not in survey.skills:
+            hold_old_copy(context, document, replica.agent, None, snapshot.state.version)
+        self._identifier.wrote_here = True
+        return True
+
+    def _hold_switching_off(self, agent: str, skills: set[str]) -> None:
+        """An agent that deletes a skill only switches it off for itself."""
+        manifest = self._context.journal.document(layout.MANIFEST)
+        with contextlib.suppress(Unparsable):
+            content = parse_object(text := (manifest.content(manifest.merged) or b"").decode())
+            manifest_edits.switch_skills(agent, dict.fromkeys(skills, False))(content)
+            hold_old_copy(self._context, manifest, agent, updated(text, content).encode(), manifest.merged)
+            self._context.timers.wake(layout.MANIFEST, 0)
+
+    def _journal_may_explain(self, replica: Replica) -> bool:
+        """Someone may have run `restore` or `undo` on another machine."""
+        context = self._context
+        may_be_delivered = replica.role is Role.PLAIN and bool(context.others)
+        return may_be_delivered and not context.timers.over(replica.path, "old copy", timers.JOURNAL_LAG)
+
+    def _shared(self, snapshot: Snapshot, found: Found) -> bytes | None:
+        """None if the file is not simply a version of the shared one."""
+        replica, state = snapshot.replica, snapshot.state
+        if replica.role not in (Role.PLAIN, Role.WORKSPACE) or replica.is_private or not state.version.heads:
+            return None
+        if not (view := replica.view):
+            return found.data
+        last = LastGiven(self._document.content(state.version), state.view, self._document.all_lines)
+        is_comparable = state.view == view.key and not view.withholds(found.data, last)
+        return view.to_shared(found.data, last) if is_comparable else None
+
+    def _ongoing(self, replica: Replica, digest: str) -> Survey | None:
+        """The last survey, if it speaks for this file."""
+        survey, now = self._context.surveys.get(replica.root), self._context.clock.elapsed()
+        if not survey:
+            return None
+        is_covered = survey.files.pop(replica.location, None) == digest
+        if survey.is_rollback and (is_covered or now < survey.until):
+            survey.files[replica.location], survey.until = digest, max(survey.until, now + _RESTORE_GOES_ON_S)
+            return survey
+        return survey if is_covered and now < survey.until else None
+
+    def _survey(self, replica: Replica, old: OldVersion, data: bytes, found: Found) -> Survey:
+        context = self._context
+        if survey := self._ongoing(replica, digest_of(found.data)):
+            return survey
+        surveyor = _Surveyor(context, is_store=replica.role is Role.PLAIN)
+        surveyor.add_old(replica.location, self._document, old, found)
+        surveyor.look_below(replica.root, besides=replica.location)
+        survey = context.surveys[replica.root] = surveyor.result(lambda: self._merge_spares_it(replica, data))
+        survey.is_busy |= context.clock.elapsed() < context.rewritten.get(replica.root, -1) + timers.RESTORE.seconds
+        survey.until = context.clock.elapsed() + (_RESTORE_GOES_ON_S if survey.is_rollback else _SURVEY_LASTS_S)
+        for path in surveyor.missing.values() if survey.is_rollback else ():
+            context.timers.wake(path, 0)
+        return survey
+
+    def _merge_spares_it(self, replica: Replica, data: bytes) -> bool:
+        """A stale buffer is taken to be based on itself, and then undoes nothing."""
+        known = self._context.states.at(replica.location)
+        if not known or replica.role is Role.PLAIN:
+            return False
+        base = self._document.base_of(Write(data, candidates_of(known[1], known[1].version)))
+        return self._document.holds(data, base)
+
+
+class _Surveyor:
+    def __init__(self, context: Context, is_store: bool) -> None:
+        self._context, self._is_store = context, is_store
+        self._old: list[OldVersion] = []
+        self._files: dict[Path, str] = {}
+        self._returned: set[str] = set()
+        self._redeliveries = self._touched = 0
+        self.missing: dict[Path, str] = {}
+
+    def add_old(self, location: Path, document: Document, old: OldVersion, found: Found) -> None:
+        self._files[location] = digest_of(found.data)
+        if document.holds(None, document.merged):
+            self._returned.add(document.path)
+        elif document.path != layout.MANIFEST:  # switching skills brings old versions of it back all the time
+            self._old.append(old)
+        if self._is_store and _is_redelivery(document, found) and document.path not in self._returned:
+            self._redeliveries += 1
+
+    def look_below(self, root: Path, besides: Path) -> None:
+        for name, (path, before) in self._context.states.signatures(root).items():
+            try:
+                now = signature_of(os.lstat(name))
+            except OSError:
+                now = ABSENT
+            if now != before and (location := Path(name)) != besides and (known := self._context.states.at(location)):
+                self._look_at(location, path, known[1], was_in_step=before is not None)
+
+    def _look_at(self, location: Path, path: str, state: ReplicaState, was_in_step: bool) -> None:
+        journal, found = self._context.journal, reading.look(location)
+        if found is None and state.digest and not state.pending and journal.has(path):
+            self._files[location], self.missing[location] = "", path
+        elif isinstance(found, Found) and digest_of(found.data) == state.digest:
+            self._touched += was_in_step
+        elif isinstance(found, Found) and (old := _old_version_in(journal.document(path), state, found.data)):
+            self.add_old(location, journal.document(path), old, found)
+
+    def result(self, merge_spares_it: Callable[[], bool]) -> Survey:
+        others = len(self._files) - 1
+        if self._redeliveries == len(self._files):
+            return Survey(self._files)  # the sync client brings such files every day, and they are simply replaced
+        undone = sum(old.undoes for old in self._old)
+        if undone:
+            since = min(old.time for old in self._old if old.undoes)
+            undone += sum(self._came_after(path, since) for path in self.missing.values())
+        is_rollback = undone >= _MANY_SAVES and bool(others or not merge_spares_it())
+        return Survey(self._files, is_rollback, is_busy=bool(others or self._touched))
+
+    def _came_after(self, path: str, time: float) -> bool:
+        """A note that gets its old name back does not count."""
+        records = self._context.journal.document(path).history.records.values()
+        return all(record.time >= time and record.moved_from not in self._returned for record in records)
+
+
+def _old_version_in(document: Document, state: ReplicaState, data: bytes) -> OldVersion | None:
+    try:
+        old = old_version(document, data, state.version)
+    except Unparsable:
+        return None
+    if not old or document.holds(data, document.merged):
+        return None
+    # A writer whose save left a doubt settles that by making the same save again.
+    saves = (save for held in state.trail[:1] for save in islice(document.history.saves_in(held.version), 1))
+    return None if any(save.doubt and document.holds(data, save.version) for save in saves) else old
+
+
+def _is_redelivery(document: Document, found: Found) -> bool:
+    return bool(document.stamped_as(Stamp(digest_of(found.data), found.mtime_ns)))

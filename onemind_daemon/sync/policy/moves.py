@@ -1,0 +1,135 @@
+"""A note that goes while another like it comes has moved. Whichever of the two is noticed later makes the match."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.infer.moved_notes import Note, Notes
+from onemind_daemon.merge.records import Kind, Reason, Record, Version
+from onemind_daemon.store import layout, record_index
+from onemind_daemon.sync.context import Arrivals, Context
+
+_NOTES = "memory"
+MOVE_TAKES_S = 3600
+"""How far apart a sync client may deliver its two halves."""
+
+
+def source_of(context: Context, root: Path, path: str, data: bytes) -> str:
+    """The path that a new file had before, if it has moved."""
+    if not may_move(path) or not data.strip():
+        return ""
+    if root not in context.round.departures:
+        context.round.departures[root] = _departures(context, root)
+    gone = context.round.departures[root]
+    return gone.match(_note(path, data)) if gone else ""
+
+
+def finish_late(context: Context, source: str, target: str) -> None:
+    """The old file's removal may have been recorded, or held, before the new file came."""
+    document = context.journal.document(source)
+    if (removal := _unexplained_removal(document)) and removal.reason != Reason.OWNER:
+        if removal.kind == Kind.HOLD:
+            document.append(Record(kind=Kind.VERDICT, conflict=removal.conflict))
+        with marking(document, moved_to=target):
+            document.remove(removal.base, removal.agent)
+        context.timers.wake(source, 0)
+
+
+def is_moving_back(context: Context, root: Path, document: Document) -> bool:
+    """The file has its old name again, and the name that it was given has gone."""
+    names = (move.moved_to for move in document.disputes.moves if document.holds(None, document.merged))
+    return any(context.states.was_there(root / name) and not os.path.lexists(root / name) for name in names)
+
+
+def target_of(context: Context, path: str) -> str:
+    """The path that a missing file has now, if it has moved."""
+    if not may_move(path):
+        return ""
+    came = context.round.arrivals = context.round.arrivals or _arrivals(context)
+    if path not in came.targets:
+        notes = _notes(context, {path: context.journal.document(path).merged}) if came.notes else []
+        came.targets[path] = came.notes.match(notes[0]) if notes else ""
+    return came.targets[path]
+
+
+def note_origin(context: Context, source: str, target: str, agent: str) -> None:
+    """The new file's first record could not say so, if it was made while the old file was still there."""
+    document = context.journal.document(target)
+    if not any(record.moved_from == source for record in _lately(context, document.history.records.values())):
+        document.append(Record(kind=Kind.FIX, agent=agent, moved_from=source))
+        context.timers.wake(target, 0)
+
+
+@contextlib.contextmanager
+def marking(document: Document, **fields: str) -> Iterator[None]:
+    """Sets these fields in the write or removal that the document records meanwhile."""
+    pen = document.pen
+
+    def marked(record: Record) -> None:
+        for name, value in fields.items() if record.is_write or record.kind == Kind.REMOVE else ():
+            setattr(record, name, value)
+        pen(record)
+
+    document.pen = marked
+    try:
+        yield
+    finally:
+        document.pen = pen
+
+
+def may_move(path: str) -> bool:
+    """Elsewhere a file's name says what it is for."""
+    return path.startswith(f"{_NOTES}/")
+
+
+def _departures(context: Context, root: Path) -> Notes:
+    journal, versions = context.journal, dict[str, Version]()
+    for path in {record.path for record in _lately(context, record_index.latest_departures(context.database, _NOTES))}:
+        if removal := _unexplained_removal(journal.document(path)):
+            versions[path] = removal.base
+    for path in filter(may_move, {*context.round.paths, *journal.unsettled()}):
+        known = context.states.at(root / path) if not os.path.lexists(root / path) and journal.has(path) else None
+        if known and known[1].digest and not known[1].pending:
+            versions[path] = known[1].version
+    return Notes(_notes(context, versions))
+
+
+def _unexplained_removal(document: Document) -> Record | None:
+    """The latest, held or not, if it is in force or in question, and does not say where the file went."""
+    records = reversed(document.history.records.values())
+    removal = next((r for r in records if r.kind in (Kind.REMOVE, Kind.HOLD) and not r.digest), None)
+    if not removal or removal.moved_to:
+        return None
+    is_in_question = any(removal in conflict.causes for conflict in document.conflicts())
+    is_in_force = removal.kind == Kind.REMOVE and document.holds(None, document.merged)
+    return removal if is_in_question or is_in_force else None
+
+
+def _arrivals(context: Context) -> Arrivals:
+    journal = context.journal
+    latest = [
+        r for r in _lately(context, record_index.latest_arrivals(context.database, _NOTES)) if journal.has(r.path)
+    ]
+    targets = {record.moved_from: record.path for record in latest if record.moved_from}
+    new = {record.path for record in latest} - {*targets.values()}
+    return Arrivals(Notes(_notes(context, {path: journal.document(path).merged for path in new})), targets)
+
+
+def _lately(context: Context, records: Iterable[Record]) -> list[Record]:
+    now = context.clock.now()
+    return [record for record in records if abs(now - record.time) < MOVE_TAKES_S]
+
+
+def _notes(context: Context, versions: dict[str, Version]) -> list[Note]:
+    notes = []
+    for path, version in sorted(versions.items()):
+        with contextlib.suppress(ContentMissing):
+            if (data := context.journal.document(path).content(version)) and data.strip():
+                notes.append(_note(path, data))
+    return notes
+
+
+def _note(path: str, data: bytes) -> Note:
+    return Note.of(path, data, layout.is_markdown(path))
