@@ -16,9 +16,13 @@ def is_claim(conflict: Conflict) -> bool:
     return all(side.record.kind == Kind.CLAIM for side in conflict.sides)
 
 
+def _deleted_its_lines(conflict: Conflict, side: Side) -> bool:
+    return conflict.kind == "edit" and not side.slots and side.text == ""
+
+
 def text_of(document: Document, conflict: Conflict, side: Side) -> bytes | None:
     """What choosing this side keeps: the disputed lines, or else the whole file. None for a deletion."""
-    if side.slots or is_claim(conflict):
+    if side.slots or _deleted_its_lines(conflict, side) or is_claim(conflict):
         return (side.text or "").encode() + b"\n"
     if is_held(conflict):
         hold = conflict.sides[-1].record
@@ -35,7 +39,7 @@ def can_keep_both(document: Document, conflict: Conflict) -> bool:
     if not isinstance(document, LineDocument) or document.grammar is not MARKDOWN or is_claim(conflict):
         return conflict.kind == "delete"
     shown = set(document.versions.get(document.merged).slots)
-    return all(shown.issuperset(side.slots) for side in conflict.sides)
+    return all(shown.issuperset(side.slots) and not _deleted_its_lines(conflict, side) for side in conflict.sides)
 
 
 def settle(document: Document, conflict: Conflict, keep: list[Side]) -> None:

@@ -48,6 +48,8 @@ class FileSync:
         self._copies_to_remove: list[RemoveCopy] = []
         known = context.states.of(path)
         replicas, strays = placement.replicas(path, known)
+        if context.journal.machine.was_cloned:
+            known = _inherited(replicas, [known[location] for location in strays]) | known
         snapshots = [self._snapshot(replica, known) for replica in (placement.plain(path), *replicas)]
         self._plain, self._snapshots = snapshots[0], [snapshot for snapshot in snapshots if not snapshot.blocked]
         self._behind = {snapshot.replica.location for snapshot in snapshots}
@@ -263,3 +265,13 @@ class FileSync:
             door.prune(copy.location.parent, self._placement.store)
         for replica in (intent.snapshot.replica for intent in self._intents if isinstance(intent.action, RemoveFile)):
             door.prune(replica.location.parent, replica.root / replica.location.relative_to(replica.root).parts[0])
+
+
+def _inherited(replicas: list[Replica], strays: list[ReplicaState]) -> dict[Path, ReplicaState]:
+    """A copied home may lie elsewhere. Its files keep their past, but one that was not copied is no deletion."""
+    return {
+        replica.location: ReplicaState(version=old.version, trail=old.trail, has_written=old.has_written, view=old.view)
+        for replica in replicas
+        for old in strays
+        if replica.role is Role.WORKSPACE and replica.agent == old.agent
+    }

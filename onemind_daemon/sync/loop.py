@@ -1,6 +1,7 @@
 """One step of syncing. It is all that the daemon does; a command's pass is the same step, in a hurry."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,8 +83,8 @@ class Loop:
         found = [problem for problems in self.context.problems.values() for problem in problems]
         return list(dict.fromkeys([*self.setup.problems, *found]))
 
-    def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
-        manifest_edits.edit(self.context, change)
+    def edit_manifest(self, change: Callable[[dict[str, Any]], object], agent: str = "") -> None:
+        manifest_edits.edit(self.context, change, agent)
         self._files.edited_here.add(layout.MANIFEST)
         self.context.timers.wake(layout.MANIFEST, 0)
         self._adopt_manifest()
@@ -154,7 +155,8 @@ class Loop:
             self.agenda.add_skills(space.name, changed)
         if space.name not in self.agenda.skills or not space.reachable:
             return set()
-        skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
+        edit_manifest = partial(self.edit_manifest, agent=space.name)
+        skills = SkillSync(self.context, space, self.placement.store, sync_files, edit_manifest)
         return self._scanner.files_of_skills(space, skills.sync(self.agenda.skills[space.name]))
 
     def _publish_soon(self) -> None:

@@ -260,3 +260,19 @@ def test_a_crash_leaves_no_litter(world, monkeypatch, moment):
     assert list(world.root.rglob(".~onemind-*"))
     assert world.agreed("memory/note.md") == START + "- one more line\n"
     assert not list(world.root.rglob(".~onemind-*"))
+
+
+def test_a_rival_rewrite_in_a_home_that_was_copied_elsewhere_is_flagged(world):
+    a = world.machine("a", agents=[("ann", "mirror")])
+    a.save(a.store / "MEMORY.md", "- lives in Lisbon\n- her manager is Tom Becker\n")
+    a.sync()
+    clone = world.machine("clone", agents=[("ann", "mirror")])
+    a.stop(), clone.stop()
+    for file in clone.home.database.parent.glob(f"{clone.home.database.name}*"):
+        file.unlink()
+    shutil.copyfile(a.home.database, clone.home.database)
+    for machine, name in ((a, "Ines Rocha"), (clone, "Zed Smith")):
+        machine.swap(machine.workspaces["ann"] / "MEMORY.md", "Tom Becker", name)
+    world.settle()
+    assert "Tom Becker" not in read(a.store / "MEMORY.md")
+    assert [conflict.kind for conflict in world.conflicts()] == ["edit"]

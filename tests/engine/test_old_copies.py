@@ -6,7 +6,10 @@ import subprocess
 import pytest
 
 from onemind_daemon.history import resolve
+from onemind_daemon.history.forget import forget
+from onemind_daemon.store.writers import Intent, Writers, text_key
 from tests.support.command import write_skill
+from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
 FILE, SCRIPT, LATER = "MEMORY.md", "skills/pdf/run.py", "memory/later.md"
@@ -281,3 +284,24 @@ def test_a_last_line_without_a_newline_is_a_line(world, desk, ann, where, ending
         world.settle()
     assert read(world.machines[1].workspaces["bob"] / FILE) == f"{START}{ending}\n"
     assert not world.conflicts()
+
+
+def test_a_save_that_a_plugin_announced_is_meant(world, desk, ann):
+    work(world, desk)
+    intent = Intent("call", desk.clock.now(), [str(ann / FILE)], text_key(read(ann / FILE)), text_key(START), "", None)
+    Writers(desk.home, FILE).intend(intent)
+    save(desk, ann / FILE, START)
+    assert (world.agreed(FILE), world.conflicts()) == (START, [])
+
+
+def test_an_old_copy_does_not_put_a_forgotten_secret_back_into_the_store(world, desk, ann):
+    for path in (FILE, SCRIPT):
+        desk.append(ann / path, "- the safe opens with tulip-walrus\n")
+    desk.sync()
+    backup = shutil.copytree(ann, world.root / "backup")
+    work(world, desk)
+    forget(desk.engine, "tulip-walrus", ())
+    present = shared(ann)
+    restore(desk, backup, ann)
+    world.settle()
+    assert (shared(ann), holding(desk.store, "walrus")) == (present, [])

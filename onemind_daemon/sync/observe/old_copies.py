@@ -18,13 +18,16 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.replicas import ReplicaState
+from onemind_daemon.store.writers import Writers, change_key, text_key
 from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.context import Context, Survey
 from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
 from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
 from onemind_daemon.sync.policy.admission import hold_old_copy
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
+from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
@@ -53,7 +56,8 @@ class OldCopies:
         if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
             is_kept = document.accounts_for(data, old.version)
             return Outcome(old.version) if is_kept else Outcome(state.version, refused=True)
-        if _is_redelivery(document, found) and document.is_in_transit(digest_of(data)):
+        is_late = _is_redelivery(document, found) and document.is_in_transit(digest_of(data))
+        if is_late or self._was_announced(snapshot, found):
             return None
         survey = self._survey(replica, old, data, found)
         if not survey.is_rollback:
@@ -66,6 +70,15 @@ class OldCopies:
             hold_old_copy(context, document, replica.agent, data, state.version)
         self._identifier.wrote_here = True
         return Outcome(state.version, refused=True)
+
+    def _was_announced(self, snapshot: Snapshot, found: Found) -> bool:
+        """A model that makes this very save with a tool means it."""
+        document, home = self._document, Home(self._context.database.path.parent)
+        intents = [i for i in Writers(home, document.path).intents() if str(snapshot.replica.location) in i.locations]
+        if not intents:
+            return False
+        before, after = (decode(data or b"")[0] for data in (document.content(snapshot.state.version), found.data))
+        return any(each.after == text_key(after) or each.change == change_key(before, after) != "" for each in intents)
 
     def note_if_rewritten(self, replica: Replica, found: Found) -> None:
         for _, before in self._context.states.signatures(replica.location).values():

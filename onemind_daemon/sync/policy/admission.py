@@ -72,7 +72,7 @@ class Admission:
         if self._is_template_over_text(replica, write, had):
             self._hold(Reason.RESET, write.data, had, write.agent)
             return None
-        if self._is_cut(write, had):
+        if self._is_cut(replica, write, had):
             self.hold_cut(replica, write.data, had)
             return None
         if write.agent and not write.candidates and personas.is_persona(document, write.data):
@@ -129,7 +129,7 @@ class Admission:
     def _is_template_over_text(self, replica: Replica, write: Write, had: Version) -> bool:
         return bool(replica.top_name and guards.is_stock(replica, write.data) and self._document.content(had))
 
-    def _is_cut(self, write: Write, had: Version) -> bool:
+    def _is_cut(self, replica: Replica, write: Write, had: Version) -> bool:
         document = self._document
         if self._path == layout.MANIFEST or not (before := document.content(had)):
             return False
@@ -141,7 +141,10 @@ class Admission:
         if is_cut_short:
             return True
         # A short file may only be a stale one, which deletes nothing that its writer never saw.
-        based_on = document.content(document.base_of(write)) or b""
+        # A short note may also have been begun apart, which a memory that the store has long had is not.
+        based_on = document.content(document.base_of(write)) or (
+            before if replica.top_name and not write.agent else b""
+        )
         return not write.data.strip() or guards.is_truncation(self._path, based_on, write.data)
 
     def _is_half_delivered(self, before: bytes, data: bytes) -> bool:
