@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 from onemind_daemon.merge.diff.align import Lines, is_subsequence
 from onemind_daemon.merge.diff.form import essence
@@ -10,6 +11,7 @@ from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
+from onemind_daemon.merge.infer.apart import Reconciler
 from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.duplicates import find_duplicates
 from onemind_daemon.merge.infer.evidence import Evidence
@@ -42,6 +44,7 @@ class LineDocument(Document):
         self._unedited: Unedited | None = Unedited(self.history)
         self._versions = Versions(ResolvedWeave(self.history), grammar)
         self._reviser = Reviser(self._versions, grammar, self.stamped)
+        self._reconciler = Reconciler(path, self._versions)
         self._last_joined: tuple[Lines, str] = ((), "")
 
     @property
@@ -61,6 +64,8 @@ class LineDocument(Document):
         if not (self._unedited and self._unedited.absorbs(record)):
             self.weave.add(record)
             self._reviser.notice(record)
+            if self.grammar is MARKDOWN:
+                self._reconciler.notice(record)
 
     def _lines(self, version: Version) -> Lines:
         return self._unedited.lines(version) if self._unedited else self.versions.get(version).lines
@@ -156,7 +161,7 @@ class LineDocument(Document):
         else:
             self._cutter(record).cut_new_file(lines)
         self.append(record)
-        if local:
+        if local and (reading or self.grammar is not MARKDOWN):
             self._join_known_lines(record, bases, is_new_file=not reading)
         self.review()
         return self.merged if self.same(record.version, self.merged) else record.version
@@ -219,7 +224,7 @@ class LineDocument(Document):
         return list(self._reviser.proposing.values())
 
     def review(self, due: Sequence[Record] = ()) -> None:
-        for fix in self._reviser.fixes(due):
+        for fix in chain(self._reviser.fixes(due), self._reconciler.fixes()):
             self.append(fix)
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:

@@ -34,7 +34,7 @@ class Kind(StrEnum):
     PUT = "put"
     """The merge of its parents is about to be written to the plain file."""
     FIX = "fix"
-    """What later evidence says about `seen` records."""
+    """What later evidence says about `seen` records, or about saves that were made apart."""
     CLAIM = "claim"
     HOLD = "hold"
     """A doubtful write, which waits for a person. If it names a write in `replaces`, that write stands meanwhile."""
@@ -49,10 +49,15 @@ class Reason(StrEnum):
 
 
 class Rank(IntEnum):
-    """Orders the runs that follow one line. The last three occur only in a file's first write."""
+    """Orders the runs that follow one line. The last three occur only in a file's first write.
+
+    A heading's rank is higher by one for each level above the sixth, so that a section's own parts come first.
+    """
 
     REPLACEMENT = -1
     INSERTION = 0
+    SECTION = 1
+    """It begins with a heading, and ends the file. What others append meanwhile does not belong under that."""
     FRONTMATTER = 1
     BODY = 2
     HEADING = 4
@@ -114,6 +119,18 @@ class Doubt(Struct, frozen=True, omit_defaults=True):
     applied: tuple[str, ...] = ()
 
 
+class Rivals(Struct, frozen=True):
+    """Two saves that were made apart disagree on a passage."""
+
+    conflict: str
+    saves: tuple[str, str]
+    sides: tuple[tuple[str, ...], tuple[str, ...]]
+    """The lines that each save has for the passage."""
+    hidden: tuple[str, ...]
+    """Those of the second that are not shown until a verdict keeps them."""
+    passage: tuple[str, ...]
+
+
 class Record(Struct, omit_defaults=True, kw_only=True):
     """One change to one file. Unknown kinds and fields are carried along and have no effect."""
 
@@ -151,6 +168,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     confirmed: dict[str, tuple[str, ...]] = {}
     spared: dict[str, tuple[str, ...]] = {}
     """For each `seen` record, the deletions that are taken back, even if another fix has `confirmed` them."""
+    rivals: Rivals | None = None
     additive: bool = False
     """The write can delete nothing: a conflict copy, or a file that was cut short."""
 

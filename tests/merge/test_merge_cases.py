@@ -51,10 +51,17 @@ def both_save(world, pair, on_a, on_b):
     return world.agreed(FILE)
 
 
-def test_sections_with_the_same_rules_fences_and_first_line_stay_whole(world, two, attach):
-    one, other = (f"\n---\n\n## Session notes of the day\n\n```sh\n{line}\n```\n" for line in ("make test", "git push"))
+def test_sections_with_the_same_rules_and_fences_stay_whole(world, two, attach):
+    one, other = (f"\n---\n\n## Notes on {line}\n\n```sh\n{line}\n```\n" for line in ("make test", "git push"))
     merged = both_save(world, two(attach=attach), START + one, START + other)
     assert merged in (START + one + other, START + other + one)
+    assert not world.conflicts()
+
+
+def test_a_heading_that_both_add_stands_once_over_both_their_blocks(world, two, attach):
+    heading, (one, other) = "\n---\n\n## Session notes\n", (f"\n```sh\n{line}\n```\n" for line in ("make", "git push"))
+    merged = both_save(world, two(attach=attach), START + heading + one, START + heading + other)
+    assert merged in (START + heading + one + other, START + heading + other + one)
     assert not world.conflicts()
 
 

@@ -3,18 +3,19 @@
     python -m tests.simulation.memory_simulation 0 500     runs seeds 0 to 499, on all cores
     python -m tests.simulation.memory_simulation 17        replays seed 17, telling each step
 
-Afterwards the design's promises must hold.
+They add, correct, condense, move and restyle, from fresh and from stale buffers. Afterwards the three laws must hold.
+Every third seed has an indexer that opens the files.
 Odd seeds add an owned file, rival rewrites, verdicts, and months in which old text expires.
 Every fourth adds a phone that has no daemon, and a sync client that keeps conflict copies.
 """
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 
 from onemind_daemon.history import resolve
-from onemind_daemon.merge.records import ERASED
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from tests.simulation.bad_days import MANIFEST, BadDays
+from tests.simulation.laws import Laws
 from tests.simulation.seeds import main
 from tests.support.world import read
 
@@ -23,23 +24,17 @@ START = "# Memory\n\n## Facts\n\n- lives in Lisbon\n- done\n\n---\n\n## Log\n\n-
 OWNED = "team-context/health.md"
 DISPUTED = "memory/plans.md"
 PLANS = [f"- plan {name}: undecided" for name in ("one", "two", "three")]
-WORDS = "apple bridge candle delta ember fjord garnet harbor island juniper kettle lantern meadow nickel 会议 纪要"
 
 
 class Simulation(BadDays):
     def __init__(self, root, seed, tell=lambda *_: None):
         super().__init__(root, seed, tell)
         self.with_disputes, self.with_phone = seed % 2, seed % 4 == 2
+        self.has_indexer = 4 * (seed % 3 == 0)
         self.owned = {}
         """Each line written to the owned file, and whether its writer was the owner."""
         self.accepted, self.rewrites, self.overruled = set(), set(), set()
-        self.wanted = Counter(START.splitlines())
-        self.deletable = []
-        self.gone, self.written_on = set(), {}
-        self.either_way = set()
-        """Deleted lines that may stay: with another save before the daemon looked, the bytes cannot tell."""
-        self.unobserved = defaultdict(list)
-        """By machine: the deletions since its daemon last completed a step, and None for each other save."""
+        self.laws = Laws(self.random, START.splitlines())
 
     def set_up(self):
         files = {FILE: START, "manifest.json": MANIFEST}
@@ -53,97 +48,46 @@ class Simulation(BadDays):
         assert self.world.held(FILE) == START
 
     def actions(self):
-        actions = {self.add_line: 5, self.add_section: 2, self.delete: 2, self.hold_buffer: 1}
-        actions |= {self.move: 1, self.correct: 1} | self.background()
+        actions = {self.edit: 11, self.hold_buffer: 2, self.index: self.has_indexer, self.resolve: 0.5}
+        actions |= self.background()
         if self.with_disputes:
             actions |= {self.write_owned: 3, self.rewrite_plan: 2, self.resolve: 2, self.season_passes: 0.3}
         if self.with_phone:
             actions |= {self.write_on_phone: 2, self.sync_phone: 2}
         return actions
 
-    def unique_line(self):
-        words = " ".join(self.random.sample(WORDS.split(), 2))
-        return f"- {self.random.getrandbits(40):010x} {words} {self.random.getrandbits(40):010x}"
-
-    def save(self, writer, lines, deleted=None):
-        by_rename = self.random.random() < 0.5
-        self.tell(writer, "by rename" * by_rename, lines)
-        writer.machine.save(writer.workspace / FILE, "".join(f"{line}\n" for line in lines), by_rename)
-        writer.buffer = None
-        self.either_way.update(filter(None, self.unobserved[writer.machine]))
-        self.unobserved[writer.machine].append(deleted)
+    def edit(self):
+        """From a buffer that the writer read earlier, or from the file as it is."""
+        writer, by_rename = self.random.choice(self.writers), self.random.random() < 0.5
+        if writer.attach != "mirror":
+            self.step(writer.machine)
+            self.world.time += 0.3  # an agent thinks between reading and saving
+        before = writer.buffer or read(writer.workspace / FILE)
+        changes = self.laws.edit(lines := before.splitlines())
+        if lines != before.splitlines():
+            self.tell(writer, "by rename" * by_rename, "stale" * bool(writer.buffer), changes, lines)
+            writer.machine.save(writer.workspace / FILE, "".join(f"{line}\n" for line in lines), by_rename)
+            writer.buffer = None
         if writer.attach == "symlink":
             self.step(writer.machine)  # only a running daemon protects a symlink
-
-    def with_lines(self, lines, new):
-        at = self.random.choice([len(lines), len(lines), lines.index("## Facts") + 2, lines.index("## Log") + 2])
-        return [*lines[:at], *new, *lines[at:]]
-
-    def insert(self, new):
-        writer = self.random.choice(self.writers)
-        lines = (writer.buffer or read(writer.workspace / FILE)).splitlines()
-        self.wanted.update(new)
-        self.written_on.update(dict.fromkeys(new, writer.machine))
-        self.save(writer, self.with_lines(lines, new))
-
-    def add_line(self):
-        self.deletable.append(self.unique_line())
-        self.insert(self.deletable[-1:])
-
-    def add_section(self):
-        self.insert([f"### {self.unique_line()[2:]}", "", "```", self.unique_line(), "```", "- done", ""])
-
-    def delete(self):
-        writer, lines = self.fresh_copy()
-        if present := [line for line in self.deletable if lines.count(line) == 1]:
-            line = self.retire(present)
-            self.tell("deleting", line)
-            self.save(writer, [other for other in lines if other != line], deleted=line)
-
-    def fresh_copy(self):
-        """A writer, and what it reads once its daemon has seen all earlier saves."""
-        writer = self.random.choice(self.writers)
-        if writer.attach != "mirror" or self.unobserved[writer.machine]:
-            self.step(writer.machine)  # a line that comes and goes unseen leaves only an old version, saved anew
-        if writer.attach != "mirror":
-            self.world.time += 0.3  # any sooner, and a save through a link is not trusted to have read the file
-        return writer, read(writer.workspace / FILE).splitlines()
-
-    def move(self):
-        writer, lines = self.fresh_copy()
-        if present := [line for line in self.deletable if lines.count(line) == 1]:
-            rest = [other for other in lines if other != present[-1]]
-            if (moved := self.with_lines(rest, present[-1:])) != lines:
-                self.tell("moving", present[-1])
-                self.save(writer, moved)
-
-    def correct(self):
-        writer, lines = self.fresh_copy()
-        if present := [line for line in self.deletable if lines.count(line) == 1]:
-            old = self.retire(present)
-            new = f"{old} (checked)"
-            self.wanted[new] = 1
-            self.tell("correcting", old)
-            self.save(writer, [new if line == old else line for line in lines], deleted=old)
-
-    def retire(self, present):
-        self.deletable.remove(line := self.random.choice(present))
-        self.gone.add(line)
-        del self.wanted[line]
-        return line
 
     def hold_buffer(self):
         writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])
         writer.buffer = read(writer.workspace / FILE)
+        self.tell(writer, "reads")
 
-    def step(self, machine=None):
-        self.unobserved[super().step(machine)] = []
+    def index(self):
+        machine = self.random.choice(self.world.machines)
+        self.tell("an indexer opens the files of", machine.name)
+        for file in machine.replicas(FILE):
+            read(file)
 
     def write_on_phone(self):
-        line, file = self.unique_line(), self.phone.store / FILE
-        self.tell("the phone adds", line)
-        self.wanted[line] += 1
-        self.phone.save(file, "".join(f"{line}\n" for line in self.with_lines(read(file).splitlines(), [line])))
+        before = read(file := self.phone.store / FILE).splitlines()
+        changes = self.laws.edit(lines := before.copy())
+        if lines != before:
+            self.tell("the phone", changes, lines)
+            self.phone.save(file, "".join(f"{line}\n" for line in lines))
 
     def sync_phone(self):
         hub = self.world.machines[0]
@@ -156,7 +100,7 @@ class Simulation(BadDays):
         return writer.machine, writer.workspace
 
     def write_owned(self):
-        (machine, workspace), line = self.some_mirror(), self.unique_line()
+        (machine, workspace), line = self.some_mirror(), self.laws.unique_line()
         self.tell(machine.name, workspace.name, "writes to the owned file", line)
         self.owned[line] = workspace.name == "agent0"
         machine.append(workspace / OWNED, f"{line}\n")
@@ -177,7 +121,10 @@ class Simulation(BadDays):
             conflict = self.random.choice(conflicts)
             keep = self.random.randrange(len(conflict.sides))
             self.tell(machine.name, "resolves", conflict.id, "keeping", conflict.sides[keep])
-            if conflict.kind == "owner":
+            if conflict.path == FILE:
+                texts = [text.decode() for text in resolve.question(machine.engine, conflict).texts]
+                self.laws.decide(texts.pop(keep), texts)
+            elif conflict.kind == "owner":
                 (self.accepted if keep else self.overruled).update(conflict.sides[1].text.splitlines())
             else:
                 self.overruled.update(side.text for i, side in enumerate(conflict.sides) if i != keep)
@@ -190,7 +137,6 @@ class Simulation(BadDays):
             self.world.time += days * 86_400
             for machine in self.random.sample(self.world.machines, self.random.randint(2, len(self.world.machines))):
                 machine.step(full=True)
-                self.unobserved[machine] = []
                 self.deliver()
                 self.deliver()
         self.tell("time", self.world.time)
@@ -211,23 +157,11 @@ class Simulation(BadDays):
                 f"unflagged: {plan}"
             )
 
-    def has_expired(self, line):
-        """Limit 9: its text had left history by the time that another machine's sighting of it came."""
-        machine = self.written_on[line]
-        own = [r for r in machine.engine.document(FILE).history.records.values() if r.machine == machine.name]
-        texts = {text for record in own for run in record.runs for text in run.lines}
-        return ERASED in texts and line not in texts
-
     def check(self):
-        found = Counter(self.world.agreed(FILE).splitlines())
-        for line in self.either_way | set(filter(self.has_expired, self.gone & found.keys())):
-            found[line] -= 1
-        found = +found
-        assert not self.wanted - found, f"lost: {self.wanted - found}"
-        assert not self.gone & found.keys(), f"brought back: {self.gone & found.keys()}"
-        assert not found - self.wanted, f"doubled: {found - self.wanted}"
+        self.world.agreed(FILE)
+        self.world.doubts(FILE)
+        self.laws.check(self.world.machines[0].engine.document(FILE))
         conflicts = self.world.conflicts()
-        assert not [conflict for conflict in conflicts if conflict.path == FILE]
         assert not self.problems()
         if self.with_disputes:
             self.check_disputes(conflicts)

@@ -3,13 +3,13 @@
     python -m tests.simulation.merge_simulation 0 100000     runs seeds 0 to 99,999, on all cores
     python -m tests.simulation.merge_simulation 17           replays seed 17, telling each step
 
-One save may add, delete, correct and move several lines and sections. Records arrive in part and in any order,
-and plain files ahead of them. Afterwards the design's promises must hold.
+One save may make several changes. Even seeds are played as on Windows, where it is not known who opened a file.
+Records arrive in part and in any order,
+and plain files ahead of them. Afterwards the three laws must hold.
 """
 
 import random
 import sys
-from collections import Counter
 
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.line_document import LineDocument
@@ -17,6 +17,7 @@ from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.observe.identify import candidates_of
+from tests.simulation.laws import Laws
 from tests.simulation.seeds import main
 
 START = [["# Memory", ""], ["## Facts", ""], ["- done"], ["---"], ["## Log", ""], ["- done"]]
@@ -37,12 +38,20 @@ class Machine:
     def lines(self):
         return MARKDOWN.split(self.document.content(self.document.merged).decode())
 
+    def read(self):
+        self.mirror.note_read(True)
+        return self.lines()
+
     def refresh(self):
         self.document.review()
         if not self.document.same(self.mirror.version, self.document.merged):
             self.mirror.received(self.document.merged, self.simulation.time)
+            self.mirror.note_read(not self.simulation.knows_opening)
 
     def save(self, lines):
+        if self.document.history.records and lines == self.lines():
+            self.buffer = None
+            return  # the file has not changed
         write = Write(MARKDOWN.join(lines).encode(), candidates_of(self.mirror, self.mirror.version), agent="agent")
         self.mirror.wrote(self.document.capture(write), self.simulation.time, 0)
         self.buffer = None
@@ -71,10 +80,9 @@ class Machine:
 class Simulation:
     def __init__(self, seed, tell=lambda *_: None):
         self.random, self.tell, self.time = random.Random(seed), tell, 0
+        self.knows_opening = seed % 2 == 1
         self.machines = [Machine(f"m{number}", self) for number in range(self.random.randint(2, 4))]
-        self.wanted, self.gone, self.either_way = Counter(), set(), set()
-        self.notes, self.sections = [], []
-        """The single lines that may still be changed, and the sections that may be moved."""
+        self.laws = Laws(self.random, [line for block in START for line in block])
 
     def run(self, steps=30):
         self.set_up()
@@ -84,86 +92,23 @@ class Simulation:
         self.check()
 
     def set_up(self):
-        first, blocks = self.machines[0], [*START, self.new_note(), self.new_note(), self.new_section()]
-        self.wanted.update(line for block in START for line in block)
+        first, laws = self.machines[0], self.laws
+        blocks = [*START, laws.new_note(), laws.new_note(), laws.new_section()]
         first.save([line for block in blocks for line in block])
         first.write_plain()
         for machine in self.machines[1:]:
             machine.receive(first.document.history.records.values())
             machine.receive_plain(*first.plain_file)
 
-    def unique_line(self):
-        return f"- {self.random.getrandbits(40):010x} noted {self.random.getrandbits(40):010x}"
-
-    def new_note(self):
-        self.notes.append(line := self.unique_line())
-        self.wanted[line] += 1
-        return [line]
-
-    def new_section(self):
-        self.sections.append(section := [f"##{self.unique_line()[1:]}", "", "```", self.unique_line(), "```", ""])
-        self.wanted.update(section)
-        return section
-
-    def place(self, lines, block):
-        starts = [i for i, line in enumerate(lines) if line.startswith("## ") or line in self.notes]
-        at = self.random.choice([*starts, len(lines), len(lines)])
-        lines[at:at] = block
-
     def edit(self, machine, _):
-        """A stale buffer is only added to: anything else has the bytes of undoing what it lacks."""
-        lines, gone = machine.buffer or machine.lines(), set(self.gone)
-        changes = [self.add_note, self.add_note, self.add_section]
-        if not machine.buffer:
-            changes += [self.delete, self.correct, self.move_note, self.move_section]
-        chosen = self.random.choices(changes, k=self.random.choice([1, 1, 2, 3]))
-        for change in chosen:
-            change(lines)
-        if lines != machine.lines():
-            self.tell(machine.name, *(change.__name__ for change in chosen), "stale" * bool(machine.buffer), lines)
+        before = machine.buffer or machine.read()
+        changes = self.laws.edit(lines := before.copy())
+        if lines != before:
+            self.tell(machine.name, changes, "stale" * bool(machine.buffer), lines)
             machine.save(lines)
-            if set(chosen) != {self.delete}:
-                self.either_way |= self.gone - gone  # limit 2
-
-    def add_note(self, lines):
-        self.place(lines, self.new_note())
-
-    def add_section(self, lines):
-        self.place(lines, self.new_section())
-
-    def some_note(self, lines):
-        present = [note for note in self.notes if lines.count(note) == 1]
-        return self.random.choice(present) if present else None
-
-    def retire(self, note):
-        self.notes.remove(note)
-        self.gone.add(note)
-        del self.wanted[note]
-
-    def delete(self, lines):
-        if note := self.some_note(lines):
-            self.retire(note)
-            lines.remove(note)
-
-    def correct(self, lines):
-        if note := self.some_note(lines):
-            self.retire(note)
-            lines[lines.index(note)] = corrected = f"{note} (checked)"
-            self.wanted[corrected] += 1
-
-    def move_note(self, lines):
-        if note := self.some_note(lines):
-            lines.remove(note)
-            self.place(lines, [note])
-
-    def move_section(self, lines):
-        section = self.random.choice(self.sections)
-        if section[0] in lines and lines[(at := lines.index(section[0])) : at + len(section)] == section:
-            del lines[at : at + len(section)]
-            self.place(lines, section)
 
     def hold_buffer(self, machine, _):
-        machine.buffer = machine.lines()
+        machine.buffer = machine.read()
 
     def deliver(self, source, target):
         records = [r for r in source.document.history.records.values() if r.id not in target.document.history.records]
@@ -200,11 +145,7 @@ class Simulation:
             newcomer.document.add(record)
         lines = newcomer.lines()
         assert all(machine.lines() == lines for machine in self.machines), "the machines disagree"
-        found = Counter(lines) - Counter(self.either_way)
-        assert not self.wanted - found, f"lost: {self.wanted - found}"
-        assert not self.gone & found.keys(), f"brought back: {self.gone & found.keys()}"
-        assert not found - self.wanted, f"doubled: {found - self.wanted}"
-        assert not newcomer.document.conflicts(), "flagged, though no line was rewritten twice"
+        self.laws.check(newcomer.document)
 
 
 def failure_of(seed, tell=lambda *_: None):

@@ -139,7 +139,7 @@ def verdict(seed, is_stale, knows_opening, language, tell=lambda *_: None):
     if note.document.conflicts():
         return "needless conflict"
     if max(names.values()) > 1:
-        return "doubled"
+        return "listed in two wordings" if is_listed else "doubled"
     if (names.keys() - saved - unseen and is_stale) or (result != save and not is_stale and not is_listed):
         return "undone"
     return "listed" if is_listed else "right"

@@ -59,7 +59,7 @@ class Device:
         target = path.with_name(f".{path.name}.tmp") if by_rename else path
         target.write_bytes(content.encode() if isinstance(content, str) else content)
         now = int(self.clock.now() * 1e9)
-        os.utime(target, ns=(now, now))
+        os.utime(target, ns=(target.stat().st_atime_ns, now))  # writing is no reading
         if by_rename:
             target.replace(path)
         self.events.add(path.resolve() if path.is_symlink() else path)

@@ -8,6 +8,8 @@ _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 _HEADING = re.compile(r"#{1,6}\s")
 _TABLE_RULE = re.compile(r"(\|\s*:?-+:?\s*)+\|?")
 _KEY = re.compile(r"\W*(\w[^:：]{0,39}?)\W*(?::\W*(?:\s|$)|：)")
+LABELS = {"todo", "note", "fact", "idea", "decision", "lesson", "reminder", "user", "待办", "备注", "注意", "用户"}
+"""They begin many lines, where a key has one value."""
 _LAST_CHANGED = re.compile(
     r"(?i)\W*(?:last[ _-]?)?(?:updated|modified|changed|edited|(?:最后|最近|上次)?(?:更新|修改)(?:时间|日期|于)?)"
     r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?.{0,40}"
@@ -18,11 +20,19 @@ _LAST_CHANGED = re.compile(
 def essence(line: str) -> str:
     """The same for `- tea`, `* tea` and `3. tea`, and for `|a|b|` and `| a | b |`."""
     line = line.rstrip()
-    if _TABLE_RULE.fullmatch(line):
+    if is_table_rule(line):
         return "|-" * line.rstrip("|").count("|") + "|"
     if line.startswith("|"):
         return "|".join(cell.strip() for cell in line.split("|"))
-    return line if _RULE.fullmatch(line) else _MARK.sub(r"\1- ", line)
+    return line if is_rule(line) else _MARK.sub(r"\1- ", line)
+
+
+def is_rule(line: str) -> bool:
+    return bool(_RULE.fullmatch(line))
+
+
+def is_table_rule(line: str) -> bool:
+    return bool(_TABLE_RULE.fullmatch(line.rstrip()))
 
 
 def is_heading(line: str) -> bool:
@@ -32,7 +42,8 @@ def is_heading(line: str) -> bool:
 def key_of(line: str) -> str:
     """`status` for `- **Status:** waiting`."""
     match = _KEY.match(essence(line))
-    return match[1].casefold() if match else ""
+    key = match[1].casefold() if match else ""
+    return key if any(map(str.isalpha, key)) and key not in LABELS else ""
 
 
 def last_changed(line: str) -> tuple[int, ...] | None:

@@ -32,7 +32,8 @@ class Reviser:
         if len(self._history.heads) > 1 and (record.runs or record.stamp):
             self._doubted.update({g.id: g for g in self._guesses if not self._history.knows(record, g)})
         # A new file, or a held write that was accepted, may repeat what another machine has let in meanwhile.
-        if record.kind == Kind.SEEN or (record.kind == Kind.EDIT and (record.replaces or not record.base.heads)):
+        is_new_file = not record.base.heads and self._grammar is not MARKDOWN  # Markdown is joined by its headings
+        if record.kind == Kind.SEEN or (record.kind == Kind.EDIT and (record.replaces or is_new_file)):
             self._guesses.append(record)
             if record.kind == Kind.SEEN or len(self._history.heads) > 1:
                 self._doubted[record.id] = record

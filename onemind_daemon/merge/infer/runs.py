@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from itertools import count, groupby, pairwise
+from typing import NamedTuple
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import is_heading
-from onemind_daemon.merge.diff.grammar import MARKDOWN, is_signed
+from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.diff.outline import Part, outline
 from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
 
@@ -20,7 +22,7 @@ class RunCutter:
         self._spent, self._salt = spent, salt
         self._runs: dict[str, Run] = {}
 
-    def _add(self, lines: Lines, after: str, rank: Rank, *identity: str) -> Run:
+    def _add(self, lines: Lines, after: str, rank: int, *identity: str) -> Run:
         identity += self._salt
         runs = (Run(short_id(generation, *identity, *lines), tuple(lines), after, int(rank)) for generation in count())
         run = next(run for run in runs if run.id not in self._runs and not self._spent(run))
@@ -56,11 +58,13 @@ class RunCutter:
     def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, reading: Reading) -> str:
         """New and moved lines. Returns the last one's slot."""
         moved, slots = reading.alignment.moved, reading.base.slots
-        for part in _cut_at_signed_list(lines, indexes):
-            sources = {k: slots[moved[j]] for k, j in enumerate(part) if j in moved}
-            run = self._add([lines[j] for j in part], after, Rank.INSERTION, after, *sources.values())
-            self._record.moved.update({run.slot(k): source for k, source in sources.items()})
-            after = run.slot(len(part) - 1)
+        at = _first_section(lines, indexes) if indexes[-1] == len(lines) - 1 else len(indexes)
+        for part, rank in ((indexes[:at], Rank.INSERTION), (indexes[at:], Rank.SECTION)):
+            if part:
+                sources = {k: slots[moved[j]] for k, j in enumerate(part) if j in moved}
+                run = self._add([lines[j] for j in part], after, rank, after, *sources.values())
+                self._record.moved.update({run.slot(k): source for k, source in sources.items()})
+                after = run.slot(len(part) - 1)
         return after
 
     def _cut_frontmatter(self, lines: Lines, end: int, rank: Rank) -> str:
@@ -72,13 +76,19 @@ class RunCutter:
 
     def cut_new_file(self, lines: Lines) -> None:
         """Headings and frontmatter keys get ids of their own, so that files begun apart share them."""
-        heading = after = TOP
-        start = 0
+        after, start = TOP, 0
         if end := MARKDOWN.frontmatter_end(lines):
             after, start = self._cut_frontmatter(lines, end, Rank.FRONTMATTER), end + 1
+        above: list[_Heading] = []
         for title, body in _sections(lines[start:]):
             if title:
-                after = heading = self._add([title], heading, Rank.HEADING, "heading").slot(0)
+                level = len(title) - len(title.lstrip("#"))
+                before = [heading for heading in above if heading.level <= level]
+                above = [heading for heading in before if heading.level < level]
+                path = [heading.title for heading in above]
+                place, rank = before[-1].slot if before else TOP, Rank.HEADING + 6 - level
+                after = self._add([title], place, rank, "heading", *path).slot(0)
+                above.append(_Heading(level, title, after))
             padding = next((i for i, line in enumerate(body) if line.strip()), len(body))
             for part in (body[:padding], body[padding:]):
                 if part:
@@ -86,12 +96,16 @@ class RunCutter:
         self._record.runs = tuple(self._runs.values())
 
 
-def _cut_at_signed_list(lines: Lines, indexes: list[int]) -> list[list[int]]:
-    """A heading over signed entries gets a run of its own, so that two machines that begin the list share it."""
-    for k, j in enumerate(indexes[:-1], 1):
-        if is_heading(lines[j]) and lines[j + 1].startswith("- ") and is_signed(lines[j + 1]):
-            return [indexes[:k], indexes[k:]]
-    return [indexes]
+def _first_section(lines: Lines, indexes: list[int]) -> int:
+    """How many of these lines come before a heading, and before the blank lines above it."""
+    nodes = outline([lines[j] for j in indexes]).children
+    return next((next(node.walk()) for node in nodes if node.part is Part.SECTION), len(indexes))
+
+
+class _Heading(NamedTuple):
+    level: int
+    title: str
+    slot: str
 
 
 def _sections(lines: Lines) -> list[tuple[str, list[str]]]:

@@ -10,11 +10,15 @@ from msgspec import Struct
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import essence, key_of
+from onemind_daemon.merge.diff.form import LABELS, essence, key_of
 
 _UNSPACED = likeness.UNSPACED
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./:@][^\W{_UNSPACED}]+)*")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?")
+_CALENDAR = re.compile(
+    r"(?i)\d\d?(?::\d\d)*|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|(?:jan|febr)uary|march|april|may|june|july|august|october|(?:sept|nov|dec)ember"
+)
 _LONGEST_READ = 4000
 _SHORTEST_WORD = 4
 _NAME_WEIGHT = 3
@@ -24,24 +28,31 @@ _BEYOND_CHANCE = 9
 
 class Terms(Struct, frozen=True):
     words: frozenset[str]
-    """Without short ones and dates, which two writers often share by chance. Chinese is read in pairs of characters."""
+    """Without those that two writers often share by chance. Chinese is read in pairs of characters."""
     names: frozenset[str]
     """The rare ones among them: numbers, identifiers, and words with a capital that begins no sentence."""
+    times: frozenset[str]
+    """Days, months, hours and small numbers."""
 
 
 @lru_cache(maxsize=8192)
 def terms(line: str) -> Terms:
-    text, words, names = _DATE.sub(" ", essence(line)[:_LONGEST_READ]), set[str](), set[str]()
+    text = _DATE.sub(" ", essence(line)[:_LONGEST_READ])
+    words, names, times = set[str](), set[str](), set[str]()
     for match in _TOKEN.finditer(text):
         token, before = match[0], text[: match.start()].rstrip(" *_`\"'([")
         begins_sentence = not any(map(str.isalnum, before)) or before[-1] in ".!?"
         if match[1]:
             words.update(_pairs(token))
+        elif _CALENDAR.fullmatch(token):
+            times.add(token.casefold())
+        elif token.casefold() in LABELS:
+            continue
         elif len(token) > 1 and (not token.isalpha() or _has_capital(token[1:] if begins_sentence else token)):
             names.add(token.casefold())
         elif len(token) >= _SHORTEST_WORD:
             words.add(token.casefold())
-    return Terms(frozenset(words | names), frozenset(names))
+    return Terms(frozenset(words | names), frozenset(names), frozenset(times))
 
 
 def _pairs(characters: str) -> list[str]:
@@ -119,8 +130,9 @@ class Fresh:
         """Only the words that first came with the line count: those that were not `known`."""
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
-        if 2 * len(names & self.words) > len(names):
-            return Trace.SURE
+        lost_times = terms(line).times.difference(*(terms(other).times for other in self._lines))
+        if 2 * (carried := len(names & self.words)) > len(names) + len(lost_times):
+            return Trace.SURE if carried > 1 else Trace.LIKELY  # two agents may each hear of one person
         key = key_of(line)
         if key and key in map(key_of, self._lines) and key not in map(key_of, self._neighbours):
             return Trace.LIKELY if key in known else Trace.SURE

@@ -10,13 +10,29 @@ from onemind_daemon.merge.records import Kind, short_id
 
 def line_conflicts(path: str, versions: Versions, by_lines: bool, in_doubt: set[str]) -> list[Conflict]:
     """Lines `in_doubt` are about to be deleted, so a key that they repeat is no disagreement."""
-    rewrites = list(_rival_rewrites(path, versions.weave)) if by_lines else []
+    rewrites = [*_rival_passages(versions.weave), *_rival_rewrites(path, versions.weave)] if by_lines else []
     listed = in_doubt.union(*(side.slots for conflict in rewrites for side in conflict.sides))
     return [*rewrites, *_repeated_keys(path, versions, listed), *_overruled_removal(path, versions)]
 
 
+def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
+    resolution, records = weave.resolve(), weave.history.records
+    for rivals in resolution.unsettled_rivals:
+        ends = [{resolution.shown(end) for slot in side for end in resolution.live_ends(slot)} for side in rivals.sides]
+        # Whoever deletes one side's lines in the file has settled it, unless the other's are hidden.
+        both_stand = all(left or not side for left, side in zip(ends, rivals.sides, strict=True))
+        if (both_stand or resolution.hidden & ends[1]) and records.keys() >= set(rivals.saves):
+            saves, order = [records[save] for save in rivals.saves], resolution.order
+            passages = [tuple(slot for slot in order if slot in left) for left in ends]
+            texts = ["\n".join(weave.slots[slot].text for slot in passage) for passage in passages]
+            yield Conflict(rivals.conflict, "edit", list(map(Side, saves, texts, passages)), saves)
+
+
 def _rival_rewrites(path: str, weave: ResolvedWeave) -> Iterator[Conflict]:
+    in_passages = {slot for fix in weave.rivalries.values() if fix.rivals for slot in fix.rivals.passage}
     for original, replacements, ends in weave.resolve().rival_rewrites():
+        if original in in_passages:
+            continue
         sides = [Side(end.record, end.text, (weave.resolve().shown(end.id),)) for end in ends]
         yield Conflict(short_id(path, original), "edit", sides, [slot.record for slot in replacements])
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from onemind_daemon.merge.lines.slots import Slot, depth_first, slots_of
 from onemind_daemon.merge.lines.weave import Weave
-from onemind_daemon.merge.records import TOP, Kind, Rank, Record
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Rivals
 
 _MOST_ADVANCES = 100
 """For more records than this, resolving afresh costs less than advancing through each."""
@@ -53,11 +53,13 @@ class Resolution:
         base = history.horizon(record.base.heads)
         if not weave.is_followed_by(record) or not all(history.within(base, removal) for removal in weave.removals):
             return False
-        anchors = {TOP, *self.lines}
+        anchors, last = {TOP, *self.lines}, self.lines[-1] if self.lines else TOP
         for run in record.runs:
             comes_first = run.rank == Rank.REPLACEMENT or (
                 run.rank == Rank.INSERTION and weave.replaced.isdisjoint(weave.line(run.after))
             )
+            if run.after == last:  # no line is shown that it could come after
+                comes_first, last = comes_first or run.rank == Rank.SECTION, run.slot(len(run.lines) - 1)
             if not comes_first or run.after not in anchors or any(slot in weave.slots for slot in run.slots()):
                 return False
             anchors.update(run.slots())
@@ -119,28 +121,47 @@ class Resolution:
         return self.home(slot.after)
 
     @cached_property
+    def unsettled_rivals(self) -> list[Rivals]:
+        settled = {verdict.conflict for verdict in self._weave.verdicts}
+        return [fix.rivals for conflict, fix in self._weave.rivalries.items() if fix.rivals and conflict not in settled]
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """While two rewrites of a passage are in conflict, agents read one of them."""
+        weave = self._weave
+        chosen = {slot for verdict in weave.verdicts for slot in verdict.kept}
+        return weave.places(slot for rivals in self.unsettled_rivals for slot in rivals.hidden) | (
+            weave.copies - chosen
+        )
+
+    @cached_property
     def lines(self) -> list[str]:
+        dead, members = self.dead | self.hidden, self._weave.members
+        return [slot for slot in self.order if slot not in dead and (slot not in members or self.shown(slot) == slot)]
+
+    @property
+    def order(self) -> list[str]:
+        """Of all slots, dead or alive."""
         slots, members = self._weave.slots, self._weave.members
         parents = {slot.id: self._parent(slot) for slot in slots.values() if slot.after in members}
         order = depth_first(slots.values(), parents)
         if len(order) <= len(slots):
             reached = set(order)  # the rest followed one another in a circle, and stay where they were written
             order = depth_first(slots.values(), {slot: to for slot, to in parents.items() if slot in reached})
-        dead = self.dead
-        return [slot for slot in order[1:] if slot not in dead and (slot not in members or self.shown(slot) == slot)]
+        return order[1:]
 
     def rival_rewrites(self) -> Iterator[tuple[str, list[Slot], list[Slot]]]:
         """Each line whose replacements end in different live texts, with those replacements and their ends."""
         weave = self._weave
         for original in sorted(self._contested):
             replacements = self._successors[original]
-            branches = [self._live_ends(first) for first in replacements]
+            branches = [self.live_ends(first) for first in replacements]
             texts = {frozenset(weave.slots[end].text for end in ends) for ends in branches if ends}
             if len(texts) > 1:
                 ends = sorted(set().union(*branches))
                 yield original, [weave.slots[slot] for slot in replacements], [weave.slots[slot] for slot in ends]
 
-    def _live_ends(self, first: str) -> set[str]:
+    def live_ends(self, first: str) -> set[str]:
         visited, queue = set(), [first]
         while queue:
             if (slot := queue.pop()) not in visited:

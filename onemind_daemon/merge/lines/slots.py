@@ -21,7 +21,7 @@ class Slot:
 
     def sibling_key(self, parent: str) -> tuple[int, int, str]:
         rank = Rank.INSERTION if self.rank == _CONTINUATION and parent != self.after else self.rank
-        return rank, self.record.clock if rank == Rank.HEADING else -self.record.clock, self.id
+        return rank, self.record.clock if rank >= Rank.HEADING else -self.record.clock, self.id
 
 
 def slots_of(record: Record) -> Iterator[Slot]:

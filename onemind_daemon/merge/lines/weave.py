@@ -23,6 +23,10 @@ class Weave:
         self.confirmed: dict[str, set[str]] = defaultdict(set)
         self.spared: dict[str, set[str]] = defaultdict(set)
         self.deleters: dict[str, Record] = {}
+        self.rivalries: dict[str, Record] = {}
+        """By conflict: the first fix that names it."""
+        self.copies: set[str] = set()
+        """Lines that a fix wrote for one side of a conflict. Only a verdict shows them."""
         self.replaced: set[str] = set()
         """The slots that a run of rank REPLACEMENT follows."""
         self._latest_clock = self._woven = 0
@@ -32,10 +36,12 @@ class Weave:
         self._latest_clock = max(self._latest_clock, record.clock)
         self._woven += 1
         if record.is_write:
-            self._add_write(record)
+            self.writes.append(record)
+            self._add_lines(record)
         elif record.kind == Kind.REMOVE:
             self.removals.append(record)
         elif record.kind == Kind.FIX:
+            self._add_lines(record)
             self._add_fix(record)
         elif record.kind == Kind.VERDICT:
             self.deleters[record.id] = record
@@ -50,10 +56,9 @@ class Weave:
                 self.members.update(dict.fromkeys(group, group))
         return True
 
-    def _add_write(self, record: Record) -> None:
-        self.writes.append(record)
+    def _add_lines(self, record: Record) -> None:
         self.moves.update(record.moved)
-        if record.kind == Kind.EDIT and record.deleted:
+        if record.kind != Kind.SEEN and record.deleted:
             self.deleters[record.id] = record
         for slot in slots_of(record):
             known = self.slots.get(slot.id)
@@ -67,6 +72,10 @@ class Weave:
                 self.slots[slot.id] = slot
 
     def _add_fix(self, record: Record) -> None:
+        if rivals := record.rivals:
+            self.copies.update(slot for run in record.runs for slot in run.slots())
+            first = self.rivalries.get(rivals.conflict, record)
+            self.rivalries[rivals.conflict] = min(first, record, key=lambda fix: fix.order)
         for seen, deleted in record.confirmed.items():
             if seen in self.history.records:
                 self.deleters[seen] = self.history.records[seen]
@@ -96,7 +105,7 @@ class Weave:
 
     def deletions(self, record: Record) -> dict[str, str]:
         """The deletions of this write that are in force."""
-        if record.kind == Kind.EDIT:
+        if record.kind in (Kind.EDIT, Kind.FIX):
             return record.deleted
         if record.kind == Kind.VERDICT:
             kept = {slot for other in self.verdicts if self.history.concurrent(other, record) for slot in other.kept}

@@ -232,11 +232,12 @@ class Identifier:
         if not layout.is_markdown(document.path) or document.holds(None, document.merged) or is_persona(document, data):
             return None
         ours = {line for line in decode(data)[0].splitlines() if is_distinctive(line) and not is_heading(line)}
-        texts = {version: decode(document.content(version) or b"")[0] for version in document.recent_versions()}
-        shared = {version: len(ours.intersection(text.splitlines())) for version, text in texts.items()}
-        best = max(shared, key=shared.__getitem__)
+        base = document.base_of(Write(data, [Candidate(version) for version in reversed(document.recent_versions())]))
+        then, now = (
+            ours.intersection(decode(document.content(v) or b"")[0].splitlines()) for v in (base, document.merged)
+        )
         # Only lines that have since gone need a base: the others are recognised as they are.
-        return best if 2 * shared[best] >= len(ours) and shared[best] > shared[next(iter(shared))] else None
+        return base if 2 * len(then) >= len(ours) and len(then) > len(now) else None
 
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True

@@ -1,0 +1,122 @@
+"""The three laws: a save stands as written, what its writer never had stays, and a doubt shows."""
+
+import pytest
+
+from tests.simulation import rewrites
+from tests.support.turns import Note
+
+START = "# Memory\n\n- tea: green\n- lives in Lisbon\n- ships releases on Mondays\n"
+CAT, BIKE = "- Has a cat\n", "- cycles to the office\n"
+
+
+def played(bobs, save, was_read=True, start=START, **options):
+    note = Note(start, **options)
+    for text in bobs:
+        note.read("bob")
+        note.save("bob", text)
+    if was_read:
+        note.read("ann")
+    result = note.save("ann", save)
+    assert not note.document.conflicts()
+    return result, note.doubted()
+
+
+@pytest.mark.parametrize(
+    ("bobs", "save"),
+    [
+        ([START + BIKE, START + BIKE + CAT], START + "- takes the tram\n" + CAT),
+        ([START + "- her hotel is the Adlon in Berlin\n"], START + "- for Berlin: Adlon, near the gate\n"),
+        ([START + "- status: waiting for the quote\n"], START + "- status: done and paid\n"),
+        ([START + "- 状态：等待报价\n"], START + "- 状态：已完成\n"),
+        ([START + "- 用户下周三要去杭州参加产品发布会\n"], START + "- 下周三去杭州参加产品发布会，住两晚\n"),
+        ([START.replace("Lisbon", "Porto")], START.replace("Lisbon", "Porto, by the river")),
+        ([START.replace("- ", "* ")], START.replace("- tea: green\n", "")),
+        ([START.replace("- tea: green\n", "")], START.replace("- tea: green\n", CAT)),
+    ],
+)
+def test_a_save_that_shows_what_it_was_made_from_stands_as_written(bobs, save):
+    assert played(bobs, save) == (save, {})
+
+
+@pytest.mark.parametrize(
+    ("bobs", "anns"),
+    [
+        ("- Her daughter Ana is allergic to penicillin", "- Her son Rui is allergic to penicillin"),
+        ("- Ana owes us an answer about the sales figures", "- Rui owes us an answer about the sales figures"),
+        ("- 王小明对青霉素过敏", "- 李雷对青霉素过敏"),
+        ("- 用户喜欢咖啡", "- 用户买了咖啡机"),
+        ("- Berlin trip on 12 May", "- book a hotel in Berlin"),
+        ("- 2026-03-04: bought bread", "- 2026-03-04: called the bank"),
+        ("- TODO: call the bank", "- TODO: buy bread"),
+        ("- Dentist on Monday at 10:00", "- Gym on Monday at 10:00"),
+        ("## 2026-03-04\n- bought bread", "## 2026-03-04\n- called the bank"),
+    ],
+)
+@pytest.mark.parametrize("was_opened", [False, True])
+def test_an_addition_that_only_resembles_an_unseen_one_keeps_it(bobs, anns, was_opened):
+    result, doubted = played([f"{START}{bobs}\n"], f"{START}{anns}\n", was_opened)
+    assert sorted(result.removeprefix(START).splitlines()) == sorted({*bobs.splitlines(), *anns.splitlines()})
+    assert doubted == ({"kept": bobs.splitlines()[-1:]} if was_opened else {})
+
+
+def test_one_shared_name_does_not_take_the_other_new_facts_with_it():
+    adlon = "- her hotel is the Adlon\n"
+    result, doubted = played([START + adlon + CAT + BIKE], START + "- loves the Adlon\n")
+    assert sorted(result.removeprefix(START).splitlines()) == sorted(f"- loves the Adlon\n{CAT}{BIKE}".splitlines())
+    assert doubted == {"kept": [CAT.strip(), BIKE.strip()], "dropped": [adlon.strip()]}
+
+
+def test_taking_out_the_newest_addition_stands_and_is_listed():
+    assert played([START + CAT], START) == (START, {"dropped": [CAT.strip()]})
+
+
+def test_an_unchanged_copy_removes_nothing_that_nobody_opened():
+    assert played([START + CAT], START, was_read=False) == (START + CAT, {})
+
+
+def test_a_line_rewritten_twice_never_stands_in_two_wordings():
+    save = START.replace("green", "mint") + CAT
+    assert played([START.replace("green", "black")], save) == (save, {"dropped": ["- tea: black"]})
+
+
+def test_a_stale_save_does_not_bring_back_a_deleted_line_in_silence():
+    without = START.replace("- lives in Lisbon\n", "")
+    assert played([without], START + CAT) == (without + CAT, {"ignored": ["- lives in Lisbon"]})
+
+
+def test_a_new_fact_that_took_a_lines_place_survives_a_stale_rewrite_of_that_line():
+    result, doubted = played([START.replace("- lives in Lisbon\n", CAT)], START.replace("Lisbon", "Faro") + BIKE)
+    assert all(line in result for line in (CAT, BIKE, "Faro"))
+    assert doubted == {"kept": [CAT.strip()]}
+
+
+def test_the_same_save_again_settles_a_doubt_and_spares_what_came_since():
+    note, save = Note(START, knows_opening=False), START + BIKE
+    note.save("bob", START + CAT)
+    assert CAT in note.save("ann", save)
+    note.save("bob", note.read("bob") + "- plays chess\n")
+    assert note.save("ann", save) == save + "- plays chess\n"
+    assert note.doubted() == {"kept": ["- plays chess"]}
+
+
+def test_appending_without_reading_doubles_nothing():
+    assert played([START + CAT + "\n---\n"], START + CAT + "\n---\n" + BIKE, False) == (
+        START + CAT + "\n---\n" + BIKE,
+        {},
+    )
+
+
+@pytest.mark.parametrize(("path", "knows_opening"), [("memory/list.md", True), ("memory/2026-03-04.md", False)])
+def test_beginning_a_note_that_another_agent_has_just_begun_keeps_both(path, knows_opening):
+    note = Note(f"# Today\n\n{CAT}", knows_opening=knows_opening, path=path)
+    assert note.save("bob", f"# Today\n\n{BIKE}") == f"# Today\n\n{CAT}{BIKE}"
+
+
+@pytest.mark.parametrize("language", [rewrites.ENGLISH, rewrites.CHINESE], ids=["English", "Chinese"])
+def test_rewrites_by_language_models(language):
+    assert rewrites.verdicts(60, True, True, language).keys() == {"right"}
+    assert rewrites.verdicts(60, True, False, language).keys() <= {"listed", "dropped and listed"}
+    turns = rewrites.verdicts(120, False, False, language)
+    assert turns["right"] >= 96
+    # Chinese has no capitals, so a name that is carried into a summary can pass for a common word.
+    assert turns.keys() <= {"right", "listed", *["listed in two wordings"] * (language is rewrites.CHINESE)}
