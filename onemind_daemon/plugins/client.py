@@ -9,6 +9,7 @@ from typing import Any
 
 _PATIENCE_S = {"call": 120}
 _USUAL_PATIENCE_S = 10
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class Unanswered(Exception):
@@ -20,7 +21,9 @@ def ask(what: str, **details: object) -> Any:
         command = json.loads(Path(__file__).with_name("onemind.json").read_bytes())["command"]
         question = json.dumps({"version": 1, "ask": what, **details}).encode()
         patience = _PATIENCE_S.get(what, _USUAL_PATIENCE_S)
-        done = subprocess.run(command, input=question, capture_output=True, timeout=patience, check=False)
+        done = subprocess.run(
+            command, input=question, capture_output=True, timeout=patience, check=False, creationflags=_NO_WINDOW
+        )
         if done.returncode:
             raise Unanswered(" ".join(done.stderr.decode(errors="replace").split())[-600:])
         return json.loads(done.stdout)

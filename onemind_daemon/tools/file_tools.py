@@ -62,13 +62,15 @@ class FileTools:
         self._session = short_id(agent.name, session)
         self._call = short_id(self._session, call)
 
-    def note_read(self, paths: Iterable[str], shown: str) -> None:
+    def note_read(self, paths: Iterable[str], shown: str, is_prompt: bool) -> None:
         """A tool or a prompt may show only part of a file, so only the lines in `shown` count."""
         given = _lines_in(shown).keys()
         for file in self._files(paths):
             sight, seen = file.writers.sight(self._session), given & file.lines.keys()
             if seen and (seen == file.lines.keys() or seen - sight.lines):
-                file.writers.note_sight(self._session, file.sight_of(sight.lines | seen))
+                is_outdated = not is_prompt and seen != given  # a line has gone since the tool read the file
+                now = Sight(sight.lines.union(given)) if is_outdated else file.sight_of(sight.lines | seen)
+                file.writers.note_sight(self._session, now)
 
     def announce(self, changes: Sequence[Change]) -> str:
         """Returns why the call is turned down, if it is."""

@@ -31,7 +31,9 @@ class Question(Struct):
     """The framework's id for the call of a file tool."""
     paths: list[str] = []
     shown: str = ""
-    """The text that the model was given, in which those files may stand."""
+    """What a tool gave the model of that file."""
+    prompt: str = ""
+    """Or a prompt, in which those files may stand among other text."""
     changes: list[Change] = []
     patch: str = ""
     """More changes, as `*** Begin Patch` spells them."""
@@ -63,7 +65,7 @@ def _about_files(reader: Reader, agent: Agent, question: Question) -> str:
     if question.ask == "guard":
         return _objection(reader, agent.name, paths) or tools.announce(changes)
     if question.ask == "read":
-        tools.note_read(paths, question.shown)
+        tools.note_read(paths, question.prompt or question.shown, is_prompt=bool(question.prompt))
     else:
         tools.withdraw(paths)
     return ""

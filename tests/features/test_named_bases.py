@@ -125,6 +125,12 @@ def test_only_the_lines_that_were_shown_count_as_read(host, ann):
     assert (other.write("# Memory\n" + CHESS), outcome(host)) == ("", "# Memory\n" + CHESS)
 
 
+def test_a_line_that_goes_between_the_read_and_the_plugins_word_of_it_is_not_brought_back(host, ann):
+    bob_saves(host, "# Memory\n- Lives in Lisbon\n")
+    ann.read(shown=MEMORY)
+    assert "> - Drinks green tea" in ann.write(MEMORY + CHESS).partition("bring back")[2]
+
+
 def test_a_long_file_is_not_lost_by_the_lines_that_an_objection_had_no_room_for(host, ann):
     bob_saves(host, "".join(f"- Fact {n} {'x' * 90}\n" for n in range(500)))
     first, second = ann.write(CHESS), ann.write(CHESS)

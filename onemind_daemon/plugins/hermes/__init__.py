@@ -89,8 +89,8 @@ def _note_soul(session: str) -> None:
         from agent.prompt_builder import load_soul_md  # type: ignore[import-not-found]
     except ImportError:
         return
-    if shown := load_soul_md():
-        client.ask_quietly("read", **_about({"session_id": session}), paths=[str(_WORKSPACE / "SOUL.md")], shown=shown)
+    if soul := load_soul_md():
+        client.ask_quietly("read", **_about({"session_id": session}), paths=[str(_WORKSPACE / "SOUL.md")], prompt=soul)
 
 
 def _about(call: dict[str, Any]) -> dict[str, str]:
@@ -121,9 +121,10 @@ def _in_skill(arguments: dict[str, Any]) -> str:
 def _resolved(path: object, task: str) -> str:
     """A relative path follows the task's terminal, which only Hermes can tell."""
     try:
+        from tools.environments.local import _msys_to_windows_path  # type: ignore[import-not-found]
         from tools.file_tools import _resolve_base_dir  # type: ignore[import-not-found]
 
-        base = str(_resolve_base_dir(task or "default"))
+        base, path = str(_resolve_base_dir(task or "default")), _msys_to_windows_path(str(path or ""))
     except (ImportError, TypeError):
         base = _directory()
     return os.path.join(base, os.path.expanduser(str(path or "")))

@@ -102,12 +102,12 @@ function fileCall({ toolName, params, toolCallId: call = "" }, context) {
 }
 
 function watchFiles(api) {
-  api.on("llm_input", ({ systemPrompt: shown }, context) => {
+  api.on("llm_input", ({ systemPrompt: prompt }, context) => {
     const session = sessionOf(context);
-    if (!session || !shown || session.prompt === context.sessionId + shown) return undefined;
-    session.prompt = context.sessionId + shown;
+    if (!session || !prompt || session.prompt === context.sessionId + prompt) return undefined;
+    session.prompt = context.sessionId + prompt;
     const paths = PROMPT_FILES.map((name) => resolve(session.workspace, name));
-    return askAboutFiles("read", context, { paths, shown }, api.logger);
+    return askAboutFiles("read", context, { paths, prompt }, api.logger);
   });
   api.on("before_tool_call", async (event, context) => {
     const details = event.toolName !== "read" && fileCall(event, context);

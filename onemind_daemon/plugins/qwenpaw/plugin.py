@@ -98,7 +98,7 @@ def _file_watch(context: Any, settings: Any) -> object:
             if not self.prompt_noted:  # while the model thinks
                 names = getattr(settings, "system_prompt_files", None) or _PROMPT_FILES
                 paths = [os.path.join(workspace, name) for name in names]
-                self.prompt_noted = asyncio.create_task(ask("read", paths=paths, shown=current_prompt))
+                self.prompt_noted = asyncio.create_task(ask("read", paths=paths, prompt=current_prompt))
             return current_prompt
 
         async def on_acting(self, agent: object, input_kwargs: Any, next_handler: Any) -> AsyncIterator[Any]:
