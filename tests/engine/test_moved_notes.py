@@ -153,3 +153,12 @@ def test_new_notes_from_the_same_template_do_not_hide_a_mass_deletion(world, des
         desk.save(ann / f"memory/trips/next{number}.md", note(number + 100))
     world.settle()
     assert [(conflict.kind, len(conflict.paths)) for conflict in world.conflicts()] == [("reset", COUNT)]
+
+
+@pytest.mark.parametrize("name", ["travel", "voyages"], ids=["looked at first", "looked at last"])
+@pytest.mark.parametrize("attach", ["symlink", "hardlink"])
+def test_a_folder_of_links_moves_too(world, desk, attach, name):
+    folder = desk.add("dee", attach)
+    world.time += 86_400
+    move(desk, folder, new=name)
+    assert_moved(world, name)

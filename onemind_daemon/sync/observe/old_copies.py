@@ -222,10 +222,10 @@ class _Surveyor:
 
 def _old_version_in(document: Document, state: ReplicaState, data: bytes) -> OldVersion | None:
     try:
-        old = old_version(document, data, state.version)
+        old = None if document.holds(data, document.merged) else old_version(document, data, state.version)
     except Unparsable:
         return None
-    if not old or document.holds(data, document.merged):
+    if not old:
         return None
     # A writer whose save left a doubt settles that by making the same save again.
     saves = (save for held in state.trail[:1] for save in islice(document.history.saves_in(held.version), 1))

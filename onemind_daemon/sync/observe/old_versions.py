@@ -60,7 +60,7 @@ def _possible(document: LineDocument, lines: Lines, had: Version) -> Iterator[tu
     earliest = max(min(map(weave.born, weave.by_text[line])) for line in present)
     lacked = (weave.born(slot) for slot, line in zip(now.slots, now.lines, strict=True) if line not in present)
     latest = min(lacked, default=float("inf"))
-    for record in document.history.up_to(had.heads):
+    for record in document.history.up_to(had.heads) if earliest <= latest else ():
         if earliest <= record.clock <= latest:
             if len(record.parents) > 1:
                 yield record, Version(record.parents)

@@ -109,9 +109,12 @@ def _unexplained_removal(document: Document) -> Record | None:
 
 def _arrivals(context: Context) -> Arrivals:
     journal = context.journal
-    latest = [
-        r for r in _lately(context, record_index.latest_arrivals(context.database, _NOTES)) if journal.has(r.path)
-    ]
+
+    def exists(path: str) -> bool:
+        """A file that came in this very batch has no summary yet."""
+        return journal.has(path) or not journal.document(path).holds(None, journal.document(path).merged)
+
+    latest = [r for r in _lately(context, record_index.latest_arrivals(context.database, _NOTES)) if exists(r.path)]
     targets = {record.moved_from: record.path for record in latest if record.moved_from}
     new = {record.path for record in latest} - {*targets.values()}
     return Arrivals(Notes(_notes(context, {path: journal.document(path).merged for path in new})), targets)
