@@ -169,7 +169,10 @@ class LineDocument(Document):
     def _describe_edit(self, record: Record, lines: Lines, reading: Reading) -> None:
         record.base, record.doubt = reading.base.version, reading.doubt
         if reading.base.lines:
-            self._cutter(record).cut_edit(lines, reading)
+            (cutter := self._cutter(record)).cut_edit(lines, reading)
+            if record.deleted and record.runs and self.grammar is MARKDOWN:
+                staying = [lines[j] for j in (*reading.alignment.same, *reading.alignment.moved)]
+                cutter.note_heirs({slot: self.weave.slots[slot].text for slot in record.deleted}, staying)
         else:
             self._cutter(record).cut_new_file(lines)
         # Changing a key settles it: values that were hidden behind the shown one must not surface.

@@ -25,6 +25,8 @@ class Laws:
         """The lines that agents may change, each with the marks that trace its facts; and what they may move whole."""
         self.removed, self.overruled, self.upheld = set(), set(), set()
         """Taken out by a save; and by a person's verdict, or kept by one."""
+        self._in_place_of = {}
+        """For each new line, those that the same save took out."""
         self.heirs = defaultdict(list)
         """For each line that was taken out, what each save put in its place: a line, or None."""
 
@@ -45,8 +47,11 @@ class Laws:
         """One to three changes. Returns their names."""
         changes, self._old = self.changes(), set(self.written)
         chosen = self.random.choices(list(changes), list(changes.values()), k=self.random.choice([1, 1, 1, 2, 3]))
+        before = set(map(plain, lines))
         for change in chosen:
             change(lines)
+        after = set(map(plain, lines))
+        self._in_place_of |= dict.fromkeys(after - before, before - after)
         return [change.__name__ for change in chosen]
 
     def _words(self):
@@ -155,7 +160,12 @@ class Laws:
             for rivals in combinations((heir for heir in heirs if heir in found), 2):
                 is_open = in_conflict.issuperset(rivals) or listed("kept").intersection(rivals)
                 assert is_open or self.upheld.intersection(rivals), f"unflagged: {old} stands as {rivals}"
-        contested = {mark for old, heirs in self.heirs.items() if len(heirs) > 1 for mark in self.notes[old]}
+        contested = {old for old, heirs in self.heirs.items() if len(heirs) > 1}
         for lines in disputed:
-            marks = {mark for line in lines for mark in self.notes.get(line, ())}
-            assert marks & contested, f"flagged, though no line was changed twice: {lines}"
+            assert self._forebears(lines) & contested, f"flagged, though no line was changed twice: {lines}"
+
+    def _forebears(self, lines):
+        found = set(lines)
+        while more := set().union(*(self._in_place_of.get(line, ()) for line in found)) - found:
+            found |= more
+        return found

@@ -127,11 +127,15 @@ class Reconciler:
         change = cache(lambda save: Change(self._versions, self._history.records[save]))
         changing = ((one, other) for one, other in pairs if one.deleted and other.deleted)
         for one, other in sorted({tuple(sorted(save.id for save in pair)) for pair in changing}):
-            if change(one).record.doubt or change(other).record.doubt:
-                continue  # a doubt is no conflict
+            if self._is_in_doubt(change(one).record, change(other).record):
+                continue
             fix = rivalry(self._path, self._versions, change(one), change(other))
             if fix and fix.rivals and fix.rivals.conflict not in self._weave.rivalries:
                 yield fix
+
+    def _is_in_doubt(self, *pair: Record) -> bool:
+        """One may have been made from the other, and a doubt is no conflict."""
+        return any(one.doubt and self._history.shown_by(one.doubt.newest)(other) for one, other in (pair, pair[::-1]))
 
     def _older_dates(self) -> Iterator[Record]:
         """Two values of a last-changed date are no disagreement: the later stands."""

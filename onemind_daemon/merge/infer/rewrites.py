@@ -6,7 +6,7 @@ Ann condenses ten lines into three. Bob, meanwhile, condenses them otherwise, or
 from functools import cached_property
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence, is_heading, last_changed
+from onemind_daemon.merge.diff.form import essence, last_changed
 from onemind_daemon.merge.infer.wording import Sources, terms
 from onemind_daemon.merge.lines.versions import Versions
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Rivals, Run, short_id
@@ -28,11 +28,11 @@ class Change:
         """For each new line, those that it stands for."""
         record, home, base = self.record, self._weave.resolve().home, self._versions.get(self.record.base)
         staying = (line for slot, line in zip(base.slots, base.lines, strict=True) if slot not in record.deleted)
-        by_words = Sources({slot: line for slot, line in self.gone.items() if not is_heading(line)}, staying)
+        by_words = Sources(self.gone, staying)
         new = {slot: line for run in record.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
-        found = {slot: by_words.of(line) for slot, line in new.items() if slot not in record.moved}
+        found = {slot: set(by_words.of(line)) for slot, line in new.items() if slot not in record.moved}
         for old, replacement in record.deleted.items():
-            if replacement in found and home(old) in self.gone:
+            if replacement in found and (text := self.gone.get(home(old))) and likeness.similar(text, new[replacement]):
                 found[replacement].add(home(old))
         return {slot: olds for slot, olds in found.items() if olds}
 
@@ -72,7 +72,7 @@ def rivalry(path: str, versions: Versions, one: Change, other: Change) -> Record
     both = set(lesser.heirs(passage)) & set(greater.heirs(passage))
     shown, rest = ([slot for slot in change.heirs(passage) if slot not in both] for change in (greater, lesser))
     # Choosing the lesser side must give its whole passage, with the lines that it left alone and the other took out.
-    conflict = short_id(path, min(disputed))
+    conflict = short_id(path, greater.record.id, lesser.record.id)
     untouched = sorted(passage - lesser.gone.keys())
     copies = [Run(short_id(conflict, old), (greater.gone[old],), old, Rank.REPLACEMENT) for old in untouched]
     hidden = (

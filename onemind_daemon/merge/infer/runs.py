@@ -10,6 +10,8 @@ from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.outline import Part, outline
 from onemind_daemon.merge.infer.base import Reading
+from onemind_daemon.merge.infer.wording import Sources
+from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
 
 _FENCE = re.compile(r"\s*(```|~~~)")
@@ -54,6 +56,14 @@ class RunCutter:
                 else:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())
+
+    def note_heirs(self, gone: dict[str, str], staying: Lines) -> None:
+        """A line that lives on in a summary, or in other words elsewhere, was replaced and not just deleted."""
+        record, sources, weights = self._record, Sources(gone, staying), dict[str, int]()
+        for slot in (slot for slot in slots_of(record) if slot.id not in record.moved):
+            for old, weight in sources.of(slot.text).items():
+                if weight > weights.get(old, 0):
+                    record.deleted[old], weights[old] = slot.id, weight
 
     def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, reading: Reading) -> str:
         """New and moved lines. Returns the last one's slot."""

@@ -1,6 +1,7 @@
 """Whether a save that lacks a line has its words. That is how a summary or a correction shows what it was made from."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import LABELS, essence, key_of
+from onemind_daemon.merge.diff.form import LABELS, essence, is_heading, key_of
 
 _UNSPACED = likeness.UNSPACED
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./:@][^\W{_UNSPACED}]+)*")
@@ -75,21 +76,22 @@ class Sources:
     """Lines that a save has taken out, to tell which of its new lines stand for them."""
 
     def __init__(self, gone: dict[str, str], staying: Iterable[str]) -> None:
-        """Only words that no line has which is `staying` can tell."""
-        self._gone, common = gone, words_in(staying)
-        self._with_word: dict[str, list[str]] = {}
+        """A word that is also in a line which is `staying` tells nothing."""
+        self._gone, self._staying = gone, "\n".join(staying).casefold()
+        self._with_word: dict[str, list[str]] = defaultdict(list)
         for slot, line in gone.items():
-            for word in terms(line).words - common:
-                self._with_word.setdefault(word, []).append(slot)
+            for word in () if is_heading(line) else terms(line).words:
+                self._with_word[word].append(slot)
 
-    def of(self, line: str) -> set[str]:
-        """The slots of those with which it shares a name, or two words. A word of many lines points to none."""
-        weights: dict[str, int] = {}
+    def of(self, line: str) -> dict[str, int]:
+        """Those with which it shares a name, three words or three Chinese characters, and how much."""
+        weights = Counter[str]()
         for word in terms(line).words:
-            for slot in slots if len(slots := self._with_word.get(word, ())) <= 2 else ():
-                is_name = word in terms(line).names or word in terms(self._gone[slot]).names
-                weights[slot] = weights.get(slot, 0) + 1 + is_name
-        return {slot for slot, weight in weights.items() if weight > 1}
+            if 0 < len(slots := self._with_word.get(word, ())) <= 2 and word not in self._staying:
+                for slot in slots:
+                    is_name = word in terms(line).names or word in terms(self._gone[slot]).names
+                    weights[slot] += _NAME_WEIGHT if is_name else 1 + (not word.isascii())
+        return {slot: weight for slot, weight in weights.items() if weight >= _NAME_WEIGHT}
 
 
 class Trace(IntEnum):

@@ -29,9 +29,11 @@ def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
 
 
 def _rival_rewrites(path: str, weave: ResolvedWeave) -> Iterator[Conflict]:
-    in_passages = {slot for fix in weave.rivalries.values() if fix.rivals for slot in fix.rivals.passage}
+    live_ends = weave.resolve().live_ends
     for original, replacements, ends in weave.resolve().rival_rewrites():
-        if original in in_passages:
+        rivals = (fix.rivals for fix in weave.rivalries.values() if fix.rivals and original in fix.rivals.passage)
+        covered = ({end for side in each.sides for slot in side for end in live_ends(slot)} for each in rivals)
+        if set[str]().union(*covered).issuperset(end.id for end in ends):
             continue
         sides = [Side(end.record, end.text, (weave.resolve().shown(end.id),)) for end in ends]
         yield Conflict(short_id(path, original), "edit", sides, [slot.record for slot in replacements])
