@@ -261,7 +261,7 @@ def test_a_machine_returns_after_the_journal_was_packed(world, two):
     assert world.agreed(FILE) == f"# Memory\n\n{CAT}{TEA}{LISBON}" + "".join(lines)
 
 
-@pytest.mark.parametrize("arrival", ["", START[:30], START[:-5]])
+@pytest.mark.parametrize("arrival", ["", START[:30], START[:-35]])
 def test_an_empty_or_truncated_arrival_deletes_nothing(world, two, attach, arrival):
     pair = two(attach=attach)
     pair.a.save(pair.a.store / FILE, arrival, by_rename=True)

@@ -242,8 +242,9 @@ class Identifier:
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
         write = replace(write, agent=replica.agent, known_before=self._known_before)
-        if self._document.forgets and ERASED.encode() in (self._document.content(had) or b"").splitlines():
-            # The replica missed a `forget`. Its old line must not pass for a new one.
+        texts = (self._document.content(v) or b"" for v in (had, *(held.version for held in write.candidates)))
+        if self._document.forgets and any(ERASED.encode() in text.splitlines() for text in texts):
+            # The replica, or its writer, missed a `forget`. Its old line must not pass for a new one.
             write = replace(write, data=self._context.journal.forgotten(self._document).blank(write.data))
         version = self.admission.admit(replica, write, had)
         return Outcome(version, is_write=True) if version else Outcome(had, refused=True)
