@@ -149,6 +149,7 @@ class LineDocument(Document):
         local = write.source is Source.LOCAL
         record = Record(kind=Kind.EDIT if local else Kind.SEEN, agent=write.agent, stamp=write.stamp)
         record.replaces, record.undoes = write.accepts, write.undoes
+        record.base_key = write.base_key or ""
         record.additive, record.reason = write.only_adds or write.source is Source.COPY, write.reason
         if text and not self.history.records and not write.candidates:
             RunCutter(record, spent=lambda _: False).cut_new_file(lines)

@@ -145,6 +145,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Seconds since 1970, for display and never for order."""
     base: Version = Version()
     stamp: Stamp | None = None
+    base_key: str = ""
+    """The key by which a save of the manifest named its base."""
     doubt: Doubt | None = None
     undoes: tuple[str, ...] = ()
     """The saves that this one takes back."""

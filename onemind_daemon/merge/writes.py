@@ -38,6 +38,8 @@ class Write:
     """The heads when this round of looking began. What was captured since, the writer may not have seen."""
     is_first: bool = False
     """The replica has only ever received the file, so its writer may not know that there is one."""
+    base_key: str | None = None
+    """The manifest's key, if that settled the base. Empty for a manifest that has none."""
     only_adds: bool = False
     reason: str = ""
     accepts: tuple[str, ...] = ()

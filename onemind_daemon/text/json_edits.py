@@ -58,6 +58,18 @@ def put(text: str, keys: Keys, value: object) -> str:
     return updated(text, _with(parse_object(text, foreign=True), keys, value))
 
 
+def put_first(text: str, key: str, value: str) -> str:
+    """A new key of the outermost object goes before the others. Every comment stays with its own member."""
+    root = parse_tree(text)
+    if member := next((member for member in root.members if member.key == key), None):
+        return text[: member.node.start] + json.dumps(value) + text[member.node.end :]
+    start, end = root.start + 1, root.members[0].start if root.members else root.end - 1
+    gap = text[start:end]
+    margin = gap.rpartition("\n")[2] if "\n" in gap else None
+    before, after = _opened_up(gap, margin and re.sub(r"\S.*", "", margin), is_first=True, is_last=False)
+    return f"{text[:start]}{before}{json.dumps(key)}: {json.dumps(value)}{',' * bool(root.members)}{after}{text[end:]}"
+
+
 def drop(text: str, keys: Keys) -> str:
     """Also drops whatever held nothing else, not even a comment."""
     parents = [root := parse_tree(text, foreign=True)]

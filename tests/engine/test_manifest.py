@@ -13,6 +13,7 @@ from onemind_daemon.store.manifest import Access, Manifest, NewerFormat, parse_m
 from onemind_daemon.sync.manifest_edits import switch_skills
 from tests.simulation.bad_days import Crash
 from tests.support.command import write_skill
+from tests.support.mishaps import without_key
 from tests.support.world import files_in, read
 
 MEMORY = "# Memory\n\n- the user lives in Lisbon\n"
@@ -104,7 +105,7 @@ def test_a_bom_crlf_and_trailing_commas_change_nothing(a):
     a.save(a.store / "manifest.json", text)
     a.sync()
     assert (files_in(ann / "skills"), a.problems()) == (["pdf/SKILL.md"], [])
-    assert read(a.store / "manifest.json") == text
+    assert without_key(read(a.store / "manifest.json")) == text
 
 
 def test_a_deleted_manifest_comes_back(a):

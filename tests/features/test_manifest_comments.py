@@ -9,6 +9,7 @@ import pytest
 from onemind_daemon.merge.diff.grammar import JSON_KEYS
 from onemind_daemon.text.lenient_json import parse_object
 from tests.support.command import Pair, write, write_skill
+from tests.support.mishaps import without_key
 from tests.support.world import read
 from tests.text.test_json_edits import any_value, typed_by_hand
 
@@ -62,7 +63,7 @@ def agreed(pair):
     pair.settle()
     (text,) = {read(host.store / "manifest.json") for host in (pair.desk, pair.laptop)}
     assert (pair.conflicts(), pair.desk.problems(), pair.laptop.problems()) == ([], "", "")
-    return text
+    return without_key(text)
 
 
 def test_comments_and_unknown_keys_outlast_every_command_that_edits_the_manifest(host):
@@ -72,7 +73,7 @@ def test_comments_and_unknown_keys_outlast_every_command_that_edits_the_manifest
         write_skill(host.store, name)
     host.add("ann")
     host.run("skills", "enable", "maps", "--agent", "ann")
-    assert read(file) == COMMENTED.replace(NEWS, f'{NEWS},\n        "maps"')
+    assert without_key(read(file)) == COMMENTED.replace(NEWS, f'{NEWS},\n        "maps"')
     host.run("skills", "disable", "pdf", "--agent", "ann")
     assert '"skills": [\n        // for invoices\n        "news"' in read(file)
     for command in (

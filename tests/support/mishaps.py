@@ -1,6 +1,7 @@
 """Things that happen to a machine, and ways to look at what it has published."""
 
 import json
+import re
 import time
 
 from onemind_daemon.store.segments import unpacked
@@ -25,6 +26,11 @@ def call(host, agent, tool, channel="console", **arguments):
     question = {"version": 1, "ask": "call", "workspace": str(host.user / agent), "channel": channel}
     done = host.run("hook", stdin=json.dumps(question | {"tool": tool, "arguments": arguments}), expect=None)
     return done.stdout + done.stderr
+
+
+def without_key(manifest):
+    """The manifest's text, without the line that names its version."""
+    return re.sub(r' *"_based_on": .*\n', "", manifest)
 
 
 def set_in_manifest(host, **keys):

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.command import Host, Pair, write, write_skill
-from tests.support.mishaps import set_in_manifest
+from tests.support.mishaps import set_in_manifest, without_key
 from tests.support.world import files_in
 
 
@@ -24,9 +24,13 @@ def report(host):
         listed = host.json(*command)
         return [[entry[key] for key in keys] for entry in (listed if isinstance(listed, list) else listed["events"])]
 
+    def content(name):
+        data = (host.store / name).read_bytes()
+        return without_key(data.decode()).encode() if name == "manifest.json" else data
+
     versions = each(["log"], "id", "path", "machine", "agent", "action")
     return {
-        "files": {name: (host.store / name).read_bytes().hex() for name in files_in(host.store) if name[0] != "_"},
+        "files": {name: content(name).hex() for name in files_in(host.store) if name[0] != "_"},
         "log": versions,
         "versions": [
             host.run("show", path, "--at", id, expect=None).stdout

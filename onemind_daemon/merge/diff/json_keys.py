@@ -13,6 +13,8 @@ from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.text.json_comments import Comment, canonical, comments_of, with_comments
 from onemind_daemon.text.lenient_json import parse_object
 
+BASE_KEY = "_based_on"
+"""Names the version that a copy of the manifest was made from. It is not merged."""
 _COMMENT = "// "
 
 
@@ -57,6 +59,7 @@ def _text_of(lines: tuple[str, ...]) -> str:
         # It may lie beneath a key that has since been given another type.
         with suppress(ValueError, TypeError, LookupError, AttributeError):
             _insert(root, *json.loads("[" + line.replace("\t", ",") + "]"))
+    root.pop(BASE_KEY, None)  # format 1 takes it for a setting
     return with_comments(root, _comments_in(lines).values())
 
 
@@ -68,8 +71,9 @@ def _lines_of(text: str) -> tuple[str, ...]:
         depth = next((n for n, step in enumerate(comment.path, 1) if isinstance(step, list)), None)
         line = _COMMENT + canonical(msgspec.structs.astuple(comment))
         comments.setdefault(canonical(comment.path[:depth]), []).append(line)
-    lines = comments.pop("[]", [])
-    for line in _flatten([], parse_object(text)):
+    lines, settings = comments.pop("[]", []), parse_object(text)
+    settings.pop(BASE_KEY, None)
+    for line in _flatten([], settings):
         lines += *comments.pop(_key(line), ()), line
     return tuple(dict.fromkeys(chain(lines, *comments.values())))
 

@@ -30,7 +30,7 @@ class Evidence:
         if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
             del candidates[:-1]  # no other version can explain it better
         bases = [replace(self._versions.get(c.version), opened=c.opened) for c in candidates]
-        if write.source is not Source.LOCAL and not is_plain_addition:
+        if write.source is not Source.LOCAL and not is_plain_addition and write.base_key is None:
             bases = self._plain_states.among(bases, lines, write.mtime_ns)
         bases = [base for base in bases if not weave.resolve().was_removed(base.slots)] or bases
         return [replace(base, opened=True) for base in bases[:1]] + bases[1:]  # it was made from something
@@ -78,7 +78,7 @@ class Evidence:
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
         kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
         doubt = reading.doubt
-        if write.source is not Source.LOCAL and not write.agent:
+        if write.source is not Source.LOCAL and not write.agent and write.base_key is None:
             unsure = {i for i in missing if self._plain_states.written_after(slots[i], write.mtime_ns)}
             if unsure := (unsure | self._seen_together(reading, lines)) - kept:
                 doubt = doubt or Doubt(reading.base.version)

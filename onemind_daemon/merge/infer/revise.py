@@ -102,8 +102,8 @@ class Reviser:
 
     def _has_late_bases(self, seen: Record) -> bool:
         """Whether we have since learnt of plain files that it may have been made from."""
-        if seen.agent and not seen.runs:
-            return False  # made here, of lines that were all known here
+        if seen.base_key or (seen.agent and not seen.runs):
+            return False  # it named its base, or was made here of lines that were all known here
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:

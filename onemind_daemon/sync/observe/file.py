@@ -12,6 +12,7 @@ from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.identify import Identifier
+from onemind_daemon.sync.observe.manifest_base import with_key
 from onemind_daemon.sync.observe.replica import ReplicaObserver
 from onemind_daemon.sync.plan import Observation
 from onemind_daemon.sync.policy import personas
@@ -105,6 +106,10 @@ class FileObserver:
                 snapshot.previous = document.content(snapshot.state.version, like)
         except ContentMissing:
             return False
+        if self._path == layout.MANIFEST and snapshot is self._plain and exists:
+            is_locked = isinstance(snapshot.found, Found) and snapshot.found.is_read_only
+            if data := snapshot.wanted or (not is_locked and snapshot.data):
+                snapshot.wanted = with_key(document, data)
         return True
 
     def _flaw(self) -> NotText | None:

@@ -15,7 +15,7 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.observe.manifest_base import manifest_bases
+from onemind_daemon.sync.observe.manifest_base import with_named_base
 from onemind_daemon.sync.observe.named import named_base
 from onemind_daemon.sync.policy.admission import Admission
 from onemind_daemon.sync.policy.personas import is_persona
@@ -184,8 +184,6 @@ class Identifier:
         candidates = self._candidates_in_linked_file(state, had, stamp.mtime_ns / 1e9, arrived)
         if named := named_base(context, self._document, snapshot, found):
             candidates, foreign = [Candidate(named)], False
-        elif replica.path == layout.MANIFEST and (bases := manifest_bases(self._document, found.data, candidates)):
-            candidates, foreign = bases, False
         elif replica.role is Role.PLAIN:
             foreign = not in_place or context.shares_mount
         else:
@@ -193,9 +191,10 @@ class Identifier:
             foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and state.linked))
             candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
         source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
-        outcome = self._record(
-            replica, Write(found.data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns), had
-        )
+        write = Write(found.data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns)
+        if replica.path == layout.MANIFEST:
+            write = with_named_base(self._document, write, state, arrived)
+        outcome = self._record(replica, write, had)
         self._captured_from_links.append(Candidate(outcome.version, opened=False))
         self.wrote_here = wrote_here or not arrived
         return replace(outcome, is_write=outcome.is_write and not arrived)
@@ -206,8 +205,7 @@ class Identifier:
         candidates = candidates_of(
             state, had, float("inf") if self._context.timers.hurry else saved_at - _READ_TO_SAVE_S
         )
-        # Another device opens a file of its own. A script may write the manifest unread, and means all that it omits.
-        if arrived or self._document.path == layout.MANIFEST:
+        if arrived:  # another device opens a file of its own
             candidates = [replace(candidate, opened=True) for candidate in candidates]
         later = (
             {held.version for held in state.trail if held.at > saved_at} if arrived and self._document.stamped else ()

@@ -1,0 +1,163 @@
+"""A copy of the manifest names the version that it was made from."""
+
+import json
+import random
+
+import pytest
+
+from onemind_daemon.merge.diff.grammar import JSON_KEYS
+from onemind_daemon.merge.diff.json_keys import BASE_KEY
+from onemind_daemon.sync.manifest_edits import switch_skills
+from onemind_daemon.text.json_edits import put_first
+from onemind_daemon.text.lenient_json import parse_object
+from tests.support.command import write_skill
+from tests.support.world import read
+from tests.text.test_json_edits import any_value, typed_by_hand
+
+MANIFEST = "manifest.json"
+either_way_of_saving = pytest.mark.parametrize("by_rename", [False, True])
+
+
+@pytest.fixture
+def a(world):
+    machine = world.machine("a")
+    for name in ("pdf", "news", "maps", "tides"):
+        write_skill(machine.store, name)
+    machine.add("ann")
+    switch(machine, pdf=True)
+    return machine
+
+
+@pytest.fixture
+def b(world, a):
+    machine = world.machine("b")
+    world.settle()
+    a.step(), machine.step()
+    return machine
+
+
+def switch(machine, **skills):
+    machine.sync()
+    machine.engine.edit_manifest(switch_skills("ann", skills))
+
+
+def opened(device):
+    return json.loads(read(device.store / MANIFEST))
+
+
+def save(device, buffer, by_rename=True, **skills):
+    switch_skills("ann", skills)(buffer)
+    device.world.time += 1
+    device.save(device.store / MANIFEST, json.dumps(buffer), by_rename)
+    if device in device.world.machines:
+        device.sync()
+
+
+def enabled(world):
+    world.settle()
+    assert not world.conflicts() and not any(m.engine.document(MANIFEST).doubts() for m in world.machines)
+    (text,) = {read(machine.store / MANIFEST) for machine in world.machines}
+    return sorted(json.loads(text)["agents"]["ann"]["skills"])
+
+
+@either_way_of_saving
+def test_a_stale_buffer_changes_only_what_was_changed_in_it(world, a, b, by_rename):
+    buffer = opened(a)
+    switch(b, news=True)
+    world.settle()
+    switch(a, maps=True)
+    save(a, buffer, by_rename, pdf=False)
+    assert enabled(world) == ["maps", "news"]
+
+
+@either_way_of_saving
+def test_a_fresh_buffer_can_replace_the_newest_switch(world, a, b, by_rename):
+    switch(b, news=True)
+    world.settle()
+    save(a, opened(a), by_rename, news=False, maps=True)
+    assert enabled(world) == ["maps", "pdf"]
+
+
+@either_way_of_saving
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({"news": True}, {"news": False}, ["pdf"]),
+        ({"pdf": False}, {"pdf": True}, ["pdf"]),
+        ({"news": True, "maps": True}, {"news": False}, ["maps", "pdf"]),
+    ],
+)
+def test_an_editor_saves_twice_from_one_buffer(world, a, b, by_rename, first, second, expected):
+    save(a, buffer := opened(a), by_rename, **first)
+    switch(b, tides=True)
+    world.settle()
+    save(a, buffer, by_rename, **second)
+    assert enabled(world) == [*expected, "tides"]
+
+
+def test_a_second_save_corrects_the_value_that_the_first_set(world, a):
+    entry = (buffer := opened(a))["agents"]["ann"]
+    for entry["access"] in ("read-only", "skills-only"):
+        save(a, buffer)
+    assert (enabled(world), opened(a)["agents"]["ann"]["access"]) == (["pdf"], "skills-only")
+
+
+@either_way_of_saving
+def test_two_buffers_of_one_version_both_count(world, a, by_rename):
+    one, other = opened(a), opened(a)
+    save(a, one, by_rename, news=True)
+    save(a, other, by_rename, maps=True)
+    assert enabled(world) == ["maps", "news", "pdf"]
+
+
+def test_a_buffer_from_many_versions_ago_is_known(world, a):
+    buffer = opened(a)
+    for number in range(61):
+        save(a, opened(a), news=number % 2 == 0)
+    save(a, buffer, pdf=False)
+    assert enabled(world) == ["news"]
+
+
+def test_a_phone_names_its_base_too(world, a, b):
+    buffer = opened(phone := world.phone())
+    switch(a, news=True)
+    world.settle()
+    save(phone, buffer, pdf=False, maps=True)
+    assert enabled(world) == ["maps", "news"]
+
+
+def test_a_manifest_ahead_of_its_journal_takes_nothing_away_meanwhile(world, a, b):
+    a.engine.edit_manifest(lambda content: content.update(ignore=["memory/private/**"]))
+    switch(b, news=True)
+    world.deliver(b, a, "plain")
+    a.sync()
+    assert (a.engine.manifest.ignore, a.engine.document(MANIFEST).doubts()) == (("memory/private/**",), [])
+    save(a, opened(a), news=False)
+    assert enabled(world) == ["pdf"]
+
+
+@pytest.mark.parametrize("key", [None, "", 7, "oops", ["x"], "00000000-000000000000"])
+def test_a_manifest_with_no_key_of_ours_means_what_it_says_and_gets_one(world, a, key):
+    switch(a, news=True)
+    save(a, {"agents": {}} | ({} if key is None else {BASE_KEY: key}), maps=True)
+    assert (enabled(world), a.problems()) == (["maps"], [])
+    buffer = opened(a)
+    switch(a, tides=True)
+    save(a, buffer, maps=False)
+    assert enabled(world) == ["tides"]
+
+
+def test_a_read_only_manifest_goes_without_a_key(a):
+    a.save(file := a.store / MANIFEST, text := '{"agents": {"ann": {"skills": ["news"]}}}')
+    file.chmod(0o444)
+    a.sync()
+    assert (read(file), a.problems(), a.engine.manifest.entry("ann").skills) == (text, [], ("news",))
+
+
+def test_the_key_moves_no_comment_and_changes_no_setting():
+    for seed in range(500):
+        chance = random.Random(seed)
+        text = typed_by_hand(chance, any_value(chance, 3, dict))
+        keyed = put_first(text, BASE_KEY, "k")
+        assert parse_object(keyed) == parse_object(text) | {BASE_KEY: "k"}, seed
+        assert JSON_KEYS.split(keyed) == JSON_KEYS.split(text) or not parse_object(text), seed
