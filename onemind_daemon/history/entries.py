@@ -68,11 +68,13 @@ def _entry(save: Save, texts: dict[str, str]) -> Entry:
 
 
 def _action(save: Save) -> str:
-    if (record := save.record).moved_from or record.moved_to:
+    if (record := save.record).undoes:
+        return "undo"
+    if record.moved_from or record.moved_to:
         return "move"
     if record.kind != Kind.HOLD and any(each.conflict for each in save.records):
         return "resolve"
-    return "undo" if record.undoes else _ACTIONS[record.kind]
+    return _ACTIONS[record.kind]
 
 
 def moment(engine: Engine, when: str) -> Record | float:
@@ -130,7 +132,7 @@ def diff(engine: Engine, document: Document, start: str | None, end: str | None)
 
 
 def _content_before(engine: Engine, document: Document, record: Record) -> bytes | None:
-    if moved := renames.before_the_move(engine.history, record):
+    if moved := renames.before_the_move(engine.history, renames.arrivals(document).get(record.id, record)):
         return moved[0].content(moved[1])
     return document.content(record.base if record.kind in (Kind.SEEN, Kind.HOLD) else Version(record.parents))
 
@@ -165,7 +167,7 @@ def _writes_of(engine: Engine, document: LineDocument, slots: Sequence[str], unt
             slot = home(originals.pop(slot))
         firsts.append(weave.slots[slot])
     earlier: dict[str, Record] = {}
-    for arrival in {s.record.id: s.record for s in firsts if s.record.moved_from and s.record.time < until}.values():
+    for arrival in (record for record in renames.arrivals(document).values() if record.time < until):
         old, version = renames.before_the_move(engine.history, arrival) or (None, Version())
         if isinstance(old, LineDocument):
             before, after = old.versions.get(version), document.versions.get(arrival.version)

@@ -122,7 +122,8 @@ class LineReversal(Reversal):
                 self._writers[self._weave.resolve().home(slot)].append(write)
 
     def _may_be_first(self, record: Record) -> bool:
-        return not record.base.heads or bool(self._weave.removals)
+        earlier = (write for write in self._weave.writes if write.id != record.id and self._graph.knows(record, write))
+        return bool(self._weave.removals) or not any(earlier)
 
     def _state_before(self, record: Record) -> tuple[bool, list[str]]:
         """Whether the file existed, and its slots."""

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from onemind_daemon.errors import Refusal
+from onemind_daemon.history.renames import with_origins
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import ERASED, Kind, Record
 from onemind_daemon.store import layout, team_header
@@ -38,10 +39,17 @@ class Save:
 def saves_in(records: Iterable[Record]) -> list[Save]:
     """Newest first."""
     by_path = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.order):
+    for record in sorted(with_origins(records), key=lambda record: record.order):
         by_path[record.path].append(record)
-    saves = _with_moves_joined([save for each in by_path.values() for save in _OneFile(each).saves()])
-    return sorted(saves, key=lambda save: (save.time, save.record.order), reverse=True)
+    files = {path: _OneFile(each).saves() for path, each in by_path.items()}
+    joined = {save for saves in files.values() for save in _join_moves(saves, files)}
+    saves = [save for saves in files.values() for save in saves if save not in joined]
+    saves.sort(key=lambda save: (save.time, save.record.order), reverse=True)
+    undone: set[str] = set()
+    for save in saves:
+        save.is_undone = any(record.id in undone for record in save.records)
+        undone.update(() if save.is_undone else (id for record in save.records for id in record.undoes))
+    return saves
 
 
 def require_known(agent: str, saves: list[Save], manifest: Manifest) -> None:
@@ -50,19 +58,28 @@ def require_known(agent: str, saves: list[Save], manifest: Manifest) -> None:
         raise Refusal(f"There is no agent named {agent}.", f"The store has: {', '.join(sorted(known)) or 'none'}.")
 
 
-def _with_moves_joined(saves: list[Save]) -> list[Save]:
-    """A move is a removal and a first write. The write stands for both."""
-    arrivals = defaultdict(list)
-    for save in (save for save in saves if save.record.moved_from):
-        arrivals[save.record.moved_from, save.record.path].append(save)
-    joined = set()
-    for save in (save for save in saves if save.record.moved_to):
-        if found := arrivals[save.record.path, save.record.moved_to]:
-            arrival = min((abs(each.record.time - save.record.time), n) for n, each in enumerate(found))[1]
-            found[arrival].others += save.records
-            found[arrival].time = max(found[arrival].time, save.time)
-            joined.add(save)
-    return [save for save in saves if save not in joined]
+def _join_moves(saves: list[Save], files: dict[str, list[Save]]) -> Iterator[Save]:
+    """A move is a removal and a first write, which stands for both. Yields the saves that became parts of others."""
+    last_write = None
+    for save in saves:
+        removal, there = save.record, files.get(save.record.moved_to, [])
+        last_write = save if removal.is_write else last_write
+        if not (arrivals := [each for each in there if each.record.moved_from == removal.path]):
+            continue
+        arrival = arrivals[min((abs(each.record.time - removal.time), n) for n, each in enumerate(arrivals))[1]]
+        if not arrival.records_of(removal.path):
+            arrival.time = max(arrival.time, save.time)
+        elif last_write:  # that edit came late, so it was repeated under the new name, and the old one removed again
+            for repeat in (each for each in there if each is not arrival and _repeats(each, last_write, removal)):
+                last_write.others += repeat.records
+                yield repeat
+        arrival.others += save.records
+        yield save
+
+
+def _repeats(save: Save, late: Save, removal: Record) -> bool:
+    is_at_once = save.record.machine == removal.machine and 0 <= removal.time - save.record.time < _AT_ONCE_S
+    return is_at_once and save.record.kind == Kind.EDIT and save.record.agent == late.record.agent
 
 
 class _OneFile:
@@ -92,10 +109,6 @@ class _OneFile:
                 whole = part_of[whole]
             if whole in saves:  # or else it only repeats a plain file that some machine wrote
                 saves[whole].others.append(record)
-        undone: set[str] = set()
-        for save in reversed(saves.values()):
-            save.is_undone = any(record.id in undone for record in save.records)
-            undone.update(() if save.is_undone else save.record.undoes)
         return list(saves.values())
 
     def _is_part_of(self, record: Record) -> Record | None:

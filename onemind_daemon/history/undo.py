@@ -51,6 +51,8 @@ class Undo:
         self._as_moved: dict[str, LineReversal] = {}
         """Notes as they were when they were renamed, by the id of that removal."""
         self._undoes: dict[str, list[str]] = defaultdict(list)
+        self._moved_back: dict[str, str] = {}
+        """Each old name that a note gets again, with the one that it has now."""
         self._left: list[Left] = []
         for save in chosen:
             self._reverse(save)
@@ -101,6 +103,10 @@ class Undo:
         elif isinstance(new, WholeReversal) and isinstance(old, WholeReversal):
             old.become(new.content)
             new.become(None)
+        else:
+            return new.leave(Why.MOVED)
+        present = self._moved_back.pop(arrival.path, arrival.path)
+        self._moved_back |= {removal.path: present} if present != removal.path else {}
         return self._undoes[removal.path].append(removal.id)
 
     def _later_move(self, record: Record) -> Record | None:
@@ -110,26 +116,32 @@ class Undo:
 
     def _reverse_in_moved_note(self, changes: list[Record], removal: Record) -> None:
         """It is taken back in the note as it was when it moved, and the difference follows the note."""
-        document, home, passed = self._history.document(removal.path), self._file(removal.moved_to), {removal.id}
-        while not home.exists:
-            moves = (r for r in home.document.history.records.values() if r.moved_to and r.id not in passed)
-            if not (onward := max(moves, key=lambda record: record.order, default=None)):
-                return None
-            passed.add(onward.id)
-            home = self._file(onward.moved_to)
+        document, home = self._history.document(removal.path), self._home_after(removal)
         if not (isinstance(document, LineDocument) and isinstance(home, LineReversal)):
-            return self._file(removal.path).leave(Why.MOVED)
-        if (key := removal.id) not in self._as_moved:
-            self._as_moved[key] = LineReversal(document, self._void | {r.id for r in document.weave.removals}, ())
-            self._as_moved[key].bring_back(removal)
-        then = self._as_moved[key]
-        before, then.left = then.draft.lines, []
+            self._file(removal.path).leave(Why.MOVED if home else Why.DELETED)
+            return
+        if removal.id not in self._as_moved:
+            self._as_moved[removal.id] = LineReversal(
+                document, self._void | {r.id for r in document.weave.removals}, ()
+            )
+            self._as_moved[removal.id].bring_back(removal)
+        then = self._as_moved[removal.id]
+        before, then.left = then.draft.lines, home.left
         then.reverse(changes)
         for line in home.draft.follow(before, then.draft.lines, overrule=False):
             home.leave(Why.CHANGED, line)
         home.exists = then.exists or any(line.strip() for line in home.draft.lines)
-        home.left += then.left
-        self._undoes[home.document.path] += [changes[0].id]
+        self._undoes[home.document.path] += [change.id for change in changes[:1]]
+
+    def _home_after(self, move: Record | None) -> Reversal | None:
+        """The note may have moved on. None if it was deleted."""
+        passed = set()
+        while move and move.id not in passed and layout.is_shared(move.moved_to):
+            if (home := self._file(move.moved_to)).exists:
+                return home
+            passed.add(move.id)
+            moves = (record for record in home.document.history.records.values() if record.moved_to)
+            move = max(moves, key=lambda record: record.order, default=None)
         return None
 
     def _keep_skills_whole(self) -> None:
@@ -180,14 +192,21 @@ class Undo:
             return None
         if layout.MANIFEST in self._files:
             self._engine.require_manifest()
-        with self._history.one_act(self._undoes) as records:
+        with self._history.one_act(self._annotate) as records:
             for file in files:
                 file.write()
                 file.document.set_executable(file.executable, "")
                 if layout.is_team_file(file.document.path):
                     self._engine.update_team_header(file.document, changed=True)
         self._engine.spread([file.document.path for file in files])
-        return records[0].id
+        return next((record for record in records if not record.moved_to), records[0]).id
+
+    def _annotate(self, record: Record) -> None:
+        record.undoes = tuple(self._undoes[record.path])
+        if record.kind == Kind.REMOVE:
+            record.moved_to = next((old for old, new in self._moved_back.items() if new == record.path), "")
+        elif record.is_write:
+            record.moved_from = self._moved_back.get(record.path, "")
 
 
 def _change(file: Reversal) -> Change:

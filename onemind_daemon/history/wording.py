@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
+from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.records import Kind, Rank, Record
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, team_header
 
 _LONGEST_QUOTE = 48
 _WITHOUT_LINES: dict[str, str] = {
@@ -55,9 +56,14 @@ def _lines_changed(record: Record, texts: Mapping[str, str]) -> str:
     counts = ", ".join(f"{verb} {len(found)}" for verb, found in lines.items() if found)
     if not counts:
         return "changed no text" if record.base.heads else "created"
-    first = "" if record.path == layout.MANIFEST else next(found[0] for found in lines.values() if found).strip()
+    telling = (line.strip() for found in lines.values() for line in found if words(line) and not _is_header(line))
+    first = "" if record.path == layout.MANIFEST else next(telling, "")
     quote = first if len(first) <= _LONGEST_QUOTE else f"{first[: _LONGEST_QUOTE - 1]}…"
     return f"{counts if record.parents else 'created'}: {quote}".removesuffix(": ")
+
+
+def _is_header(line: str) -> bool:
+    return line.startswith((f"{team_header.OWNER}:", f"{team_header.LAST_UPDATED}:"))
 
 
 def switch_in(line: str) -> tuple[str, str] | None:
@@ -70,16 +76,16 @@ def switch_in(line: str) -> tuple[str, str] | None:
 
 
 def setting(line: str, is_set: bool) -> str:
-    """A line of the manifest that came or went, in words."""
+    """A line of the manifest that comes or goes, in words."""
     if switch := switch_in(line):
-        return f"{'enabled' if is_set else 'disabled'} {switch[1]} for {switch[0]}"
+        return f"{'enable' if is_set else 'disable'} {switch[1]} for {switch[0]}"
     key, _, value = line.partition("\t")
     try:
         *parents, last = json.loads(key)
     except (ValueError, TypeError):
-        return f"{'added' if is_set else 'removed'} a comment"
+        return f"{'add' if is_set else 'remove'} a comment"
     if isinstance(last, list):
         item, name = json.dumps(last, ensure_ascii=False)[1:-1], ".".join(map(str, parents))
-        return f"added {item} to {name}" if is_set else f"removed {item} from {name}"
+        return f"add {item} to {name}" if is_set else f"remove {item} from {name}"
     name = ".".join(map(str, [*parents, last]))
     return f"set {name} to {value}" if is_set else f"unset {name}"

@@ -1,6 +1,6 @@
 """The two sides of the journal that features may use. The engine keeps the rest to itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -15,7 +15,7 @@ class History(Protocol):
 
     def document(self, path: str) -> Document: ...
 
-    def one_act(self, undoes: Mapping[str, Sequence[str]] = ...) -> AbstractContextManager[list[Record]]: ...
+    def one_act(self, annotate: Callable[[Record], None] | None = None) -> AbstractContextManager[list[Record]]: ...
 
     def has(self, path: str) -> bool: ...
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,13 +68,15 @@ class Journal(Summaries):
         return self._documents[path]
 
     @contextmanager
-    def one_act(self, undoes: Mapping[str, Sequence[str]] | None = None) -> Iterator[list[Record]]:
-        """Marks the records that are written meanwhile as one act, and lists them. `undoes` has ids by their path."""
+    def one_act(self, annotate: Callable[[Record], None] | None = None) -> Iterator[list[Record]]:
+        """Marks the records that are written meanwhile as one act, and lists them."""
         records: list[Record] = []
 
         def mark(record: Record) -> None:
             records.append(record)
-            record.act, record.undoes = records[0].id, tuple((undoes or {}).get(record.path, ()))
+            record.act = records[0].id
+            if annotate:
+                annotate(record)
 
         self._mark = mark
         try:

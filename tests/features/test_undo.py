@@ -116,7 +116,7 @@ def test_all_that_an_agent_did_is_one_act(pair):
     after = shared(pair)
     assert skills_of(pair.desk) == {"ann": ["magic", "news"]}
     summaries = [entry["summary"] for entry in pair.laptop.json("log", "--agent", "ann", "--since", start)]
-    assert "disabled pdf for ann" in " ".join(summaries) and "kayak" not in " ".join(summaries)
+    assert "disable pdf for ann" in " ".join(summaries) and "kayak" not in " ".join(summaries)
 
     assert (
         "Delete skills/magic/cast.sh" in pair.laptop.run("undo", "--agent", "ann", "--since", start, "--dry-run").stdout
