@@ -29,6 +29,7 @@ class Draft:
         self.order = dict.fromkeys(self._shown)
         self._replaced: dict[str, str] = {}
         """Each line that has come, with the shown one in whose place it stands."""
+        self._latest: dict[str, str] = {}
         self._placed: set[str] = set()
         self._stand_ins: dict[str, str] = {}
         """Lines that need not come back, each with the one that someone has typed anew."""
@@ -53,21 +54,25 @@ class Draft:
         return self._texts[key] if key in self._texts else self._weave.slots[self._resolution.shown(key)].text
 
     def key(self, slot: str) -> str:
-        """Of the line's latest copy."""
-        while slot in self._weave.slots and slot in self._resolution.dead:
-            copies = (copy for copy in map(copy_of, self._weave.line(slot)) if copy in self._weave.slots)
-            if (copy := min(copies, default=None)) is None:
-                break
-            slot = copy
-        key = self._resolution.home(slot)
+        key = self._latest.get(slot) or self._latest.setdefault(slot, self._latest_copy(slot))
         return self._stand_ins.get(key, key)
+
+    def _latest_copy(self, slot: str) -> str:
+        passed = set()  # only a damaged journal has a circle
+        while slot in self._resolution.dead and slot not in passed:
+            passed.add(slot)
+            copies = (copy for copy in map(copy_of, self._weave.line(slot)) if copy in self._weave.slots)
+            slot = min(copies, default=slot)
+        return self._resolution.home(slot)
 
     def find(self, slot: str, rewritten: bool = False) -> str | None:
         """The line, if the draft has it in any form. If it may be `rewritten`, then also in other words."""
-        queue, passed = [self.key(slot)], set()
-        wanted = essence(self.text(queue[0]))
+        if (first := self.key(slot)) in self.order:
+            return first
+        queue, passed = [first], set()
         while queue:
-            if (key := queue.pop()) not in passed and (rewritten or essence(self.text(key)) == wanted):
+            key = queue.pop()
+            if key not in passed and (rewritten or essence(self.text(key)) == essence(self.text(first))):
                 if key in self.order:
                     return key
                 passed.add(key)

@@ -31,12 +31,13 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
             raise Refusal(f"{to.id} is an entry of {to.path}, not of {path}.", f"See `onemind log {path}`.")
         wanted = {document: content_at(then[document], to) for document in documents}
     changed, erased = [], []
-    for document, data in wanted.items():
-        if data is not None and not _is_usable(document, data):
-            erased.append(document.path)
-        elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
-            document.overwrite(data)
-            changed.append(document.path)
+    with journal.one_act():
+        for document, data in wanted.items():
+            if data is not None and not _is_usable(document, data):
+                erased.append(document.path)
+            elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
+                document.overwrite(data)
+                changed.append(document.path)
     engine.spread(changed)
     return changed, erased
 

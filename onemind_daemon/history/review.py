@@ -2,6 +2,7 @@
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.draft import Draft
+from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Doubt, Kind, Record, Version
@@ -68,7 +69,8 @@ def _take_as_written(draft: Draft, save: Record, doubt: Doubt) -> None:
     weave, versions = draft.document.weave, draft.document.versions
     written, newest = versions.get(save.version).slots, versions.get(doubt.newest).slots
     had, in_newest, in_base = weave.places(written), weave.places(newest), set(versions.get(save.base).slots)
-    draft.remove([draft.find(slot) for slot in newest if slot not in had])
+    listed, lacked = weave.places(doubt.kept), [slot for slot in newest if slot not in had]
+    draft.remove([draft.find(slot) for slot in lacked if slot in listed or not words(weave.slots[slot].text)])
     gone = [slot for slot in written if slot in in_base and slot not in in_newest]
     returning = [slot for slot in gone if not draft.find(slot, rewritten=True) and not draft.is_erased(slot)]
     moved = (slot for slot in set(newest) - in_base if slot in had and slot in weave.moves)

@@ -195,6 +195,9 @@ class Undo:
         with self._history.one_act(self._annotate) as records:
             for file in files:
                 file.write()
+                for doubt in file.document.doubts():
+                    if doubt.save.id in self._undoes[file.document.path]:
+                        file.document.append(Record(kind=Kind.VERDICT, conflict=doubt.save.id))
                 file.document.set_executable(file.executable, "")
                 if layout.is_team_file(file.document.path):
                     self._engine.update_team_header(file.document, changed=True)

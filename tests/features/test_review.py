@@ -133,6 +133,12 @@ def test_an_answer_is_one_entry_and_can_be_undone(pair):
     assert pair.agreed("MEMORY.md") == BASE
 
 
+def test_undoing_the_save_closes_its_doubt(pair):
+    pair.laptop.run("undo", kept(pair)["id"])
+    assert pair.agreed("MEMORY.md") == BASE + PASSPORT
+    assert pair.desk.json("review") == []
+
+
 def test_one_key_settles_it_at_a_terminal(pair):
     item = in_doubt(pair, BASE + "- passport \x1b[2Jexpires in March\n", WITHOUT_VIM)
     for keys in ("s", "q", "\x1b[Bq"):

@@ -135,6 +135,7 @@ def test_all_that_an_agent_did_is_one_act(pair):
     assert pair.desk.problems() == pair.laptop.problems() == ""
     assert "no save by ann" in pair.desk.run("undo", "--agent", "ann", "--since", start).stdout
 
+    assert pair.desk.json("log")[0]["action"] == "undo"
     pair.desk.run("undo", undo["id"])
     assert but_for_dates(shared(pair)) == but_for_dates(after)
     assert os.access(pair.bob / "skills/magic/cast.sh", os.X_OK)
@@ -162,6 +163,24 @@ def test_a_skill_that_others_have_worked_on_stays_whole(pair):
     assert "skills remove" in pair.desk.run("undo", "--agent", "ann", "--since", "1 hour ago", expect=1).stdout
     pair.settle()
     assert {name: read(pair.bob / name) for name in files_in(pair.bob)} == files
+
+
+def test_a_restore_of_several_files_is_undone_as_one(pair):
+    start = now()
+    save(pair, pair.ann, BASE + KAYAK), save(pair, pair.bob, "- a note\n", "memory/new.md")
+    before = shared(pair)
+    pair.desk.run("restore", ".", "--to", start)
+    pair.desk.run("undo", pair.desk.json("log")[0]["id"])
+    assert shared(pair) == before
+
+
+def test_a_line_that_two_agents_added_stays(pair):
+    write(pair.ann / "MEMORY.md", BASE + KAYAK), write(pair.bob / "MEMORY.md", BASE + KAYAK)
+    pair.desk.run("sync"), pair.laptop.run("sync")
+    pair.deliver(only="journal")
+    assert pair.agreed("MEMORY.md") == BASE + KAYAK
+    assert "someone else" in pair.desk.run("undo", "--agent", "ann", "--since", "an hour ago", expect=1).stdout
+    assert pair.agreed("MEMORY.md") == BASE + KAYAK
 
 
 def test_it_asks_at_a_terminal(pair):
