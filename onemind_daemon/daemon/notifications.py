@@ -31,7 +31,7 @@ def describe(conflict: OpenConflict) -> str:
     names = [side.name for side in conflict.sides]
     writer = names[-1] if conflict.sides[-1].agent else "Someone in the store"
     if len(conflict.paths) > 1:
-        return f"{writer} deleted {len(conflict.paths)} files in {conflict.path}."
+        return f"{writer} deleted, cut or put back old copies of {len(conflict.paths)} files in {conflict.path}."
     if conflict.kind == "reset":
         return f"{writer} emptied, cut, reset or brought back {conflict.path}."
     if conflict.kind == "owner" and conflict.sides[0].text:

@@ -44,7 +44,7 @@ def departure(history: History, arrival: Record) -> Record | None:
 
 def before_the_move(history: History, arrival: Record) -> tuple[Document, Version] | None:
     removal = departure(history, arrival)
-    return (history.document(removal.path), Version(removal.parents)) if removal else None
+    return (history.document(removal.path), removal.base) if removal else None
 
 
 def with_earlier_names(history: History, records: Iterable[Record]) -> list[Record]:

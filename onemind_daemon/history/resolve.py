@@ -47,7 +47,8 @@ def _parts(engine: Engine, listed: OpenConflict) -> list[tuple[Document, Conflic
 
 def question(engine: Engine, listed: OpenConflict) -> Question:
     if len(listed.paths) > 1:
-        return Question(listed, ["\n".join(listed.paths).encode(), None], can_keep_both=False, draft=None)
+        changes = (f"{d.path}: {_effect(d, conflict)}" for d, conflict in _parts(engine, listed))
+        return Question(listed, ["\n".join(listed.paths).encode(), "\n".join(changes).encode()], False, draft=None)
     ((document, conflict),) = _parts(engine, listed)
     try:
         texts = [verdicts.text_of(document, conflict, side) for side in conflict.sides]
@@ -56,6 +57,13 @@ def question(engine: Engine, listed: OpenConflict) -> Question:
         raise Refusal(f"A side of {listed.id} has not arrived yet.", "Wait for the sync client.") from None
     both = verdicts.can_keep_both(document, conflict) or _can_stand_beside(document, texts)
     return Question(listed, texts, both, draft if draft and b"\0" not in draft else None)
+
+
+def _effect(document: Document, conflict: Conflict) -> str:
+    """Of accepting one of many files that were held together."""
+    if not conflict.sides[-1].record.digest:
+        return "deleted"
+    return "brought back" if document.holds(None, document.merged) else "replaced by the held copy"
 
 
 def _can_stand_beside(document: Document, texts: list[bytes | None]) -> bool:

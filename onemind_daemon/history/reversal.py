@@ -174,6 +174,8 @@ class LineReversal(Reversal):
 
     def bring_back(self, removal: Record) -> None:
         existed, before = self._state_before(removal)
+        if removal.moved_to and not existed:  # it only says where the file went
+            existed, before = True, list(self._versions.get(removal.base).slots)
         gone = [
             slot for slot in before if not self.draft.find(slot, rewritten=True) and self._may_return(slot, removal)
         ]

@@ -121,7 +121,12 @@ class _OneFile:
                 twin = self._effects.get(effect := _effect_of(record), record)
                 first = self._effects[effect] = twin if self._graph.concurrent(twin, record) else record
             return None if first is record else first
-        return self._first_sighting(record) or self._cause(record)
+        return self._as_move(record) or self._first_sighting(record) or self._cause(record)
+
+    def _as_move(self, record: Record) -> Record | None:
+        """A removal that was recorded before the note came under its new name is recorded again, as a move."""
+        removals = self._alike[""] if record.kind == Kind.REMOVE and not record.moved_to else ()
+        return next((other for other in removals if other.moved_to and other.base == record.base), None)
 
     def _first_sighting(self, record: Record) -> Record | None:
         if record.kind == Kind.REMOVE and not record.agent:
@@ -135,7 +140,9 @@ class _OneFile:
             ]
         else:
             return None
-        first = min([record, *same], key=lambda r: (not r.agent, r.is_anonymous, not r.act, r.seniority))
+        first = min(
+            [record, *same], key=lambda r: (not r.moved_to, not r.agent, r.is_anonymous, not r.act, r.seniority)
+        )
         return None if first is record else first
 
     def _cause(self, record: Record) -> Record | None:
