@@ -26,6 +26,7 @@ class Why(StrEnum):
     NOT_HERE = "the earlier version has not arrived yet"
     IGNORED = "the manifest ignores it"
     OWNER = "an owner is changed with `onemind team transfer`"
+    CONFLICT = "it is one side of an open conflict; `onemind resolve` settles that"
     TAKEN = "another file has its old name"
     SKILL = "others have worked on this skill since; `onemind skills remove` removes it"
     NO_SKILL = "that skill is gone"
@@ -116,6 +117,11 @@ class LineReversal(Reversal):
         for record in sorted(records, key=lambda record: record.order):  # versions are built fastest in this order
             if record.deleted or record.moved or record.kind == Kind.REMOVE or self._may_be_first(record):
                 self._state_before(record)
+        rivalries = {conflict.id for conflict in document.conflicts()} & self._weave.rivalries.keys()
+        self._rivals = {
+            s for each in self._weave.resolve().unsettled_rivals if each.conflict in rivalries for s in each.saves
+        }
+        """Two rewrites of a passage, one of which is hidden meanwhile."""
         self._writers: dict[str, list[Record]] = defaultdict(list)
         for write in (write for write in self._weave.writes if self._stands(write) and not write.is_anonymous):
             for slot in (slot for run in write.runs for slot in run.slots() if slot not in write.moved):
@@ -150,6 +156,9 @@ class LineReversal(Reversal):
             self.leave(why, text)
 
     def reverse(self, records: Sequence[Record]) -> None:
+        if any(record.id in self._rivals for record in records):
+            self.leave(Why.CONFLICT)
+            return
         for record in sorted(records, key=lambda record: record.order, reverse=True):
             if record.kind == Kind.REMOVE:
                 self.bring_back(record)
@@ -183,12 +192,14 @@ class LineReversal(Reversal):
         self.exists = self.exists or bool(gone) or (existed and not before)
 
     def _reverse_edit(self, record: Record) -> None:
-        draft, deletions = self.draft, self._weave.deletions(record) if record.kind != Kind.EDIT else record.deleted
+        draft, deletions = self.draft, self._weave.deletions(record)
         before = self._state_before(record)[1] if deletions or record.moved else []
         had = self._weave.places(before)
         olds = {new: old for old, new in deletions.items() if new and old in had}
         added = [slot for run in record.runs for slot in run.slots() if slot not in record.moved]
         going, swaps = {}, {}
+        if record.kind == Kind.VERDICT:  # it showed the side that was hidden
+            going = {key: slot for slot in record.kept if slot not in had and (key := draft.find(slot))}
         for slot in added:
             old = olds.get(slot)
             is_back = bool(old and draft.key(old) in draft.order)

@@ -183,6 +183,20 @@ def test_a_line_that_two_agents_added_stays(pair):
     assert pair.agreed("MEMORY.md") == BASE + KAYAK
 
 
+@pytest.mark.parametrize("keep", ["desk", "laptop"])
+def test_rival_rewrites_are_left_to_resolve_whose_verdict_can_be_undone(pair, keep):
+    head = BASE.partition("- a cat")[0]
+    write(pair.ann / "MEMORY.md", head + "- two pets: Miso (cat) and Rex (dog)\n")
+    write(pair.bob / "MEMORY.md", head + "- keeps Rex, a dog, and Miso, a cat\n")
+    meanwhile = pair.agreed("MEMORY.md")
+    for entry in pair.desk.json("log", "MEMORY.md")[:2]:
+        assert "onemind resolve" in pair.desk.run("undo", entry["id"], expect=1).stdout
+    assert pair.agreed("MEMORY.md") == meanwhile
+    pair.desk.run("resolve", "--keep", keep)
+    pair.desk.run("undo", pair.desk.json("log", "MEMORY.md")[0]["id"])
+    assert pair.agreed("MEMORY.md") == meanwhile
+
+
 def test_it_asks_at_a_terminal(pair):
     wrong = save(pair, pair.ann, text := BASE + "- a \x1b[2Jwizard\n")
     shown = pair.desk.at_a_terminal("undo", wrong, keys="n\n")
