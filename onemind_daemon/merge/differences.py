@@ -40,7 +40,7 @@ class Contents:
         self._records, self._blobs = records, blobs
 
     def store(self, record: Record, data: bytes, bases: Sequence[Record]) -> None:
-        record.digest, text = digest_of(data), _as_text(data)
+        record.digest, text = digest_of(data), as_text(data)
         if text is not None and len(data) >= _SMALLEST:
             record.difference = next(filter(None, (self._difference(base, data) for base in bases)), None)
         if record.difference:
@@ -111,7 +111,7 @@ def codec_of(data: bytes) -> str:
     return decode(data[:4])[1].codec
 
 
-def _as_text(data: bytes) -> str | None:
+def as_text(data: bytes) -> str | None:
     """Exactly: with its byte-order mark, and its line ends as they are."""
     try:
         return None if "\0" in (text := data.decode(codec_of(data))) else text
@@ -120,7 +120,7 @@ def _as_text(data: bytes) -> str | None:
 
 
 def is_big_text(data: bytes) -> bool:
-    return len(data) >= _SMALLEST and _as_text(data) is not None
+    return len(data) >= _SMALLEST and as_text(data) is not None
 
 
 def _cost(difference: Difference) -> int:

@@ -245,7 +245,7 @@ def test_a_file_that_is_put_back_does_not_return_a_forgotten_text_to_history(wor
 
 
 def test_a_text_that_was_replaced_by_way_of_its_seen_record_expires(world, pair):
-    take_turns(world, pair, [("b", "an old worry"), ("a", "settled")])
+    take_turns(world, pair, [("b", "an old worry\na plan"), ("a", "a plan")])
     world.settle()
     months_pass(world)
     assert holding(pair[0].store, "an old worry") == []
@@ -336,3 +336,62 @@ def test_an_agent_can_write_the_text_of_a_copy_that_was_once_rejected(world, pai
     world.time += DAY
     a.save(ann / SCRIPT, "on\n")
     assert "on\n" in kept(world, SCRIPT)
+
+
+@pytest.fixture
+def newer(world, pair):
+    """Ann has changed the script that Bob wrote, and her version has reached him."""
+    a, ann, b, bob = pair
+    read(bob / SCRIPT)
+    b.save(bob / SCRIPT, "cd /srv\ntar c .\n")
+    world.settle()
+    a.swap(ann / SCRIPT, "tar c .\n", "tar c .\nsync the disks\n")
+    world.settle()
+    return b, bob / SCRIPT
+
+
+def doubted(world):
+    return [line.text for doubt in world.doubts(SCRIPT) for line in doubt.dropped]
+
+
+def test_a_save_with_a_line_of_the_newest_version_replaces_it_silently(world, newer):
+    b, file = newer
+    b.save(file, "cd /home\nsync the disks\n")
+    assert (outcome(world), doubted(world)) == (("cd /home\nsync the disks\n", []), [])
+
+
+def test_a_save_over_a_version_that_nothing_opened_is_its_rival(world, newer):
+    b, file = newer
+    b.save(file, "cd /home\ntar c .\n", by_rename=True)
+    assert (outcome(world)[1], doubted(world)) == ([["cd /home\ntar c .\n", "cd /srv\ntar c .\nsync the disks\n"]], [])
+
+
+@pytest.mark.parametrize("text", ["cd /home\ntar c .\n", "\0a picture"])
+def test_a_save_that_may_have_missed_a_version_lists_it_for_as_long_as_it_takes(world, newer, text):
+    b, file = newer
+    missed = read(file)  # by an indexer
+    b.save(file, text)
+    assert (outcome(world), doubted(world)) == ((text, []), [missed])
+    months_pass(world)
+    assert doubted(world) == [missed]
+    b.save(file, missed)
+    assert (outcome(world), doubted(world)) == ((missed, []), [])
+
+
+def test_forget_reaches_the_text_of_a_doubt(world, newer):
+    b, file = newer
+    read(file)
+    b.save(file, "cd /home\ntar c .\n")
+    world.settle()
+    forget(b.engine, "sync the disks", ())
+    world.settle()
+    assert (doubted(world), holding(b.store, "sync the disks")) == ([], [])
+
+
+def test_deleting_ones_own_new_file_is_no_rival_to_anothers_of_that_name(world, pair):
+    a, ann, b, bob = pair
+    a.save(ann / "memory/new.sh", "from a\n")
+    b.save(bob / "memory/new.sh", "from b\n")
+    b.sync()
+    (bob / "memory/new.sh").unlink()
+    assert outcome(world, "memory/new.sh") == ("from a\n", [])

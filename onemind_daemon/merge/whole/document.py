@@ -1,17 +1,38 @@
-"""Files that are not merged: scripts, settings, binaries. Rival versions are a conflict."""
+"""Files that are not merged by lines: scripts, settings, binaries. Rival versions that disagree are a conflict."""
 
-from onemind_daemon.merge.differences import Blobs
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from onemind_daemon.merge.differences import Blobs, as_text
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.records import Kind, Pen, Record, Version, digest_of, short_id
+from onemind_daemon.merge.doubts import Line, OpenDoubt
+from onemind_daemon.merge.infer.base import Reading
+from onemind_daemon.merge.records import Doubt, Kind, Pen, Record, Version, digest_of, short_id
+from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
+from onemind_daemon.merge.whole.evidence import read_save
 from onemind_daemon.merge.whole.winners import Winners
-from onemind_daemon.merge.writes import Source, Write
+from onemind_daemon.merge.writes import Candidate, Source, Write
+from onemind_daemon.text.encoding import decode
+
+_FEW = 6
+"""Of the versions that a writer may have had, the oldest and this many of the latest are compared with its save."""
+
+
+class _Reading(NamedTuple):
+    base: Version
+    """The save replaces it, and is a rival of anything newer."""
+    doubt: Doubt | None = None
+    also_had: Version = Version()
+    """An older version whose own lines are in the save. It goes too, should the base turn out not to replace it."""
 
 
 class WholeDocument(Document):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         super().__init__(path, pen, blobs)
         self._winners = Winners(self.history)
+        self._tried: list[Record] = []
+        """The rivals that were last combined, or found to disagree."""
 
     def _apply(self, record: Record) -> None:
         self._winners.add(record)
@@ -64,17 +85,138 @@ class WholeDocument(Document):
         return any(records[name].digest == digest for name in self.forgotten if name in records)
 
     def base_of(self, write: Write) -> Version:
-        if not write.candidates and not self._digest(self.merged):
-            return self.merged
-        known = [candidate for candidate in write.candidates if candidate.opened] or write.candidates[:1]
-        return known[-1].version if known and write.source is not Source.COPY else Version()
+        return self._read(write).base
+
+    def _read(self, write: Write) -> _Reading:
+        if not write.candidates or write.source is Source.COPY:
+            return _Reading(Version() if write.candidates or self._digest(self.merged) else self.merged)
+        distinct = self._distinct(write.candidates)
+        newest = next((each for each in reversed(distinct) if each.opened), distinct[0]).version
+        may_be_blind = write.is_first and (not distinct[0].opened or is_log(self.path))
+        if not self._digest(newest) or (len(distinct) == 1 and not may_be_blind):
+            return _Reading(newest)
+        weighed = [Candidate(Version())] if may_be_blind else []  # its writer may not know that there is such a file
+        for age, each in enumerate(distinct):
+            if not age or each.version == newest or age >= len(distinct) - _FEW:
+                weighed.append(Candidate(each.version, each.opened or each.version == newest))
+        reading = self._weigh(write.data, weighed)
+        if reading.kept or (reading.doubt and newest == weighed[0].version):
+            return _Reading(newest)  # nothing opened what came after it
+        if not reading.doubt:
+            return _Reading(reading.base.version)
+        versions = [each.version for each in weighed]
+        older = versions[versions.index(reading.base.version) : versions.index(newest)]
+        return self._in_doubt(write.data, older, newest, shows_older=bool(reading.doubt.ignored))
+
+    def _weigh(self, data: bytes, candidates: Sequence[Candidate]) -> Reading:
+        held = [(candidate, self._evidence_in(candidate.version)) for candidate in candidates]
+        return read_save(self.path, data, held, self.history)
+
+    def _in_doubt(self, data: bytes, older: list[Version], newest: Version, shows_older: bool) -> _Reading:
+        """What came since an `older` version stays if it can be combined with the save. Otherwise the save stands."""
+        theirs = self._replaceable(newest)
+        for base in (base for base in older if can_combine(self.path) and (base.heads or is_log(self.path))):
+            if combine(self.path, self._evidence_in(base), self._evidence_in(newest), data) not in (None, data):
+                return _Reading(base, Doubt(newest, kept=theirs))
+        return _Reading(newest, Doubt(newest, dropped=theirs), older[0] if older and shows_older else Version())
+
+    def _distinct(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        opened = {self._replaceable(each.version) for each in candidates if each.opened}
+        versions = {self._replaceable(each.version): each.version for each in candidates}
+        return [Candidate(version, writes in opened) for writes, version in versions.items()]
+
+    def _evidence_in(self, version: Version) -> bytes:
+        try:
+            return self.content(version) or b""
+        except ContentMissing:
+            return self._digest(version).encode()
 
     def capture(self, write: Write) -> Version:
-        record = Record(kind=Kind.EDIT if write.source is Source.LOCAL else Kind.SEEN, base=self.base_of(write))
+        record = Record(kind=Kind.EDIT if write.source is Source.LOCAL else Kind.SEEN)
+        record.base, record.doubt, also_had = self._read(write)
         record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
         record.undoes = write.undoes
-        record.replaces, record.additive = self._replaceable(record.base), write.source is Source.COPY
+        record.replaces = tuple(dict.fromkeys((*self._replaceable(record.base), *self._replaceable(also_had))))
+        record.additive = write.source is Source.COPY
         return self.append(self.with_content(record, write.data)).version
+
+    def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
+        if not save.doubt or self._winners.origins(save):
+            return None
+        records, winners = self.history.records, self._winners.at(self.merged)
+        standing = {winner.digest for winner in winners}
+
+        def left(names: tuple[str, ...]) -> list[Line]:
+            writes = [records[name] for name in names if name in records and records[name].is_write]
+            if any(write.is_erased or write.id in self.forgotten for write in writes):
+                return []
+            first = sorted(writes, key=lambda write: write.seniority)[:1]  # they have one content
+            return [Line(self._shown_text(write), next(iter(self._winners.origins(write)), write)) for write in first]
+
+        kept = [] if save.digest in standing else left(save.doubt.kept)
+        dropped = [line for line in left(save.doubt.dropped) if line.record.digest not in standing]
+        return OpenDoubt(save, kept, dropped) if kept or dropped else None
+
+    def _shown_text(self, write: Record) -> str:
+        if (data := self.contents.read(write)) is None:
+            return "(it has yet to arrive)"
+        return f"({len(data)} bytes that are no text)" if as_text(data) is None else decode(data)[0]
+
+    def combine_rivals(self) -> None:
+        """Two appends to a log, or changes to different keys of a JSON file, are no conflict."""
+        winners = self._winners.at(self.merged)
+        if (
+            not can_combine(self.path)
+            or self._tried == winners
+            or [c.kind for c in self._merge_conflicts()] != ["binary"]
+        ):
+            return
+        writes = [winner for winner in winners if winner.is_write]
+        lineages = [self._winners.lineage([write]) for write in writes]
+        apart = {name: c for each in lineages for name, c in each.items() if not all(name in e for e in lineages)}
+        if not all(map(self._has_a_sure_base, apart.values())):
+            return  # its machine's journal may yet say
+        try:
+            data = combine_all(self.path, writes, self._winners.forks, self._content_to_combine)
+        except ContentMissing:
+            return
+        self._tried = winners
+        if data is not None:
+            record = Record(kind=Kind.EDIT, base=self.merged, replaces=tuple(winner.id for winner in winners))
+            self.append(self.with_content(record, data))
+
+    def _has_a_sure_base(self, change: Record) -> bool:
+        """What a file that was found in the store lacks would be lost, were it taken to be made from a newer one."""
+        if not change.is_anonymous or self._winners.origins(change):
+            return True
+        if change.additive or change.is_erased or not (base := self._winners.at(change.base)[:1]):
+            return not (change.additive or change.is_erased)
+        before, data = self._evidence_in(change.base), self._evidence_in(change.version)
+        reading = self._weigh(data, [Candidate(base[0].base), Candidate(change.base)])
+        is_shown = not reading.doubt and reading.base.version == change.base
+        return is_shown or data.startswith(before)
+
+    def _content_to_combine(self, change: Record) -> bytes | None:
+        return None if change.is_erased or change.id in self.forgotten else self.saved(change) or b""
+
+    def begun_on(self, machine: str) -> list[tuple[Record, bool]]:
+        """The winning writes that go back to a file which that machine began, each with whether no other did."""
+
+        def is_beginning(write: Record) -> bool:
+            """Two machines' stores may each have been given the same text, such as a licence."""
+            origins = self._winners.origins(write)
+            is_own = all(origin.is_anonymous and origin.stamp != write.stamp for origin in origins)
+            return write.is_write and not (self._digest(write.base) or write.additive) and is_own
+
+        found, beginnings = [], list(filter(is_beginning, self._winners.changes))
+        for write in (winner for winner in self._winners.at(self.merged) if winner.is_write):
+            lineage = self._winners.lineage([write]).keys()
+            roots = (
+                b for b in beginnings if not lineage.isdisjoint(each.id for each in (b, *self._winners.origins(b)))
+            )
+            if machine in (machines := {root.machine for root in roots}):
+                found.append((write, len(machines) == 1))
+        return found
 
     def capture_copy(self, write: Write) -> Version:
         """The copy is a rival, unless a winner has its content or someone replaced it knowingly."""
@@ -91,7 +233,7 @@ class WholeDocument(Document):
     def _merge_conflicts(self) -> list[Conflict]:
         if len(winners := self._winners.at(self.merged)) < 2:
             return []
-        rivals = self._without_repeated_deletions(winners)
+        rivals = [c for c in self._without_repeated_deletions(winners) if not self._deletes_a_namesake(c, winners)]
         first_of = {change.digest: change for change in reversed(rivals)}
         if len(first_of) < 2 or all(change.conflict for change in rivals):
             return []  # of two opposite verdicts one is shown, and the other is in history
@@ -103,3 +245,10 @@ class WholeDocument(Document):
         """Two machines record one deletion, and a new file replaces one of the records. The other is no rival."""
         answered = {old for c in self._winners.changes if not c.is_write and c not in winners for old in c.replaces}
         return [c for c in winners if c.is_write or not answered.issuperset(c.replaces)]
+
+    def _deletes_a_namesake(self, change: Record, winners: list[Record]) -> bool:
+        """Ann and Bob each begin a file of one name. That Bob deletes his says nothing against hers."""
+        writes = [winner for winner in winners if winner.is_write]
+        if change.is_write or not writes or any(write.additive for write in writes):
+            return False
+        return not any(fork.is_write for fork in self._winners.forks(writes, change))

@@ -1,6 +1,7 @@
 """Which changes to a whole file nothing has replaced. A function of the set of records, whatever their order."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -32,6 +33,30 @@ class Winners:
         if version.written:
             return [self._history.records[head] for head in heads]
         return self._cache.keep(heads, self._cache.get(heads) or self._worked_out(self._history.horizon(heads)))
+
+    def origins(self, change: Record) -> list[Record]:
+        """The writes that it only repeats, as far as is known now."""
+        return self._redeliveries.origins(change, self._history.horizon(self._history.heads))
+
+    def lineage(self, changes: Iterable[Record]) -> dict[str, Record]:
+        """These changes, and all that they were made from."""
+        found, queue = dict[str, Record](), list(changes)
+        while queue:
+            if (change := queue.pop()).id not in found:
+                found[change.id] = change
+                queue += self._sources(change)
+        return found
+
+    def forks(self, some: Sequence[Record], other: Record) -> list[Record]:
+        """The latest changes that both `other` and some of the rest were made from."""
+        ours = self.lineage(some)
+        common = [change for change in self.lineage([other]).values() if change.id in ours]
+        older = {source.id for change in common for source in self._sources(change)}
+        return [change for change in common if change.id not in older]
+
+    def _sources(self, change: Record) -> list[Record]:
+        records = self._history.records
+        return self.origins(change) or [records[old] for old in change.replaces if old in records]
 
     def _advanced(self, before: list[Record], record: Record) -> list[Record] | None:
         """The winners after an everyday record, without reading history. None for any other record."""

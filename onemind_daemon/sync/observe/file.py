@@ -6,11 +6,13 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe import namesakes
 from onemind_daemon.sync.observe.identify import Identifier
 from onemind_daemon.sync.observe.manifest_base import with_key
 from onemind_daemon.sync.observe.replica import ReplicaObserver
@@ -44,6 +46,9 @@ class FileObserver:
         copies = sorted(self._copies) if context.online and not self._is_ignored else []
         merged_copies = {location: found for location in copies if (found := self._merge_copy(location))}
         self._settle_records()
+        if not namesakes.keep_apart(context, document):
+            for snapshot in snapshots:
+                snapshot.blocked, snapshot.signature = True, None
         exists = not document.holds(None, document.merged)
         workable = [s for s in snapshots if not (s.blocked or s.forgotten) and self._load_texts(s, exists)]
         return Observation(
@@ -83,6 +88,8 @@ class FileObserver:
         """Saves in the store that no other machine's journal has explained in time count as they are."""
         document, admission = self._document, self._identifier.admission
         document.review(list(filter(self._journal_is_overdue, document.undecided())))
+        if isinstance(document, WholeDocument) and not namesakes.may_belong_to_two(self._context, document):
+            document.combine_rivals()
         for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
             admission.flag(write)
         admission.keep_team_header()

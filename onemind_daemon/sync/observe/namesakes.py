@@ -1,0 +1,201 @@
+"""Two unrelated skills that were given one name on two machines stay two.
+
+The machine that made the later one moves it to another name, with its scripts and its agents' switches.
+"""
+
+import json
+from collections.abc import Iterator
+from itertools import count
+
+from onemind_daemon.merge.diff.form import essence, is_heading
+from onemind_daemon.merge.diff.likeness import words
+from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.merge.whole.document import WholeDocument
+from onemind_daemon.store import layout
+from onemind_daemon.sync import manifest_edits
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.timers import Delay
+from onemind_daemon.text.encoding import decode
+
+_OTHER_FILES_READ = Delay(0.05, hurried=0.01)
+"""The skill's other files are read in the same pass as its SKILL.md, and may hold saves."""
+
+
+def keep_apart(context: Context, document: Document) -> bool:
+    """False if the file must be left alone for a moment, since it is still a blend of two skills."""
+    name = layout.skill_of(document.path)
+    if not name or document.path != layout.skill_file(name) or not isinstance(document, LineDocument):
+        return True
+    for ours, theirs in _unrelated(document):
+        if _gives_way(context, ours):
+            if not context.timers.over(document.path, "namesake", _OTHER_FILES_READ):
+                return False
+            _move_out(context, name, ours, theirs)
+            break
+    return True
+
+
+def may_belong_to_two(context: Context, document: WholeDocument) -> bool:
+    """Whether the file's rival versions may be those of two skills, which are yet to be parted."""
+    if not (name := layout.skill_of(document.path)) or len(document.winner_ids()) < 2:
+        return False
+    main = context.journal.document(layout.skill_file(name))
+    return isinstance(main, LineDocument) and any(_unrelated(main))
+
+
+class _Side:
+    """One machine's own file, as far as it got before it met the other's."""
+
+    def __init__(self, document: LineDocument, start: Record, rival: Record | None) -> None:
+        self.document, self.start, history = document, start, document.history
+        their_lines = _telling(document.content(rival.version)) if rival else set()
+        their_lines -= _telling(document.content(start.version))
+        writes = document.weave.writes
+        early = [w for w in writes if w.is_anonymous and w is not start and their_lines & _written_by(w)]
+        foreign = [rival, *early] if rival else []  # their plain file may have come ahead of its journal
+        shown = ((write, history.shown_by(write.version)) for write in writes if history.knows(write, start))
+        saves = [write for write, shows in shown if shows(start) and not any(map(shows, foreign))] or [start]
+        last = max(saves, key=lambda save: (not save.is_anonymous, save.order))
+        has_met = any(history.knows(save, other) for save in saves for other in foreign)
+        self.version = last.version if has_met else Version(tuple(save.id for save in saves))
+        self.data = document.content(self.version) or b""
+
+    @property
+    def slots(self) -> list[str]:
+        return list(self.document.versions.get(self.version).slots)
+
+
+def _unrelated(document: LineDocument) -> Iterator[tuple[_Side, _Side]]:
+    """Each beginning of the file, with an earlier one that it knew nothing of and has nothing to do with."""
+    history, starts = document.history, _starts(document)
+    for age, later in enumerate(starts):
+        for earlier in (start for start in starts[:age] if start.machine != later.machine):
+            if not _was_taken_as_one(document, later, earlier) and history.concurrent(later, earlier):
+                ours, theirs = _Side(document, later, earlier), _Side(document, earlier, later)
+                if not _is_one_skill(ours.data, theirs.data):
+                    yield ours, theirs
+
+
+def _starts(document: LineDocument) -> list[Record]:
+    """The writes that began the file as it is now, without those that only found another machine's."""
+    history = document.history
+    removals = [record for record in history.records.values() if record.kind == Kind.REMOVE]
+
+    def is_start(write: Record) -> bool:
+        return not write.base.heads or (bool(removals) and document.holds(None, write.base))
+
+    writes = [record for record in history.records.values() if record.is_write and record.runs and is_start(record)]
+    alive = [write for write in writes if not any(history.knows(removal, write) for removal in removals)]
+    return sorted((w for w in alive if not _repeats_another(document, w)), key=lambda write: write.seniority)
+
+
+def _repeats_another(document: LineDocument, write: Record) -> bool:
+    if not (write.is_anonymous and write.stamp):
+        return False
+    alike = (r for r in document.stamped if r.stamp and r.stamp.digest == write.stamp.digest)
+    return write.additive or any(record.seniority < write.seniority for record in alike)
+
+
+def _was_taken_as_one(document: LineDocument, later: Record, earlier: Record) -> bool:
+    """The later one's machine has since edited the two as one, or parted them."""
+    history = document.history
+    edits = (r for r in history.records.values() if r.kind == Kind.EDIT and r.machine == later.machine)
+    shown = (history.shown_by(edit.base) for edit in edits if history.knows(edit, earlier))
+    return any(shows(earlier) and shows(later) for shows in shown)
+
+
+def _is_one_skill(one: bytes, other: bytes) -> bool:
+    """They were installed from one source, or most lines of the shorter are in both."""
+    from onemind_daemon.store import lenient_yaml, skill_header
+
+    try:
+        headers = [skill_header.read(decode(data)[0]) for data in (one, other)]
+    except lenient_yaml.OverLimit:
+        return True
+    ours, theirs = (_telling(f"{header.text('description')}\n{header.body}".encode()) for header in headers)
+    is_one_source = bool(headers[0].source) and headers[0].source == headers[1].source
+    return is_one_source or not (ours and theirs) or 2 * len(ours & theirs) > min(len(ours), len(theirs))
+
+
+def _telling(data: bytes | None) -> set[str]:
+    return {essence(line) for line in decode(data or b"")[0].split("\n") if words(line) and not is_heading(line)}
+
+
+def _written_by(write: Record) -> set[str]:
+    return {essence(line) for run in write.runs for line in run.lines}
+
+
+def _gives_way(context: Context, ours: _Side) -> bool:
+    """What was found in the store is surely this machine's only if no third one could have made it."""
+    is_ours = ours.start.machine == context.journal.name
+    return is_ours and (not ours.start.is_anonymous or len(context.others) == 1)
+
+
+def _move_out(context: Context, name: str, ours: _Side, theirs: _Side) -> None:
+    from onemind_daemon.store import skill_header
+
+    journal, agent = context.journal, ours.start.agent
+    names = (f"{name}-{agent or journal.name}" + (f"-{number}" if number > 1 else "") for number in count(1))
+    new_name = next(other for other in names if not journal.files_ever_at(f"{layout.SKILLS}/{other}"))
+    for path in journal.files(f"{layout.SKILLS}/{name}"):
+        document = journal.document(path)
+        if document is ours.document:
+            data: bytes | None = skill_header.with_name(_withdraw(ours, theirs), new_name) or ours.data
+        else:
+            data = _take_from(document, journal.name, agent)
+        if data is not None:
+            moved = journal.document(f"{layout.SKILLS}/{new_name}/{path.split('/', 2)[2]}")
+            moved.overwrite(data, agent)
+            moved.set_executable(document.executable, agent)
+            context.timers.wake(path, 0)
+            context.timers.wake(moved.path, 0)
+    for user, only_here in _enabled_here(context, name):
+        manifest_edits.edit(context, manifest_edits.switch_skills(user, {new_name: True, name: not only_here}))
+    context.timers.wake(layout.MANIFEST, 0)
+    context.log("kept both skills", agent=agent, skill=name, renamed=new_name)
+
+
+def _take_from(document: Document, machine: str, agent: str) -> bytes | None:
+    """Takes that machine's version out of one of the skill's other files. None if it has none."""
+    if isinstance(document, WholeDocument):
+        for write, is_ours_alone in document.begun_on(machine):
+            try:
+                data = document.saved(write)
+            except ContentMissing:
+                return None
+            if is_ours_alone:
+                document.remove(write.version, agent)
+            return data
+    elif isinstance(document, LineDocument):
+        starts = _starts(document)
+        if start := next((start for start in starts if start.machine == machine), None):
+            if rival := next((other for other in starts if other.machine != machine), None):
+                return _withdraw(_Side(document, start, rival), _Side(document, rival, start))
+            data = document.content(document.merged)
+            document.overwrite(None, agent)
+            return data
+    return None
+
+
+def _withdraw(ours: _Side, theirs: _Side) -> bytes:
+    document, agent = ours.document, ours.start.agent
+    only_ours = document.weave.places(ours.slots) - document.weave.places(theirs.slots)
+    deleted = {slot: "" for slot in document.weave.resolve().lines if slot in only_ours}
+    document.append(Record(kind=Kind.EDIT, agent=agent, base=document.merged, deleted=deleted))
+    return ours.data
+
+
+def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
+    """The agents for which this machine enabled the skill, each with whether no other machine did."""
+    document, found = context.journal.document(layout.MANIFEST), []
+    assert isinstance(document, LineDocument)
+    weave, dead = document.weave, document.weave.resolve().dead
+    for agent in manifest_edits.in_force(context).agents:
+        line = document.grammar.split(json.dumps({"agents": {agent: {"skills": [name]}}}))[-1]
+        saves = [weave.slots[slot].record for slot in weave.by_text.get(line, ()) if slot not in dead]
+        machines = {save.machine for save in [each for each in saves if not each.is_anonymous] or saves}
+        if context.journal.name in machines:
+            found.append((agent, len(machines) == 1))
+    return found
