@@ -3,17 +3,20 @@
     python -m tests.simulation.file_simulation 0 500     runs seeds 0 to 499, on all cores
     python -m tests.simulation.file_simulation 17        replays seed 17, telling each step
 
-Even seeds share a script, which is not merged, and odd ones a note. Every other pair has conflict copies.
-From seed 10,000 on the script is several KB long, so that history stores it as differences.
-Afterwards a text stands, in the file or in a conflict, unless someone who had it before them did away with it.
+Odd seeds share a note, and even ones a script, a log or a JSON file. Every other pair has conflict copies.
+From seed 10,000 on it is a script of several KB, so that history stores it as differences.
+Agents add, reword, condense, move and restyle lines, from fresh and from stale buffers, at times beside an indexer.
+Afterwards a line stands unless someone who had it took it out, and then it is gone. A conflict or a doubt may list it.
 """
 
+import json
 import sys
 from collections import Counter, defaultdict
 
 from onemind_daemon.history import resolve
 from tests.simulation.bad_days import MANIFEST, BadDays
 from tests.simulation.seeds import main
+from tests.simulation.wordings import Wordings, ids_in, listed_in
 from tests.support.world import read
 
 BYSTANDERS = {"MEMORY.md": "# Memory\n", "memory/other.md": "- stays\n", "manifest.json": MANIFEST}
@@ -24,73 +27,99 @@ PADDING = "".join(f"# remark {number} of a long script\n" for number in range(16
 class FileSimulation(BadDays):
     def __init__(self, root, seed, tell=lambda *_: None):
         super().__init__(root, seed, tell)
-        self.is_note, self.with_copies = seed % 2 == 1, seed % 4 > 1
-        self.path = "memory/today.md" if self.is_note else "memory/run.sh"
+        self.is_note, self.with_copies, self.with_indexer = seed % 2 == 1, seed % 4 > 1, seed % 5 < 2
         self.padding = PADDING if seed >= FIRST_BIG_SEED and not self.is_note else ""
-        self.written, self.retired, self.upheld = set(), set(), set()
-        """Lines: all of them, those that someone did away with, and those that may stay all the same."""
+        whole = "run.sh" if self.padding else ["run.sh", "log.jsonl", "state.json"][seed // 4 % 3]
+        self.path = "memory/today.md" if self.is_note else f"memory/{whole}"
+        self.wordings, self.retired, self.upheld = Wordings(self.random), set(), set()
+        """The ids of the lines that someone took out, and of those that someone else has chosen to keep."""
+        self.deleted = set()
+        """Those that went with the whole file."""
+        self.replaced, self.stood = set(), Counter()
+        """The texts that someone read and saved over, and how often each was written or chosen."""
         self.read_by = defaultdict(set)
 
     def set_up(self):
-        self.start_machines(BYSTANDERS | {self.path: self.new_line() + self.padding})
+        self.start_machines(BYSTANDERS | {self.path: self.spelt([self.wordings.new_line()])})
         self.world.exchange()
         self.world.keeps_conflict_copies = self.with_copies
 
     def actions(self):
-        return {self.write: 3, self.delete: 1, self.resolve: 3, self.rest: 6, self.deliver_half: 9} | self.background()
+        writes = {self.write: 4, self.open_buffer: 2, self.delete: 1, self.resolve: 3}
+        return writes | {self.rest: 6, self.deliver_half: 9} | self.background()
+
+    def step(self, machine=None):
+        machine = super().step(machine)
+        for file in machine.replicas(self.path) if self.with_indexer else ():
+            read(file)
+        return machine
 
     def deliver_half(self):
         (source, target), only = self.random.sample(self.world.machines, 2), self.random.choice(["plain", "journal"])
         if self.world.deliver(source, target, only):
-            self.tell("deliver", source.name, target.name, "only", only, self.bare(read(target.store / self.path)))
+            self.tell("deliver", source.name, target.name, "only", only, ids_in(read(target.store / self.path)))
             self.step(target)
 
-    def new_line(self):
-        self.written.add(line := f"echo {self.random.getrandbits(40):010x} noted {self.random.getrandbits(40):010x}")
-        return f"{line}\n"
+    def spelt(self, lines):
+        if self.path.endswith(".json"):
+            return json.dumps({"lines": {line.split()[2]: line for line in lines}}, indent=2)
+        return "".join(f"{json.dumps(line) if 'log' in self.path else line}\n" for line in lines) + self.padding
 
-    def bare(self, text):
+    def lines_in(self, text):
         assert not text or text.endswith(self.padding), f"damaged: {text}"
-        return (text or "").removesuffix(self.padding)
+        if text and self.path.endswith(".json"):
+            return list(json.loads(text)["lines"].values())
+        lines = (text or "").removesuffix(self.padding).splitlines()
+        return list(map(json.loads, lines)) if "log" in self.path else lines
 
-    def fresh_copy(self):
-        writer = self.random.choice(self.writers)
+    def fresh_copy(self, writer):
         if writer.attach != "mirror":
             self.step(writer.machine)
             self.world.time += 0.3  # any sooner, and a save through a link is not trusted to have read the file
-        file = writer.workspace / self.path
-        self.read_by[writer.workspace].update((text := self.bare(read(file))).splitlines())
-        return writer, file, text
+        self.read_by[writer.workspace].update(ids_in(text := read(writer.workspace / self.path)))
+        return text
+
+    def open_buffer(self):
+        """Only a mirror says who saved it, and so what that writer has had."""
+        writer = self.random.choice([writer for writer in self.writers if writer.attach == "mirror"])
+        writer.buffer = self.fresh_copy(writer)
+        self.tell(writer, "opens", ids_in(writer.buffer))
 
     def write(self):
-        (writer, file, old), by_rename = self.fresh_copy(), self.random.random() < 0.5
-        text = old * self.is_note + self.new_line()
-        self.retired.update(set(old.splitlines()) - set(text.splitlines()))
-        if self.is_note and self.retired.intersection(old.splitlines()):
-            self.upheld |= self.retired  # an edit beats a deletion
-        self.read_by[writer.workspace].update(text.splitlines())
-        self.tell(writer, "by rename" * by_rename, "writes", text.splitlines(), "over", old.splitlines())
-        writer.machine.save(file, text + self.padding, by_rename)
+        writer, by_rename = self.random.choice(self.writers), self.random.random() < 0.5
+        old, is_stale, writer.buffer = writer.buffer or self.fresh_copy(writer), bool(writer.buffer), None
+        text = self.spelt(lines := self.wordings.edited(self.lines_in(old)))
+        self.note_replaced(old, text)
+        self.retired.update(set(ids_in(old)) - set(ids_in(text)))
+        if self.deleted.intersection(ids_in(old)):  # an edit beats a deletion
+            self.upheld |= self.deleted if self.is_note else self.deleted.intersection(ids_in(text))
+        self.read_by[writer.workspace].update(ids_in(text))
+        self.tell(writer, "by rename" * by_rename, "writes", lines, "over", "stale" * is_stale, ids_in(old))
+        writer.machine.save(writer.workspace / self.path, text, by_rename)
         if writer.attach == "symlink":
             self.step(writer.machine)  # only a running daemon protects a symlink
 
+    def note_replaced(self, old, new):
+        """A text that stood twice may have been replaced only once."""
+        self.stood[new] += 1
+        self.replaced = {text for text in (*self.replaced, old) if text and self.stood[text] == 1}
+
     def delete(self):
-        writer, file, old = self.fresh_copy()
-        if old:
-            shown = set(old.splitlines())
+        writer = self.random.choice(self.writers)
+        if shown := set(ids_in(self.fresh_copy(writer))):
             # A note that a stale copy has shortened for the moment is still the note that its writer knew.
             meant = self.read_by[writer.workspace] - self.retired | shown if self.is_note else shown
-            if self.is_note and self.written - (self.retired - self.upheld) - shown:
-                self.upheld |= meant  # an edit that it has not seen beats it
-            self.retired |= meant
-            self.tell(writer, "deletes", old.splitlines())
-            file.unlink()
+            if self.wordings.written - (self.retired - self.upheld) - shown or self.retired & shown:
+                self.upheld |= meant - self.retired  # an edit that it has not seen beats it
+            self.deleted |= meant - (self.retired - self.upheld)
+            self.retired, writer.buffer = self.retired | meant, None
+            self.tell(writer, "deletes", shown)
+            (file := writer.workspace / self.path).unlink()
             writer.machine.events.add(file)
             self.rest(writer.machine)
 
     def texts_of(self, machine, conflict):
-        texts = resolve.question(machine.engine, conflict).texts
-        return [set(self.bare((text or b"").decode()).splitlines()) for text in texts]
+        return [set(ids_in((text or b"").decode())) for text in resolve.question(machine.engine, conflict).texts]
 
     def resolve(self):
         machine = self.step()
@@ -100,21 +129,24 @@ class FileSimulation(BadDays):
             self.tell(machine.name, "resolves", conflict.kind, "keeping", texts[keep], "of", texts)
             self.retired |= set().union(*texts) - texts[keep]
             self.upheld |= set().union(*texts) if self.is_note else texts[keep]
+            self.note_replaced(None, conflict.sides[keep].text)
             resolve.resolve(machine.engine, conflict, [keep])
 
     def check(self):
-        found = Counter(self.bare(self.world.agreed(self.path)).splitlines())
-        conflicts, machine = self.world.conflicts(), self.world.machines[0]
-        waiting = set().union(*(text for conflict in conflicts for text in self.texts_of(machine, conflict)))
-        rivals = {
-            line for c in conflicts if c.kind != "reset" for side in c.sides for line in (side.text or "").splitlines()
-        }
-        self.tell("in the end", list(found), [conflict.kind for conflict in conflicts], waiting)
-        assert not (lost := self.written - self.retired - waiting - found.keys()), f"lost: {lost}"
-        assert not (doubled := found - Counter(self.written)), f"doubled: {doubled}"
-        # A conflict shows a deleted note whole, and a script's last rivals.
-        assert not (back := self.retired & found.keys() - self.upheld - waiting), f"brought back: {back}"
-        assert self.is_note or not (stale := self.retired & rivals - self.upheld), f"flagged needlessly: {stale}"
+        found = Counter(ids_in(*self.lines_in(self.world.agreed(self.path))))
+        conflicts, doubts, machine = self.world.conflicts(), self.world.doubts(self.path), self.world.machines[0]
+        listed = listed_in(doubts).union(*(text for conflict in conflicts for text in self.texts_of(machine, conflict)))
+        # A doubt about a whole file shows the save beside the other version, and so also what only the save has.
+        listed.update(
+            ids_in(*(machine.engine.document(self.path).saved(d.save).decode() for d in doubts if d.save.digest))
+        )
+        written = self.wordings.written
+        self.tell("in the end", list(found), [conflict.kind for conflict in conflicts], len(doubts), "doubts", listed)
+        assert not (lost := written - self.retired - listed - found.keys()), f"lost: {lost}"
+        assert not (doubled := found - Counter(written)), f"doubled: {doubled}"
+        assert not (back := self.retired & found.keys() - self.upheld - listed), f"brought back: {back}"
+        rivals = [side.text for c in conflicts if c.kind != "reset" and not self.is_note for side in c.sides]
+        assert not (stale := self.replaced.intersection(rivals)), f"flagged needlessly: {stale}"
         assert not self.problems()
         for document in (each.engine.document(self.path) for each in self.world.machines):
             assert not (unreadable := [r.id for r, data in document.contents.read_all() if data is None]), unreadable
