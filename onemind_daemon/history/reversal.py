@@ -13,6 +13,7 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Version
+from onemind_daemon.merge.whole.combining import can_combine, combine
 from onemind_daemon.store import layout, team_header
 
 
@@ -72,40 +73,62 @@ class Reversal(ABC):
     def write(self) -> None: ...
 
 
+def carry_over(document: Document, start: Version, end: Version, onto: bytes | None) -> bytes | Why | None:
+    """What the change between two versions of a whole file makes of `onto`, or why it cannot be made there.
+
+    Only a log or a JSON file can take it once someone has changed that file.
+    """
+    if document.holds(onto, end):
+        return onto
+    is_unchanged = document.holds(onto, start)
+    if not is_unchanged and (onto is None or not can_combine(document.path)):
+        return Why.DELETED if onto is None else Why.CHANGED
+    try:
+        old, new = onto if is_unchanged else document.content(start), document.content(end)
+    except ContentMissing:
+        return Why.NOT_HERE
+    if not (document.holds(old, start) and document.holds(new, end)):
+        return Why.ERASED
+    if is_unchanged:
+        return new
+    combined = combine(document.path, old or b"", onto or b"", new or b"")
+    return Why.CHANGED if combined is None else combined
+
+
 class WholeReversal(Reversal):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._version = document.merged
-        self._brought: bytes | None = None
+        self._data: bytes | None = None
+        self._is_touched = False
 
     @property
     def content(self) -> bytes | None:
-        return self._brought if self._brought is not None else self.document.content(self._version)
+        return self._data if self._is_touched else self.document.content(self.document.merged)
 
     @property
     def is_changed(self) -> bool:
-        return self._version != self.document.merged and not self.document.holds(self.content, self.document.merged)
+        return self._is_touched and not self.document.holds(self._data, self.document.merged)
 
     def reverse(self, records: Sequence[Record]) -> None:
-        document, before = self.document, Version(min(records, key=lambda record: record.order).parents)
+        """A save that stands gives way to what it found. One that was combined with others gives up its own part."""
+        save, found = records[0], Version(min(records, key=lambda record: record.order).parents)
         try:
-            now, data = self.content, document.content(before)
+            stands = self.document.holds(now := self.content, save.version)
         except ContentMissing:
-            return self.leave(Why.NOT_HERE)
-        if document.holds(now, before):
-            return None
-        if not (document.holds(now, records[0].version) or document.holds(now, Version((records[0].id,)))):
-            return self.leave(Why.CHANGED if self.exists else Why.DELETED)
-        if not document.holds(data, before):
-            return self.leave(Why.ERASED)
-        self._version, self._brought, self.exists = before, None, data is not None
-        return None
+            self.leave(Why.NOT_HERE)
+            return
+        result = carry_over(self.document, save.version, found if stands else save.base, now)
+        if not isinstance(result, Why):
+            self.become(result)
+        elif not self.document.holds(now, found):
+            self.leave(result)
 
     def become(self, data: bytes | None) -> None:
-        self._version, self._brought, self.exists = Version(), data, data is not None
+        self._data, self._is_touched, self.exists = data, True, data is not None
 
     def write(self) -> None:
-        self.document.overwrite(self.content)
+        if self.is_changed:
+            self.document.overwrite(self._data)
 
 
 class LineReversal(Reversal):

@@ -2,10 +2,12 @@
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.draft import Draft
+from onemind_daemon.history.reversal import Why, carry_over
+from onemind_daemon.history.saves import is_combination
 from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Doubt, Kind, Record, Version
+from onemind_daemon.merge.records import Doubt, Kind, Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.review_items import Answer, ReviewItem, answers_to
 from onemind_daemon.sync.engine import Engine
@@ -48,15 +50,17 @@ def _change(document: Document, item: ReviewItem, answer: Answer) -> None:
 
 
 def _restore(document: Document, save: Record, wanted: Record) -> None:
-    """A whole file has one version, so this must not replace one that came after the doubt."""
+    """It must not replace what came after the doubt."""
+    combinations = (r for r in document.history.records.values() if is_combination(r) and save.id in r.replaces)
+    outcome = min(combinations, key=lambda record: record.order, default=save)
     try:
-        data, now = document.saved(wanted), document.content(document.merged)
+        result = carry_over(document, outcome.version, wanted.version, document.content(document.merged))
     except ContentMissing:
-        raise Refusal(f"That version of {document.path} has not arrived yet.", "Wait for the sync client.") from None
-    if data != now and not document.holds(now, Version((save.id,))):
-        remedy = f"To replace that too, run `onemind restore {document.path} --to {wanted.id}`."
-        raise Refusal(f"{document.path} was changed since. Nothing was changed.", remedy)
-    document.overwrite(data)
+        result = Why.NOT_HERE
+    if isinstance(result, Why):
+        remedy = f"Leave it as it is, or go back to it with `onemind restore {document.path} --to {wanted.id}`."
+        raise Refusal(f"{document.path} cannot take that answer: {result}. Nothing was changed.", remedy)
+    document.overwrite(result)
 
 
 def _bring_back(draft: Draft, save: Record, doubt: Doubt) -> None:

@@ -9,6 +9,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.history.renames import with_origins
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.merge.whole.combining import can_combine
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest
 
@@ -58,6 +59,12 @@ def require_known(agent: str, saves: list[Save], manifest: Manifest) -> None:
         raise Refusal(f"There is no agent named {agent}.", f"The store has: {', '.join(sorted(known)) or 'none'}.")
 
 
+def is_combination(record: Record) -> bool:
+    """OneMind's own joining of rival versions of a log or a JSON file. Nobody saved it."""
+    is_nobodys = record.kind == Kind.EDIT and not (record.agent or record.stamp or record.conflict or record.act)
+    return is_nobodys and record.format > 1 and len(record.replaces) > 1 and can_combine(record.path)
+
+
 def _join_moves(saves: list[Save], files: dict[str, list[Save]]) -> Iterator[Save]:
     """A move is a removal and a first write, which stands for both. Yields the saves that became parts of others."""
     last_write = None
@@ -99,7 +106,7 @@ class _OneFile:
         times: dict[str, float] = {}
         for record in self._records:
             times[record.id] = max([record.time, *(times.get(parent, 0) for parent in record.parents)])
-        shown = [record for record in self._records if record.kind in _SHOWN]
+        shown = [record for record in self._records if record.kind in _SHOWN and not is_combination(record)]
         part_of = {record.id: main.id for record in shown if (main := self._is_part_of(record))}
         saves = {record.id: Save(record, times[record.id]) for record in shown if record.id not in part_of}
         for record in (record for record in shown if record.id in part_of):

@@ -133,6 +133,45 @@ def test_an_answer_is_one_entry_and_can_be_undone(pair):
     assert pair.agreed("MEMORY.md") == BASE
 
 
+def whole_file_in_doubt(pair, path, first, bobs, anns):
+    for folder, text in ((pair.ann, first), (pair.bob, bobs), (pair.ann, anns)):
+        read(folder / path)
+        write(folder / path, text)
+        pair.settle()
+    (item,) = pair.laptop.json("review")
+    return item
+
+
+@pytest.mark.parametrize("changed_since", [False, True])
+def test_a_whole_files_dropped_version_comes_back_unless_that_would_drop_another(pair, changed_since):
+    item = whole_file_in_doubt(pair, path := "memory/run.sh", "echo one\n", "echo walrus\n", "echo tulip\n")
+    assert fates(item) == [("dropped", "echo walrus\n")]
+    if changed_since:
+        write(pair.ann / path, "echo tulip again\n")
+        assert "onemind restore" in pair.desk.refused("review", item["id"], "--answer", "bring-back")
+    else:
+        for host in (pair.desk, pair.laptop):
+            host.run("review", item["id"], "--answer", "bring-back")
+    assert pair.agreed(path) == ("echo tulip again\n" if changed_since else "echo walrus\n")
+    assert (len(pair.desk.json("review")), pair.conflicts()) == (changed_since, [])
+
+
+def test_a_save_of_a_log_is_taken_as_written_and_a_later_append_stays(pair):
+    first, bobs, anns, later = (f'{{"event": "{word}"}}\n' for word in ("start", "walrus", "tulip", "supper"))
+    item = whole_file_in_doubt(pair, path := "memory/events.jsonl", first, first + bobs, first + anns)
+    write(pair.bob / path, read(pair.bob / path) + later)
+    pair.settle()
+    pair.desk.run("review", item["id"], "--answer", "as-written")
+    assert pair.agreed(path) == first + anns + later
+
+
+def test_forget_erases_a_whole_files_text(pair):
+    whole_file_in_doubt(pair, "memory/run.sh", "echo one\n", "echo walrus-key\n", "echo tulip\n")
+    pair.desk.run("forget", "walrus-key")
+    pair.settle()
+    assert holding(pair.desk.user.parent, "walrus") == []
+
+
 def test_undoing_the_save_closes_its_doubt(pair):
     pair.laptop.run("undo", kept(pair)["id"])
     assert pair.agreed("MEMORY.md") == BASE + PASSPORT

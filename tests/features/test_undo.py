@@ -80,6 +80,16 @@ def test_a_whole_file_goes_back_unless_it_was_changed_since(pair):
         assert not pair.conflicts()
 
 
+def test_one_of_two_appends_to_a_log_is_taken_back(pair):
+    first, anns, bobs, later = (f'{{"event": "{word}"}}\n' for word in ("start", "nonsense", "lunch", "supper"))
+    save(pair, pair.ann, first, path := "memory/events.jsonl")
+    write(pair.ann / path, first + anns), write(pair.bob / path, first + bobs)
+    save(pair, pair.bob, pair.agreed(path) + later, path)
+    assert sorted(entry["agent"] for entry in pair.desk.json("log", path)) == ["ann", "ann", "bob", "bob"]
+    pair.desk.run("undo", pair.desk.json("log", path, "--agent", "ann")[0]["id"])
+    assert pair.agreed(path) == first + bobs + later
+
+
 @pytest.mark.parametrize("path", ["memory/keys.md", "memory/keys.txt"])
 def test_forgotten_text_does_not_come_back(pair, path):
     save(pair, pair.ann, "- one\n- the key is tulip-walrus\n", path)
