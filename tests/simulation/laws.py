@@ -27,6 +27,7 @@ class Laws:
         """Taken out by a save; and by a person's verdict, or kept by one."""
         self._in_place_of = {}
         """For each new line, those that the same save took out."""
+        self._saves = []
         self.heirs = defaultdict(list)
         """For each line that was taken out, what each save put in its place: a line, or None."""
 
@@ -51,6 +52,7 @@ class Laws:
         for change in chosen:
             change(lines)
         after = set(map(plain, lines))
+        self._saves.append(after)
         self._in_place_of |= dict.fromkeys(after - before, before - after)
         return [change.__name__ for change in chosen]
 
@@ -159,7 +161,8 @@ class Laws:
         for old, heirs in self.heirs.items():
             for rivals in combinations((heir for heir in heirs if heir in found), 2):
                 is_open = in_conflict.issuperset(rivals) or listed("kept").intersection(rivals)
-                assert is_open or self.upheld.intersection(rivals), f"unflagged: {old} stands as {rivals}"
+                is_written = any(save.issuperset(rivals) for save in self._saves)
+                assert is_open or is_written or self.upheld.intersection(rivals), f"unflagged: {old} stands as {rivals}"
         contested = {old for old, heirs in self.heirs.items() if len(heirs) > 1}
         for lines in disputed:
             assert self._forebears(lines) & contested, f"flagged, though no line was changed twice: {lines}"

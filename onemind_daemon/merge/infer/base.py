@@ -65,7 +65,7 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return reading
     had = {slot for base in bases if base.opened for slot in base.slots}
     unseen = {i for i in reading.alignment.missing if reading.base.slots[i] not in had}
-    return Reading(reading.base, reading.alignment, unseen, reading.superseded, reading.doubt)
+    return Reading(reading.base, reading.alignment, reading.kept | unseen, reading.superseded, reading.doubt)
 
 
 class _Fit:
@@ -216,7 +216,9 @@ class _Step:
             doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
         doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
-        return Reading(self._oldest.base, self._without_rivalry(), superseded=dropped, doubt=doubt)
+        # What has gone since is not taken out a second time, or the doubt would be a conflict too.
+        alignment = self._oldest.as_written.alignment
+        return Reading(self._oldest.base, alignment, alignment.missing & self._between.missing, dropped, doubt)
 
     def _is_meant(self, past: Past) -> bool:
         """Whether the save only takes back some of the last one, or changes the one line that this had rewritten."""
@@ -226,9 +228,3 @@ class _Step:
         lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
         has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or newest.moves & before.moves
         return not has_own_change and len(set(map(past.born, self._lacked))) <= 1
-
-    def _without_rivalry(self) -> Alignment:
-        """A doubt is no conflict. Where both changed a line, the save's text counts as a line of its own."""
-        alignment, gone = self._oldest.as_written.alignment, self._between.missing
-        replaced = {j: i for j, i in alignment.replaced.items() if i not in gone}
-        return Alignment(alignment.same, alignment.moved, replaced, sorted(alignment.missing - set(replaced.values())))

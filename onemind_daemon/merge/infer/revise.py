@@ -63,7 +63,7 @@ class Reviser:
         weave = self._weave
         if record.id in self.proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
             return True
-        return any(len(weave.by_text[slot.text]) > len(weave.line(slot.id)) for slot in slots_of(record))
+        return any(set(weave.by_text[slot.text]).difference(weave.line(slot.id)) for slot in slots_of(record))
 
     def _revise(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(record.version)

@@ -21,7 +21,7 @@ def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
         ends = [{resolution.shown(end) for slot in side for end in resolution.live_ends(slot)} for side in rivals.sides]
         # Whoever deletes one side's lines in the file has settled it, unless the other's are hidden.
         both_stand = all(left or not side for left, side in zip(ends, rivals.sides, strict=True))
-        if (both_stand or resolution.hidden & ends[1]) and records.keys() >= set(rivals.saves):
+        if (both_stand or resolution.hidden & ends[1] - weave.copies) and records.keys() >= set(rivals.saves):
             saves, order = [records[save] for save in rivals.saves], resolution.order
             passages = [tuple(slot for slot in order if slot in left) for left in ends]
             texts = ["\n".join(weave.slots[slot].text for slot in passage) for passage in passages]
