@@ -154,10 +154,10 @@ class LineDocument(Document):
         if text and not self.history.records and not write.candidates:
             RunCutter(record, spent=lambda _: False).cut_new_file(lines)
             return Version((self.append(record).id,))
-        bases = self._evidence.bases(write, lines)
+        bases, only_adds = self._evidence.bases(write, lines), record.additive and self.grammar is not MARKDOWN
         if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
-            lines, record.additive = whole, True
-        if reading := self._evidence.read(write, lines, bases, record.additive):
+            lines, record.additive, only_adds = whole, True, True
+        if reading := self._evidence.read(write, lines, bases, only_adds or write.only_adds):
             self._describe_edit(record, lines, reading)
         else:
             self._cutter(record).cut_new_file(lines)

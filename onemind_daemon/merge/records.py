@@ -172,7 +172,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """For each `seen` record, the deletions that are taken back, even if another fix has `confirmed` them."""
     rivals: Rivals | None = None
     additive: bool = False
-    """The write can delete nothing: a conflict copy, or a file that was cut short."""
+    """What the write merely lacks is no deletion: it is a conflict copy, or a file that was cut short."""
 
     digest: str = ""
     text: str | None = None

@@ -6,6 +6,9 @@ from enum import Enum, auto
 
 from onemind_daemon.merge.records import Stamp, Version
 
+MOST_CANDIDATES = 48
+"""A replica remembers no more versions than this, so a list that long has gaps."""
+
 
 class Source(Enum):
     LOCAL = auto()
@@ -13,7 +16,7 @@ class Source(Enum):
     UNKNOWN = auto()
     """Made anywhere, on top of any state that a plain file ever had."""
     COPY = auto()
-    """A sync client's conflict copy, which can only add."""
+    """A sync client's conflict copy. It can add and reword, and what it merely lacks stays."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,6 @@ class Write:
     agent: str = ""
     stamp: Stamp | None = None
     mtime_ns: int = 0
-    known_before: tuple[str, ...] | None = None
-    """The heads when this round of looking began. What was captured since, the writer may not have seen."""
     is_first: bool = False
     """The replica has only ever received the file, so its writer may not know that there is one."""
     base_key: str | None = None

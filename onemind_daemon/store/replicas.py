@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from onemind_daemon.disk.reading import ABSENT, Signature
 from onemind_daemon.merge.records import Version
+from onemind_daemon.merge.writes import MOST_CANDIDATES
 from onemind_daemon.store.database import Database, below
 
-_LONGEST_TRAIL = 48
 _PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
           WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
 
@@ -62,8 +62,8 @@ class ReplicaState(Struct, omit_defaults=True):
             *(held for held in self.trail if held.version != version),
             HeldVersion(version, now, opened=shown),
         ]
-        if len(self.trail) > _LONGEST_TRAIL:
-            older = range(1, _LONGEST_TRAIL * 2 // 3)
+        if len(self.trail) > MOST_CANDIDATES:
+            older = range(1, MOST_CANDIDATES * 2 // 3)
             del self.trail[
                 min(older, key=lambda i: (self.trail[i].opened, self.trail[i + 1].at - self.trail[i - 1].at))
             ]

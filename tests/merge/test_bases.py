@@ -120,3 +120,21 @@ def test_rewrites_by_language_models(language):
     assert turns["right"] >= 96
     # Chinese has no capitals, so a name that is carried into a summary can pass for a common word.
     assert turns.keys() <= {"right", "listed", *["listed in two wordings"] * (language is rewrites.CHINESE)}
+
+
+@pytest.mark.parametrize("read_at", [3, 17, 40])
+def test_a_save_from_far_behind_loses_nothing_that_came_after_its_reading(read_at):
+    note = Note("# Notes\n- The user lives in Lisbon\n", knows_opening=False)
+    facts = [f"- Invoice {1000 + number} has been paid" for number in range(120)]
+    for number, fact in enumerate(facts):
+        note.save("bob", f"{note.text}{fact}\n")
+        if number == read_at:
+            buffer = note.read("ann")
+    result = note.save("ann", buffer.replace("Lisbon", "Porto"))
+    assert result.splitlines() == ["# Notes", "- The user lives in Porto", *facts]
+
+
+def test_moving_a_line_is_no_way_of_taking_back_an_unseen_save():
+    note = Note("# Notes\n- Likes green tea\n- Has a cat\n- Plays the cello\n", knows_opening=False)
+    note.save("bob", "# Notes\n- Likes green tea\n- Has a cat\n- Plays the cello on Sundays\n- Allergic to nuts\n")
+    assert "Allergic to nuts" in note.save("ann", "# Notes\n- Plays the cello\n- Likes green tea\n- Has a cat\n")

@@ -153,7 +153,9 @@ class Laws:
         def listed(*fates):
             return {plain(line.text) for doubt in doubts for fate in fates for line in getattr(doubt, fate)}
 
-        absent = (self.written - found).keys() - self.removed - self.overruled
+        # A doubt shows a section by its words. Its fences and blank lines go and come back with them.
+        frames = Counter(line for section in self.sections if section[0] in listed("dropped") for line in section)
+        absent = (self.written - frames - found).keys() - self.removed - self.overruled
         assert not (lost := absent - in_conflict - listed("dropped")), f"lost: {lost}"
         present = found.keys() & self.removed - self.upheld
         assert not (back := present - in_conflict - listed("kept", "applied")), f"brought back: {back}"

@@ -9,13 +9,14 @@ from unittest import mock
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.merge.document import ContentMissing
-from onemind_daemon.merge.records import Kind, Version
+from onemind_daemon.merge.records import Kind, Version, digest_of
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.conflict_names import suspect
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.idle_journal import IdleJournal
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.sync import loop
+from onemind_daemon.sync.policy import retention
 
 
 def contents(*roots):
@@ -40,21 +41,25 @@ class Ledger:
         left = {place: data for place, data in self.before.items() if now.get(place) != data}
         self.before = now
         on_disk = {*now.values(), *contents(home.originals).values()} if left else ()
-        for (root, path), data in left.items():
-            assert data in on_disk or self.is_in_history(path, data), f"bytes were lost: {root / path} held {data}"
+        if gone := {(path, data): root for (root, path), data in left.items() if data not in on_disk}:
+            with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
+                journal = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock())
+                for (path, data), root in gone.items():
+                    assert self.is_in_history(journal, path, data), f"bytes were lost: {root / path} held {data}"
 
-    def is_in_history(self, path, data):
+    def is_in_history(self, journal, path, data):
         if ".~onemind-" in path:  # what a crash left aside, or had staged
             folder = path.rpartition("/")[0]
             names = self.earlier.column("SELECT DISTINCT path FROM replicas")
-            return any(self.is_in_history(name, data) for name in names if name.rpartition("/")[0] == folder)
-        path, home = suspect(path).original if suspect(path) else path, self.setup.home
-        with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
-            document = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock()).document(path)
-        states = ReplicaStates(self.earlier).of(path).values()
-        versions = [version for state in states for version in (state.version, *(held.version for held in state.trail))]
-        versions += [state.pending.version for state in states if state.pending]
+            return any(self.is_in_history(journal, name, data) for name in names if name.rpartition("/")[0] == folder)
+        document = journal.document(path := suspect(path).original if suspect(path) else path)
+        states, digest = ReplicaStates(self.earlier).of(path).values(), digest_of(data)
         records = list(reversed(document.history.records.values()))
+        # The likeliest come first, since each costs a replay.
+        versions = [state.version for state in states if state.digest == digest]
+        versions += [Version((record.id,), written=True) for record in records if record.is_write]
+        versions += [version for state in states for version in (state.version, *(h.version for h in state.trail))]
+        versions += [state.pending.version for state in states if state.pending]
         versions += [Version((record.id,), written) for record in records for written in (True, False)]
         held = (document.saved(record) for record in records if record.kind == Kind.HOLD)
         return any(gives_back(document, version, data) for version in versions) or data in held
@@ -68,7 +73,7 @@ def gives_back(document, version, data):
 
 @contextlib.contextmanager
 def no_byte_is_lost():
-    step, expire, ledgers = loop.Loop.step, loop.expire_daily, []
+    step, expire, ledgers = loop.Loop.step, retention._expire, []
 
     def checked_step(engine, hints):
         ledgers.append(ledger := Ledger(engine.setup))
@@ -78,10 +83,10 @@ def no_byte_is_lost():
             with contextlib.closing(ledger.earlier):
                 ledgers.pop().check()
 
-    def checked_expiry(context):
+    def checked_expiry(*arguments):
         """Old text may leave history in the very step in which it leaves its last file."""
         ledgers[-1].check()
-        expire(context)
+        return expire(*arguments)
 
-    with mock.patch.object(loop.Loop, "step", checked_step), mock.patch.object(loop, "expire_daily", checked_expiry):
+    with mock.patch.object(loop.Loop, "step", checked_step), mock.patch.object(retention, "_expire", checked_expiry):
         yield

@@ -226,5 +226,6 @@ class _Step:
         if newest.lacks.total() == len(self._lacked) == 1 >= newest.adds.total() and self._rewrites:
             return True
         lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
-        has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or newest.moves & before.moves
+        moves_lines = before.moves & (newest.moves | newest.adds.keys())
+        has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or moves_lines
         return not has_own_change and len(set(map(past.born, self._lacked))) <= 1

@@ -8,11 +8,13 @@ from msgspec.structs import replace as replace_in_struct
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.infer.base import Reading, choose_base
+from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.truncation import begun_apart
+from onemind_daemon.merge.infer.wording import Sources
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import Doubt, Kind, Version
-from onemind_daemon.merge.writes import Candidate, Source, Write
+from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Write
 
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d[^/]*$")
 
@@ -30,10 +32,21 @@ class Evidence:
         if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
             del candidates[:-1]  # no other version can explain it better
         bases = [replace(self._versions.get(c.version), opened=c.opened) for c in candidates]
+        if len(bases) >= MOST_CANDIDATES:
+            bases = self._with_gap_filled(bases, lines)
         if write.source is not Source.LOCAL and not is_plain_addition and write.base_key is None:
             bases = self._plain_states.among(bases, lines, write.mtime_ns)
         bases = [base for base in bases if not weave.resolve().was_removed(base.slots)] or bases
         return [replace(base, opened=True) for base in bases[:1]] + bases[1:]  # it was made from something
+
+    def _with_gap_filled(self, bases: list[Base], lines: Lines) -> list[Base]:
+        age = self._versions.age
+        oldest = oldest_with(self._versions, lines, self._history.horizon(bases[-1].version.heads))
+        if not oldest or age(oldest) <= age(bases[0]):
+            return bases
+        at = next((n for n, base in enumerate(bases) if age(base) >= age(oldest)), len(bases))
+        is_there = any(base.slots == oldest.slots for base in bases[at : at + 1])
+        return bases if is_there else [*bases[:at], oldest, *bases[at:]]
 
     def _after_repeated_save(self, candidates: list[Candidate], lines: Lines) -> list[Candidate]:
         """Ann's save left a doubt. She makes the very same save again, so she means it."""
@@ -72,19 +85,28 @@ class Evidence:
     def _without_unseen(self, write: Write, lines: Lines, reading: Reading) -> Reading:
         """The text says what the base was. The journal knows more about which lines the writer cannot have had."""
         weave, slots, missing = self._weave, reading.base.slots, reading.alignment.missing
-        known = self._history.horizon(self._history.heads if write.known_before is None else write.known_before)
-        kept = reading.kept | {i for i in missing if not self._history.within(known, weave.slots[slots[i]].record)}
         # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
-        kept |= {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
+        kept = reading.kept | {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
         doubt = reading.doubt
         if write.source is not Source.LOCAL and not write.agent and write.base_key is None:
             unsure = {i for i in missing if self._plain_states.written_after(slots[i], write.mtime_ns)}
+            if write.source is Source.COPY:
+                unsure |= self._without_heirs(reading, lines)
             if unsure := (unsure | self._seen_together(reading, lines)) - kept:
                 doubt = doubt or Doubt(reading.base.version)
                 doubt = replace_in_struct(doubt, kept=(*doubt.kept, *(slots[i] for i in sorted(unsure))))
                 kept |= unsure
         return replace(reading, kept=kept, doubt=doubt)
+
+    def _without_heirs(self, reading: Reading, lines: Lines) -> set[int]:
+        """The lines that the save lacks, and does not have in other words."""
+        alignment, old = reading.alignment, reading.base.lines
+        staying = {*alignment.same, *alignment.moved}
+        sources = Sources({str(i): old[i] for i in alignment.missing}, (lines[j] for j in staying))
+        reworded = {int(i) for j, line in enumerate(lines) if j not in staying for i in sources.of(line)}
+        reworded |= {i for j, i in alignment.replaced.items() if self._grammar.corrects(old[i], lines[j], ())}
+        return alignment.missing - reworded
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

@@ -76,7 +76,7 @@ class Sources:
     """Lines that a save has taken out, to tell which of its new lines stand for them."""
 
     def __init__(self, gone: dict[str, str], staying: Iterable[str]) -> None:
-        """A word that is also in a line which is `staying` tells nothing."""
+        """A word that is also in a line which is `staying` tells nothing. A name there tells less."""
         self._gone, self._staying = gone, "\n".join(staying).casefold()
         self._with_word: dict[str, list[str]] = defaultdict(list)
         for slot, line in gone.items():
@@ -87,10 +87,12 @@ class Sources:
         """Those with which it shares a name, three words or three Chinese characters, and how much."""
         weights = Counter[str]()
         for word in terms(line).words:
-            if 0 < len(slots := self._with_word.get(word, ())) <= 2 and word not in self._staying:
+            if 0 < len(slots := self._with_word.get(word, ())) <= 2 and (others := self._staying.count(word)) <= 2:
                 for slot in slots:
-                    is_name = word in terms(line).names or word in terms(self._gone[slot]).names
-                    weights[slot] += _NAME_WEIGHT if is_name else 1 + (not word.isascii())
+                    if word in terms(line).names or word in terms(self._gone[slot]).names:
+                        weights[slot] += _NAME_WEIGHT - bool(others)
+                    elif not others:
+                        weights[slot] += 1 + (not word.isascii())
         return {slot: weight for slot, weight in weights.items() if weight >= _NAME_WEIGHT}
 
 

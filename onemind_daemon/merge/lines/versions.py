@@ -41,6 +41,11 @@ class Versions:
             built = self._cache.keep(link, self._cache.get(link) or self._build(link, below=built))
         return built
 
+    def age(self, base: Base) -> int:
+        """Its logical time."""
+        records = self.weave.history.records
+        return max((records[head].clock for head in base.version.heads if head in records), default=0)
+
     def weave_at(self, version: Version) -> ResolvedWeave:
         """Valid until the next call: old versions are mostly asked for in order, so one weave grows through them."""
         history = self.weave.history

@@ -50,7 +50,6 @@ class Identifier:
 
     def __init__(self, context: Context, document: Document, manifest: Manifest) -> None:
         self._context, self._document = context, document
-        self._known_before = document.history.heads
         self._captured_from_links: list[Candidate] = []
         """Another link's writer may have built on these before we looked."""
         self.admission = Admission(context, document, manifest)
@@ -239,7 +238,7 @@ class Identifier:
 
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
-        write = replace(write, agent=replica.agent, known_before=self._known_before)
+        write = replace(write, agent=replica.agent)
         texts = (self._document.content(v) or b"" for v in (had, *(held.version for held in write.candidates)))
         if self._document.forgets and any(ERASED.encode() in text.splitlines() for text in texts):
             # The replica, or its writer, missed a `forget`. Its old line must not pass for a new one.
