@@ -34,7 +34,7 @@ def settle(engine: Engine, item: ReviewItem, answer: Answer) -> None:
 
 def _change(document: Document, item: ReviewItem, answer: Answer) -> None:
     doubt = next((doubt for doubt in document.doubts() if doubt.save.id == item.id), None)
-    if not (doubt and doubt.save.doubt):
+    if not doubt:
         return
     if not isinstance(document, LineDocument):
         _restore(document, doubt.save, doubt.dropped[-1].record if answer is Answer.BRING_BACK else doubt.save)
@@ -44,7 +44,7 @@ def _change(document: Document, item: ReviewItem, answer: Answer) -> None:
             f"{item.path} was deleted since. Nothing was changed.", f"Run `onemind restore {item.path}` first."
         )
     draft = Draft(document)
-    (_bring_back if answer is Answer.BRING_BACK else _take_as_written)(draft, doubt.save, doubt.save.doubt)
+    (_bring_back if answer is Answer.BRING_BACK else _take_as_written)(draft, doubt.save, doubt.doubt)
     if draft.is_changed:
         document.append(draft.record())
 
@@ -73,8 +73,8 @@ def _take_as_written(draft: Draft, save: Record, doubt: Doubt) -> None:
     weave, versions = draft.document.weave, draft.document.versions
     written, newest = versions.get(save.version).slots, versions.get(doubt.newest).slots
     had, in_newest, in_base = weave.places(written), weave.places(newest), set(versions.get(save.base).slots)
-    listed, lacked = weave.places(doubt.kept), [slot for slot in newest if slot not in had]
-    draft.remove([draft.find(slot) for slot in lacked if slot in listed or not words(weave.slots[slot].text)])
+    frames = (slot for slot in newest if slot not in had and not words(weave.slots[slot].text))
+    draft.remove([draft.find(slot) for slot in (*doubt.kept, *frames)])
     gone = [slot for slot in written if slot in in_base and slot not in in_newest]
     returning = [slot for slot in gone if not draft.find(slot, rewritten=True) and not draft.is_erased(slot)]
     moved = (slot for slot in set(newest) - in_base if slot in had and slot in weave.moves)

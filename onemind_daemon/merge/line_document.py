@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
+from msgspec.structs import replace
+
 from onemind_daemon.merge.diff.align import Lines, is_subsequence
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
+from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.differences import Blobs
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
@@ -23,7 +26,7 @@ from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.unedited import Unedited
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import ERASED, Kind, Pen, Record, Run, Version
+from onemind_daemon.merge.records import ERASED, Doubt, Kind, Pen, Record, Run, Version
 from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.text.encoding import Style, decode
 from onemind_daemon.text.lenient_json import Unparsable
@@ -232,20 +235,25 @@ class LineDocument(Document):
             self.append(fix)
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
-        weave, doubt = self.weave, save.doubt
-        if not doubt or save.id in self._reviser.proposing or self._reviser.origin(save):
+        weave, doubt = self.weave, save.doubt or Doubt(save.base)
+        # Deletions that were found in the store are taken back if a late journal offers another base.
+        spared = [slot for slot in save.deleted if slot not in weave.deletions(save)] if save.kind == Kind.SEEN else []
+        if not (save.doubt or spared) or save.id in self._reviser.proposing:
             return None
+        doubt = replace(doubt, kept=(*doubt.kept, *spared))
         resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
             homes = (weave.slots[resolution.home(slot)] for slot in slots if slot in weave.slots)
-            found = (home for home in homes if home.text != ERASED and home.id not in weave.forgotten)
+            found = (
+                home for home in homes if words(home.text) and home.text != ERASED and home.id not in weave.forgotten
+            )
             return [Line(s.text, s.record) for s in found if is_shown == (essence(s.text) in shown)]
 
         moved = [slot for slot in doubt.ignored if slot in self.versions.get(doubt.newest).slots]
         ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)
         lists = left(doubt.kept, True), left(doubt.dropped, False), ignored, left(doubt.applied, True)
-        return OpenDoubt(save, *lists) if any(lists) else None
+        return OpenDoubt(save, doubt, *lists) if any(lists) and not self._reviser.origin(save) else None
 
     def _merge_conflicts(self) -> list[Conflict]:
         if self._unedited:

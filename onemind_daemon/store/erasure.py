@@ -61,7 +61,7 @@ def _may_have_blob(record: Record) -> bool:
 
 def _awaiting_a_person(document: Document) -> set[str]:
     """What an open doubt names, and the lines that a held save was made from: accepting it compares the two."""
-    doubts = filter(None, (doubt.save.doubt for doubt in document.doubts()))
+    doubts = (doubt.doubt for doubt in document.doubts())
     names = {name for doubt in doubts for name in (*doubt.kept, *doubt.dropped, *doubt.ignored, *doubt.applied)}
     if not isinstance(document, LineDocument):
         return names

@@ -71,9 +71,9 @@ class ReplicaState(Struct, omit_defaults=True):
     def note_digest(self) -> None:
         self.recent_digests = [*self.recent_digests[-15:], self.digest]
 
-    def note_read(self, read: bool) -> None:
+    def note_read(self, read: bool, version: Version | None = None) -> None:
         for held in self.trail:
-            if held.version == self.version:
+            if held.version == (version or self.version):
                 held.opened = read
 
     def wrote(self, version: Version, now: float, overlap_s: float) -> None:

@@ -147,8 +147,10 @@ class Laws:
     def check(self, document):
         found = Counter(map(plain, document.content(document.merged).decode().splitlines()))
         doubts, conflicts = document.doubts(), document.conflicts()
-        disputed = [{plain(line) for side in c.sides for line in (side.text or "").splitlines()} for c in conflicts]
-        in_conflict = set().union(*disputed)
+        texts = [{plain(line) for side in c.sides for line in (side.text or "").splitlines()} for c in conflicts]
+        disputed = [lines for conflict, lines in zip(conflicts, texts, strict=True) if conflict.kind != "reset"]
+        # A save that is held as an old copy is shown beside the file as it is.
+        in_conflict = set().union(*disputed, *(lines ^ found.keys() for lines in texts if lines not in disputed))
 
         def listed(*fates):
             return {plain(line.text) for doubt in doubts for fate in fates for line in getattr(doubt, fate)}

@@ -11,7 +11,7 @@ from onemind_daemon.merge.infer.base import Reading, choose_base
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.truncation import begun_apart
-from onemind_daemon.merge.infer.wording import Sources
+from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import Doubt, Kind, Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Write
@@ -101,12 +101,11 @@ class Evidence:
 
     def _without_heirs(self, reading: Reading, lines: Lines) -> set[int]:
         """The lines that the save lacks, and does not have in other words."""
-        alignment, old = reading.alignment, reading.base.lines
+        alignment, old, slots = reading.alignment, reading.base.lines, reading.base.slots
         staying = {*alignment.same, *alignment.moved}
-        sources = Sources({str(i): old[i] for i in alignment.missing}, (lines[j] for j in staying))
-        reworded = {int(i) for j, line in enumerate(lines) if j not in staying for i in sources.of(line)}
-        reworded |= {i for j, i in alignment.replaced.items() if self._grammar.corrects(old[i], lines[j], ())}
-        return alignment.missing - reworded
+        new = [line for j, line in enumerate(lines) if j not in staying]
+        found = reworded({slots[i]: old[i] for i in alignment.missing}, new, (lines[j] for j in staying))
+        return {i for i in alignment.missing if slots[i] not in found}
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

@@ -7,12 +7,14 @@ and a deletion that was taken back stays so. That is why machines that judge dif
 from collections.abc import Iterable, Iterator, Sequence
 
 from onemind_daemon.merge.diff.align import align, stretches
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
-from onemind_daemon.merge.diff.likeness import is_distinctive
+from onemind_daemon.merge.diff.likeness import is_distinctive, words
 from onemind_daemon.merge.graph import Horizon
 from onemind_daemon.merge.infer.base import choose_base
 from onemind_daemon.merge.infer.duplicates import find_duplicates, without_foreign_ending
 from onemind_daemon.merge.infer.plain_states import PlainStates
+from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Kind, Record
@@ -107,13 +109,22 @@ class Reviser:
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
-        """A better base adds no deletions: it may be so like this write only because it was made from it."""
+        """The best base now, and the deletions that stand. One goes if the writer may never have had the line.
+
+        A better base adds no deletions: it may be so like this write only because it was made from it.
+        """
         weave, first = self._weave, self._versions.get(seen.base)
         states = self.plain_states.among([first], written.lines, mtime_ns, unaware_of=seen)
         bases = [base for base in states if base is first or not weave.resolve().was_removed(base.slots)]
-        reading = choose_base(written.lines, bases, self._grammar, weave)
-        missing = [reading.base.slots[i] for i in reading.alignment.missing - reading.kept]
-        return reading.base, weave.places([*missing, *reading.superseded]) & seen.deleted.keys()
+        known = set(map(essence, written.lines)).intersection(map(essence, filter(words, first.lines)))
+        as_good = [base for base in bases if base is not first and known.issubset(map(essence, base.lines))]
+        late = [base for base in as_good if not self._history.knows_all_of(seen, base.version)]
+        gone = {slot: weave.slots[slot].text for slot in seen.deleted if slot in weave.slots}
+        new = [slot.text for slot in slots_of(seen) if slot.id not in seen.moved]
+        unseen = {slot for slot in gone if not all(weave.has_had(base.version, slot) for base in late)}
+        if unseen and self._grammar is MARKDOWN:
+            unseen -= reworded(gone, new, set(written.lines).difference(new))
+        return choose_base(written.lines, bases, self._grammar, weave).base, seen.deleted.keys() - unseen
 
     def _lines_of_base(self, record: Record, written: Base, base: Base, is_origin: bool) -> dict[str, str]:
         """Lines that were recorded as new, and that the better base already had."""

@@ -21,6 +21,7 @@ _CALENDAR = re.compile(
     r"|(?:jan|febr)uary|march|april|may|june|july|august|october|(?:sept|nov|dec)ember"
 )
 _LONGEST_READ = 4000
+_MOST_PAIRS = 2500
 _SHORTEST_WORD = 4
 _NAME_WEIGHT = 3
 _BEYOND_CHANCE = 9
@@ -94,6 +95,15 @@ class Sources:
                     elif not others:
                         weights[slot] += 1 + (not word.isascii())
         return {slot: weight for slot, weight in weights.items() if weight >= _NAME_WEIGHT}
+
+
+def reworded(gone: dict[str, str], new: Lines, staying: Iterable[str]) -> set[str]:
+    """Which of the lines that a save took out, by their slots, live on in its `new` ones."""
+    sources = Sources(gone, staying)
+    found = {slot for line in new for slot in sources.of(line)}
+    is_affordable = len(gone) * len(new) <= _MOST_PAIRS
+    rest = ((slot, old) for slot, old in gone.items() if is_affordable and slot not in found)
+    return found | {slot for slot, old in rest if any(likeness.corrects(old, line) for line in new)}
 
 
 class Trace(IntEnum):

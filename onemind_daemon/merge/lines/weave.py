@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.lines.slots import Slot, slots_of
@@ -50,11 +51,19 @@ class Weave:
             self.forgotten.update(record.erased)
         else:
             return False
-        for one, other in [*record.moved.items(), *record.joined.items()]:
+        for one, other in [*record.moved.items(), *record.joined.items(), *self._equal_copies(record)]:
             if one in self.slots and other in self.slots and not self.same_line(one, other):
                 group = self.line(one) + self.line(other)
                 self.members.update(dict.fromkeys(group, group))
         return True
+
+    def _equal_copies(self, record: Record) -> Iterable[tuple[str, str]]:
+        """The verdicts on two conflicts may each bring one line back."""
+        if record.kind != Kind.VERDICT:
+            return ()
+        chosen = self.copies.intersection(slot for verdict in self.verdicts for slot in verdict.kept)
+        pairs = product(chosen.intersection(record.kept), chosen)
+        return [(one, other) for one, other in pairs if self.slots[one].text == self.slots[other].text]
 
     def _add_lines(self, record: Record) -> None:
         self.moves.update(record.moved)

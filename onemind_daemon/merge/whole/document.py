@@ -155,7 +155,7 @@ class WholeDocument(Document):
 
         kept = [] if save.digest in standing else left(save.doubt.kept)
         dropped = [line for line in left(save.doubt.dropped) if line.record.digest not in standing]
-        return OpenDoubt(save, kept, dropped) if kept or dropped else None
+        return OpenDoubt(save, save.doubt, kept, dropped) if kept or dropped else None
 
     def _shown_text(self, write: Record) -> str:
         if (data := self.contents.read(write)) is None:

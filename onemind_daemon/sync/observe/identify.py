@@ -114,7 +114,8 @@ class Identifier:
             return replace(known, withholding=withholding)
         if named := named_base(self._context, document, snapshot, found):
             return replace(self._record(replica, Write(shared, [Candidate(named)]), had), withholding=withholding)
-        candidates = candidates_of(snapshot.state, had)
+        # After a crash, the only version on the trail may be one that never arrived.
+        candidates = candidates_of(snapshot.state, had) if had.heads else []
         write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)

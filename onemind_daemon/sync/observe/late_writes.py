@@ -43,6 +43,7 @@ class LateWrites:
             if digest_of(found.data) == old.digest:
                 old.signature = found.signature
             elif not may_be_unfinished(context, snapshot, found):
+                snapshot.state.note_read(not old.file.never_opened(), old.version)  # a hard link still leads to it
                 old.version = self._take(snapshot, found, Previous(old.version, old.view))
                 old.digest = digest_of(found.data)
             elif context.timers.hurry:
