@@ -145,6 +145,9 @@ class _OneFile:
                 if (other.stamp and other.stamp.matches(stamp, leeway_s=0) and other is not record)
                 or (record.is_anonymous and self._graph.concurrent(other, record))
             ]
+            # Two machines each find a conflict copy, and write out what it came to. That is not where it came from.
+            found = [other for other in same if other.kind == Kind.SEEN]
+            same = [r for r in same if r.kind != Kind.PUT or not any(self._graph.knows(r, seen) for seen in found)]
         else:
             return None
         first = min(

@@ -227,6 +227,15 @@ class LineDocument(Document):
         ours, theirs = (self._lines(write.version) for write in (record, seen))
         return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
 
+    def withdraw(self, ours: Version, theirs: Version, agent: str) -> None:
+        """Parts two files that were begun apart and joined. Ours goes, with the blank lines that joining them added."""
+        weave, resolution = self.weave, self.weave.resolve()
+        gone = weave.places(self.versions.get(ours).slots) - weave.places(self.versions.get(theirs).slots)
+        padding = (s for s in resolution.lines if weave.slots[resolution.home(s)].record.kind == Kind.FIX)
+        gone.update(slot for slot in padding if not weave.slots[slot].text)
+        deleted = {slot: "" for slot in resolution.lines if slot in gone}
+        self.append(Record(kind=Kind.EDIT, agent=agent, base=self.merged, deleted=deleted))
+
     def undecided(self) -> list[Record]:
         return list(self._reviser.proposing.values())
 

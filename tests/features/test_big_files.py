@@ -8,15 +8,16 @@ import pytest
 
 from onemind_daemon.adoption import leaving
 from onemind_daemon.errors import Refusal
-from onemind_daemon.history import resolve
+from onemind_daemon.history import resolve, review
 from onemind_daemon.history.forget import forget
 from onemind_daemon.merge.records import Kind, Record, digest_of
 from onemind_daemon.store.erasure import RETENTION_DAYS
+from onemind_daemon.store.review_items import Answer
 from tests.support.command import Pair, write
 from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
-PATH, HEAD, SECRET = "memory/events.jsonl", "an old worry\n", "tulip-walrus"
+PATH, HEAD, SECRET = "memory/events.txt", "an old worry\n", "tulip-walrus"
 
 
 @pytest.fixture(params=[300, 5000], ids=["inline", "blob"])
@@ -36,8 +37,12 @@ def pair(world, log):
 
 
 def save(machine, text):
-    machine.save(machine.replicas(PATH)[1], text)
+    """As its writer meant it. What an open doubt names would not expire."""
+    (file := machine.replicas(PATH)[1]).read_bytes()
+    machine.save(file, text)
     machine.sync()
+    for item in machine.engine.history.review_items(machine.clock.now()):
+        review.settle(machine.engine, item, Answer.LEAVE)
 
 
 def document(machine):

@@ -61,6 +61,7 @@ class Ledger:
         versions += [version for state in states for version in (state.version, *(h.version for h in state.trail))]
         versions += [state.pending.version for state in states if state.pending]
         versions += [Version((record.id,), written) for record in records for written in (True, False)]
+        versions += [Version(record.parents) for record in records]
         held = (document.saved(record) for record in records if record.kind == Kind.HOLD)
         return any(gives_back(document, version, data) for version in versions) or data in held
 

@@ -78,7 +78,9 @@ class Reconciler:
         merged = self._merged
         ours, theirs = self._sides(record, merged)
         arrangement = Arranger(ours, theirs, is_new_file=not record.base.heads).arrange()
-        if arrangement == Arrangement():
+        # Two skills of one name that have no line in common are about to be parted.
+        are_namesakes = self._path.endswith("/SKILL.md") and not (record.base.heads or arrangement.joined)
+        if arrangement == Arrangement() or are_namesakes:
             return
         order = _in_new_order(merged, arrangement)
         needless = sorted(arrangement.needless | _doubled_blanks(order, ours, theirs))

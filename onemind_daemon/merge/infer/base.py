@@ -6,17 +6,19 @@ came with a version; it holds words that did. docs/merging.md has examples.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from operator import or_
 from typing import Protocol
 
+from msgspec.structs import replace as replace_in_struct
+
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines
 from onemind_daemon.merge.diff.form import essence, is_heading, key_of, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, terms, words_in
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, reworded, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import ERASED, Doubt, Version
 
@@ -44,6 +46,22 @@ class Reading:
     """Lines that came after the base, and that go because the save has them in other words."""
     doubt: Doubt | None = None
 
+    def reworded(self, new: Lines) -> set[int]:
+        """The lines of the base that the save lacks, and that live on in its `new` ones."""
+        old, missing = self.base.lines, self.alignment.missing
+        staying = (line for i, line in enumerate(old) if i not in missing)
+        return set(map(int, reworded({str(i): old[i] for i in missing}, new, staying)))
+
+    def keeping(self, unsure: set[int]) -> "Reading":
+        """These lines of the base stay too, and are listed."""
+        slots, unsure = self.base.slots, unsure - self.kept
+        if not any(likeness.words(self.base.lines[i]) for i in unsure):
+            return self
+        doubt, staying = self.doubt or Doubt(self.base.version), tuple(slots[i] for i in sorted(unsure))
+        dropped = tuple(slot for slot in doubt.dropped if slot not in staying)
+        doubt = replace_in_struct(doubt, kept=(*doubt.kept, *staying), dropped=dropped)
+        return replace(self, kept=self.kept | unsure, doubt=doubt)
+
 
 def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Past) -> Reading:
     """`bases` are the versions that the writer may have had, oldest first. A named base is the only one."""
@@ -61,11 +79,21 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         reading = _Step(proven.newest, later, fresh, grammar).in_doubt(past)
     else:
         reading = proven.newest.as_written
+    reading = _without_foreign_lines(reading, [oldest, *newer], fresh, past)
     if reading.base.opened:
         return reading
     had = {slot for base in bases if base.opened for slot in base.slots}
     unseen = {i for i in reading.alignment.missing if reading.base.slots[i] not in had}
-    return Reading(reading.base, reading.alignment, reading.kept | unseen, reading.superseded, reading.doubt)
+    return replace(reading, kept=reading.kept | unseen)
+
+
+def _without_foreign_lines(reading: Reading, possible: list["_Fit"], fresh: Fresh, past: Past) -> Reading:
+    """Versions from several machines form no single line, so even the oldest may have what another never had."""
+    oldest, *others = possible
+    lacked = ((fit, oldest.slots_of(oldest.lacks - fit.lacks)) for fit in others)
+    foreign = {slot for fit, slots in lacked for slot in slots if not past.has_had(fit.base.version, slot)}
+    gone = {i for i in reading.alignment.missing - reading.kept if reading.base.slots[i] in foreign}
+    return reading.keeping(gone - reading.reworded(fresh.lines)) if gone else reading
 
 
 class _Fit:

@@ -3,17 +3,14 @@
 import re
 from dataclasses import replace
 
-from msgspec.structs import replace as replace_in_struct
-
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
 from onemind_daemon.merge.infer.base import Reading, choose_base
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.truncation import begun_apart
-from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import Doubt, Kind, Version
+from onemind_daemon.merge.records import Kind, Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Write
 
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d[^/]*$")
@@ -88,24 +85,13 @@ class Evidence:
         # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
         kept = reading.kept | {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
-        doubt = reading.doubt
-        if write.source is not Source.LOCAL and not write.agent and write.base_key is None:
-            unsure = {i for i in missing if self._plain_states.written_after(slots[i], write.mtime_ns)}
-            if write.source is Source.COPY:
-                unsure |= self._without_heirs(reading, lines)
-            if unsure := (unsure | self._seen_together(reading, lines)) - kept:
-                doubt = doubt or Doubt(reading.base.version)
-                doubt = replace_in_struct(doubt, kept=(*doubt.kept, *(slots[i] for i in sorted(unsure))))
-                kept |= unsure
-        return replace(reading, kept=kept, doubt=doubt)
-
-    def _without_heirs(self, reading: Reading, lines: Lines) -> set[int]:
-        """The lines that the save lacks, and does not have in other words."""
-        alignment, old, slots = reading.alignment, reading.base.lines, reading.base.slots
-        staying = {*alignment.same, *alignment.moved}
-        new = [line for j, line in enumerate(lines) if j not in staying]
-        found = reworded({slots[i]: old[i] for i in alignment.missing}, new, (lines[j] for j in staying))
-        return {i for i in alignment.missing if slots[i] not in found}
+        reading = replace(reading, kept=kept)
+        if write.source is Source.LOCAL or write.agent or write.base_key is not None:
+            return reading
+        unsure = missing if write.source is Source.COPY else self._plain_states.newer_than(reading, write.mtime_ns)
+        if unsure and self._grammar is MARKDOWN:
+            unsure -= reading.reworded(list(set(lines).difference(reading.base.lines)))
+        return reading.keeping(unsure | self._seen_together(reading, lines))
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

@@ -120,19 +120,19 @@ class Fresh:
 
     def __init__(self, lines: Lines, neighbours: Lines) -> None:
         """`neighbours` are the lines that were there before."""
-        self._lines, self._neighbours = lines, neighbours
+        self.lines, self._neighbours = lines, neighbours
 
     @cached_property
     def words(self) -> set[str]:
-        return words_in(self._lines)
+        return words_in(self.lines)
 
     @cached_property
     def phrases(self) -> set[tuple[str, str]]:
-        return phrases_in(self._lines)
+        return phrases_in(self.lines)
 
     @cached_property
     def _names(self) -> set[str]:
-        return set[str]().union(*(terms(line).names for line in self._lines))
+        return set[str]().union(*(terms(line).names for line in self.lines))
 
     def is_beyond_chance(self, lines: Lines, known: set[str]) -> bool:
         """Whether it has so many of the words that first came with these lines that its writer must have had them."""
@@ -144,17 +144,17 @@ class Fresh:
         """Only the words that first came with the line count: those that were not `known`."""
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
-        lost_times = terms(line).times.difference(*(terms(other).times for other in self._lines))
+        lost_times = terms(line).times.difference(*(terms(other).times for other in self.lines))
         if 2 * (carried := len(names & self.words)) > len(names) + len(lost_times):
             return Trace.SURE if carried > 1 else Trace.LIKELY  # two agents may each hear of one person
         key = key_of(line)
-        if key and key in map(key_of, self._lines) and key not in map(key_of, self._neighbours):
+        if key and key in map(key_of, self.lines) and key not in map(key_of, self._neighbours):
             return Trace.LIKELY if key in known else Trace.SURE
         # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
         rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
         if 2 * sum(rare) > len(rare):
             return Trace.LIKELY
-        related = (other for other in self._lines if not new.isdisjoint(terms(other).words))
+        related = (other for other in self.lines if not new.isdisjoint(terms(other).words))
         return Trace.LIKELY if any(self._restates(other, line, known) for other in related) else Trace.NONE
 
     def _restates(self, other: str, line: str, known: set[str]) -> bool:

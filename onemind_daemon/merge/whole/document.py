@@ -100,7 +100,7 @@ class WholeDocument(Document):
             if not age or each.version == newest or age >= len(distinct) - _FEW:
                 weighed.append(Candidate(each.version, each.opened or each.version == newest))
         reading = self._weigh(write.data, weighed)
-        if reading.kept or (reading.doubt and newest == weighed[0].version):
+        if (reading.kept and not reading.base.opened) or (reading.doubt and newest == weighed[0].version):
             return _Reading(newest)  # nothing opened what came after it
         if not reading.doubt:
             return _Reading(reading.base.version)

@@ -62,10 +62,6 @@ class _Side:
         self.version = last.version if has_met else Version(tuple(save.id for save in saves))
         self.data = document.content(self.version) or b""
 
-    @property
-    def slots(self) -> list[str]:
-        return list(self.document.versions.get(self.version).slots)
-
 
 def _unrelated(document: LineDocument) -> Iterator[tuple[_Side, _Side]]:
     """Each beginning of the file, with an earlier one that it knew nothing of and has nothing to do with."""
@@ -180,10 +176,7 @@ def _take_from(document: Document, machine: str, agent: str) -> bytes | None:
 
 
 def _withdraw(ours: _Side, theirs: _Side) -> bytes:
-    document, agent = ours.document, ours.start.agent
-    only_ours = document.weave.places(ours.slots) - document.weave.places(theirs.slots)
-    deleted = {slot: "" for slot in document.weave.resolve().lines if slot in only_ours}
-    document.append(Record(kind=Kind.EDIT, agent=agent, base=document.merged, deleted=deleted))
+    ours.document.withdraw(ours.version, theirs.version, ours.start.agent)
     return ours.data
 
 

@@ -3,7 +3,7 @@
 from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Kind, Record, Version, digest_of
+from onemind_daemon.merge.records import Kind, Version, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
 
@@ -41,4 +41,4 @@ def unblend(context: Context, document: Document) -> None:
         data = document.content(ours) or b""
         if later.agent and only_ours and describes_the_agent(document.path, data, document.content(first) or b""):
             keep_as_own(context, document.path, later.agent, data, in_use=later.agent != creations[0].agent)
-            document.append(Record(kind=Kind.EDIT, agent=later.agent, base=ours, deleted=dict.fromkeys(only_ours, "")))
+            document.withdraw(ours, first, later.agent)
