@@ -21,6 +21,7 @@ from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.runs import RunCutter
 from onemind_daemon.merge.infer.truncation import before_the_cut
+from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.line_conflicts import line_conflicts
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.slots import Slot
@@ -176,7 +177,10 @@ class LineDocument(Document):
             (cutter := self._cutter(record)).cut_edit(lines, reading)
             if record.deleted and record.runs and self.grammar is MARKDOWN:
                 staying = [lines[j] for j in (*reading.alignment.same, *reading.alignment.moved)]
-                cutter.note_heirs({slot: self.weave.slots[slot].text for slot in record.deleted}, staying)
+                cutter.note_heirs(gone := {slot: self.weave.slots[slot].text for slot in record.deleted}, staying)
+                if record.kind == Kind.SEEN:
+                    new = [line for run in record.runs for line in run.lines if not self.weave.by_text.get(line)]
+                    record.reworded = tuple(sorted(reworded(gone, new, staying)))
         else:
             self._cutter(record).cut_new_file(lines)
         # Changing a key settles it: values that were hidden behind the shown one must not surface.
@@ -249,7 +253,7 @@ class LineDocument(Document):
         spared = [slot for slot in save.deleted if slot not in weave.deletions(save)] if save.kind == Kind.SEEN else []
         if not (save.doubt or spared) or save.id in self._reviser.proposing:
             return None
-        doubt = replace(doubt, kept=(*doubt.kept, *spared))
+        doubt = replace(doubt, kept=self._in_later_words((*doubt.kept, *spared), save))
         resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
@@ -263,6 +267,14 @@ class LineDocument(Document):
         ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)
         lists = left(doubt.kept, True), left(doubt.dropped, False), ignored, left(doubt.applied, True)
         return OpenDoubt(save, doubt, *lists) if any(lists) and not self._reviser.origin(save) else None
+
+    def _in_later_words(self, kept: Sequence[str], save: Record) -> tuple[str, ...]:
+        """Whoever rewords a kept line without having seen the save has settled nothing."""
+        weave, resolution = self.weave, self.weave.resolve()
+        dead = (resolution.home(slot) for slot in kept if slot in resolution.dead)
+        heirs = (weave.slots[end] for slot in dead for end in sorted(resolution.live_ends(slot)))
+        own = weave.places(slot for run in save.runs for slot in run.slots())
+        return *kept, *(s.id for s in heirs if s.id not in own and not self.history.shown_by(s.record.base)(save))
 
     def _merge_conflicts(self) -> list[Conflict]:
         if self._unedited:

@@ -162,6 +162,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     runs: tuple[Run, ...] = ()
     deleted: dict[str, str] = {}
     """Each deleted line with its replacement, or "". Those of a `seen` record wait for a `fix`."""
+    reworded: tuple[str, ...] = ()
+    """The deletions of a `seen` record that need not wait, since it has those lines in new words."""
     kept: tuple[str, ...] = ()
     """Lines of the base that the write lacks, and that stay because its writer never had them."""
     moved: dict[str, str] = {}

@@ -90,9 +90,10 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
 def _without_foreign_lines(reading: Reading, possible: list["_Fit"], fresh: Fresh, past: Past) -> Reading:
     """Versions from several machines form no single line, so even the oldest may have what another never had."""
     oldest, *others = possible
-    lacked = ((fit, oldest.slots_of(oldest.lacks - fit.lacks)) for fit in others)
-    foreign = {slot for fit, slots in lacked for slot in slots if not past.has_had(fit.base.version, slot)}
-    gone = {i for i in reading.alignment.missing - reading.kept if reading.base.slots[i] in foreign}
+    slots, in_oldest = reading.base.slots, set(oldest.base.slots)
+    missing = {slots[i]: i for i in reading.alignment.missing - reading.kept if slots[i] in in_oldest}
+    absent = ((fit, slot) for fit in others if missing for slot in missing.keys() - fit.base.slots)
+    gone = {missing[slot] for fit, slot in absent if not past.has_had(fit.base.version, slot)}
     return reading.keeping(gone - reading.reworded(fresh.lines)) if gone else reading
 
 

@@ -39,9 +39,9 @@ class Reviser:
             self._guesses.append(record)
             if record.kind == Kind.SEEN or len(self._history.heads) > 1:
                 self._doubted[record.id] = record
-        if record.kind == Kind.SEEN and record.deleted:
+        if record.kind == Kind.SEEN and record.deleted.keys() - record.reworded:
             self.proposing[record.id] = record
-        for decided in [*record.confirmed, *record.spared]:
+        for decided in record.confirmed:
             self.proposing.pop(decided, None)
 
     def is_put_back(self, slot: Slot, record: Record) -> bool:
@@ -82,7 +82,7 @@ class Reviser:
         fix = Record(kind=Kind.FIX, joined=self._duplicates(record, written, base))
         if record.id in self.proposing and (due or origin):
             fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
-        elif record.kind == Kind.SEEN and (spared := self._revocable(record) - deleted):
+        if record.kind == Kind.SEEN and (spared := self._revocable(record) - deleted):
             fix.spared[record.id] = tuple(sorted(spared))
         if fix.joined or fix.spared or fix.confirmed:
             yield fix

@@ -67,7 +67,7 @@ class Weave:
 
     def _add_lines(self, record: Record) -> None:
         self.moves.update(record.moved)
-        if record.kind != Kind.SEEN and record.deleted:
+        if record.reworded or (record.kind != Kind.SEEN and record.deleted):
             self.deleters[record.id] = record
         for slot in slots_of(record):
             known = self.slots.get(slot.id)
@@ -107,7 +107,10 @@ class Weave:
         return min(self.slots[member].record.clock for member in self.line(slot))
 
     def has_had(self, version: Version, slot: str) -> bool:
-        return any(map(self.history.shown_by(version), (self.slots[member].record for member in self.line(slot))))
+        places = self.line(slot)
+        if any(place in save.kept for save in self.history.saves_in(version) for place in places):
+            return False
+        return any(map(self.history.shown_by(version), (self.slots[place].record for place in places)))
 
     def same_line(self, one: str, other: str) -> bool:
         return other in self.line(one)
@@ -119,5 +122,5 @@ class Weave:
         if record.kind == Kind.VERDICT:
             kept = {slot for other in self.verdicts if self.history.concurrent(other, record) for slot in other.kept}
             return {slot: "" for slot in record.deleted if slot not in kept}
-        in_force = self.confirmed.get(record.id, set()) - self.spared.get(record.id, set())
+        in_force = self.confirmed.get(record.id, set()).union(record.reworded) - self.spared.get(record.id, set())
         return {slot: new for slot, new in record.deleted.items() if slot in in_force}
