@@ -158,16 +158,17 @@ class LineDocument(Document):
         if text and not self.history.records and not write.candidates:
             RunCutter(record, spent=lambda _: False).cut_new_file(lines)
             return Version((self.append(record).id,))
-        bases, only_adds = self._evidence.bases(write, lines), record.additive and self.grammar is not MARKDOWN
+        bases = self._evidence.bases(write, lines)
+        only_adds = write.only_adds or (record.additive and self.grammar is not MARKDOWN and not write.base_key)
         if not local and self.grammar is MARKDOWN and (whole := before_the_cut(text, lines, bases)) is not None:
             lines, record.additive, only_adds = whole, True, True
-        if reading := self._evidence.read(write, lines, bases, only_adds or write.only_adds):
+        if reading := self._evidence.read(write, lines, bases, only_adds):
             self._describe_edit(record, lines, reading)
         else:
             self._cutter(record).cut_new_file(lines)
         self.append(record)
-        if local and (reading or self.grammar is not MARKDOWN):
-            self._join_known_lines(record, bases, is_new_file=not reading)
+        if local and (record.base.heads or self.grammar is not MARKDOWN):
+            self._join_known_lines(record, bases, is_new_file=not record.base.heads)
         self.review()
         return self.merged if self.same(record.version, self.merged) else record.version
 
@@ -183,6 +184,7 @@ class LineDocument(Document):
                     record.reworded = tuple(sorted(reworded(gone, new, staying)))
         else:
             self._cutter(record).cut_new_file(lines)
+            record.deleted = dict.fromkeys(reading.superseded, "")
         # Changing a key settles it: values that were hidden behind the shown one must not surface.
         record.deleted = {slot: "" for slot, shown in reading.base.hidden if shown in record.deleted} | record.deleted
 

@@ -146,7 +146,8 @@ class FileSimulation(BadDays):
         assert not (doubled := found - Counter(written)), f"doubled: {doubled}"
         assert not (back := self.retired & found.keys() - self.upheld - listed), f"brought back: {back}"
         rivals = [side.text for c in conflicts if c.kind != "reset" and not self.is_note for side in c.sides]
-        assert not (stale := self.replaced.intersection(rivals)), f"flagged needlessly: {stale}"
+        kept = {line.text for doubt in doubts for line in doubt.kept}
+        assert not (stale := self.replaced.intersection(rivals) - kept), f"flagged needlessly: {stale}"
         assert not self.problems()
         for document in (each.engine.document(self.path) for each in self.world.machines):
             assert not (unreadable := [r.id for r, data in document.contents.read_all() if data is None]), unreadable

@@ -45,7 +45,14 @@ class Ledger:
             with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
                 journal = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock())
                 for (path, data), root in gone.items():
-                    assert self.is_in_history(journal, path, data), f"bytes were lost: {root / path} held {data}"
+                    assert self.is_in_history(journal, path, data) or self.has_moved(journal, path, data), (
+                        f"bytes were lost: {root / path} held {data}"
+                    )
+
+    def has_moved(self, journal, path, data):
+        """A new skill whose name is taken gets another."""
+        namesakes = (other for other in journal.files("skills") if other.split("/")[2:] == path.split("/")[2:])
+        return any(self.is_in_history(journal, other, data) for other in namesakes)
 
     def is_in_history(self, journal, path, data):
         if ".~onemind-" in path:  # what a crash left aside, or had staged

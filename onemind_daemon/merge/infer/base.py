@@ -43,7 +43,7 @@ class Reading:
     kept: set[int] = field(default_factory=set)
     """Lines of the base that the save lacks, and that stay because its writer never had them."""
     superseded: tuple[str, ...] = ()
-    """Lines that came after the base, and that go because the save has them in other words."""
+    """Lines that are not in the base, and that go because the save has them in other words."""
     doubt: Doubt | None = None
 
     def reworded(self, new: Lines) -> set[int]:
@@ -82,8 +82,9 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     reading = _without_foreign_lines(reading, [oldest, *newer], fresh, past)
     if reading.base.opened:
         return reading
-    had = {slot for base in bases if base.opened for slot in base.slots}
-    unseen = {i for i in reading.alignment.missing if reading.base.slots[i] not in had}
+    opened, (slots, old) = [base for base in bases if base.opened], (reading.base.slots, reading.base.lines)
+    had = {slot for base in opened for slot in base.slots}.union(*(filter(_tells, base.lines) for base in opened))
+    unseen = {i for i in reading.alignment.missing if had.isdisjoint((slots[i], old[i]))}
     return replace(reading, kept=reading.kept | unseen)
 
 

@@ -4,16 +4,18 @@ import re
 from dataclasses import replace
 
 from onemind_daemon.merge.diff.align import Lines, align
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.infer.base import Reading, choose_base
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.truncation import begun_apart
+from onemind_daemon.merge.infer.wording import TWO_NAMES, Sources
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import Kind, Version
+from onemind_daemon.merge.records import Doubt, Kind, Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Write
 
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d[^/]*$")
+_RECENT_WRITES = 16
 
 
 class Evidence:
@@ -63,20 +65,37 @@ class Evidence:
         return len(alignment.same) == len(base.lines) and not alignment.moved and is_new
 
     def read(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Reading | None:
-        """None if the save was made from nothing, and is added to what is there."""
+        """None if there is nothing that it could have been made from."""
         if not bases:
             return None
         reading = choose_base(lines, bases, self._grammar, self._weave)
-        if self._is_begun_apart(write, lines, bases, reading):
-            return None
+        if self._is_begun_apart(write, lines, reading):
+            is_sure = additive or not any(candidate.opened for candidate in write.candidates)
+            lacked = tuple(reading.base.slots[i] for i in sorted(reading.alignment.missing))
+            doubt = None if is_sure else Doubt(bases[-1].version, kept=lacked)
+            return Reading(Base(Version(), (), ()), aligned((), lines, self._grammar), doubt=doubt)
         if additive:
             return Reading(reading.base, reading.alignment, reading.alignment.missing)
+        if len(write.candidates) > 1 and self._grammar is MARKDOWN:
+            superseded = (*reading.superseded, *self._deleted_meanwhile(write, lines, reading))
+            reading = replace(reading, superseded=superseded)
         return self._without_unseen(write, lines, reading) if reading.alignment.missing else reading
 
-    def _is_begun_apart(self, write: Write, lines: Lines, bases: list[Base], reading: Reading) -> bool:
+    def _deleted_meanwhile(self, write: Write, lines: Lines, reading: Reading) -> list[str]:
+        """Ann corrects a line that Bob has just deleted. Hers is a new line, but it still stands for that one."""
+        weave, was_known = self._weave, self._history.shown_by(write.candidates[0].version)
+        recent = (record for record in weave.writes[-_RECENT_WRITES:] if not was_known(record))
+        deleted = (slot for record in recent for slot, heir in weave.deletions(record).items() if not heir)
+        if not (gone := {slot: weave.slots[slot].text for slot in deleted if slot in weave.slots}):
+            return []
+        sources, new = Sources(gone, reading.base.lines), (line for line in lines if not weave.by_text.get(line))
+        found = {slot for line in new for slot, weight in sources.of(line).items() if weight >= TWO_NAMES}
+        return sorted(found.difference(reading.base.slots))
+
+    def _is_begun_apart(self, write: Write, lines: Lines, reading: Reading) -> bool:
         """Bob begins today's note. Ann has not looked, and begins it too."""
-        is_blind = write.is_first and (not write.candidates[0].opened or bool(_DATED_NAME.search(self._path)))
-        may_be = write.source is not Source.LOCAL or (is_blind and reading.base.version == bases[0].version)
+        is_blind = _DATED_NAME.search(self._path) or not any(candidate.opened for candidate in write.candidates)
+        may_be = write.source is not Source.LOCAL or (write.is_first and bool(is_blind))
         return may_be and self._grammar is MARKDOWN and begun_apart(lines, reading)
 
     def _without_unseen(self, write: Write, lines: Lines, reading: Reading) -> Reading:

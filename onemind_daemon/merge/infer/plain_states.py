@@ -18,9 +18,8 @@ class PlainStates:
 
     def among(self, own: list[Base], lines: Lines, mtime_ns: int, unaware_of: Record | None = None) -> list[Base]:
         """Those that `lines` may be based on, together with this machine's `own`, oldest first."""
-        versions = {base.version for base in own}
-        states = [state for state in self._before(lines, mtime_ns, unaware_of) if state.version not in versions]
-        return sorted([*states, *own], key=self._versions.age)
+        states = {base.version: base for base in (*self._before(lines, mtime_ns, unaware_of), *own)}
+        return sorted(states.values(), key=lambda base: (self._versions.age(base), not base.version.written))
 
     def newer_than(self, reading: Reading, mtime_ns: int) -> set[int]:
         """The lines that the save lacks, and that by the clocks no plain file had when it was made."""

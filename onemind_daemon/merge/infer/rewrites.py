@@ -71,6 +71,8 @@ def rivalry(path: str, versions: Versions, one: Change, other: Change) -> Record
     passage = _passage(disputed, lesser, greater)
     both = set(lesser.heirs(passage)) & set(greater.heirs(passage))
     shown, rest = ([slot for slot in change.heirs(passage) if slot not in both] for change in (greater, lesser))
+    if not (shown or rest):
+        return None
     # Choosing the lesser side must give its whole passage, with the lines that it left alone and the other took out.
     conflict = short_id(path, greater.record.id, lesser.record.id)
     untouched = sorted(passage - lesser.gone.keys())

@@ -24,6 +24,7 @@ _LONGEST_READ = 4000
 _MOST_PAIRS = 2500
 _SHORTEST_WORD = 4
 _NAME_WEIGHT = 3
+TWO_NAMES = 2 * _NAME_WEIGHT
 _BEYOND_CHANCE = 9
 """Three names, or nine common words."""
 

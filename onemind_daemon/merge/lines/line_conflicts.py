@@ -10,7 +10,8 @@ from onemind_daemon.merge.records import Kind, short_id
 
 def line_conflicts(path: str, versions: Versions, by_lines: bool, in_doubt: set[str]) -> list[Conflict]:
     """Lines `in_doubt` are about to be deleted, so a key that they repeat is no disagreement."""
-    rewrites = [*_rival_passages(versions.weave), *_rival_rewrites(path, versions.weave)] if by_lines else []
+    rewrites = list(_rival_passages(versions.weave)) if by_lines else []
+    rewrites += _rival_rewrites(path, versions.weave, {conflict.id for conflict in rewrites}) if by_lines else []
     listed = in_doubt.union(*(side.slots for conflict in rewrites for side in conflict.sides))
     return [*rewrites, *_repeated_keys(path, versions, listed), *_overruled_removal(path, versions)]
 
@@ -28,10 +29,12 @@ def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
             yield Conflict(rivals.conflict, "edit", list(map(Side, saves, texts, passages)), saves)
 
 
-def _rival_rewrites(path: str, weave: ResolvedWeave) -> Iterator[Conflict]:
-    live_ends = weave.resolve().live_ends
+def _rival_rewrites(path: str, weave: ResolvedWeave, open_passages: set[str]) -> Iterator[Conflict]:
+    """Of single lines, unless they belong to a passage that is or was put before a person."""
+    live_ends, asked = weave.resolve().live_ends, open_passages.union(verdict.conflict for verdict in weave.verdicts)
+    passages = [fix.rivals for conflict, fix in weave.rivalries.items() if fix.rivals and conflict in asked]
     for original, replacements, ends in weave.resolve().rival_rewrites():
-        rivals = (fix.rivals for fix in weave.rivalries.values() if fix.rivals and original in fix.rivals.passage)
+        rivals = (each for each in passages if original in each.passage)
         covered = ({end for side in each.sides for slot in side for end in live_ends(slot)} for each in rivals)
         if set[str]().union(*covered).issuperset(end.id for end in ends):
             continue

@@ -106,19 +106,22 @@ class WholeDocument(Document):
             return _Reading(reading.base.version)
         versions = [each.version for each in weighed]
         older = versions[versions.index(reading.base.version) : versions.index(newest)]
-        return self._in_doubt(write.data, older, newest, shows_older=bool(reading.doubt.ignored))
+        shows_older = reading.doubt.ignored or reading.doubt.applied
+        also_had = next(iter(older), versions[versions.index(newest) - 1]) if shows_older else Version()
+        return self._in_doubt(write.data, older, newest, also_had)
 
     def _weigh(self, data: bytes, candidates: Sequence[Candidate]) -> Reading:
         held = [(candidate, self._evidence_in(candidate.version)) for candidate in candidates]
         return read_save(self.path, data, held, self.history)
 
-    def _in_doubt(self, data: bytes, older: list[Version], newest: Version, shows_older: bool) -> _Reading:
+    def _in_doubt(self, data: bytes, older: list[Version], newest: Version, also_had: Version) -> _Reading:
         """What came since an `older` version stays if it can be combined with the save. Otherwise the save stands."""
         theirs = self._replaceable(newest)
-        for base in (base for base in older if can_combine(self.path) and (base.heads or is_log(self.path))):
+        may_combine = can_combine(self.path) and not self._merge_conflicts()  # or the doubt would join that conflict
+        for base in (base for base in older if may_combine and (base.heads or is_log(self.path))):
             if combine(self.path, self._evidence_in(base), self._evidence_in(newest), data) not in (None, data):
                 return _Reading(base, Doubt(newest, kept=theirs))
-        return _Reading(newest, Doubt(newest, dropped=theirs), older[0] if older and shows_older else Version())
+        return _Reading(newest, Doubt(newest, dropped=theirs), also_had)
 
     def _distinct(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         opened = {self._replaceable(each.version) for each in candidates if each.opened}

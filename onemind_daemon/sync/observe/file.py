@@ -77,7 +77,7 @@ class FileObserver:
         if is_shown and not context.timers.over(self._path, (location, "rival"), timers.JOURNAL_LAG):
             return None  # the file that beat it may still be on its way
         try:
-            self.versions_of_copies[location] = self._identifier.conflict_copy(found)
+            self.versions_of_copies[location] = self._identifier.conflict_copy(found, self._plain.state)
         except Unparsable as error:
             remedy = f"Copy what you need from it into {self._path}, then delete it."
             context.report(self._path, location.name, f"{location.name}, {error}.", remedy)

@@ -65,13 +65,17 @@ class Identifier:
             return self._in_part(replica, replica.view, found, previous)
         return self._in_mirror(snapshot, found, previous)
 
-    def conflict_copy(self, found: Found) -> Version:
+    def conflict_copy(self, found: Found, plain: ReplicaState) -> Version:
         document = self._document
         self._validate(found.data)
         if document.holds(found.data, document.merged):
             return document.merged
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
-        version = document.capture_copy(Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns))
+        write = Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns)
+        if document.path == layout.MANIFEST:
+            named = with_named_base(document, replace(write, candidates=[Candidate(plain.version)]), plain, True)
+            write = named if named.base_key else write
+        version = document.capture_copy(write)
         if document.has_expired(version):
             self.admission.hold_return(found.data)
         return version
