@@ -129,7 +129,7 @@ class BadDays:
     def deliver_part(self):
         """A journal file arrives torn, and whole a little later."""
         source, target = self.random.sample(self.world.machines, 2)
-        paths = [p for p in self.world.differing(source, target) if ".jsonl" in p]
+        paths = [p for p in self.world.differing(source, target) if p.startswith("_onemind") and ".jsonl" in p]
         if new := [path for path in paths if self.world.state(source, path) and not self.world.state(target, path)]:
             path = self.random.choice(new)
             data, (mtime_ns, *_) = (source.store / path).read_bytes(), self.world.state(source, path)

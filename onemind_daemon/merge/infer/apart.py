@@ -39,15 +39,21 @@ class Reconciler:
         pending, self._pending = [record for record in self._pending if record.kind == Kind.EDIT], []
         if not pending:
             return
-        self._had: Callable[[str], Callable[[Record], bool]] = cache(
-            lambda save: self._history.shown_by(self._history.records[save].base)
-        )
+        self._had: Callable[[str], Callable[[Record], bool]] = cache(self._known_to)
         edits = [write for write in self._weave.writes if write.kind == Kind.EDIT]
         pairs = [(save, other) for save in pending for other in edits if self._are_apart(save, other)]
         for record in self._with_additions_to_join(pending, pairs):
             yield from self._arranged(record)
         yield from self._rivalries(pairs)
         yield from self._older_dates()
+
+    def _known_to(self, save: str) -> Callable[[Record], bool]:
+        record = self._history.records[save]
+        return self._history.shown_by(Version() if self._begins_the_file(record) else record.base)
+
+    def _begins_the_file(self, save: Record) -> bool:
+        """Also after a deletion. Should an edit beat that, the old file is back beside the new one."""
+        return not save.base.heads or bool(self._weave.removals and not self._versions.get(save.base).lines)
 
     def _are_apart(self, one: Record, other: Record) -> bool:
         return one is not other and not self._had(one.id)(other) and not self._had(other.id)(one)
@@ -60,7 +66,8 @@ class Reconciler:
         """Each file that was begun beside another, and of two saves that added one text the later."""
         weave, merged = self._weave, self._merged
         first = min(weave.writes, key=lambda write: write.order)
-        found = {r.id: r for r in (*pending, *(other for _, other in pairs)) if not r.base.heads and r is not first}
+        saves = {save.id: save for save in (*pending, *(other for _, other in pairs)) if save is not first}
+        found = {name: save for name, save in saves.items() if self._begins_the_file(save)}
         writers: dict[str, set[str]] = defaultdict(set)
         for slot, line in zip(merged.slots, merged.lines, strict=True):
             writers[line].add(weave.slots[slot].record.id)
@@ -77,7 +84,7 @@ class Reconciler:
     def _arranged(self, record: Record) -> Iterator[Record]:
         merged = self._merged
         ours, theirs = self._sides(record, merged)
-        arrangement = Arranger(ours, theirs, is_new_file=not record.base.heads).arrange()
+        arrangement = Arranger(ours, theirs, is_new_file=self._begins_the_file(record)).arrange()
         # Two skills of one name that have no line in common are about to be parted.
         are_namesakes = self._path.endswith("/SKILL.md") and not (record.base.heads or arrangement.joined)
         if arrangement == Arrangement() or are_namesakes:

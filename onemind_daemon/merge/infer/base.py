@@ -83,7 +83,7 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     if reading.base.opened:
         return reading
     opened, (slots, old) = [base for base in bases if base.opened], (reading.base.slots, reading.base.lines)
-    had = {slot for base in opened for slot in base.slots}.union(*(filter(_tells, base.lines) for base in opened))
+    had = {slot for base in opened for slot in base.slots}.union(*(filter(tells, base.lines) for base in opened))
     unseen = {i for i in reading.alignment.missing if had.isdisjoint((slots[i], old[i]))}
     return replace(reading, kept=reading.kept | unseen)
 
@@ -133,7 +133,7 @@ class _Fit:
 def _possible(fits: list[_Fit], save: Counter[str], past: Past) -> list[_Fit]:
     """The versions that lines and opening leave, oldest first."""
     repeated = {essence(line) for line, count in save.items() if count > 1}
-    telling = {line for fit in fits for line in fit.adds if _tells(line)} - repeated
+    telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
     came_with = {line: next((n for n, fit in enumerate(fits) if line not in fit.adds), None) for line in telling}
     ages = {line: age for line, age in came_with.items() if age is not None}
 
@@ -149,13 +149,13 @@ def _possible(fits: list[_Fit], save: Counter[str], past: Past) -> list[_Fit]:
     oldest, possible = fits[first], [fits[first]]
     for fit in fits[first + 1 :]:
         held = oldest.slots_of(fit.adds - oldest.adds)
-        is_sibling = any(_tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
+        is_sibling = any(tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
         if not is_sibling and (fit.base.opened or (fit.is_held_whole and not held and fit.moves <= oldest.moves)):
             possible.append(fit)
     return possible
 
 
-def _tells(line: str) -> bool:
+def tells(line: str) -> bool:
     """Two writers often come up with the same heading, or today's date. Any other line shows its source."""
     return bool(likeness.words(line)) and line != ERASED and not is_heading(line) and not last_changed(line)
 

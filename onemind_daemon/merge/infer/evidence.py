@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.base import Reading, choose_base
+from onemind_daemon.merge.diff.likeness import is_distinctive
+from onemind_daemon.merge.infer.base import Reading, choose_base, tells
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.truncation import begun_apart
@@ -35,8 +36,15 @@ class Evidence:
             bases = self._with_gap_filled(bases, lines)
         if write.source is not Source.LOCAL and not is_plain_addition and write.base_key is None:
             bases = self._plain_states.among(bases, lines, write.mtime_ns)
-        bases = [base for base in bases if not weave.resolve().was_removed(base.slots)] or bases
+        bases = [base for base in bases if not self._is_of_a_former_file(base, lines)] or bases
         return [replace(base, opened=True) for base in bases[:1]] + bases[1:]  # it was made from something
+
+    def _is_of_a_former_file(self, base: Base, lines: Lines) -> bool:
+        """The file was deleted since. A save that still has its lines is an edit all the same, and beats that."""
+        if not self._weave.resolve().was_removed(base.slots):
+            return False
+        common = set(base.lines).intersection(lines)
+        return self._grammar is not MARKDOWN or not any(is_distinctive(line) and tells(line) for line in common)
 
     def _with_gap_filled(self, bases: list[Base], lines: Lines) -> list[Base]:
         age = self._versions.age
@@ -71,8 +79,9 @@ class Evidence:
         reading = choose_base(lines, bases, self._grammar, self._weave)
         if self._is_begun_apart(write, lines, reading):
             is_sure = additive or not any(candidate.opened for candidate in write.candidates)
-            lacked = tuple(reading.base.slots[i] for i in sorted(reading.alignment.missing))
-            doubt = None if is_sure else Doubt(bases[-1].version, kept=lacked)
+            newest, saved = bases[-1], set(lines)
+            lacked = tuple(slot for slot, line in zip(newest.slots, newest.lines, strict=True) if line not in saved)
+            doubt = None if is_sure else Doubt(newest.version, kept=lacked)
             return Reading(Base(Version(), (), ()), aligned((), lines, self._grammar), doubt=doubt)
         if additive:
             return Reading(reading.base, reading.alignment, reading.alignment.missing)

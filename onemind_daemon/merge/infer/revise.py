@@ -93,11 +93,12 @@ class Reviser:
         return {slot for slot in self._weave.deletions(seen) if slot in slots and slots[slot].text != ERASED}
 
     def origin(self, seen: Record) -> Record | None:
-        """The record of the machine that made this very file."""
+        """The record of the machine that made this very file, or that knew the version which it names."""
         if not (seen.is_anonymous and seen.stamp):
             return None
         for record in self._stamped:
-            if not record.is_anonymous and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
+            is_sure = not record.is_anonymous or (record.base_key and not seen.base_key)
+            if is_sure and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
                 if record.stamp.matches(seen.stamp) or self._history.concurrent(record, seen):
                     return record
         return None

@@ -10,7 +10,7 @@ from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.records import Doubt, Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
-from onemind_daemon.merge.whole.evidence import read_save
+from onemind_daemon.merge.whole.evidence import read_save, takes_out_entries
 from onemind_daemon.merge.whole.winners import Winners
 from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.text.encoding import decode
@@ -197,7 +197,7 @@ class WholeDocument(Document):
         before, data = self._evidence_in(change.base), self._evidence_in(change.version)
         reading = self._weigh(data, [Candidate(base[0].base), Candidate(change.base)])
         is_shown = not reading.doubt and reading.base.version == change.base
-        return is_shown or data.startswith(before)
+        return (is_shown and not takes_out_entries(self.path, before, data)) or data.startswith(before)
 
     def _content_to_combine(self, change: Record) -> bytes | None:
         return None if change.is_erased or change.id in self.forgotten else self.saved(change) or b""

@@ -28,6 +28,13 @@ def read_save(path: str, data: bytes, held: Sequence[tuple[Candidate, bytes]], h
     return choose_base(lines, bases, grammar, _Past(bases, history))
 
 
+def takes_out_entries(path: str, before: bytes, after: bytes) -> bool:
+    """Whether a key of a JSON file is gone, or a line of any other."""
+    grammar, sides = _as_lines(path, [before, after])
+    old, new = ({key for key, _ in JSON_KEYS.entries(lines)} if grammar is JSON_KEYS else set(lines) for lines in sides)
+    return not old <= new
+
+
 def _as_lines(path: str, contents: list[bytes]) -> tuple[Grammar, list[list[str]]]:
     """A file that is no text, or differs too much to be compared, is one line."""
     if max(map(len, contents)) > 16 * _BLOCK:
