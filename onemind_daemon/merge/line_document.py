@@ -268,7 +268,11 @@ class LineDocument(Document):
         moved = [slot for slot in doubt.ignored if slot in self.versions.get(doubt.newest).slots]
         ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)
         lists = left(doubt.kept, True), left(doubt.dropped, False), ignored, left(doubt.applied, True)
-        return OpenDoubt(save, doubt, *lists) if any(lists) and not self._reviser.origin(save) else None
+        if any(lists) and self._reviser.origin(save):
+            # Its deletions are taken back. That does not help a line whose file someone deleted for lack of it.
+            deleted = weave.places(slot for record in weave.deleters.values() for slot in weave.deletions(record))
+            lists = [], left([slot for slot in doubt.dropped if slot not in deleted], False), [], []
+        return OpenDoubt(save, doubt, *lists) if any(lists) else None
 
     def _in_later_words(self, kept: Sequence[str], save: Record) -> tuple[str, ...]:
         """Whoever rewords a kept line without having seen the save has settled nothing."""

@@ -16,7 +16,7 @@ from collections import Counter, defaultdict
 from onemind_daemon.history import resolve
 from tests.simulation.bad_days import MANIFEST, BadDays
 from tests.simulation.seeds import main
-from tests.simulation.wordings import Wordings, ids_in, listed_in
+from tests.simulation.wordings import ANY, IN_SUBSTANCE, Wordings, ids_in, listed_in
 from tests.support.world import read
 
 BYSTANDERS = {"MEMORY.md": "# Memory\n", "memory/other.md": "- stays\n", "manifest.json": MANIFEST}
@@ -31,6 +31,7 @@ class FileSimulation(BadDays):
         self.padding = PADDING if seed >= FIRST_BIG_SEED and not self.is_note else ""
         whole = "run.sh" if self.padding else ["run.sh", "log.jsonl", "state.json"][seed // 4 % 3]
         self.path = "memory/today.md" if self.is_note else f"memory/{whole}"
+        self.has_form = not self.path.endswith((".json", ".jsonl"))  # in a string, a bullet is content
         self.wordings, self.retired, self.upheld = Wordings(self.random), set(), set()
         """The ids of the lines that someone took out, and of those that someone else has chosen to keep."""
         self.deleted = set()
@@ -88,7 +89,7 @@ class FileSimulation(BadDays):
     def write(self):
         writer, by_rename = self.random.choice(self.writers), self.random.random() < 0.5
         old, is_stale, writer.buffer = writer.buffer or self.fresh_copy(writer), bool(writer.buffer), None
-        text = self.spelt(lines := self.wordings.edited(self.lines_in(old)))
+        text = self.spelt(lines := self.wordings.edited(self.lines_in(old), ANY if self.has_form else IN_SUBSTANCE))
         self.note_replaced(old, text)
         self.retired.update(set(ids_in(old)) - set(ids_in(text)))
         if self.deleted.intersection(ids_in(old)):  # an edit beats a deletion
@@ -106,12 +107,14 @@ class FileSimulation(BadDays):
 
     def delete(self):
         writer = self.random.choice(self.writers)
+        self.step(writer.machine)  # a save that is deleted before any daemon has seen it cannot count
         if shown := set(ids_in(self.fresh_copy(writer))):
             # A note that a stale copy has shortened for the moment is still the note that its writer knew.
             meant = self.read_by[writer.workspace] - self.retired | shown if self.is_note else shown
             if self.wordings.written - (self.retired - self.upheld) - shown or self.retired & shown:
                 self.upheld |= meant - self.retired  # an edit that it has not seen beats it
-            self.deleted |= meant - (self.retired - self.upheld)
+            # A whole file that beats its deletion comes back as its writer had it.
+            self.deleted |= meant - (self.retired - self.upheld) if self.is_note else meant | self.retired
             self.retired, writer.buffer = self.retired | meant, None
             self.tell(writer, "deletes", shown)
             (file := writer.workspace / self.path).unlink()

@@ -6,8 +6,8 @@ A line reads `- echo TOPICS noted ID`. A rewording keeps its topics, and gets an
 import re
 
 _ID = re.compile(r"noted ([0-9a-f]{10})")
-ADDING = ("add",)
 ANY = ("add", "add", "add", "reword", "delete", "condense", "move", "restyle", "replace all")
+IN_SUBSTANCE = tuple(kind for kind in ANY if kind != "restyle")
 
 
 def ids_in(*texts):

@@ -6,9 +6,9 @@ and a deletion that was taken back stays so. That is why machines that judge dif
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from onemind_daemon.merge.diff.align import align, stretches
+from onemind_daemon.merge.diff.align import stretches
 from onemind_daemon.merge.diff.form import essence
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.diff.likeness import is_distinctive, words
 from onemind_daemon.merge.graph import Horizon
 from onemind_daemon.merge.infer.base import choose_base
@@ -144,7 +144,7 @@ class Reviser:
     def _aligned_lines(self, own: set[str], written: Base, base: Base) -> dict[str, str]:
         """Short lines read alike all over a file, so they are joined only beside one that is certain."""
         present, joined = self._weave.places(written.slots), dict[str, str]()
-        alignment = align(base.lines, written.lines, self._grammar.replaces)
+        alignment = aligned(base.lines, written.lines, self._grammar)
         for block in stretches(dict(sorted((alignment.same | alignment.moved).items()))):
             ours, theirs = block[0]
             if (ours or theirs) and not self._weave.same_line(written.slots[ours], base.slots[theirs]):

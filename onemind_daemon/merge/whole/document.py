@@ -105,7 +105,8 @@ class WholeDocument(Document):
         if not reading.doubt:
             return _Reading(reading.base.version)
         versions = [each.version for each in weighed]
-        older = versions[versions.index(reading.base.version) : versions.index(newest)]
+        between = weighed[versions.index(reading.base.version) : versions.index(newest)]
+        older = [each.version for each in between if each.opened or each.version == reading.base.version]
         shows_older = reading.doubt.ignored or reading.doubt.applied
         also_had = next(iter(older), versions[versions.index(newest) - 1]) if shows_older else Version()
         return self._in_doubt(write.data, older, newest, also_had)
@@ -144,7 +145,7 @@ class WholeDocument(Document):
         return self.append(self.with_content(record, write.data)).version
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
-        if not save.doubt or self._winners.origins(save):
+        if not save.doubt or not all(origin.is_anonymous for origin in self._winners.origins(save)):
             return None
         records, winners = self.history.records, self._winners.at(self.merged)
         standing = {winner.digest for winner in winners}

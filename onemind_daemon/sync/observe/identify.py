@@ -193,7 +193,7 @@ class Identifier:
         else:
             # Saved over a symlink, it may stand on a state of the plain file that came and went unseen.
             foreign = bool(candidates) and (context.shares_mount or (replica.attach is Attach.SYMLINK and state.linked))
-            candidates = candidates and [*candidates[:-1], *self._captured_from_links, candidates[-1]]
+            candidates = candidates and [*candidates, *self._captured_from_links]
         source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
         write = Write(found.data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns)
         if replica.path == layout.MANIFEST:
@@ -253,7 +253,6 @@ class Identifier:
 
 
 def candidates_of(state: ReplicaState, had: Version, unread_since: float = float("inf")) -> list[Candidate]:
-    """The versions that the replica's writer may have started from. The one that the file `had` comes last."""
-    trail = sorted(state.trail, key=lambda held: held.version == had)
-    found = [Candidate(held.version, held.opened and held.at < unread_since) for held in trail]
-    return [*found, Candidate(had)] if had.heads and all(held.version != had for held in trail) else found
+    """The versions that the replica's writer may have started from, oldest first. The file last `had` one of them."""
+    found = [Candidate(held.version, held.opened and held.at < unread_since) for held in state.trail]
+    return [*found, Candidate(had)] if had.heads and all(held.version != had for held in state.trail) else found

@@ -12,7 +12,7 @@ from dataclasses import replace
 from onemind_daemon.merge.diff.grammar import JSON_KEYS
 from onemind_daemon.merge.diff.json_keys import BASE_KEY
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import Record, Version, digest_of
+from onemind_daemon.merge.records import Kind, Record, Version, digest_of
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.text.encoding import decode
@@ -70,8 +70,8 @@ def _earlier_save(document: Document, key: str, data: bytes, state: ReplicaState
     """An editor saves twice from one buffer, so both saves carry one key. So do saves from two copies of the file."""
     earlier = (r for r in document.stamped if r.base_key == key and r.stamp and r.stamp.digest in state.recent_digests)
     for save in sorted(earlier, key=lambda record: record.order, reverse=True):
-        if not arrived and save.stamp and save.stamp.digest == state.digest:
-            return save.version  # the file still was that save, so any writer here had it
+        if not arrived and save.kind == Kind.EDIT and save.stamp and save.stamp.digest == state.digest:
+            return save.version  # it was made here, and the file still was that save
         ours, theirs, first = _values(data), _values(document.content(save.version)), _first_base(document, save)
         changed = {name for name in {*theirs, *first} if theirs.get(name) != first.get(name)}
         keeps_a_change = any(ours.get(name) == theirs.get(name) for name in changed)
