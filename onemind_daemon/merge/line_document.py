@@ -178,7 +178,9 @@ class LineDocument(Document):
             (cutter := self._cutter(record)).cut_edit(lines, reading)
             if record.deleted and record.runs and self.grammar is MARKDOWN:
                 staying = [lines[j] for j in (*reading.alignment.same, *reading.alignment.moved)]
-                cutter.note_heirs(gone := {slot: self.weave.slots[slot].text for slot in record.deleted}, staying)
+                heirless = {reading.base.slots[i] for i in reading.gone_already}
+                gone = {slot: self.weave.slots[slot].text for slot in record.deleted if slot not in heirless}
+                cutter.note_heirs(gone, staying)
                 if record.kind == Kind.SEEN:
                     new = [line for run in record.runs for line in run.lines if not self.weave.by_text.get(line)]
                     record.reworded = tuple(sorted(reworded(gone, new, staying)))

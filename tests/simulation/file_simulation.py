@@ -36,8 +36,8 @@ class FileSimulation(BadDays):
         """The ids of the lines that someone took out, and of those that someone else has chosen to keep."""
         self.deleted = set()
         """Those that went with the whole file."""
-        self.replaced, self.stood = set(), Counter()
-        """The texts that someone read and saved over, and how often each was written or chosen."""
+        self.replaced, self.stood = {}, Counter()
+        """The texts that someone read and saved over, each with that save; and how often each was written or chosen."""
         self.read_by = defaultdict(set)
 
     def set_up(self):
@@ -103,7 +103,7 @@ class FileSimulation(BadDays):
     def note_replaced(self, old, new):
         """A text that stood twice may have been replaced only once."""
         self.stood[new] += 1
-        self.replaced = {text for text in (*self.replaced, old) if text and self.stood[text] == 1}
+        self.replaced = {t: by for t, by in (self.replaced | {old: new}).items() if t and self.stood[t] == 1}
 
     def delete(self):
         writer = self.random.choice(self.writers)
@@ -150,7 +150,9 @@ class FileSimulation(BadDays):
         assert not (back := self.retired & found.keys() - self.upheld - listed), f"brought back: {back}"
         rivals = [side.text for c in conflicts if c.kind != "reset" and not self.is_note for side in c.sides]
         kept = {line.text for doubt in doubts for line in doubt.kept}
-        assert not (stale := self.replaced.intersection(rivals) - kept), f"flagged needlessly: {stale}"
+        held = {r.text for r in machine.engine.document(self.path).history.records.values() if r.kind == "hold"}
+        replaced = {text for text, save in self.replaced.items() if save not in held}
+        assert not (stale := replaced.intersection(rivals) - kept), f"flagged needlessly: {stale}"
         assert not self.problems()
         for document in (each.engine.document(self.path) for each in self.world.machines):
             assert not (unreadable := [r.id for r, data in document.contents.read_all() if data is None]), unreadable

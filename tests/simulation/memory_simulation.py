@@ -127,7 +127,8 @@ class Simulation(BadDays):
             elif conflict.kind == "owner":
                 (self.accepted if keep else self.overruled).update(conflict.sides[1].text.splitlines())
             else:
-                self.overruled.update(side.text for i, side in enumerate(conflict.sides) if i != keep)
+                others = (side.text for i, side in enumerate(conflict.sides) if i != keep)
+                self.overruled.update(line for text in others for line in text.splitlines())
             resolve.resolve(machine.engine, conflict, [keep])
 
     def season_passes(self):

@@ -45,6 +45,8 @@ class Reading:
     superseded: tuple[str, ...] = ()
     """Lines that are not in the base, and that go because the save has them in other words."""
     doubt: Doubt | None = None
+    gone_already: set[int] = field(default_factory=set)
+    """Lines that a newer version took out too. No line counts as their heir, or a doubt would also be a conflict."""
 
     def reworded(self, new: Lines) -> set[int]:
         """The lines of the base that the save lacks, and that live on in its `new` ones."""
@@ -69,8 +71,10 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Counter(lines)
     fits = [_Fit(base, lines, save, grammar) for base in bases]
-    oldest, *newer = _possible(fits, save, past)
-    known = {line for fit in fits for line in fit.base.lines} if newer else set()
+    oldest, *others = _possible(fits, save, past)
+    foreign = {fit: _never_had(fit, oldest, past) for fit in others}
+    newer = [fit for fit in others if not any(likeness.words(oldest.base.lines[i]) for i in foreign[fit])]
+    known = {line for fit in fits for line in fit.base.lines} if others else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
     steps = [_Step(oldest, newer[:count], fresh, grammar) for count in range(len(newer), 0, -1)]
     if not (proven := next((step for step in steps if step.is_proven), None)):
@@ -79,7 +83,9 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         reading = _Step(proven.newest, later, fresh, grammar).in_doubt(past)
     else:
         reading = proven.newest.as_written
-    reading = _without_foreign_lines(reading, [oldest, *newer], fresh, past)
+    if unsure := {oldest.base.slots[i] for lacked in foreign.values() for i in lacked}:
+        gone = {i for i in reading.alignment.missing if reading.base.slots[i] in unsure}
+        reading = reading.keeping(gone - reading.reworded(fresh.lines))
     if reading.base.opened:
         return reading
     opened, (slots, old) = [base for base in bases if base.opened], (reading.base.slots, reading.base.lines)
@@ -88,14 +94,11 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     return replace(reading, kept=reading.kept | unseen)
 
 
-def _without_foreign_lines(reading: Reading, possible: list["_Fit"], fresh: Fresh, past: Past) -> Reading:
-    """Versions from several machines form no single line, so even the oldest may have what another never had."""
-    oldest, *others = possible
-    slots, in_oldest = reading.base.slots, set(oldest.base.slots)
-    missing = {slots[i]: i for i in reading.alignment.missing - reading.kept if slots[i] in in_oldest}
-    absent = ((fit, slot) for fit in others if missing for slot in missing.keys() - fit.base.slots)
-    gone = {missing[slot] for fit, slot in absent if not past.has_had(fit.base.version, slot)}
-    return reading.keeping(gone - reading.reworded(fresh.lines)) if gone else reading
+def _never_had(fit: "_Fit", oldest: "_Fit", past: Past) -> set[int]:
+    """Of the oldest version's lines that the save lacks. Versions from several machines do not follow one another."""
+    slots, missing = oldest.base.slots, oldest.as_written.alignment.missing
+    present = set(fit.base.slots if missing else ())
+    return {i for i in missing if slots[i] not in present and not past.has_had(fit.base.version, slots[i])}
 
 
 class _Fit:
@@ -246,9 +249,7 @@ class _Step:
             doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
         doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
-        # What has gone since is not taken out a second time, or the doubt would be a conflict too.
-        alignment = self._oldest.as_written.alignment
-        return Reading(self._oldest.base, alignment, alignment.missing & self._between.missing, dropped, doubt)
+        return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=self._between.missing)
 
     def _is_meant(self, past: Past) -> bool:
         """Whether the save only takes back some of the last one, or changes the one line that this had rewritten."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from onemind_daemon.merge.diff.align import Lines, align
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.infer.base import Reading, choose_base, tells
@@ -17,6 +18,7 @@ from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Writ
 
 _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d[^/]*$")
 _RECENT_WRITES = 16
+_NOTHING = Base(Version(), (), ())
 
 
 class Evidence:
@@ -36,14 +38,17 @@ class Evidence:
             bases = self._with_gap_filled(bases, lines)
         if write.source is not Source.LOCAL and not is_plain_addition and write.base_key is None:
             bases = self._plain_states.among(bases, lines, write.mtime_ns)
-        bases = [base for base in bases if not self._is_of_a_former_file(base, lines)] or bases
+        current = [base for base in bases if not self._is_of_a_former_file(base, lines)] or bases
+        # Whoever had only the former file has seen nothing of this one.
+        may_be_unaware = len(current) < len(bases) and current[0].lines and self._grammar is MARKDOWN
+        bases = [_NOTHING, *current] if may_be_unaware else current
         return [replace(base, opened=True) for base in bases[:1]] + bases[1:]  # it was made from something
 
     def _is_of_a_former_file(self, base: Base, lines: Lines) -> bool:
         """The file was deleted since. A save that still has its lines is an edit all the same, and beats that."""
         if not self._weave.resolve().was_removed(base.slots):
             return False
-        common = set(base.lines).intersection(lines)
+        common = set(map(essence, base.lines)).intersection(map(essence, lines))
         return self._grammar is not MARKDOWN or not any(is_distinctive(line) and tells(line) for line in common)
 
     def _with_gap_filled(self, bases: list[Base], lines: Lines) -> list[Base]:
@@ -82,7 +87,7 @@ class Evidence:
             newest, saved = bases[-1], set(lines)
             lacked = tuple(slot for slot, line in zip(newest.slots, newest.lines, strict=True) if line not in saved)
             doubt = None if is_sure else Doubt(newest.version, kept=lacked)
-            return Reading(Base(Version(), (), ()), aligned((), lines, self._grammar), doubt=doubt)
+            return Reading(_NOTHING, aligned((), lines, self._grammar), doubt=doubt)
         if additive:
             return Reading(reading.base, reading.alignment, reading.alignment.missing)
         if len(write.candidates) > 1 and self._grammar is MARKDOWN:

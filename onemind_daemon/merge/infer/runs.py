@@ -33,8 +33,9 @@ class RunCutter:
 
     def cut_edit(self, lines: Lines, reading: Reading) -> None:
         record, alignment, slots = self._record, reading.alignment, reading.base.slots
-        replaced = {j: i for j, i in alignment.replaced.items() if i not in reading.kept}
-        record.deleted = {slots[i]: "" for i in alignment.dropped if i not in reading.kept}
+        heirless = reading.kept | reading.gone_already
+        replaced = {j: i for j, i in alignment.replaced.items() if i not in heirless}
+        record.deleted = {slots[i]: "" for i in sorted(alignment.missing - reading.kept)}
         record.deleted |= dict.fromkeys(reading.superseded, "")
         record.kept = tuple(slots[i] for i in sorted(reading.kept))
         after, start = TOP, 0

@@ -122,6 +122,9 @@ class WholeDocument(Document):
         for base in (base for base in older if may_combine and (base.heads or is_log(self.path))):
             if combine(self.path, self._evidence_in(base), self._evidence_in(newest), data) not in (None, data):
                 return _Reading(base, Doubt(newest, kept=theirs))
+        # An older version may still stand as a rival. The save was perhaps made from it, and then means to replace it.
+        if rivals := tuple(self.winner_ids().intersection(self._replaceable(older[0]) if older else ())):
+            return _Reading(newest, Doubt(newest, dropped=(*sorted(rivals), *theirs)), older[0])
         return _Reading(newest, Doubt(newest, dropped=theirs), also_had)
 
     def _distinct(self, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -154,7 +157,7 @@ class WholeDocument(Document):
             writes = [records[name] for name in names if name in records and records[name].is_write]
             if any(write.is_erased or write.id in self.forgotten for write in writes):
                 return []
-            first = sorted(writes, key=lambda write: write.seniority)[:1]  # they have one content
+            first = {w.digest: w for w in sorted(writes, key=lambda write: write.seniority, reverse=True)}.values()
             return [Line(self._shown_text(write), next(iter(self._winners.origins(write)), write)) for write in first]
 
         kept = [] if save.digest in standing else left(save.doubt.kept)
@@ -180,6 +183,8 @@ class WholeDocument(Document):
         apart = {name: c for each in lineages for name, c in each.items() if not all(name in e for e in lineages)}
         if not all(map(self._has_a_sure_base, apart.values())):
             return  # its machine's journal may yet say
+        if any(map(self._has_beaten_a_deletion, apart.values())):
+            return  # what it kept of the deleted file would pass for an addition
         try:
             data = combine_all(self.path, writes, self._winners.forks, self._content_to_combine)
         except ContentMissing:
@@ -188,6 +193,10 @@ class WholeDocument(Document):
         if data is not None:
             record = Record(kind=Kind.EDIT, base=self.merged, replaces=tuple(winner.id for winner in winners))
             self.append(self.with_content(record, data))
+
+    def _has_beaten_a_deletion(self, change: Record) -> bool:
+        records = self.history.records
+        return len({records[old].is_write for old in change.replaces if old in records}) > 1
 
     def _has_a_sure_base(self, change: Record) -> bool:
         """What a file that was found in the store lacks would be lost, were it taken to be made from a newer one."""
