@@ -18,7 +18,7 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines
 from onemind_daemon.merge.diff.form import essence, is_heading, key_of, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, reworded, terms, words_in
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, is_a_word, phrases_in, reworded, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import ERASED, Doubt, Version
 
@@ -83,6 +83,8 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         reading = _Step(proven.newest, later, fresh, grammar).in_doubt(past)
     else:
         reading = proven.newest.as_written
+    if reading.doubt:
+        reading = _with_siblings(reading, reading.doubt, oldest, others, fresh, past)
     if unsure := {oldest.base.slots[i] for lacked in foreign.values() for i in lacked}:
         gone = {i for i in reading.alignment.missing if reading.base.slots[i] in unsure}
         reading = reading.keeping(gone - reading.reworded(fresh.lines))
@@ -92,6 +94,18 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     had = {slot for base in opened for slot in base.slots}.union(*(filter(tells, base.lines) for base in opened))
     unseen = {i for i in reading.alignment.missing if had.isdisjoint((slots[i], old[i]))}
     return replace(reading, kept=reading.kept | unseen)
+
+
+def _with_siblings(
+    reading: Reading, doubt: Doubt, oldest: "_Fit", others: list["_Fit"], fresh: Fresh, past: Past
+) -> Reading:
+    """A doubt also covers the lines that only another machine's version had."""
+    lacked = (item for fit in others for item in fit.slots_of(fit.lacks - oldest.lacks, besides=oldest).items())
+    extra = {slot: line for slot, line in dict(lacked).items() if tells(line) and not past.has_had(doubt.newest, slot)}
+    dropped = sorted(reworded(extra, fresh.lines, oldest.base.lines))
+    kept = (*doubt.kept, *(slot for slot in extra if slot not in dropped))
+    doubt = replace_in_struct(doubt, kept=kept, dropped=(*doubt.dropped, *dropped))
+    return replace(reading, superseded=(*reading.superseded, *dropped), doubt=doubt)
 
 
 def _never_had(fit: "_Fit", oldest: "_Fit", past: Past) -> set[int]:
@@ -238,6 +252,9 @@ class _Step:
         # These lines go either way. One turn of phrase from any of them shows that the writer had them.
         before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
         carried = (phrases_in(self._lacked.values()) - before) & self._fresh.phrases
+        # Two rewordings of one line may well put the same of its words side by side.
+        known = {word for phrase in before for word in phrase}
+        carried = {phrase for phrase in carried if any(is_a_word(word) and word not in known for word in phrase)}
         return len(carried) >= (1 if all(map(self._rewrites.get, unsure)) else _MANY_LINES)
 
     def in_doubt(self, past: Past) -> Reading:

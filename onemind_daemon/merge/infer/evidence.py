@@ -118,12 +118,15 @@ class Evidence:
         # The base may show one line twice, from before a fix joined the two. Dropping one deletes nothing.
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
         kept = reading.kept | {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
-        reading = replace(reading, kept=kept)
+        reading, new = replace(reading, kept=kept), list(set(lines).difference(reading.base.lines))
+        # A newer version lacks these too, yet nobody has deleted them: a conflict hides them, for one.
+        if hidden := {i for i in missing & reading.gone_already if slots[i] not in weave.resolve().dead}:
+            reading = reading.keeping(hidden - reading.reworded(new))
         if write.source is Source.LOCAL or write.agent or write.base_key is not None:
             return reading
         unsure = missing if write.source is Source.COPY else self._plain_states.newer_than(reading, write.mtime_ns)
         if unsure and self._grammar is MARKDOWN:
-            unsure -= reading.reworded(list(set(lines).difference(reading.base.lines)))
+            unsure -= reading.reworded(new)
         return reading.keeping(unsure | self._seen_together(reading, lines))
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:

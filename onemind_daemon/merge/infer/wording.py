@@ -66,6 +66,11 @@ def _has_capital(token: str) -> bool:
     return token != token.lower()
 
 
+def is_a_word(word: str) -> bool:
+    """Not "on" or "the"."""
+    return len(word) >= _SHORTEST_WORD or not word.isascii()
+
+
 def words_in(lines: Iterable[str]) -> set[str]:
     return set().union(*(terms(line).words for line in lines))
 
