@@ -37,7 +37,7 @@ class Evidence:
         if len(bases) >= MOST_CANDIDATES:
             bases = self._with_gap_filled(bases, lines)
         if write.source is not Source.LOCAL and not is_plain_addition and write.base_key is None:
-            bases = self._plain_states.among(bases, lines, write.mtime_ns)
+            bases = self._plain_states.among(bases, lines)
         current = [base for base in bases if not self._is_of_a_former_file(base, lines)] or bases
         # Whoever had only the former file has seen nothing of this one.
         may_be_unaware = len(current) < len(bases) and current[0].lines and self._grammar is MARKDOWN

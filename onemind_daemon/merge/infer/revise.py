@@ -74,7 +74,7 @@ class Reviser:
         if origin:
             base, deleted = self._versions.get(origin.version), set()
         elif record.stamp and record.kind == Kind.SEEN and self._has_late_bases(record):
-            base, deleted = self._guess_again(record, written, record.stamp.mtime_ns)
+            base, deleted = self._guess_again(record, written)
         known = self._lines_of_base(record, written, base, bool(origin)) if base.version != record.base else {}
         if joined := self._without_retyped(known):
             yield Record(kind=Kind.FIX, joined=joined)
@@ -109,13 +109,13 @@ class Reviser:
             return False  # it named its base, or was made here of lines that were all known here
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
-    def _guess_again(self, seen: Record, written: Base, mtime_ns: int) -> tuple[Base, set[str]]:
+    def _guess_again(self, seen: Record, written: Base) -> tuple[Base, set[str]]:
         """The best base now, and the deletions that stand. One goes if the writer may never have had the line.
 
         A better base adds no deletions: it may be so like this write only because it was made from it.
         """
         weave, first = self._weave, self._versions.get(seen.base)
-        states = self.plain_states.among([first], written.lines, mtime_ns, unaware_of=seen)
+        states = self.plain_states.among([first], written.lines, unaware_of=seen)
         bases = [base for base in states if base is first or not weave.resolve().was_removed(base.slots)]
         known = set(map(essence, written.lines)).intersection(map(essence, filter(words, first.lines)))
         as_good = [base for base in bases if base is not first and known.issubset(map(essence, base.lines))]

@@ -155,7 +155,7 @@ class Fresh:
             return Trace.SURE if carried > 1 else Trace.LIKELY  # two agents may each hear of one person
         key = key_of(line)
         if key and key in map(key_of, self.lines) and key not in map(key_of, self._neighbours):
-            return Trace.LIKELY if key in known else Trace.SURE
+            return Trace.LIKELY if key in known or set() < terms(key).words <= known else Trace.SURE
         # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
         rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
         if 2 * sum(rare) > len(rare):
