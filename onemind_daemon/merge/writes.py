@@ -39,6 +39,8 @@ class Write:
     mtime_ns: int = 0
     is_first: bool = False
     """The replica has only ever received the file, so its writer may not know that there is one."""
+    is_young: bool = False
+    """The file was begun only a short while ago, which makes that likelier."""
     base_key: str | None = None
     """The manifest's key, if that settled the base. Empty for a manifest that has none."""
     only_adds: bool = False

@@ -167,6 +167,8 @@ class Reviser:
                 return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
+            if record.base_key and slot.id in dead:  # with its base named, a key that it adds was typed anew
+                return slot.record.stamp == record.stamp
             return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
         return self._without_retyped(find_duplicates(weave, record, eligible, new_file=not record.base.heads))

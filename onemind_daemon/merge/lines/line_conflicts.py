@@ -57,7 +57,9 @@ def _overruled_removal(path: str, versions: Versions) -> Iterator[Conflict]:
     """An edit against a deletion is also settled by whoever edits or deletes the file after seeing both."""
     weave, resolution, history = versions.weave, versions.weave.resolve(), versions.weave.history
     for removal in sorted(weave.removals, key=lambda record: record.order):
-        edits = None if removal.conflict else resolution.overruled.get(removal.id)
+        # What turns up in the store after the deletion may as well be the file made anew.
+        unknown = () if removal.conflict else resolution.overruled.get(removal.id, ())
+        edits = [edit for edit in unknown if not (edit.is_anonymous and history.knows(edit, removal))]
         if edits and not resolution.dead.issuperset(versions.get(removal.base).slots):
             edit = min(edits, key=lambda record: record.order)
             later = (write for write in weave.writes if write.kind == Kind.EDIT and history.knows(write, removal))

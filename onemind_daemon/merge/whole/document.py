@@ -92,7 +92,7 @@ class WholeDocument(Document):
             return _Reading(Version() if write.candidates or self._digest(self.merged) else self.merged)
         distinct = self._distinct(write.candidates)
         newest = next((each for each in reversed(distinct) if each.opened), distinct[0]).version
-        may_be_blind = write.is_first and (not distinct[0].opened or is_log(self.path))
+        may_be_blind = write.is_first and (write.is_young or not distinct[0].opened or is_log(self.path))
         if not self._digest(newest) or (len(distinct) == 1 and not may_be_blind):
             return _Reading(newest)
         weighed = [Candidate(Version())] if may_be_blind else []  # its writer may not know that there is such a file

@@ -26,6 +26,8 @@ LINK_OVERLAP_S = 1.0
 """For this long after a linked file changed, one of its writers may still hold what it was before."""
 _READ_TO_SAVE_S = 0.25
 """A version that arrived this shortly before a save was probably not read for it."""
+_YOUNG_S = 3600
+"""For this long after a file was begun, an agent may begin it too, having last looked before it came."""
 
 
 @dataclass(frozen=True)
@@ -118,12 +120,16 @@ class Identifier:
             return replace(known, withholding=withholding)
         if named := named_base(self._context, document, snapshot, found):
             return replace(self._record(replica, Write(shared, [Candidate(named)]), had), withholding=withholding)
-        # After a crash, the only version on the trail may be one that never arrived.
-        candidates = candidates_of(snapshot.state, had) if had.heads else []
+        candidates = candidates_of(snapshot.state, had)
         write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
+        write = replace(write, is_young=write.is_first and not replica.top_name and self._has_just_begun())
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
+
+    def _has_just_begun(self) -> bool:
+        first = next(iter(self._document.history.records.values()), None)
+        return first is not None and self._context.clock.now() - first.time < _YOUNG_S
 
     def _in_linked_file(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
         """In the plain file, or where a link to it was. Its writer may be anyone, on any machine."""
@@ -254,5 +260,7 @@ class Identifier:
 
 def candidates_of(state: ReplicaState, had: Version, unread_since: float = float("inf")) -> list[Candidate]:
     """The versions that the replica's writer may have started from, oldest first. The file last `had` one of them."""
+    if not had.heads:
+        return []  # the file was missing, so this one can only add
     found = [Candidate(held.version, held.opened and held.at < unread_since) for held in state.trail]
-    return [*found, Candidate(had)] if had.heads and all(held.version != had for held in state.trail) else found
+    return [*found, Candidate(had)] if all(held.version != had for held in state.trail) else found

@@ -286,7 +286,8 @@ class ReplicaObserver:
             elif deleted := self._identifier.deletion(snapshot):
                 state.wrote(deleted, now, 0)
         elif state.digest or state.pending:
-            state.version, state.trail = Version(), []
+            # It is placed again, and its writer may still hold what it was before.
+            state.version, state.trail = Version(), [] if document.holds(None, document.merged) else state.trail
         elif replica.role is Role.WORKSPACE and replica.anchor and not os.path.lexists(replica.anchor):  # noqa: SIM102
             # A new file would bring back the folder of a deleted skill. Only a lock delays letting go of that.
             if context.states.was_there(replica.anchor):
