@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines, align
+from onemind_daemon.merge.diff.fences import with_own_fences
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.json_keys import JsonKeys
 
@@ -45,8 +46,8 @@ class Markdown:
         exact = align(old, new, self.replaces)
         added = (line for j, line in enumerate(new) if j not in exact.same and j not in exact.moved)
         if not (missing := exact.missing) or {essence(old[i]) for i in missing}.isdisjoint(map(essence, added)):
-            return exact
-        return align(list(map(essence, old)), list(map(essence, new)), self.replaces)
+            return with_own_fences(exact, old, new)
+        return with_own_fences(align(list(map(essence, old)), list(map(essence, new)), self.replaces), old, new)
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
         """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""

@@ -1,11 +1,11 @@
 """Cuts a write into runs, with ids that come out the same wherever the same write is seen."""
 
-import re
 from collections.abc import Callable
 from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.outline import Part, outline
@@ -13,8 +13,6 @@ from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.wording import Sources
 from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id
-
-_FENCE = re.compile(r"\s*(```|~~~)")
 
 
 class RunCutter:
@@ -123,7 +121,7 @@ def _sections(lines: Lines) -> list[tuple[str, list[str]]]:
     sections: list[tuple[str, list[str]]] = [("", [])]
     fenced = False
     for line in lines:
-        fenced ^= bool(_FENCE.match(line))
+        fenced ^= bool(FENCE.match(line))
         if is_heading(line) and not fenced:
             sections.append((line, []))
         else:

@@ -89,7 +89,8 @@ class WholeDocument(Document):
 
     def _read(self, write: Write) -> _Reading:
         if not write.candidates or write.source is Source.COPY:
-            return _Reading(Version() if write.candidates or self._digest(self.merged) else self.merged)
+            begins_anew = write.source is not Source.COPY and not self._digest(self.merged)
+            return _Reading(self.merged if begins_anew else Version())
         distinct = self._distinct(write.candidates)
         newest = next((each for each in reversed(distinct) if each.opened), distinct[0]).version
         may_be_blind = write.is_first and (write.is_young or not distinct[0].opened or is_log(self.path))
