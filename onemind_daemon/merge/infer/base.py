@@ -18,7 +18,7 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines
 from onemind_daemon.merge.diff.form import essence, is_heading, key_of, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, is_a_word, phrases_in, reworded, terms, words_in
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, reworded, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import ERASED, Doubt, Version
 
@@ -91,8 +91,9 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     if reading.base.opened:
         return reading
     opened, (slots, old) = [base for base in bases if base.opened], (reading.base.slots, reading.base.lines)
-    had = {slot for base in opened for slot in base.slots}.union(*(filter(tells, base.lines) for base in opened))
-    unseen = {i for i in reading.alignment.missing if had.isdisjoint((slots[i], old[i]))}
+    had, texts = {slot for base in opened for slot in base.slots}, {line for base in opened for line in base.lines}
+    had.update(map(essence, filter(tells, texts)))
+    unseen = {i for i in reading.alignment.missing if had.isdisjoint((slots[i], essence(old[i])))}
     return replace(reading, kept=reading.kept | unseen)
 
 
@@ -251,10 +252,8 @@ class _Step:
             return False
         # These lines go either way. One turn of phrase from any of them shows that the writer had them.
         before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
-        carried = (phrases_in(self._lacked.values()) - before) & self._fresh.phrases
-        # Two rewordings of one line may well put the same of its words side by side.
-        known = {word for phrase in before for word in phrase}
-        carried = {phrase for phrase in carried if any(is_a_word(word) and word not in known for word in phrase)}
+        old = [self._oldest.base.lines[i] for i in self._between.missing]
+        carried = self._fresh.turns_of_phrase(list(self._lacked.values()), old) - before
         return len(carried) >= (1 if all(map(self._rewrites.get, unsure)) else _MANY_LINES)
 
     def in_doubt(self, past: Past) -> Reading:

@@ -66,11 +66,6 @@ def _has_capital(token: str) -> bool:
     return token != token.lower()
 
 
-def is_a_word(word: str) -> bool:
-    """Not "on" or "the"."""
-    return len(word) >= _SHORTEST_WORD or not word.isascii()
-
-
 def words_in(lines: Iterable[str]) -> set[str]:
     return set().union(*(terms(line).words for line in lines))
 
@@ -132,9 +127,14 @@ class Fresh:
     def words(self) -> set[str]:
         return words_in(self.lines)
 
-    @cached_property
-    def phrases(self) -> set[tuple[str, str]]:
-        return phrases_in(self.lines)
+    def turns_of_phrase(self, lines: Lines, old: Lines) -> set[tuple[str, str]]:
+        """Those that it shares with `lines`. Two rewordings of the `old` ones may well put their words side by side."""
+        known = {word for line in old for word in likeness.words(line)}
+
+        def is_new(word: str) -> bool:
+            return word not in known and not (len(word) <= 2 and word.isascii() and word.isalpha())
+
+        return {phrase for phrase in phrases_in(lines) & phrases_in(self.lines) if any(map(is_new, phrase))}
 
     @cached_property
     def _names(self) -> set[str]:
