@@ -1,14 +1,12 @@
 """A Markdown text as a tree: sections under their headings, items under their bullets, rows under their table."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import essence, is_heading, is_rule, is_table_rule
-
-_FENCE = re.compile(r"\s*(```|~~~)")
 
 
 class Part(Enum):
@@ -63,7 +61,7 @@ def _node_at(lines: Lines, start: int) -> Node:
     indentation = len(line) - len(line.lstrip())
     if is_heading(line):
         return Node(Part.SECTION, [start], depth=len(line) - len(line.lstrip("#")))
-    if fence := _FENCE.match(line):
+    if fence := FENCE.match(line):
         ends = (end for end in range(start + 1, len(lines)) if lines[end].lstrip().startswith(fence[1]))
         return Node(Part.CODE, list(range(start, next(ends, start) + 1)), depth=indentation)
     if line.startswith("|") and start + 1 < len(lines) and is_table_rule(lines[start + 1]):

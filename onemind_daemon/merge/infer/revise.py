@@ -99,7 +99,7 @@ class Reviser:
         for record in self._stamped:
             is_sure = not record.is_anonymous or (record.base_key and not seen.base_key)
             if is_sure and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
-                if record.stamp.matches(seen.stamp) or self._history.concurrent(record, seen):
+                if record.stamp.matches(seen.stamp) or (not seen.base_key and self._history.concurrent(record, seen)):
                     return record
         return None
 
@@ -167,8 +167,8 @@ class Reviser:
                 return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
-            if record.base_key and slot.id in dead:  # with its base named, a key that it adds was typed anew
-                return slot.record.stamp == record.stamp
+            if record.base_key and slot.record.stamp != record.stamp:  # its base is named, so it typed the key anew
+                return slot.id not in dead and not self._deleted_for(slot, saves, past)
             return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
         return self._without_retyped(find_duplicates(weave, record, eligible, new_file=not record.base.heads))
