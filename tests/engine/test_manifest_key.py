@@ -161,3 +161,11 @@ def test_the_key_moves_no_comment_and_changes_no_setting():
         keyed = put_first(text, BASE_KEY, "k")
         assert parse_object(keyed) == parse_object(text) | {BASE_KEY: "k"}, seed
         assert JSON_KEYS.split(keyed) == JSON_KEYS.split(text) or not parse_object(text), seed
+
+
+def test_a_conflict_copy_names_its_base_too(world, a):
+    a.sync()
+    switch_skills("ann", {"pdf": False, "news": True})(buffer := opened(a))
+    a.save(a.store / "manifest.sync-conflict-20260101-000000-ABCDEFG.json", json.dumps(buffer))
+    world.settle()
+    assert opened(a)["agents"]["ann"]["skills"] == ["news"]

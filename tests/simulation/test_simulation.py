@@ -10,13 +10,13 @@ from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_the_promises_hold(scratch, seed):
-    """Replay a failure with `python -m tests.simulation.memory_simulation SEED`."""
+@pytest.mark.parametrize("seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704])
+def test_the_laws_hold(scratch, seed):
+    """The large seeds each met a fault. Replay one with `python -m tests.simulation.memory_simulation SEED`."""
     Simulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(40), 100, 289, 540, 549, 662, 932, 1187, 2129])
+@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296])
 def test_no_file_is_lost_or_brought_back(scratch, seed):
     """The large seeds each met a fault of their own. The simulation says how to replay one."""
     FileSimulation(scratch, seed).run()
@@ -27,9 +27,9 @@ def test_no_big_script_is_lost_or_brought_back(scratch, seed):
     FileSimulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(200), 506, 1635, 2647, 3533, 3831, 8469, 19905, 26526])
-def test_the_promises_hold_in_the_merge_alone(seed):
-    """The large seeds each confuse one section's fences with another's, in a way of its own."""
+@pytest.mark.parametrize("seed", [*range(200), 350, 522, 588, 677, 1348, 1485, 3443])
+def test_the_laws_hold_in_the_merge_alone(seed):
+    """The large seeds each met a fault of their own."""
     merge_simulation.Simulation(seed).run()
 
 

@@ -97,7 +97,7 @@ class Reviser:
         if not (seen.is_anonymous and seen.stamp):
             return None
         for record in self._stamped:
-            is_sure = not record.is_anonymous or (record.base_key and not seen.base_key)
+            is_sure = not record.is_anonymous or _reads_it_better(record, seen)
             if is_sure and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
                 if record.stamp.matches(seen.stamp) or (not seen.base_key and self._history.concurrent(record, seen)):
                     return record
@@ -188,3 +188,9 @@ class Reviser:
         if self._any_deletes(saves.values(), slot) or any(save.kind == Kind.REMOVE for save in saves.values()):
             return True
         return any(self._history.within(past, self._weave.slots[member].record) for member in self._weave.line(slot.id))
+
+
+def _reads_it_better(record: Record, seen: Record) -> bool:
+    """Of two machines that found one manifest: the one that knew its named base, or that saw the smaller change."""
+    ours, theirs = (len(save.deleted) + sum(len(run.lines) for run in save.runs) for save in (record, seen))
+    return bool(record.base_key) and (not seen.base_key or ours < theirs)

@@ -86,7 +86,7 @@ def _after_tool(
 def _note_soul(session: str) -> None:
     """A session keeps the prompt that it began with."""
     try:
-        from agent.prompt_builder import load_soul_md  # type: ignore[import-not-found]
+        from agent.prompt_builder import load_soul_md
     except ImportError:
         return
     if soul := load_soul_md():
@@ -121,8 +121,8 @@ def _in_skill(arguments: dict[str, Any]) -> str:
 def _resolved(path: object, task: str) -> str:
     """A relative path follows the task's terminal, which only Hermes can tell."""
     try:
-        from tools.environments.local import _msys_to_windows_path  # type: ignore[import-not-found]
-        from tools.file_tools import _resolve_base_dir  # type: ignore[import-not-found]
+        from tools.environments.local import _msys_to_windows_path
+        from tools.file_tools import _resolve_base_dir
 
         base, path = str(_resolve_base_dir(task or "default")), _msys_to_windows_path(str(path or ""))
     except (ImportError, TypeError):

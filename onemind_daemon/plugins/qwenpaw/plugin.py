@@ -81,9 +81,9 @@ def _briefing_hook() -> object:
 
 def _file_watch(context: Any, settings: Any) -> object:
     """Tells OneMind what the model reads and is about to write. QwenPaw makes one for each turn."""
-    from agentscope.message import TextBlock, ToolResultState  # type: ignore[import-not-found]
-    from agentscope.middleware import MiddlewareBase  # type: ignore[import-not-found]
-    from agentscope.tool import ToolResponse  # type: ignore[import-not-found]
+    from agentscope.message import TextBlock, ToolResultState
+    from agentscope.middleware import MiddlewareBase
+    from agentscope.tool import ToolResponse
 
     workspace = str(context.workspace_dir)
 

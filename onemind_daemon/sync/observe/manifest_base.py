@@ -73,13 +73,17 @@ def _earlier_save(document: Document, key: str, data: bytes, state: ReplicaState
         if not arrived and save.kind == Kind.EDIT and save.stamp and save.stamp.digest == state.digest:
             return save.version  # it was made here, and the file still was that save
         ours, theirs, first = _values(data), _values(document.content(save.version)), _first_base(document, save)
-        changed = {name for name in {*theirs, *first} if theirs.get(name) != first.get(name)}
-        keeps_a_change = any(ours.get(name) == theirs.get(name) for name in changed)
+        from_theirs, from_first = _differing(ours, theirs), _differing(ours, first)
+        builds_on_it = from_first - from_theirs and len(from_theirs) <= len(from_first)
         # Another machine's third value for a setting is a disagreement, and this machine's is a correction.
-        corrects_one = not arrived and any(ours.get(name) != first.get(name) for name in changed)
-        if keeps_a_change or corrects_one or ours == first:
+        corrects_one = not arrived and _differing(theirs, first) & from_first
+        if builds_on_it or corrects_one or ours == first:
             return save.version
     return None
+
+
+def _differing(one: dict[str, str], other: dict[str, str]) -> set[str]:
+    return {name for name, _ in one.items() ^ other.items()}
 
 
 def _first_base(document: Document, save: Record) -> dict[str, str]:

@@ -1,0 +1,103 @@
+"""Saves that cross one another on their way, or come from a device with no daemon."""
+
+import os
+
+import pytest
+
+from tests.support.turns import Note
+from tests.support.world import read
+
+FILE, COPY = "memory/note.md", "memory/note.sync-conflict-20260101-000000-ABCDEFG.md"
+START = "# Notes\n- Marta lives in Lisbon\n- The invoice 4711 is open\n"
+CAT, BIKE = "- Her cat is called Miso\n", "- Rui cycles to the Baixa office\n"
+
+
+@pytest.fixture
+def desk(world):
+    machine = world.machine("desk", agents=[("ann", "mirror"), ("cy", "hardlink")])
+    machine.save(machine.store / FILE, START)
+    machine.sync()
+    return machine
+
+
+def kept(world):
+    return [line.text + "\n" for doubt in world.doubts(FILE) for line in doubt.kept]
+
+
+def test_a_second_save_that_is_found_with_the_first_can_change_its_lines(world, desk):
+    desk.append(file := desk.workspaces["ann"] / FILE, CAT)
+    desk.swap(file, "Miso", "Mochi", by_rename=True)
+    assert world.agreed(FILE) == START + CAT.replace("Miso", "Mochi")
+
+
+def test_a_conflict_copy_rewords_a_line_and_lists_one_that_it_lacks(world, desk):
+    desk.save(desk.store / COPY, "# Notes\n- The invoice 4711 is paid\n")
+    assert world.agreed(FILE) == START.replace("open", "paid")
+    assert kept(world) == ["- Marta lives in Lisbon\n"]
+
+
+def test_a_stale_save_through_a_link_keeps_what_came_while_the_plain_file_was_away(world, desk):
+    (desk.store / FILE).rename(desk.store / f"{FILE}.conflict1")
+    desk.save(desk.store / f"{FILE}.conflict2", START + CAT)
+    assert world.agreed(FILE) == START + CAT
+    desk.save(desk.workspaces["cy"] / FILE, START.replace("Lisbon\n", "Lisbon\n" + BIKE), by_rename=True)
+    assert CAT in world.agreed(FILE) and BIKE in world.agreed(FILE)
+
+
+@pytest.mark.parametrize("meanwhile", [2, 40])
+def test_a_phone_that_saves_twice_while_it_is_behind_deletes_nothing(world, desk, meanwhile):
+    desk.append(desk.workspaces["ann"] / FILE, CAT)
+    facts, text = [f"- Parcel {1000 + number} was delivered\n" for number in range(meanwhile)], world.agreed(FILE)
+    for fact in facts:
+        desk.append(desk.workspaces["ann"] / FILE, fact)
+        desk.sync()
+    for addition in (BIKE, "- The garden needs 80 bulbs\n"):
+        world.put(desk, FILE, (text := text + addition).encode(), int(desk.clock.now() * 1e9))
+        desk.sync()
+    assert sorted(world.agreed(FILE).splitlines(keepends=True)) == sorted([*text.splitlines(keepends=True), *facts])
+
+
+def test_a_rewording_that_outruns_its_journal_is_never_shown_beside_the_old_line(world, desk):
+    laptop = world.machine("laptop", agents=[("bob", "mirror")])
+    world.settle()
+    desk.swap(desk.workspaces["ann"] / FILE, "open", "paid")
+    desk.sync()
+    world.deliver(desk, laptop, only="plain")
+    laptop.step()
+    assert read(laptop.workspaces["bob"] / FILE) == START.replace("open", "paid")
+
+
+def test_a_stale_save_of_a_deleted_note_doubles_nothing_when_an_edit_brings_it_back(world, desk):
+    laptop = world.machine("laptop", agents=[("bob", "mirror")])
+    world.settle()
+    laptop.append(laptop.workspaces["bob"] / FILE, BIKE)
+    buffer = read(desk.workspaces["ann"] / FILE)
+    os.unlink(desk.workspaces["cy"] / FILE)
+    desk.sync()
+    desk.save(desk.workspaces["ann"] / FILE, buffer + CAT)
+    assert sorted(world.agreed(FILE).splitlines()) == sorted((START + CAT + BIKE).splitlines())
+
+
+def test_beginning_a_note_that_came_a_moment_ago_keeps_both_and_says_so(world):
+    machine = world.machine("desk", agents=[("ann", "mirror"), ("bob", "mirror")])
+    machine.save(machine.workspaces["bob"] / FILE, CAT)
+    machine.sync()
+    read(machine.workspaces["ann"] / FILE)  # an indexer
+    machine.save(machine.workspaces["ann"] / FILE, BIKE)
+    assert sorted(world.agreed(FILE).splitlines(keepends=True)) == [CAT, BIKE]
+    assert kept(world) == [CAT]
+
+
+def test_two_rewordings_that_only_share_the_old_words_are_a_doubt():
+    note = Note("# Notes\n- Ask Tavares whether the 4711 order is late\n", knows_opening=False)
+    note.save("bob", "# Notes\n- On Tavares, 4711: cancelled\n")
+    note.save("ann", "# Notes\n- On Tavares, 4711: shipped\n")
+    assert note.doubted() == {"dropped": ["- On Tavares, 4711: cancelled"]}
+
+
+def test_a_new_code_block_takes_no_fences_from_one_that_stays(world, desk):
+    old, new = "## Backup\n\n```\nrsync -a home nas\n```\n\n", "## Printer\n\n```\nlpadmin -p laser\n```\n\n"
+    desk.save(desk.workspaces["ann"] / FILE, old + START)
+    desk.sync()
+    desk.save(desk.store / COPY, new + START.replace("Lisbon", "Lisbon, in Alfama"))
+    assert old in world.agreed(FILE) and new in world.agreed(FILE)
