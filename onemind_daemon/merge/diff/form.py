@@ -11,8 +11,10 @@ _KEY = re.compile(r"\W*(\w[^:：]{0,39}?)\W*(?::\W*(?:\s|$)|：)")
 LABELS = {"todo", "note", "fact", "idea", "decision", "lesson", "reminder", "user", "待办", "备注", "注意", "用户"}
 """They begin many lines, where a key has one value."""
 _LAST_CHANGED = re.compile(
-    r"(?i)\W*(?:last[ _-]?)?(?:updated|modified|changed|edited|(?:最后|最近|上次)?(?:更新|修改)(?:时间|日期|于)?)"
-    r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?.{0,40}"
+    r"(?i)\W*(?P<last>last[ _-]?|最后|最近|上次)?(?:updated|modified|changed|edited|(?:更新|修改)(?:时间|日期|于)?)"
+    r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?"
+    # Without "last", only a time zone may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
+    r"(?(last).{0,40}|[日\d\W_]*[a-z]{0,4}[\d\W_]*)"
 )
 
 
@@ -49,4 +51,4 @@ def key_of(line: str) -> str:
 def last_changed(line: str) -> tuple[int, ...] | None:
     """The time in a line such as `Last updated: 2026-03-01`, in a form that sorts."""
     match = _LAST_CHANGED.fullmatch(line)
-    return tuple(int(part or 0) for part in match.groups()) if match else None
+    return tuple(int(part or 0) for part in match.groups()[1:]) if match else None

@@ -10,10 +10,11 @@ from itertools import groupby, pairwise
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.form import essence, last_changed
+from onemind_daemon.merge.infer.parents import Parents
 from onemind_daemon.merge.infer.rewrites import Change, rivalry
-from onemind_daemon.merge.infer.sections import BLANK, Arrangement, Arranger, Side
+from onemind_daemon.merge.infer.sections import NEW, Arrangement, Arranger, Side
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import TOP, Kind, Record, Run, Version, short_id
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Run, Version, short_id
 from onemind_daemon.text.ordering import in_order
 
 
@@ -44,6 +45,8 @@ class Reconciler:
         pairs = [(save, other) for save in pending for other in edits if self._are_apart(save, other)]
         for record in self._with_additions_to_join(pending, pairs):
             yield from self._arranged(record)
+        for latest in sorted(self._latest, key=lambda save: save.order) if len(self._latest) > 1 else ():
+            yield from self._under_their_parents(latest)
         yield from self._rivalries(pairs)
         yield from self._older_dates()
 
@@ -96,6 +99,22 @@ class Reconciler:
         if (moves := self._moves([slot for slot in order if slot not in needless])).runs:
             yield moves
 
+    def _under_their_parents(self, save: Record) -> Iterator[Record]:
+        weave, merged, others = self._weave, self._merged, [other for other in self._latest if other is not save]
+        if save.kind != Kind.EDIT or any(map(self._begins_the_file, self._latest)):
+            return
+
+        def is_new(slot: str) -> bool:
+            writer = weave.slots[slot].record
+            return not all(writer is other or self._had(other.id)(writer) for other in others)
+
+        arrangement = Parents(weave, merged, self._versions.get(save.version), is_new).arrange()
+        if arrangement.after and (moves := self._moves(_in_new_order(merged, arrangement))).runs:
+            yield moves
+        for slot, text in arrangement.restyled.items():
+            run = Run(short_id("form", slot, text), (text,), slot, Rank.REPLACEMENT)
+            yield Record(kind=Kind.FIX, runs=(run,), moved={run.slot(0): slot})
+
     def _sides(self, record: Record, merged: Base) -> tuple[Side, Side]:
         """Ours is the record's, with what was built on it. Both have what it was built on."""
         weave, was_there = self._weave, self._had(record.id)
@@ -119,16 +138,16 @@ class Reconciler:
         """The fewest that bring the lines into that order."""
         weave, fix = self._weave, Record(kind=Kind.FIX)
         place = {slot: index for index, slot in enumerate(self._merged.slots)}
-        shown = (slot if slot == BLANK else weave.resolve().shown(slot) for slot in order)
-        wanted = [slot for slot in shown if slot == BLANK or slot in place]
-        staying = {wanted[j] for _, j in in_order([(place[s], j) for j, s in enumerate(wanted) if s != BLANK])}
+        shown = (weave.resolve().shown(slot) for slot in order)
+        wanted = [slot for slot in shown if slot.startswith(NEW) or slot in place]
+        staying = {wanted[j] for _, j in in_order([(place[s], j) for j, s in enumerate(wanted) if s in place])}
         after = TOP
         for stays, stretch in groupby(wanted, staying.__contains__):
             slots = list(stretch)
             if not stays:
-                lines = tuple("" if slot == BLANK else weave.slots[slot].text for slot in slots)
+                lines = tuple(weave.slots[slot].text if slot in place else slot.removeprefix(NEW) for slot in slots)
                 fix.runs += (run := Run(short_id("arranged", after, *slots), lines, after),)
-                fix.moved |= {new: old for new, old in zip(run.slots(), slots, strict=True) if old != BLANK}
+                fix.moved |= {new: old for new, old in zip(run.slots(), slots, strict=True) if old in place}
             after = slots[-1]
         return fix
 

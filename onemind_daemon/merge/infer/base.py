@@ -18,6 +18,7 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines
 from onemind_daemon.merge.diff.form import essence, is_heading, key_of, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
+from onemind_daemon.merge.infer.commonplace import commonplace
 from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, reworded, terms, words_in
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import ERASED, Doubt, Version
@@ -71,7 +72,8 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Counter(lines)
     fits = [_Fit(base, lines, save, grammar) for base in bases]
-    oldest, *others = _possible(fits, save, past)
+    weak = commonplace(lines, fits[0].adds, fits[0].lacks) if grammar is MARKDOWN else set()
+    oldest, *others = _possible(fits, save, past, weak)
     foreign = {fit: _never_had(fit, oldest, past) for fit in others}
     newer = [fit for fit in others if not any(likeness.words(oldest.base.lines[i]) for i in foreign[fit])]
     known = {line for fit in fits for line in fit.base.lines} if others else set()
@@ -148,12 +150,14 @@ class _Fit:
         return dict(reversed(found.items()))
 
 
-def _possible(fits: list[_Fit], save: Counter[str], past: Past) -> list[_Fit]:
+def _possible(fits: list[_Fit], save: Counter[str], past: Past, commonplace: set[str]) -> list[_Fit]:
     """The versions that lines and opening leave, oldest first."""
     repeated = {essence(line) for line, count in save.items() if count > 1}
     telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
     came_with = {line: next((n for n, fit in enumerate(fits) if line not in fit.adds), None) for line in telling}
     ages = {line: age for line, age in came_with.items() if age is not None}
+    weak = Counter(age for line, age in ages.items() if age and line in commonplace)
+    ages = {line: age for line, age in ages.items() if not (line in commonplace and 0 < weak[age] < _MANY_LINES)}
 
     def unexplained(fit: _Fit) -> list[int]:
         """The ages of the known lines that this base would turn into additions, the newest first."""

@@ -109,9 +109,9 @@ class Evidence:
     def _is_begun_apart(self, write: Write, lines: Lines, reading: Reading) -> bool:
         """Bob begins today's note. Ann has not looked, and begins it too."""
         is_unopened = not any(candidate.opened for candidate in write.candidates)
-        is_blind = is_unopened or write.is_young or _DATED_NAME.search(self._path)
-        may_be = write.source is not Source.LOCAL or (write.is_first and bool(is_blind))
-        return may_be and self._grammar is MARKDOWN and begun_apart(lines, reading)
+        is_daily = bool(_DATED_NAME.search(self._path))
+        may_be = write.source is not Source.LOCAL or (write.is_first and (is_unopened or write.is_young or is_daily))
+        return may_be and self._grammar is MARKDOWN and begun_apart(lines, reading, is_daily and not write.stamp)
 
     def _without_unseen(self, write: Write, lines: Lines, reading: Reading) -> Reading:
         """The text says what the base was. The journal knows more about which lines the writer cannot have had."""

@@ -68,10 +68,11 @@ class RunCutter:
         """New and moved lines. Returns the last one's slot."""
         moved, slots = reading.alignment.moved, reading.base.slots
         at = _first_section(lines, indexes) if indexes[-1] == len(lines) - 1 else len(indexes)
+        anchor = after
         for part, rank in ((indexes[:at], Rank.INSERTION), (indexes[at:], Rank.SECTION)):
             if part:
                 sources = {k: slots[moved[j]] for k, j in enumerate(part) if j in moved}
-                run = self._add([lines[j] for j in part], after, rank, after, *sources.values())
+                run = self._add([lines[j] for j in part], anchor, rank, after, *sources.values())
                 self._record.moved.update({run.slot(k): source for k, source in sources.items()})
                 after = run.slot(len(part) - 1)
         return after

@@ -15,8 +15,12 @@ from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
 from onemind_daemon.merge.records import ERASED, TOP
 
 _TICK = re.compile(r"^(\s*- )\[[xX]\]")
-BLANK = " "
-"""In place of a slot: a new blank line."""
+NEW = " "
+
+
+def new_line(text: str) -> str:
+    """Stands in place of a slot."""
+    return NEW + text
 
 
 class Side:
@@ -49,6 +53,8 @@ class Arrangement:
     """Blank lines, and lines of a template that the other side has filled in."""
     after: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """For a line of theirs, those of ours that are to follow it."""
+    restyled: dict[str, str] = field(default_factory=dict)
+    """Lines that are to take another form."""
 
 
 class Arranger:
@@ -139,7 +145,7 @@ class Arranger:
             self._result.needless.update(self._own(blanks := [i for i in node.lead if not self._ours.lines[i].strip()]))
             lines = [i for i in lines if i not in blanks]
         for slot, line in ((self._ours.slots[i], self._ours.lines[i]) for i in lines):
-            self._result.after[last] += [slot] if slot not in self._common else [] if line.strip() else [BLANK]
+            self._result.after[last] += [slot] if slot not in self._common else [] if line.strip() else [new_line("")]
         return None
 
     def _fills_in(self, theirs: Node, ours: Node) -> bool:

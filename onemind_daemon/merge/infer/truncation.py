@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer.base import Reading
+from onemind_daemon.merge.infer.commonplace import is_skeleton, may_be_of_a_template
+from onemind_daemon.merge.infer.wording import terms
 from onemind_daemon.merge.lines.versions import Base
 
 SEVERAL_LINES = 3
@@ -53,13 +54,19 @@ def lacks_the_end(lines: Lines, old: Lines) -> bool:
     return len(end) == SEVERAL_LINES and set(lines).isdisjoint(end)
 
 
-def begun_apart(lines: Lines, reading: Reading) -> bool:
+def begun_apart(lines: Lines, reading: Reading, is_daily: bool) -> bool:
     """Two files that have only their skeleton in common, like one day's note begun on two devices."""
     alignment, old = reading.alignment, reading.base.lines
     shared = {*alignment.same, *alignment.moved}
     if len(shared) in (len(lines), len(old)):
         return False
-    if any(MARKDOWN.corrects(old[i], lines[j], ()) for j, i in alignment.replaced.items()):
+    changed = ((old[i], lines[j]) for j, i in alignment.replaced.items())
+    # In a day's note, two lines with different times are two entries, however alike they are.
+    if any(MARKDOWN.corrects(a, b, ()) and not (is_daily and _are_two_entries(a, b)) for a, b in changed):
         return False
     header = range(end + 1 if (end := MARKDOWN.frontmatter_end(lines)) else 0)
-    return all(j in header or is_heading(lines[j]) or not lines[j].strip() for j in shared)
+    return all(j in header or (may_be_of_a_template if is_daily else is_skeleton)(lines[j]) for j in shared)
+
+
+def _are_two_entries(one: str, other: str) -> bool:
+    return terms(one).times != terms(other).times and terms(one).words != terms(other).words

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, permutations
 
 from msgspec import Struct
 
@@ -20,6 +20,9 @@ _CALENDAR = re.compile(
     r"(?i)\d\d?(?::\d\d)*|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:jan|febr)uary|march|april|may|june|july|august|october|(?:sept|nov|dec)ember"
 )
+_ONE_VALUE = {"status", "state", "progress", "deadline", "状态", "进度", "截止日期"}
+_SHORT_VALUE = 3
+"""Words. Any other key with a longer value may be a label that begins many lines, like `Preference:`."""
 _LONGEST_READ = 4000
 _MOST_PAIRS = 2500
 _SHORTEST_WORD = 4
@@ -142,6 +145,8 @@ class Fresh:
 
     def is_beyond_chance(self, lines: Lines, known: set[str]) -> bool:
         """Whether it has so many of the words that first came with these lines that its writer must have had them."""
+        if len(lines) == 1 and any(len(lost) > 2 for lost in _rare_chinese(lines[0], known | self.words)):
+            return False  # two sentences may begin with one stock phrase
         carried = words_in(lines) & self.words - known
         names = carried & self._names.union(*(terms(line).names for line in lines))
         return len(carried) + (_NAME_WEIGHT - 1) * len(names) >= _BEYOND_CHANCE
@@ -151,11 +156,17 @@ class Fresh:
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
         lost_times = terms(line).times.difference(*(terms(other).times for other in self.lines))
-        if 2 * (carried := len(names & self.words)) > len(names) + len(lost_times):
-            return Trace.SURE if carried > 1 else Trace.LIKELY  # two agents may each hear of one person
+        if 2 * len(carried := names & self.words) > len(names) + len(lost_times):
+            # Two agents may each hear of one person, or of one MacBook Pro.
+            pairs = (f"{one} {other}" for one, other in permutations(carried, 2) if len(carried) == 2)
+            is_one_name = len(carried) == 1 or any(pair in line.casefold() for pair in pairs)
+            return Trace.LIKELY if is_one_name else Trace.SURE
         key = key_of(line)
         if key and key in map(key_of, self.lines) and key not in map(key_of, self._neighbours):
-            return Trace.LIKELY if key in known or set() < terms(key).words <= known else Trace.SURE
+            if key in _ONE_VALUE:
+                return Trace.LIKELY if key in known else Trace.SURE
+            if len(likeness.words(line)) - len(likeness.words(key)) <= _SHORT_VALUE:
+                return Trace.LIKELY
         # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
         rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
         if 2 * sum(rare) > len(rare):
