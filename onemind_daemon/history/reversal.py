@@ -232,6 +232,8 @@ class LineReversal(Reversal):
                     self._leave_line(Why.CHANGED if is_changed else Why.DELETED, slot)
             elif self._is_also_by_another(slot, record):
                 self._leave_line(Why.SHARED, slot)
+            elif not old and self._was_moved_since(slot, record):
+                self._leave_line(Why.MOVED, slot)
             elif old and not is_back and self._may_return(old, record):
                 swaps[key] = old
             elif not (old and draft.is_erased(old)) and not (is_back and old and draft.key(old) == key):
@@ -251,6 +253,11 @@ class LineReversal(Reversal):
         writers = self._writers.get(self._weave.resolve().home(slot), ())
         return any(not self._graph.knows(writer, record) for writer in writers)
 
+    def _was_moved_since(self, slot: str, record: Record) -> bool:
+        moves = (self._weave.slots[each] for each in self._weave.line(slot) if each in self._weave.moves)
+        later = (move for move in moves if self._stands(move.record) and self._graph.knows(move.record, record))
+        return any(move.rank != Rank.REPLACEMENT for move in later)
+
     def _may_return(self, slot: str, record: Record) -> bool:
         """Not if someone else has deleted or rewritten it too."""
         if self.draft.is_erased(slot):
@@ -267,13 +274,11 @@ class LineReversal(Reversal):
     def _moving_back(self, record: Record) -> Iterator[str]:
         """A line that only got another form counts as moved to where it was. It gets its old form, and stays."""
         for slot, source in record.moved.items():
-            moves = (self._weave.slots[each] for each in self._weave.line(slot) if each in self._weave.moves)
-            later = [move for move in moves if self._stands(move.record) and self._graph.knows(move.record, record)]
             if (key := self.draft.find(slot)) and self.draft.text(key) == self._weave.slots[slot].text:
                 self.draft.restyle(source)
             if self._weave.slots[slot].rank == Rank.REPLACEMENT:
                 continue
-            if any(move.rank != Rank.REPLACEMENT for move in later):
+            if self._was_moved_since(slot, record):
                 self._leave_line(Why.MOVED, slot)
             elif key := self.draft.find(slot, rewritten=True):
                 yield key

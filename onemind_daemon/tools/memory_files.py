@@ -37,13 +37,17 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dic
     if not document.holds(data, document.merged):
         base = _base(engine, document, version.strip())
         had, has = (Counter(_text(document, each).splitlines()) for each in (base, document.merged))
-        missed = {"added": list(filter(str.strip, has - had)), "removed": list(filter(str.strip, had - has))}
+        missed = _missed(had, has)
         is_admitted = engine.admit(path, Write(data, [Candidate(base)] if base.heads else [], agent=agent), base)
         engine.spread([path])
         if not is_admitted:
             cause = f"{path} was not changed: your text looks like a wipe or an old copy, so it is held for the user."
             raise Refusal(cause, "If you meant it, ask them to accept it with `onemind resolve`.")
-        document = engine.document(path)
+        document = _after_moves(engine, engine.document(path))
+        if document.path != path:
+            path, conflicts = document.path, {conflict.id for conflict in document.conflicts()}
+            missed = _missed(had, Counter(_text(document, document.merged).splitlines()) - (_lines(data) - had))
+            missed["removed"] = list(filter(_lines(data).__contains__, missed["removed"]))
     answer: dict[str, object] = {"path": path, "version": _name_of_newest(document), "missed": missed}
     if not document.holds(data, document.merged):
         answer["note"] = "Saved, and merged with other changes. This version is the text below: build on that."
@@ -51,6 +55,24 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dic
     if any(conflict.id not in conflicts for conflict in document.conflicts()):
         answer["conflict"] = "Another agent changed the same lines. Both texts are kept until the user chooses."
     return answer
+
+
+def _lines(data: bytes) -> Counter[str]:
+    return Counter(data.decode().splitlines())
+
+
+def _missed(had: Counter[str], has: Counter[str]) -> dict[str, list[str]]:
+    return {"added": list(filter(str.strip, has - had)), "removed": list(filter(str.strip, had - has))}
+
+
+def _after_moves(engine: Engine, document: Document) -> Document:
+    """The write may have followed its note to another name."""
+    passed = set()
+    while document.holds(None, document.merged) and document.disputes.moves and document.path not in passed:
+        passed.add(document.path)
+        if layout.is_shared(target := max(document.disputes.moves, key=lambda move: move.order).moved_to):
+            document = engine.document(target)
+    return document
 
 
 def _checked(text: str) -> bytes:

@@ -3,9 +3,9 @@
 import pytest
 
 from onemind_daemon.history import resolve
+from tests.merge.conftest import FILE
 from tests.support.world import read
 
-FILE = "memory/note.md"
 MEMORY = """# Memory
 
 ## User
@@ -21,21 +21,6 @@ MEMORY = """# Memory
 SHORT = "# Memory\n\n## User\n- {}\n\n## Work\n- {}\n"
 CONDENSED = SHORT.format("Marta Silva; Lisbon (Alfama); no peanuts", "Acme, under Tom Becker; Berlin 12 May")
 OTHERWISE = SHORT.format("Marta Silva of Alfama, allergic to peanuts", "At Acme with Tom Becker. To Berlin on 12 May")
-
-
-@pytest.fixture
-def apart(world):
-    def play(start, anns, bobs):
-        machines = [world.machine(name, agents=[(agent, "mirror")]) for name, agent in (("a", "ann"), ("b", "bob"))]
-        files = [machine.replicas(FILE)[1] for machine in machines]
-        if start:
-            machines[0].save(files[0], start)
-            assert world.agreed(FILE) == start
-        for machine, file, text in zip(machines, files, (anns, bobs), strict=True):
-            machine.save(file, text)
-        return world.agreed(FILE)
-
-    return play
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from onemind_daemon.merge.diff.align import Lines, common_lines
 from onemind_daemon.merge.diff.form import is_heading
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.text.encoding import decode
 
 _LINK_TARGET = re.compile(r"(?<=\[\[)[^\[\]|\n]+|(?<=\]\()(?![a-z]+:)[^()\n]+|(?<=\]: )(?![a-z]+:)\S+$")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOST_COMPARED = 100
 
 
@@ -31,6 +33,7 @@ class Note(Struct, frozen=True):
     """The digest of its text without the targets of its links."""
     lines: frozenset[str] = frozenset()
     """Those that say something, without the targets of their links."""
+    title: str = ""
 
     @classmethod
     def of(cls, path: str, data: bytes, is_markdown: bool) -> "Note":
@@ -38,7 +41,8 @@ class Note(Struct, frozen=True):
             return cls(path, digest_of(data), digest_of(data))
         lines = [without_links(line) for line in decode(data)[0].splitlines()]
         telling = frozenset(line for line in lines if any(map(str.isalnum, line)) and not is_heading(line))
-        return cls(path, digest_of(data), digest_of("\n".join(lines).encode(errors="surrogatepass")), telling)
+        gist = digest_of("\n".join(lines).encode(errors="surrogatepass"))
+        return cls(path, digest_of(data), gist, telling, next(filter(is_heading, lines), ""))
 
     @property
     def name(self) -> str:
@@ -46,6 +50,9 @@ class Note(Struct, frozen=True):
 
     def likeness(self, other: "Note") -> float:
         """0 unless they may be one note. Notes that were begun from one template are alike too, so the bar is high."""
+        days = [set(_DAY.findall(note.name)) for note in (self, other)]
+        if self.title != other.title or (all(days) and days[0] != days[1]):
+            return 0
         is_namesake = self.name == other.name
         if self.gist == other.gist and (self.lines or is_namesake or self.digest == other.digest):
             return 4 + 2 * is_namesake + (self.digest == other.digest)
@@ -73,6 +80,13 @@ class Notes:
         scores = ((note.likeness(o), o.path) for o in others if o.path in self._left and o.path != note.path)
         score, path = max(scores, default=(0, ""))
         return self._left.pop(path).path if score else ""
+
+
+def are_rivals(base: Lines, edited: Lines, moved: Lines) -> bool:
+    """Whether both have rewritten one line, and differently. A mended link is no rewrite."""
+    old, *sides = ([without_links(line) for line in lines] for lines in (base, edited, moved))
+    ours, theirs = ({i: new[j] for j, i in MARKDOWN.align(old, new).replaced.items()} for new in sides)
+    return any(ours[i] != theirs[i] for i in ours.keys() & theirs.keys())
 
 
 def carried_over(base: Lines, edited: Lines, moved: Lines) -> list[str]:

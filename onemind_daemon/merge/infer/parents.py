@@ -99,7 +99,8 @@ class Parents:
         first, last = merged.index[left[0]], merged.index[left[-1]]
         is_before_heading = last + 1 < len(merged.names) and is_heading(merged.base.lines[last + 1])
         self._result.after[merged.base.slots[first - 1] if first else TOP] += map(new_line, frame[: len(opening)])
-        self._result.after[merged.base.slots[last]] += map(new_line, frame[len(opening) :] + [""] * is_before_heading)
+        ending = frame[len(opening) :] or [""] * is_before_heading
+        self._result.after[merged.base.slots[last]][:0] = map(new_line, ending)  # an inner frame closes first
 
     def _fit_to_columns(self, row: Node, table: Node, now: Node) -> None:
         if table.part is not Part.TABLE or now.part is not Part.TABLE:

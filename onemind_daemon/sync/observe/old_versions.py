@@ -1,5 +1,6 @@
 """Whether a save is an earlier version of its file over again, and how many saves it would undo."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,19 +9,22 @@ from msgspec import Struct
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import key_of
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.infer.commonplace import is_skeleton
 from onemind_daemon.merge.infer.moved_notes import without_links
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Record, Version, digest_of
+from onemind_daemon.store import layout
 from onemind_daemon.text.encoding import decode
 
 _MOST_TRIED = 200
+_TICK = re.compile(r"(?<=[-*+.)] \[)[xX](?=\])")
 
 
 class OldVersion(Struct, frozen=True):
     version: Version
     time: float
     undoes: int
-    """The later saves that have left a mark on the file. 0 if the file has been deleted since."""
+    """The later saves that have left a mark on the file. 0 for an everyday reset, and for a deleted file."""
 
 
 def old_version(document: Document, data: bytes, had: Version) -> OldVersion | None:
@@ -77,8 +81,12 @@ def _undone(document: LineDocument, lines: Lines, had: Version) -> int:
     back = present.difference(now.lines)
     if not now.lines or list(map(without_links, lines)) == list(map(without_links, now.lines)):
         return 0  # an editor mends links back when a note gets its old name again
+    if [_TICK.sub(" ", line) for line in lines] == [_TICK.sub(" ", line) for line in now.lines]:
+        return 0  # a checklist is begun anew
+    if not back and document.path not in layout.TOP_FILES and all(map(is_skeleton, lines)):
+        return 0  # a list of tasks is emptied
     if len(lacked) == len(back) == 1 and key_of(min(back)) == key_of(weave.slots[lacked[0]].text) != "":
-        return 1  # a status may come round to an earlier value
+        return 0  # a status may come round to an earlier value
     saves, queue = set[str](), [weave.slots[slot].record for slot in lacked]
     for deleter in sorted(weave.deleters.values(), key=lambda record: record.order, reverse=True) if back else ():
         if deleted := back.intersection(weave.slots[slot].text for slot in deleter.deleted if slot in weave.slots):

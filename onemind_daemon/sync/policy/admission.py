@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
-from onemind_daemon.merge.writes import Source, Write
+from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
 from onemind_daemon.sync.context import Context
@@ -84,6 +84,8 @@ class Admission:
         write = replace(write, reason=self._reason_to_flag(replica, trespass))
         is_new = document.holds(None, document.merged)
         source = moves.source_of(self._context, replica.root, self._path, write.data) if is_new else ""
+        if source and write.candidates:  # it has its old name again, and is no edit of what had that name before
+            write = replace(write, candidates=[Candidate(document.merged)])
         with moves.marking(document, moved_from=source):
             version = document.capture(write)
         if source:

@@ -8,7 +8,7 @@ import contextlib
 from onemind_daemon.merge.diff.align import is_subsequence
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.infer.moved_notes import Note, carried_over
+from onemind_daemon.merge.infer.moved_notes import Note, are_rivals, carried_over
 from onemind_daemon.merge.records import Record, Version
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
@@ -25,13 +25,16 @@ def follow_move(context: Context, document: Document, manifest: Manifest) -> str
         return ""
     move = max(moves, key=lambda record: record.order)
     with contextlib.suppress(ContentMissing):
-        edit, home = _edit_left_behind(document, move), _home(context, move)
-        if not edit or not home or home is document or manifest.ignores(home.path):
+        edits, home = _edits_left_behind(document, move), _home(context, move)
+        if not edits or any(edit.moved_from for edit in edits):
+            return ""  # that is the note moving back, and its other name is about to go
+        if not home or home is document or manifest.ignores(home.path):
             return ""
-        if (owners := owners_of(home, manifest)) and edit.agent not in owners:
+        agents = {edit.agent for edit in edits if edit.agent} or {""}
+        if (owners := owners_of(home, manifest)) and not agents.issubset(owners):
             return ""
         if (data := _with_edit(context, document, move, home)) is not None:
-            home.overwrite(data, edit.agent)
+            home.overwrite(data, agents.pop() if len(agents) == 1 else "")
             with marking(document, moved_to=move.moved_to):
                 document.remove(document.merged, move.agent)
             context.log("followed move", path=document.path, to=home.path)
@@ -39,20 +42,21 @@ def follow_move(context: Context, document: Document, manifest: Manifest) -> str
     return ""
 
 
-def _edit_left_behind(document: Document, move: Record) -> Record | None:
+def _edits_left_behind(document: Document, move: Record) -> list[Record]:
     history = document.history
     for conflict in (conflict for conflict in document.conflicts() if conflict.kind == "delete"):
         edits = [cause for cause in conflict.causes if cause.is_write]
         if edits and any(c is move or not history.knows(c, move) for c in conflict.causes if not c.is_write):
-            return edits[0]
+            had = history.shown_by(move.base)
+            return [r for r in history.records.values() if r.is_write and not had(r)] or edits
     # Bob had the note open, and saved it with an addition after it had gone. Whoever moved it means a new note.
     later = [record for record in history.records.values() if record.is_write and history.knows(record, move)]
     if len(later) != 1 or not layout.is_markdown(document.path) or (save := later[0]).moved_from or save.undoes:
-        return None
+        return []
     if not save.agent or save.agent == move.agent or abs(save.time - move.time) > MOVE_TAKES_S:
-        return None
+        return []
     old, new = _lines(document, move.base), _lines(document, document.merged)
-    return save if old != new and is_subsequence(old, new) else None
+    return [save] if old != new and is_subsequence(old, new) else []
 
 
 def _home(context: Context, move: Record) -> Document | None:
@@ -74,7 +78,8 @@ def _with_edit(context: Context, document: Document, move: Record, home: Documen
     base, edited_lines = _lines(document, move.base), _lines(document, document.merged)
     if not is_subsequence(base, edited_lines) and not _is_certain(context, document, move):
         return None
-    return MARKDOWN.join(carried_over(base, edited_lines, _lines(home, home.merged))).encode()
+    sides = base, edited_lines, _lines(home, home.merged)
+    return None if are_rivals(*sides) else MARKDOWN.join(carried_over(*sides)).encode()
 
 
 def _is_certain(context: Context, document: Document, move: Record) -> bool:
