@@ -12,7 +12,7 @@ from onemind_daemon.merge.diff.outline import Node, Part, outline
 from onemind_daemon.merge.infer.sections import Arrangement, new_line
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.versions import Base
-from onemind_daemon.merge.records import ERASED, TOP
+from onemind_daemon.merge.records import ERASED, TOP, Kind
 
 
 class _Tree:
@@ -91,8 +91,11 @@ class Parents:
         """If only new lines are left of a section, a table or a code block, they get its frame back."""
         merged, written = self._merged, self._written
         left = [written.names[i] for i in inside if written.base.lines[i].strip() and written.names[i] in merged.index]
-        is_gone = written.name(parent) in self._resolution.dead and not self._in_merge(parent)
-        if not (left and is_gone and all(map(self._is_new, left))):
+        if not left or self._in_merge(parent) or not all(map(self._is_new, left)):
+            return
+        # A deletion that was only found in the store may yet be taken back.
+        places = self._weave.line(written.name(parent))
+        if not any(r.kind == Kind.EDIT and r.deleted.keys() & places for r in self._weave.deleters.values()):
             return
         if ERASED in (frame := [written.base.lines[i] for i in (*opening, *closing)]):
             return
