@@ -126,3 +126,14 @@ def test_an_append_to_a_stale_copy_keeps_the_record_that_it_missed(world, three,
     b.save(bea / LOG, '0\n"second"\n', by_rename=True)
     assert (world.agreed(LOG), world.conflicts()) == ('0\n"from ann"\n"second"\n', [])
     assert len(world.doubts(LOG)) == is_indexed
+
+
+def test_a_comma_that_both_added_does_not_show_that_a_new_key_was_seen(world):
+    machine = world.machine("a", agents=[("ann", "mirror"), ("bob", "mirror")])
+    plain, anns, bobs = machine.replicas("memory/state.json")
+    machine.save(plain, '{\n  "theme": "a dark one"\n}\n')
+    for file, key in ((bobs, "font"), (anns, "size")):
+        machine.sync()
+        file.read_bytes()
+        machine.save(file, f'{{\n  "theme": "a dark one",\n  "{key}": 1\n}}\n')
+    assert json.loads(world.agreed("memory/state.json")).keys() == {"theme", "font", "size"}

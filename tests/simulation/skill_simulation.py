@@ -111,7 +111,7 @@ class SkillSimulation(BadDays):
         by_rename = self.random.random() < 0.5
         self.tell(writer, "by rename" * by_rename, "saves", file.parent.name, file.name, ids_in(text))
         writer.machine.save(file.resolve(), text, by_rename)
-        if file.parent.is_symlink():
+        if file.parent.is_symlink() or file.is_symlink():
             self.step(writer.machine)  # only a running daemon protects a symlink
         elif may_crash and self.random.random() < 0.3:
             self.crash()

@@ -72,7 +72,8 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Counter(lines)
     fits = [_Fit(base, lines, save, grammar) for base in bases]
-    weak = commonplace(lines, fits[0].adds, fits[0].lacks) if grammar is MARKDOWN else set()
+    lacked = {line for fit in fits for line in fit.lacks}
+    weak = commonplace(lines, fits[0].adds.keys() - fits[-1].adds.keys(), lacked) if grammar is MARKDOWN else set()
     oldest, *others = _possible(fits, save, past, weak)
     foreign = {fit: _never_had(fit, oldest, past) for fit in others}
     newer = [fit for fit in others if not any(likeness.words(oldest.base.lines[i]) for i in foreign[fit])]
@@ -254,11 +255,11 @@ class _Step:
             return Trace.SURE in self._traces.values() or not self._moved_back
         if self._grammar is not MARKDOWN or not unsure <= self._rewrites.keys():
             return False
-        # These lines go either way. One turn of phrase from any of them shows that the writer had them.
+        # These lines go either way. A new word from them, amid its neighbours, shows that the writer had them.
         before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
         old = [self._oldest.base.lines[i] for i in self._between.missing]
         carried = self._fresh.turns_of_phrase(list(self._lacked.values()), old) - before
-        return len(carried) >= (1 if all(map(self._rewrites.get, unsure)) else _MANY_LINES)
+        return len(carried) >= (2 if all(map(self._rewrites.get, unsure)) else _MANY_LINES)
 
     def in_doubt(self, past: Past) -> Reading:
         """New facts stay, unless the save has them in other words. What else it changed applies."""

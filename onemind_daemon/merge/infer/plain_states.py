@@ -16,7 +16,9 @@ class PlainStates:
 
     def among(self, own: list[Base], lines: Lines, unaware_of: Record | None = None) -> list[Base]:
         """Those that `lines` may be based on, together with this machine's `own`, oldest first."""
-        states = {base.version: base for base in (*self._latest(lines, unaware_of), *own)}
+        unopened = [base.slots for base in own if not base.opened]
+        others = (state for state in self._latest(lines, unaware_of) if state.slots not in unopened)
+        states = {base.version: base for base in (*others, *own)}
         return sorted(states.values(), key=lambda base: (self._versions.age(base), not base.version.written))
 
     def _latest(self, lines: Lines, unaware_of: Record | None) -> list[Base]:

@@ -44,7 +44,7 @@ def _as_lines(path: str, contents: list[bytes]) -> tuple[Grammar, list[list[str]
     texts = [decode(data)[0] for data in contents]
     with suppress(Unparsable):
         if path.lower().endswith(".json"):
-            return JSON_KEYS, list(map(JSON_KEYS.split, texts))
+            return JSON_KEYS, [JSON_KEYS.split(text) if text else [] for text in texts]
     return MARKDOWN, list(map(MARKDOWN.split, texts))
 
 
