@@ -100,6 +100,9 @@ class Parents:
         if ERASED in (frame := [written.base.lines[i] for i in (*opening, *closing)]):
             return
         first, last = merged.index[left[0]], merged.index[left[-1]]
+        section = next((i for i in reversed(range(first)) if is_heading(merged.base.lines[i])), 0)
+        if frame[0] in merged.base.lines[section:first][-1 if closing else 0 :]:
+            return  # it is back already
         is_before_heading = last + 1 < len(merged.names) and is_heading(merged.base.lines[last + 1])
         self._result.after[merged.base.slots[first - 1] if first else TOP] += map(new_line, frame[: len(opening)])
         ending = frame[len(opening) :] or [""] * is_before_heading
