@@ -134,7 +134,8 @@ def test_an_answer_is_one_entry_and_can_be_undone(pair):
 
 
 def whole_file_in_doubt(pair, path, first, bobs, anns):
-    for folder, text in ((pair.ann, first), (pair.bob, bobs), (pair.ann, anns)):
+    for folder, text in ((pair.bob, first), (pair.bob, bobs), (pair.ann, anns)):
+        read(pair.ann / path)
         read(folder / path)
         write(folder / path, text)
         pair.settle()

@@ -10,13 +10,13 @@ from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
 
 
-@pytest.mark.parametrize("seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704])
+@pytest.mark.parametrize("seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704, 8317])
 def test_the_laws_hold(scratch, seed):
     """The large seeds each met a fault. Replay one with `python -m tests.simulation.memory_simulation SEED`."""
     Simulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296])
+@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 584, 878])
 def test_no_file_is_lost_or_brought_back(scratch, seed):
     """The large seeds each met a fault of their own. The simulation says how to replay one."""
     FileSimulation(scratch, seed).run()

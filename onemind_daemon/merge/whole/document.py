@@ -249,7 +249,7 @@ class WholeDocument(Document):
             return []
         rivals = [c for c in self._without_repeated_deletions(winners) if not self._deletes_a_namesake(c, winners)]
         first_of = {change.digest: change for change in reversed(rivals)}
-        if len(first_of) < 2 or all(change.conflict for change in rivals):
+        if len(first_of) < 2 or (rivals[0].conflict and len({change.conflict for change in rivals}) == 1):
             return []  # of two opposite verdicts one is shown, and the other is in history
         kind = "binary" if all(change.is_write for change in rivals) else "delete"
         sides = [Side(change, change.text) for change in rivals if first_of[change.digest] is change]
