@@ -54,10 +54,15 @@ class Parents:
         return self._result
 
     def _in_merge(self, node: Node) -> Node | None:
-        """Also if its line has been reworded."""
+        """Also if its line has been reworded or, for a heading, typed anew elsewhere."""
         name = self._written.name(node)
         names = [name] if name in self._merged.nodes else sorted(self._resolution.live_ends(name))
-        return next(filter(None, map(self._merged.nodes.get, names)), None)
+        found = next(filter(None, map(self._merged.nodes.get, names)), None)
+        if found or node.part is not Part.SECTION:
+            return found
+        title = self._written.base.lines[node.lines[0]]
+        sections = (each for each in self._merged.parents if self._merged.base.lines[each.lines[0]] == title)
+        return next((each for each in sections if self._merged.name(each) not in self._written.index), None)
 
     def _keep_under(self, parent: Node, now: Node) -> None:
         merged, neighbour = self._merged, None
@@ -100,8 +105,7 @@ class Parents:
         if ERASED in (frame := [written.base.lines[i] for i in (*opening, *closing)]):
             return
         first, last = merged.index[left[0]], merged.index[left[-1]]
-        section = next((i for i in reversed(range(first)) if is_heading(merged.base.lines[i])), 0)
-        if frame[0] in merged.base.lines[section:first][-1 if closing else 0 :]:
+        if frame[0] in merged.base.lines[max(first - len(opening), 0) : first]:
             return  # it is back already
         is_before_heading = last + 1 < len(merged.names) and is_heading(merged.base.lines[last + 1])
         self._result.after[merged.base.slots[first - 1] if first else TOP] += map(new_line, frame[: len(opening)])
