@@ -86,11 +86,11 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         reading = _Step(proven.newest, later, fresh, grammar).in_doubt(past)
     else:
         reading = proven.newest.as_written
-    if reading.doubt:
-        reading = _with_siblings(reading, reading.doubt, oldest, others, fresh, past)
     if unsure := {oldest.base.slots[i] for lacked in foreign.values() for i in lacked}:
         gone = {i for i in reading.alignment.missing if reading.base.slots[i] in unsure}
         reading = reading.keeping(gone - reading.reworded(fresh.lines))
+    if reading.doubt:
+        reading = _with_siblings(reading, reading.doubt, oldest, others, fresh, past)
     if reading.base.opened:
         return reading
     opened, (slots, old) = [base for base in bases if base.opened], (reading.base.slots, reading.base.lines)
