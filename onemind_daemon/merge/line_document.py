@@ -15,9 +15,9 @@ from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.apart import Reconciler
-from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.duplicates import find_duplicates
 from onemind_daemon.merge.infer.evidence import Evidence
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.runs import RunCutter
 from onemind_daemon.merge.infer.truncation import before_the_cut
@@ -261,7 +261,7 @@ class LineDocument(Document):
         resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
-            homes = (weave.slots[resolution.home(slot)] for slot in slots if slot in weave.slots)
+            homes = map(weave.slots.__getitem__, dict.fromkeys(resolution.home(s) for s in slots if s in weave.slots))
             found = (
                 home for home in homes if words(home.text) and home.text != ERASED and home.id not in weave.forgotten
             )

@@ -7,9 +7,11 @@ from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.diff.likeness import is_distinctive
-from onemind_daemon.merge.infer.base import Reading, choose_base, tells
+from onemind_daemon.merge.infer.base import choose_base
+from onemind_daemon.merge.infer.fits import tells
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.plain_states import PlainStates
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.truncation import begun_apart
 from onemind_daemon.merge.infer.wording import TWO_NAMES, Sources
 from onemind_daemon.merge.lines.versions import Base, Versions

@@ -1,8 +1,8 @@
 """The states that a file has had in any machine's store. A save that is found there may stand on any of them."""
 
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.gaps import oldest_with
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import Record
 

@@ -9,7 +9,7 @@ from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.outline import Part, outline
-from onemind_daemon.merge.infer.base import Reading
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import Sources
 from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import TOP, Rank, Record, Run, short_id

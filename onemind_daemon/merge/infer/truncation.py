@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.base import Reading
 from onemind_daemon.merge.infer.commonplace import is_skeleton, may_be_of_a_template
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import terms
 from onemind_daemon.merge.lines.versions import Base
 

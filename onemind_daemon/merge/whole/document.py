@@ -7,7 +7,7 @@ from onemind_daemon.merge.differences import Blobs, as_text
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
-from onemind_daemon.merge.infer.base import Reading
+from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.records import Doubt, Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
 from onemind_daemon.merge.whole.evidence import read_save, takes_out_entries

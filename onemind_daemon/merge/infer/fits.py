@@ -1,0 +1,105 @@
+"""Which versions a save can have been made from, by the lines that it holds and by what was opened."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Protocol
+
+from onemind_daemon.merge.diff import likeness
+from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.form import essence, is_heading, last_changed
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
+from onemind_daemon.merge.infer.commonplace import commonplace
+from onemind_daemon.merge.infer.reading import Reading
+from onemind_daemon.merge.lines.versions import Base
+from onemind_daemon.merge.records import ERASED, Version
+
+MANY_LINES = 3
+"""Two writers do not come up with this many of the same lines, or of their names."""
+
+
+class Past(Protocol):
+    def born(self, slot: str) -> int:
+        """The logical time of the save that wrote a line."""
+
+    def has_had(self, version: Version, slot: str) -> bool:
+        """Whether a line was written before that version, be it still there or not."""
+
+
+class Fit:
+    """How the save differs from one version, form and order aside."""
+
+    def __init__(self, base: Base, lines: Lines, save: Counter[str], grammar: Grammar) -> None:
+        self.base, self._lines, self._grammar = base, lines, grammar
+        theirs = Counter(base.lines)
+        changed = {line for line, _ in save.items() ^ theirs.items()}
+        self.lacks, self.adds = Counter[str](), Counter[str]()
+        for line in changed:
+            self.lacks[essence(line)] += theirs[line] - save[line]
+        self.lacks, self.adds = +self.lacks, -self.lacks
+        self.exactly_adds = {line for line in changed if save[line] > theirs[line]}
+        self.is_held_whole = all(theirs[line] <= save[line] for line in changed)
+
+    @cached_property
+    def as_written(self) -> Reading:
+        return Reading(self.base, aligned(self.base.lines, self._lines, self._grammar))
+
+    @cached_property
+    def moves(self) -> set[str]:
+        return {essence(self._lines[j]) for j in self.as_written.alignment.moved if self._lines[j].strip()}
+
+    def slots_of(self, texts: Counter[str], besides: "Fit | None" = None) -> dict[str, str]:
+        """Its lines that read like that, by their slots. Of equal lines it takes the last."""
+        found, left, skipped = {}, texts.copy(), set(besides.base.slots if besides else ())
+        for slot, line in zip(self.base.slots[::-1], self.base.lines[::-1], strict=True) if texts else ():
+            if slot not in skipped and left[essence(line)] > 0:
+                left[essence(line)] -= 1
+                found[slot] = line
+        return dict(reversed(found.items()))
+
+
+def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
+    """The save's lines that show where they came from, each with the number of the first version that had it."""
+    repeated = {essence(line) for line, count in Counter(lines).items() if count > 1}
+    telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
+    came_with = {line: next((n for n, fit in enumerate(fits) if line not in fit.adds), None) for line in telling}
+    ages = {line: age for line, age in came_with.items() if age is not None}
+    if grammar is not MARKDOWN:
+        return ages
+    lacked = {line for fit in fits for line in fit.lacks}
+    weak = commonplace(lines, [line for line, age in ages.items() if age], lacked)
+    per_version = Counter(ages[line] for line in weak)
+    return {line: age for line, age in ages.items() if line not in weak or per_version[age] >= MANY_LINES}
+
+
+def possible_fits(fits: list[Fit], lines: Lines, grammar: Grammar, past: Past) -> list[Fit]:
+    """The versions that lines and opening leave, oldest first."""
+    ages = _ages(fits, lines, grammar)
+
+    def unexplained(fit: Fit) -> list[int]:
+        """The ages of the known lines that this base would turn into additions, the newest first."""
+        return sorted((ages[line] for line in fit.adds if line in ages), reverse=True)
+
+    def is_unseen(age: int, fit: Fit) -> bool:
+        """Nothing opened it, and the save still has what it took out."""
+        return not fit.base.opened and any(older < age for older in unexplained(fit))
+
+    first = min((n for n, fit in enumerate(fits) if not is_unseen(n, fit)), key=lambda n: unexplained(fits[n]))
+    oldest, possible = fits[first], [fits[first]]
+    for fit in fits[first + 1 :]:
+        held = oldest.slots_of(fit.adds - oldest.adds)
+        is_sibling = any(tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
+        if not is_sibling and (fit.base.opened or (fit.is_held_whole and not held and fit.moves <= oldest.moves)):
+            possible.append(fit)
+    return possible
+
+
+def tells(line: str) -> bool:
+    """Two writers often come up with the same heading, or today's date. Any other line shows its source."""
+    return bool(likeness.words(line)) and line != ERASED and not is_heading(line) and not last_changed(line)
+
+
+def never_had(fit: Fit, oldest: Fit, past: Past) -> set[int]:
+    """Of the oldest version's lines that the save lacks. Versions from several machines do not follow one another."""
+    slots, missing = oldest.base.slots, oldest.as_written.alignment.missing
+    present = set(fit.base.slots if missing else ())
+    return {i for i in missing if slots[i] not in present and not past.has_had(fit.base.version, slots[i])}

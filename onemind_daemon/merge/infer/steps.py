@@ -1,0 +1,116 @@
+"""Whether a save that lacks the lines of a newer version was made from it all the same, and what stays if unsure."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from operator import or_
+
+from onemind_daemon.merge.diff import likeness
+from onemind_daemon.merge.diff.align import Alignment
+from onemind_daemon.merge.diff.form import key_of, last_changed
+from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
+from onemind_daemon.merge.infer.fits import MANY_LINES, Fit, Past
+from onemind_daemon.merge.infer.reading import Reading
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, terms, words_in
+from onemind_daemon.merge.records import Doubt
+
+
+class Step:
+    """What the save has of all that happened between the oldest possible version and a newer one."""
+
+    def __init__(self, oldest: Fit, newer: list[Fit], fresh: Fresh, grammar: Grammar) -> None:
+        self._oldest, self.newer, self.newest, self._fresh, self._grammar = oldest, newer, newer[-1], fresh, grammar
+        lacked = self.newest.slots_of(self.newest.lacks - oldest.lacks, besides=oldest)
+        is_redated = any(map(last_changed, self.newest.adds))
+        self._lacked = {
+            s: line for s, line in lacked.items() if line.strip() and not (is_redated and last_changed(line))
+        }
+        """The lines that have come since, and that the save lacks."""
+        held = oldest.slots_of(self.newest.adds - oldest.adds)
+        self._held = [slot for slot, line in held.items() if likeness.words(line)]
+        """The lines that have gone since, and that the save still has."""
+
+    @cached_property
+    def _between(self) -> Alignment:
+        return aligned(self._oldest.base.lines, self.newest.base.lines, self._grammar)
+
+    @cached_property
+    def _moved_back(self) -> list[str]:
+        """The lines that have moved since, and that the save has in their old places."""
+        newest, oldest = self.newest.moves, self._oldest.moves
+        is_older_order = len(newest) > len(oldest) and self._between.moved
+        return list(self.newest.slots_of(Counter(newest - oldest))) if is_older_order else []
+
+    @cached_property
+    def _known(self) -> list[set[str]]:
+        """For each newer version, the words of those before it."""
+        return list(accumulate((words_in(fit.base.lines) for fit in (self._oldest, *self.newer[:-1])), or_))
+
+    @cached_property
+    def _traces(self) -> dict[str, Trace]:
+        if self._grammar is not MARKDOWN or not self._lacked:
+            return dict.fromkeys(self._lacked, Trace.NONE)
+        traces: dict[str, Trace] = {}
+        for fit, known in zip(self.newer, self._known, strict=True):
+            came = {slot: self._lacked[slot] for slot in fit.base.slots if slot in self._lacked and slot not in traces}
+            traces |= {slot: self._fresh.trace_of(line, known) for slot, line in came.items()}
+            # A writer who has much of what one version brought has also had the rest of it.
+            touched = [line for line in came.values() if (terms(line).words - known) & self._fresh.words]
+            is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
+            if is_sure or (2 * len(touched) >= len(came) and self._fresh.is_beyond_chance(touched, known)):
+                traces |= dict.fromkeys(came, Trace.SURE)
+        return traces
+
+    @cached_property
+    def _rewrites(self) -> dict[str, bool]:
+        """The lacked lines that stand for older ones which the save has changed too, each with whether it is alike."""
+        old, new = self._oldest.base, self.newest.base
+        gone = self._between.missing & self._oldest.as_written.alignment.missing
+        pairs = ((new.slots[j], old.lines[i]) for j, i in self._between.replaced.items() if i in gone)
+        found = {slot: self._is_alike(line, self._lacked[slot]) for slot, line in pairs if slot in self._lacked}
+        if gone and self._grammar is MARKDOWN:
+            staying = (line for i, line in enumerate(old.lines) if i not in gone)
+            sources = Sources({old.slots[i]: old.lines[i] for i in gone}, staying)
+            found |= {slot: True for slot, line in self._lacked.items() if sources.of(line)}
+        return found
+
+    def _is_alike(self, old: str, new: str) -> bool:
+        return self._grammar is not MARKDOWN or key_of(old) == key_of(new) != "" or likeness.corrects(old, new)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the save was made from the newest of these, or means the same as if it were."""
+        if self._held:
+            return False
+        unsure = {s for s, line in self._lacked.items() if self._traces[s] < Trace.SURE and likeness.words(line)}
+        if not unsure:
+            return Trace.SURE in self._traces.values() or not self._moved_back
+        if self._grammar is not MARKDOWN or not unsure <= self._rewrites.keys():
+            return False
+        # These lines go either way. A new word from them, amid its neighbours, shows that the writer had them.
+        before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
+        old = [self._oldest.base.lines[i] for i in self._between.missing]
+        carried = self._fresh.turns_of_phrase(list(self._lacked.values()), old) - before
+        return len(carried) >= (2 if all(map(self._rewrites.get, unsure)) else MANY_LINES)
+
+    def in_doubt(self, past: Past) -> Reading:
+        """New facts stay, unless the save has them in other words. What else it changed applies."""
+        newest, lacked, undone = self.newest, self._lacked, (*self._held, *self._moved_back)
+        dropped = tuple(slot for slot in lacked if self._traces[slot] > Trace.NONE or self._rewrites.get(slot))
+        kept = tuple(slot for slot in lacked if slot not in dropped and likeness.words(lacked[slot]))
+        if not (kept or undone) or self._is_meant(past):
+            doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
+            return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
+        doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
+        return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=self._between.missing)
+
+    def _is_meant(self, past: Past) -> bool:
+        """Whether the save only takes back some of the last one, or changes the one line that this had rewritten."""
+        newest, before = self.newest, [self._oldest, *self.newer][-2]
+        if newest.lacks.total() == len(self._lacked) == 1 >= newest.adds.total() and self._rewrites:
+            return True
+        lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
+        moves_lines = before.moves & (newest.moves | newest.adds.keys())
+        has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or moves_lines
+        return not has_own_change and len(set(map(past.born, self._lacked))) <= 1
