@@ -92,6 +92,8 @@ class Step:
         before = phrases_in(line for fit in (self._oldest, *self.newer[:-1]) for line in fit.base.lines)
         old = [self._oldest.base.lines[i] for i in self._between.missing]
         carried = self._fresh.turns_of_phrase(list(self._lacked.values()), old) - before
+        if carried and phrases_in(self._lacked.values()) <= phrases_in(self._fresh.lines):
+            return True  # it has only added to them
         return len(carried) >= (2 if all(map(self._rewrites.get, unsure)) else MANY_LINES)
 
     def in_doubt(self, past: Past) -> Reading:
