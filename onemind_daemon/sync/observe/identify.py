@@ -202,6 +202,8 @@ class Identifier:
             candidates = candidates and [*candidates, *self._captured_from_links]
         source, wrote_here = Source.UNKNOWN if foreign else Source.LOCAL, self.wrote_here
         write = Write(found.data, candidates, source, stamp=stamp, mtime_ns=stamp.mtime_ns)
+        if arrived and not named and not replica.top_name and self._has_just_begun():
+            write = replace(write, is_first=True, is_young=True)  # another device may have begun it too
         if replica.path == layout.MANIFEST:
             write = with_named_base(self._document, write, state, arrived)
         outcome = self._record(replica, write, had)
