@@ -138,3 +138,14 @@ def test_moving_a_line_is_no_way_of_taking_back_an_unseen_save():
     note = Note("# Notes\n- Likes green tea\n- Has a cat\n- Plays the cello\n", knows_opening=False)
     note.save("bob", "# Notes\n- Likes green tea\n- Has a cat\n- Plays the cello on Sundays\n- Allergic to nuts\n")
     assert "Allergic to nuts" in note.save("ann", "# Notes\n- Plays the cello\n- Likes green tea\n- Has a cat\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "bobs", "anns"),
+    [
+        ("## Funds (12)\n", "## Funds (13)\n", "## Savings\n"),
+        tuple(f"> 更新: 2026-03-29 {hour}:00 | 压缩: {hour}次\n" for hour in (14, 15, 16)),
+    ],
+)
+def test_a_heading_or_a_date_that_both_have_changed_is_no_doubt(old, bobs, anns):
+    assert played([bobs + START], anns + START, start=old + START) == (anns + START, {})

@@ -13,8 +13,8 @@ LABELS = {"todo", "note", "fact", "idea", "decision", "lesson", "reminder", "use
 _LAST_CHANGED = re.compile(
     r"(?i)\W*(?P<last>last[ _-]?|最后|最近|上次)?(?:updated|modified|changed|edited|(?:更新|修改)(?:时间|日期|于)?)"
     r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?"
-    # Without "last", only a time zone may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
-    r"(?(last).{0,40}|[日\d\W_]*[a-z]{0,4}[\d\W_]*)"
+    # Without "last", only a time zone or a `|` may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
+    r"(?(last).{0,40}|(?:[日\d\W_]{0,12}[a-z]{0,4}[\d\W_]{0,12}|\s*\|.{0,40}))"
 )
 
 

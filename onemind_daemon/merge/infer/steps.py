@@ -8,7 +8,7 @@ from operator import or_
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment
-from onemind_daemon.merge.diff.form import key_of, last_changed
+from onemind_daemon.merge.diff.form import is_heading, key_of, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.infer.fits import MANY_LINES, Fit, Past
 from onemind_daemon.merge.infer.reading import Reading
@@ -84,6 +84,8 @@ class Step:
         if self._held:
             return False
         unsure = {s for s, line in self._lacked.items() if self._traces[s] < Trace.SURE and likeness.words(line)}
+        # Both have changed a heading, which is no fact.
+        unsure -= {slot for slot in unsure if is_heading(self._lacked[slot]) and slot in self._rewrites}
         if not unsure:
             return Trace.SURE in self._traces.values() or not self._moved_back
         if self._grammar is not MARKDOWN or not unsure <= self._rewrites.keys():
