@@ -11,7 +11,7 @@ from tests.simulation.memory_simulation import Simulation
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704, 8317, 9689, 11223]
+    "seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704, 8317, 9689, 11223, 15289]
 )
 def test_the_laws_hold(scratch, seed):
     """The large seeds each met a fault. Replay one with `python -m tests.simulation.memory_simulation SEED`."""

@@ -19,6 +19,7 @@ from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.steps import Step
 from onemind_daemon.merge.infer.wording import Fresh, reworded
 from onemind_daemon.merge.lines.versions import Base
+from onemind_daemon.merge.records import Doubt
 
 
 def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Past) -> Reading:
@@ -50,12 +51,13 @@ def _by_words(oldest: Fit, newer: list[Fit], fresh: Fresh, grammar: Grammar, pas
 
 
 def _with_lines_of_siblings(reading: Reading, oldest: Fit, others: list[Fit], fresh: Fresh, past: Past) -> Reading:
-    """A doubt also covers the lines that only another machine's version had."""
-    if not (doubt := reading.doubt):
-        return reading
+    """A doubt also covers the lines that only another machine's version had. Rewording one of them raises one."""
+    doubt = reading.doubt or Doubt(reading.base.version)
     lacked = (item for fit in others for item in fit.slots_of(fit.lacks - oldest.lacks, besides=oldest).items())
     extra = {slot: line for slot, line in dict(lacked).items() if tells(line) and not past.has_had(doubt.newest, slot)}
     dropped = sorted(reworded(extra, fresh.lines, oldest.base.lines))
+    if not (reading.doubt or dropped):
+        return reading
     kept = (*doubt.kept, *(slot for slot in extra if slot not in dropped))
     doubt = replace_in_struct(doubt, kept=kept, dropped=(*doubt.dropped, *dropped))
     return replace(reading, superseded=(*reading.superseded, *dropped), doubt=doubt)
