@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from onemind_daemon.merge.diff.form import is_heading
-from onemind_daemon.merge.diff.outline import Node, Part, outline
+from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
 from onemind_daemon.merge.infer.sections import Arrangement, new_line
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.versions import Base
@@ -77,7 +77,10 @@ class Parents:
             elif merged.parents[node] is now:
                 self._fit_to_columns(child, parent, now)
             elif not self._stands_beside(neighbour, node):
-                lines = (i for i in node.walk() if i not in node.lead or self._is_new(merged.names[i]))
+                # Only a paragraph needs the blank line above it.
+                is_paragraph = not is_item(merged.base.lines[node.lines[0]])
+                staying = [i for i in node.lead if not (is_paragraph and self._is_new(merged.names[i]))]
+                lines = (i for i in node.walk() if i not in staying)
                 self._result.after[last] += [merged.base.slots[i] for i in lines]
             if merged.parents[node] is now:
                 last = merged.base.slots[max(node.walk())]
