@@ -23,8 +23,8 @@ class _Reading(NamedTuple):
     base: Version
     """The save replaces it, and is a rival of anything newer."""
     doubt: Doubt | None = None
-    also_had: Version = Version()
-    """An older version whose own lines are in the save. It goes too, should the base turn out not to replace it."""
+    also_had: tuple[str, ...] = ()
+    """Older writes that the save may have been made from. They go too, should the base not replace them."""
 
 
 class WholeDocument(Document):
@@ -124,9 +124,8 @@ class WholeDocument(Document):
             if combine(self.path, self._evidence_in(base), self._evidence_in(newest), data) not in (None, data):
                 return _Reading(base, Doubt(newest, kept=theirs))
         # An older version may still stand as a rival. The save was perhaps made from it, and then means to replace it.
-        if rivals := tuple(self.winner_ids().intersection(self._replaceable(older[0]) if older else ())):
-            return _Reading(newest, Doubt(newest, dropped=(*sorted(rivals), *theirs)), older[0])
-        return _Reading(newest, Doubt(newest, dropped=theirs), also_had)
+        rivals = sorted(self.winner_ids().intersection(name for base in older for name in self._replaceable(base)))
+        return _Reading(newest, Doubt(newest, dropped=(*rivals, *theirs)), (*rivals, *self._replaceable(also_had)))
 
     def _distinct(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         opened = {self._replaceable(each.version) for each in candidates if each.opened}
@@ -144,7 +143,7 @@ class WholeDocument(Document):
         record.base, record.doubt, also_had = self._read(write)
         record.agent, record.stamp, record.reason = write.agent, write.stamp, write.reason
         record.undoes = write.undoes
-        record.replaces = tuple(dict.fromkeys((*self._replaceable(record.base), *self._replaceable(also_had))))
+        record.replaces = tuple(dict.fromkeys((*self._replaceable(record.base), *also_had)))
         record.additive = write.source is Source.COPY
         return self.append(self.with_content(record, write.data)).version
 
