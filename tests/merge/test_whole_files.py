@@ -23,7 +23,6 @@ def pair(world):
     b = world.machine("b")
     bob = b.add("bob")
     world.settle()
-    world.time += 7200  # a first save of a file that has only just come may be blind
     return a, ann, b, bob
 
 

@@ -27,7 +27,7 @@ LINK_OVERLAP_S = 1.0
 _READ_TO_SAVE_S = 0.25
 """A version that arrived this shortly before a save was probably not read for it."""
 _YOUNG_S = 3600
-"""For this long after a file was begun, an agent may begin it too, having last looked before it came."""
+"""For this long after an agent began a file, another may begin it too, having last looked before it came."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Identifier:
 
     def _has_just_begun(self) -> bool:
         first = next(iter(self._document.history.records.values()), None)
-        return first is not None and self._context.clock.now() - first.time < _YOUNG_S
+        return first is not None and bool(first.agent) and self._context.clock.now() - first.time < _YOUNG_S
 
     def _in_linked_file(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
         """In the plain file, or where a link to it was. Its writer may be anyone, on any machine."""
