@@ -40,7 +40,7 @@ class Document(ABC):
                 self._mode = admitted
             if admitted.kind == Kind.FORGET:
                 self.forgets.append(admitted)
-            if admitted.doubt or (admitted.kind == Kind.SEEN and admitted.deleted):
+            if admitted.doubt or admitted.kind == Kind.SEEN:
                 self._doubted.append(admitted)
             self.disputes.add(admitted)
             self._apply(admitted)
@@ -141,11 +141,10 @@ class Document(ABC):
     def doubts(self) -> list[OpenDoubt]:
         """Those that neither a person, a later save nor another machine's journal has settled."""
         # Several machines may each have found one save in the store.
-        left = filter(None, map(self._what_is_left_of_doubt, sorted(self._doubted, key=lambda save: save.order)))
         closed = {save.stamp or save.id for save in self._doubted if self.disputes.is_closed(save.id, [save])}
         found: dict[Stamp | str, OpenDoubt] = {}
-        for doubt in left:
-            if (key := doubt.save.stamp or doubt.save.id) not in closed:
+        for save in sorted(self._doubted, key=lambda save: save.order):
+            if (key := save.stamp or save.id) not in closed and (doubt := self._what_is_left_of_doubt(save)):
                 found[key] = found[key].joined(doubt) if key in found else doubt
         return list(found.values())
 

@@ -74,9 +74,6 @@ class Graph:
         ours, theirs = self._places[later.id], self._places[earlier.id]
         return theirs.position <= (ours.position if ours.chain == theirs.chain else ours.beside.get(theirs.chain, 0))
 
-    def knows_all_of(self, record: Record, version: Version) -> bool:
-        return all(self.knows(record, self.records[head]) for head in version.heads if head in self.records)
-
     def count_ancestors(self, record: Record) -> int:
         return sum(self.horizon([record.id]).values()) - 1
 

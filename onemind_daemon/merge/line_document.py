@@ -182,7 +182,7 @@ class LineDocument(Document):
                 gone = {slot: self.weave.slots[slot].text for slot in record.deleted if slot not in heirless}
                 cutter.note_heirs(gone, staying)
                 if record.kind == Kind.SEEN:
-                    new = [line for run in record.runs for line in run.lines if not self.weave.by_text.get(line)]
+                    new = [line for run in record.runs for line in run.lines if not self.weave.like(line)]
                     record.reworded = tuple(sorted(reworded(gone, new, staying)))
         else:
             self._cutter(record).cut_new_file(lines)
@@ -209,7 +209,7 @@ class LineDocument(Document):
     def _join_known_lines(self, record: Record, bases: list[Base], is_new_file: bool) -> None:
         """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
         weave = self.weave
-        known = [slot for run in record.runs for text in run.lines for slot in weave.by_text[text]]
+        known = [slot for run in record.runs for text in run.lines for slot in weave.like(text)]
         if all(weave.slots[slot].record is record for slot in known):
             return
         # Two held writes of one agent overlap, and the other may have been accepted first.
@@ -254,10 +254,12 @@ class LineDocument(Document):
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
         weave, doubt = self.weave, save.doubt or Doubt(save.base)
         # Deletions that were found in the store are taken back if a late journal offers another base.
-        spared = [slot for slot in save.deleted if slot not in weave.deletions(save)] if save.kind == Kind.SEEN else []
-        if not (save.doubt or spared) or save.id in self._reviser.proposing:
+        in_force = weave.deletions(save)
+        spared = [slot for slot in save.deleted if slot not in in_force]
+        missed = self._reviser.missed_by(save)
+        if not (save.doubt or spared or missed) or save.id in self._reviser.proposing:
             return None
-        doubt = replace(doubt, kept=self._in_later_words((*doubt.kept, *spared), save))
+        doubt = replace(doubt, kept=self._in_later_words((*doubt.kept, *spared, *missed), save))
         resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:

@@ -155,8 +155,8 @@ class Laws:
         def listed(*fates):
             return {plain(line.text) for doubt in doubts for fate in fates for line in getattr(doubt, fate)}
 
-        # A doubt shows a section by its words. Its fences and blank lines go and come back with them.
-        frames = Counter(line for section in self.sections if section[0] in listed("dropped") for line in section)
+        # A doubt shows a code block by its words. Its fences and blank lines go and come back with them.
+        frames = Counter(line for section in self.sections if section[3] in listed("dropped") for line in section[1:])
         absent = (self.written - frames - found).keys() - self.removed - self.overruled
         assert not (lost := absent - in_conflict - listed("dropped")), f"lost: {lost}"
         present = found.keys() & self.removed - self.upheld

@@ -9,10 +9,11 @@ from tests.simulation import merge_simulation
 from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
 
+MET_A_FAULT = [74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3594, 3704, 8317, 9024, 9034, 9044, 9689, 11223]
+MET_A_FAULT += [12974, 13702, 15021, 15289, 15476, 18116]
 
-@pytest.mark.parametrize(
-    "seed", [*range(50), 74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3704, 8317, 9689, 11223, 15289]
-)
+
+@pytest.mark.parametrize("seed", [*range(50), *MET_A_FAULT])
 def test_the_laws_hold(scratch, seed):
     """The large seeds each met a fault. Replay one with `python -m tests.simulation.memory_simulation SEED`."""
     Simulation(scratch, seed).run()
@@ -29,7 +30,7 @@ def test_no_big_script_is_lost_or_brought_back(scratch, seed):
     FileSimulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(200), 350, 522, 588, 677, 1348, 1485, 3443])
+@pytest.mark.parametrize("seed", [*range(200), 350, 522, 588, 604, 677, 941, 1348, 1485, 3443])
 def test_the_laws_hold_in_the_merge_alone(seed):
     """The large seeds each met a fault of their own."""
     merge_simulation.Simulation(seed).run()

@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from msgspec.structs import replace as replace_in_struct
 
-from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import Grammar, aligned
-from onemind_daemon.merge.infer.fits import Fit, Past, never_had, possible_fits, tells
+from onemind_daemon.merge.infer.fits import Fit, Past, is_sibling, never_had, possible_fits, tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.steps import Step
 from onemind_daemon.merge.infer.wording import Fresh, reworded
@@ -32,22 +31,23 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     known = {line for fit in fits for line in fit.base.lines} if others else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
     # Another machine's version may be no later one, but a sibling: it never had some lines of the oldest.
-    foreign = {fit: never_had(fit, oldest, past) for fit in others}
-    newer = [fit for fit in others if not any(likeness.words(oldest.base.lines[i]) for i in foreign[fit])]
-    reading = _by_words(oldest, newer, fresh, grammar, past)
-    if unsure := {oldest.base.slots[i] for lacked in foreign.values() for i in lacked}:
-        gone = {i for i in reading.alignment.missing if reading.base.slots[i] in unsure}
-        reading = reading.keeping(gone - reading.reworded(fresh.lines))
+    siblings = [fit for fit in others if is_sibling(fit, oldest, past)]
+    newer = [fit for fit in others if fit not in siblings]
+    reading = _by_words(oldest, newer, siblings, fresh, grammar, past)
+    later = [fit for fit in others if fit in siblings or fits.index(fit) > bases.index(reading.base)]
+    reading = reading.doubting({i for fit in later for i in never_had(fit, reading, past)}, fresh.lines)
     reading = _with_lines_of_siblings(reading, oldest, others, fresh, past)
     return reading if reading.base.opened else _without_unopened(reading, [base for base in bases if base.opened])
 
 
-def _by_words(oldest: Fit, newer: list[Fit], fresh: Fresh, grammar: Grammar, past: Past) -> Reading:
+def _by_words(
+    oldest: Fit, newer: list[Fit], siblings: list[Fit], fresh: Fresh, grammar: Grammar, past: Past
+) -> Reading:
     """The newest version that the save's words prove. Any that came after that are a doubt."""
-    steps = (Step(oldest, newer[:count], fresh, grammar) for count in range(len(newer), 0, -1))
+    steps = (Step(oldest, newer[:count], siblings, fresh, grammar, past) for count in range(len(newer), 0, -1))
     proven = next((step.newer for step in steps if step.is_proven), [])
     base, later = [oldest, *proven][-1], newer[len(proven) :]
-    return Step(base, later, fresh, grammar).in_doubt(past) if later else base.as_written
+    return Step(base, later, siblings, fresh, grammar, past).in_doubt() if later else base.as_written
 
 
 def _with_lines_of_siblings(reading: Reading, oldest: Fit, others: list[Fit], fresh: Fresh, past: Past) -> Reading:

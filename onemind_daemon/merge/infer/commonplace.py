@@ -8,16 +8,16 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import essence, is_heading, is_table_rule, key_of
+from onemind_daemon.merge.infer.wording import MOST_PAIRS
 
 _SHORT_ENTRY = 20
 """Letters."""
-_MOST_PAIRS = 2500
 
 
 def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str]) -> set[str]:
     """Of the essences that a save has `added`: a fence, a table's header, `Status: active`, a tick, a changed word."""
     headers = {essence(line) for line, below in pairwise(lines) if below.startswith("|") and is_table_rule(below)}
-    olds = [Counter(likeness.words(line)) for line in lacked] if len(added) * len(lacked) <= _MOST_PAIRS else []
+    olds = [Counter(likeness.words(line)) for line in lacked] if len(added) * len(lacked) <= MOST_PAIRS else []
 
     def changes_one_word(line: str) -> bool:
         new = Counter(likeness.words(line))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import dropwhile
 
 from onemind_daemon.merge.diff.align import Lines, common_blocks, stretches
-from onemind_daemon.merge.diff.form import is_heading
+from onemind_daemon.merge.diff.form import essence, is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.weave import Weave
@@ -34,7 +34,7 @@ def find_duplicates(weave: Weave, record: Record, eligible: Callable[[Slot], boo
         for rival in _rivals(weave, run, free):
             wanted = [i for i, slot in enumerate(run.slots()) if slot not in joined and slot not in record.moved]
             offered = [i for i, slot in enumerate(rival.slots()) if slot in weave.slots and free(slot)]
-            common = common_blocks([rival.lines[i] for i in offered], [run.lines[i] for i in wanted])
+            common = common_blocks([essence(rival.lines[i]) for i in offered], [essence(run.lines[i]) for i in wanted])
             pairs = [(wanted[ours], offered[theirs]) for ours, theirs in common.items()]
             for ours, theirs in _credible(run, rival, pairs, same_place, new_file) if pairs else ():
                 joined[run.slot(ours)] = rival.slot(theirs)
@@ -50,7 +50,7 @@ def without_foreign_ending(block: _Pairs, lines: Lines) -> _Pairs:
 def _rivals(weave: Weave, run: Run, free: Callable[[str], bool]) -> list[Run]:
     """Runs that have a line in common with this one, oldest first."""
     texts = [line for line in dict.fromkeys(run.lines) if line.strip()] or run.lines[:1]
-    slots = [weave.slots[slot] for text in texts for slot in weave.by_text[text][-_MOST_RIVALS:] if free(slot)]
+    slots = [weave.slots[slot] for text in texts for slot in weave.like(text)[-_MOST_RIVALS:] if free(slot)]
     slots.sort(key=lambda slot: (slot.record.order, slot.id))
     return list({slot.run.id: slot.run for slot in slots}.values())
 

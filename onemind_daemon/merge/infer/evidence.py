@@ -76,7 +76,7 @@ class Evidence:
             return False  # it may have been cut short, or begun on another device
         alignment = align(base.lines, lines, self._grammar.replaces)
         added = (line for j, line in enumerate(lines) if j not in alignment.same and line.strip())
-        is_new = not any(line in self._weave.by_text for line in added)
+        is_new = not any(map(self._weave.like, added))
         return len(alignment.same) == len(base.lines) and not alignment.moved and is_new
 
     def read(self, write: Write, lines: Lines, bases: list[Base], additive: bool) -> Reading | None:
@@ -104,7 +104,7 @@ class Evidence:
         deleted = (slot for record in recent for slot, heir in weave.deletions(record).items() if not heir)
         if not (gone := {slot: weave.slots[slot].text for slot in deleted if slot in weave.slots}):
             return []
-        sources, new = Sources(gone, reading.base.lines), (line for line in lines if not weave.by_text.get(line))
+        sources, new = Sources(gone, reading.base.lines), (line for line in lines if not weave.like(line))
         found = {slot for line in new for slot, weight in sources.of(line).items() if weight >= TWO_NAMES}
         return sorted(found.difference(reading.base.slots))
 
@@ -124,13 +124,12 @@ class Evidence:
         reading, new = replace(reading, kept=kept), list(set(lines).difference(reading.base.lines))
         # A newer version lacks these too, yet nobody has deleted them: a conflict hides them, for one.
         if hidden := {i for i in missing & reading.gone_already if slots[i] not in weave.resolve().dead}:
-            reading = reading.keeping(hidden - reading.reworded(new))
+            reading = reading.doubting(hidden, new)
         if write.source is Source.LOCAL or write.agent or write.base_key is not None:
             return reading
         unsure = missing if write.source is Source.COPY else self._plain_states.newer_than(reading, write.mtime_ns)
-        if unsure and self._grammar is MARKDOWN:
-            unsure -= reading.reworded(new)
-        return reading.keeping(unsure | self._seen_together(reading, lines))
+        reading = reading.doubting(self._seen_together(reading, lines))
+        return reading.doubting(unsure, new if self._grammar is MARKDOWN else ())
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

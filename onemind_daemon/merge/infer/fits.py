@@ -65,10 +65,12 @@ def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
     ages = {line: age for line, age in came_with.items() if age is not None}
     if grammar is not MARKDOWN:
         return ages
-    lacked = {line for fit in fits for line in fit.lacks}
-    weak = commonplace(lines, [line for line, age in ages.items() if age], lacked)
-    per_version = Counter(ages[line] for line in weak)
-    return {line: age for line, age in ages.items() if line not in weak or per_version[age] >= MANY_LINES}
+    weak: set[str] = set()
+    for newer in set(ages.values()) - {0}:
+        came = [line for line, age in ages.items() if age == newer]
+        if len(common := commonplace(lines, came, {line for fit in fits[:newer] for line in fit.lacks})) < MANY_LINES:
+            weak |= common
+    return {line: age for line, age in ages.items() if line not in weak}
 
 
 def possible_fits(fits: list[Fit], lines: Lines, grammar: Grammar, past: Past) -> list[Fit]:
@@ -87,8 +89,9 @@ def possible_fits(fits: list[Fit], lines: Lines, grammar: Grammar, past: Past) -
     oldest, possible = fits[first], [fits[first]]
     for fit in fits[first + 1 :]:
         held = oldest.slots_of(fit.adds - oldest.adds)
-        is_sibling = any(tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
-        if not is_sibling and (fit.base.opened or (fit.is_held_whole and not held and fit.moves <= oldest.moves)):
+        is_refuted = any(tells(line) and not past.has_had(fit.base.version, slot) for slot, line in held.items())
+        changes_nothing = fit.is_held_whole and fit.moves <= oldest.moves and all(fit.adds <= p.adds for p in possible)
+        if not is_refuted and (fit.base.opened or changes_nothing):
             possible.append(fit)
     return possible
 
@@ -98,8 +101,13 @@ def tells(line: str) -> bool:
     return bool(likeness.words(line)) and line != ERASED and not is_heading(line) and not last_changed(line)
 
 
-def never_had(fit: Fit, oldest: Fit, past: Past) -> set[int]:
-    """Of the oldest version's lines that the save lacks. Versions from several machines do not follow one another."""
-    slots, missing = oldest.base.slots, oldest.as_written.alignment.missing
+def never_had(fit: Fit, reading: Reading, past: Past) -> set[int]:
+    """Which of the lines that the save lacks in this reading had not reached that version."""
+    slots, missing = reading.base.slots, reading.alignment.missing
     present = set(fit.base.slots if missing else ())
     return {i for i in missing if slots[i] not in present and not past.has_had(fit.base.version, slots[i])}
+
+
+def is_sibling(fit: Fit, other: Fit, past: Past) -> bool:
+    """Whether it grew beside the other, on another machine, and not out of it."""
+    return any(likeness.words(other.base.lines[i]) for i in never_had(fit, other.as_written, past))

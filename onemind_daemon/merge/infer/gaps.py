@@ -12,7 +12,7 @@ def oldest_with(versions: Versions, lines: Lines, past: Horizon) -> Base | None:
     weave, history = versions.weave, versions.weave.history
     writers: dict[str, Record] = {}
     for line in filter(words, set(lines)):
-        records = (weave.slots[slot].record for slot in weave.by_text.get(line, ()))
+        records = (weave.slots[slot].record for slot in weave.like(line))
         if first := min((r for r in records if history.within(past, r)), key=lambda r: r.order, default=None):
             writers[first.id] = first
     heads: list[Record] = []

@@ -29,12 +29,13 @@ class Reading:
         staying = (line for i, line in enumerate(old) if i not in missing)
         return set(map(int, reworded({str(i): old[i] for i in missing}, new, staying)))
 
-    def keeping(self, unsure: set[int]) -> "Reading":
-        """These lines of the base stay too, and are listed."""
+    def doubting(self, unsure: set[int], new: Lines = ()) -> "Reading":
+        """The writer may never have had these lines of the base. All are listed, and stay unless `new` rewords them."""
         slots, unsure = self.base.slots, unsure - self.kept
         if not any(likeness.words(self.base.lines[i]) for i in unsure):
             return self
-        doubt, staying = self.doubt or Doubt(self.base.version), tuple(slots[i] for i in sorted(unsure))
-        dropped = tuple(slot for slot in doubt.dropped if slot not in staying)
-        doubt = replace_in_struct(doubt, kept=(*doubt.kept, *staying), dropped=dropped)
-        return replace(self, kept=self.kept | unsure, doubt=doubt)
+        going = unsure & self.reworded(new) if new else set()
+        doubt, staying = self.doubt or Doubt(self.base.version), tuple(slots[i] for i in sorted(unsure - going))
+        dropped = (slot for slot in (*doubt.dropped, *(slots[i] for i in sorted(going))) if slot not in staying)
+        doubt = replace_in_struct(doubt, kept=(*doubt.kept, *staying), dropped=tuple(dict.fromkeys(dropped)))
+        return replace(self, kept=self.kept | unsure - going, doubt=doubt)

@@ -4,6 +4,8 @@ Any machine may write a fix. It joins lines, confirms deletions or takes them ba
 and a deletion that was taken back stays so. That is why machines that judge differently still come to rest.
 """
 
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from onemind_daemon.merge.diff.align import stretches
@@ -29,8 +31,14 @@ class Reviser:
         self.proposing: dict[str, Record] = {}
         self._doubted: dict[str, Record] = {}
         """The guesses that newer records may prove wrong, and that are to be looked at again."""
+        self._found: list[Record] = []
+        """The saves that were found in the store, by their files' times."""
+        self._missed: dict[str, list[Record]] = defaultdict(list)
+        """For each of those, the earlier ones that its machine did not know of."""
 
     def notice(self, record: Record) -> None:
+        if record.is_anonymous and record.stamp and self._grammar is MARKDOWN:
+            self._notice_found(record)
         if len(self._history.heads) > 1 and (record.runs or record.stamp):
             self._doubted.update({g.id: g for g in self._guesses if not self._history.knows(record, g)})
         # A new file, or a held write that was accepted, may repeat what another machine has let in meanwhile.
@@ -43,6 +51,27 @@ class Reviser:
             self.proposing[record.id] = record
         for decided in record.confirmed:
             self.proposing.pop(decided, None)
+
+    def _notice_found(self, seen: Record) -> None:
+        at = bisect(self._found, _mtime(seen), key=_mtime)
+        for later in self._found[at:]:
+            self._missed[later.id].append(seen)
+        if not self._history.knows_all_before(seen):
+            self._missed[seen.id] += (other for other in self._found[:at] if not self._history.knows(seen, other))
+        self._found.insert(at, seen)
+
+    def missed_by(self, seen: Record) -> list[str]:
+        """A phone adds a line, and deletes it again. The laptop finds only the first file, the desktop the second.
+
+        Two phones might have made the same files, so the line stays, as a doubt about the second.
+        """
+        earlier = (
+            save for save in self._missed.get(seen.id, ()) if _mtime(save) < _mtime(seen) and not self.origin(save)
+        )
+        added = (slot for save in earlier for slot in slots_of(save) if slot.id not in save.moved)
+        lacked = [slot for slot in added if not self._weave.has_had(seen.version, slot.id)]
+        own = set(map(essence, self._versions.get(seen.version).lines)) if lacked else set()
+        return [slot.id for slot in lacked if essence(slot.text) not in own]
 
     def is_put_back(self, slot: Slot, record: Record) -> bool:
         """A phone deletes a line, and types it again before we confirm that. Joined, the new line would go too."""
@@ -65,7 +94,7 @@ class Reviser:
         weave = self._weave
         if record.id in self.proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
             return True
-        return any(set(weave.by_text[slot.text]).difference(weave.line(slot.id)) for slot in slots_of(record))
+        return any(set(weave.like(slot.text)).difference(weave.line(slot.id)) for slot in slots_of(record))
 
     def _revise(self, record: Record, due: bool) -> Iterator[Record]:
         written = self._versions.get(record.version)
@@ -110,16 +139,18 @@ class Reviser:
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base) -> tuple[Base, set[str]]:
-        """The best base now, and the deletions that stand. One goes if the writer may never have had the line.
+        """The best base, given the plain files that have come to light since, and the deletions that still stand.
 
-        A better base adds no deletions: it may be so like this write only because it was made from it.
+        If one of those files fits the save as well and never had a deleted line, that deletion is taken back.
+        None is added: a file may be so like this save only because it was made from it.
         """
         weave, first = self._weave, self._versions.get(seen.base)
         states = self.plain_states.among([first], written.lines, unaware_of=seen)
         bases = [base for base in states if base is first or not weave.resolve().was_removed(base.slots)]
         known = set(map(essence, written.lines)).intersection(map(essence, filter(words, first.lines)))
         as_good = [base for base in bases if base is not first and known.issubset(map(essence, base.lines))]
-        late = [base for base in as_good if not self._history.knows_all_of(seen, base.version)]
+        weighed = {record.version for record in self._stamped if self._history.knows(seen, record)}
+        late = [base for base in as_good if base.version not in weighed]
         gone = {slot: weave.slots[slot].text for slot in seen.deleted if slot in weave.slots}
         new = [slot.text for slot in slots_of(seen) if slot.id not in seen.moved]
         unseen = {slot for slot in gone if not all(weave.has_had(base.version, slot) for base in late)}
@@ -190,7 +221,11 @@ class Reviser:
         return any(self._history.within(past, self._weave.slots[member].record) for member in self._weave.line(slot.id))
 
 
+def _mtime(seen: Record) -> int:
+    return seen.stamp.mtime_ns if seen.stamp else 0
+
+
 def _reads_it_better(record: Record, seen: Record) -> bool:
-    """Of two machines that found one manifest: the one that knew its named base, or that saw the smaller change."""
+    """Two machines found one manifest. Whoever knew the base that it names read it right, else who saw less change."""
     ours, theirs = (len(save.deleted) + sum(len(run.lines) for run in save.runs) for save in (record, seen))
     return bool(record.base_key) and (not seen.base_key or ours < theirs)

@@ -7,11 +7,10 @@ from functools import cached_property
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.form import essence, last_changed
+from onemind_daemon.merge.infer.fits import MANY_LINES
 from onemind_daemon.merge.infer.wording import Sources, terms
 from onemind_daemon.merge.lines.versions import Versions
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Rivals, Run, short_id
-
-_MANY_LINES = 3
 
 
 class Change:
@@ -20,7 +19,9 @@ class Change:
     def __init__(self, versions: Versions, record: Record) -> None:
         self.record, self._versions, self._weave = record, versions, versions.weave
         home, slots = self._weave.resolve().home, self._weave.slots
-        texts = {home(slot): slots[slot].text for slot in record.deleted if slot in slots}
+        # A line that it only dropped in doubt is listed as that, and a doubt is no conflict.
+        unsure = {slot for slot in record.doubt.dropped if not record.deleted.get(slot)} if record.doubt else set()
+        texts = {home(slot): slots[slot].text for slot in record.deleted if slot in slots and slot not in unsure}
         self.gone = {slot: text for slot, text in texts.items() if likeness.words(text) and text != ERASED}
 
     @cached_property
@@ -38,7 +39,7 @@ class Change:
 
     @property
     def is_rewrite(self) -> bool:
-        return len(self.sources) >= _MANY_LINES or any(len(olds) > 1 for olds in self.sources.values())
+        return len(self.sources) >= MANY_LINES or any(len(olds) > 1 for olds in self.sources.values())
 
     @property
     def size(self) -> tuple[int, tuple[int, str]]:

@@ -19,7 +19,10 @@ from onemind_daemon.merge.records import Doubt
 class Step:
     """What the save has of all that happened between the oldest possible version and a newer one."""
 
-    def __init__(self, oldest: Fit, newer: list[Fit], fresh: Fresh, grammar: Grammar) -> None:
+    def __init__(
+        self, oldest: Fit, newer: list[Fit], siblings: list[Fit], fresh: Fresh, grammar: Grammar, past: Past
+    ) -> None:
+        self._siblings, self._past = siblings, past
         self._oldest, self.newer, self.newest, self._fresh, self._grammar = oldest, newer, newer[-1], fresh, grammar
         lacked = self.newest.slots_of(self.newest.lacks - oldest.lacks, besides=oldest)
         is_redated = any(map(last_changed, self.newest.adds))
@@ -27,7 +30,8 @@ class Step:
             s: line for s, line in lacked.items() if line.strip() and not (is_redated and last_changed(line))
         }
         """The lines that have come since, and that the save lacks."""
-        held = oldest.slots_of(self.newest.adds - oldest.adds)
+        earlier = (oldest, *newer[:-1])
+        held = dict(item for fit in earlier[::-1] for item in fit.slots_of(self.newest.adds - fit.adds).items())
         self._held = [slot for slot, line in held.items() if likeness.words(line)]
         """The lines that have gone since, and that the save still has."""
 
@@ -52,8 +56,11 @@ class Step:
         if self._grammar is not MARKDOWN or not self._lacked:
             return dict.fromkeys(self._lacked, Trace.NONE)
         traces: dict[str, Trace] = {}
-        for fit, known in zip(self.newer, self._known, strict=True):
+        for fit, earlier in zip(self.newer, self._known, strict=True):
             came = {slot: self._lacked[slot] for slot in fit.base.slots if slot in self._lacked and slot not in traces}
+            # The save may as well have a word from another machine's version.
+            apart = (s for s in self._siblings if not all(self._past.has_had(s.base.version, slot) for slot in came))
+            known = earlier.union(*(words_in(sibling.base.lines) for sibling in apart))
             traces |= {slot: self._fresh.trace_of(line, known) for slot, line in came.items()}
             # A writer who has much of what one version brought has also had the rest of it.
             touched = [line for line in came.values() if (terms(line).words - known) & self._fresh.words]
@@ -98,23 +105,28 @@ class Step:
             return True  # it has only added to them
         return len(carried) >= (2 if all(map(self._rewrites.get, unsure)) else MANY_LINES)
 
-    def in_doubt(self, past: Past) -> Reading:
+    def in_doubt(self) -> Reading:
         """New facts stay, unless the save has them in other words. What else it changed applies."""
         newest, lacked, undone = self.newest, self._lacked, (*self._held, *self._moved_back)
         dropped = tuple(slot for slot in lacked if self._traces[slot] > Trace.NONE or self._rewrites.get(slot))
         kept = tuple(slot for slot in lacked if slot not in dropped and likeness.words(lacked[slot]))
-        if not (kept or undone) or self._is_meant(past):
+        if not (kept or undone) or self._is_meant():
             doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
         doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
-        return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=self._between.missing)
+        slots, left = self._oldest.base.slots, set(newest.base.slots)
+        absent = (i for i in self._between.missing if slots[i] not in left)
+        gone = {i for i in absent if self._past.has_had(newest.base.version, slots[i])}
+        return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=gone)
 
-    def _is_meant(self, past: Past) -> bool:
+    def _is_meant(self) -> bool:
         """Whether the save only takes back some of the last one, or changes the one line that this had rewritten."""
         newest, before = self.newest, [self._oldest, *self.newer][-2]
         if newest.lacks.total() == len(self._lacked) == 1 >= newest.adds.total() and self._rewrites:
             return True
+        if self._held and self._lacked and (before.lacks or before.adds):
+            return False  # it has gone back further, or has changes of its own
         lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
         moves_lines = before.moves & (newest.moves | newest.adds.keys())
         has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or moves_lines
-        return not has_own_change and len(set(map(past.born, self._lacked))) <= 1
+        return not has_own_change and len(set(map(self._past.born, self._lacked))) <= 1

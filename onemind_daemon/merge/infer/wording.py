@@ -24,7 +24,8 @@ _ONE_VALUE = {"status", "state", "progress", "deadline", "状态", "进度", "�
 _SHORT_VALUE = 3
 """Words. Any other key with a longer value may be a label that begins many lines, like `Preference:`."""
 _LONGEST_READ = 4000
-_MOST_PAIRS = 2500
+MOST_PAIRS = 2500
+"""Of lines to compare one with another."""
 _SHORTEST_WORD = 4
 _NAME_WEIGHT = 3
 TWO_NAMES = 2 * _NAME_WEIGHT
@@ -105,7 +106,7 @@ def reworded(gone: dict[str, str], new: Lines, staying: Iterable[str]) -> set[st
     """Which of the lines that a save took out, by their slots, live on in its `new` ones."""
     sources = Sources(gone, staying)
     found = {slot for line in new for slot in sources.of(line)}
-    is_affordable = len(gone) * len(new) <= _MOST_PAIRS
+    is_affordable = len(gone) * len(new) <= MOST_PAIRS
     rest = ((slot, old) for slot, old in gone.items() if is_affordable and slot not in found)
     return found | {slot for slot, old in rest if any(likeness.corrects(old, line) for line in new)}
 

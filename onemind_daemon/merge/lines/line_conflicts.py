@@ -21,12 +21,17 @@ def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
     for rivals in resolution.unsettled_rivals:
         ends = [{resolution.shown(end) for slot in side for end in resolution.live_ends(slot)} for side in rivals.sides]
         # Whoever deletes one side's lines in the file has settled it, unless the other's are hidden.
-        both_stand = all(left or not side for left, side in zip(ends, rivals.sides, strict=True))
+        both_stand = all(_stands(side, left, weave.copies) for side, left in zip(rivals.sides, ends, strict=True))
         if (both_stand or resolution.hidden & ends[1] - weave.copies) and records.keys() >= set(rivals.saves):
             saves, order = [records[save] for save in rivals.saves], resolution.order
             passages = [tuple(slot for slot in order if slot in left) for left in ends]
             texts = ["\n".join(weave.slots[slot].text for slot in passage) for passage in passages]
             yield Conflict(rivals.conflict, "edit", list(map(Side, saves, texts, passages)), saves)
+
+
+def _stands(side: tuple[str, ...], left: set[str], copies: set[str]) -> bool:
+    """Copies of the lines that it left alone only keep a side standing if it wrote none of its own."""
+    return bool(left - copies) if set(side) - copies else bool(left or not side)
 
 
 def _rival_rewrites(path: str, weave: ResolvedWeave, open_passages: set[str]) -> Iterator[Conflict]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
 
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Version
@@ -13,7 +14,7 @@ class Weave:
     def __init__(self, history: Graph) -> None:
         self.history = history
         self.slots: dict[str, Slot] = {}
-        self.by_text: dict[str, list[str]] = defaultdict(list)
+        self._by_essence: dict[str, list[str]] = defaultdict(list)
         self.writes: list[Record] = []
         self.removals: list[Record] = []
         self.verdicts: list[Record] = []
@@ -76,7 +77,7 @@ class Weave:
             if slot.rank < Rank.INSERTION:
                 self.replaced.add(slot.after)
             if known is None:
-                self.by_text[slot.text].append(slot.id)
+                self._by_essence[essence(slot.text)].append(slot.id)
             if known is None or record.seniority < known.record.seniority:
                 self.slots[slot.id] = slot
 
@@ -95,6 +96,10 @@ class Weave:
     def is_followed_by(self, record: Record) -> bool:
         """Whether its writer knew everything that is woven in."""
         return self.history.count_ancestors(record) == self._woven and record.clock > self._latest_clock
+
+    def like(self, text: str) -> list[str]:
+        """Every slot that ever had this text, in whatever form."""
+        return self._by_essence.get(essence(text), [])
 
     def line(self, slot: str) -> list[str]:
         return self.members.get(slot) or [slot]

@@ -187,7 +187,7 @@ def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
     weave, dead = document.weave, document.weave.resolve().dead
     for agent in manifest_edits.in_force(context).agents:
         line = document.grammar.split(json.dumps({"agents": {agent: {"skills": [name]}}}))[-1]
-        saves = [weave.slots[slot].record for slot in weave.by_text.get(line, ()) if slot not in dead]
+        saves = [weave.slots[slot].record for slot in weave.like(line) if slot not in dead]
         machines = {save.machine for save in [each for each in saves if not each.is_anonymous] or saves}
         if context.journal.name in machines:
             found.append((agent, len(machines) == 1))

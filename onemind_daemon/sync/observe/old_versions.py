@@ -44,9 +44,9 @@ def old_version(document: Document, data: bytes, had: Version) -> OldVersion | N
 
 
 def _by_lines(document: LineDocument, data: bytes, had: Version) -> OldVersion | None:
-    lines, by_text = document.grammar.split(decode(data)[0]), document.weave.by_text
-    is_known = all(map(by_text.get, lines))
-    if not lines or not (is_known or by_text.get(ERASED)) or document.holds(data, had):
+    lines, like = document.grammar.split(decode(data)[0]), document.weave.like
+    is_known = all(map(like, lines))
+    if not lines or not (is_known or like(ERASED)) or document.holds(data, had):
         return None
     # The digest of a plain file also finds a version whose text has been erased.
     digest, past = digest_of(data), document.history.horizon(had.heads)
@@ -61,7 +61,7 @@ def _by_lines(document: LineDocument, data: bytes, had: Version) -> OldVersion |
 def _possible(document: LineDocument, lines: Lines, had: Version) -> Iterator[tuple[Record, Version]]:
     """The versions from when all these lines had been written, and none of those that are missing."""
     weave, present, now = document.weave, set(lines), document.versions.get(had)
-    earliest = max(min(map(weave.born, weave.by_text[line])) for line in present)
+    earliest = max(min(map(weave.born, weave.like(line))) for line in present)
     lacked = (weave.born(slot) for slot, line in zip(now.slots, now.lines, strict=True) if line not in present)
     latest = min(lacked, default=float("inf"))
     for record in document.history.up_to(had.heads) if earliest <= latest else ():
