@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from onemind_daemon.history import resolve
 from onemind_daemon.merge.whole.combining import combine
 from tests.support.world import read
 
@@ -137,3 +138,66 @@ def test_a_comma_that_both_added_does_not_show_that_a_new_key_was_seen(world):
         file.read_bytes()
         machine.save(file, f'{{\n  "theme": "a dark one",\n  "{key}": 1\n}}\n')
     assert json.loads(world.agreed("memory/state.json")).keys() == {"theme", "font", "size"}
+
+
+def test_a_file_ahead_of_its_journal_does_not_take_back_a_value_that_a_verdict_chose(world, three):
+    (a, ann), (b, bea), (c, cea) = three
+    a.save(ann / SETTINGS, '{"user": "root", "host": "the first"}')
+    world.settle()
+    for machine, folder, value in ((a, ann, "the second"), (c, cea, "the third")):
+        machine.swap(folder / SETTINGS, "the first", value)
+        machine.sync()
+    world.deliver(c, a, only="journal")
+    a.sync()
+    (conflict,) = a.conflicts()
+    resolve.resolve(a.engine, conflict, [next(n for n, side in enumerate(conflict.sides) if "second" in side.text)])
+    d = world.machine("d", agents=[("dan", "mirror")])  # it never has a file with the first value
+    d.swap(d.workspaces["dan"] / SETTINGS, "}", ', "dan": 1}')
+    d.sync()
+    world.time += 5
+    b.swap(bea / SETTINGS, "}", ', "bea": 1}')
+    b.sync()
+    world.deliver(b, d, only="plain")
+    d.sync()
+    assert json.loads(world.agreed(SETTINGS)) == {"user": "root", "host": "the second", "dan": 1, "bea": 1}
+
+
+def test_a_log_from_a_machine_whose_clock_is_behind_gets_no_old_record_back(world):
+    a = world.machine("a")
+    a.save(a.store / LOG, '"old"\n')
+    a.sync()
+    b = world.machine("b", skew=-3600)
+    world.settle()
+    b.save(b.store / LOG, '"new"\n')
+    b.sync()
+    world.deliver(b, a, only="plain")
+    a.sync()
+    assert (world.agreed(LOG), world.conflicts()) == ('"new"\n', [])
+
+
+def test_a_doubt_is_no_conflict_after_an_edit_has_beaten_a_deletion(world, three):
+    (a, ann), (b, bea), (c, cea) = three
+    a.append(ann / LOG, '"from ann"\n')
+    (cea / LOG).unlink()
+    c.sync()
+    world.settle()
+    a.append(ann / LOG, '"from ann, again"\n')
+    world.settle()
+    read(bea / LOG)  # by an indexer
+    b.save(bea / LOG, '0\n"second"\n', by_rename=True)
+    assert (world.agreed(LOG), world.conflicts()) == ('0\n"from ann"\n"from ann, again"\n"second"\n', [])
+    assert len(world.doubts(LOG)) == 1
+
+
+def test_a_write_into_a_replaced_file_is_not_made_from_its_successor(world):
+    a = world.machine("a")
+    a.save(a.store / LOG, '"first"\n')
+    b = world.machine("b")
+    world.settle()
+    with open(a.store / LOG, "r+") as slow:
+        b.save(b.store / LOG, '"first"\n"from b"\n')
+        b.sync()
+        world.deliver(b, a)
+        a.step()
+        slow.write('"first"\n"slow"\n')
+    assert (world.agreed(LOG), world.conflicts(), world.doubts(LOG)) == ('"first"\n"from b"\n"slow"\n', [], [])

@@ -395,3 +395,47 @@ def test_deleting_ones_own_new_file_is_no_rival_to_anothers_of_that_name(world, 
     b.sync()
     (bob / "memory/new.sh").unlink()
     assert outcome(world, "memory/new.sh") == ("from a\n", [])
+
+
+@pytest.mark.parametrize(("text", "is_listed"), [("cd /srv\ntar c .\nsleep 9\n", True), ("cd /srv\nsleep 9\n", False)])
+def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(world, pair, text, is_listed):
+    a, ann, b, bob = pair
+    b.save(bob / SCRIPT, "cd /srv\ntar c .\n")
+    world.settle()
+    a.swap(ann / SCRIPT, "tar c .", "zip -r all")
+    world.settle()
+    (ann / SCRIPT).unlink()
+    assert outcome(world) == (None, [])
+    b.save(bob / SCRIPT, text)
+    assert (outcome(world), doubted(world)) == ((text, []), ["cd /srv\nzip -r all\n"] * is_listed)
+
+
+def test_a_save_that_ends_a_conflict_with_a_deletion_lists_the_edit_that_went_with_it(world, pair):
+    a, ann, b, bob = pair
+    a.swap(ann / SCRIPT, "one", "two")
+    a.sync()
+    (ann / SCRIPT).unlink()
+    b.append(bob / SCRIPT, "three\n")
+    assert outcome(world) == ("one\nthree\n", [["None", "one\nthree\n"]])
+    b.append(bob / SCRIPT, "four\n")
+    assert (outcome(world), doubted(world)) == (("one\nthree\nfour\n", []), ["two\n"])
+
+
+def test_a_conflict_copy_that_is_written_out_is_no_new_save_elsewhere(world, pair):
+    """Bob's daemon takes the copy of his text for a rival, and shows it once he deletes Ann's."""
+    a, ann, b, bob = pair
+    b.swap(bob / SCRIPT, "one", "two")
+    world.settle()
+    shutil.copy2(b.store / SCRIPT, kept := b.store.parent / "kept")
+    a.swap(ann / SCRIPT, "two", "three")
+    a.sync()
+    world.deliver(a, b, only="plain")
+    b.sync()
+    b.events.add(kept.rename(b.store / COPY))
+    b.sync()
+    (bob / SCRIPT).unlink()
+    b.sync()
+    assert read(b.store / SCRIPT) == "two\n"
+    world.deliver(b, a, only="plain")
+    a.sync()
+    assert outcome(world) == (None, [])

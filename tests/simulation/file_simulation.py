@@ -41,7 +41,8 @@ class FileSimulation(BadDays):
         self.read_by = defaultdict(set)
 
     def set_up(self):
-        self.start_machines(BYSTANDERS | {self.path: self.spelt([self.wordings.new_line()])})
+        self.start_machines(BYSTANDERS | {self.path: (text := self.spelt([self.wordings.new_line()]))})
+        self.note_replaced(None, text)
         self.world.exchange()
         self.world.keeps_conflict_copies = self.with_copies
 
@@ -113,8 +114,7 @@ class FileSimulation(BadDays):
             meant = self.read_by[writer.workspace] - self.retired | shown if self.is_note else shown
             if self.wordings.written - (self.retired - self.upheld) - shown or self.retired & shown:
                 self.upheld |= meant - self.retired  # an edit that it has not seen beats it
-            # A whole file that beats its deletion comes back as its writer had it.
-            self.deleted |= meant - (self.retired - self.upheld) if self.is_note else meant | self.retired
+            self.deleted |= meant - (self.retired - self.upheld)
             self.retired, writer.buffer = self.retired | meant, None
             self.tell(writer, "deletes", shown)
             (file := writer.workspace / self.path).unlink()
@@ -130,6 +130,8 @@ class FileSimulation(BadDays):
             conflict = self.random.choice(conflicts)
             texts, keep = self.texts_of(machine, conflict), self.random.randrange(len(conflict.sides))
             self.tell(machine.name, "resolves", conflict.kind, "keeping", texts[keep], "of", texts)
+            if not texts[keep]:  # to keep a deletion is to delete the file
+                self.deleted |= set().union(*texts) - (self.retired - self.upheld)
             self.retired |= set().union(*texts) - texts[keep]
             self.upheld |= set().union(*texts) if self.is_note else texts[keep]
             self.note_replaced(None, conflict.sides[keep].text)
@@ -149,10 +151,9 @@ class FileSimulation(BadDays):
         assert not (doubled := found - Counter(written)), f"doubled: {doubled}"
         assert not (back := self.retired & found.keys() - self.upheld - listed), f"brought back: {back}"
         rivals = [side.text for c in conflicts if c.kind != "reset" and not self.is_note for side in c.sides]
-        kept = {line.text for doubt in doubts for line in doubt.kept}
         held = {r.text for r in machine.engine.document(self.path).history.records.values() if r.kind == "hold"}
         replaced = {text for text, save in self.replaced.items() if save not in held}
-        assert not (stale := replaced.intersection(rivals) - kept), f"flagged needlessly: {stale}"
+        assert not (stale := replaced.intersection(rivals)), f"flagged needlessly: {stale}"
         assert not self.problems()
         for document in (each.engine.document(self.path) for each in self.world.machines):
             assert not (unreadable := [r.id for r, data in document.contents.read_all() if data is None]), unreadable

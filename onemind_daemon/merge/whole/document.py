@@ -1,6 +1,7 @@
 """Files that are not merged by lines: scripts, settings, binaries. Rival versions that disagree are a conflict."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from onemind_daemon.merge.differences import Blobs, as_text
@@ -10,7 +11,7 @@ from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.records import Doubt, Kind, Pen, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
-from onemind_daemon.merge.whole.evidence import read_save, takes_out_entries
+from onemind_daemon.merge.whole.evidence import brings_back_lines, read_save, takes_out_entries
 from onemind_daemon.merge.whole.winners import Winners
 from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.text.encoding import decode
@@ -145,7 +146,38 @@ class WholeDocument(Document):
         record.undoes = write.undoes
         record.replaces = tuple(dict.fromkeys((*self._replaceable(record.base), *also_had)))
         record.additive = write.source is Source.COPY
-        return self.append(self.with_content(record, write.data)).version
+        if undone := self._undone_with_a_deletion(write, record.replaces):
+            doubt = record.doubt or Doubt(record.base)
+            record.doubt = Doubt(doubt.newest, doubt.kept, (*undone, *doubt.dropped))
+        self.append(self.with_content(record, write.data))
+        if record.doubt and record.doubt.kept and self._has_a_sure_base(record):
+            self._put_back_what_stays(record, record.doubt)
+        return record.version
+
+    def _undone_with_a_deletion(self, write: Write, replaces: tuple[str, ...]) -> list[str]:
+        """Ann takes a line out, and later deletes the file. Bob's save brings back the file, and that line too.
+
+        Returns the deleted versions that lacked such a line, for a doubt to list.
+        """
+        records, winners = self.history.records, self._winners
+        removals = (records[name] for name in replaces if not records[name].is_write)
+        deleted = {old: records[old] for removal in removals for old in removal.replaces if old in records}
+
+        def is_undone(last: Record) -> bool:
+            had = (winners.at(each.version)[:1] for each in write.candidates)
+            forks = {fork.id: fork for shown in had for fork in winners.forks(shown, last)}.values()
+            earlier = [self._evidence_in(fork.version) for fork in forks]
+            return brings_back_lines(self.path, earlier, self._evidence_in(last.version), write.data)
+
+        return [name for name, last in deleted.items() if last.is_write and is_undone(last)]
+
+    def _put_back_what_stays(self, save: Record, doubt: Doubt) -> None:
+        """At once, since `combine_rivals` may find a reason not to, and the doubt would then be a conflict."""
+        base, newest = (self._winners.at(version)[:1] for version in (save.base, doubt.newest))
+        with suppress(ContentMissing):
+            data = combine_all(self.path, [*newest, save], lambda *_: base, self._content_to_combine)
+            if data is not None:
+                self._record_combination(data, (save.id, *doubt.kept))
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
         if not save.doubt or not all(origin.is_anonymous for origin in self._winners.origins(save)):
@@ -191,8 +223,10 @@ class WholeDocument(Document):
             return
         self._tried = winners
         if data is not None:
-            record = Record(kind=Kind.EDIT, base=self.merged, replaces=tuple(winner.id for winner in winners))
-            self.append(self.with_content(record, data))
+            self._record_combination(data, tuple(winner.id for winner in winners))
+
+    def _record_combination(self, data: bytes, rivals: tuple[str, ...]) -> None:
+        self.append(self.with_content(Record(kind=Kind.EDIT, base=self.merged, replaces=rivals), data))
 
     def _has_beaten_a_deletion(self, change: Record) -> bool:
         records = self.history.records
@@ -202,12 +236,18 @@ class WholeDocument(Document):
         """What a file that was found in the store lacks would be lost, were it taken to be made from a newer one."""
         if not change.is_anonymous or self._winners.origins(change):
             return True
-        if change.additive or change.is_erased or not (base := self._winners.at(change.base)[:1]):
-            return not (change.additive or change.is_erased)
-        before, data = self._evidence_in(change.base), self._evidence_in(change.version)
-        reading = self._weigh(data, [Candidate(base[0].base), Candidate(change.base)])
+        if change.additive or change.is_erased:
+            return False
+        data, base = self._evidence_in(change.version), self._winners.at(change.base)[:1]
+        if not base:  # it may be an edit of the file that was here, from a machine whose clock is behind
+            return data.startswith(self._evidence_in(Version(change.parents)))
+        if data.startswith(before := self._evidence_in(change.base)):
+            return True
+        earlier = [old for old in self._winners.lineage(base).values() if old.digest not in ("", base[0].digest)]
+        versions = [old.version for old in sorted(earlier, key=lambda old: old.order)[-_FEW:]] or [Version()]
+        reading = self._weigh(data, [Candidate(version) for version in (*versions, change.base)])
         is_shown = not reading.doubt and reading.base.version == change.base
-        return (is_shown and not takes_out_entries(self.path, before, data)) or data.startswith(before)
+        return is_shown and not takes_out_entries(self.path, before, data)
 
     def _content_to_combine(self, change: Record) -> bytes | None:
         return None if change.is_erased or change.id in self.forgotten else self.saved(change) or b""

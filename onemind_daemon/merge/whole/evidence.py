@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
+from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
 from onemind_daemon.merge.differences import as_text
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.infer.base import choose_base
+from onemind_daemon.merge.infer.fits import tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import Version, digest_of
@@ -34,6 +36,13 @@ def takes_out_entries(path: str, before: bytes, after: bytes) -> bool:
     grammar, sides = _as_lines(path, [before, after])
     old, new = ({key for key, _ in JSON_KEYS.entries(lines)} if grammar is JSON_KEYS else set(lines) for lines in sides)
     return not old <= new
+
+
+def brings_back_lines(path: str, earlier: list[bytes], last: bytes, save: bytes) -> bool:
+    """Whether the save has a line of an earlier version that the last one no longer had."""
+    _, sides = _as_lines(path, [save, last, *earlier])
+    new, kept, *olds = ({essence(line) for line in lines if tells(line)} for lines in sides)
+    return any(new & old - kept for old in olds)
 
 
 def _as_lines(path: str, contents: list[bytes]) -> tuple[Grammar, list[list[str]]]:

@@ -75,13 +75,13 @@ class Redeliveries:
         return exact + [r for r in matching(self._beside[seen.id], REWRITTEN_MTIME_S) if not (exact and r.is_anonymous)]
 
     def _writes_in(self, source: Record, digest: str) -> list[Record]:
-        """A put stands for the latest writes that it knew of and that have its content."""
+        """A put stands for the latest writes that it knew of and that have its content, and for later copies."""
         if source.is_write:
             return [source]
         knows, writes, latest = self._history.knows, self._writes[digest], list[Record]()
         for index in reversed(range(bisect(writes, source.order, key=_ORDER))):
             write = writes[index]
-            if any(knows(later, write) for later in latest):
+            if any(knows(later, write) and not later.additive for later in latest):
                 break
             if knows(source, write):
                 latest.append(write)

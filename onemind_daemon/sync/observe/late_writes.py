@@ -1,6 +1,8 @@
 """Writes that land in a file after it was displaced, or that a crash left aside."""
 
 import os
+from copy import copy
+from dataclasses import replace
 from functools import partial
 
 from onemind_daemon.disk import reading
@@ -23,6 +25,14 @@ def may_be_unfinished(context: Context, snapshot: Snapshot, found: Found) -> boo
         return False
     delay = timers.SAVE_IN_PROGRESS if found.in_flux else timers.EMPTIED
     return not context.timers.over(snapshot.replica.path, (snapshot.replica.location, delay), delay)
+
+
+def _as_when_displaced(snapshot: Snapshot, had: Version) -> Snapshot:
+    """Whoever writes into a displaced file has not read the versions that took its place."""
+    state = copy(snapshot.state)
+    end = next((count for count, held in enumerate(state.trail, 1) if held.version == had), 0)
+    state.trail = state.trail[:end]
+    return replace(snapshot, state=state)
 
 
 class LateWrites:
@@ -51,7 +61,9 @@ class LateWrites:
 
     def _take(self, snapshot: Snapshot, found: Found, previous: Previous) -> Version:
         try:
-            outcome = self._identifier.identify(snapshot, found, previous, in_place=True)
+            outcome = self._identifier.identify(
+                _as_when_displaced(snapshot, previous.version), found, previous, in_place=True
+            )
         except Unparsable:
             outcome = None
         if outcome is None or outcome.withholding:
