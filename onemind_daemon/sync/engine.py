@@ -21,7 +21,7 @@ from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
-from onemind_daemon.sync.policy import admission
+from onemind_daemon.sync.policy import admission, following
 
 
 class Engine:
@@ -82,6 +82,11 @@ class Engine:
 
     def owners_of(self, document: Document) -> list[str]:
         return admission.owners_of(document, self.manifest)
+
+    def home_of(self, document: Document) -> Document:
+        """The document itself, unless its file has moved to another name."""
+        is_gone = document.holds(None, document.merged)
+        return (following.home_of(self._context, document) if is_gone else None) or document
 
     def admit(self, path: str, write: Write, base: Version) -> bool:
         """Records a save that a tool was handed, under the same guards as one found in a file. False if it is held."""

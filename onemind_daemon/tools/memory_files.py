@@ -43,7 +43,7 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dic
         if not is_admitted:
             cause = f"{path} was not changed: your text looks like a wipe or an old copy, so it is held for the user."
             raise Refusal(cause, "If you meant it, ask them to accept it with `onemind resolve`.")
-        document = _after_moves(engine, engine.document(path))
+        document = engine.home_of(engine.document(path))  # the write may have followed its note
         if document.path != path:
             path, conflicts = document.path, {conflict.id for conflict in document.conflicts()}
             missed = _missed(had, Counter(_text(document, document.merged).splitlines()) - (_lines(data) - had))
@@ -63,16 +63,6 @@ def _lines(data: bytes) -> Counter[str]:
 
 def _missed(had: Counter[str], has: Counter[str]) -> dict[str, list[str]]:
     return {"added": list(filter(str.strip, has - had)), "removed": list(filter(str.strip, had - has))}
-
-
-def _after_moves(engine: Engine, document: Document) -> Document:
-    """The write may have followed its note to another name."""
-    passed = set()
-    while document.holds(None, document.merged) and document.disputes.moves and document.path not in passed:
-        passed.add(document.path)
-        if layout.is_shared(target := max(document.disputes.moves, key=lambda move: move.order).moved_to):
-            document = engine.document(target)
-    return document
 
 
 def _checked(text: str) -> bytes:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _MARK = re.compile(r"^(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
+_TICK = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)]) )\[[xX]\]")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 _HEADING = re.compile(r"#{1,6}\s")
 _TABLE_RULE = re.compile(r"(\|\s*:?-+:?\s*)+\|?")
@@ -27,6 +28,11 @@ def essence(line: str) -> str:
     if line.startswith("|"):
         return "|".join(cell.strip() for cell in line.split("|"))
     return line if is_rule(line) else _MARK.sub(r"\1- ", line)
+
+
+def unticked(line: str) -> str:
+    """`- [ ] shop` for `- [x] shop`."""
+    return _TICK.sub(r"\1[ ]", line)
 
 
 def is_rule(line: str) -> bool:

@@ -3,18 +3,16 @@
 Ann and Bob each add "## Pets", with a line below it. The file gets one such heading, with both lines.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence, key_of, last_changed
+from onemind_daemon.merge.diff.form import essence, key_of, last_changed, unticked
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
 from onemind_daemon.merge.records import ERASED, TOP
 
-_TICK = re.compile(r"^(\s*- )\[[xX]\]")
 NEW = " "
 
 
@@ -110,7 +108,7 @@ class Arranger:
         """A ticked box is the same task, and a file has one date of its last change."""
         if last_changed(text):
             return "\0date"
-        return _TICK.sub(r"\1[ ]", text)
+        return unticked(text)
 
     def _is_same(self, ours: Node, theirs: Node, is_at_same_place: bool) -> bool:
         """`- done` below each side's own task is two lines, and so is `Status: open`."""
@@ -168,4 +166,4 @@ def _under_title(root: Node) -> Node:
 
 def _progress(text: str) -> tuple[tuple[int, ...], bool, int]:
     """Of two states of one line, the greater is the later."""
-    return last_changed(text) or (), bool(_TICK.match(text)), len(text)
+    return last_changed(text) or (), unticked(text) != text, len(text)

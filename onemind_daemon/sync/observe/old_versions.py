@@ -1,13 +1,12 @@
 """Whether a save is an earlier version of its file over again, and how many saves it would undo."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
 
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import key_of
+from onemind_daemon.merge.diff.form import key_of, unticked
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.infer.commonplace import is_skeleton
 from onemind_daemon.merge.infer.moved_notes import without_links
@@ -17,7 +16,6 @@ from onemind_daemon.store import layout
 from onemind_daemon.text.encoding import decode
 
 _MOST_TRIED = 200
-_TICK = re.compile(r"(?<=[-*+.)] \[)[xX](?=\])")
 
 
 class OldVersion(Struct, frozen=True):
@@ -81,7 +79,7 @@ def _undone(document: LineDocument, lines: Lines, had: Version) -> int:
     back = present.difference(now.lines)
     if not now.lines or list(map(without_links, lines)) == list(map(without_links, now.lines)):
         return 0  # an editor mends links back when a note gets its old name again
-    if [_TICK.sub(" ", line) for line in lines] == [_TICK.sub(" ", line) for line in now.lines]:
+    if list(map(unticked, lines)) == list(map(unticked, now.lines)):
         return 0  # a checklist is begun anew
     if not back and document.path not in layout.TOP_FILES and all(map(is_skeleton, lines)):
         return 0  # a list of tasks is emptied

@@ -25,7 +25,7 @@ def follow_move(context: Context, document: Document, manifest: Manifest) -> str
         return ""
     move = max(moves, key=lambda record: record.order)
     with contextlib.suppress(ContentMissing):
-        edits, home = _edits_left_behind(document, move), _home(context, move)
+        edits, home = _edits_left_behind(document, move), home_of(context, document)
         if not edits or any(edit.moved_from for edit in edits):
             return ""  # that is the note moving back, and its other name is about to go
         if not home or home is document or manifest.ignores(home.path):
@@ -59,15 +59,16 @@ def _edits_left_behind(document: Document, move: Record) -> list[Record]:
     return [save] if old != new and is_subsequence(old, new) else []
 
 
-def _home(context: Context, move: Record) -> Document | None:
-    """The note may have moved on. None while it has yet to arrive, and if it has been deleted."""
-    passed = {move.path}
-    while move.moved_to not in passed and layout.is_shared(move.moved_to):
+def home_of(context: Context, document: Document) -> Document | None:
+    """Where a moved note is now, as it may have moved on. None while it has yet to arrive, or if it was deleted."""
+    passed = {document.path}
+    while move := max(document.disputes.moves, key=lambda record: record.order, default=None):
+        if move.moved_to in passed or not layout.is_shared(move.moved_to):
+            break
         passed.add(move.moved_to)
         document = context.journal.document(move.moved_to)
         if not document.holds(None, document.merged):
             return document
-        move = max(document.disputes.moves, key=lambda record: record.order, default=move)
     return None
 
 
