@@ -201,3 +201,15 @@ def test_a_write_into_a_replaced_file_is_not_made_from_its_successor(world):
         a.step()
         slow.write('"first"\n"slow"\n')
     assert (world.agreed(LOG), world.conflicts(), world.doubts(LOG)) == ('"first"\n"from b"\n"slow"\n', [], [])
+
+
+def test_a_combination_that_only_repeats_a_version_goes_with_it(world, three):
+    (a, ann), (b, bea), _ = three
+    a.append(ann / LOG, "1\n2\n")
+    b.append(bea / LOG, "1\n")
+    a.sync()
+    world.deliver(a, b, only="journal")
+    b.sync()
+    (ann / LOG).unlink()
+    a.sync()
+    assert (world.agreed(LOG), world.conflicts()) == (None, [])

@@ -19,7 +19,7 @@ def test_the_laws_hold(scratch, seed):
     Simulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 584, 878])
+@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 356, 584, 766, 878, 1024, 1574, 1978])
 def test_no_file_is_lost_or_brought_back(scratch, seed):
     """The large seeds each met a fault of their own. The simulation says how to replay one."""
     FileSimulation(scratch, seed).run()

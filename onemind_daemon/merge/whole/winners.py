@@ -78,6 +78,10 @@ class Winners:
             for change in changes
             if change.additive or change.id not in origins  # a redelivery has no effect, unless it is a conflict copy
         }
+        for combination, repeated in self._repeats(changes, origins):
+            for change in (change for change in changes if not repeated.isdisjoint(replaces.get(change.id, ()))):
+                if change.digest != combination.digest and not self._history.knows(combination, change):
+                    replaces[change.id].add(combination.id)
         self._break_circles(replaces)
         winners = replaces.keys() - set().union(*replaces.values())
         return _ranked([change for change in changes if change.id in winners])
@@ -109,6 +113,15 @@ class Winners:
         found = (copy for old in olds for copy in copies.get(old, ()))
         olds |= {copy.id for copy in found if not change.is_anonymous or history.knows(change, copy)}
         return olds - {change.id}
+
+    def _repeats(self, changes: list[Record], origins: _ById) -> list[tuple[Record, set[str]]]:
+        """Where one rival has all of the other's changes, their combination only repeats it, and goes when it goes."""
+        records, found = self._history.records, dict[str, set[str]]()
+        for change in (c for c in changes if c.kind == Kind.EDIT and not (c.agent or c.stamp or c.conflict)):
+            for old in (old for old in change.replaces if old in records and records[old].digest == change.digest):
+                same = found.setdefault(change.id, set())
+                same.update([old], found.get(old, ()), (origin.id for origin in origins.get(old, ())))
+        return [(records[name], same) for name, same in found.items()]
 
     def _break_circles(self, replaces: dict[str, set[str]]) -> None:
         """Machines that flip a file between a few texts can each seem to have replaced the other's write."""
