@@ -39,6 +39,8 @@ class ReplicaState(Struct, omit_defaults=True):
     """The versions that a writer may have in hand: its last own write, and all since."""
     has_written: bool = False
     recent_digests: list[str] = []
+    named_digests: list[str] = []
+    """Of the saves of the manifest that were found here, and named their base."""
     linked: bool = False
     """It was the plain file itself when last seen."""
     executable: bool = False

@@ -30,6 +30,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     uncleared: Collection[Path] = ()
     """The replicas beside which a crash has left a displaced file."""
     wrote_here: bool = False
+    has_old_key: bool = False
+    """It is the manifest, and the plain file is a hand edit that still names the version before it."""
     undecided: bool = False
     """A save in the store lacks lines, and another machine's journal may yet explain why."""
     turn: int | None = None
@@ -133,7 +135,7 @@ def _read_only(location: Path) -> Problem:
 
 def _waits_of_plain(seen: Observation) -> list[Wait] | None:
     """It is written once any of these is over; at once for None. They only limit conflict copies."""
-    if seen.turn is None:
+    if seen.turn is None or seen.has_old_key:
         return None
     if seen.wrote_here or seen.waited.is_running("local change"):
         return [seen.waited.wait("local change", timers.LOCAL_CHANGE)]

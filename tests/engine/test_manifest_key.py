@@ -169,3 +169,52 @@ def test_a_conflict_copy_names_its_base_too(world, a):
     a.save(a.store / "manifest.sync-conflict-20260101-000000-ABCDEFG.json", json.dumps(buffer))
     world.settle()
     assert opened(a)["agents"]["ann"]["skills"] == ["news"]
+
+
+def save_while_the_daemon_runs(machine, buffer, **skills):
+    switch_skills("ann", skills)(buffer)
+    machine.world.time += 0.5
+    machine.save(machine.store / MANIFEST, json.dumps(buffer, indent=2) + "\n", by_rename=True)
+    machine.step()
+
+
+def test_whoever_opens_a_hand_edit_can_take_it_back(world, a, b):
+    save_while_the_daemon_runs(a, buffer := opened(a), news=True, pdf=False)
+    assert opened(a)[BASE_KEY] != buffer[BASE_KEY]
+    world.deliver(a, b)
+    b.step()
+    save_while_the_daemon_runs(b, opened(b), news=False, maps=True)
+    assert enabled(world) == ["maps"]
+
+
+def test_a_stale_buffer_does_not_undo_the_hand_edits_of_another_machine(world, a, b):
+    stale, buffer = opened(b), opened(a)
+    for skill in ("news", "maps"):
+        save_while_the_daemon_runs(a, buffer, **{skill: True})
+        world.deliver(a, b)
+        b.step()
+    save_while_the_daemon_runs(b, stale, maps=True)
+    assert enabled(world) == ["maps", "news", "pdf"]
+
+
+def test_saving_a_buffer_again_unchanged_changes_nothing(world, a, b):
+    save(a, buffer := opened(a), news=True)
+    switch(a, news=False, maps=True)
+    save(a, buffer)
+    assert enabled(world) == ["maps", "pdf"]
+
+
+def test_taking_a_hand_edit_back_does_not_wait_for_other_files(world, a, b):
+    save_while_the_daemon_runs(a, buffer := opened(a), news=True)
+    a.append(a.store / "skills/maps/SKILL.md", "Fold it up.\n")
+    save_while_the_daemon_runs(a, buffer, news=False)
+    save_while_the_daemon_runs(a, buffer, maps=True)
+    assert enabled(world) == ["maps", "pdf"]
+
+
+def test_a_buffer_s_last_save_is_known_after_many_other_changes(world, a):
+    save(a, buffer := opened(a), news=True)
+    for number in range(20):
+        switch(a, news=False, tides=number % 2 == 0)
+    save(a, buffer, maps=True)
+    assert enabled(world) == ["maps", "pdf"]

@@ -14,7 +14,7 @@ from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe import namesakes
 from onemind_daemon.sync.observe.identify import Identifier
-from onemind_daemon.sync.observe.manifest_base import with_key
+from onemind_daemon.sync.observe.manifest_base import saves_with_old_key, with_key
 from onemind_daemon.sync.observe.replica import ReplicaObserver
 from onemind_daemon.sync.plan import Observation
 from onemind_daemon.sync.policy import personas
@@ -45,7 +45,8 @@ class FileObserver:
                 self._replicas.observe(snapshot)
         copies = sorted(self._copies) if context.online and not self._is_ignored else []
         merged_copies = {location: found for location in copies if (found := self._merge_copy(location))}
-        self._settle_records()
+        hand_edits = saves_with_old_key(document, self._plain.data) if self._path == layout.MANIFEST else []
+        self._settle_records(certain=hand_edits)
         if not namesakes.keep_apart(context, document):
             for snapshot in snapshots:
                 snapshot.blocked, snapshot.signature = True, None
@@ -61,6 +62,7 @@ class FileObserver:
             merged_copies=merged_copies,
             uncleared=uncleared,
             wrote_here=edited_here or self._identifier.wrote_here,
+            has_old_key=bool(hand_edits),
             undecided=bool(document.undecided()),
             turn=sum(other.id < context.journal.id for other in context.others) if context.others else None,
             waited=context.timers.waited(self._path),
@@ -84,10 +86,10 @@ class FileObserver:
             return None
         return found
 
-    def _settle_records(self) -> None:
+    def _settle_records(self, certain: list[Record]) -> None:
         """Saves in the store that no other machine's journal has explained in time count as they are."""
         document, admission = self._document, self._identifier.admission
-        document.review(list(filter(self._journal_is_overdue, document.undecided())))
+        document.review([save for save in document.undecided() if save in certain or self._journal_is_overdue(save)])
         if isinstance(document, WholeDocument) and not namesakes.may_belong_to_two(self._context, document):
             document.combine_rivals()
         for write in filter(self._journal_is_overdue, document.disputes.unflagged()):

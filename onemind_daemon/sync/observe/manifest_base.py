@@ -2,6 +2,8 @@
 
 The key is no line of the merge. It reads `LAST-DIGEST`: the id of the latest save in that version, and a digest of its
 content. Only the digest must fit for a key to stay, so machines that agree on the content leave one another's alone.
+
+A hand edit still carries the key of its base. It gets its own at once, or whoever opened it would name that base too.
 """
 
 import json
@@ -12,7 +14,7 @@ from dataclasses import replace
 from onemind_daemon.merge.diff.grammar import JSON_KEYS
 from onemind_daemon.merge.diff.json_keys import BASE_KEY
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import Kind, Record, Version, digest_of
+from onemind_daemon.merge.records import Record, Version, digest_of
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.text.encoding import decode
@@ -20,6 +22,7 @@ from onemind_daemon.text.json_edits import put_first
 from onemind_daemon.text.lenient_json import parse_object
 
 _KEY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{12}")
+_MOST_NAMED_SAVES = 64
 _VERSIONS_WITH_ONE_SAVE = 24
 """How far beyond its latest save a key's version is looked for. Only fixes and announcements come in between."""
 
@@ -35,18 +38,44 @@ def with_key(document: Document, data: bytes) -> bytes:
     return keyed if _fits(key, keyed) else data  # in an empty manifest the key would take over the comments
 
 
+def note_if_named(document: Document, state: ReplicaState) -> None:
+    """The editor that saved the plain file may save again from the same buffer, however much happens meanwhile."""
+    if _named_saves(document, state.digest):
+        state.named_digests = [*state.named_digests[-_MOST_NAMED_SAVES + 1 :], state.digest]
+
+
+def saves_with_old_key(document: Document, data: bytes | None) -> list[Record]:
+    """The records of the hand edit that `data` is, if its key names a version that we know."""
+    return [save for save in _named_saves(document, digest_of(data or b"")) if not _fits(save.base_key, data)]
+
+
+def _named_saves(document: Document, digest: str) -> list[Record]:
+    return [save for save in document.stamped if save.base_key and save.stamp and save.stamp.digest == digest]
+
+
 def with_named_base(document: Document, write: Write, state: ReplicaState, arrived: bool) -> Write:
     """`state` is that of the plain file before this save. `arrived` says that a sync client may have brought it."""
     if not write.candidates:
         return write
     key = _key_in(write.data)
-    named = _version_named(document, key, state) if key else None
-    if base := key and (_earlier_save(document, key, write.data, state, arrived) or named):
+    if bases := key and _bases_with(document, key, write.data, state):
+        ours = _values(write.data)
+        base = min(bases, key=lambda version: _count_changes(ours, _values(document.content(version))))
         return replace(write, candidates=[Candidate(base)], base_key=key)
     if not (key and arrived):
         return replace(write, candidates=[Candidate(state.version)], base_key="")  # it means what it says
     # It is ahead of its journal. If nobody has edited it, that journal will say what was taken out.
     return replace(write, only_adds=_fits(key, write.data))
+
+
+def _bases_with(document: Document, key: str, data: bytes, state: ReplicaState) -> list[Version]:
+    """What a buffer with this key may hold, newest first: its last save, or the version that was opened."""
+    saves = [r for r in document.stamped if r.base_key == key and r.stamp and r.stamp.digest in state.named_digests]
+    continued = {earlier.stamp for save in saves for earlier in document.history.saves_in(save.base)}
+    last = sorted((save for save in saves if save.stamp not in continued), key=lambda save: save.order, reverse=True)
+    # Nobody saves in order to change nothing: a buffer that is back where it began takes its last save back.
+    named = None if last and _fits(key, data) else _version_named(document, key, state)
+    return [save.version for save in last] + ([named] if named else [])
 
 
 def _version_named(document: Document, key: str, state: ReplicaState) -> Version | None:
@@ -66,30 +95,8 @@ def _versions_ending_with(document: Document, short_id: str) -> Iterator[Version
         yield from (Version((save.id,)), document.merged)
 
 
-def _earlier_save(document: Document, key: str, data: bytes, state: ReplicaState, arrived: bool) -> Version | None:
-    """An editor saves twice from one buffer, so both saves carry one key. So do saves from two copies of the file."""
-    earlier = (r for r in document.stamped if r.base_key == key and r.stamp and r.stamp.digest in state.recent_digests)
-    for save in sorted(earlier, key=lambda record: record.order, reverse=True):
-        if not arrived and save.kind == Kind.EDIT and save.stamp and save.stamp.digest == state.digest:
-            return save.version  # it was made here, and the file still was that save
-        ours, theirs, first = _values(data), _values(document.content(save.version)), _first_base(document, save)
-        from_theirs, from_first = _differing(ours, theirs), _differing(ours, first)
-        builds_on_it = from_first - from_theirs and len(from_theirs) <= len(from_first)
-        # Another machine's third value for a setting is a disagreement, and this machine's is a correction.
-        corrects_one = not arrived and _differing(theirs, first) & from_first
-        if builds_on_it or corrects_one or ours == first:
-            return save.version
-    return None
-
-
-def _differing(one: dict[str, str], other: dict[str, str]) -> set[str]:
-    return {name for name, _ in one.items() ^ other.items()}
-
-
-def _first_base(document: Document, save: Record) -> dict[str, str]:
-    """What the buffer held when it was opened."""
-    *_, first = (each for each in document.history.saves_in(save.version) if each.base_key == save.base_key)
-    return _values(document.content(first.base))
+def _count_changes(save: dict[str, str], base: dict[str, str]) -> int:
+    return len({name for name, _ in save.items() ^ base.items()})
 
 
 def _values(data: bytes | None) -> dict[str, str]:
@@ -112,4 +119,5 @@ def _digest(data: bytes) -> str:
 
 
 def _short_id(save: Record) -> str:
-    return digest_of(save.id.encode())[:8]
+    """Machines that each found one hand edit give it the same key, so their files are no rivals."""
+    return digest_of((save.stamp.digest if save.stamp else save.id).encode())[:8]

@@ -62,6 +62,7 @@ class OldCopies:
         survey = self._survey(replica, old, data, found)
         if not survey.is_rollback:
             may_grow = survey.is_busy and not (document.disputes.moves and document.holds(None, document.merged))
+            may_grow &= document.path != layout.MANIFEST  # by its key, an old copy undoes only its own later saves
             must_wait = may_grow and not context.timers.over(document.path, replica.root, timers.RESTORE)
             return Wait.FOR_THE_REST if must_wait else None
         if self._journal_may_explain(replica):

@@ -17,6 +17,7 @@ from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.identify import LINK_OVERLAP_S, Identifier, Outcome, Previous
 from onemind_daemon.sync.observe.late_writes import LateWrites, may_be_unfinished
+from onemind_daemon.sync.observe.manifest_base import note_if_named
 from onemind_daemon.sync.observe.old_copies import OldCopies, Wait
 from onemind_daemon.sync.policy.guards import is_cut_short, is_workspace_wiped
 from onemind_daemon.sync.policy.moves import is_moving_back, may_move
@@ -242,7 +243,15 @@ class ReplicaObserver:
             state.digest, state.linked = digest, False
             if snapshot is self._plain:
                 state.note_digest()
+                if self._path == layout.MANIFEST:
+                    note_if_named(self._document, state)
         self._take_mode(snapshot, found, is_new, deliberate=is_write or not (changed or state.pending))
+
+    def _has_lines_of(self, version: Version, found: Found) -> bool:
+        if not layout.is_markdown(self._path):
+            return False
+        ours, theirs = (decode(data or b"")[0].splitlines() for data in (self._document.content(version), found.data))
+        return any(is_distinctive(line) and not is_heading(line) for line in set(ours).intersection(theirs))
 
     def _note_outcome(self, snapshot: Snapshot, found: Found, outcome: Outcome, at: float) -> None:
         state, version, is_plain = snapshot.state, outcome.version, snapshot is self._plain
