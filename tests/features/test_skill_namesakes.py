@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from onemind_daemon.history.choosing import all_saves, by_agent
+from onemind_daemon.history.undo import Undo
 from tests.support.world import files_in, read
 
 SALES = {
@@ -92,3 +94,49 @@ def test_the_same_skill_on_both_machines_stays_one(world, pair, more):
     agents = json.loads(read(a.store / "manifest.json"))["agents"]
     assert (list(skills_in(a.store)), agents["ann"]["skills"], agents["bob"]["skills"]) == (["report"],) * 3
     assert not world.conflicts()
+
+
+def test_an_agent_that_made_one_on_each_machine_keeps_both(world):
+    a, b = world.machine("a"), world.machine("b")
+    folders = [a.add("ann"), world.settle() or b.add("ann")]
+    world.settle()
+    make(a, folders[0], SALES), make(b, folders[1], BUGS)
+    world.settle()
+    for folder in folders:
+        assert sorted(skills_in(folder).values(), key=str) == sorted([SALES, BUGS], key=str)
+
+
+@pytest.mark.parametrize(("agent", "other", "left"), [("ann", "bob", BUGS), ("bob", "ann", SALES)])
+def test_undo_takes_back_one_of_the_two_and_leaves_the_other(world, pair, agent, other, left):
+    a, b = pair
+    folders = a.workspaces | b.workspaces
+    make(a, folders["ann"], SALES), make(b, folders["bob"], BUGS)
+    world.settle()
+    saves = all_saves(a.engine)
+    Undo(a.engine, saves, by_agent(a.engine, saves, agent, since=0)).carry_out()
+    world.settle()
+    assert [list(skills_in(root).values()) for root in (a.store, folders[other], folders[agent])] == [[left]] * 2 + [[]]
+
+
+@pytest.mark.parametrize("name", ["SKILL.md", "run.sh"])
+def test_a_save_just_after_its_skill_has_moved_follows_it(world, pair, name):
+    (a, b), ann, bob = pair, pair[0].workspaces["ann"], pair[1].workspaces["bob"]
+    make(a, ann, SALES), make(b, bob, BUGS)
+    world.exchange("journal")
+    while not a.engine.history.document("skills/report-ann/SKILL.md").history.records:
+        world.time += 0.1
+        a.step(full=False)
+    a.save(file := ann / "skills/report" / name, read(file) + "Round to cents.\n")
+    world.settle()
+    edited = SALES | {name: SALES[name] + "Round to cents.\n"}
+    assert [list(skills_in(folder).values()) for folder in (ann, bob)] == [[edited], [BUGS]]
+
+
+def test_a_script_that_comes_ahead_of_its_journal_stays_with_its_own_skill(world, pair):
+    (a, b), ann, bob = pair, pair[0].workspaces["ann"], pair[1].workspaces["bob"]
+    make(a, ann, SALES), make(b, bob, BUGS)
+    for source, target in (pair, pair[::-1]):
+        world.carry(source, target, "skills/report/run.sh")
+        target.sync()
+    world.settle()
+    assert [list(skills_in(folder).values()) for folder in (ann, bob)] == [[SALES], [BUGS]]

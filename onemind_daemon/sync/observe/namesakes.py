@@ -1,8 +1,10 @@
 """Two unrelated skills that were given one name on two machines stay two.
 
-The machine that made the later one moves it to another name, with its scripts and its agents' switches.
+The machine that made the later one moves it to another name, with its scripts and its agents' switches. That is one
+act, which takes back what the machine saved under the old name.
 """
 
+import contextlib
 import json
 from collections.abc import Iterator
 from itertools import count
@@ -11,6 +13,7 @@ from onemind_daemon.merge.diff.form import essence, is_heading
 from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
@@ -24,16 +27,18 @@ _OTHER_FILES_READ = Delay(0.05, hurried=0.01)
 
 
 def keep_apart(context: Context, document: Document) -> bool:
-    """False if the file must be left alone for a moment, since it is still a blend of two skills."""
-    name = layout.skill_of(document.path)
-    if not name or document.path != layout.skill_file(name) or not isinstance(document, LineDocument):
+    """False if the file must be left alone for a moment, so that our agents are not handed the other skill."""
+    if not (name := layout.skill_of(document.path)):
+        return True
+    with contextlib.suppress(ContentMissing):
+        _pass_on_late_save(context, name, document)
+    if document.path != layout.skill_file(name) or not isinstance(document, LineDocument):
         return True
     for ours, theirs in _unrelated(document):
         if _gives_way(context, ours):
-            if not context.timers.over(document.path, "namesake", _OTHER_FILES_READ):
-                return False
-            _move_out(context, name, ours, theirs)
-            break
+            if context.timers.over(document.path, "namesake", _OTHER_FILES_READ):
+                _part(context, name, ours, theirs)
+            return False
     return True
 
 
@@ -129,40 +134,90 @@ def _gives_way(context: Context, ours: _Side) -> bool:
     return is_ours and (not ours.start.is_anonymous or len(context.others) == 1)
 
 
-def _move_out(context: Context, name: str, ours: _Side, theirs: _Side) -> None:
-    from onemind_daemon.store import skill_header
+def _part(context: Context, name: str, ours: _Side, theirs: _Side) -> None:
+    journal = context.journal
+    documents = list(map(journal.document, journal.files(f"{layout.SKILLS}/{name}")))
+    own_saves = tuple(save.id for document in documents for save in _saves_on(journal.name, document))
 
+    def annotate(record: Record) -> None:
+        """So `undo` takes what keeps the name for the other maker's work alone."""
+        record.undoes = own_saves if record.path == ours.document.path else ()
+
+    with journal.one_act(annotate):
+        _move_out(context, name, documents, ours, theirs)
+
+
+def _saves_on(machine: str, document: Document) -> Iterator[Record]:
+    """Since the file was last deleted."""
+    history = document.history
+    removals = [record for record in history.records.values() if record.kind == Kind.REMOVE]
+    saves = (r for r in history.records.values() if r.is_write and r.machine == machine and not r.is_anonymous)
+    return (save for save in saves if not any(history.knows(removal, save) for removal in removals))
+
+
+def _move_out(context: Context, name: str, documents: list[Document], ours: _Side, theirs: _Side) -> None:
     journal, agent = context.journal, ours.start.agent
     names = (f"{name}-{agent or journal.name}" + (f"-{number}" if number > 1 else "") for number in count(1))
     new_name = next(other for other in names if not journal.files_ever_at(f"{layout.SKILLS}/{other}"))
-    for path in journal.files(f"{layout.SKILLS}/{name}"):
-        document = journal.document(path)
-        if document is ours.document:
-            data: bytes | None = skill_header.with_name(_withdraw(ours, theirs), new_name) or ours.data
-        else:
-            data = _take_from(document, journal.name, agent)
+    for document in documents:
+        data = _withdraw(ours, theirs) if document.path == ours.document.path else _take_from(document, journal.name)
         if data is not None:
-            moved = journal.document(f"{layout.SKILLS}/{new_name}/{path.split('/', 2)[2]}")
-            moved.overwrite(data, agent)
+            moved = journal.document(_under(new_name, document.path))
+            moved.overwrite(_renamed(moved.path, data), agent)
             moved.set_executable(document.executable, agent)
-            context.timers.wake(path, 0)
+            context.timers.wake(document.path, 0)
             context.timers.wake(moved.path, 0)
     for user, only_here in _enabled_here(context, name):
-        manifest_edits.edit(context, manifest_edits.switch_skills(user, {new_name: True, name: not only_here}))
+        keeps_both = user == theirs.start.agent or not only_here  # one agent may live on both machines
+        manifest_edits.edit(context, manifest_edits.switch_skills(user, {new_name: True, name: keeps_both}))
     context.timers.wake(layout.MANIFEST, 0)
     context.log("kept both skills", agent=agent, skill=name, renamed=new_name)
 
 
-def _take_from(document: Document, machine: str, agent: str) -> bytes | None:
+def _pass_on_late_save(context: Context, name: str, document: Document) -> None:
+    """Bob saves a file of his skill just after it has moved, and while his workspace still has the old folder."""
+    journal, history = context.journal, document.history
+    save = next((record for record in reversed(history.records.values()) if record.is_write), None)
+    if not save or save.act or save.machine != journal.name or save.is_anonymous:
+        return
+    missed = {record.act for record in history.records.values() if record.act and history.knows(save, record)}
+    for other in (other for other in journal.skills() if other.startswith(f"{name}-")) if missed else ():
+        moved = journal.document(_under(other, document.path))
+        if missed.isdisjoint(record.act for record in moved.history.records.values()):
+            continue
+        base, data, theirs = map(document.content, (save.base, save.version, Version(save.parents)))
+        if base and data and base != theirs and moved.holds(_renamed(moved.path, base), moved.merged):
+            with journal.one_act():
+                moved.overwrite(_renamed(moved.path, data), save.agent)
+                document.overwrite(theirs)
+            context.timers.wake(moved.path, 0)
+            return
+
+
+def _under(name: str, path: str) -> str:
+    """That file of a skill, in the skill `name`."""
+    return f"{layout.SKILLS}/{name}/{path.split('/', 2)[2]}"
+
+
+def _renamed(path: str, data: bytes) -> bytes:
+    """A SKILL.md bears the name of its folder."""
+    from onemind_daemon.store import skill_header
+
+    name = layout.skill_of(path) or ""
+    return (path == layout.skill_file(name) and skill_header.with_name(data, name)) or data
+
+
+def _take_from(document: Document, machine: str) -> bytes | None:
     """Takes that machine's version out of one of the skill's other files. None if it has none."""
     if isinstance(document, WholeDocument):
-        for write, is_ours_alone in document.begun_on(machine):
+        # What was only found in the store may be the other skill's file, ahead of its journal.
+        for write, is_ours_alone in sorted(document.begun_on(machine), key=lambda found: found[0].is_anonymous):
             try:
                 data = document.saved(write)
             except ContentMissing:
                 return None
             if is_ours_alone:
-                document.remove(write.version, agent)
+                document.remove(write.version, "")
             return data
     elif isinstance(document, LineDocument):
         starts = _starts(document)
@@ -170,14 +225,19 @@ def _take_from(document: Document, machine: str, agent: str) -> bytes | None:
             if rival := next((other for other in starts if other.machine != machine), None):
                 return _withdraw(_Side(document, start, rival), _Side(document, rival, start))
             data = document.content(document.merged)
-            document.overwrite(None, agent)
+            document.overwrite(None)
             return data
     return None
 
 
 def _withdraw(ours: _Side, theirs: _Side) -> bytes:
-    ours.document.withdraw(ours.version, theirs.version, ours.start.agent)
-    return ours.data
+    """Returns our file, without the lines that were deleted on our machine while it showed both."""
+    document, weave = ours.document, ours.document.weave
+    edits = (save for save in weave.writes if save.kind == Kind.EDIT and save.machine == ours.start.machine)
+    deleted = weave.places(slot for save in edits for slot in save.deleted)
+    lines = [weave.slots[slot].text for slot in document.versions.get(ours.version).slots if slot not in deleted]
+    document.withdraw(ours.version, theirs.version, "")
+    return document.grammar.join(lines).encode()
 
 
 def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
@@ -187,7 +247,9 @@ def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
     weave, dead = document.weave, document.weave.resolve().dead
     for agent in manifest_edits.in_force(context).agents:
         line = document.grammar.split(json.dumps({"agents": {agent: {"skills": [name]}}}))[-1]
-        saves = [weave.slots[slot].record for slot in weave.like(line) if slot not in dead]
+        alive = set(weave.like(line)) - dead
+        # Two machines that make the same switch from the same version write one line.
+        saves = [save for save in weave.writes if any(slot.id in alive for slot in slots_of(save))]
         machines = {save.machine for save in [each for each in saves if not each.is_anonymous] or saves}
         if context.journal.name in machines:
             found.append((agent, len(machines) == 1))
