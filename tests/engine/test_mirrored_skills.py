@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from onemind_daemon.sync import file_sync
+from tests.simulation.bad_days import Crash
 from tests.support.command import Pair, write, write_skill
 from tests.support.mishaps import holding
 from tests.support.world import files_in, read
@@ -56,3 +58,36 @@ def test_its_deletion_is_noticed_although_another_skill_came_meanwhile(pair):
     write_skill(pair.ann, "tides")
     pair.desk.run("sync")
     assert pair.desk.json("agent", "list")[0]["skills"] == ["tides"]
+
+
+@pytest.fixture
+def desk(world):
+    machine = world.machine("desk")
+    write_skill(machine.store, "pdf", "Check the margins first.\nFlatten the form last.")
+    write(machine.store / "skills/pdf/run.sh", "echo\n")
+    machine.add("ann")
+    machine.sync()
+    return machine
+
+
+def test_a_file_that_is_deleted_just_as_its_skill_is_disabled_stays_deleted(world, desk):
+    desk.engine.switch_skills("ann", {"pdf": True})
+    (desk.workspaces["ann"] / "skills/pdf/run.sh").unlink()
+    desk.swap(desk.store / "manifest.json", '"pdf"', "")
+    for _ in range(3):
+        desk.step()
+        world.time += 1.1
+    assert (files_in(desk.store / "skills"), files_in(desk.workspaces["ann"] / "skills")) == (["pdf/SKILL.md"], [])
+
+
+def test_a_file_that_was_placed_just_before_a_crash_can_be_edited(world, desk, monkeypatch):
+    def crash_once_placed(_):
+        if (desk.workspaces["ann"] / SKILL).exists():
+            raise Crash
+
+    with monkeypatch.context() as patches, pytest.raises(Crash):
+        patches.setattr(file_sync.FileSync, "record", crash_once_placed)
+        desk.engine.switch_skills("ann", {"pdf": True})
+    desk.stop()
+    desk.swap(desk.workspaces["ann"] / SKILL, "Check the margins first.\n", "")
+    assert "margins" not in world.agreed(SKILL)

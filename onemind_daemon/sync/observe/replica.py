@@ -7,6 +7,8 @@ from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import ABSENT, Found, Link, OpenFile, Unreadable, signature_of
 from onemind_daemon.errors import Problem
+from onemind_daemon.merge.diff.form import is_heading
+from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.infer.truncation import STRAY_BYTES
 from onemind_daemon.merge.records import Stamp, Version, digest_of
@@ -235,6 +237,8 @@ class ReplicaObserver:
             state.view = state.pending.view
             state.received(state.pending.version, now)
         elif changed or state.withholding:  # what was withheld may be shared under today's rules
+            if state.pending and not state.version.heads and self._has_lines_of(state.pending.version, found):
+                state.received(state.pending.version, now)  # we crashed after placing it, and it was edited since
             previous = Previous(state.version, state.view)
             outcome = outcome or self._identifier.identify(snapshot, found, previous, in_place)
             self._note_outcome(snapshot, found, outcome, min(now, found.mtime_ns / 1e9))

@@ -74,7 +74,10 @@ class SkillObserver:
             return Skill(name, placed, Entry.NOTHING, is_shared=False, in_store=False)
         known = name, placed, (entry := self._entry(name)), True, self._context.journal.has(path)
         if placed:
-            return Skill(*known, was_deleted=self._was_deleted(name, placed, entry))
+            lacks_a_file = (
+                not is_listed and placed is Placed.FILES and entry is Entry.SKILL and self._lacks_a_file(name)
+            )
+            return Skill(*known, was_deleted=self._was_deleted(name, placed, entry), lacks_a_file=lacks_a_file)
         if entry is Entry.OUR_LINK and skill_folders.is_skill(self._space.folder, name):
             return Skill(*known, stored_as=name)
         if (
@@ -105,6 +108,11 @@ class SkillObserver:
         except OSError as error:  # in a folder that cannot be read, it is merely hidden
             return isinstance(error, FileNotFoundError | NotADirectoryError) and self._context.states.was_there(file)
         return False
+
+    def _lacks_a_file(self, name: str) -> bool:
+        states = self._context.states
+        missing = (file for file in states.signatures(self._folder / name) if not os.path.lexists(file))
+        return any(states.was_there(Path(file)) for file in missing)
 
     def _name_in_store(self, name: str, files: dict[str, bytes], is_listed: bool) -> str:
         """Its own name, unless the store has other content under that. A variant that is already there is reused."""

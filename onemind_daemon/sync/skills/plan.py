@@ -39,6 +39,8 @@ class Skill(Struct, frozen=True):
     is_shared: bool
     in_store: bool
     was_deleted: bool = False
+    lacks_a_file: bool = False
+    """The agent may have deleted one of its other files, which is believed only after a moment."""
     stored_as: str = ""
     """The name under which it can join the store, if it is not placed yet and can."""
     flaw: Problem | None = None
@@ -139,6 +141,11 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
         elif belongs and skill.placed is Placed.LEAVING and skill.entry in (Entry.SKILL, Entry.LEFTOVERS):
             yield Mirror(skill.name)  # it was enabled again before all its files had gone
         elif not _keeps_its_files(seen, skill):
+            # Once its SKILL.md is gone, a missing file no longer counts as deleted.
+            if skill.lacks_a_file:
+                yield (wait := seen.waited.wait(("lacks a file", skill.name), timers.MISSING))
+                if not wait.is_over:
+                    continue
             yield Withdraw(skill.name, is_link=skill.placed is Placed.LEAVING and skill.entry is Entry.OUR_LINK)
 
 
