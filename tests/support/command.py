@@ -73,6 +73,7 @@ class Host:
         self.daemon = None
         self.env = {
             "PATH": os.environ["PATH"],
+            "PYTHONPATH": os.environ.get("PYTHONPATH", "") if command is COMMAND else "",
             "LANG": "C.UTF-8",
             "HOME": str(self.user),
             "ONEMIND_HOME": str(self.home),
