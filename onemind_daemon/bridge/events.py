@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from onemind_daemon.store.clock import LATEST_TIME, ago, iso_time
-from onemind_daemon.store.secrets import masked
+from onemind_daemon.store.masking import masked
 
 LONGEST_TEXT, LONGEST_NAME = 1000, 200
 

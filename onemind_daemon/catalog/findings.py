@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from onemind_daemon.catalog.editing import Files
 from onemind_daemon.catalog.reader import CannotRead, text_of
 from onemind_daemon.store import layout
-from onemind_daemon.store.secrets import secrets_in
+from onemind_daemon.store.masking import secrets_in
 
 _INTERPRETER = r"(?:ba|z|da)?sh|python[\d.]*(?![\d.]|\s+-m\s+json)|perl|ruby|node|iex|pwsh"
 _RUNNER = rf"(?:sudo\s+(?:-\w+\s+)*)?(?:\S{{0,20}}/)?(?:{_INTERPRETER})\b"

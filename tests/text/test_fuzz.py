@@ -11,7 +11,7 @@ from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.adapters.hermes.memory import EntryList
 from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
 from onemind_daemon.merge.diff.grammar import JSON_KEYS
-from onemind_daemon.store import conflict_names, placeholders, secrets, skill_header, team_header
+from onemind_daemon.store import conflict_names, masking, placeholders, secrets, skill_header, team_header
 from onemind_daemon.store.lenient_yaml import OverLimit
 from onemind_daemon.store.manifest import NewerFormat, parse_manifest
 from onemind_daemon.strata import outputs
@@ -65,7 +65,7 @@ def views(data):
 
 def texts(data):
     text = decode(data)[0]
-    secrets.masked(text), conflict_names.suspect(f"{text[:200]} conflict")
+    masking.masked(text), secrets.unmistakable(text), conflict_names.suspect(f"{text[:200]} conflict")
     for suffix in (".json", ".yaml"):
         placeholders.render(text, {"HOME": "a: 'b'"}, suffix)
 
