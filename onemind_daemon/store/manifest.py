@@ -66,6 +66,8 @@ class Manifest(Struct, frozen=True):
     bridge: BridgeRules = BridgeRules()
     trusted_sources: tuple[str, ...] = ()
     """Patterns for `installed_from`, such as `github:anthropics/*`."""
+    accepted_findings: dict[str, tuple[str, ...]] = {}
+    """For each installed skill that has had findings, the ids of those that a person has said yes to."""
     tag_vocabulary: dict[str, tuple[str, ...]] = {}
     """Further tags for `skills classify`, each with the words that suggest it."""
 
