@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from onemind_daemon.adapters.activity import Activity
+from onemind_daemon.adapters.audience import Audience
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.disk.door import Door
 from onemind_daemon.merge.records import digest_of
@@ -164,6 +165,18 @@ class Adapter:
     def activity(self, workspace: Path, cursor: int) -> Activity:
         """The messages after `cursor`, which is 0 at first."""
         return Activity(cursor)
+
+    def audience(self, workspace: Path) -> Audience:
+        """Who can reach the agent, by the framework's settings. It never raises."""
+        return Audience()
+
+    def audience_files(self, workspace: Path) -> list[Path]:
+        """The files and folders that `audience` depends on, whether or not they exist."""
+        return []
+
+    def machine_file(self, path: str, location: Path) -> bool:
+        """Whether the file at `location`, which would be shared as `path`, is a timer, an index or a chat's dump."""
+        return False
 
     def objection(self, attach: Attach) -> str | None:
         """What goes wrong in the framework with this kind of link."""

@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
+from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock, View, fingerprint
-from onemind_daemon.adapters.hermes import sessions
+from onemind_daemon.adapters.hermes import audience, sessions
 from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin
 from onemind_daemon.adapters.hermes.memory import EntryList
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
@@ -97,6 +98,12 @@ class Hermes(Adapter):
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         plugin = plugin_files(self.framework, agent.folder / "plugins" / PLUGIN, launcher)
         return [*plugin, EnabledPlugin(agent.folder / "config.yaml")]
+
+    def audience(self, workspace: Path) -> Audience:
+        return audience_from(audience.admitted, workspace)
+
+    def audience_files(self, workspace: Path) -> list[Path]:
+        return audience.files(workspace)
 
     def activity(self, workspace: Path, cursor: int) -> Activity:
         return sessions.read_activity(workspace, cursor)

@@ -23,7 +23,7 @@ class EnabledPlugin(ConfigPatch):
 
         if PLUGIN in _enabled(text):
             return text
-        if "plugins" not in _load(text) and not text.lstrip().startswith("{"):
+        if "plugins" not in load(text) and not text.lstrip().startswith("{"):
             return _checked(text, with_line_end(text) + _SECTION)
         return _edited(text, add)
 
@@ -35,7 +35,7 @@ class EnabledPlugin(ConfigPatch):
         return _edited(text, lambda config: config["plugins"]["enabled"].remove(PLUGIN))
 
 
-def _load(text: str) -> dict[str, Any]:
+def load(text: str) -> dict[str, Any]:
     """As Hermes reads it."""
     import yaml
 
@@ -49,7 +49,7 @@ def _load(text: str) -> dict[str, Any]:
 
 
 def _enabled(text: str) -> list[object]:
-    plugins = _load(text).get("plugins") or {}
+    plugins = load(text).get("plugins") or {}
     enabled = (plugins.get("enabled") or []) if isinstance(plugins, dict) else None
     if not isinstance(enabled, list):
         raise ValueError("plugins.enabled is not a list")
@@ -74,6 +74,6 @@ def _edited(text: str, change: Callable[[Any], object]) -> str:
 
 
 def _checked(before: str, after: str) -> str:
-    if _load(before) | {"plugins": None} != _load(after) | {"plugins": None}:
+    if load(before) | {"plugins": None} != load(after) | {"plugins": None}:
         raise ValueError("editing it would change other settings")
     return after

@@ -5,8 +5,10 @@ Its tools come from a plugin: an MCP server would be offered to all its agents a
 
 from pathlib import Path
 
+from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock
-from onemind_daemon.adapters.openclaw import config
+from onemind_daemon.adapters.openclaw import audience, config
+from onemind_daemon.adapters.openclaw.machine_files import is_machine_file
 from onemind_daemon.adapters.openclaw.stock import stock_of
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.errors import Refusal
@@ -52,11 +54,19 @@ class OpenClaw(Adapter):
 
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         """One plugin serves all the agents of a state folder."""
-        above = (folder for folder in agent.folder.parents if (folder / config.NAME).exists())
-        if not (state := next(above, config.state_folder())).is_dir():
+        if not (state := config.state_of(agent.folder)).is_dir():
             return []
         plugin = plugin_files(self.framework, state / "extensions" / config.PLUGIN, launcher)
         return [*plugin, config.EnabledPlugin(config.file_in(state))]
+
+    def audience(self, workspace: Path) -> Audience:
+        return audience_from(audience.admitted, workspace)
+
+    def audience_files(self, workspace: Path) -> list[Path]:
+        return audience.files(workspace)
+
+    def machine_file(self, path: str, location: Path) -> bool:
+        return is_machine_file(path, location)
 
     def objection(self, attach: Attach) -> str | None:
         is_link = attach in (Attach.SYMLINK, Attach.HARDLINK)

@@ -1,10 +1,12 @@
 """openclaw.json: where each agent's workspace is, and the plugin's entry."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onemind_daemon.adapters.audience import SETTINGS_FAULTS
 from onemind_daemon.adapters.patches import ConfigPatch
 from onemind_daemon.store.home import absolute
 from onemind_daemon.text.encoding import decode
@@ -30,11 +32,40 @@ def file_in(state: Path) -> Path:
     return absolute(chosen) if chosen and state == state_folder() else state / NAME
 
 
-def workspaces(state: Path) -> dict[str, Path]:
-    """By agent id. Without a list of agents there is one."""
-    config = _read(file) if (file := file_in(state)).exists() else {}
+def state_of(workspace: Path) -> Path:
+    return next((folder for folder in workspace.parents if (folder / NAME).exists()), state_folder())
+
+
+def settings(state: Path) -> dict[str, Any]:
+    return _read(file, []) if (file := file_in(state)).exists() else {}
+
+
+def files_of(state: Path) -> list[Path]:
+    """openclaw.json, and the files that it includes, as far as they can be read."""
+    files: list[Path] = []
+    with contextlib.suppress(*SETTINGS_FAULTS):
+        _read(file_in(state), files)
+    return list(dict.fromkeys(files))
+
+
+def _agents(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By id. Without a list of agents there is one."""
     listed = {entry["id"]: entry for entry in value_at(config, ("agents", "list"), [])}
-    entries = value_at(config, ("agents", "entries"), {}) or listed or {MAIN: {}}
+    return {id.lower(): entry for id, entry in (value_at(config, ("agents", "entries"), {}) or listed).items()} or {
+        MAIN: {}
+    }
+
+
+def default_agents(config: dict[str, Any]) -> set[str]:
+    """Where none is marked, releases differ on whether it is the first or `main`."""
+    agents = _agents(config)
+    return {id for id, entry in agents.items() if entry.get("default")} or {next(iter(agents)), MAIN}
+
+
+def workspaces(state: Path) -> dict[str, Path]:
+    """By agent id."""
+    config = settings(state)
+    entries = _agents(config)
     root = value_at(config, ("agents", "defaults", "workspace"), "")
 
     def workspace(id: str, entry: dict[str, Any]) -> str | Path:
@@ -44,21 +75,24 @@ def workspaces(state: Path) -> dict[str, Path]:
             return root or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state / "workspace"
         return Path(root, id) if root else state / f"workspace-{id}"
 
-    return {id.lower(): absolute(os.path.expandvars(workspace(id.lower(), entry))) for id, entry in entries.items()}
+    return {id: absolute(os.path.expandvars(workspace(id, entry))) for id, entry in entries.items()}
 
 
-def _read(file: Path) -> Any:
-    return _with_includes(parse_object(decode(file.read_bytes())[0], foreign=True), file.parent)
+def _read(file: Path, opened: list[Path]) -> dict[str, Any]:
+    opened.append(file)
+    return dict(_with_includes(parse_object(decode(file.read_bytes())[0], foreign=True), file.parent, opened))
 
 
-def _with_includes(value: Any, folder: Path) -> Any:
+def _with_includes(value: Any, folder: Path, opened: list[Path]) -> Any:
     if not isinstance(value, dict):
         return value
     names = value.get("$include", [])
     merged: Any = {}
     for name in [names] if isinstance(names, str) else names:
-        merged = _merged(merged, _read(folder / name))
-    return _merged(merged, {key: _with_includes(inner, folder) for key, inner in value.items() if key != "$include"})
+        merged = _merged(merged, _read(folder / name, opened))
+    return _merged(
+        merged, {key: _with_includes(inner, folder, opened) for key, inner in value.items() if key != "$include"}
+    )
 
 
 def _merged(earlier: Any, later: Any) -> Any:

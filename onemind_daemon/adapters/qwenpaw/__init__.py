@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
+from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock, Switches, View
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
-from onemind_daemon.adapters.qwenpaw import chats, skill_json
+from onemind_daemon.adapters.qwenpaw import audience, chats, skill_json
 from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
 from onemind_daemon.adapters.qwenpaw.stock import stock_of
 from onemind_daemon.disk.door import Door
@@ -21,6 +22,8 @@ from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import parse_object
 
 _DAILY_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d)\.md")
+_INTERESTS = re.compile(r"memory/\d{4}-\d\d-\d\d/interests\.yaml")
+"""Each agent's nightly job writes its own, to choose what to bring up unasked."""
 _IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
 _PRIVATE = re.compile(
     r"(agent|skill|chats|jobs)\.json|history\.db.*|credentials\.yaml|bootstrap\.md|mem_\w+"
@@ -88,6 +91,15 @@ class QwenPaw(Adapter):
 
     def activity(self, workspace: Path, cursor: int) -> Activity:
         return chats.read_activity(workspace, cursor)
+
+    def audience(self, workspace: Path) -> Audience:
+        return audience_from(audience.admitted, workspace)
+
+    def audience_files(self, workspace: Path) -> list[Path]:
+        return audience.files(workspace)
+
+    def machine_file(self, path: str, location: Path) -> bool:
+        return bool(_INTERESTS.fullmatch(path))
 
     def objection(self, attach: Attach) -> str | None:
         return "QwenPaw 2.2 leaves symlinked files out of its prompt" if attach is Attach.SYMLINK else None
