@@ -33,6 +33,7 @@ def test_an_agent_without_settings_has_no_channel(tmp_path, framework):
         ({"enabled": False}, [], NOBODY),
         ({"enabled": True}, [], OPEN),
         ({"enabled": True, "access_control_dm": True}, ["1"], OPEN),
+        ({"enabled": True, "dm_disabled": True, "group_disabled": True}, [], OPEN),
         (GUARDED, ["1"], ONE),
         (GUARDED, ["1", "2"], OPEN),
         (GUARDED | {"allow_from": ["2"]}, ["1"], OPEN),
@@ -46,6 +47,11 @@ def test_qwenpaw(tmp_path, telegram, approved, expected):
         "access_control.json": {"telegram": {"whitelist": {person: {} for person in approved}}},
     }
     assert audience("qwenpaw", tmp_path, files) == expected
+
+
+def test_qwenpaws_slack_can_be_closed_to_groups(tmp_path):
+    slack = {"enabled": True, "access_control_dm": True, "group_disabled": True}
+    assert audience("qwenpaw", tmp_path, {"agent.json": {"channels": {"slack": slack}}}) == Audience(("slack",))
 
 
 @pytest.mark.parametrize(
