@@ -93,6 +93,8 @@ class Switches(Protocol):
 
 class Adapter:
     framework = "generic"
+    is_coding = False
+    """It has a job of its own, so it takes on no chat agent's persona."""
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
     places: tuple[tuple[str, str], ...] = tuple(

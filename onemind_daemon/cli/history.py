@@ -32,7 +32,16 @@ def log(path: str, limit: int | None, agent: str, since: str | None, as_json: bo
     rows = []
     for entry in found:
         change = "[doubt] " * entry.doubt + "[undone] " * entry.undone + entry.summary
-        rows.append((entry.id, iso_time(entry.time), who(entry.machine, entry.agent), entry.action, entry.path, change))
+        rows.append(
+            (
+                entry.id,
+                iso_time(entry.time),
+                who(entry.machine, entry.agent, entry.chat),
+                entry.action,
+                entry.path,
+                change,
+            )
+        )
     print_table(("Id", "Time", "By", "Action", "Path", "Change"), rows)
 
 
@@ -86,7 +95,7 @@ def blame(path: str, as_json: bool) -> None:
     if as_json:
         print_json([asdict(line) | {"time": iso_time(line.time)} for line in lines])
     else:
-        rows = [(line.id, iso_time(line.time), who(line.machine, line.agent), line.text) for line in lines]
+        rows = [(line.id, iso_time(line.time), who(line.machine, line.agent, line.chat), line.text) for line in lines]
         print_table(("Id", "Time", "By", "Line"), rows)
 
 

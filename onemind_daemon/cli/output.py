@@ -47,8 +47,8 @@ def print_text(data: bytes) -> None:
         sys.stdout.buffer.write(data)
 
 
-def who(machine: str, agent: str) -> str:
-    return f"{machine}/{agent}" if agent else machine
+def who(machine: str, agent: str, chat: str = "") -> str:
+    return (f"{machine}/{agent}" if agent else machine) + (f" in {chat}" if chat else "")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -45,6 +45,7 @@ class Entry:
     doubt: bool
     """Its base could not be told."""
     undone: bool
+    chat: str
 
 
 def log(engine: Engine, path: str, limit: int | None = None, agent: str = "", since: float = -math.inf) -> list[Entry]:
@@ -61,7 +62,7 @@ def log(engine: Engine, path: str, limit: int | None = None, agent: str = "", si
 def _entry(save: Save, texts: dict[str, str]) -> Entry:
     record, action = save.record, _action(save)
     added = sum(len(run.lines) for run in record.runs) - len(record.moved)
-    about = wording.summary(record, texts), bool(record.doubt), save.is_undone
+    about = wording.summary(record, texts), bool(record.doubt), save.is_undone, record.chat
     return Entry(
         record.id, record.path, record.machine, record.agent, record.time, action, added, len(record.deleted), *about
     )
@@ -145,6 +146,7 @@ class BlamedLine:
     machine: str
     agent: str
     time: float
+    chat: str
 
 
 def blame(engine: Engine, document: Document) -> list[BlamedLine]:
@@ -152,7 +154,9 @@ def blame(engine: Engine, document: Document) -> list[BlamedLine]:
         raise Refusal(f"{document.path} is not merged by lines.", f"See `onemind log {document.path}`.")
     slots = document.versions.get(document.merged).slots
     return [
-        BlamedLine(number, document.weave.slots[slot].text, write.id, write.machine, write.agent, write.time)
+        BlamedLine(
+            number, document.weave.slots[slot].text, write.id, write.machine, write.agent, write.time, write.chat
+        )
         for number, (slot, write) in enumerate(zip(slots, _writes_of(engine, document, slots), strict=True), 1)
     ]
 

@@ -9,18 +9,23 @@ from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Doubt, Kind, Record
 from onemind_daemon.store import layout
-from onemind_daemon.store.review_items import Answer, ReviewItem, answers_to
+from onemind_daemon.store.review_items import DOUBT, Answer, ReviewItem, answers_to
 from onemind_daemon.sync.engine import Engine
 
 
 def find(engine: Engine, wanted: str) -> ReviewItem:
-    items = engine.history.review_items(engine.clock.now())
+    items = engine.reader().review_items(engine.clock.now())
     if len(matching := [item for item in items if wanted and item.id.startswith(wanted)]) != 1:
         raise Refusal(f"{wanted} names no single open item.", "See `onemind review`; it may be settled already.")
     return matching[0]
 
 
 def settle(engine: Engine, item: ReviewItem, answer: Answer) -> None:
+    if answer is Answer.ACCEPT and not item.is_held:
+        raise Refusal(f"Nothing of {item.id} waits to be accepted.", f"Answer {' or '.join(answers_to(item))}.")
+    if item.kind != DOUBT:
+        engine.settle_held_back(item, accept=answer is Answer.ACCEPT)
+        return
     document = engine.history.document(item.path)
     with engine.history.one_act():
         before = document.merged

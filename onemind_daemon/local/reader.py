@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
@@ -15,11 +17,15 @@ from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.grants import without
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.limits import Limits
+from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
 from onemind_daemon.store.replicas import ReplicaState, ReplicaStates
+from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.summaries import Summaries
+from onemind_daemon.store.waiting import Waiting
 from onemind_daemon.text.encoding import NotText, require_text
 from onemind_daemon.text.lenient_json import Unparsable
 
@@ -31,11 +37,25 @@ class Reader:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """The plain file, so that a stricter `access` holds even before the next pass."""
+        """A stricter plain file, or a channel that was opened, holds at once. To share more takes a pass."""
+        manifest = None
         if isinstance(found := reading.look(self.store / layout.MANIFEST), Found):
             with contextlib.suppress(Unparsable, NewerFormat):
-                return parse_manifest(found.data)
-        return parse_manifest(self.manifest_in_force.encode())
+                manifest = parse_manifest(found.data)
+        manifest = manifest or parse_manifest(self.manifest_in_force.encode())
+        limits = Limits.load(self.home) or Limits(parse_manifest(self.manifest_in_force.encode()))
+        manifest = without(limits.exceeded_by(manifest, [agent.name for agent in self.setup.agents]), manifest)
+        closed = {
+            agent.name: replace(manifest.entry(agent.name), stated_access=Access.SKILLS_ONLY)
+            for agent in self.setup.agents
+            if manifest.entry(agent.name).is_undecided and _is_open(agent)
+        }
+        return replace(manifest, agents=manifest.agents | closed) if closed else manifest
+
+    def is_only_yours(self, name: str) -> bool:
+        """Whether nobody but the user talks to it: by their word, or by its framework's settings."""
+        entry, agent = self.manifest.entry(name), self.local(name)
+        return entry.access is not Access.SKILLS_ONLY and (entry.only_you or not (agent and _is_open(agent)))
 
     @property
     def manifest_in_force(self) -> str:
@@ -58,6 +78,12 @@ class Reader:
     def problems(self) -> list[Problem]:
         """As of the last pass."""
         return self._database.fact("problems", list[Problem], [])
+
+    def review_items(self, now: float) -> list[ReviewItem]:
+        """Oldest first."""
+        machine = self.setup.identity.machine
+        waiting = (save.as_item(id, machine) for id, save in Waiting(self.home).saves().items())
+        return sorted([*self.files.review_items(now), *waiting], key=lambda item: (item.time, item.id))
 
     def is_away(self, agent: Agent) -> bool:
         return absence_of(self._database, agent) is not None
@@ -117,6 +143,10 @@ class Reader:
         for agent in (agent for agent in self.setup.agents if agent.folder in location.parents):
             paths.append(ADAPTERS[agent.framework].path_at(location.relative_to(agent.folder).as_posix()) or "")
         return next((path for path in paths if layout.is_shared(path) and not self.manifest.ignores(path)), None)
+
+
+def _is_open(agent: Agent) -> bool:
+    return bool(ADAPTERS[agent.framework].audience(agent.folder).open)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice, permutations
 
 from msgspec.structs import replace
@@ -52,6 +53,22 @@ class Document(ABC):
         self.pen(record)
         self.add(record)
         return record
+
+    @contextmanager
+    def marking(self, **fields: object) -> Iterator[None]:
+        """Sets these fields in the writes, removals and claims that are recorded meanwhile."""
+        pen = self.pen
+
+        def marked(record: Record) -> None:
+            for name, value in fields.items() if record.is_write or record.kind in (Kind.REMOVE, Kind.CLAIM) else ():
+                setattr(record, name, value)
+            pen(record)
+
+        self.pen = marked
+        try:
+            yield
+        finally:
+            self.pen = pen
 
     @property
     def merged(self) -> Version:

@@ -152,6 +152,10 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """The saves that this one takes back."""
     act: str = ""
     """Shared by the records of one undo, or of one answer to a doubt, in however many files."""
+    chat: str = ""
+    """`channel/chat`, if it came from one that is not known to be the user's."""
+    is_command: bool = False
+    """A change to the manifest that was asked for by name, and may therefore share more."""
     format: int = 1
     """That of the program which wrote it."""
     moved_from: str = ""

@@ -18,6 +18,8 @@ class BridgeRules(Struct, frozen=True):
     exclude_channels: tuple[str, ...] = ()
     own_chats: tuple[str, ...] = ()
     """Each is `channel/chat`, or a channel on which nobody but the user can reach an agent."""
+    to_coding_agents: bool = False
+    """Whether they hear what was said to the other agents."""
     keep_days: Annotated[int, Meta(ge=1, le=3650)] = 30
 
     def covers(self, agent: str, channel: str) -> bool:

@@ -58,6 +58,14 @@ class Home:
         return self.root / "agents.json"
 
     @property
+    def limits(self) -> Path:
+        return self.root / "limits.json"
+
+    @property
+    def waiting(self) -> Path:
+        return self.root / "waiting"
+
+    @property
     def database(self) -> Path:
         return self.root / "state.db"
 

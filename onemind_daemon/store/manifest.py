@@ -5,19 +5,16 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store.bridge_rules import BridgeRules
-from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES
+from onemind_daemon.store.patterns import compiled, matches
 from onemind_daemon.store.settings import parse
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 VERSION = 1
 EMPTY = b'{"version": 1, "agents": {}, "ignore": [], "shares": []}'
@@ -36,16 +33,31 @@ class Policy(StrEnum):
     FLAG = "flag"
 
 
-class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills"}):
+class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills", "stated_access": "access"}):
     listed_skills: tuple[str, ...] | None = None
     """None until the agent is adopted, if a person made the entry only to set its access."""
-    access: Access = Access.FULL
+    stated_access: Access | None = None
+    """None while nobody has decided. The framework's settings then say whether it may stay `full`."""
+    only_you: bool = False
+    """The user has said that nobody else talks to it, whatever its settings allow."""
+    open_channel: str = ""
+    """The channel for which OneMind itself made it skills-only. It stands until the user decides."""
+    sees: tuple[str, ...] = ()
+    """Patterns for the notes that it may read although it is skills-only."""
     framework: str = "generic"
     """Where it was first adopted, so that a new machine can say how to create it."""
 
     @property
     def skills(self) -> tuple[str, ...]:
         return self.listed_skills or ()
+
+    @property
+    def access(self) -> Access:
+        return self.stated_access or Access.FULL
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.stated_access is None and not self.only_you
 
 
 class Share(Struct, frozen=True, rename={"source": "from"}):
@@ -72,26 +84,26 @@ class Manifest(Struct, frozen=True):
     """Further tags for `skills classify`, each with the words that suggest it."""
 
     def __post_init__(self) -> None:
-        for patterns in filter(None, (self.ignore, *((pattern,) for pattern in self.owners))):
-            _compiled(patterns)  # so that a bad pattern fails with the rest of the validation
+        lists = (self.ignore, *(entry.sees for entry in self.agents.values()), *((each,) for each in self.owners))
+        for patterns in filter(None, lists):
+            compiled(patterns)  # so that a bad pattern fails with the rest of the validation
 
     def entry(self, agent: str) -> AgentEntry:
         return self.agents.get(agent, AgentEntry())
 
     def ignores(self, path: str) -> bool:
-        return bool(self.ignore) and path != MANIFEST and _compiled(self.ignore).match_file(path)
+        return bool(self.ignore) and path != MANIFEST and matches(self.ignore, path)
+
+    def lets_see(self, agent: str, path: str) -> bool:
+        """Whether `sees` names this note. It gives no skill, and no other agent's persona."""
+        patterns = self.entry(agent).sees
+        is_note = path.partition("/")[0] in (*TOP_FILES, *MIND_FOLDERS)
+        return bool(patterns) and is_note and matches(patterns, path) and not self.ignores(path)
 
     def owner_of(self, path: str) -> str | None:
         """The longest pattern that matches decides, so that the order of the keys does not matter."""
-        matching = [pattern for pattern in self.owners if path != MANIFEST and _compiled((pattern,)).match_file(path)]
+        matching = [pattern for pattern in self.owners if path != MANIFEST and compiled((pattern,)).match_file(path)]
         return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
-
-
-@lru_cache(maxsize=1024)
-def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines(patterns)
 
 
 @lru_cache(maxsize=2)

@@ -4,8 +4,22 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onemind_daemon.store.grants import Grant
+
 DOUBT = "doubt"
 LAPSE_DAYS = 30
+
+
+class ItemKind(StrEnum):
+    DOUBT = DOUBT
+    SECRET = "secret"
+    """A token or a key: it stays with its writer, or is in the store already."""
+    SKILL = "skill"
+    """What a skills-only agent has written into a skill."""
+    CHAT = "chat"
+    """A save from a chat that is not known to be the user's."""
+    GRANT = "grant"
+    """The manifest came to share more, and no person was seen to ask for that."""
 
 
 class Fate(StrEnum):
@@ -36,6 +50,10 @@ class ReviewItem(Struct, frozen=True):
     lines: list[ReviewLine]
     lapses: float | None = None
     """The time from which it is no longer listed."""
+    chat: str = ""
+    is_held: bool = False
+    """It takes effect only if it is accepted."""
+    grant: Grant | None = None
 
     def lines_that_were(self, *fates: Fate) -> list[ReviewLine]:
         return [line for line in self.lines if line.fate in fates]
@@ -43,7 +61,8 @@ class ReviewItem(Struct, frozen=True):
 
 class Answer(StrEnum):
     LEAVE = "leave"
-    """The file stays as it is. Every kind of item takes this one."""
+    """The shared file stays as it is. Every kind of item takes this one."""
+    ACCEPT = "accept"
     AS_WRITTEN = "as-written"
     BRING_BACK = "bring-back"
 
@@ -51,6 +70,7 @@ class Answer(StrEnum):
 def answers_to(item: ReviewItem) -> list[Answer]:
     """Those that make a difference to it."""
     would_change = {
+        Answer.ACCEPT: item.is_held,
         Answer.AS_WRITTEN: item.lines_that_were(Fate.KEPT, Fate.IGNORED),
         Answer.BRING_BACK: item.lines_that_were(Fate.DROPPED),
     }

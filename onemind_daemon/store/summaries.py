@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database, below
-from onemind_daemon.store.review_items import ReviewItem
+from onemind_daemon.store.review_items import ItemKind, ReviewItem
 
 _SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
 _IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
@@ -108,6 +108,13 @@ class Summaries:
             self._database.note(f"{_TO_REVIEW}/{path}", items)
         else:
             self._database.forget(f"{_TO_REVIEW}/{path}")
+
+    def note_held_back(self, kind: ItemKind, path: str, items: list[ReviewItem]) -> None:
+        """Items that only this machine knows of."""
+        self.note_review_items(f":{kind}/{path}", items)
+
+    def held_back(self, kind: ItemKind, path: str) -> list[ReviewItem]:
+        return self._database.fact(f"{_TO_REVIEW}/:{kind}/{path}", list[ReviewItem], [])
 
     def review_items(self, now: float) -> list[ReviewItem]:
         """Those that have not lapsed, oldest first."""

@@ -9,8 +9,12 @@ from onemind_daemon.errors import Log, Problem
 from onemind_daemon.merge.infer.moved_notes import Notes
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import Machine
+from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.sync.open_files import OpenFiles
@@ -55,6 +59,9 @@ class Context:
     rescue: Rescue
     clock: Clock
     log: Log
+    home: Home
+    agents: list[str]
+    """The names of this machine's."""
     online: bool = False
     """The store is there, and in a format that we may write."""
     machines: list[Machine] = field(default_factory=list)
@@ -72,6 +79,18 @@ class Context:
     def __post_init__(self) -> None:
         self.states = ReplicaStates(self.database)
         self.open_files, self.timers = OpenFiles(self.clock), Timers(self.clock)
+        self.limits = Limits.load(self.home) or self._limits_of_release()
+
+    def _limits_of_release(self) -> Limits | None:
+        """Format 1 had its last manifest in the database alone."""
+        if not (known := self.database.fact("manifest", str, "")) or not self.journal.count_records(MANIFEST):
+            return None
+        return Limits(parse_manifest(known.encode()), self.journal.document(MANIFEST).history.heads)
+
+    def keep_limits(self, limits: Limits) -> None:
+        if limits != self.limits and not self.door.is_idle:
+            limits.save(self.home)
+        self.limits = limits
 
     @property
     def others(self) -> list[Machine]:

@@ -18,6 +18,7 @@ from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.review_items import ItemKind, ReviewItem
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
@@ -94,6 +95,14 @@ class Engine:
         admitted = guards.admit(replace(self._loop.placement.plain(path), agent=write.agent), write, base)
         guards.keep_team_header()
         return admitted is not None
+
+    def settle_held_back(self, item: ReviewItem, accept: bool) -> None:
+        journal = self._context.journal
+        if item.grant and accept:
+            self.edit_manifest(item.grant.give)
+        others = [other for other in journal.held_back(ItemKind.GRANT, item.path) if other.id != item.id]
+        journal.note_held_back(ItemKind.GRANT, item.path, others)
+        self.spread([item.path])
 
     def update_team_header(self, document: Document, changed: bool) -> None:
         admission.update_team_header(self._context, document, self.manifest, changed)

@@ -8,7 +8,7 @@ from typing import Any
 from onemind_daemon.errors import Problem
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
-from onemind_daemon.sync import manifest_edits, timers
+from onemind_daemon.sync import manifest_edits, open_channels, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import Batches
 from onemind_daemon.sync.context import Context
@@ -55,7 +55,10 @@ class Loop:
         if hints is None:
             agenda.make_full_pass()
         agenda.begin(context.timers.due())
-        self._read_store([hint for hint in hints or () if hint.is_relative_to(self.placement.store)])
+        hints = set(hints or ())
+        self._read_store([hint for hint in hints if hint.is_relative_to(self.placement.store)])
+        if open_channels.may_have_changed(context, self.setup.agents, hints):
+            self._adopt_manifest()
         for space in self.placement.workspaces.values():
             space.reachable, came_back = check_workspace(context, space.agent)
             if came_back:
@@ -63,7 +66,7 @@ class Loop:
         if agenda.is_full_pass:
             self._make_full_pass()
         else:
-            agenda.add_hints(set(hints or ()))
+            agenda.add_hints(hints)
             self._carry_out()
         self._publish_soon()
         self.commit()
@@ -118,7 +121,11 @@ class Loop:
         return not self._made_full_pass and not self.context.timers.hurry
 
     def _adopt_manifest(self) -> None:
-        if self.placement.adopt(manifest_edits.in_force(self.context), self.context):
+        manifest = manifest_edits.in_force(self.context)
+        if open_channels.close_agents(self.context, self.setup.agents, manifest):
+            self._files.edited_here.add(layout.MANIFEST)
+            manifest = manifest_edits.in_force(self.context)
+        if self.placement.adopt(manifest, self.context):
             self.agenda.make_full_pass()
 
     def _make_full_pass(self) -> None:

@@ -4,20 +4,27 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import manifest
+from onemind_daemon.store.grants import Grant, without
 from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.limits import Limits, limiting_parts
 from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
+from onemind_daemon.sync import consent
 from onemind_daemon.sync.context import Context
 from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 
 def in_force(context: Context) -> Manifest:
-    """The merged manifest or, if that is not valid, the last one that was."""
+    """The merged manifest, less what it grants unasked. If it is not valid, the last one that was."""
     database = context.database
     context.problems.pop("manifest", None)
-    records = context.journal.count_records(MANIFEST)
-    if records == database.fact("manifest as of", int, -1):
+    if context.journal.count_records(MANIFEST) == database.fact("manifest as of", int, -1):
         return _last_good(context)
     document = context.journal.document(MANIFEST)
     data = document.content(document.merged) or manifest.EMPTY
@@ -27,13 +34,51 @@ def in_force(context: Context) -> Manifest:
         message = f"Edits from several machines merged into a manifest that is not valid: {error}."
         context.report("manifest", MANIFEST, message, "Correct it. Until then the last good manifest is in force.")
         return _last_good(context)
-    database.note("manifest", json.dumps(parse_object(data.decode())))  # its readers take no comments
-    database.note("manifest as of", records)
-    return parsed
+    content, unasked = parse_object(data.decode()), _unasked(context, document, parsed)
+    for grant in unasked:
+        grant.take_back(content)
+    database.note("manifest", json.dumps(content))  # its readers take no comments
+    if unasked and not (context.online and document.history.records and not document.history.incomplete):
+        return _last_good(context)  # the rest of the history may show that somebody did ask
+    if unasked:
+        document.overwrite(updated(data.decode(), content).encode())
+        context.timers.wake(MANIFEST, 0)
+        _list_for_review(context, unasked)
+    database.note("manifest as of", context.journal.count_records(MANIFEST))
+    _note_limits(context, document, in_force := without(unasked, parsed))
+    return in_force
 
 
 def _last_good(context: Context) -> Manifest:
-    return parse_manifest(context.database.fact("manifest", str, manifest.EMPTY.decode()).encode())
+    known = context.database.fact("manifest", str, "")
+    return context.limits.manifest if context.limits and not known else parse_manifest(known.encode() or manifest.EMPTY)
+
+
+def _unasked(context: Context, document: Document, merged: Manifest) -> list[Grant]:
+    limits = context.limits
+    if not limits or not (grants := limits.exceeded_by(merged, context.agents)):
+        return []
+    asked = consent.asked_for(document, since=limits.heads)
+    return [grant for grant in grants if grant.effect not in asked]
+
+
+def _note_limits(context: Context, document: Document, in_force: Manifest) -> None:
+    if not document.history.records:
+        return  # a machine that joins takes the store's manifest as it finds it
+    old = context.limits or Limits(in_force)
+    # What a save in the store takes out applies only later, so its consent must last until then.
+    heads = old.heads if document.undecided() else document.history.heads
+    context.keep_limits(replace(old, manifest=limiting_parts(in_force), heads=heads))
+
+
+def _list_for_review(context: Context, grants: list[Grant]) -> None:
+    now, machine = context.clock.now(), context.journal.name
+    held = {item.id: item for item in context.journal.held_back(ItemKind.GRANT, MANIFEST)}
+    for grant in grants:
+        id, lines = short_id(*grant.effect), [ReviewLine(str(grant), "", machine, now)]
+        held[id] = ReviewItem(id, ItemKind.GRANT, MANIFEST, "", machine, now, lines, is_held=True, grant=grant)
+        context.log("held", path=MANIFEST, grant=str(grant))
+    context.journal.note_held_back(ItemKind.GRANT, MANIFEST, list(held.values()))
 
 
 def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: str = "") -> None:
@@ -41,7 +86,8 @@ def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: st
     document = context.journal.document(MANIFEST)
     text = (document.content(document.merged) or manifest.EMPTY).decode()
     change(content := parse_object(text))
-    document.overwrite(updated(text, content).encode(), agent)
+    with document.marking(is_command=True):
+        document.overwrite(updated(text, content).encode(), agent)
 
 
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:

@@ -8,12 +8,15 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.bridge import topic
+from onemind_daemon.bridge.channels import Chat
 from onemind_daemon.bridge.events import news
 from onemind_daemon.catalog.tool import DESCRIPTION
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.access import require_reader
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.waiting import WaitingSave
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
 from onemind_daemon.tools import memory_files, memory_search
@@ -228,3 +231,8 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
     except msgspec.ValidationError as error:
         raise Refusal(f"{error}. Nothing was changed.", f"Call {name} again.") from None
     return json.dumps(msgspec.to_builtins(request.answer(caller)), ensure_ascii=False)
+
+
+def accept(home: Home, save: WaitingSave) -> None:
+    """Carries out a call that has waited for the user's yes."""
+    msgspec.convert(save.arguments, TOOLS[save.tool], strict=False).answer(Caller(home, Chat(save.agent)))

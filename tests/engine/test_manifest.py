@@ -60,8 +60,8 @@ def test_two_values_for_one_key_are_a_conflict(world, a):
     a.add("ann")
     b = world.machine("b")
     world.settle()
-    edit_manifest(a, lambda m: m["agents"]["ann"].update(access="read-only"))
-    edit_manifest(b, lambda m: m["agents"]["ann"].update(access="skills-only"))
+    edit_manifest(a, lambda m: m["agents"]["ann"].update(framework="hermes"))
+    edit_manifest(b, lambda m: m["agents"]["ann"].update(framework="openclaw"))
     world.settle()
     assert manifest(a) == manifest(b)
     assert [conflict.path for conflict in world.conflicts()] == ["manifest.json"]

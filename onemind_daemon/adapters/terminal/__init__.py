@@ -27,6 +27,7 @@ class TerminalAgent(Adapter, ABC):
         *((area, f"{MIND}/{area}") for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS)),
         (layout.SKILLS, layout.SKILLS),
     )
+    is_coding = True
     title: str
     usual_home: str
     signs_of_use: tuple[str, ...]

@@ -7,7 +7,6 @@ from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
-from onemind_daemon.store.home import Home
 from onemind_daemon.store.writers import Intent, Writers, change_key, text_key
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Snapshot
@@ -19,7 +18,7 @@ _WRITTEN_WITHIN_S = 3600
 
 def named_base(context: Context, document: Document, snapshot: Snapshot, found: Found) -> Version | None:
     """None unless this very save was announced. An announcement serves once."""
-    writers = Writers(Home(context.database.path.parent), document.path)
+    writers = Writers(context.home, document.path)
     if not (intents := [each for each in writers.intents() if str(snapshot.replica.location) in each.locations]):
         return None
     save = _Save(document, snapshot, found)

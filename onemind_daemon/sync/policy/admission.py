@@ -86,7 +86,7 @@ class Admission:
         source = moves.source_of(self._context, replica.root, self._path, write.data) if is_new else ""
         if source and write.candidates:  # it has its old name again, and is no edit of what had that name before
             write = replace(write, candidates=[Candidate(document.merged)])
-        with moves.marking(document, moved_from=source):
+        with document.marking(moved_from=source):
             version = document.capture(write)
         if source:
             moves.finish_late(self._context, source, self._path)
@@ -103,7 +103,7 @@ class Admission:
             self._context.log("captured deletion", path=self._path, agent=replica.agent)
             if target:
                 moves.note_origin(self._context, self._path, target, replica.agent)
-            with moves.marking(self._document, moved_to=target):
+            with self._document.marking(moved_to=target):
                 version = self._document.remove(base, replica.agent, self._reason_to_flag(replica, trespass))
             return self._flagging(trespass, version)
         return None

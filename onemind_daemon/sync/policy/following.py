@@ -14,7 +14,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy.admission import owners_of
-from onemind_daemon.sync.policy.moves import MOVE_TAKES_S, marking
+from onemind_daemon.sync.policy.moves import MOVE_TAKES_S
 from onemind_daemon.text.encoding import decode
 
 
@@ -35,7 +35,7 @@ def follow_move(context: Context, document: Document, manifest: Manifest) -> str
             return ""
         if (data := _with_edit(context, document, move, home)) is not None:
             home.overwrite(data, agents.pop() if len(agents) == 1 else "")
-            with marking(document, moved_to=move.moved_to):
+            with document.marking(moved_to=move.moved_to):
                 document.remove(document.merged, move.agent)
             context.log("followed move", path=document.path, to=home.path)
             return home.path

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from onemind_daemon.merge.document import ContentMissing, Document
@@ -32,7 +32,7 @@ def finish_late(context: Context, source: str, target: str) -> None:
     if (removal := _unexplained_removal(document)) and removal.reason != Reason.OWNER:
         if removal.kind == Kind.HOLD:
             document.append(Record(kind=Kind.VERDICT, conflict=removal.conflict))
-        with marking(document, moved_to=target):
+        with document.marking(moved_to=target):
             document.remove(removal.base, removal.agent)
         context.timers.wake(source, 0)
 
@@ -60,23 +60,6 @@ def note_origin(context: Context, source: str, target: str, agent: str) -> None:
     if not any(record.moved_from == source for record in _lately(context, document.history.records.values())):
         document.append(Record(kind=Kind.FIX, agent=agent, moved_from=source))
         context.timers.wake(target, 0)
-
-
-@contextlib.contextmanager
-def marking(document: Document, **fields: str) -> Iterator[None]:
-    """Sets these fields in the write or removal that the document records meanwhile."""
-    pen = document.pen
-
-    def marked(record: Record) -> None:
-        for name, value in fields.items() if record.is_write or record.kind == Kind.REMOVE else ():
-            setattr(record, name, value)
-        pen(record)
-
-    document.pen = marked
-    try:
-        yield
-    finally:
-        document.pen = pen
 
 
 def may_move(path: str) -> bool:

@@ -1,0 +1,46 @@
+"""limits.json: the most that this machine has been allowed to share. It outlasts the database and the store."""
+
+import contextlib
+from collections.abc import Collection
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onemind_daemon.disk import own_files
+from onemind_daemon.store.grants import Grant, grants_between
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Access, Manifest
+
+
+class Limits(Struct, frozen=True):
+    manifest: Manifest
+    """Those parts of the last manifest in force that say who gets what."""
+    heads: tuple[str, ...] = ()
+    """The records that it was made from. Only a later one can give more."""
+    given_notes: frozenset[str] = frozenset()
+    """The workspaces that may hold other agents' notes."""
+    version: int = 1
+
+    @classmethod
+    def load(cls, home: Home) -> "Limits | None":
+        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(home.limits.read_bytes(), type=cls)
+        return None
+
+    def save(self, home: Home) -> None:
+        own_files.write(home.limits, msgspec.json.encode(self, order="deterministic"), 0o600)
+
+    def exceeded_by(self, manifest: Manifest, agents_here: Collection[str]) -> list[Grant]:
+        """An agent that neither this machine nor the manifest has can get nothing."""
+        grants = grants_between(self.manifest, manifest)
+        return [grant for grant in grants if grant.agent in ("", *manifest.agents, *agents_here)]
+
+
+def limiting_parts(manifest: Manifest) -> Manifest:
+    """Most changes only switch a skill of an agent that may have any, and so leave these as they are."""
+    agents = {
+        name: entry if entry.access is Access.SKILLS_ONLY else replace(entry, listed_skills=None)
+        for name, entry in manifest.agents.items()
+    }
+    return Manifest(agents=agents, ignore=manifest.ignore, shares=manifest.shares, bridge=manifest.bridge)

@@ -1,0 +1,46 @@
+"""The manifest shares more only when a person asks for it. An old copy, `restore` or another store does not."""
+
+import contextlib
+from collections.abc import Iterator
+
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.store.grants import Grant, grants_between
+from onemind_daemon.store.manifest import EMPTY, parse_manifest
+from onemind_daemon.text.lenient_json import Unparsable, parse_object
+
+
+def asked_for(document: Document, since: tuple[str, ...]) -> set[tuple[object, ...]]:
+    """The effects of the grants that people have made after those records. In another store's history, none."""
+    history = document.history
+    if not all(head in history.records for head in since):
+        return set()
+    horizon = history.horizon(since)
+    saves = (record for record in history.records.values() if record.is_write and not history.within(horizon, record))
+    return {grant.effect for save in saves for grant in _made_by(document, save)}
+
+
+def _made_by(document: Document, save: Record) -> Iterator[Grant]:
+    if not save.is_command and not (save.stamp and _is_new_text(document, save)):
+        return
+    # Only a save that names its base shows that what it lacks was taken out.
+    is_exact = save.is_command or bool(save.base_key)
+    before, after = (
+        document.content(v) or EMPTY for v in (save.base if is_exact else Version(save.parents), save.version)
+    )
+    with contextlib.suppress(Unparsable):
+        grants = grants_between(parse_manifest(before), parse_manifest(after))
+        yield from (grant for grant in grants if is_exact or grant.is_named_in(parse_object(after.decode())))
+
+
+def _is_new_text(document: Document, save: Record) -> bool:
+    """With a key, its very bytes must be new. Without one its settings must, however they are spelt."""
+    earlier = [other for other in document.stamped if other is not save and document.history.knows(save, other)]
+    if save.base_key:
+        return all(other.stamp and save.stamp and other.stamp.digest != save.stamp.digest for other in earlier)
+    settings = _settings(document, save)
+    return all(_settings(document, other) != settings for other in earlier)
+
+
+def _settings(document: Document, record: Record) -> object:
+    return parse_object((document.content(record.version) or EMPTY).decode())

@@ -1,0 +1,54 @@
+"""An agent that strangers can reach is skills-only until the user decides. The manifest says so, for all machines."""
+
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.settings import Agent
+from onemind_daemon.sync import manifest_edits, timers
+from onemind_daemon.sync.context import Context
+
+_SUBJECT = ("audience",)
+
+
+def close_agents(context: Context, agents: list[Agent], manifest: Manifest) -> bool:
+    """Returns whether it has changed the manifest."""
+    context.timers.begin(_SUBJECT)
+    found = list(_open_agents(context, agents, manifest))
+    context.timers.end(_SUBJECT)
+    for name, channel in found:
+        manifest_edits.edit(context, partial(close, name, channel))
+        context.timers.wake(MANIFEST, 0)
+        context.log("closed", agent=name, channel=channel)
+    return bool(found)
+
+
+def close(agent: str, channel: str, content: dict[str, Any]) -> None:
+    entry = content.setdefault("agents", {}).setdefault(agent, {})
+    entry.update(access=Access.SKILLS_ONLY.value, open_channel=channel)
+
+
+def _open_agents(context: Context, agents: list[Agent], manifest: Manifest) -> Iterator[tuple[str, str]]:
+    if not context.journal.count_records(MANIFEST):
+        return  # the user's answer may be in a manifest that has yet to be read
+    for agent in (agent for agent in agents if manifest.entry(agent.name).is_undecided):
+        audience = ADAPTERS[agent.framework].audience(agent.folder)
+        if audience.is_unreadable and not context.timers.over(_SUBJECT, agent.name, timers.SETTINGS_UNREADABLE):
+            continue
+        if audience.open:
+            yield agent.name, audience.open[0]
+
+
+def may_have_changed(context: Context, agents: list[Agent], hints: Collection[Path]) -> bool:
+    files = (file for agent in agents for file in settings_of(agent))
+    is_waiting = bool(context.timers.waited(_SUBJECT).since)
+    return is_waiting or any(file in hints or any(hint.parent == file for hint in hints) for file in files)
+
+
+@cache
+def settings_of(agent: Agent) -> list[Path]:
+    return ADAPTERS[agent.framework].audience_files(agent.folder)
