@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
-from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, excerpt
+from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, ends_in_part_of, excerpt
 from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import reason_of
@@ -22,12 +22,15 @@ from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import LATEST_TIME
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.settings import Agent
 
 CONSOLE = "console"
 
 _BACKLOG = 20
+_CHECKED = "checked for forgotten text"
 _USED = "bridge.used"
 _EXCERPT, _TITLE = 240, 80
 
@@ -54,6 +57,7 @@ class Bridge:
         self.reader, self.database, self.rules = reader, database, reader.manifest.bridge
         self.machine = reader.setup.identity.machine
         self.stream = Stream(database, reader.store, reader.machine_id, self.machine)
+        self._forgotten = Forgotten(reader.home)
         self.problems: list[Problem] = []
 
     def collect(self) -> None:
@@ -99,7 +103,10 @@ class Bridge:
         channel, chat = message.channel[:LONGEST_NAME], message.chat[:LONGEST_NAME]
         title = text = ""
         if self.rules.detail is Detail.EXCERPTS:
-            title, text = excerpt(message.title, _TITLE), excerpt(message.text, length)
+            title, text = (
+                excerpt(self._without_forgotten(message.title), _TITLE),
+                excerpt(self._without_forgotten(message.text), length),
+            )
         self.stream.add(Event(id, when, self.machine, agent, channel, chat, title, message.role, text))
 
     def record(self, chat: Chat, text: str, title: str = "") -> None:
@@ -140,16 +147,25 @@ class Bridge:
         self.database.note(key, max(position, self.stream.position))
         return sorted(unread, key=lambda event: event.time)
 
-    def forget(self, lines: list[str]) -> bool:
-        """Also erases an excerpt that ends in the beginning of one of the lines."""
-        marks = [" ".join(line.split()) for line in lines]
+    def forget(self, phrases: Phrases, lines: Sequence[str] = (), after: int = 0) -> int:
+        """Returns how many events it erased. Given the `lines` themselves, it finds one that an excerpt cut in two."""
 
         def holds(text: str) -> bool:
-            return any(mark in text or (text.endswith("…") and mark[:6] in text[-len(mark) :]) for mark in marks)
+            return bool(phrases.find(text.encode())) or any(ends_in_part_of(text, line) for line in lines)
 
-        if ids := tuple(event.id for event in self.stream.after(0) if holds(event.text) or holds(event.title)):
+        if ids := tuple(event.id for event in self.stream.after(after) if holds(event.text) or holds(event.title)):
             self.stream.add(Event(os.urandom(7).hex(), time.time(), self.machine, "", "", erases=ids))
-        return bool(ids)
+        return len(ids)
+
+    def keep_forgotten_out(self) -> None:
+        """Of the events that came since the last call, or of all if more was forgotten meanwhile."""
+        if phrases := self._forgotten.phrases:
+            keys, position = self.database.fact(_CHECKED, tuple[set[str], int], (set(), 0))
+            self.forget(phrases, after=position if phrases.keys <= keys else 0)
+            self.database.note(_CHECKED, (phrases.keys, self.stream.position))
+
+    def _without_forgotten(self, text: str) -> str:
+        return self._forgotten.scrubbed("", text.encode(errors="replace")).decode()
 
     def exchange(self) -> None:
         if self.reader.pause:
@@ -170,6 +186,7 @@ def bridge_for(reader: Reader) -> Iterator[Bridge]:
         bridge.collect()
         bridge.exchange()
         position = bridge.stream.position
+        bridge.keep_forgotten_out()
         try:
             yield bridge
         finally:

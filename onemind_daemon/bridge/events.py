@@ -6,8 +6,11 @@ from msgspec import Meta, Struct
 
 from onemind_daemon.store.clock import LATEST_TIME, ago, iso_time
 from onemind_daemon.store.masking import masked
+from onemind_daemon.text.whole_tokens import is_whole
 
 LONGEST_TEXT, LONGEST_NAME = 1000, 200
+
+_TELLING = 6
 
 _Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
 
@@ -35,6 +38,15 @@ def excerpt(text: str, length: int) -> str:
     """Masked before it is cut, since half a secret is no longer recognised."""
     line = " ".join(masked(text.encode(errors="replace").decode()).split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def ends_in_part_of(text: str, line: str) -> bool:
+    """Whether an excerpt was cut inside that line, and shows enough of it to tell."""
+    if not text.endswith("…"):
+        return False
+    kept, whole = text[:-1].encode(), " ".join(line.split()).encode()
+    sizes = (size for size in range(_TELLING, min(len(whole), len(kept)) + 1) if kept.endswith(whole[:size]))
+    return any(is_whole(kept, len(kept) - size, len(kept)) for size in sizes)
 
 
 def describe(event: Event) -> str:

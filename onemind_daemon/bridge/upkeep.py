@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
 
 from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.channels import Bridge, bridge_for
@@ -26,11 +27,18 @@ def keep_up(reader: Reader) -> list[Problem]:
 def problems_ahead(reader: Reader) -> list[Problem]:
     """Those that `keep_up` would meet in the frameworks' records. It changes nothing."""
     try:
-        with contextlib.closing(database.Database.copy_in_memory(reader.home.bridge, (SCHEMA,))) as copy:
-            (bridge := Bridge(reader, copy)).collect()
-        return bridge.problems
+        with bridge_on_trial(reader) as bridge:
+            return bridge.problems
     except (sqlite3.Error, OSError) as error:
         return [_failure(reader, error)]
+
+
+@contextlib.contextmanager
+def bridge_on_trial(reader: Reader) -> Iterator[Bridge]:
+    """On a copy of its database, with the frameworks' latest messages."""
+    with contextlib.closing(database.Database.copy_in_memory(reader.home.bridge, (SCHEMA,))) as copy:
+        (bridge := Bridge(reader, copy)).collect()
+        yield bridge
 
 
 def _failure(reader: Reader, error: Exception) -> Problem:

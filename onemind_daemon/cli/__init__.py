@@ -33,7 +33,7 @@ _COMMANDS = {
     "blame": "history.blame",
     "undo": "undoing.undo",
     "restore": "history.restore",
-    "forget": "history.forget",
+    "forget": "forgetting.forget",
     "bridge": "bridge.bridge",
     "continue": "bridge.continue_topic",
     "brief": "bridge.brief",

@@ -1,11 +1,11 @@
-"""log, show, diff, blame, restore and forget."""
+"""log, show, diff, blame and restore."""
 
 import sys
 from dataclasses import asdict
 
 import click
 
-from onemind_daemon.cli.output import counted, has_terminal, json_option, print_json, print_table, print_text, say, who
+from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say, who
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import TIME_HELP, iso_time, parse_time
@@ -116,42 +116,3 @@ def restore(path: str, to: str | None) -> None:
     if not changed and not erased:
         say("It is that way already.")
     sys.exit(1 if erased else 0)
-
-
-@click.command()
-@click.argument("text", required=False)
-@click.option(
-    "--take-over", metavar="MACHINE", multiple=True, help="Also rewrite the journal of a machine that is gone."
-)
-@json_option
-def forget(text: str | None, take_over: tuple[str, ...], as_json: bool) -> None:
-    """Remove a secret from the files and from history, on every machine. This cannot be undone.
-
-    Without TEXT it is read from the keyboard or standard input, and so stays out of the shell's history.
-    """
-    from onemind_daemon.bridge import topic
-    from onemind_daemon.bridge.channels import bridge_for
-    from onemind_daemon.history.forget import forget, lines_of
-
-    if text is None:
-        text = click.prompt("Text to forget", hide_input=True) if has_terminal() else sys.stdin.read()
-    with synced_engine() as engine:
-        with bridge_for(engine.reader()) as bridge:
-            was_said = bridge.forget(lines_of(text))
-            topic.follow(bridge)
-        result = forget(engine, text, take_over)
-    if as_json:
-        print_json(result)
-        sys.exit(1 if result.still_in else 0)
-    if result.paths:
-        say(f"Erased it from {counted(len(result.paths), 'file')}, and from history.")
-    else:
-        say("No file has it.")
-    if was_said:
-        say("Erased it from the bridge's events.")
-    for name in result.still_held_by:
-        say(f"{name} erases its own copy when it next runs. If it is gone, repeat this with --take-over {name}.")
-    if result.paths:
-        say("Your sync provider may keep old versions, so change the secret as well.")
-    say(*(f"{file} could not be changed, and still has it. `onemind status` says why." for file in result.still_in))
-    sys.exit(1 if result.still_in else 0)

@@ -122,6 +122,7 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     problems += [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     machines = machine_statuses(read_machines(store), reader.machine_id)
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
+    warnings += reader.forget_notices.warnings(time.time())
     problems += [_pause_of(machine) for machine in machines if machine.state == "paused"]
     about_store = StoreStatus(
         str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)

@@ -25,6 +25,14 @@ def write(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> N
         raise
 
 
+def mask(path: Path, spans: list[tuple[int, int]]) -> None:
+    """In place, so that whoever is appending to the file can go on."""
+    with open(path, "rb+") as file:
+        for start, end in spans:
+            file.seek(start)
+            file.write(b"*" * (end - start))
+
+
 def flush(path: Path) -> None:
     with contextlib.suppress(FileNotFoundError), open(path, "rb+") as file:
         os.fsync(file.fileno())

@@ -1,117 +1,104 @@
-"""Removing a secret from the files and from their history, on every machine."""
+"""Removing a secret from the files and from their history, on every machine. The engine does the erasing."""
 
-import json
+import os
 from dataclasses import dataclass
-from functools import partial
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.differences import CODECS, codec_of
-from onemind_daemon.merge.document import ContentMissing, Document
-from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.history.sightings import Left, sightings_of
+from onemind_daemon.merge.records import ERASED, FORGOTTEN, Kind, Record
+from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
-from onemind_daemon.store.rescue import Rescue
-from onemind_daemon.store.segments import decode_record, unpacked
+from onemind_daemon.store.phrases import SHORTEST, Phrases
+from onemind_daemon.store.scrubbing import searchable
+from onemind_daemon.store.segments import unpacked
 from onemind_daemon.sync.engine import Engine
-
-_SHORTEST = 6
-
-_Spellings = dict[bytes, str]
-"""The bytes that a secret may stand as, each with its encoding."""
 
 
 @dataclass(frozen=True)
-class Forgotten:
+class Outcome:
     paths: list[str]
+    """The shared files whose history had the text."""
+    files: list[str]
+    """The other files on this machine that had it."""
     still_held_by: list[str]
     """Machines whose own part of the journal has the text until they next run."""
-    still_in: list[str]
-    """Files on this machine that could not be changed, such as read-only ones."""
+    left: list[Left]
 
 
 def lines_of(secret: str) -> list[str]:
-    lines = [line.strip() for line in secret.splitlines() if line.strip()]
-    if not lines or min(map(len, lines)) < _SHORTEST or any(line in ERASED for line in lines):
-        raise Refusal("That text is too short to be erased safely.", f"Give at least {_SHORTEST} characters a line.")
+    """Each is forgotten on its own."""
+    lines = list(dict.fromkeys(line.strip() for line in secret.splitlines() if line.strip()))
+    try:
+        shortest = min((len(line.encode()) for line in lines), default=0)
+    except UnicodeError:
+        raise Refusal("That is not UTF-8 text. Nothing was changed.", "Give it as UTF-8.") from None
+    if shortest < SHORTEST:
+        remedy = f"Give at least {SHORTEST} characters a line, or two Chinese ones."
+        raise Refusal("That text is too short to be erased safely.", remedy)
+    if any(mark in line or line in (mark, mark[1:-1]) for line in lines for mark in (ERASED, FORGOTTEN)):
+        raise Refusal("That is the mark of text that was erased already.", "Give the secret itself.")
     return lines
 
 
-def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Forgotten:
-    spellings = _spellings(lines_of(secret))
-    engine.require_store()
-    journal, folders = engine.history, _other_folders(engine)
-    if unknown := set(take_over) - {name for name, _ in folders}:
-        raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
-    paths = [path for path in _suspects(engine, spellings) if _forget_in(journal.document(path), spellings)]
-    engine.spread(paths)
-    Rescue(engine.home).erase(partial(_without, spellings))
+def phrases_of(lines: list[str]) -> Phrases:
+    phrases = Phrases(os.urandom(16).hex())
+    for line in lines:
+        phrases = phrases.plus("", line)
+    return phrases
+
+
+def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Outcome:
+    """Call it without syncing first: a save that is yet to be recorded then never takes the text into the store."""
+    phrases = phrases_of(lines := lines_of(secret))
+    engine.catch_up(())
+    folders = other_machines(engine, take_over)
+    before = sightings_of(engine, phrases)
+    engine.forgotten.add(lines)
+    engine.sync()
     for name, folder in folders:
         if name in take_over or name == engine.members.name:  # our own name: an id that this machine had before
             engine.members.take_over(folder)
+    engine.reader().forget_notices.note_told()
     engine.finish()
-    replicas = ((at, look(at)) for path in paths for at in engine.reader().replicas_of(path))
-    left = [
-        str(at) for at, found in replicas if isinstance(found, Found) and _without(spellings, found.data) != found.data
-    ]
-    return Forgotten(paths, sorted({name for name, folder in folders if _holds(engine, folder, spellings)}), left)
+    after = sightings_of(engine, phrases)
+    stuck = [Left(file, "could not be changed, and still has it") for each in after.files for file in each.copies]
+    gone = {each.file for each in before.files} - {each.file for each in after.files}
+    return Outcome(
+        paths=sorted(before.history),
+        files=sorted(gone - set(before.history)),
+        still_held_by=sorted({name for name, folder in folders if _holds(engine, folder, phrases, after.left)}),
+        left=stuck + after.left,
+    )
 
 
-def _other_folders(engine: Engine) -> list[tuple[str, str]]:
-    """The name and the id of each other machine."""
-    ours = engine.members.id
+def allow(engine: Engine, secret: str) -> None:
+    """Lets the text be written again, on every machine. What was erased stays erased."""
+    keys = sorted({key for line in lines_of(secret) for key in engine.forgotten.phrases.keys_of(line)})
+    if not keys:
+        remedy = "Spell it exactly as it was forgotten, or run this on the machine that forgot it."
+        raise Refusal("This machine is not keeping that text out. Nothing was changed.", remedy)
+    engine.history.document(layout.MANIFEST).append(Record(kind=Kind.ALLOW, allows=tuple(keys)))
+    engine.reader().forget_notices.note_told()
+    engine.spread([layout.MANIFEST])
+
+
+def other_machines(engine: Engine, take_over: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The name and the id of each. Refuses if the store is away, or lacks one that is to be taken over."""
+    engine.require_store()
     cards = {folder.name: read_card(folder / CARD) for folder in machine_folders(engine.store)}
-    return [(card.name if card else id, id) for id, card in cards.items() if id != ours]
+    folders = [(card.name if card else id, id) for id, card in cards.items() if id != engine.members.id]
+    if unknown := set(take_over) - {name for name, _ in folders}:
+        raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
+    return folders
 
 
-def _spellings(lines: list[str]) -> _Spellings:
-    """As they stand in a blob, in a record, and in a record of the manifest. The longest come first."""
-    once = [json.dumps(line, ensure_ascii=False)[1:-1] for line in lines]
-    twice = [json.dumps(line, ensure_ascii=False)[1:-1] for line in once]
-    texts = sorted({*lines, *once, *twice}, key=len, reverse=True)
-    return {text.encode(codec): codec for codec in CODECS for text in texts}
-
-
-def _suspects(engine: Engine, spellings: _Spellings) -> list[str]:
-    def may_hold(line: bytes) -> bool:
-        in_blob = b'"digest"' in line and decode_record(line).text is None
-        return in_blob or any(spelling in line for spelling in spellings)
-
-    return engine.history.paths_where(may_hold)
-
-
-def _forget_in(document: Document, spellings: _Spellings) -> bool:
-    erased = []
-    for record in document.history.records.values():
-        for run in record.runs:
-            erased += [run.slot(i) for i, text in enumerate(run.lines) if any(s in text.encode() for s in spellings)]
-    for record, data in document.contents.read_all():  # in full, since a difference may hold only half a secret
-        parts = record.difference.parts if record.difference else ()
-        texts = [data] if data else [part.encode() for part in parts if isinstance(part, str)]
-        if any(spelling in text for spelling in spellings for text in texts):
-            erased.append(record.id)
-    if erased:
-        try:
-            data = document.content(document.merged)
-        except ContentMissing:
-            raise Refusal(
-                f"{document.path} holds it, and has not arrived whole.", "Wait for the sync client."
-            ) from None
-        if data is not None:
-            document.overwrite(_without(spellings, data))
-        document.append(Record(kind=Kind.FORGET, erased=tuple(erased)))
-    return bool(erased)
-
-
-def _without(spellings: _Spellings, data: bytes) -> bytes:
-    """The file's own encoding goes first: one byte further on, UTF-16 can pass for the other byte order."""
-    own = codec_of(data)
-    for spelling, codec in sorted(spellings.items(), key=lambda item: item[1] != own):
-        data = data.replace(spelling, "[forgotten]".encode(codec))
-    return data
-
-
-def _holds(engine: Engine, machine: str, spellings: _Spellings) -> bool:
+def _holds(engine: Engine, machine: str, phrases: Phrases, left: list[Left]) -> bool:
+    """Apart from the binary files that stay as they are."""
+    documents = (engine.history.document(each.file) for each in left if engine.history.has(each.file))
+    staying = [document for document in documents if isinstance(document, WholeDocument)]
     folder = engine.store / layout.MACHINES / machine
-    texts = (unpacked(file.name, found.data) for file in folder.glob("*/*") if isinstance(found := look(file), Found))
-    return any(spelling in text for text in texts for spelling in spellings)
+    files = (unpacked(file.name, found.data) for file in folder.glob("*/*") if isinstance(found := look(file), Found))
+    holders = (data for data in files if phrases.find(searchable(data)))
+    return any(not any(document.holds(data, document.merged) for document in staying) for data in holders)

@@ -17,6 +17,7 @@ from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.forget_notices import ForgetNotices
 from onemind_daemon.store.grants import without
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.limits import Limits
@@ -84,6 +85,10 @@ class Reader:
         machine = self.setup.identity.machine
         waiting = (save.as_item(id, machine) for id, save in Waiting(self.home).saves().items())
         return sorted([*self.files.review_items(now), *waiting], key=lambda item: (item.time, item.id))
+
+    @property
+    def forget_notices(self) -> ForgetNotices:
+        return ForgetNotices(self._database)
 
     def is_away(self, agent: Agent) -> bool:
         return absence_of(self._database, agent) is not None

@@ -72,10 +72,10 @@ class Contents:
         found = self._rebuilt(record)
         return found[0] if found else None
 
-    def read_all(self) -> Iterator[tuple[Record, bytes | None]]:
+    def read_all(self, records: Sequence[Record] | None = None) -> Iterator[tuple[Record, bytes | None]]:
         """Quicker than reading each: a difference is mostly from the record just before."""
         last_id, last = "", None
-        for record in (record for record in self._records.values() if record.digest):
+        for record in (r for r in self._records.values() if r.digest) if records is None else records:
             follows = record.difference and record.difference.base == last_id
             last_id, last = record.id, (last and follows and _applied(last, [record])) or self.read(record)
             yield record, last

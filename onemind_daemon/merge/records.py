@@ -12,6 +12,9 @@ TOP = ""
 ERASED = "[erased]"
 """Stands in history for text that has expired, or was forgotten."""
 
+FORGOTTEN = "[forgotten]"
+"""Stands in a file where forgotten text stood."""
+
 REWRITTEN_MTIME_S = 600
 """A sync client that sets a file's time to its arrival mostly moves it by less than this."""
 
@@ -41,6 +44,8 @@ class Kind(StrEnum):
     VERDICT = "verdict"
     """Closes a conflict. Any other record but a hold does so too if it names one."""
     FORGET = "forget"
+    ALLOW = "allow"
+    """A person wants to use forgotten text again."""
 
 
 class Reason(StrEnum):
@@ -131,6 +136,16 @@ class Rivals(Struct, frozen=True):
     passage: tuple[str, ...]
 
 
+class Span(Struct, frozen=True, array_like=True):
+    """Where forgotten text stood in a line or in a record's content, in bytes of UTF-8."""
+
+    name: str
+    start: int
+    end: int
+    key: str
+    """Random. It names that text, and tells nothing of it."""
+
+
 class Record(Struct, omit_defaults=True, kw_only=True):
     """One change to one file. Unknown kinds and fields are carried along and have no effect."""
 
@@ -194,6 +209,9 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     conflict: str = ""
     erased: tuple[str, ...] = ()
     """The lines, and the records of whole content, whose text every machine is to erase."""
+    spans: tuple[Span, ...] = ()
+    allows: tuple[str, ...] = ()
+    """The keys of some spans."""
     is_erased: bool = False
 
     @property

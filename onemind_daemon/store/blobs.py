@@ -34,6 +34,12 @@ class BlobStore:
                 names.update(os.listdir(folder))
         return names
 
+    def local_digests(self) -> list[str]:
+        return [file.name for file in self._local.glob("[!.]*")]
+
+    def remove_unfinished(self) -> None:
+        own_files.remove_unfinished(self._local)
+
     def secure(self, data: bytes, machine_folder: Path) -> None:
         """Makes sure that this machine and the store have these bytes, before their other source is erased."""
         self.keep(data)

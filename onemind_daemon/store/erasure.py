@@ -15,13 +15,15 @@ RETENTION_DAYS = 180
 
 
 def erase_forgotten(journal: Journal, document: Document) -> None:
+    journal.forgotten.learn(document)
     names = document.forgotten
     if isinstance(document, LineDocument):
         names = document.weave.places(names)
     elif isinstance(document, WholeDocument):
         names |= _unheard_of_copies(document, names)
     _cut_chains(journal, document, names)  # where this machine cannot, the difference's writer will
-    if _erase(journal, document, list(document.history.records.values()), names) and layout.skill_of(document.path):
+    erased = _erase(journal, document, list(document.history.records.values()), names)
+    if erased and layout.skill_of(document.path) and not journal.is_idle:
         search_index.discard(journal.home)
 
 

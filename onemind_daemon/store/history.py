@@ -37,8 +37,6 @@ class History(Protocol):
 
     def record_beginning(self, id: str) -> Record | None: ...
 
-    def paths_where(self, matches: Callable[[bytes], bool]) -> list[str]: ...
-
 
 class Members(Protocol):
     """This machine among the others. Each keeps its own part of the journal, in a folder named by its id."""

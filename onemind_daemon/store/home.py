@@ -82,6 +82,10 @@ class Home:
         return self.root / "blobs"
 
     @property
+    def forgotten(self) -> Path:
+        return self.root / "forgotten.json"
+
+    @property
     def writers(self) -> Path:
         return self.root / "writers"
 

@@ -28,6 +28,7 @@ class _BlobsInMemory(BlobStore):
 
 class IdleJournal(Journal):
     _blob_store = _BlobsInMemory
+    is_idle = True
 
     def has_outbox(self) -> bool:
         return False

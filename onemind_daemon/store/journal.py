@@ -26,7 +26,8 @@ from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
-from onemind_daemon.store.forgotten import ForgottenLines
+from onemind_daemon.store.forgotten import Forgotten
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, mark_retired
 from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
@@ -39,6 +40,7 @@ _RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY
 
 class Journal(Summaries):
     _blob_store = BlobStore
+    is_idle = False
 
     def __init__(self, store: Path, name: str, database: Database, blobs: Path, clock: Clock) -> None:
         super().__init__(database)
@@ -46,6 +48,7 @@ class Journal(Summaries):
         self.machine = ThisMachine(database, clock)
         self.segments = Segments(store, database, self.machine, clock)
         self.blobs = self._blob_store(blobs, store)
+        self.forgotten = Forgotten(Home(self.home), self.is_idle)
         self._store, self._clock = store, clock
         self._last_insertion = 0
         self._mark: Callable[[Record], None] | None = None
@@ -96,8 +99,8 @@ class Journal(Summaries):
             shared is None
             or (known_as and document.accounts_for(shared, known_as))
             or any(document.accounts_for(shared, other) and document.holds(shared, other) for other in others)
-            or (known_as and document.accounts_for(self.forgotten(document).blank(shared), known_as))
             or _is_held(document, shared)
+            or self._has_all_but_the_forgotten(document, shared, known_as)
         )
         if not is_kept:
             return None
@@ -105,8 +108,10 @@ class Journal(Summaries):
             self._database.commit(durable=True)
         return Kept(data)
 
-    def forgotten(self, document: Document) -> ForgottenLines:
-        return ForgottenLines(self._database, document)
+    def _has_all_but_the_forgotten(self, document: Document, data: bytes, known_as: Version | None) -> bool:
+        forms = {data, self.forgotten.with_lines_erased(data) if document.forgets else data}
+        forms = {self.forgotten.scrubbed(document.path, form) for form in forms} - {data}
+        return any((known_as and document.accounts_for(form, known_as)) or _is_held(document, form) for form in forms)
 
     def records_at(self, path: str | None) -> list[Record]:
         """Of a file, a folder, or the whole store."""
@@ -119,12 +124,6 @@ class Journal(Summaries):
         """None unless just one record's id begins like that."""
         found = self._database.column("SELECT line FROM records WHERE id >= ? AND id < ? LIMIT 2", id, f"{id}~")
         return decode_record(found[0]) if len(found) == 1 else None
-
-    def paths_where(self, matches: Callable[[bytes], bool]) -> list[str]:
-        """The files of which some record matches, as it is stored."""
-        return sorted(
-            {path for path, line in self._database.execute("SELECT path, line FROM records") if matches(line)}
-        )
 
     def own_records(self, path: str) -> set[str]:
         """The ids of those that this machine publishes."""
@@ -208,9 +207,19 @@ class Journal(Summaries):
         if not self._needs_blob(digest):
             self.blobs.drop(digest, self.machine.folder(self._store))
 
-    def _needs_blob(self, digest: str) -> bool:
+    def drop_stray_blobs(self, is_unwanted: Callable[[bytes], bool]) -> None:
+        """Among those on this machine that no record names, as after a crash."""
+        for digest in self.blobs.local_digests():
+            if is_unwanted(self.blobs.find(digest) or b"") and not self._records_with(digest):
+                self.blobs.drop(digest, self.machine.folder(self._store))
+        self.blobs.remove_unfinished()
+
+    def _records_with(self, digest: str) -> list[Record]:
         lines = self._database.column("SELECT line FROM records WHERE instr(line, ?)", os.fsencode(digest))
-        records = [record for record in map(decode_record, lines) if record.digest == digest]
+        return [record for record in map(decode_record, lines) if record.digest == digest]
+
+    def _needs_blob(self, digest: str) -> bool:
+        records = self._records_with(digest)
         return not records or any(record.text is None for record in records)  # no record: it has yet to arrive
 
     def take_over(self, machine: str) -> None:
@@ -239,17 +248,23 @@ class Journal(Summaries):
         if is_new := bool(self._database.execute(insert, record.id, record.path, line, segment).rowcount):
             self.unsettle(record.path)
             self._last_insertion = self._database.changes
+            if record.allows:
+                self.forgotten.allow(record.allows)
         return is_new
 
     def read_store(self) -> set[str]:
         """Takes in other machines' new records, and returns the paths that they concern."""
-        paths, writers = set(), set()
+        paths, writers, with_forgets = set(), set(), set()
         for folder, record, line in self.segments.unread():
             if self._insert(record, line, segment=""):
                 paths.add(record.path)
                 writers.add(folder)
+                if record.spans:
+                    with_forgets.add(record.path)
                 if record.path in self._documents:
                     self._documents[record.path].add(record)
+        for path in with_forgets:  # before any file is looked at, since any may have a copy of that text
+            self.forgotten.learn(self.document(path))
         if self.machine.id in writers:
             self.machine.was_cloned = True
             self.machine.take_new_id()

@@ -1,5 +1,7 @@
 """Questions about all files' records that need no file's history loaded. A row numbers a record in order of arrival."""
 
+from collections.abc import Iterator
+
 from onemind_daemon.merge.records import Record
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.segments import decode_record
@@ -23,6 +25,15 @@ def last_rows(database: Database) -> dict[str, int]:
 
 def rows_of(database: Database, path: str) -> dict[str, int]:
     return dict(database.execute("SELECT id, rowid FROM records WHERE path = ?", path))
+
+
+def records_after(database: Database, row: int) -> Iterator[tuple[int, Record]]:
+    rows = database.execute("SELECT rowid, line FROM records WHERE rowid > ? ORDER BY rowid", row)
+    return ((number, decode_record(line)) for number, line in rows)
+
+
+def unpublished(database: Database, path: str) -> list[str]:
+    return database.column("SELECT id FROM records WHERE path = ? AND segment IS NULL", path)
 
 
 def latest_departures(database: Database, folder: str) -> list[Record]:

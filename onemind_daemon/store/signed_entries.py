@@ -43,8 +43,22 @@ def text_of(line: str, agent: str | None = None) -> str | None:
     """None unless the line is an entry of this agent or, without one, of any."""
     if not (match := _parts(line)):
         return None
-    text = re.sub("<br(/*)/>", r"<br\1>", match[1].removeprefix("- ").replace("<br>", "\n"))
+    text = _unescaped(match[1])
     return text if match[2] == signature(text, agent or match[3]) else None
+
+
+def signed_anew(line: str, changed: str) -> str:
+    """For an entry from which `forget` has taken something. It stays its agent's. The old hash would be a clue."""
+    if line == changed or not (before := _parts(line)) or not (after := _parts(changed)):
+        return changed
+    rest = changed[after.end(2) :]
+    if text_of(line) is None:
+        return after[1] + rest
+    return f"{after[1]} {signature(_unescaped(after[1]), before[3])}{rest}"
+
+
+def _unescaped(bullet: str) -> str:
+    return re.sub("<br(/*)/>", r"<br\1>", bullet.removeprefix("- ").replace("<br>", "\n"))
 
 
 def are_only_entries(markdown: str) -> bool:

@@ -3,7 +3,7 @@
 To change a shared file, call `sync` or `catch_up`, change its `document`, and `spread` it.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,10 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
+from onemind_daemon.store.forgetting import Traces, all_traces
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.review_items import ItemKind, ReviewItem
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.layout.arrivals import Arrivals
@@ -32,6 +34,7 @@ class Engine:
         self.clock = loop.context.clock
         self.history: History = loop.context.journal
         self.members: Members = loop.context.journal
+        self.forgotten = loop.context.journal.forgotten
         self.arrivals = Arrivals(loop.context)
 
     @property
@@ -106,6 +109,10 @@ class Engine:
 
     def update_team_header(self, document: Document, changed: bool) -> None:
         admission.update_team_header(self._context, document, self.manifest, changed)
+
+    def traces_of(self, phrases: Phrases) -> Iterator[tuple[str, Traces]]:
+        """Where history holds them, by path."""
+        return all_traces(self._context.journal, self._context.database, phrases)
 
     def require_store(self) -> None:
         for problem in () if self.is_online else self._context.problems["store"]:

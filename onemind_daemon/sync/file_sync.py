@@ -30,6 +30,7 @@ from onemind_daemon.sync.plan import (
     WriteFile,
 )
 from onemind_daemon.sync.policy.admission import owners_of, unenforceable
+from onemind_daemon.sync.policy.forgetting import scrub_replica
 from onemind_daemon.sync.proof import keep_of_copy, keep_of_replica
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.sync.timers import Wait
@@ -230,8 +231,6 @@ class FileSync:
         is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
         context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
         if document.forgets:
-            if (forgotten := context.journal.forgotten(document)).note() and not context.door.is_idle:
-                context.rescue.erase(forgotten.blank)
             erase_forgotten(context.journal, document)
         context.open_files.expire(self.path)
         if not context.timers.hurry and context.open_files.lingers(self.path):
@@ -261,6 +260,9 @@ class FileSync:
         door = self._context.door
         for location, keep in self.swapped.items():
             door.clear(location, keep)
+        for snapshot in self._snapshots:
+            if snapshot.replica.location not in self._behind:
+                scrub_replica(self._context, snapshot)
         for copy in self._copies_to_remove:
             door.prune(copy.location.parent, self._placement.store)
         for replica in (intent.snapshot.replica for intent in self._intents if isinstance(intent.action, RemoveFile)):

@@ -16,8 +16,10 @@ from onemind_daemon.sync.layout.mounts import check_store, check_workspace
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.scan import Scanner
+from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
+from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins
 
 _MOST_ROUNDS = 400
@@ -29,6 +31,7 @@ class Loop:
         self._scanner = Scanner(context, self.placement)
         self._files = Batches(context, self.placement, self._scanner.copies)
         self.agenda = Agenda(self.placement, self._scanner)
+        self._sweep = Sweep(setup, context, self.placement)
         self._made_full_pass = False
         self._files.tidy_after_crash()
         context.database.commit()
@@ -63,11 +66,12 @@ class Loop:
             space.reachable, came_back = check_workspace(context, space.agent)
             if came_back:
                 agenda.make_full_pass()
-        if agenda.is_full_pass:
+        if is_full_pass := agenda.is_full_pass:
             self._make_full_pass()
         else:
             agenda.add_hints(hints)
             self._carry_out()
+        self._sweep.carry_out(retry=is_full_pass)
         self._publish_soon()
         self.commit()
 
@@ -103,6 +107,8 @@ class Loop:
             agenda.paths |= (arrived := context.journal.read_store())
             if arrived and not self._made_full_pass:
                 agenda.make_full_pass()
+        self._files.edited_here |= (scrubbed := check_records(context, retry=True))
+        agenda.paths |= scrubbed
         if agenda.is_full_pass or at_the_top or layout.MANIFEST in agenda.paths:
             self._read_manifest()
 

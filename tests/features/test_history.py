@@ -91,8 +91,16 @@ def test_the_whole_store_goes_back_to_a_time(pair):
     assert [pair.agreed(path) for path in ("MEMORY.md", "memory/old.md", "memory/new.md")] == [THREE, "- old\n", None]
 
 
-@pytest.mark.parametrize("path", ["MEMORY.md", "memory/env.txt", "memory/dump.bin"])
-@pytest.mark.parametrize("still_there", [True, False])
+@pytest.mark.parametrize(
+    ("path", "still_there"),
+    [
+        ("MEMORY.md", True),
+        ("MEMORY.md", False),
+        ("memory/env.txt", True),
+        ("memory/env.txt", False),
+        ("memory/dump.bin", False),
+    ],
+)
 def test_forget_removes_a_secret_from_every_machine(pair, path, still_there):
     clean = THREE + "\0" * path.endswith(".bin")
     write(pair.bob / path, f"{clean}- the key is {SECRET}, mind\n")

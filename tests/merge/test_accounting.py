@@ -64,6 +64,8 @@ def test_a_new_conflict_copy_is_accounted_for(machine, path):
 @pytest.mark.parametrize("path", PATHS)
 def test_what_was_forgotten_need_not_be_kept(machine, path):
     version = saved(machine, path, data := text(path, SECRET))
+    if path.endswith(".bin"):  # it is never altered, so only a version that was replaced can go
+        saved(machine, path, text(path, "nothing of note"))
     forget(machine.engine, SECRET, ())
     file = document(machine, path)
     assert SECRET.encode() not in file.content(version)

@@ -18,6 +18,7 @@ from onemind_daemon.sync.observe.manifest_base import saves_with_old_key, with_k
 from onemind_daemon.sync.observe.replica import ReplicaObserver
 from onemind_daemon.sync.plan import Observation
 from onemind_daemon.sync.policy import personas
+from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.replica import Role, Snapshot
 from onemind_daemon.text.encoding import NotText, decode, flaw_in
 from onemind_daemon.text.lenient_json import Unparsable
@@ -47,6 +48,8 @@ class FileObserver:
         merged_copies = {location: found for location in copies if (found := self._merge_copy(location))}
         hand_edits = saves_with_old_key(document, self._plain.data) if self._path == layout.MANIFEST else []
         self._settle_records(certain=hand_edits)
+        for path in check_records(context) - {self._path}:
+            context.timers.wake(path, 0)
         if not namesakes.keep_apart(context, document):
             for snapshot in snapshots:
                 snapshot.blocked, snapshot.signature = True, None

@@ -7,7 +7,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import ERASED, REWRITTEN_MTIME_S, Stamp, Version, digest_of
+from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Stamp, Version, digest_of
 from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
@@ -18,6 +18,7 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.manifest_base import with_named_base
 from onemind_daemon.sync.observe.named import named_base
 from onemind_daemon.sync.policy.admission import Admission
+from onemind_daemon.sync.policy.forgetting import without_forgotten
 from onemind_daemon.sync.policy.personas import is_persona
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode, require_text
@@ -74,6 +75,7 @@ class Identifier:
             return document.merged
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
         write = Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns)
+        write = without_forgotten(self._context, document, write, Version())
         if document.path == layout.MANIFEST:
             named = with_named_base(document, replace(write, candidates=[Candidate(plain.version)]), plain, True)
             write = named if named.base_key else write
@@ -252,10 +254,6 @@ class Identifier:
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
         write = replace(write, agent=replica.agent)
-        texts = (self._document.content(v) or b"" for v in (had, *(held.version for held in write.candidates)))
-        if self._document.forgets and any(ERASED.encode() in text.splitlines() for text in texts):
-            # The replica, or its writer, missed a `forget`. Its old line must not pass for a new one.
-            write = replace(write, data=self._context.journal.forgotten(self._document).blank(write.data))
         version = self.admission.admit(replica, write, had)
         return Outcome(version, is_write=True) if version else Outcome(had, refused=True)
 

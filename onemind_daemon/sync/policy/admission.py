@@ -9,6 +9,7 @@ from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.manifest import Manifest, Policy
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy import guards, moves, personas
+from onemind_daemon.sync.policy.forgetting import without_forgotten
 from onemind_daemon.sync.replica import Replica
 
 
@@ -65,6 +66,7 @@ class Admission:
     def admit(self, replica: Replica, write: Write, had: Version) -> Version | None:
         """None if the write is held."""
         document = self._document
+        write = without_forgotten(self._context, document, write, had)
         trespass = not self.may_write(replica)
         if trespass and self._manifest.policy is Policy.HOLD:
             self._hold(Reason.OWNER, write.data, document.base_of(write), write.agent)

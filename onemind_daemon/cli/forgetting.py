@@ -1,0 +1,142 @@
+"""forget."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, print_json, say
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.errors import Refusal
+from onemind_daemon.store.home import Home
+
+if TYPE_CHECKING:
+    from onemind_daemon.history.forget import Outcome
+    from onemind_daemon.history.sightings import Left, Sightings
+
+_SHOWN_LINES = 10
+_SHORTEST_UNASKED = 6
+"""Bytes. A shorter text, such as a year, may well stand in many places that its owner has not thought of."""
+
+
+@click.command()
+@click.argument("text", required=False)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal it never does.")
+@click.option("--dry-run", is_flag=True, help="Show what would be erased, and change nothing.")
+@click.option("--allow", is_flag=True, help="Let a forgotten text be written again. What was erased stays erased.")
+@click.option(
+    "--take-over", metavar="MACHINE", multiple=True, help="Also rewrite the journal of a machine that is gone."
+)
+@json_option
+def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: tuple[str, ...], as_json: bool) -> None:
+    """Erase a secret from the files and from history, on every machine, and keep it out. This cannot be undone.
+
+    Without TEXT it is read from the keyboard or standard input, and so stays out of the shell's history.
+    """
+    from onemind_daemon.history.forget import lines_of
+
+    if allow and (dry_run or take_over):
+        raise Refusal("--allow goes with neither --dry-run nor --take-over. Nothing was changed.", "Leave them out.")
+    if text is None:
+        text = click.prompt("Text", hide_input=True) if has_terminal() else sys.stdin.read()
+    lines = lines_of(text)
+    if allow:
+        _allow(text, as_json)
+    elif dry_run:
+        _preview(lines, take_over, as_json)
+        say(*["", "Nothing was changed: it is a dry run."] * (not as_json))
+    else:
+        if has_terminal() and not (yes or as_json):
+            _preview(lines, take_over, as_json=False)
+            confirm(yes=False)
+        elif not yes and any(len(line.encode()) < _SHORTEST_UNASKED for line in lines):
+            raise Refusal("That text is too short to be erased unseen.", "Look with --dry-run, and then add --yes.")
+        _forget(text, take_over, as_json)
+
+
+def _allow(text: str, as_json: bool) -> None:
+    from onemind_daemon.history.forget import allow
+
+    with synced_engine() as engine:
+        allow(engine, text)
+    if as_json:
+        print_json({"allowed": True})
+    else:
+        say("It can be written again: here now, and on each other machine once that has synced.")
+
+
+def _preview(lines: list[str], take_over: tuple[str, ...], as_json: bool) -> None:
+    from onemind_daemon.bridge.upkeep import bridge_on_trial
+    from onemind_daemon.history.forget import other_machines, phrases_of
+    from onemind_daemon.history.sightings import sightings_of
+    from onemind_daemon.sync.session import dry_run
+
+    with dry_run(Home.find()) as engine:
+        engine.catch_up(())
+        other_machines(engine, take_over)
+        found = sightings_of(engine, phrases := phrases_of(lines))
+        with bridge_on_trial(engine.reader()) as bridge:
+            events = bridge.forget(phrases, lines)
+    if as_json:
+        print_json({"dry_run": True, **vars(found), "events": events})
+    else:
+        _show(found, events)
+
+
+def _show(found: "Sightings", events: int) -> None:
+    from onemind_daemon.store.layout import is_markdown
+
+    for each in found.files:
+        say(f"Change {each.file}", *(f"    {line}" for line in each.lines[:_SHOWN_LINES]))
+        if more := len(each.lines[_SHOWN_LINES:]):
+            say(f"    and {counted(more, 'more line')}; --dry-run --json shows all")
+    for path, count in found.history.items():
+        say(f"Erase {counted(count, 'line' if is_markdown(path) else 'version')} from the history of {path}")
+    if events:
+        say(f"Erase the text of {counted(events, 'event')} of the bridge")
+    if not (found.files or found.history or events):
+        say("There is nothing to erase on this machine.")
+    _show_left(found.left)
+    say("From then on, the text is taken out of every save.")
+
+
+def _forget(text: str, take_over: tuple[str, ...], as_json: bool) -> None:
+    from onemind_daemon.bridge import topic
+    from onemind_daemon.bridge.channels import bridge_for
+    from onemind_daemon.history.forget import forget, lines_of, other_machines, phrases_of
+    from onemind_daemon.sync.session import engine_for
+
+    lines = lines_of(text)
+    with engine_for(Home.find()) as engine:
+        engine.catch_up(())
+        other_machines(engine, take_over)
+        with bridge_for(engine.reader()) as bridge:
+            events = bridge.forget(phrases_of(lines), lines)
+            topic.follow(bridge)
+        outcome = forget(engine, text, take_over)
+    still_in = [each.file for each in outcome.left if each.has_it]
+    if as_json:
+        print_json({"dry_run": False, **vars(outcome), "events": events, "still_in": still_in})
+    else:
+        _report(outcome, events)
+    sys.exit(1 if still_in else 0)
+
+
+def _report(outcome: "Outcome", events: int) -> None:
+    if outcome.paths:
+        say(f"Erased it from {counted(len(outcome.paths), 'file')}, and from history.")
+    say(*(f"Erased it from {file}." for file in outcome.files))
+    if events:
+        say("Erased it from the bridge's events.")
+    if outcome.paths or outcome.files or events:
+        say("Change the secret as well: your sync provider may keep old versions, and a short one can be guessed.")
+    elif not any(each.has_it for each in outcome.left):
+        say("No file has it.")
+    for name in outcome.still_held_by:
+        say(f"{name} erases its own copy when it next runs. If it is gone, repeat this with --take-over {name}.")
+    _show_left(outcome.left)
+    say("It is taken out of every save from now on. `onemind forget --allow` ends that.")
+
+
+def _show_left(left: "list[Left]") -> None:
+    say(*(f"{each.file} {each.why}." for each in left))
