@@ -1,5 +1,6 @@
 """Ranking by meaning, with a small embedding model. Needs the `semantic` extra."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ from onemind_daemon.catalog.ranking import Scores
 from onemind_daemon.errors import Refusal
 
 _WAY_BACK = "Or search by words alone: `onemind skills model --off`."
+
+# Both read this as they are imported. Without it the hub goes online even to find a file that is already here.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 try:
     import numpy
@@ -18,6 +22,8 @@ except ImportError as missing:
     raise Refusal(
         f"Searching by meaning needs {missing.name}.", f"Run `pip install 'onemind[semantic]'`. {_WAY_BACK}"
     ) from None
+
+onnxruntime.disable_telemetry_events()  # builds that trace through Windows do not read the variable
 
 _NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _LONGEST = 256

@@ -1,8 +1,12 @@
 """The MCP server, on standard input and output."""
 
 import asyncio
+import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+
+# The SDK traces every request, and this variable, inherited from an agent, would have it load an exporter on import.
+os.environ.pop("OTEL_PYTHON_TRACER_PROVIDER", None)
 
 from mcp import types
 from mcp.server.lowlevel import Server
