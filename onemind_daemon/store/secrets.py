@@ -19,7 +19,7 @@ _VENDORS = {
     "Brevo": (r"xkeysib-", r"[\w-]{64,}"),
     "Databricks": (r"dapi", r"[a-f0-9]{32}"),
     "DigitalOcean": (r"do[opr]_v1_", r"[a-f0-9]{64}"),
-    "Discord": (r"(?=[MNO][\w-]{23,27}\.[\w-]{6}\.)", r"[\w.-]{59,}"),
+    "Discord": (r"(?=[MNO][\w-]{23,27}\.[\w-]{6}\.)", r"[\w.-]{58,}[\w-]"),
     "Docker": (r"dckr_[po]at_", r"[\w-]{27,}"),
     "Doppler": (r"dp\.(?:pt|ct|sa|st(?:\.[\w-]{1,35})?)\.", r"[A-Za-z0-9]{40,}"),
     "GitHub": (r"gh[pousr]_|github_pat_", r"\w{36,}"),
@@ -139,7 +139,7 @@ def _url_passwords(text: str) -> Iterator[Span]:
 def _private_keys(text: str) -> Iterator[Span]:
     for mark in re.finditer(_KEY_MARK, text):
         body = re.compile(_KEY_BODY).match(text, mark.end()) if mark[1] == "BEGIN" else None
-        if body and len(body[0]) >= 60 and not text.startswith(("...", "…"), body.end()):
+        if body and len(body[0]) >= 60 and looks_random(body[0]) and not text.startswith(("...", "…"), body.end()):
             closing = re.compile(_KEY_LAST_LINES + _KEY_MARK).match(text, body.end())
             yield mark.start(), closing.end() if closing and closing[1] == "END" else body.end()
 

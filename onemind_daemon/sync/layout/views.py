@@ -8,7 +8,7 @@ from onemind_daemon.merge.diff.align import align
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import placeholders
-from onemind_daemon.store.masking import secrets_in
+from onemind_daemon.store.likely_secrets import secrets_in
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import is_strict
 
