@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from onemind_daemon.catalog import ranking
+from onemind_daemon.catalog import addresses, lending, ranking
 from onemind_daemon.catalog.following import Follower
 from onemind_daemon.catalog.ranking import Scores, best_first
 from onemind_daemon.catalog.shelf import is_reference, key_of, name_of
@@ -55,7 +55,11 @@ def _up_to_date(
 
 
 class Catalog:
-    """Keep one for many calls, from any thread. Without an agent, `enabled` means for any agent."""
+    """Keep one for many calls, from any thread.
+
+    With an agent it leaves out what that agent may not borrow. Without one it is the user's view, of every skill,
+    and `enabled` means for any agent.
+    """
 
     def __init__(self, home: Home, agent: str | None = None) -> None:
         self._home, self._agent = home, agent
@@ -73,13 +77,22 @@ class Catalog:
     def store(self) -> Path:
         return self._follower.store
 
-    @_up_to_date
     def manifest(self) -> Manifest:
-        return self._manifest
+        """It looks at no skill, and so costs a search next to nothing."""
+        with self._lock:
+            self._follow_setup()
+            self._follower.require_store()
+            return self._follower.manifest()
 
     @_up_to_date
     def listed(self, only: Filter = EVERYTHING) -> list[Listing]:
         return list(self._admitted(self._follower.index.skills(), only))
+
+    @_up_to_date
+    def first(self, only: Filter, limit: int) -> list[Listing]:
+        """Enabled ones come first."""
+        by_use = sorted(self._follower.index.skills(), key=lambda skill: not self._is_enabled(skill))
+        return list(islice(self._admitted(by_use, only), limit))
 
     @_up_to_date
     def search(self, query: str, only: Filter = EVERYTHING, limit: int = 10) -> list[Listing]:
@@ -119,13 +132,17 @@ class Catalog:
         )
         return list(islice(suggestions, limit))
 
-    def _catch_up(self) -> None:
+    def _follow_setup(self) -> Setup:
         setup = Setup(self._home)
         if setup.identity.store != self._follower.store:
             self.close()
             self._follower = Follower(self._home, setup.identity.store)
         if (model := setup.identity.search_model or "") != self._model:
             self._model, self._meanings = model, None
+        return setup
+
+    def _catch_up(self) -> None:
+        setup = self._follow_setup()
         self._follower.catch_up()
         self._manifest = manifest = self._follower.manifest()
         known = {*manifest.agents, *(agent.name for agent in setup.agents)}
@@ -161,18 +178,25 @@ class Catalog:
     def _named(self, name: str) -> Skill:
         keys = self._follower.shelf.stamps
         ids = [self._id_of(name), *(self._follower.index.id_of(key) for key in keys if name_of(key) == name)]
-        if skill := next(filter(self._is_visible, self._skills(ids)), None):
+        if skill := next((each for each in self._skills(ids) if any(self._admitted([each], EVERYTHING))), None):
             return skill
-        raise unknown("skill", name, {each.name for each in self._follower.index.skills() if self._is_visible(each)})
+        raise unknown("skill", name, {each.name for each in self._admitted(self._follower.index.skills(), EVERYTHING)})
 
     def _skills(self, ids: Iterable[int | None]) -> Iterator[Skill]:
         return filter(None, (self._follower.index.skill(id) for id in dict.fromkeys(ids) if id is not None))
 
     def _admitted(self, skills: Iterable[Skill], only: Filter) -> Iterator[Listing]:
-        return filter(only.admits, map(self._listing, filter(self._is_visible, skills)))
+        listings = filter(only.admits, map(self._listing, filter(self._is_visible, skills)))
+        return filter(self._may_have, listings)  # last, since it may read the skill's files
+
+    def _may_have(self, listing: Listing) -> bool:
+        return not self._agent or listing.enabled or lending.may_lend(listing, self._manifest, self._follower.index)
+
+    def _is_enabled(self, skill: Skill) -> bool:
+        return skill.name in self._enabled and not is_reference(skill.key)
 
     def _is_visible(self, skill: Skill) -> bool:
-        is_anothers = self._agent and skill.private_to not in ("", self._agent) and skill.name not in self._enabled
+        is_anothers = self._agent and skill.private_to not in ("", self._agent)
         return not is_anothers and not self._manifest.ignores(f"{layout.SKILLS}/{skill.key}")
 
     def _listing(self, skill: Skill) -> Listing:
@@ -180,10 +204,10 @@ class Catalog:
             skill.name,
             skill.description,
             skill.category,
-            skill.name in self._enabled and not is_reference(skill.key),
+            self._is_enabled(skill),
             self._follower.shelf.file_of(skill.key),
             skill.tags,
-            skill.installed_from,
+            skill.installed_from and addresses.public(skill.installed_from),
             self._trust_in(skill),
             skill.capabilities,
             skill.problem,
@@ -192,8 +216,8 @@ class Catalog:
     def _trust_in(self, skill: Skill) -> Trust:
         if not skill.installed_from:
             return Trust.DISTILLED if skill.category == Trust.DISTILLED else Trust.OWN
-        patterns = self._manifest.trusted_sources
-        is_trusted = any(fnmatchcase(skill.installed_from.lower(), pattern.lower()) for pattern in patterns)
+        patterns, source = self._manifest.trusted_sources, addresses.public(skill.installed_from).lower()
+        is_trusted = any(fnmatchcase(source, pattern.lower()) for pattern in patterns)
         return Trust.TRUSTED if is_trusted else Trust.UNKNOWN
 
 

@@ -1,19 +1,21 @@
-"""When a person has to see what was found in a skill before an agent gets it.
+"""When a person has to see what was found in a skill before an agent gets it, and the record of their yes.
 
 Only installed skills are checked. Asking happens outside the work lock, so that the daemon never waits for a person.
 """
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from typing import Any
 
-from onemind_daemon.catalog.editing import File, Files, files_in, files_of, is_installed
+from onemind_daemon.catalog import lending
+from onemind_daemon.catalog.editing import files_of, is_installed, require_not_anothers
+from onemind_daemon.catalog.files import Files, files_in
 from onemind_daemon.catalog.findings import Finding, findings_in
 from onemind_daemon.catalog.skill import Listing
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
 
@@ -30,34 +32,54 @@ def require_consent(findings: Findings, ask: Ask) -> None:
         raise Refusal(cause, "Read them; to go on, add --yes.")
 
 
-def findings_for(listing: Listing) -> list[Finding]:
-    if not listing.installed_from:
-        return []
-    file = Path(listing.path)
-    return findings_in(
-        files_in(file.parent) if file.name == layout.SKILL_FILE else {file.name: File(file.read_bytes())}
-    )
+def findings_for(listing: Listing, manifest: Manifest) -> list[Finding]:
+    return findings_in(files_in(lending.place_of(listing))) if lending.is_checked(listing, manifest) else []
+
+
+def unaccepted(findings: Iterable[Finding], name: str, manifest: Manifest) -> list[Finding]:
+    accepted = set(manifest.accepted_findings.get(name, ()))
+    return [each for each in findings if each.id not in accepted]
 
 
 def new_findings(before: Files, after: Files) -> list[Finding]:
-    """An update asks only about what the person has not seen."""
-    seen = {(each.message, each.excerpt) for each in findings_in(before)}
-    return [each for each in findings_in(after) if (each.message, each.excerpt) not in seen]
+    """An update asks only about what it brings."""
+    present = {each.id for each in findings_in(before)}
+    return [each for each in findings_in(after) if each.id not in present]
+
+
+def accept(engine: Engine, findings: Findings) -> None:
+    """Records the very findings that were shown, so that whatever was written meanwhile still waits."""
+    note_accepted(engine, {name: [each.id for each in found] for name, found in findings.items() if found})
+
+
+def note_accepted(engine: Engine, ids: Mapping[str, Sequence[str]]) -> None:
+    """A skill with no ids gets an empty entry. That marks it as installed, where no edit of the skill reaches."""
+
+    def change(content: dict[str, Any]) -> None:
+        accepted = content.setdefault("accepted_findings", {})
+        for name, new in ids.items():
+            accepted[name] = list(dict.fromkeys([*accepted.get(name, ()), *new]))
+
+    if ids:
+        engine.edit_manifest(change)
 
 
 @contextlib.contextmanager
 def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> Iterator[Engine]:
-    """Once there is consent for those of the skills that the agent does not have yet."""
+    """Once a person has accepted the findings of these skills, now or before."""
     with engine_for(home) as engine:
         engine.sync()
-        require_agent(engine.manifest, agent)
-        lacking = set(engine.history.skills()).difference(engine.manifest.entry(agent).skills)
-        skills = {name: files_of(engine, name) for name in names if name in lacking}
-        findings = {name: findings_in(files) for name, files in skills.items() if is_installed(files)}
+        require_agent(manifest := engine.manifest, agent)
+        stored, findings = set(engine.history.skills()), {}
+        for name in filter(stored.__contains__, names):
+            require_not_anothers(name, files := files_of(engine, name), agent)
+            if name in manifest.accepted_findings or is_installed(files):
+                findings[name] = unaccepted(findings_in(files), name, manifest)
         if not any(findings.values()):
             yield engine
             return
     require_consent(findings, ask)
     with engine_for(home) as engine:
         engine.sync()
+        accept(engine, findings)
         yield engine

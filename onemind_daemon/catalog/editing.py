@@ -1,29 +1,16 @@
 """Creating, forking, removing and switching skills. Every change goes through the journal."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
 
 from onemind_daemon.catalog import shelf
 from onemind_daemon.catalog.catalog import unknown
+from onemind_daemon.catalog.files import File, Files, files_in
 from onemind_daemon.catalog.reader import CannotRead, header_in
 from onemind_daemon.catalog.spec import name_fault
-from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import conflict_names, layout, skill_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.sync.engine import Engine
-
-
-@dataclass(frozen=True)
-class File:
-    data: bytes
-    executable: bool = False
-
-
-Files = dict[str, File]
-"""A skill's files, by their path inside it."""
 
 
 def folder_of(name: str) -> str:
@@ -38,17 +25,21 @@ def files_of(engine: Engine, name: str) -> Files:
     }
 
 
-def files_in(folder: Path) -> Files:
-    walked = (path for path, _ in reading.walk(folder.parent, folder.name, layout.is_content, lambda *_: None))
-    found = {path.partition("/")[2]: reading.look(folder.parent / path) for path in walked}
-    return {path: File(each.data, each.executable) for path, each in found.items() if isinstance(each, Found)}
-
-
 def is_installed(files: Files) -> bool:
     try:
         return layout.RECEIPT in files or bool(header_in(layout.SKILL_FILE, files[layout.SKILL_FILE].data).source)
     except CannotRead:
         return True  # nothing shows that it is the user's own
+
+
+def require_not_anothers(name: str, files: Files, agent: str) -> None:
+    try:
+        owner = header_in(layout.SKILL_FILE, files[layout.SKILL_FILE].data).marker("private_to")
+    except CannotRead:
+        return
+    if owner not in ("", agent):
+        remedy = f"To share it, delete the line `private_to` from its {layout.SKILL_FILE}."
+        raise Refusal(f"{name} is private to {owner}, so {agent} cannot have it. Nothing was changed.", remedy)
 
 
 def require_switchable(engine: Engine, agent: str) -> None:
@@ -129,6 +120,8 @@ def fork(engine: Engine, name: str, agent: str, new_name: str) -> None:
     if not data:
         raise Refusal(f"The frontmatter of {name} cannot be edited safely.", "Correct it; see `onemind skills lint`.")
     add(engine, new_name, files | {layout.SKILL_FILE: File(data)})
+    if (accepted := engine.manifest.accepted_findings.get(name)) is not None:
+        engine.edit_manifest(lambda content: content["accepted_findings"].update({new_name: list(accepted)}))
     engine.switch_skills(agent, {name: False, new_name: True})
 
 
@@ -144,6 +137,8 @@ def remove(engine: Engine, name: str) -> list[str]:
     users = [agent for agent, entry in engine.manifest.agents.items() if name in entry.skills]
     for agent in users:
         engine.switch_skills(agent, {name: False})
+    if name in engine.manifest.accepted_findings:  # another skill may take its name
+        engine.edit_manifest(lambda content: content["accepted_findings"].pop(name, None))
     paths = journal.files(folder) or [folder]
     for path in paths:
         journal.document(path).overwrite(None)

@@ -1,18 +1,21 @@
 """Installing and updating skills from their sources. Fetching and asking happen before the work lock is taken."""
 
 import contextlib
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from onemind_daemon.catalog import editing, installing, sources
+from onemind_daemon.catalog import addresses, consent, editing, installing, sources
 from onemind_daemon.catalog.catalog import Catalog
 from onemind_daemon.catalog.consent import Ask, new_findings, require_consent
+from onemind_daemon.catalog.files import files_in
 from onemind_daemon.catalog.findings import Finding, findings_in
 from onemind_daemon.catalog.installing import Offer
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.session import engine_for
 
 
@@ -41,33 +44,42 @@ def fetch(source: str, ref: str, wanted: Sequence[str], everything: bool, new_na
         return [installing.offer(snapshot, place, new_name) for place in places]
 
 
-def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask) -> list[Installed]:
-    """Consent is needed only to enable them for an agent too."""
-    installed = [
-        Installed(each.name, each.source.label, each.commit or None, findings_in(each.files)) for each in offers
-    ]
+def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None) -> list[Installed]:
+    """Without `ask`, nobody accepts their findings, and so no agent can borrow a skill that has some."""
+    findings = {each.name: findings_in(each.files) for each in offers}
     if agent:
-        require_consent({each.name: each.findings for each in installed}, ask)
+        for each in offers:
+            editing.require_not_anothers(each.name, each.files, agent)
+    if ask:
+        require_consent(findings, ask)
     with engine_for(home) as engine:
         engine.sync()
         if agent:
             editing.require_switchable(engine, agent)
+        if doubtful := {name: found for name, found in findings.items() if found}:
+            engine.require_manifest()
         installing.install(engine, offers)
+        consent.note_accepted(engine, {name: [each.id for each in found if ask] for name, found in doubtful.items()})
         if agent:
             editing.switch(engine, [each.name for each in offers], agent, enabled=True)
-    return installed
+    return [Installed(each.name, each.source.label, each.commit or None, findings[each.name]) for each in offers]
 
 
-def update(home: Home, names: Sequence[str], ask: Ask) -> list[Updated]:
-    """The named skills, or all that were installed. One source that fails does not hold up the others."""
+def update(home: Home, names: Sequence[str], address: str | None, ask: Ask) -> list[Updated]:
+    """The named skills, or all that were installed. One source that fails does not hold up the others.
+
+    `address` is their source with its token, for this once.
+    """
     catalog = Catalog(home)
     folders = [Path(each.path).parent for each in [catalog.find(name) for name in names] or catalog.listed()]
-    offers, outcomes = _offers_for([folder for folder in folders if names or (folder / layout.RECEIPT).exists()], ask)
+    installed = [folder for folder in folders if names or (folder / layout.RECEIPT).exists()]
+    offers, outcomes = _offers_for(installed, address, catalog.manifest(), ask)
     if names and not offers:
         raise Refusal(" ".join(f"{each.name}: {each.problem}" for each in outcomes), "Nothing was changed.")
     with engine_for(home) as engine:
         engine.sync()
-        for offer in offers:
+        for offer, accepted in offers:
+            consent.accept(engine, {offer.name: accepted})
             changed = installing.update(engine, offer)
             disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
             own = sorted(path for path in disputed if layout.skill_of(path) == offer.name)
@@ -75,7 +87,10 @@ def update(home: Home, names: Sequence[str], ask: Ask) -> list[Updated]:
     return outcomes
 
 
-def _offers_for(folders: list[Path], ask: Ask) -> tuple[list[Offer], list[Updated]]:
+def _offers_for(
+    folders: list[Path], address: str | None, manifest: Manifest, ask: Ask
+) -> tuple[list[tuple[Offer, list[Finding]]], list[Updated]]:
+    """Each offer comes with the findings that the person has just accepted."""
     offers, failures = [], []
     snapshots: dict[sources.Source, sources.Snapshot] = {}
     with contextlib.ExitStack() as stack:
@@ -83,11 +98,40 @@ def _offers_for(folders: list[Path], ask: Ask) -> tuple[list[Offer], list[Update
             try:
                 if not (receipt := installing.receipt_in(folder)):
                     raise Refusal("It is a fork, or OneMind did not install it.", "Install its source with --as NAME.")
-                if (source := sources.Source.parse(receipt.source, receipt.ref)) not in snapshots:
-                    snapshots[source] = stack.enter_context(sources.opened(source))
+                if (source := _source_of(receipt, address)) not in snapshots:
+                    snapshots[source] = _open(stack, source, folder.name)
                 offer = installing.offer(snapshots[source], receipt.place, folder.name)
-                require_consent({offer.name: new_findings(editing.files_in(folder), offer.files)}, ask)
-                offers.append(offer)
+                new = consent.unaccepted(new_findings(files_in(folder), offer.files), offer.name, manifest)
+                require_consent({offer.name: new}, ask)
+                offers.append((offer, new))
             except Refusal as refusal:
                 failures.append(Updated(folder.name, problem=str(refusal)))
     return offers, failures
+
+
+def _source_of(receipt: installing.Receipt, address: str | None) -> sources.Source:
+    recorded = sources.Source.parse(addresses.public(receipt.source), receipt.ref)
+    if not address:
+        return recorded
+    given = sources.Source.parse(address, receipt.ref)
+    if _repository(given) != _repository(recorded):
+        remedy = "Give --from the same address with its token, or install the other source with --as NAME."
+        raise Refusal(f"It was installed from {recorded.label}, and not from {given.label}.", remedy)
+    return replace(given, label=recorded.label)
+
+
+def _repository(source: sources.Source) -> str:
+    return addresses.public(source.address).rstrip("/").removesuffix(".git")
+
+
+def _open(stack: contextlib.ExitStack, source: sources.Source, name: str) -> sources.Snapshot:
+    try:
+        return stack.enter_context(sources.opened(source))
+    except Refusal as refusal:
+        if not source.address.startswith("http") or source.address != addresses.public(source.address):
+            raise
+        remedy = (
+            f"If the source needs a token, run `onemind skills update {shlex.quote(name)} --from URL` with the token"
+            " in the URL, or give it to git's credential helper. OneMind keeps none."
+        )
+        raise Refusal(refusal.cause, f"{remedy} Otherwise check the connection, and that the source exists.") from None

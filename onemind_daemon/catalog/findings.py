@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from onemind_daemon.catalog.editing import Files
+from onemind_daemon.catalog import addresses
+from onemind_daemon.catalog.files import Files
 from onemind_daemon.catalog.reader import CannotRead, text_of
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
-from onemind_daemon.store.masking import secrets_in
+from onemind_daemon.store.likely_secrets import secrets_in
 
 _INTERPRETER = r"(?:ba|z|da)?sh|python[\d.]*(?![\d.]|\s+-m\s+json)|perl|ruby|node|iex|pwsh"
 _RUNNER = rf"(?:sudo\s+(?:-\w+\s+)*)?(?:\S{{0,20}}/)?(?:{_INTERPRETER})\b"
@@ -33,6 +35,7 @@ _SIGNS = {
 _INVISIBLE = re.compile(
     "[\x1b\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef]|[\ufe00-\ufe0f]{2}|(?<=[ -~])[\u200c\u200d]"
 )
+_SOURCE = re.compile(r"git:[^\s\"']+")
 _LINK = re.compile(r"\]\((\.\./[^)\s]*)")
 _STAND_IN = re.compile(r"(?i)your|example|xxx|\.\.\.|[<(\[{$]|password|secret|token")
 _PROGRAM_MARKS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -44,6 +47,8 @@ class Finding:
     line: int
     message: str
     excerpt: str
+    id: str
+    """What a yes is given to. It changes with any of the line, and stays when the line moves."""
 
 
 def findings_in(files: Files) -> list[Finding]:
@@ -52,13 +57,13 @@ def findings_in(files: Files) -> list[Finding]:
 
 def _in_file(path: str, data: bytes) -> Iterator[Finding]:
     if data.startswith(_PROGRAM_MARKS):
-        yield Finding(path, 1, "is a compiled program, which cannot be checked", "")
+        yield Finding(path, 1, "is a compiled program, which cannot be checked", "", digest_of(data))
         return
     lines = _legible(data).split("\n")
     for number, line in enumerate(lines, 1):
         is_continued = line.endswith("\\") and number < len(lines)
         command = line[:-1] + lines[number] if is_continued else line
-        secrets = [secret for secret in secrets_in(line) if _looks_real(secret)]
+        secrets = [secret for secret in secrets_in(_public(line)) if _looks_real(secret)]
         for secret in secrets:
             command = command.replace(secret, f"{secret[:4]}…")
         messages = [message for message, sign in _SIGNS.items() if sign.search(command)]
@@ -69,8 +74,16 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
         targets = (posixpath.join(posixpath.dirname(path), target) for target in _LINK.findall(line))
         if any(posixpath.normpath(target).startswith("..") for target in targets):
             messages.append("refers to a file outside the skill")
-        excerpt = _INVISIBLE.sub("?", command.strip()[:120]) if messages else ""
-        yield from (Finding(path, number, message, excerpt) for message in messages)
+        excerpt = _INVISIBLE.sub("?", _public(command).strip()[:120]) if messages else ""
+        for message in messages:
+            yield Finding(
+                path, number, message, excerpt, digest_of(f"{message}: {command.strip()}".encode(errors="replace"))
+            )
+
+
+def _public(line: str) -> str:
+    """A token in the recorded source is not the skill's doing, and is never shown."""
+    return _SOURCE.sub(lambda source: addresses.public(source[0]), line) if "installed_from" in line else line
 
 
 def _legible(data: bytes) -> str:

@@ -34,9 +34,12 @@ class Follower:
             discard(home.root)
             self.index = Index(home.root / FILE_NAME)
 
-    def catch_up(self) -> None:
+    def require_store(self) -> None:
         if not any((self.store / name).exists() for name in (layout.SKILLS, layout.MANIFEST, layout.MACHINES)):
             raise Refusal(f"The store, {self.store}, is missing.", "Mount it or start its sync client.")
+
+    def catch_up(self) -> None:
+        self.require_store()
         is_due = len(self.shelf.stamps) <= SMALL_STORE or time.monotonic() - self._surveyed_at > SURVEY_EVERY_S
         if is_due or self.shelf.has_changed_at(self._lately_journalled()):
             self._surveyed_at = -SURVEY_EVERY_S  # still due, if this fails

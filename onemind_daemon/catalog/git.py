@@ -2,21 +2,17 @@
 
 import io
 import os
-import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from onemind_daemon.catalog import addresses
 from onemind_daemon.errors import Refusal
 
 _PATIENCE_S = 300
 _SETTINGS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]*:[^/\s]*@|(?<=https://)[^/\s]*@|(?<=http://)[^/\s]*@", "", text)
 
 
 def _run(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -36,9 +32,9 @@ def _run(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedP
         raise Refusal(f"git did not finish in {_PATIENCE_S} seconds.", "Check the connection, and try again.") from None
 
 
-def _output(folder: Path, *words: str, given: bytes = b"") -> bytes:
+def _output(folder: Path, *words: str, given: bytes = b"", url: str = "") -> bytes:
     if (done := _run(folder, *words, given=given)).returncode:
-        reason = without_credentials(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        reason = addresses.hidden_in(done.stderr.decode(errors="replace"), url).strip().partition("\n")[0]
         raise Refusal(
             f"git failed: {reason}", "Check the source and --ref, and that git may read it. Nothing was changed."
         )
@@ -48,7 +44,7 @@ def _output(folder: Path, *words: str, given: bytes = b"") -> bytes:
 def fetch(url: str, ref: str, into: Path) -> str:
     """Returns the commit."""
     _output(into, "init", "--quiet", "--bare", "--template=")
-    _output(into, "--git-dir=.", "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref or "HEAD")
+    _output(into, "--git-dir=.", "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref or "HEAD", url=url)
     return _output(into, "--git-dir=.", "rev-parse", "FETCH_HEAD^{commit}").decode().strip()
 
 

@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS skills (
 );
 CREATE INDEX IF NOT EXISTS stamps ON skills (key, stamp);
 CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, model TEXT, vector BLOB);
+CREATE TABLE IF NOT EXISTS findings (place TEXT PRIMARY KEY, stamp TEXT, ids TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS head USING fts5(name, description, tags, tokenize = ascii);
 CREATE VIRTUAL TABLE IF NOT EXISTS body USING fts5(lead, text, tokenize = ascii);
 CREATE VIRTUAL TABLE IF NOT EXISTS head_terms USING fts5vocab(head, row);
@@ -90,6 +91,15 @@ class Index:
         return (
             _decode_skill(skill) for (skill,) in self.sql.execute("SELECT skill FROM skills ORDER BY key").fetchall()
         )
+
+    def findings_at(self, place: str, stamp: str) -> set[str] | None:
+        """Their ids, if the skill there was checked when its files had that stamp."""
+        row = self.sql.execute("SELECT ids FROM findings WHERE place = ? AND stamp = ?", (place, stamp)).fetchone()
+        return set(row[0].split()) if row else None
+
+    def note_findings(self, place: str, stamp: str, ids: set[str]) -> None:
+        with self.sql:
+            self.sql.execute("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", (place, stamp, " ".join(ids)))
 
 
 def _condensed(text: str) -> str:

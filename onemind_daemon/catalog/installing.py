@@ -10,7 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.catalog import git, local_metadata
-from onemind_daemon.catalog.editing import File, Files, folder_of, require_free
+from onemind_daemon.catalog.editing import folder_of, require_free
+from onemind_daemon.catalog.files import File, Files
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault

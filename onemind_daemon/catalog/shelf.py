@@ -15,7 +15,7 @@ UNSETTLED = 0
 """The stamp of a file that must be read again, whatever its stamp is next time."""
 
 _ENDING = f"/{layout.SKILL_FILE}"
-_CLOCK_TICK_NS = 20 * 10**6
+CLOCK_TICK_NS = 20 * 10**6
 
 
 def key_of(name: str) -> str:
@@ -92,6 +92,6 @@ def _stamp(file: str) -> int | None:
         return None
     except OSError:
         return UNSETTLED
-    if 0 <= time.time_ns() - status.st_mtime_ns < _CLOCK_TICK_NS:
+    if 0 <= time.time_ns() - status.st_mtime_ns < CLOCK_TICK_NS:
         return UNSETTLED  # a further write could bear the same time
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))

@@ -69,10 +69,12 @@ class Filter(Struct, frozen=True):
     capabilities: tuple[str, ...] = ()
     trust: tuple[str, ...] = ()
     """Any one of these will do, whereas all tags and capabilities are required."""
+    only_enabled: bool = False
 
     def admits(self, listing: Listing) -> bool:
         return (
             (listing.enabled if self.category == ENABLED else self.category in ("", listing.category))
+            and (listing.enabled or not self.only_enabled)
             and _includes(listing.tags, self.tags)
             and _includes(listing.capabilities, self.capabilities)
             and (not self.trust or listing.trust in self.trust)

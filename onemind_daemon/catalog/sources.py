@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from onemind_daemon.catalog import git
-from onemind_daemon.catalog.editing import File, Files
+from onemind_daemon.catalog import addresses, git
+from onemind_daemon.catalog.files import File, Files
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
@@ -31,7 +31,7 @@ _URL = re.compile(r"(?:https?|ssh|git|file)://\S.*|\w[\w.-]*@\w[\w.-]*:\S+")
 @dataclass(frozen=True)
 class Source:
     label: str
-    """What is recorded as `installed_from`. It holds no credentials, and `parse` takes it."""
+    """What is recorded as `installed_from`. It has no part that could hold a token, and `parse` takes it."""
     address: str
     ref: str = ""
     inside: str = ""
@@ -51,13 +51,13 @@ class Source:
             if not ref and not is_bare_repository:
                 return cls(f"folder:{portable(folder)}", str(folder))
             typed = folder.as_uri()
-        if match := _GITHUB.fullmatch(typed):
+        if match := _GITHUB.fullmatch(re.split("[?#]", typed)[0]):  # GitHub takes no token there
             inside = (match[3] or "").removesuffix(f"/{layout.SKILL_FILE}")
             return cls(f"github:{match[1]}", f"https://github.com/{match[1]}.git", ref or match[2] or "", inside)
         url = typed if typed.startswith("git://") else typed.removeprefix("git:")
         if _URL.fullmatch(url):
-            return cls(f"git:{git.without_credentials(url)}", url, ref)
-        cause = f"{git.without_credentials(typed)} is not a folder here, a git URL or owner/repo."
+            return cls(f"git:{addresses.public(url)}", url, ref)
+        cause = f"{addresses.public(typed)} is not a folder here, a git URL or owner/repo."
         raise Refusal(cause, "Check its spelling. Nothing was changed.")
 
 

@@ -1,9 +1,14 @@
 """`skill_catalog`, the tool through which agents use the catalog. Its replies are sized for a prompt."""
 
+from pathlib import Path
+
 from onemind_daemon.catalog.catalog import Catalog, body_of
 from onemind_daemon.catalog.skill import Filter, Listing, category_named
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
+from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Access
 
 DESCRIPTION = """\
 Search the skill catalog that all of this user's agents share. When a task may have a skill, look in this order: \
@@ -23,36 +28,46 @@ _BODIES = 16_000
 
 class SkillCatalog:
     def __init__(self, home: Home, agent: str) -> None:
-        self._catalog = Catalog(home, agent)
+        self._home, self._agent, self._catalog = home, agent, Catalog(home, agent)
 
-    def __call__(self, query: str = "", category: str = "", detail: bool = False) -> list[dict[str, object]]:
+    def __call__(
+        self, query: str = "", category: str = "", detail: bool = False, *, only_enabled: bool = False
+    ) -> list[dict[str, object]]:
+        """With `only_enabled`, and for a skills-only agent, nothing is lent and no path leads into the store."""
         if not (isinstance(query, str) and isinstance(category, str) and isinstance(detail, bool)):
             raise Refusal("`query` and `category` must be text, and `detail` true or false.", "Call the tool again.")
-        only = Filter(category_named(category))
+        only_enabled = only_enabled or self._catalog.manifest().entry(self._agent).access is Access.SKILLS_ONLY
+        only = Filter(category_named(category), only_enabled=only_enabled)
         if query := query.strip():
             found = self._catalog.search(query, only, _DETAILED if detail else _MATCHES)
         else:
-            by_use = sorted(self._catalog.listed(only), key=lambda listing: not listing.enabled)
-            found = by_use[: _DETAILED if detail else _LISTED]
+            found = self._catalog.first(only, _DETAILED if detail else _LISTED)
+        workspace = self._workspace() if only_enabled else None
         if not detail:
-            return [_brief(listing) for listing in found]
+            return [_brief(listing, workspace) for listing in found]
         if found and found[0].name == query:
             del found[1:]
         replies, room = [], _BODIES
         for listing in found:
             body = body_of(listing)
-            replies.append(_brief(listing) | {"body": _cut(body, room, "… [cut: the rest is in the file at `path`]")})
+            replies.append(
+                _brief(listing, workspace) | {"body": _cut(body, room, "… [cut: the rest is in the file at `path`]")}
+            )
             room = max(0, room - len(body))
         return replies
 
+    def _workspace(self) -> Path:
+        """For an agent of another machine, paths are relative to its workspace."""
+        return next((agent.folder for agent in Setup(self._home).agents if agent.name == self._agent), Path())
 
-def _brief(listing: Listing) -> dict[str, object]:
+
+def _brief(listing: Listing, workspace: Path | None) -> dict[str, object]:
     brief: dict[str, object] = {
         "name": listing.name,
         "description": _cut(listing.description, _LONGEST_DESCRIPTION),
         "category": listing.category,
         "enabled": listing.enabled,
-        "path": listing.path,
+        "path": str(workspace / layout.skill_file(listing.name)) if workspace else listing.path,
         "tags": [_cut(tag, _LONGEST_LABEL) for tag in listing.tags[:_MOST_TAGS]],
         "installed_from": listing.installed_from and _cut(listing.installed_from, _LONGEST_LABEL),
         "trust": listing.trust.value,

@@ -14,6 +14,7 @@ from onemind_daemon.cli import skills_changing, skills_finding, skills_installin
         skills_finding.suggest,
         skills_changing.enable,
         skills_changing.disable,
+        skills_changing.accept,
         skills_changing.new,
         skills_changing.fork,
         skills_changing.remove,

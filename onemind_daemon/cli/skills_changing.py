@@ -1,4 +1,4 @@
-"""skills enable, disable, new, fork and remove."""
+"""skills enable, disable, accept, new, fork and remove."""
 
 import shlex
 
@@ -6,12 +6,14 @@ import click
 
 from onemind_daemon.cli.output import say
 from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.cli.skills_finding import open_catalog
+from onemind_daemon.cli.skills_tokens import erase_recorded_tokens
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 
 _names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 _agent_option = click.option("--agent", required=True, metavar="A", help="An agent on any machine.")
-yes_option = click.option("--yes", is_flag=True, help="Go on in spite of findings.")
+yes_option = click.option("--yes", is_flag=True, help="Accept the findings.")
 
 
 @click.command()
@@ -25,6 +27,7 @@ def enable(names: tuple[str, ...], agent: str, yes: bool) -> None:
     from onemind_daemon.cli.skills_review import asker
 
     with engine_to_enable(Home.find(), names, agent, asker(yes)) as engine:
+        erase_recorded_tokens(engine, names)
         editing.switch(engine, list(names), agent, enabled=True)
     say(f"Enabled {', '.join(names)} for {agent}.")
 
@@ -37,8 +40,34 @@ def disable(names: tuple[str, ...], agent: str) -> None:
     from onemind_daemon.catalog import editing
 
     with synced_engine() as engine:
+        erase_recorded_tokens(engine, names)
         editing.switch(engine, list(names), agent, enabled=False)
     say(f"Disabled {', '.join(names)} for {agent}.")
+
+
+@click.command()
+@_names_argument
+@yes_option
+def accept(names: tuple[str, ...], yes: bool) -> None:
+    """Show what was found in installed skills, and with your yes let agents borrow them."""
+    from onemind_daemon.catalog import consent
+    from onemind_daemon.cli.skills_review import asker
+
+    catalog = open_catalog()
+    manifest, listings = catalog.manifest(), [catalog.find(name) for name in names]
+    findings = {
+        each.name: consent.unaccepted(consent.findings_for(each, manifest), each.name, manifest) for each in listings
+    }
+    consent.require_consent(findings, asker(yes))
+    with synced_engine() as engine:
+        erase_recorded_tokens(engine, list(findings))
+        consent.accept(engine, findings)
+    say(
+        *(
+            f"Accepted the findings in {name}." if found else f"{name} has no findings left to accept."
+            for name, found in findings.items()
+        )
+    )
 
 
 @click.command()
@@ -69,6 +98,7 @@ def fork(name: str, agent: str, new_name: str | None, yes: bool) -> None:
 
     new_name = new_name or "-".join([name, *words(agent)])
     with engine_to_enable(Home.find(), [name], agent, asker(yes)) as engine:
+        erase_recorded_tokens(engine, [name])
         editing.fork(engine, name, agent, new_name)
     say(f"{agent} now has {new_name} in place of {name}.")
 
@@ -80,6 +110,7 @@ def remove(name: str) -> None:
     from onemind_daemon.catalog import editing
 
     with synced_engine() as engine:
+        erase_recorded_tokens(engine, [name])
         users = editing.remove(engine, name)
     say(f"Removed {name}, and disabled it for {', '.join(users)}." if users else f"Removed {name}.")
     say(f"To bring it back: onemind restore {shlex.quote(editing.folder_of(name))}")

@@ -1,5 +1,6 @@
 """skills list, search, show, similar and suggest. They only read, and never wait for the daemon."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -104,18 +105,22 @@ def suggest(only: Filter, agent: str, limit: int, as_json: bool) -> None:
 def show(name: str, agent: str | None, as_json: bool) -> None:
     """Print a skill: what is known about it, and its body."""
     from onemind_daemon.catalog.catalog import body_of
-    from onemind_daemon.catalog.consent import findings_for
+    from onemind_daemon.catalog.consent import findings_for, unaccepted
     from onemind_daemon.catalog.installing import commit_in
     from onemind_daemon.cli.skills_review import print_findings
 
-    listing = open_catalog(agent).find(name)
-    findings = findings_for(listing)
+    catalog = open_catalog(agent)
+    listing, manifest = catalog.find(name), catalog.manifest()
+    findings = findings_for(listing, manifest)
+    is_accepted = not unaccepted(findings, listing.name, manifest)
     facts = msgspec.structs.asdict(listing) | {"commit": commit_in(Path(listing.path).parent)}
     if as_json:
-        print_json(facts | {"findings": findings, "body": body_of(listing)})
+        print_json(facts | {"findings": findings, "accepted": is_accepted, "body": body_of(listing)})
         return
     say(*(f"{key}: {', '.join(fact) if isinstance(fact, tuple) else fact}" for key, fact in facts.items() if fact))
     print_findings(listing.name, findings)
+    if not is_accepted:
+        say(f"No agent can borrow it until you accept them: onemind skills accept {shlex.quote(listing.name)}")
     print_text(f"\n{body_of(listing)}\n".encode(errors="replace"))
 
 

@@ -1,12 +1,16 @@
 """skills install and update."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from onemind_daemon.cli.output import counted, json_option, print_json, say
+from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.cli.skills_changing import yes_option
+from onemind_daemon.cli.skills_tokens import erase_recorded_tokens
+from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
@@ -37,27 +41,39 @@ def install(
     from onemind_daemon.cli.skills_review import asker, print_findings
 
     offers = fetching.fetch(source, ref, wanted, everything, new_name)
-    installed = fetching.install(Home.find(), offers, agent, asker(yes))
-    for each in () if agent else installed:
+    installed = fetching.install(Home.find(), offers, agent, asker(yes) if agent or yes else None)
+    waiting = [] if agent or yes else [each for each in installed if each.findings]
+    for each in waiting:
         print_findings(each.name, each.findings, err=True)
     if as_json:
         print_json(installed)
     else:
         commit = f" at {installed[0].commit[:12]}" if installed[0].commit else ""
         say(f"Installed {', '.join(each.name for each in installed)} from {installed[0].installed_from}{commit}.")
-        say(f"Enabled for {agent}." if agent else "Agents can find it in the catalog. `skills enable` gives it to one.")
+        if agent:
+            say(f"Enabled for {agent}.")
+        elif waiting:
+            command = shlex.join(["onemind", "skills", "accept", *(each.name for each in waiting)])
+            say(f"No agent can borrow a skill with findings until you accept them: {command}")
+        else:
+            say("Agents can find it in the catalog. `skills enable` gives it to one.")
 
 
 @click.command()
 @click.argument("names", metavar="[NAME...]", nargs=-1)
+@click.option("--from", "address", metavar="URL", help="Their source with its token, which is not recorded.")
 @yes_option
 @json_option
-def update(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
+def update(names: tuple[str, ...], address: str | None, yes: bool, as_json: bool) -> None:
     """Merge what the sources of installed skills have changed with what was changed here."""
     from onemind_daemon.catalog import fetching
     from onemind_daemon.cli.skills_review import asker
 
-    outcomes = fetching.update(Home.find(), names, asker(yes))
+    if address and not names:
+        raise Refusal("--from is for the skills of one source.", "Name them: `onemind skills update NAME --from URL`.")
+    with synced_engine() as engine:
+        erase_recorded_tokens(engine, names or engine.history.skills())
+    outcomes = fetching.update(Home.find(), names, address, asker(yes))
     if as_json:
         print_json(outcomes)
     elif outcomes:

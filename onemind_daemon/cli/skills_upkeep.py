@@ -9,6 +9,7 @@ import msgspec
 from onemind_daemon.cli.output import counted, json_option, print_json, print_table, say
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.cli.skills_finding import open_catalog
+from onemind_daemon.cli.skills_tokens import erase_recorded_tokens
 from onemind_daemon.store.home import Home, absolute
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -29,6 +30,7 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
     applied: set[str] = set()
     if apply:
         with synced_engine() as engine:
+            erase_recorded_tokens(engine, [each.name for each in proposals])
             applied.update(backfill.apply(engine, proposals))
     left = [each.name for each in proposals if not each.tags or (apply and each.path not in applied)]
     if as_json:

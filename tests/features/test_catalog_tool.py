@@ -66,7 +66,7 @@ def test_a_warm_tool_sees_every_change(host, tool):
 def test_in_a_large_store_new_folders_and_journalled_edits_show_at_once(host, tool, monkeypatch):
     monkeypatch.setattr(following, "SMALL_STORE", 0)
     monkeypatch.setattr(following, "SURVEY_EVERY_S", 10**6)
-    monkeypatch.setattr(shelf, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(shelf, "CLOCK_TICK_NS", 0)
     (host.store / "skills/zoo").mkdir()
     assert tool("giraffe") == []
     write_skill(host.store, "zoo", "Feed the giraffe.")

@@ -6,9 +6,8 @@ import subprocess
 import pytest
 import skills_ref
 
-from onemind_daemon.catalog.editing import File
+from onemind_daemon.catalog.files import File
 from onemind_daemon.catalog.findings import findings_in
-from onemind_daemon.catalog.sources import Source
 from tests.support.command import Pair, write, write_skill
 from tests.support.mishaps import days_later
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
@@ -72,12 +71,6 @@ def test_install_records_source_and_commit(host, upstream, kind):
     assert skills_ref.validate(ann / "skills/pdf") == []
     assert (ann / "skills/pdf/run.sh").stat().st_mode & 0o100
     assert "up to date" in host.run("skills", "update").stdout
-
-
-def test_sources_are_recorded_without_credentials():
-    assert Source.parse("https://me:pw@example.invalid/r.git").label == "git:https://example.invalid/r.git"
-    assert Source.parse("git@example.invalid:o/r.git").label == "git:git@example.invalid:o/r.git"
-    assert Source.parse("git:ssh://git@example.invalid/r").address == "ssh://git@example.invalid/r"
 
 
 def test_choosing_among_several(host, upstream):

@@ -114,7 +114,7 @@ def test_several_processes_may_build_the_index_at_once(host):
 
 
 def test_only_changed_files_are_read_again(host, monkeypatch):
-    monkeypatch.setattr(shelf, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(shelf, "CLOCK_TICK_NS", 0)
     Catalog(Home(host.home)).listed()
     write(host.store / "skills/helm/SKILL.md", "Now about boats")
     asked, read_skill = [], reader.read_skill
@@ -124,7 +124,7 @@ def test_only_changed_files_are_read_again(host, monkeypatch):
 
 
 def test_a_file_that_was_not_downloaded_is_tried_again(host, monkeypatch):
-    monkeypatch.setattr(shelf, "_CLOCK_TICK_NS", 0)
+    monkeypatch.setattr(shelf, "CLOCK_TICK_NS", 0)
     catalog = Catalog(Home(host.home))
     with monkeypatch.context() as cloud:
         cloud.setattr("onemind_daemon.disk.system.is_cloud_placeholder", lambda path: path.parent.name == "helm")

@@ -1,0 +1,54 @@
+"""Which findings of an installed skill nobody has accepted. While there is one, no agent may borrow the skill."""
+
+import os
+import time
+from pathlib import Path
+
+from onemind_daemon import __version__
+from onemind_daemon.catalog.index import Index
+from onemind_daemon.catalog.shelf import CLOCK_TICK_NS
+from onemind_daemon.catalog.skill import Listing
+from onemind_daemon.disk import reading
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store import layout
+from onemind_daemon.store.manifest import Manifest
+
+
+def place_of(listing: Listing) -> Path:
+    """The skill's folder, or the loose file."""
+    file = Path(listing.path)
+    return file.parent if file.name == layout.SKILL_FILE else file
+
+
+def is_checked(listing: Listing, manifest: Manifest) -> bool:
+    """Any one sign that it was installed will do, since an agent can edit the header and delete the receipt."""
+    is_marked = bool(listing.installed_from) or listing.name in manifest.accepted_findings
+    return is_marked or os.path.lexists(place_of(listing) / layout.RECEIPT)
+
+
+def may_lend(listing: Listing, manifest: Manifest, index: Index) -> bool:
+    if not is_checked(listing, manifest):
+        return True
+    found = _finding_ids(place_of(listing), index)
+    return found is not None and found <= set(manifest.accepted_findings.get(listing.name, ()))
+
+
+def _finding_ids(place: Path, index: Index) -> set[str] | None:
+    """None while part of the skill cannot be read. Checking is slow, so the index keeps the answer."""
+    failures: list[str] = []
+    signatures = sorted(reading.walk(place.parent, place.name, layout.is_content, lambda at, _: failures.append(at)))
+    stamp = digest_of(repr((__version__, signatures)).encode())
+    if failures:
+        return None
+    if (known := index.findings_at(str(place), stamp)) is not None:
+        return known
+    from onemind_daemon.catalog.files import files_in
+    from onemind_daemon.catalog.findings import findings_in
+
+    started = time.time_ns()
+    if len(files := files_in(place)) < sum(not (place.parent / path).is_symlink() for path, _ in signatures):
+        return None
+    found = {finding.id for finding in findings_in(files)}
+    if not any(0 <= started - modified < CLOCK_TICK_NS for _, (_, _, modified, _) in signatures):
+        index.note_findings(str(place), stamp, found)  # or else a further write could bear the same time
+    return found
