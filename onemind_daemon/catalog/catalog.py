@@ -22,7 +22,7 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.manifest import Access, Manifest
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.meaning import Meanings
@@ -77,12 +77,14 @@ class Catalog:
     def store(self) -> Path:
         return self._follower.store
 
+    @property
+    def is_skills_only(self) -> bool:
+        """Whether its agent was, at the last call."""
+        return bool(self._agent) and self._manifest.entry(self._agent or "").access is Access.SKILLS_ONLY
+
+    @_up_to_date
     def manifest(self) -> Manifest:
-        """It looks at no skill, and so costs a search next to nothing."""
-        with self._lock:
-            self._follow_setup()
-            self._follower.require_store()
-            return self._follower.manifest()
+        return self._manifest
 
     @_up_to_date
     def listed(self, only: Filter = EVERYTHING) -> list[Listing]:
@@ -132,19 +134,15 @@ class Catalog:
         )
         return list(islice(suggestions, limit))
 
-    def _follow_setup(self) -> Setup:
+    def _catch_up(self) -> None:
         setup = Setup(self._home)
         if setup.identity.store != self._follower.store:
             self.close()
             self._follower = Follower(self._home, setup.identity.store)
         if (model := setup.identity.search_model or "") != self._model:
             self._model, self._meanings = model, None
-        return setup
-
-    def _catch_up(self) -> None:
-        setup = self._follow_setup()
         self._follower.catch_up()
-        self._manifest = manifest = self._follower.manifest()
+        self._manifest = manifest = self._follower.manifest(for_agent=bool(self._agent))
         known = {*manifest.agents, *(agent.name for agent in setup.agents)}
         if self._agent and self._agent not in known:
             raise unknown("agent", self._agent, known)
@@ -190,7 +188,9 @@ class Catalog:
         return filter(self._may_have, listings)  # last, since it may read the skill's files
 
     def _may_have(self, listing: Listing) -> bool:
-        return not self._agent or listing.enabled or lending.may_lend(listing, self._manifest, self._follower.index)
+        if not self._agent or listing.enabled:
+            return True
+        return not self.is_skills_only and lending.may_lend(listing, self._manifest, self._follower.index)
 
     def _is_enabled(self, skill: Skill) -> bool:
         return skill.name in self._enabled and not is_reference(skill.key)

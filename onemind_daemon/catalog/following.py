@@ -34,12 +34,9 @@ class Follower:
             discard(home.root)
             self.index = Index(home.root / FILE_NAME)
 
-    def require_store(self) -> None:
+    def catch_up(self) -> None:
         if not any((self.store / name).exists() for name in (layout.SKILLS, layout.MANIFEST, layout.MACHINES)):
             raise Refusal(f"The store, {self.store}, is missing.", "Mount it or start its sync client.")
-
-    def catch_up(self) -> None:
-        self.require_store()
         is_due = len(self.shelf.stamps) <= SMALL_STORE or time.monotonic() - self._surveyed_at > SURVEY_EVERY_S
         if is_due or self.shelf.has_changed_at(self._lately_journalled()):
             self._surveyed_at = -SURVEY_EVERY_S  # still due, if this fails
@@ -54,9 +51,9 @@ class Follower:
             return [path.removeprefix(f"{layout.SKILLS}/") for (path,) in rows]
         return []
 
-    def manifest(self) -> Manifest:
-        """Only a broken or missing file needs the reader, whose imports would slow every search."""
-        if isinstance(found := look(self.store / layout.MANIFEST), Found):
+    def manifest(self, for_agent: bool) -> Manifest:
+        """The reader knows what an agent may have. A person's search does without its slow imports, if it can."""
+        if not for_agent and isinstance(found := look(self.store / layout.MANIFEST), Found):
             with contextlib.suppress(Unparsable):
                 return parse_manifest(found.data)
         from onemind_daemon.local.reader import reader_for

@@ -8,7 +8,6 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.manifest import Access
 
 DESCRIPTION = """\
 Search the skill catalog that all of this user's agents share. When a task may have a skill, look in this order: \
@@ -36,13 +35,12 @@ class SkillCatalog:
         """With `only_enabled`, and for a skills-only agent, nothing is lent and no path leads into the store."""
         if not (isinstance(query, str) and isinstance(category, str) and isinstance(detail, bool)):
             raise Refusal("`query` and `category` must be text, and `detail` true or false.", "Call the tool again.")
-        only_enabled = only_enabled or self._catalog.manifest().entry(self._agent).access is Access.SKILLS_ONLY
         only = Filter(category_named(category), only_enabled=only_enabled)
         if query := query.strip():
             found = self._catalog.search(query, only, _DETAILED if detail else _MATCHES)
         else:
             found = self._catalog.first(only, _DETAILED if detail else _LISTED)
-        workspace = self._workspace() if only_enabled else None
+        workspace = self._workspace() if only_enabled or self._catalog.is_skills_only else None
         if not detail:
             return [_brief(listing, workspace) for listing in found]
         if found and found[0].name == query:

@@ -161,6 +161,14 @@ def test_only_enabled_skills_are_shown_and_in_the_agents_own_workspace(host, acc
         assert tool(*arguments, only_enabled=only_enabled) == []
 
 
+def test_an_old_manifest_does_not_open_the_catalog(host):
+    write_skill(host.store, "taxes")
+    before = read(host.store / "manifest.json")
+    host.add("shop", "--access", "skills-only")
+    write(host.store / "manifest.json", before)
+    assert lent(host, "shop") == host.json("skills", "list", "--agent", "shop") == []
+
+
 # Tokens in addresses
 
 
