@@ -8,6 +8,7 @@ import msgspec
 
 from onemind_daemon.catalog import addresses
 from onemind_daemon.catalog.reader import CannotRead, header_in
+from onemind_daemon.merge.records import ERASED, FORGOTTEN
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.sync.engine import Engine
 
@@ -15,7 +16,7 @@ from onemind_daemon.sync.engine import Engine
 def remove(engine: Engine, names: Iterable[str]) -> list[str]:
     """If one of these skills names such a source, from every skill: forks and siblings share it.
 
-    Returns the sources as they stood, which history still has.
+    Returns the sources as they stood, which history still has, unless the user has erased the token already.
     """
     if not any(_sources_with_tokens(engine, names)):
         return []
@@ -25,12 +26,13 @@ def remove(engine: Engine, names: Iterable[str]) -> list[str]:
         shown = addresses.public(source)
         if layout.is_receipt(path):
             cleaned = msgspec.json.encode(msgspec.json.decode(data) | {"source": shown}) + b"\n"
-        else:
-            rewritten = skill_header.with_metadata(data, {"installed_from": shown})
-            cleaned = rewritten or data.replace(source.encode(), shown.encode())
+        elif source.encode() in data:
+            cleaned = data.replace(source.encode(), shown.encode())
+        else:  # it is escaped there, or in another encoding
+            cleaned = skill_header.with_metadata(data, {"installed_from": shown}) or data
         engine.history.document(path).overwrite(cleaned)
     engine.spread(path for path, _, _ in found)
-    return sorted({source for _, _, source in found})
+    return sorted({source for _, _, source in found if FORGOTTEN not in source and ERASED not in source})
 
 
 def _sources_with_tokens(engine: Engine, names: Iterable[str]) -> Iterator[tuple[str, bytes, str]]:

@@ -244,3 +244,10 @@ def test_a_token_that_was_recorded_is_erased_when_the_skill_is_touched(host, tmp
     text = read(host.store / "skills/pdf/SKILL.md")
     assert "unfold it" in text and "On pdf" in text and text.count("installed_from") == 1 and "forgotten" not in text
     assert host.json("skills", "show", "pdf")["installed_from"] == f"git:{PUBLIC}"
+
+
+def test_a_source_whose_token_was_forgotten_is_tidied(host):
+    write(file := host.store / "skills/pdf/SKILL.md", f'---\ninstalled_from: "git:{PUBLIC}?t=[forgotten]"\n---\nGo.\n')
+    host.add("ann")
+    host.run("skills", "enable", "pdf", "--agent", "ann")
+    assert PUBLIC in read(file) and "forgotten" not in read(file)
