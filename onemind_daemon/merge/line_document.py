@@ -167,7 +167,7 @@ class LineDocument(Document):
         else:
             self._cutter(record).cut_new_file(lines)
         self.append(record)
-        if local and (record.base.heads or self.grammar is not MARKDOWN):
+        if local and not record.base_key and (record.base.heads or self.grammar is not MARKDOWN):
             self._join_known_lines(record, bases, is_new_file=not record.base.heads)
         self.review()
         return self.merged if self.same(record.version, self.merged) else record.version
@@ -180,7 +180,11 @@ class LineDocument(Document):
                 staying = [lines[j] for j in (*reading.alignment.same, *reading.alignment.moved)]
                 heirless = {reading.base.slots[i] for i in reading.gone_already}
                 gone = {slot: self.weave.slots[slot].text for slot in record.deleted if slot not in heirless}
-                cutter.note_heirs(gone, staying)
+                # Earlier wordings of a line share its names, which would then tell nothing.
+                for is_in_base in (True, False):
+                    cutter.note_heirs(
+                        {s: gone[s] for s in gone if (s not in reading.superseded) == is_in_base}, staying
+                    )
                 if record.kind == Kind.SEEN:
                     new = [line for run in record.runs for line in run.lines if not self.weave.like(line)]
                     record.reworded = tuple(sorted(reworded(gone, new, staying)))
@@ -203,8 +207,10 @@ class LineDocument(Document):
             return older or superseded or not (in_base.isdisjoint(ids) and self.weave.resolve().dead.isdisjoint(ids))
 
         # A key is set, deleted and set again. A late `seen` record of the first time must not share the new id.
-        is_own_switch = self.grammar is not MARKDOWN and record.kind == Kind.EDIT
-        return RunCutter(record, spent, salt=self.history.heads if is_own_switch else ())
+        salt: tuple[str, ...] = ()
+        if self.grammar is not MARKDOWN and (record.kind == Kind.EDIT or record.additive):
+            salt = (record.stamp.digest,) if record.additive and record.stamp else self.history.heads
+        return RunCutter(record, spent, salt)
 
     def _join_known_lines(self, record: Record, bases: list[Base], is_new_file: bool) -> None:
         """A write may hold lines that its guessed base lacks, and that are in the journal all the same."""
@@ -272,7 +278,7 @@ class LineDocument(Document):
         moved = [slot for slot in doubt.ignored if slot in self.versions.get(doubt.newest).slots]
         ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)
         lists = left(doubt.kept, True), left(doubt.dropped, False), ignored, left(doubt.applied, True)
-        if any(lists) and self._reviser.origin(save):
+        if any(lists) and self._reviser.is_surely_explained(save):
             # Its deletions are taken back. That does not help a line whose file someone deleted for lack of it.
             deleted = weave.places(slot for record in weave.deleters.values() for slot in weave.deletions(record))
             lists = [], left([slot for slot in doubt.dropped if slot not in deleted], False), [], []

@@ -53,6 +53,11 @@ class ReplicaState(Struct, omit_defaults=True):
     """It holds a write that was not admitted, and is to be written anew."""
     pending: Pending | None = None
 
+    @property
+    def is_overtaken(self) -> bool:
+        """A version that it never held has come after its own, and would pass for the newest base."""
+        return bool(self.trail) and self.trail[-1].version != self.version
+
     def received(self, version: Version, now: float) -> None:
         self.version = version
         self.offer(version, now)

@@ -119,7 +119,7 @@ class FileSync:
             snapshot.forgotten = True
         elif snapshot.linked:
             self._note_link(snapshot)
-        elif document.history.records and not document.same(state.version, document.merged):
+        elif document.history.records and (state.is_overtaken or not document.same(state.version, document.merged)):
             state.received(document.merged, self._context.clock.now())
         if replica.view:
             state.view = replica.view.key

@@ -218,3 +218,54 @@ def test_a_buffer_s_last_save_is_known_after_many_other_changes(world, a):
         switch(a, news=False, tides=number % 2 == 0)
     save(a, buffer, maps=True)
     assert enabled(world) == ["maps", "pdf"]
+
+
+def test_a_hand_edit_that_only_repeats_a_command_gets_its_own_key(world, a, b):
+    buffer = opened(a)
+    switch(a, news=True)
+    save_while_the_daemon_runs(a, buffer, news=True)
+    assert opened(a)[BASE_KEY] != buffer[BASE_KEY]
+    world.settle()
+    switch(b, news=False)
+    assert enabled(world) == ["pdf"]
+
+
+def test_a_switch_by_hand_is_not_taken_for_the_old_one_that_a_late_manifest_shows(world, a, b):
+    switch(a, pdf=False)
+    buffer = opened(a)
+    switch(a, maps=True)
+    world.deliver(a, b, "plain")
+    b.step()
+    switch(b, news=True)
+    world.deliver(b, a, "plain")
+    a.step()
+    save(a, buffer, by_rename=False, pdf=True)
+    assert enabled(world) == ["maps", "news", "pdf"]
+
+
+def test_a_manifest_ahead_of_its_journal_is_not_joined_to_an_earlier_switch(world, a, b):
+    c = world.machine("c")
+    world.settle()
+    switch(a, news=True, tides=True, pdf=False)
+    switch(a, news=False)
+    world.deliver(a, c, "journal")
+    switch(a, news=True, tides=False, pdf=True, maps=True)
+    world.deliver(a, b, "plain")
+    b.sync()
+    for machine in (a, c):
+        world.deliver(b, machine, "journal")
+        machine.sync()
+    assert enabled(world) == ["maps", "news", "pdf"]
+
+
+def test_a_buffer_that_takes_its_save_back_means_that_on_every_machine(world, a, b):
+    text = read(file := a.store / MANIFEST)
+    save_while_the_daemon_runs(a, opened(a), news=True)
+    world.deliver(a, b)
+    b.step()
+    world.time += 1
+    a.save(file, text, by_rename=True)
+    a.step()
+    world.deliver(a, b, "plain")
+    b.step()
+    assert enabled(world) == ["pdf"]

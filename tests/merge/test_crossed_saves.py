@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from onemind_daemon.merge.records import Kind, Record, Stamp, digest_of
+from onemind_daemon.merge.writes import Candidate, Source, Write
 from tests.support.turns import Note
 from tests.support.world import read
 
@@ -101,3 +103,65 @@ def test_a_new_code_block_takes_no_fences_from_one_that_stays(world, desk):
     desk.sync()
     desk.save(desk.store / COPY, new + START.replace("Lisbon", "Lisbon, in Alfama"))
     assert old in world.agreed(FILE) and new in world.agreed(FILE)
+
+
+def test_a_late_file_that_changes_no_line_beats_a_deletion_only_until_its_journal_comes():
+    document, data = Note(START).document, START.encode()
+    before, stamp = document.merged, Stamp(digest_of(data), 1)
+    document.remove(before, "ann")
+    document.capture(Write(data, [Candidate(before)], Source.UNKNOWN, stamp=stamp))
+    assert document.content(document.merged) == data
+    document.add(Record(id="late", kind=Kind.PUT, parents=before.heads, clock=2, stamp=stamp))
+    document.review()
+    assert document.content(document.merged) is None
+
+
+def test_a_save_through_a_link_can_delete_a_line_that_crossed_its_last_save(world, desk):
+    laptop, link = world.machine("laptop"), desk.workspaces["cy"] / FILE
+    world.settle()
+    desk.append(link, BIKE)
+    desk.step()
+    world.time += 5
+    laptop.save(laptop.store / FILE, START + CAT)
+    world.deliver(laptop, desk, "plain")
+    desk.save(link, START)
+    desk.step(), desk.step()
+    world.time += 1
+    desk.swap(link, CAT, "", by_rename=True)
+    assert world.agreed(FILE) == START
+
+
+def test_two_saves_that_go_back_to_one_text_hours_apart_do_not_hide_a_doubt(world, desk):
+    laptop = world.machine("laptop", agents=[("bob", "hardlink")])
+    world.settle()
+    desk.save(desk.store / FILE, START + CAT, by_rename=True)
+    desk.step()
+    world.time += 700
+    desk.save(desk.store / COPY, START)
+    desk.sync()
+    for text in (START + BIKE, START):
+        world.time += 3600
+        laptop.save(laptop.workspaces["bob"] / FILE, text)
+        laptop.sync()
+    assert (world.agreed(FILE), kept(world)) == (START + CAT, [CAT])
+
+
+def test_a_line_that_returns_in_doubt_after_another_save_deleted_it_is_listed():
+    note = Note(START, agents=("ann", "bob", "cy"), knows_opening=False)
+    paid = note.save("ann", START.replace("open", "paid") + CAT)
+    note.document.overwrite(paid.replace("- The invoice 4711 is paid\n", "").encode(), "cy")
+    assert "paid" in note.save("bob", START.replace("open", "paid") + BIKE)
+    assert note.doubted()["applied"] == ["- The invoice 4711 is paid"]
+
+
+def test_a_summary_stands_for_a_line_whose_earlier_wordings_were_deleted_meanwhile():
+    note = Note(START, agents=("ann", "bob", "cy"))
+    wordings = [f"- Invoice 5820 from Acme, order 7741 by Rui, is {state}\n" for state in ("due", "late", "disputed")]
+    for line in wordings[:2]:
+        note.save("ann", note.read("ann") + line)
+        note.save("ann", START)
+    text = note.save("ann", START + wordings[2])
+    note.read("bob"), note.read("cy")
+    note.document.overwrite(text.replace("disputed", "withdrawn").encode(), "cy")
+    note.save("bob", START.replace("# Notes\n", "# Notes\n- Ask Rui about 7741 and 5820, Acme (disputed)\n"))
+    assert note.document.conflicts()

@@ -23,6 +23,7 @@ def pair(world):
     b = world.machine("b")
     bob = b.add("bob")
     world.settle()
+    world.time += 7200  # a first save of a file that has only just come may be blind
     return a, ann, b, bob
 
 
@@ -439,3 +440,15 @@ def test_a_conflict_copy_that_is_written_out_is_no_new_save_elsewhere(world, pai
     world.deliver(b, a, only="plain")
     a.sync()
     assert outcome(world) == (None, [])
+
+
+@pytest.mark.parametrize("on_its_way_s", [0, 7200])
+def test_a_first_save_lists_a_script_that_was_lately_begun_in_another_store(world, pair, on_its_way_s):
+    a, _, b, bob = pair
+    a.save(a.store / (path := "memory/new.sh"), "sync the disks\n")
+    a.sync()
+    world.time += on_its_way_s
+    world.agreed(path)  # which opens Bob's file, as an indexer does
+    b.save(bob / path, "tar c .\n")
+    assert world.agreed(path) == "tar c .\n"
+    assert [line.text for doubt in world.doubts(path) for line in doubt.dropped] == ["sync the disks\n"]

@@ -10,7 +10,7 @@ from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
 
 MET_A_FAULT = [74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3594, 3704, 8317, 9024, 9034, 9044, 9689, 11223]
-MET_A_FAULT += [12974, 13702, 15021, 15289, 15476, 18116]
+MET_A_FAULT += [5357, 6546, 10492, 12974, 13702, 15021, 15289, 15476, 18116]
 
 
 @pytest.mark.parametrize("seed", [*range(50), *MET_A_FAULT])
@@ -19,7 +19,7 @@ def test_the_laws_hold(scratch, seed):
     Simulation(scratch, seed).run()
 
 
-@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 356, 584, 766, 878, 1024, 1574, 1978])
+@pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 356, 584, 766, 878, 927, 1024, 1574, 1978])
 def test_no_file_is_lost_or_brought_back(scratch, seed):
     """The large seeds each met a fault of their own. The simulation says how to replay one."""
     FileSimulation(scratch, seed).run()

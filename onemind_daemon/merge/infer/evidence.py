@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from msgspec.structs import replace as replace_in_struct
+
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
@@ -94,7 +96,7 @@ class Evidence:
             return Reading(reading.base, reading.alignment, reading.alignment.missing)
         if len(write.candidates) > 1 and self._grammar is MARKDOWN:
             superseded = (*reading.superseded, *self._deleted_meanwhile(write, lines, reading))
-            reading = replace(reading, superseded=superseded)
+            reading = self._listing_what_returns(lines, replace(reading, superseded=superseded))
         return self._without_unseen(write, lines, reading) if reading.alignment.missing else reading
 
     def _deleted_meanwhile(self, write: Write, lines: Lines, reading: Reading) -> list[str]:
@@ -107,6 +109,15 @@ class Evidence:
         sources, new = Sources(gone, reading.base.lines), (line for line in lines if not weave.like(line))
         found = {slot for line in new for slot, weight in sources.of(line).items() if weight >= TWO_NAMES}
         return sorted(found.difference(reading.base.slots))
+
+    def _listing_what_returns(self, lines: Lines, reading: Reading) -> Reading:
+        """Ann's save has a line of the newest version, perhaps by chance. It stands, though Bob has just deleted it."""
+        if not (doubt := reading.doubt):
+            return reading
+        newest, dead = self._versions.get(doubt.newest), self._weave.resolve().dead
+        added = set(map(essence, lines)).difference(map(essence, reading.base.lines))
+        back = (s for s, line in zip(newest.slots, newest.lines, strict=True) if s in dead and essence(line) in added)
+        return replace(reading, doubt=replace_in_struct(doubt, applied=(*doubt.applied, *back)))
 
     def _is_begun_apart(self, write: Write, lines: Lines, reading: Reading) -> bool:
         """Bob begins today's note. Ann has not looked, and begins it too."""

@@ -19,7 +19,7 @@ from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import ERASED, Kind, Record
+from onemind_daemon.merge.records import ERASED, REWRITTEN_MTIME_S, Kind, Record
 
 
 class Reviser:
@@ -92,7 +92,7 @@ class Reviser:
     def _may_change(self, record: Record) -> bool:
         """Revising is costly, and can only take back deletions or join lines whose text stands elsewhere too."""
         weave = self._weave
-        if record.id in self.proposing or (record.kind == Kind.SEEN and weave.deletions(record)):
+        if record.id in self.proposing or (record.kind == Kind.SEEN and (weave.deletions(record) or not record.runs)):
             return True
         return any(set(weave.like(slot.text)).difference(weave.line(slot.id)) for slot in slots_of(record))
 
@@ -113,6 +113,8 @@ class Reviser:
             fix.confirmed[record.id] = tuple(slot for slot in record.deleted if slot in deleted)
         if record.kind == Kind.SEEN and (spared := self._revocable(record) - deleted):
             fix.spared[record.id] = tuple(sorted(spared))
+        elif origin and self._grammar is MARKDOWN and self._weave.is_put_back_unchanged(record):
+            fix.spared[record.id] = ()  # or it would beat a deletion of the file
         if fix.joined or fix.spared or fix.confirmed:
             yield fix
 
@@ -125,17 +127,29 @@ class Reviser:
         """The record of the machine that made this very file, or that knew the version which it names."""
         if not (seen.is_anonymous and seen.stamp):
             return None
-        for record in self._stamped:
+        alike = (record for record in self._stamped if record.stamp and record.stamp.digest == seen.stamp.digest)
+        for record in sorted(alike, key=lambda record: abs(_mtime(record) - _mtime(seen))):
             is_sure = not record.is_anonymous or _reads_it_better(record, seen)
-            if is_sure and record.stamp and record.stamp.digest == seen.stamp.digest:  # noqa: SIM102
-                if record.stamp.matches(seen.stamp) or (not seen.base_key and self._history.concurrent(record, seen)):
-                    return record
+            if is_sure and (_is_near(record, seen) or (not seen.base_key and self._history.concurrent(record, seen))):
+                return record
         return None
+
+    def is_surely_explained(self, seen: Record) -> bool:
+        """Two saves far apart in time may merely both have gone back to one text."""
+        return bool((origin := self.origin(seen)) and _is_near(origin, seen, REWRITTEN_MTIME_S))
+
+    def _needs_no_guess(self, seen: Record) -> bool:
+        """A manifest names its base, or is a daemon's own, whose journal will say which lines it has.
+
+        A skill is switched on and off many times, and joined to the wrong time a switch would be undone.
+        A key that stands twice does no harm: it is shown once, and deleted as one.
+        """
+        return self._grammar is not MARKDOWN and bool(seen.base_key or seen.additive)
 
     def _has_late_bases(self, seen: Record) -> bool:
         """Whether we have since learnt of plain files that it may have been made from."""
-        if seen.base_key or (seen.agent and not seen.runs):
-            return False  # it named its base, or was made here of lines that were all known here
+        if self._needs_no_guess(seen) or (seen.agent and not seen.runs):
+            return False  # or it was made here, of lines that were all known here
         return any(self._history.concurrent(record, seen) for record in self._stamped)
 
     def _guess_again(self, seen: Record, written: Base) -> tuple[Base, set[str]]:
@@ -198,8 +212,8 @@ class Reviser:
                 return False
             if record.kind == Kind.EDIT:
                 return slot.id not in dead and history.concurrent(slot.record, record)
-            if record.base_key and slot.record.stamp != record.stamp:  # its base is named, so it typed the key anew
-                return slot.id not in dead and not self._deleted_for(slot, saves, past)
+            if self._needs_no_guess(record) and slot.record.stamp != record.stamp:
+                return False
             return slot.id not in dead or not self._deleted_for(slot, saves, past)
 
         return self._without_retyped(find_duplicates(weave, record, eligible, new_file=not record.base.heads))
@@ -225,7 +239,14 @@ def _mtime(seen: Record) -> int:
     return seen.stamp.mtime_ns if seen.stamp else 0
 
 
+def _is_near(one: Record, other: Record, leeway_s: float | None = None) -> bool:
+    return bool(one.stamp and other.stamp and one.stamp.matches(other.stamp, leeway_s))
+
+
 def _reads_it_better(record: Record, seen: Record) -> bool:
-    """Two machines found one manifest. Whoever knew the base that it names read it right, else who saw less change."""
+    """Two machines found one manifest. Whoever knew the base that it names read it right, else who saw less change.
+
+    But nobody saves in order to change nothing.
+    """
     ours, theirs = (len(save.deleted) + sum(len(run.lines) for run in save.runs) for save in (record, seen))
-    return bool(record.base_key) and (not seen.base_key or ours < theirs)
+    return bool(record.base_key) and (not seen.base_key or (not ours, ours) < (not theirs, theirs))

@@ -81,7 +81,7 @@ class Resolution:
     def _counts(self, write: Record) -> bool:
         """False for a `seen` record that turned out to repeat other records."""
         weave = self._weave
-        if write.kind == Kind.EDIT or not (write.runs or write.deleted) or weave.deletions(write):
+        if write.kind == Kind.EDIT or weave.is_put_back_unchanged(write) or weave.deletions(write):
             return True
         return any(weave.slots[self.home(slot)].record is write for run in write.runs for slot in run.slots())
 

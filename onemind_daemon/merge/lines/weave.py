@@ -120,6 +120,10 @@ class Weave:
     def same_line(self, one: str, other: str) -> bool:
         return other in self.line(one)
 
+    def is_put_back_unchanged(self, seen: Record) -> bool:
+        """It changes no line, and no fix has found that it was only a late delivery."""
+        return not (seen.runs or seen.deleted or seen.id in self.spared)
+
     def deletions(self, record: Record) -> dict[str, str]:
         """The deletions of this write that are in force."""
         if record.kind in (Kind.EDIT, Kind.FIX):

@@ -15,7 +15,7 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.observe.manifest_base import with_named_base
+from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
 from onemind_daemon.sync.policy.admission import Admission
 from onemind_daemon.sync.policy.forgetting import without_forgotten
@@ -28,7 +28,9 @@ LINK_OVERLAP_S = 1.0
 _READ_TO_SAVE_S = 0.25
 """A version that arrived this shortly before a save was probably not read for it."""
 _YOUNG_S = 3600
-"""For this long after an agent began a file, another may begin it too, having last looked before it came."""
+"""For this long after a new file came, an agent may begin it too, having last looked before that."""
+_TRAVELS_S = 86_400
+"""A file that comes within this long of being begun is new. Machines sleep, and their clocks differ."""
 
 
 @dataclass(frozen=True)
@@ -124,14 +126,22 @@ class Identifier:
             return replace(self._record(replica, Write(shared, [Candidate(named)]), had), withholding=withholding)
         candidates = candidates_of(snapshot.state, had)
         write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
-        write = replace(write, is_young=write.is_first and not replica.top_name and self._has_just_begun())
+        came_at = next((held.at for held in snapshot.state.trail), 0)
+        write = replace(write, is_young=write.is_first and not replica.top_name and self._has_just_begun(came_at))
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
 
-    def _has_just_begun(self) -> bool:
+    def _has_just_begun(self, came_at: float = 0) -> bool:
+        """`came_at` is when it reached a mirror.
+
+        A file that no agent is known to have begun counts only where a wrong guess costs no more than a doubt.
+        """
         first = next(iter(self._document.history.records.values()), None)
-        return first is not None and bool(first.agent) and self._context.clock.now() - first.time < _YOUNG_S
+        if not first or not (first.agent or (came_at and not layout.is_markdown(first.path))):
+            return False
+        begun = first.stamp.mtime_ns / 1e9 if first.stamp else first.time
+        return self._context.clock.now() - max(begun, min(came_at, begun + _TRAVELS_S)) < _YOUNG_S
 
     def _in_linked_file(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
         """In the plain file, or where a link to it was. Its writer may be anyone, on any machine."""
@@ -145,7 +155,9 @@ class Identifier:
             return known
         if replica.is_template(found.data) and document.holds(None, had):
             return Outcome(Version())
-        if known := self._already_known(found.data, state, had):
+        # A hand edit that changes nothing is recorded too: it needs its own key, and its editor may save again.
+        is_hand_edit = replica.path == layout.MANIFEST and has_old_key(found.data)
+        if not is_hand_edit and (known := self._already_known(found.data, state, had)):
             if is_plain and in_place and known.is_write and known.version == document.merged:
                 document.announce(stamp)  # or a machine that is further on would take it for a deletion
             return known

@@ -38,6 +38,10 @@ def with_key(document: Document, data: bytes) -> bytes:
     return keyed if _fits(key, keyed) else data  # in an empty manifest the key would take over the comments
 
 
+def has_old_key(data: bytes) -> bool:
+    return bool(key := _key_in(data)) and not _fits(key, data)
+
+
 def note_if_named(document: Document, state: ReplicaState) -> None:
     """The editor that saved the plain file may save again from the same buffer, however much happens meanwhile."""
     if _named_saves(document, state.digest):
