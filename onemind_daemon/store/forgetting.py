@@ -19,6 +19,7 @@ from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.phrases import Hit, Phrases
 from onemind_daemon.store.scrubbing import scrubbed, searchable
+from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import Unparsable
 
 _CHECKED = "checked for forgotten text"
@@ -155,7 +156,8 @@ def _take_out(document: Document, phrases: Phrases, traces: Traces) -> None:
         edit = Record(kind=Kind.EDIT, base=writes[0].version, replaces=tuple(write.id for write in writes))
         document.append(document.with_content(edit, data))
     if not isinstance(document, WholeDocument) and (merged := document.content(document.merged)):
-        document.overwrite(scrubbed_shared(phrases, document.path, merged))
+        text, style = decode(merged)  # with the stray bytes that format 1 let in, it would pass for binary
+        document.overwrite(style.encode(scrubbed_shared(phrases, document.path, text.encode()).decode()))
     spans = (
         Span(name, hit.start, hit.end, hit.key)
         for name, hits in traces.hits.items()

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onemind_daemon.disk import own_files
-from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.merge.records import ERASED, Record
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.phrases import Phrases
@@ -38,6 +38,7 @@ class Forgotten:
     def __init__(self, home: Home, is_idle: bool = False) -> None:
         """An idle one writes nothing."""
         self._file, self._is_idle, self._stored = home.forgotten, is_idle, _Stored()
+        self._signature = self._signature_now()
         self.is_damaged = (found := look(self._file)) is not None
         if isinstance(found, Found):
             with contextlib.suppress(msgspec.DecodeError, UnicodeError):
@@ -46,6 +47,16 @@ class Forgotten:
     @property
     def phrases(self) -> Phrases:
         return self._stored.phrases
+
+    def changed_elsewhere(self) -> bool:
+        """A `forget` that was interrupted may have changed nothing else."""
+        return self._signature != self._signature_now()
+
+    def _signature_now(self) -> tuple[int, ...]:
+        try:
+            return signature_of(self._file.stat())[:3]
+        except OSError:
+            return ()
 
     def scrubbed(self, path: str, data: bytes) -> bytes:
         return scrubbed(self.phrases, path, data)
@@ -98,7 +109,7 @@ class Forgotten:
     def _save(self, stored: _Stored) -> None:
         if stored != self._stored and not self._is_idle:
             own_files.write(self._file, msgspec.json.encode(stored), 0o600)
-            self.is_damaged = False
+            self.is_damaged, self._signature = False, self._signature_now()
         self._stored = stored
 
 

@@ -1,5 +1,6 @@
 """Erasing forgotten text from the files that OneMind keeps in the home. Its live databases see to themselves."""
 
+import contextlib
 import os
 import stat
 from pathlib import Path
@@ -10,14 +11,13 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, Found
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.phrases import Phrases
-from onemind_daemon.store.scrubbing import replaced, scrubbed
-
-_WAITING = "waiting"
+from onemind_daemon.store.scrubbing import scrubbed
+from onemind_daemon.store.waiting import WaitingSave
 
 
 def areas_of(home: Home) -> list[str]:
     """The names of the files and folders there that may hold an agent's text."""
-    whole = (home.originals.name, _WAITING, home.current_context.name)
+    whole = (home.originals.name, home.waiting.name, home.current_context.name)
     return [
         name
         for name in sorted(os.listdir(home.root))
@@ -35,25 +35,11 @@ def erase_from(home: Home, phrases: Phrases, file: Path, found: Found) -> bool:
     if is_masked_in_place(home, file):
         own_files.mask(file, [(hit.start, hit.end) for hit in phrases.find(found.data)])
         return True
-    is_waiting = (home.root / _WAITING) in file.parents
-    data = (is_waiting and _scrubbed_json(phrases, found.data)) or scrubbed(phrases, file.name, found.data)
+    data = scrubbed(phrases, file.name, found.data)
+    if file.parent == home.waiting:
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError):
+            data = msgspec.json.encode(msgspec.json.decode(found.data, type=WaitingSave).without(phrases))
     if data != found.data:
         own_files.write(file, data, 0o600)
         file.chmod(stat.S_IMODE(found.status.st_mode))  # an original is given back with its mode
     return data != found.data
-
-
-def _scrubbed_json(phrases: Phrases, data: bytes) -> bytes | None:
-    """Only its values, so that it can still be read."""
-
-    def clean(value: object) -> object:
-        if isinstance(value, str):
-            return replaced(text := value.encode(), phrases.find(text)).decode()
-        if isinstance(value, dict):
-            return {key: clean(each) for key, each in value.items()}
-        return list(map(clean, value)) if isinstance(value, list) else value
-
-    try:
-        return msgspec.json.encode(clean(msgspec.json.decode(data)))
-    except (msgspec.DecodeError, UnicodeError):
-        return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from onemind_daemon.merge.differences import as_text, codec_of
 from onemind_daemon.merge.records import FORGOTTEN
@@ -27,6 +28,15 @@ def scrubbed(phrases: Phrases, path: str, data: bytes) -> bytes:
     if layout.is_markdown(path):
         after = "\n".join(map(signed_entries.signed_anew, text.split("\n"), after.split("\n")))
     return after.encode(codec_of(data))
+
+
+def scrubbed_values(phrases: Phrases, value: Any) -> Any:
+    """The strings in some JSON, and not its keys."""
+    if isinstance(value, str):
+        return replaced(text := value.encode(errors="surrogatepass"), phrases.find(text)).decode(errors="surrogatepass")
+    if isinstance(value, dict):
+        return {key: scrubbed_values(phrases, each) for key, each in value.items()}
+    return [scrubbed_values(phrases, each) for each in value] if isinstance(value, list) else value
 
 
 def replaced(data: bytes, hits: list[Hit], by: Callable[[Hit], bytes] = lambda _: FORGOTTEN.encode()) -> bytes:

@@ -52,7 +52,7 @@ def signed_anew(line: str, changed: str) -> str:
     if line == changed or not (before := _parts(line)) or not (after := _parts(changed)):
         return changed
     rest = changed[after.end(2) :]
-    if text_of(line) is None:
+    if text_of(line) is None or before[2] != after[2]:
         return after[1] + rest
     return f"{after[1]} {signature(_unescaped(after[1]), before[3])}{rest}"
 

@@ -9,11 +9,15 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.disk import own_files
 from onemind_daemon.merge.records import short_id
+from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
+from onemind_daemon.store.scrubbing import scrubbed_values
 from onemind_daemon.store.secret_lines import with_masks
 
 
@@ -36,6 +40,10 @@ class WaitingSave(Struct, frozen=True, kw_only=True):
         """A model that repeats its call adds nothing."""
         return short_id(self.agent, self.chat, self.tool, msgspec.json.encode(self.arguments, order="sorted"))
 
+    def without(self, forgotten: Phrases) -> "WaitingSave":
+        lines, arguments = scrubbed_values(forgotten, [self.lines, self.arguments])
+        return replace(self, lines=lines, arguments=arguments)
+
     def as_item(self, id: str, machine: str) -> ReviewItem:
         shown = with_masks("\n".join(self.lines)).split("\n")
         lines = [ReviewLine(line, self.agent, machine, self.time) for line in shown]
@@ -44,9 +52,10 @@ class WaitingSave(Struct, frozen=True, kw_only=True):
 
 class Waiting:
     def __init__(self, home: Home) -> None:
-        self._folder = home.waiting
+        self._home, self._folder = home, home.waiting
 
     def add(self, save: WaitingSave) -> None:
+        save = save.without(Forgotten(self._home).phrases)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         own_files.write(self._folder / f"{save.id}.json", msgspec.json.encode(save), 0o600)
 

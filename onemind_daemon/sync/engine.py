@@ -162,6 +162,8 @@ class Engine:
         """Whether the settings or the database were changed from outside, so that a new engine is needed."""
         if self._context.database.was_replaced() or self._context.database.changed_elsewhere():
             return True
+        if self.forgotten.changed_elsewhere():
+            return True
         if hints is not None and {self.home.identity, self.home.agents}.isdisjoint(hints):
             return False
         return vars(Setup(self.home)) != vars(self.setup)

@@ -2,14 +2,18 @@
 
 import hashlib
 import json
+import os
+import random
 import shutil
 import sqlite3
 
 import pytest
 
 from onemind_daemon.history.forget import allow, forget, phrases_of
+from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.scrubbing import scrubbed
+from onemind_daemon.store.waiting import Waiting, WaitingSave
 from onemind_daemon.sync.sweep import Sweep
 from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.mishaps import call, holding
@@ -262,6 +266,57 @@ def test_tools_and_chats_do_not_bring_it_back(host, ann):
     assert holding(host.store, "was it [forgotten] again")
 
 
+def test_a_new_skill_does_not_bring_it_back(world, two):
+    desk, _, ann, _ = two
+    forget(desk.engine, SECRET, ())
+    world.settle()
+    write_skill(ann, "mail", f"Log in with {SECRET}.")
+    desk.sync()
+    assert not holding(world.root, SECRET) and "with [forgotten]." in read(desk.store / "skills/mail/SKILL.md")
+
+
+def test_an_entry_of_hermes_stays_its_own_and_bears_no_hash_of_the_secret(host, ann):
+    write(host.user / ".hermes/config.yaml", "model: x\n")
+    own = write(host.user / ".hermes/memories/MEMORY.md", stale := f"the safe opens with {SECRET}")
+    host.run("agent", "discover", "--yes")
+    host.run("forget", SECRET)
+    assert read(own) == "the safe opens with [forgotten]"
+    write(own, f"{stale}\n§\nkeeps bees")
+    host.run("sync")
+    assert read(own) == "the safe opens with [forgotten]\n§\nkeeps bees"
+    text = read(ann / "MEMORY.md")
+    assert text.count("safe opens") == 1 and hashlib.sha256(stale.encode()).hexdigest()[:8] not in text
+    host.run("forget", "hermes", expect=None)
+    assert "- keeps bees\n" in read(ann / "MEMORY.md")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FORGET_SEEDS", "4"))))
+def test_whatever_the_order_of_events_only_the_secret_goes(world, seed):
+    chance, written = random.Random(seed), {"MEMORY.md": [], NOTE: []}
+    machines = [world.machine(name, agents=[(f"{name}-agent", "mirror")]) for name in ("a", "b", "c")]
+    world.keeps_conflict_copies = True
+    for path in written:
+        machines[0].save(machines[0].store / path, BASE)
+    world.settle()
+    moment = chance.randrange(30)
+    for turn in range(30):
+        machine, other = chance.sample(machines, 2)
+        if turn == moment:
+            forget(machine.engine, SECRET, ())
+        elif chance.random() < 0.4:
+            line = f"- {chance.getrandbits(40):x} {chance.choice([SECRET, 'plain'])} {chance.getrandbits(40):x}"
+            machine.append(machine.replicas(path := chance.choice(list(written)))[1], f"{line}\n")
+            written[path].append(line.replace(SECRET, "[forgotten]"))
+            machine.sync()
+        else:
+            pair = chance.sample([machines[0], chance.choice(machines[1:])], 2)
+            world.deliver(*pair, chance.choice(["journal", "plain", None]))
+            chance.choice([pair[1].step, pair[1].sync, other.sync])()
+    for path, lines in written.items():
+        assert sorted(world.agreed(path).splitlines()) == sorted([*BASE.splitlines(), *lines])
+    assert not holding(world.root, SECRET) and not world.conflicts()
+
+
 def test_a_late_machines_chat_is_erased(hosts):
     pair = Pair(hosts, {"MEMORY.md": BASE})
     pair.laptop.run("bridge", "record", f"the safe opens with {SECRET}", "--agent", "bob")
@@ -349,7 +404,6 @@ def test_every_copy_on_this_machine(host):
         write(file, WIFI)
     write(cy / "MEMORY.md", read(cy / "MEMORY.md") + f"- cy tried {SECRET}\n")
     log = write(host.home / "onemind.log.1", json.dumps({"event": f"failed on\n{SECRET}"}))
-    waiting = write(host.home / "waiting/1.json", json.dumps({SECRET[:5]: 1, "lines": [f"a\n{SECRET}"]}))
     write(host.home / "blobs" / hashlib.sha256(WIFI.encode()).hexdigest()[:32], WIFI)
     outside = write(ann / "projects/todo.md", WIFI)
     (ann / "memory/.link").symlink_to(outside)
@@ -359,9 +413,27 @@ def test_every_copy_on_this_machine(host):
     assert holding(host.user, SECRET) == ["ann/memory/.link", "ann/projects/todo.md"]
     assert {read(file) for file in files} == {GONE}
     assert read(cy / "MEMORY.md") == f"{BASE}{GONE}- cy tried [forgotten]\n"
-    assert json.loads(read(waiting)) == {"tulip": 1, "lines": ["a\n[forgotten]"]} and json.loads(read(log))
+    assert json.loads(read(log))
     assert (host.home / "originals/agents/ann/MEMORY.md").stat().st_mode & 0o777 == 0o640
     assert sqlite3.connect(earlier).execute("SELECT count(*) FROM records").fetchone()[0]
+
+
+def test_saves_that_wait_for_review_stay_readable(world, two):
+    desk, *_ = two
+    for number in (1, 2):
+        text = f"{number}\n{SECRET} chat"
+        save = WaitingSave(agent="ann", chat="", time=0, path=NOTE, lines=[text], tool="x", arguments={"chat": text})
+        Waiting(desk.home).add(save)
+        if number == 1:
+            forget(desk.engine, f"{SECRET}\nchat", ())
+    saves = sorted(save.arguments["chat"] for save in Waiting(desk.home).saves().values())
+    assert saves == [f"{number}\n[forgotten] [forgotten]" for number in (1, 2)] and not holding(desk.home.root, SECRET)
+
+
+def test_a_daemon_finishes_a_forget_that_was_interrupted_at_its_start(world, two):
+    desk, *_ = two
+    Forgotten(desk.home).add([SECRET])
+    assert world.agreed("MEMORY.md") == BASE + GONE and not holding(world.root, SECRET)
 
 
 def test_a_crash_in_the_middle_is_finished_by_the_next_pass(world, two, monkeypatch):
