@@ -1,6 +1,6 @@
 """Files that merge line by line: Markdown, and the manifest with one line for each key."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
 
@@ -20,6 +20,7 @@ from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.runs import RunCutter
+from onemind_daemon.merge.infer.scrubbed_twins import scrubbed_twins
 from onemind_daemon.merge.infer.truncation import before_the_cut
 from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.line_conflicts import line_conflicts
@@ -241,6 +242,14 @@ class LineDocument(Document):
         ours, theirs = (self._lines(write.version) for write in (record, seen))
         return bool(record.base.heads) and not seen.agent and is_subsequence(theirs, ours)
 
+    def reword(self, change: Callable[[str], str]) -> None:
+        """Each line that changes replaces its own old self, so that machines which do this apart make one line."""
+        shown, record = self.versions.get(self.merged), Record(kind=Kind.EDIT, base=self.merged)
+        changed = zip(shown.slots, shown.lines, map(change, shown.lines), strict=True)
+        if texts := {slot: new for slot, old, new in changed if new != old}:
+            self._cutter(record).cut_rewordings(texts)
+            self.append(record)
+
     def withdraw(self, ours: Version, theirs: Version, agent: str) -> None:
         """Parts two files that were begun apart and joined. Ours goes, with the blank lines that joining them added."""
         weave, resolution = self.weave, self.weave.resolve()
@@ -256,6 +265,8 @@ class LineDocument(Document):
     def review(self, due: Sequence[Record] = ()) -> None:
         for fix in chain(self._reviser.fixes(due), self._reconciler.fixes()):
             self.append(fix)
+        while self.forgets and self.grammar is MARKDOWN and (twins := scrubbed_twins(self.weave)):
+            self.append(Record(kind=Kind.FIX, joined=twins))
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
         weave, doubt = self.weave, save.doubt or Doubt(save.base)

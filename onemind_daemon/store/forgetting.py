@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.merge.differences import as_text
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Span
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout, record_index
@@ -19,7 +20,6 @@ from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.phrases import Hit, Phrases
 from onemind_daemon.store.scrubbing import scrubbed, searchable
-from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import Unparsable
 
 _CHECKED = "checked for forgotten text"
@@ -155,9 +155,11 @@ def _take_out(document: Document, phrases: Phrases, traces: Traces) -> None:
     for data, writes in same.items():
         edit = Record(kind=Kind.EDIT, base=writes[0].version, replaces=tuple(write.id for write in writes))
         document.append(document.with_content(edit, data))
-    if not isinstance(document, WholeDocument) and (merged := document.content(document.merged)):
-        text, style = decode(merged)  # with the stray bytes that format 1 let in, it would pass for binary
-        document.overwrite(style.encode(scrubbed_shared(phrases, document.path, text.encode()).decode()))
+    if document.path == layout.MANIFEST and (merged := document.content(document.merged)):
+        document.overwrite(scrubbed_shared(phrases, document.path, merged))
+    elif isinstance(document, LineDocument):
+        document.review()  # a line that a guess has deleted may be due to come back
+        document.reword(lambda line: scrubbed(phrases, document.path, line.encode()).decode())
     spans = (
         Span(name, hit.start, hit.end, hit.key)
         for name, hits in traces.hits.items()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import random
 import shutil
 import sqlite3
@@ -290,7 +289,7 @@ def test_an_entry_of_hermes_stays_its_own_and_bears_no_hash_of_the_secret(host, 
     assert "- keeps bees\n" in read(ann / "MEMORY.md")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FORGET_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", [0, 15, 17, 24, 39, 63])
 def test_whatever_the_order_of_events_only_the_secret_goes(world, seed):
     chance, written = random.Random(seed), {"MEMORY.md": [], NOTE: []}
     machines = [world.machine(name, agents=[(f"{name}-agent", "mirror")]) for name in ("a", "b", "c")]

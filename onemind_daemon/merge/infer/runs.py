@@ -56,6 +56,11 @@ class RunCutter:
                     after = slots[alignment.same[j]]
         record.runs = tuple(self._runs.values())
 
+    def cut_rewordings(self, texts: dict[str, str]) -> None:
+        """By the slot of the line that each replaces."""
+        runs = {old: self._add([text], old, Rank.REPLACEMENT, "for", old) for old, text in texts.items()}
+        self._record.runs, self._record.deleted = tuple(runs.values()), {old: run.slot(0) for old, run in runs.items()}
+
     def note_heirs(self, gone: dict[str, str], staying: Lines) -> None:
         """A line that lives on in a summary, or in other words elsewhere, was replaced and not just deleted."""
         record, sources, weights = self._record, Sources(gone, staying), dict[str, int]()

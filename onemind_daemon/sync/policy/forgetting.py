@@ -24,7 +24,7 @@ def without_forgotten(context: Context, document: Document, write: Write, had: V
         room = max(map(_count_erased, bases)) - _count_erased(data)
         data = forgotten.with_lines_erased(data, most=max(room, 0))
     # Another machine's record of a delivered save must get the same ids as ours. `check_records` takes the text out.
-    if not (write.source is Source.UNKNOWN and context.others):
+    if not (write.source is not Source.LOCAL and context.others):
         data = scrubbed_shared(forgotten.phrases, document.path, data)
     if data == write.data:
         return write
