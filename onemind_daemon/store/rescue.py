@@ -7,7 +7,6 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Keep, Kept
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
 
 _RECENT_VERSIONS = 10
@@ -37,6 +36,8 @@ class Rescue:
 
     def _write(self, folder: Path, location: Path, data: bytes) -> Kept:
         """Forgotten text is not kept."""
+        from onemind_daemon.store.forgotten import Forgotten  # most who import this module never rescue
+
         rest = Forgotten(self._home).scrubbed(location.name, data)
         folder.mkdir(parents=True, exist_ok=True)
         own_files.write(copy := folder / f"{digest_of(rest)[:8]}-{location.name[-100:]}", rest, 0o600)

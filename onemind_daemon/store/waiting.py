@@ -5,7 +5,7 @@ out, or drops it. Each is a file of its own, since it is nowhere else, and the d
 """
 
 import contextlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from onemind_daemon.disk import own_files
 from onemind_daemon.merge.records import short_id
-from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
-from onemind_daemon.store.scrubbing import scrubbed_values
 from onemind_daemon.store.secret_lines import with_masks
+
+if TYPE_CHECKING:
+    from onemind_daemon.store.phrases import Phrases
 
 
 class WaitingSave(Struct, frozen=True, kw_only=True):
@@ -40,7 +40,9 @@ class WaitingSave(Struct, frozen=True, kw_only=True):
         """A model that repeats its call adds nothing."""
         return short_id(self.agent, self.chat, self.tool, msgspec.json.encode(self.arguments, order="sorted"))
 
-    def without(self, forgotten: Phrases) -> "WaitingSave":
+    def without(self, forgotten: "Phrases") -> "WaitingSave":
+        from onemind_daemon.store.scrubbing import scrubbed_values  # each hook imports this module
+
         lines, arguments = scrubbed_values(forgotten, [self.lines, self.arguments])
         return replace(self, lines=lines, arguments=arguments)
 
@@ -55,6 +57,8 @@ class Waiting:
         self._home, self._folder = home, home.waiting
 
     def add(self, save: WaitingSave) -> None:
+        from onemind_daemon.store.forgotten import Forgotten
+
         save = save.without(Forgotten(self._home).phrases)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         own_files.write(self._folder / f"{save.id}.json", msgspec.json.encode(save), 0o600)

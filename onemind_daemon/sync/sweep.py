@@ -16,6 +16,7 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.policy.forgetting import scrub_file
 
 _KEYS, _ROOTS = "forgotten phrases that were swept for", "folders to sweep"
+_AGENTS = "agents whose originals were swept"
 
 
 class Sweep:
@@ -42,6 +43,10 @@ class Sweep:
             roots = list(map(str, roots_of(self._setup)))
             self._clear_caches()
             context.timers.wake(None, 0)  # it may have been learnt after this step's check of the records
+        agents = sorted(f"{agent.name} {agent.folder}" for agent in self._setup.agents)
+        if agents != database.fact(_AGENTS, list[str], []):  # an adoption has made copies of a workspace's files
+            roots.append(str(self._setup.home.root))
+            database.note(_AGENTS, agents)
         for root in [root for root in roots_of(self._setup) if str(root) in roots and self._is_there(root)]:
             left += self._erase_from(files_below(self._setup, root))
             roots = [other for other in roots if other != str(root)]

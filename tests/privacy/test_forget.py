@@ -179,6 +179,20 @@ def test_a_stale_save_loses_the_secret_and_nothing_else(world, attach, secret):
     assert sorted(read(ann / "MEMORY.md").splitlines()) == sorted(f"{BASE}{GONE}- keeps bees".splitlines())
 
 
+def test_a_token_goes_from_its_writers_file_whether_or_not_it_ever_travelled(world, two):
+    desk, _, ann, _ = two
+    desk.append(ann / "MEMORY.md", f"- deploy with {TOKEN}\n- keeps bees\n")
+    stale = read(ann / "MEMORY.md")
+    world.settle()
+    forget(desk.engine, TOKEN, ())
+    for _ in range(2):
+        assert not holding(desk.home.root.parent, TOKEN)
+        assert world.agreed("MEMORY.md") == stale.replace(TOKEN, "[forgotten]")
+        assert not holding(world.root, TOKEN) and not desk.engine.reader().review_items(0)
+        desk.save(ann / "MEMORY.md", stale)
+        desk.sync()
+
+
 def test_a_stale_save_does_not_delete_what_came_before_the_forget(world, two):
     desk, laptop, ann, bob = two
     desk.append(ann / "MEMORY.md", "- has a cat\n")
@@ -415,6 +429,12 @@ def test_every_copy_on_this_machine(host):
     assert json.loads(read(log))
     assert (host.home / "originals/agents/ann/MEMORY.md").stat().st_mode & 0o777 == 0o640
     assert sqlite3.connect(earlier).execute("SELECT count(*) FROM records").fetchone()[0]
+
+
+def test_a_later_adoption_keeps_no_copy(host, ann):
+    host.run("forget", SECRET)
+    write(host.user / "bob" / NOTE, WIFI)
+    assert read(host.add("bob") / NOTE) == GONE and not holding(host.user, SECRET)
 
 
 def test_saves_that_wait_for_review_stay_readable(world, two):
