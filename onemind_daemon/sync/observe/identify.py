@@ -77,7 +77,7 @@ class Identifier:
             return document.merged
         stamp = Stamp(digest_of(found.data), found.mtime_ns)
         write = Write(found.data, (), Source.COPY, "", stamp, found.mtime_ns)
-        write = without_forgotten(self._context, document, write, Version())
+        write = without_forgotten(self._context, document, write)
         if document.path == layout.MANIFEST:
             named = with_named_base(document, replace(write, candidates=[Candidate(plain.version)]), plain, True)
             write = named if named.base_key else write

@@ -66,7 +66,7 @@ class Admission:
     def admit(self, replica: Replica, write: Write, had: Version) -> Version | None:
         """None if the write is held."""
         document = self._document
-        write = without_forgotten(self._context, document, write, had)
+        write = without_forgotten(self._context, document, write)
         trespass = not self.may_write(replica)
         if trespass and self._manifest.policy is Policy.HOLD:
             self._hold(Reason.OWNER, write.data, document.base_of(write), write.agent)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import ERASED, Version
+from onemind_daemon.merge.records import ERASED
 from onemind_daemon.merge.writes import Source, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.forget_notices import ForgetNotices
@@ -15,14 +15,13 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Snapshot
 
 
-def without_forgotten(context: Context, document: Document, write: Write, had: Version) -> Write:
+def without_forgotten(context: Context, document: Document, write: Write) -> Write:
     """The save as it is to be recorded."""
     forgotten, data = context.journal.forgotten, write.data
-    if document.forgets and layout.is_markdown(document.path) and forgotten.with_lines_erased(data) != data:
-        # Its writer missed the `forget`. With the marker in that line, it would seem to have read all up to then.
-        bases = (document.content(v) or b"" for v in (had, *(each.version for each in write.candidates)))
-        room = max(map(_count_erased, bases)) - _count_erased(data)
-        data = forgotten.with_lines_erased(data, most=max(room, 0))
+    if document.forgets and layout.is_markdown(document.path) and (erased := forgotten.with_lines_erased(data)) != data:
+        # A writer who missed the `forget` would, with the marker in that line, seem to have read all up to it.
+        base = document.content(document.base_of(replace(write, data=erased))) or b""
+        data = forgotten.with_lines_erased(data, most=max(_count_erased(base) - _count_erased(data), 0))
     # Another machine's record of a delivered save must get the same ids as ours. `check_records` takes the text out.
     if not (write.source is not Source.LOCAL and context.others):
         data = scrubbed_shared(forgotten.phrases, document.path, data)
