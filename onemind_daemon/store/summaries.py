@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Callable
 
 import msgspec
 from msgspec import Struct
@@ -115,6 +116,12 @@ class Summaries:
 
     def held_back(self, kind: ItemKind, path: str) -> list[ReviewItem]:
         return self._database.fact(f"{_TO_REVIEW}/:{kind}/{path}", list[ReviewItem], [])
+
+    def change_review_lines(self, change: Callable[[str], str]) -> None:
+        for key in self._database.column("SELECT key FROM facts WHERE key > ? AND key < ?", *below(_TO_REVIEW)):
+            items = self._database.fact(key, list[ReviewItem], [])
+            changed = [replace(i, lines=[replace(line, text=change(line.text)) for line in i.lines]) for i in items]
+            self._database.note(key, changed)
 
     def review_items(self, now: float) -> list[ReviewItem]:
         """Those that have not lapsed, oldest first."""

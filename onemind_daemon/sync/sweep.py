@@ -63,6 +63,7 @@ class Sweep:
         journal = self._context.journal
         search_index.discard(self._setup.home.root)
         journal.drop_stray_blobs(lambda data: bool(journal.forgotten.phrases.find(searchable(data))))
+        journal.change_review_lines(lambda line: journal.forgotten.scrubbed("", line.encode()).decode())
         journal.scrub()
 
     def _erase_from(self, files: Iterable[tuple[Path, Found | Link | Unreadable | None]]) -> list[str]:

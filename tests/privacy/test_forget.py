@@ -169,9 +169,9 @@ def test_a_pin_is_not_erased_unseen(host, ann):
 def test_a_stale_save_loses_the_secret_and_nothing_else(world, attach, secret):
     desk = world.machine("desk", agents=[("ann", "mirror"), ("bob", attach)])
     ann, bob = desk.workspaces.values()
-    desk.save(ann / "MEMORY.md", stale := BASE + WIFI.replace(SECRET, secret))
+    desk.save(ann / "MEMORY.md", BASE + WIFI.replace(SECRET, secret))
     desk.sync()
-    read(bob / "MEMORY.md")
+    stale = read(bob / "MEMORY.md")
     forget(desk.engine, secret, ())
     desk.save(bob / "MEMORY.md", stale + "- keeps bees\n", by_rename=True)
     desk.sync()
@@ -429,6 +429,14 @@ def test_every_copy_on_this_machine(host):
     assert json.loads(read(log))
     assert (host.home / "originals/agents/ann/MEMORY.md").stat().st_mode & 0o777 == 0o640
     assert sqlite3.connect(earlier).execute("SELECT count(*) FROM records").fetchone()[0]
+
+
+def test_a_line_that_is_listed_for_review_no_longer_quotes_it(world, two):
+    desk, _, ann, _ = two
+    desk.append(ann / "MEMORY.md", f"- {SECRET} deploys with {TOKEN}\n")
+    world.settle()
+    forget(desk.engine, SECRET, ())
+    assert not holding(desk.home.root, SECRET) and f"[forgotten] deploys with {TOKEN}" in read(ann / "MEMORY.md")
 
 
 def test_a_later_adoption_keeps_no_copy(host, ann):
