@@ -21,6 +21,8 @@ class Message:
     role: str
     """`user` or `agent`."""
     text: str
+    is_direct: bool = False
+    """The record shows that the chat is no group."""
 
 
 @dataclass(frozen=True)

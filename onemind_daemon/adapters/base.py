@@ -105,6 +105,8 @@ class Adapter:
     """Shared files that reach the model only through the briefing."""
     activity_files: tuple[str, ...] = ()
     """At the top of the workspace. One of them changes whenever there is new `activity`."""
+    chat_records: tuple[str, ...] = ()
+    """Patterns for the names, at the top of the workspace, that hold its conversations and its copies of notes."""
     own_channels: tuple[str, ...] = ()
     """Those on which only the machine's own user can speak, besides `console`."""
 
@@ -178,6 +180,10 @@ class Adapter:
 
     def machine_file(self, path: str, location: Path) -> bool:
         """Whether the file at `location`, which would be shared as `path`, is a timer, an index or a chat's dump."""
+        return False
+
+    def is_direct(self, chat: str) -> bool:
+        """Whether this id can only be that of a chat with one person."""
         return False
 
     def objection(self, attach: Attach) -> str | None:

@@ -4,14 +4,18 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
+from onemind_daemon.bridge import chats
+from onemind_daemon.bridge.chats import Chat
 from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, ends_in_part_of, excerpt
+from onemind_daemon.bridge.seen_chats import SeenChats
 from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import reason_of
@@ -27,21 +31,10 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.settings import Agent
 
-CONSOLE = "console"
-
 _BACKLOG = 20
 _CHECKED = "checked for forgotten text"
 _USED = "bridge.used"
 _EXCERPT, _TITLE = 240, 80
-
-
-@dataclass(frozen=True)
-class Chat:
-    """Where an agent is speaking."""
-
-    agent: str
-    channel: str = CONSOLE
-    id: str = ""
 
 
 class _Source(Struct):
@@ -56,9 +49,11 @@ class Bridge:
     def __init__(self, reader: Reader, database: Database) -> None:
         self.reader, self.database, self.rules = reader, database, reader.manifest.bridge
         self.machine = reader.setup.identity.machine
-        self.stream = Stream(database, reader.store, reader.machine_id, self.machine)
         self._forgotten = Forgotten(reader.home)
+        self.stream = Stream(database, reader.store, reader.machine_id, self.machine, self.rules)
+        self.seen = SeenChats(database, self.rules.keep_days)
         self.problems: list[Problem] = []
+        self._is_own_by_kind = cache(partial(chats.is_own_by_kind, reader))  # it may read a framework's settings
 
     def collect(self) -> None:
         # After the loss of the database nobody knows what was not to be recorded, so no backlog is taken.
@@ -85,17 +80,25 @@ class Bridge:
                 oldest = max(oldest, source.heard_until)
             for message in activity.messages:
                 if message.time > oldest:
-                    self._add(agent.name, message, _EXCERPT)
+                    self._add(self._chat_of(agent, message), message, _EXCERPT)
             heard_until = max([source.heard_until, *(message.time for message in activity.messages)])
             source = _Source(activity.cursor, signature, heard_until, activity.problem)
             self.database.note(key, source)
         if source.problem and self._may_record(agent.name, ""):
             self.problems.append(source.problem)
 
+    def _chat_of(self, agent: Agent, message: Message) -> Chat:
+        place = agent.name, message.channel, message.chat
+        is_direct = (
+            message.is_direct or ADAPTERS[agent.framework].is_direct(message.chat) or self.seen.is_direct(*place)
+        )
+        return Chat(*place, is_direct)
+
     def _may_record(self, agent: str, channel: str) -> bool:
         return self.reader.manifest.entry(agent).access is Access.FULL and self.rules.covers(agent, channel)
 
-    def _add(self, agent: str, message: Message, length: int) -> None:
+    def _add(self, place: Chat, message: Message, length: int) -> None:
+        agent = place.agent
         if not self._may_record(agent, message.channel):
             return
         id = short_id(self.machine, agent, message.channel, message.chat, message.time, message.role, len(message.text))
@@ -107,7 +110,8 @@ class Bridge:
                 excerpt(self._without_forgotten(message.title), _TITLE),
                 excerpt(self._without_forgotten(message.text), length),
             )
-        self.stream.add(Event(id, when, self.machine, agent, channel, chat, title, message.role, text))
+        own = self._is_own_by_kind(place)
+        self.stream.add(Event(id, when, self.machine, agent, channel, chat, title, message.role, text, own))
 
     def record(self, chat: Chat, text: str, title: str = "") -> None:
         require_writer(self.reader.manifest, chat.agent)
@@ -116,23 +120,44 @@ class Bridge:
         if not self.rules.covers(chat.agent, chat.channel):
             cause = f"The bridge is off for {chat.agent} on {chat.channel}. Nothing was recorded."
             raise Refusal(cause, "Change `bridge` in manifest.json if that is wrong.")
-        self._add(chat.agent, Message(time.time(), chat.channel, chat.id, title, "", text), LONGEST_TEXT)
+        self._add(chat, Message(time.time(), chat.channel, chat.id, title, "", text), LONGEST_TEXT)
 
-    def is_own(self, chat: Chat) -> bool:
-        """Whether only the user is there. Any other chat may be a group's or a stranger's."""
-        agent = self.reader.local(chat.agent)
-        local = (CONSOLE, *(ADAPTERS[agent.framework].own_channels if agent else ()))
-        return chat.channel in local or not {chat.channel, f"{chat.channel}/{chat.id}"}.isdisjoint(self.rules.own_chats)
+    def note_chat(self, chat: Chat) -> None:
+        if chat.channel and self.rules.covers(chat.agent, chat.channel):
+            self.seen.note(Chat(chat.agent, chat.channel[:LONGEST_NAME], chat.id[:LONGEST_NAME], chat.is_direct))
 
     def require_own(self, chat: Chat) -> None:
         require_reader(self.reader.manifest, chat.agent)
-        if not self.is_own(chat):
+        if not chats.is_own(self.reader, chat):
             cause = f"Others may be in this chat on {chat.channel}, so it is told nothing of other conversations."
             raise Refusal(cause, "If it is the user's alone, they can say so: see `onemind bridge status`.")
 
     def visible(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Today's rules also hide what was recorded under yesterday's."""
-        return (event for event in events if self._may_record(event.agent, event.channel))
+        """Each with today's verdict on its chat. Today's rules also hide what was recorded under yesterday's."""
+        verdict = cache(self._is_own)
+        for event in events:
+            if self._may_record(event.agent, event.channel):
+                yield replace(event, own=verdict(Chat(event.agent, event.channel, event.chat), event.own))
+
+    def _is_own(self, chat: Chat, was_own: bool | None) -> bool:
+        """Only the agent's own machine knows its settings, so its verdict at the time of speaking stands."""
+        reader = self.reader
+        if chats.is_listed(reader, chat) or chats.is_local(reader, chat):
+            return True
+        if was_own is None:
+            can_tell = bool(reader.local(chat.agent)) or reader.manifest.entry(chat.agent).only_you
+            is_direct = chats.adapter_of(reader, chat.agent).is_direct(chat.id)
+            return can_tell and is_direct and reader.is_only_yours(chat.agent)
+        return was_own
+
+    def hears_all(self, agent: str) -> bool:
+        return self.rules.to_coding_agents or not chats.adapter_of(self.reader, agent).is_coding
+
+    def heard_by(self, agent: str, events: Iterable[Event]) -> Iterator[Event]:
+        """Unless the user wants more, a coding agent hears only what coding agents have recorded."""
+        if self.hears_all(agent):
+            return self.visible(events)
+        return (event for event in self.visible(events) if chats.adapter_of(self.reader, event.agent).is_coding)
 
     def catch_up(self, chat: Chat) -> list[Event]:
         """What happened elsewhere since this agent last asked on this channel, oldest first."""
@@ -141,8 +166,8 @@ class Bridge:
             return []
         key, here = f"reader {chat.agent}/{chat.channel}", (self.machine, chat.agent, chat.channel)
         position = self.database.fact(key, int, -1)
-        events = self.stream.newest_first() if position < 0 else self.stream.after(position)
-        elsewhere = (event for event in self.visible(events) if event.conversation[:3] != here)
+        events = self.heard_by(chat.agent, self.stream.newest_first() if position < 0 else self.stream.after(position))
+        elsewhere = (e for e in events if e.conversation[:3] != here or not (e.own or e.chat == chat.id))
         unread = list(islice(elsewhere, _BACKLOG))[::-1] if position < 0 else list(elsewhere)
         self.database.note(key, max(position, self.stream.position))
         return sorted(unread, key=lambda event: event.time)
@@ -168,10 +193,11 @@ class Bridge:
         return self._forgotten.scrubbed("", text.encode(errors="replace")).decode()
 
     def exchange(self) -> None:
+        self.stream.apply_rules()
         if self.reader.pause:
             return
         try:
-            self.stream.exchange(self.rules.keep_days)
+            self.stream.exchange()
         except OSError as error:
             message = f"The bridge cannot write to the store: {reason_of(error)}. Events are kept here meanwhile."
             self.problems.append(Problem("_onemind", message, "Make the store writable, or free some space."))

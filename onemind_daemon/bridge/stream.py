@@ -18,8 +18,9 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.disk.system import link_target
 from onemind_daemon.store import layout
+from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.database import Database
-from onemind_daemon.store.machines import CARD, machine_folders, read_card
+from onemind_daemon.store.machines import CARD, machine_folders, read_card, read_machines
 
 SCHEMA = """
 -- file: NULL while it waits to be published
@@ -39,16 +40,18 @@ CREATE TABLE IF NOT EXISTS channels (
 
 _CHANNELS = "channels.jsonl"
 _EVENTS_IN_A_FILE = 500
+_RULES, _UNERASED = "rules in force", "files with erased text"
+_IS_ERASED = "SELECT 1 FROM erased WHERE id = ?"
 _decode = msgspec.json.Decoder(Event).decode
 
 
 class Stream:
-    def __init__(self, database: Database, store: Path, machine_id: str, machine_name: str) -> None:
-        self._database, self._store, self._name = database, store, machine_name
+    def __init__(self, database: Database, store: Path, machine_id: str, machine_name: str, rules: BridgeRules) -> None:
+        self._database, self._store, self._name, self._rules = database, store, machine_name, rules
         self._root, self._own = store / layout.MACHINES, f"{machine_id}/{layout.BRIDGE}/"
 
     def add(self, event: Event, file: str | None = None) -> None:
-        if self._database.column("SELECT 1 FROM erased WHERE id = ?", event.id):
+        if self._must_lose_text(event):
             event = replace(event, title="", text="")
         row = event.id, event.time, time.time(), file, msgspec.json.encode(event)
         if not self._database.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row).rowcount:
@@ -57,6 +60,17 @@ class Stream:
             self._erase(event.erases)
         else:
             self._note_channel(event)
+
+    def _must_lose_text(self, event: Event) -> bool:
+        is_kept = self._rules.keeps_text(event.agent, event.channel)
+        return event.has_text and (not is_kept or bool(self._database.column(_IS_ERASED, event.id)))
+
+    def apply_rules(self) -> None:
+        """Text that today's rules would not record is erased for good, as each machine learns of them."""
+        if self._database.fact(_RULES, BridgeRules, BridgeRules()) != self._rules:
+            if ids := [event.id for event in self.after(0) if self._must_lose_text(event)]:
+                self._erase(ids)
+            self._database.note(_RULES, self._rules)
 
     def _note_channel(self, event: Event) -> None:
         upsert = "INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = max(time, excluded.time)"
@@ -69,7 +83,8 @@ class Stream:
             for line, file in database.execute("SELECT line, file FROM events WHERE id = ?", id).fetchall():
                 blank = msgspec.json.encode(replace(_decode(line), title="", text=""))
                 database.execute("UPDATE events SET line = ? WHERE id = ?", blank, id)
-                database.execute("DELETE FROM files WHERE name = ?", file)  # if it is ours, it is written anew
+                # Its file is looked at again, and so is any copy that a sync client has made of it.
+                database.execute("DELETE FROM files WHERE instr(name, ?) = 1", file and file.removesuffix(".jsonl"))
         database.note("scrub", True)
 
     @property
@@ -89,35 +104,53 @@ class Stream:
         rows = self._database.execute("SELECT time, machine, agent, channel FROM channels ORDER BY time DESC")
         return [Event("", *row) for row in rows]
 
-    def exchange(self, keep_days: int) -> None:
+    def exchange(self) -> None:
         """Takes in other machines' events and publishes ours. Raises OSError."""
-        database, oldest = self._database, time.time() - keep_days * 86_400
+        database, oldest = self._database, time.time() - self._rules.keep_days * 86_400
         database.execute("DELETE FROM events WHERE arrived < ? AND file NOT NULL", oldest)
         if not (self._root / self._own).with_name(CARD).exists():
             return
         listing = dict(self._listing())
-        changed = self._changed(listing)
-        for name in changed:
-            self._read(name, listing.get(name))
-        changed += self._changed(listing)  # those in which an event was erased just now
-        expired = {name for name in listing if name.rpartition("/")[2] < _day(oldest) and self._was_ours(name)}
+        changed = self._read_changed(listing)
+        changed += self._read_changed(listing)  # those in which an event was erased just now
+        expired = self._in_our_care(name for name in listing if name.rpartition("/")[2] < _day(oldest))
         for name in expired:
             own_files.remove(self._root / name)
             database.execute("DELETE FROM events WHERE file = ?", name)
+        # Another folder's file is not rewritten: if two machines did that, the sync client would keep both.
+        for name in self._in_our_care(database.fact(_UNERASED, set[str], set()) & listing.keys()) - expired:
+            if not (name.startswith(self._own) and self._lines_of(name)):
+                own_files.remove(self._root / name)
+            changed.append(name)
         if outdated := {name for name in [*changed, *self._file_new_events()] if name.startswith(self._own)}:
             for name in outdated - expired - {self._own + _CHANNELS}:
-                self._write(name, database.column("SELECT line FROM events WHERE file = ? ORDER BY position", name))
+                self._write(name, self._lines_of(name))
             latest = (event for event in self.channels() if event.machine == self._name)
             self._write(self._own + _CHANNELS, list(map(msgspec.json.encode, latest)))
 
-    def _was_ours(self, name: str) -> bool:
-        """Perhaps under an earlier id."""
-        card = read_card(self._root / name.partition("/")[0] / CARD)
-        return bool(card and card.name == self._name)
+    def _lines_of(self, name: str) -> list[bytes]:
+        return self._database.column("SELECT line FROM events WHERE file = ? ORDER BY position", name)
 
-    def _changed(self, listing: dict[str, str]) -> list[str]:
+    def _in_our_care(self, names: Iterable[str]) -> set[str]:
+        """This machine's files, also under an earlier id, and those of machines that are retired or have ejected."""
+        folders = {name: name.partition("/")[0] for name in names}
+        if not folders:
+            return set()
+        others = {machine.card.name for machine in read_machines(self._store)} - {self._name}
+        cards = {folder: read_card(self._root / folder / CARD) for folder in set(folders.values())}
+        return {name for name, folder in folders.items() if (card := cards[folder]) and card.name not in others}
+
+    def _read_changed(self, listing: dict[str, str]) -> list[str]:
         known = dict(self._database.execute("SELECT name, signature FROM files"))
-        return sorted(name for name in {*known, *listing} if known.get(name) != listing.get(name))
+        changed = sorted(name for name in {*known, *listing} if known.get(name) != listing.get(name))
+        for name in changed:
+            self._read(name, listing.get(name))
+        return changed
+
+    def _note_unerased(self, name: str, is_unerased: bool) -> None:
+        """Kept for all files, since their machine may be retired later."""
+        if (name in (names := self._database.fact(_UNERASED, set[str], set()))) != is_unerased:
+            self._database.note(_UNERASED, names ^ {name})
 
     def _listing(self) -> Iterator[tuple[str, str]]:
         for machine in (each for each in machine_folders(self._store) if not link_target(each / layout.BRIDGE)):
@@ -129,14 +162,18 @@ class Stream:
     def _read(self, name: str, signature: str | None) -> None:
         if signature is None:
             self._database.execute("DELETE FROM files WHERE name = ?", name)
+            self._note_unerased(name, False)
         elif isinstance(found := look(self._root / name), Found):
+            self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, signature)
+            is_unerased = False
             for line in found.data.splitlines():
                 with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
                     if name.endswith(_CHANNELS):
                         self._note_channel(_decode(line))
                     else:
-                        self.add(_decode(line), name)
-            self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, signature)
+                        self.add(event := _decode(line), name)
+                        is_unerased = is_unerased or self._must_lose_text(event)
+            self._note_unerased(name, is_unerased)
 
     def _file_new_events(self) -> Iterator[str]:
         database, today = self._database, self._own + _day(time.time())
@@ -157,6 +194,7 @@ class Stream:
             path.parent.mkdir(exist_ok=True)
             own_files.write(path, data, durable=False)
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, str(signature_of(path.stat())))
+        self._note_unerased(name, False)
 
 
 def _day(seconds: float) -> str:

@@ -13,10 +13,12 @@ from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
     from onemind_daemon.bridge.channels import Bridge
+    from onemind_daemon.bridge.overview import Overview
 
 _agent_option = click.option("--agent", required=True, metavar="A")
 _channel_option = click.option("--channel", default="console", metavar="C", show_default=True)
 _chat_option = click.option("--chat", default="", metavar="ID", help="The chat on that channel.")
+_direct_option = click.option("--direct", is_flag=True, help="That chat is with one person, and no group.")
 
 
 @contextlib.contextmanager
@@ -37,13 +39,15 @@ def bridge() -> None:
 @click.argument("text")
 @_agent_option
 @_channel_option
-def record(text: str, agent: str, channel: str) -> None:
+@_chat_option
+@click.option("--group", is_flag=True, help="Others are in that chat, so it does not become your topic.")
+def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
     """Note something that was said, for a framework whose records OneMind cannot read."""
     from onemind_daemon.bridge import topic
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
 
     with _bridge() as opened:
-        opened.record(Chat(agent, channel), text)
+        opened.record(Chat(agent, channel, chat, not group), text)
         topic.follow(opened)
     say("Recorded.")
     print_problems(opened.problems)
@@ -53,14 +57,15 @@ def record(text: str, agent: str, channel: str) -> None:
 @_agent_option
 @_channel_option
 @_chat_option
+@_direct_option
 @json_option
-def catchup(agent: str, channel: str, chat: str, as_json: bool) -> None:
+def catchup(agent: str, channel: str, chat: str, direct: bool, as_json: bool) -> None:
     """Show what happened elsewhere since this agent last caught up on this channel, and mark it read."""
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.bridge.events import describe, news
 
     with _bridge() as opened:
-        events = opened.catch_up(Chat(agent, channel, chat))
+        events = opened.catch_up(Chat(agent, channel, chat, direct))
     if as_json:
         print_json(news(events))
     elif events:
@@ -72,7 +77,7 @@ def catchup(agent: str, channel: str, chat: str, as_json: bool) -> None:
 @bridge.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the latest activity on each channel, and which chats count as yours."""
+    """Show the latest activity on each channel, and all chats, with whether each counts as yours."""
     from onemind_daemon.bridge.overview import overview_of
 
     with _bridge() as opened:
@@ -84,36 +89,69 @@ def status(as_json: bool) -> None:
             print_table(("Channel", "Agent", "Machine", "Last active"), rows)
         else:
             say("No activity yet.")
-        if others := overview.other_chats:
-            say("", "These chats hear nothing of your other conversations. If you are alone in one with the agent,")
-            say("say so with `onemind bridge own CHANNEL CHAT`.")
-            print_table(("Channel", "Chat", "Title"), [(each.channel, each.chat, each.title) for each in others])
+        _show_chats(overview)
         print_problems(overview.problems)
     sys.exit(1 if overview.problems else 0)
 
 
+def _show_chats(overview: "Overview") -> None:
+    if overview.chats:
+        say("")
+        rows = [(c.channel, c.chat, c.agent, "yes" if c.own else "no", c.title) for c in overview.chats]
+        print_table(("Channel", "Chat", "Agent", "Yours", "Title"), rows)
+    if overview.own_chats:
+        say("", f"You have said that these are yours: {', '.join(overview.own_chats)}.")
+    if not all(chat.own for chat in overview.chats):
+        say("", "A chat that is not yours gets none of your memory or other conversations. If you are alone in one")
+        say("with the agent, say so with `onemind bridge own CHANNEL CHAT`.")
+
+
 @bridge.command()
 @click.argument("channel")
-@click.argument("chat", required=False)
+@click.argument("chat_id", metavar="[CHAT]", required=False, default="")
 @click.option("--undo", is_flag=True, help="Take it back.")
-def own(channel: str, chat: str | None, undo: bool) -> None:
-    """Say that only you are in a chat, so that it may hear of your other conversations.
+@click.option("--force", is_flag=True, help="Accept a channel that OneMind has not seen yet.")
+def own(channel: str, chat_id: str, undo: bool, force: bool) -> None:
+    """Say that only you are in a chat, so that it gets your memory and hears of your other conversations.
 
     Without CHAT this covers the whole channel, its groups too.
     """
+    from onemind_daemon.bridge import owning, topic
+    from onemind_daemon.bridge.channels import bridge_for
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.sync.session import engine_for
 
-    name = f"{channel}/{chat}" if chat else channel
+    if not chat_id:
+        channel, _, chat_id = channel.partition("/")  # as `status`, `log` and `review` spell a chat
+    chat = Chat("", channel, chat_id)
 
     def change(manifest: dict[str, Any]) -> None:
         rules = manifest.setdefault("bridge", {})
-        others = [other for other in rules.get("own_chats", []) if other != name]
-        rules["own_chats"] = others if undo else [*others, name]
+        others = [other for other in rules.get("own_chats", []) if other != chat.name]
+        rules["own_chats"] = others if undo else [*others, chat.name]
 
     with engine_for(Home.find()) as engine:
         engine.catch_up(())
+        with bridge_for(engine.reader()) as opened:
+            if undo:
+                owning.require_listed(opened, chat)
+            elif owning.is_covered(opened, chat):
+                say(f"{chat.name} counts as yours already. Nothing was changed.")
+                return
+            elif not (force and channel):
+                owning.require_seen(opened, channel)
         engine.edit_manifest(change)
-    say(f"{name} {'no longer counts' if undo else 'counts'} as yours, on every machine.")
+        with bridge_for(engine.reader()) as opened:
+            topic.follow(opened)
+            remaining, is_seen = owning.still_own(opened, chat), owning.is_seen(opened, chat)
+    if not undo:
+        say(f"{chat.name} counts as yours, on every machine.")
+        say(*["No chat with that id has been seen yet; `onemind bridge status` lists the ids."] * (not is_seen))
+    elif remaining:
+        say(f"Took {chat.name} off the list. These still count as yours: {', '.join(remaining)}.")
+        say("Each is listed by itself, or is a direct chat of an agent that only you talk to.")
+    else:
+        say(f"{chat.name} no longer counts as yours, on every machine.")
 
 
 @click.command("continue")
@@ -122,7 +160,7 @@ def own(channel: str, chat: str | None, undo: bool) -> None:
 def continue_topic(agent: str, as_json: bool) -> None:
     """Show where to pick up: the latest topic with any agent, on any channel and machine."""
     from onemind_daemon.bridge import topic
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.bridge.events import describe
 
     with _bridge() as opened:
@@ -144,16 +182,17 @@ def continue_topic(agent: str, as_json: bool) -> None:
 @_agent_option
 @_channel_option
 @_chat_option
+@_direct_option
 @click.option("--budget", type=click.IntRange(min=500), default=8000, show_default=True, help="In characters.")
 @click.option("--hook", is_flag=True, help="Print it as the reply of a SessionStart hook.")
 @json_option
-def brief(agent: str, channel: str, chat: str, budget: int, hook: bool, as_json: bool) -> None:
+def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, as_json: bool) -> None:
     """Print what an agent is told when a conversation starts, and mark its events read."""
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.tools import briefing
 
     with _bridge() as opened:
-        text = briefing.brief(opened, Chat(agent, channel, chat), budget)
+        text = briefing.brief(opened, Chat(agent, channel, chat, direct), budget)
     if hook:
         print_json({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
     elif as_json:

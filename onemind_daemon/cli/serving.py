@@ -17,7 +17,7 @@ def mcp(agent: str, channel: str) -> None:
     """Serve the catalog, memory, team and bridge tools over MCP, on standard input and output."""
     import asyncio
 
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.local.reader import reader_for
     from onemind_daemon.mcp import serve
     from onemind_daemon.store.access import require_agent
@@ -26,7 +26,7 @@ def mcp(agent: str, channel: str) -> None:
     home = Home.find()
     with reader_for(home) as reader:
         require_agent(reader.manifest, agent)
-    asyncio.run(serve(Caller(home, Chat(agent, channel)), reader.manifest.entry(agent).access))
+    asyncio.run(serve(Caller(home, Chat(agent, channel)), reader.manifest.entry(agent)))
 
 
 @click.command(hidden=True)

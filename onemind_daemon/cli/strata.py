@@ -26,7 +26,7 @@ _dir_option = click.option(
 
 
 def _research(directory: Path, agent: str = "") -> "Research":
-    from onemind_daemon.bridge.channels import Chat
+    from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.tools.caller import Caller
     from onemind_daemon.tools.research import Research
 

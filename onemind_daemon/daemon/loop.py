@@ -161,6 +161,7 @@ class Daemon:
         """A framework writes its database many times in one turn, so it is read at most once a second."""
         timers, subject = self._timers, ("bridge",)
         records = {name for agent in engine.setup.agents for name in ADAPTERS[agent.framework].activity_files}
+        records.add(layout.MANIFEST)  # stricter rules erase what was recorded
         stirred = any(hint.name in records or layout.BRIDGE in hint.parts[-2:] for hint in hints or ())
         timers.begin(subject)
         if hints is None or (

@@ -14,18 +14,18 @@ from mcp.server.stdio import stdio_server
 
 from onemind_daemon import __version__
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.tools import requests
 from onemind_daemon.tools.caller import Caller
 
 
-async def serve(caller: Caller, access: Access) -> None:
+async def serve(caller: Caller, entry: AgentEntry) -> None:
     worker = ThreadPoolExecutor(1)  # SQLite's connections and the work lock belong to one thread
 
     async def list_tools(_: object, params: object) -> types.ListToolsResult:
         tools = [
             types.Tool(name=tool["name"], description=tool["description"], input_schema=tool["parameters"])
-            for tool in requests.descriptions(access)
+            for tool in requests.descriptions(entry)
         ]
         return types.ListToolsResult(tools=tools)
 

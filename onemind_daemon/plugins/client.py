@@ -4,12 +4,18 @@ import json
 import logging
 import os
 import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 _PATIENCE_S = {"call": 120}
 _USUAL_PATIENCE_S = 10
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_PERSONA = ("SOUL.md", "AGENTS.md")
+_NO_ANSWER = (
+    "OneMind cannot tell who is in this chat, so the user's files are closed to it. They can run `onemind doctor`."
+)
 
 
 class Unanswered(Exception):
@@ -45,6 +51,36 @@ def call(tool: str, arguments: object, **caller: object) -> str:
         return str(ask("call", tool=tool, arguments=arguments, **caller))
     except Unanswered as error:
         return json.dumps({"error": str(error)}, ensure_ascii=False)
+
+
+@dataclass
+class Turn:
+    """Where the model is speaking, and what is closed to it there. `tools.hook.Turn` explains the fields."""
+
+    chat: dict[str, object]
+    briefing: str = ""
+    own: bool = False
+    limited: bool = True
+    closed: str = _NO_ANSWER
+    hidden: list[str] = field(default_factory=list)
+
+    def objection(self, what: str, **details: object) -> str:
+        """Why a tool is turned down, if it is. Where others may be listening, no answer means no."""
+        answer = ask_quietly(what, **self.chat, **details)
+        return str(answer) if answer is not None else _NO_ANSWER if self.limited else ""
+
+
+def begin_turn(
+    chat: dict[str, object], last: "Turn | None", is_local: bool, paths: Sequence[str] = (), **details: object
+) -> Turn:
+    """Without an answer, a chat stays as it last was. A new one is closed, unless it is at the machine itself."""
+    if (answer := ask_quietly("turn", **chat, paths=list(paths), **details)) is not None:
+        return Turn(chat, *(answer[key] for key in ("briefing", "own", "limited", "closed", "hidden")))
+    if last and last.chat == chat:
+        return replace(last, briefing="")
+    if is_local:
+        return Turn(chat, own=True, limited=False, closed="")
+    return Turn(chat, hidden=[path for path in paths if os.path.basename(path) not in _PERSONA])
 
 
 def is_inside(workspace: object, path: str) -> bool:

@@ -25,3 +25,6 @@ class BridgeRules(Struct, frozen=True):
     def covers(self, agent: str, channel: str) -> bool:
         excluded = agent in self.exclude_agents or channel.casefold() in map(str.casefold, self.exclude_channels)
         return self.detail is not Detail.OFF and not excluded
+
+    def keeps_text(self, agent: str, channel: str) -> bool:
+        return self.detail is Detail.EXCERPTS and self.covers(agent, channel)

@@ -78,7 +78,7 @@ def read(engine: Engine, domain: str, agent: str | None) -> Page:
     return Page(document.path, decode(document.content(document.merged) or b"")[0])
 
 
-def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
+def _owned_by(engine: Engine, domain: str, agent: str, chat: str = "") -> Document:
     """Claims the domain if nobody has."""
     path = path_of(domain)
     engine.catch_up([path])
@@ -89,7 +89,8 @@ def _owned_by(engine: Engine, domain: str, agent: str) -> Document:
         remedy = f"Ask {owners[0]}, or run `onemind team transfer {domain} --to {agent}`."
         raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", remedy)
     if not owners:
-        document.claim(agent, agent)
+        with document.marking(chat=chat):
+            document.claim(agent, agent)
     return document
 
 
@@ -100,13 +101,13 @@ def claim(engine: Engine, domain: str, agent: str) -> None:
     _publish(engine, document, changed=is_new)
 
 
-def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) -> None:
+def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, chat: str = "") -> None:
     if not text.strip():
         raise Refusal(
             "There is no text to write. Nothing was changed.", "Give it as an argument, or on standard input."
         )
     text = given_text(text).encode()
-    document = _owned_by(engine, domain, agent)
+    document = _owned_by(engine, domain, agent, chat)
     before = document.content(document.merged) or b""
     if append:
         data = before + text
@@ -115,7 +116,8 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool) ->
     else:
         data = team_header.header(before) + text
     changed = team_header.substance(data) != team_header.substance(before)
-    document.overwrite(team_header.with_values(data, agent, engine.clock.now() if changed else None), agent)
+    with document.marking(chat=chat):
+        document.overwrite(team_header.with_values(data, agent, engine.clock.now() if changed else None), agent)
     engine.spread([document.path])
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onemind_daemon.bridge.channels import Bridge, Chat, bridge_for
+from onemind_daemon.bridge.channels import Bridge, bridge_for
+from onemind_daemon.bridge.chats import Chat
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.home import Home
 
@@ -20,6 +21,8 @@ class Caller:
     home: Home
     chat: Chat
     directory: Path = field(default_factory=Path.cwd)
+    origin: str = ""
+    """For a save that the user has accepted, the chat that it came from."""
 
     @property
     def agent(self) -> str:

@@ -5,25 +5,32 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from onemind_daemon.bridge.channels import Chat, bridge_for
+from onemind_daemon.bridge.channels import bridge_for
+from onemind_daemon.bridge.chats import Chat, adapter_of
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.store.manifest import Access, Policy
+from onemind_daemon.store.manifest import AgentEntry, Policy
 from onemind_daemon.store.settings import Agent, Version1
 from onemind_daemon.tools.briefing import brief
 from onemind_daemon.tools.caller import Caller
+from onemind_daemon.tools.closed_files import ClosedFiles
 from onemind_daemon.tools.file_changes import Change, changes_in_patch
 from onemind_daemon.tools.file_tools import FileTools
+from onemind_daemon.tools.scope import Scope, scope_of
 
 
 class Question(Struct):
     version: Version1
-    ask: Literal["tools", "call", "brief", "read", "guard", "failed"]
+    ask: Literal["tools", "call", "turn", "brief", "open", "read", "guard", "failed"]
     workspace: str = ""
     channel: str = ""
     chat: str = ""
+    direct: bool | None = None
+    """Whether the chat is with one person, if the framework says."""
     directory: str = "."
     first: bool = True
+    briefed: bool = True
+    """False for a turn that nobody reads, which would use up the unread events."""
     tool: str = ""
     arguments: dict[str, Any] = {}
     session: str = ""
@@ -37,30 +44,73 @@ class Question(Struct):
     changes: list[Change] = []
     patch: str = ""
     """More changes, as `*** Begin Patch` spells them."""
+    command: str = ""
+    """For the shell."""
+
+
+class Turn(Struct):
+    """What a plugin needs to know before the model speaks."""
+
+    briefing: str = ""
+    own: bool = False
+    limited: bool = False
+    """It must ask before each tool that opens a file."""
+    closed: str = ""
+    """Why the framework's own memory is closed to this chat, if it is."""
+    hidden: list[str] = []
+    """Those of the question's `paths` that must stay out of the prompt."""
 
 
 def answer(home: Home, question: Question) -> object:
     with reader_for(home) as reader:
-        agent = reader.agent_in(question.workspace).name if question.workspace else ""
-        chat = Chat(agent, question.channel, question.chat)
-        if question.ask == "brief":
-            with bridge_for(reader) as bridge:
-                return brief(bridge, chat, is_first=question.first)
-        if question.ask in ("read", "guard", "failed"):
-            return _about_files(reader, reader.agent_in(question.workspace), question)
-        access = reader.manifest.entry(agent).access if agent else Access.FULL
+        if question.ask == "turn" and absolute(question.workspace) not in (a.folder for a in reader.setup.agents):
+            return Turn()  # one plugin serves all of a framework's agents, also those that were left out
+        name = reader.agent_in(question.workspace).name if question.workspace else ""
+        is_direct = adapter_of(reader, name).is_direct(question.chat) if question.direct is None else question.direct
+        chat = Chat(name, question.channel, question.chat, is_direct)
+        if question.ask in ("turn", "brief"):
+            turn = _turn(reader, reader.agent_in(question.workspace), chat, question)
+            return turn if question.ask == "turn" else turn.briefing
+        if question.ask in ("open", "read", "guard", "failed"):
+            return _about_files(reader, reader.agent_in(question.workspace), chat, question)
+        entry = reader.manifest.entry(name) if name else AgentEntry()
 
     from onemind_daemon.tools import requests
 
     if question.ask == "tools":
-        return requests.descriptions(access)
+        return requests.descriptions(entry)
     return requests.call(Caller(home, chat, absolute(question.directory)), question.tool, question.arguments)
 
 
-def _about_files(reader: Reader, agent: Agent, question: Question) -> str:
-    """Why a write is turned down, if it is."""
+def _turn(reader: Reader, agent: Agent, chat: Chat, question: Question) -> Turn:
+    briefing = ""
+    if question.briefed:
+        with bridge_for(reader) as bridge:
+            bridge.note_chat(chat)
+            briefing = brief(bridge, chat, is_first=question.first)
+    if not (scope := scope_of(reader, chat)):
+        return Turn(briefing, own=True)
+    closed = str(scope.refusal()) if scope.has_shared_memory else ""
+    hidden = ClosedFiles(reader, agent, scope).hidden_from_prompt(question.paths)
+    return Turn(briefing, False, True, closed, hidden)
+
+
+def _scope_for_files(reader: Reader, chat: Chat) -> Scope | None:
+    """A question about files that names no chat comes from any of the agent's chats, its console included."""
+    return None if not chat.channel and reader.is_only_yours(chat.agent) else scope_of(reader, chat)
+
+
+def _about_files(reader: Reader, agent: Agent, chat: Chat, question: Question) -> str:
+    """Why a file tool is turned down, if it is."""
     changes = [*question.changes, *changes_in_patch(question.patch, question.directory)]
     paths = [*question.paths, *(change.path for change in changes)]
+    scope = _scope_for_files(reader, chat) if question.ask in ("open", "guard") else None
+    closed = scope and ClosedFiles(reader, agent, scope)
+    if question.ask == "open":
+        command = question.command, question.directory
+        return closed.objection_to_reading(paths) or closed.objection_to_command(*command) if closed else ""
+    if closed and (objection := closed.objection_to_writing(paths)):
+        return objection
     tools = FileTools(reader, agent, question.session, f"{question.call} {changes}")  # some models repeat their ids
     if question.ask == "guard":
         return _objection(reader, agent.name, paths) or tools.announce(changes)

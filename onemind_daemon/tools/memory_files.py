@@ -10,24 +10,44 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import conflict_names, layout
-from onemind_daemon.store.access import require_reader, require_writer
+from onemind_daemon.store.access import require_agent, require_reader, require_writer
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.text.encoding import decode, given_text
+from onemind_daemon.text.encoding import decode, given_text, with_line_end
+from onemind_daemon.tools.scope import Scope
 
 NEW = "new"
 """The version of a file that does not exist."""
+ADDITION = "addition"
+"""In a version's place: the text goes at the end of the file, since its writer may not read what is there."""
 _LARGEST = 5 * 1024 * 1024
 """Half of what a Markdown file may hold, so that it is still shared once others' saves are merged in."""
 _READ_AGAIN = "Call memory_read, and make your change to the text that it gives."
 
 
-def read(engine: Engine, agent: str, name: str) -> dict[str, object]:
-    document = _document(engine, agent, name)
+def read(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> dict[str, object]:
+    document = _document(engine, agent, name, scope)
+    if scope:
+        scope.require(document.path)
     return {"path": document.path, "version": _name_of_newest(document), "text": _text(document, document.merged)}
 
 
-def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dict[str, object]:
+def preview(engine: Engine, agent: str, name: str, text: str, version: str, scope: Scope) -> tuple[str, str, list[str]]:
+    """For a write that has to wait: the file, the version to write with, and the lines that come and go."""
+    document, has = _document(engine, agent, name, scope), _lines(_checked(text))
+    had: Counter[str] = Counter()
+    if scope.allows(document.path):
+        had.update(_text(document, _base(engine, document, version.strip())).splitlines())
+    else:
+        version = ADDITION
+    change = _missed(had, has)
+    lines = [*(f"- {line}" for line in change["removed"]), *(f"+ {line}" for line in change["added"])]
+    return document.path, version, lines
+
+
+def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: str = "") -> dict[str, object]:
     document = _document(engine, agent, name)
+    if version == ADDITION:
+        text, version = with_line_end(_text(document, document.merged)) + text, _name_of_newest(document)
     path, data = document.path, _checked(text)
     require_writer(engine.manifest, agent)
     if (owners := engine.owners_of(document)) and agent not in owners:
@@ -38,7 +58,8 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str) -> dic
         base = _base(engine, document, version.strip())
         had, has = (Counter(_text(document, each).splitlines()) for each in (base, document.merged))
         missed = _missed(had, has)
-        is_admitted = engine.admit(path, Write(data, [Candidate(base)] if base.heads else [], agent=agent), base)
+        with document.marking(chat=chat):
+            is_admitted = engine.admit(path, Write(data, [Candidate(base)] if base.heads else [], agent=agent), base)
         engine.spread([path])
         if not is_admitted:
             cause = f"{path} was not changed: your text looks like a wipe or an old copy, so it is held for the user."
@@ -74,20 +95,22 @@ def _checked(text: str) -> bytes:
     return data
 
 
-def _document(engine: Engine, agent: str, name: str) -> Document:
-    """`name` is the file's path in the store, or in the agent's workspace."""
+def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> Document:
+    """`name` is the file's path in the store, or in the agent's workspace. `sees` means the shared file."""
     local = engine.reader().local(agent)
     adapter = ADAPTERS[local.framework] if local else Adapter()
     relative = name.replace("\\", "/").removeprefix("./").removeprefix(layout.own_version(agent, ""))
     path = adapter.path_at(relative) or relative
     remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."
     refusal = Refusal(f"{name!r} is no Markdown file that {agent} receives. Nothing was changed.", remedy)
-    if not (layout.is_shared(path) and layout.is_markdown(path) and adapter.place_of(path)):
+    is_seen = engine.manifest.lets_see(agent, path)
+    if not (layout.is_shared(path) and layout.is_markdown(path) and (adapter.place_of(path) or is_seen)):
         raise refusal
-    versions = [layout.own_version(agent, path), path] if path in layout.TOP_FILES else [path]
+    has_own_version = path in layout.TOP_FILES and not (scope and is_seen)
+    versions = [layout.own_version(agent, path), path] if has_own_version else [path]
     engine.catch_up(versions)
     engine.require_store()
-    require_reader(engine.manifest, agent)
+    (require_agent if scope else require_reader)(engine.manifest, agent)
     is_enabled = layout.skill_of(path) in engine.manifest.entry(agent).skills
     if engine.manifest.ignores(path) or (path.startswith(f"{layout.SKILLS}/") and not is_enabled):
         raise refusal

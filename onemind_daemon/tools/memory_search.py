@@ -9,6 +9,7 @@ from onemind_daemon.catalog.words import terms, words
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import layout
+from onemind_daemon.tools.scope import Scope
 
 _MATCHES = 8
 _LONGEST_PASSAGE = 600
@@ -23,12 +24,14 @@ class Passage:
     text: str
 
 
-def search(reader: Reader, agent: str, query: str) -> list[Passage]:
+def search(reader: Reader, agent: str, query: str, scope: Scope | None = None) -> list[Passage]:
     """Rare words count most. Among equals, memory comes before notes, and newer notes before older ones."""
     if not (wanted := set(terms(query))):
         raise Refusal("There is nothing to look for in that query.", "Give a word or two of what you seek.")
     paths = [reader.version_for(agent, name) for name in ("MEMORY.md", "PROFILE.md")]
     paths += [*reader.markdown_in(layout.TEAM), *reversed(reader.markdown_in("memory"))]
+    if scope:
+        paths = list(filter(scope.allows, [*layout.TOP_FILES, *paths[2:]]))
     stems = [term[: max(len(term) - 1, 2)] for term in wanted]  # a stem's last letter may differ from the word's
 
     def may_match(text: str) -> bool:

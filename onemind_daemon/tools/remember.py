@@ -10,10 +10,14 @@ from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import Style, decode, given_text
 
 
-def remember(engine: Engine, agent: str, text: str, daily: bool) -> str:
+def daily_note(now: float) -> str:
+    return f"memory/{datetime.fromtimestamp(now):%Y-%m-%d}.md"
+
+
+def remember(engine: Engine, agent: str, text: str, daily: bool, chat: str = "") -> str:
     """Returns the file's path."""
     own = layout.own_version(agent, "MEMORY.md")
-    today = f"memory/{datetime.fromtimestamp(engine.clock.now()):%Y-%m-%d}.md"
+    today = daily_note(engine.clock.now())
     engine.catch_up([today] if daily else [own, "MEMORY.md"])
     manifest = engine.manifest
     require_writer(manifest, agent)
@@ -27,6 +31,7 @@ def remember(engine: Engine, agent: str, text: str, daily: bool) -> str:
     before = decode(document.content(document.merged) or b"")[0]
     bullet = f"- {textwrap.indent(text, '  ')[2:]}\n"
     if f"\n{bullet}" not in f"\n{before}":
-        document.overwrite(Style().encode(before + bullet), agent)
+        with document.marking(chat=chat):
+            document.overwrite(Style().encode(before + bullet), agent)
         engine.spread([document.path])
     return document.path

@@ -2,27 +2,30 @@
 
 import inspect
 import json
+import time
 from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Struct
 
 from onemind_daemon.bridge import topic
-from onemind_daemon.bridge.channels import Chat
+from onemind_daemon.bridge.chats import Chat
 from onemind_daemon.bridge.events import news
 from onemind_daemon.catalog.tool import DESCRIPTION
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import reader_for
-from onemind_daemon.store.access import require_reader
+from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.manifest import Access, AgentEntry
 from onemind_daemon.store.waiting import WaitingSave
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
 from onemind_daemon.tools import memory_files, memory_search
 from onemind_daemon.tools.caller import Caller
-from onemind_daemon.tools.remember import remember
-from onemind_daemon.tools.research import Research
+from onemind_daemon.tools.holding import Save, hold
+from onemind_daemon.tools.remember import daily_note, remember
+from onemind_daemon.tools.research import Research, report_path
+from onemind_daemon.tools.scope import Scope, scope_of
 
 _MOST_EVENTS, _MOST_RUNS = 40, 20
 
@@ -32,6 +35,14 @@ class Request(Struct, forbid_unknown_fields=True):
 
     def answer(self, caller: Caller) -> object:
         raise NotImplementedError
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        """Where others may be listening. A tool that does not say what it may do there does nothing."""
+        raise scope.refusal()
+
+    def wait(self, caller: Caller, scope: Scope, path: str, lines: list[str]) -> object:
+        require_writer(scope.manifest, caller.agent)
+        return hold(caller, Save(path, lines, self.name, msgspec.structs.asdict(self)))
 
 
 class SkillCatalog(Request):
@@ -43,6 +54,9 @@ class SkillCatalog(Request):
 
     def answer(self, caller: Caller) -> object:
         return caller.catalog(self.query, self.category, self.detail)
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        return caller.catalog(self.query, self.category, self.detail, only_enabled=True)
 
 
 class MemorySearch(Request):
@@ -57,6 +71,10 @@ class MemorySearch(Request):
         with reader_for(caller.home) as reader:
             return memory_search.search(reader, caller.agent, self.query)
 
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        with reader_for(caller.home) as reader:
+            return memory_search.search(reader, caller.agent, self.query, scope)
+
 
 class Remember(Request):
     """Save a fact in the shared memory, for all of this user's agents on all machines. Never save secrets.
@@ -69,7 +87,10 @@ class Remember(Request):
 
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
-            return {"path": remember(engine, caller.agent, self.text, self.daily)}
+            return {"path": remember(engine, caller.agent, self.text, self.daily, caller.origin)}
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        return self.wait(caller, scope, daily_note(time.time()) if self.daily else "MEMORY.md", self.text.splitlines())
 
 
 class MemoryRead(Request):
@@ -82,6 +103,10 @@ class MemoryRead(Request):
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
             return memory_files.read(engine, caller.agent, self.path)
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        with engine_for(caller.home) as engine:
+            return memory_files.read(engine, caller.agent, self.path, scope)
 
 
 class MemoryWrite(Request):
@@ -98,7 +123,12 @@ class MemoryWrite(Request):
 
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
-            return memory_files.write(engine, caller.agent, self.path, self.text, self.version)
+            return memory_files.write(engine, caller.agent, self.path, self.text, self.version, caller.origin)
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        with engine_for(caller.home) as engine:
+            path, version, lines = memory_files.preview(engine, caller.agent, self.path, self.text, self.version, scope)
+        return MemoryWrite(self.path, self.text, version).wait(caller, scope, path, lines)
 
 
 class TeamList(Request):
@@ -106,9 +136,12 @@ class TeamList(Request):
 
     name: ClassVar[str] = "team_list"
 
-    def answer(self, caller: Caller) -> object:
+    def answer(self, caller: Caller) -> list[domains.Domain]:
         with engine_for(caller.home) as engine:
             return domains.list_domains(engine, domains.STALE_AFTER_DAYS)
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        return [domain for domain in self.answer(caller) if scope.allows(domain.path)]
 
 
 class TeamRead(Request):
@@ -121,6 +154,10 @@ class TeamRead(Request):
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
             return domains.read(engine, self.domain, caller.agent)
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        scope.require(domains.path_of(self.domain))
+        return self.answer(caller)
 
 
 class TeamWrite(Request):
@@ -136,8 +173,15 @@ class TeamWrite(Request):
 
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
-            domains.write(engine, self.domain, caller.agent, self.text.encode(errors="replace"), self.append)
+            text = self.text.encode(errors="replace")
+            domains.write(engine, self.domain, caller.agent, text, self.append, caller.origin)
         return {"path": domains.path_of(self.domain)}
+
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        effect = "adds this to" if self.append else "replaces"
+        heading = f"({effect} what is there; if nobody owns the domain, {caller.agent} will)"
+        lines = [heading, *self.text.splitlines()] if self.text.strip() else []
+        return self.wait(caller, scope, domains.path_of(self.domain), lines)
 
 
 class ContinueTopic(Request):
@@ -175,6 +219,10 @@ class BridgeRecord(Request):
             bridge.record(caller.chat, self.text)
         return {"recorded": True}
 
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        self.answer(caller)
+        return {"recorded": True, "note": "Others may be in this chat, so it is passed on as their words."}
+
 
 class Strata(Request):
     """Keep the books of a research run. Read the skill `strata` first: skill_catalog has it.
@@ -205,12 +253,34 @@ class Strata(Request):
                 return {"path": research.keep(self.run)}
         raise Refusal(f"There is no action named {self.action}.", "Use start, next, status, list, hand-over or keep.")
 
+    def answer_within(self, caller: Caller, scope: Scope) -> object:
+        """`Research` itself keeps such a chat to its local runs."""
+        if self.action != "keep":
+            return self.answer(caller)
+        subject, report = Research(caller).report_of(self.run)
+        return _KeepReport(subject, report).wait(caller, scope, report_path(subject), report.splitlines())
 
-TOOLS = {tool.name: tool for tool in Request.__subclasses__()}
+
+class _KeepReport(Request):
+    """No model calls this. It holds the report as the user is shown it, whatever becomes of the run."""
+
+    name: ClassVar[str] = "strata keep"
+    subject: str
+    text: str
+
+    def answer(self, caller: Caller) -> object:
+        return Research(caller).keep_report(self.subject, self.text)
 
 
-def descriptions(access: Access) -> list[dict[str, Any]]:
-    offered = [SkillCatalog] if access is Access.SKILLS_ONLY else list(TOOLS.values())
+_REQUESTS = {request.name: request for request in Request.__subclasses__()}
+TOOLS = {name: request for name, request in _REQUESTS.items() if request is not _KeepReport}
+_FOR_SKILLS_ONLY: list[type[Request]] = [SkillCatalog, MemorySearch, MemoryRead]
+
+
+def descriptions(entry: AgentEntry) -> list[dict[str, Any]]:
+    offered = list(TOOLS.values())
+    if entry.access is Access.SKILLS_ONLY:
+        offered = _FOR_SKILLS_ONLY if entry.sees else [SkillCatalog]
     return [{"name": tool.name, "description": inspect.getdoc(tool), "parameters": _schema(tool)} for tool in offered]
 
 
@@ -223,16 +293,20 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
     """The answer as JSON. Models often send null for what they leave out, and "true" for true."""
     if name not in TOOLS:
         raise Refusal(f"There is no tool named {name}.", f"Use one of {', '.join(TOOLS)}.")
-    if TOOLS[name] is not SkillCatalog:
-        with reader_for(caller.home) as reader:
+    with reader_for(caller.home) as reader:
+        sees = reader.manifest.entry(caller.agent).sees
+        if TOOLS[name] not in (_FOR_SKILLS_ONLY if sees else [SkillCatalog]):
             require_reader(reader.manifest, caller.agent)
+        scope = scope_of(reader, caller.chat)
     try:
         request = msgspec.convert({k: v for k, v in arguments.items() if v is not None}, TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
         raise Refusal(f"{error}. Nothing was changed.", f"Call {name} again.") from None
-    return json.dumps(msgspec.to_builtins(request.answer(caller)), ensure_ascii=False)
+    answer = request.answer_within(caller, scope) if scope else request.answer(caller)
+    return json.dumps(msgspec.to_builtins(answer), ensure_ascii=False)
 
 
 def accept(home: Home, save: WaitingSave) -> None:
     """Carries out a call that has waited for the user's yes."""
-    msgspec.convert(save.arguments, TOOLS[save.tool], strict=False).answer(Caller(home, Chat(save.agent)))
+    caller = Caller(home, Chat(save.agent), origin=save.chat)
+    msgspec.convert(save.arguments, _REQUESTS[save.tool], strict=False).answer(caller)

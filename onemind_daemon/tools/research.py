@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from onemind_daemon.bridge import topic
-from onemind_daemon.bridge.channels import CONSOLE, Chat
+from onemind_daemon.bridge.chats import CONSOLE, STRATA, Chat, is_own
 from onemind_daemon.catalog.shelf import BUNDLED
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
@@ -31,8 +31,6 @@ from onemind_daemon.strata.runs import Run, RunRecord
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.tools.caller import Caller
-
-CHANNEL = "strata"
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,7 @@ class Research:
         run = runs.find(wanted, self.caller.directory, self._shared or self.caller.directory)
         if self._path_in_store(run):
             self._require_reader()
+            self._require_own_chat()
         return run
 
     def _require_reader(self) -> None:
@@ -74,11 +73,17 @@ class Research:
             with reader_for(self.caller.home) as reader:
                 require_reader(reader.manifest, self.caller.agent)
 
+    @cached_property
+    def _is_own_chat(self) -> bool:
+        if self.caller.chat.channel == CONSOLE:
+            return True
+        with reader_for(self.caller.home) as reader:
+            return is_own(reader, self.caller.chat)
+
     def _require_own_chat(self) -> None:
-        """Any other chat reaches only the runs whose paths it was given."""
-        if self.caller.chat.channel != CONSOLE:
-            with self.caller.bridge() as bridge:
-                bridge.require_own(self.caller.chat)
+        if not self._is_own_chat:
+            cause = "Others may be in this chat, so it reaches only local runs, and those by their full paths."
+            raise Refusal(cause, "Start a run without `shared`. When it is done, `keep` offers its report to the user.")
 
     def _status(self, run: Run) -> Status:
         return Books(run, self.caller.directory).status()
@@ -98,6 +103,7 @@ class Research:
         """Another machine may be starting the same topic, so with several the folder bears this one's name."""
         if not self.caller.agent:
             raise Refusal("A shared run needs a coordinator.", "Name it with --agent.")
+        self._require_own_chat()
         with engine_for(self.caller.home) as engine:
             engine.catch_up(())
             engine.require_store()
@@ -126,7 +132,7 @@ class Research:
             with contextlib.suppress(Refusal), self.caller.bridge() as bridge:
                 if bridge.database.fact(f"run {path}", str, "") != text:
                     bridge.database.note(f"run {path}", text)
-                    bridge.record(Chat(status.coordinator, CHANNEL, run.folder.name), text, status.topic)
+                    bridge.record(Chat(status.coordinator, STRATA, run.folder.name), text, status.topic)
                     topic.follow(bridge)
         return status
 
@@ -148,7 +154,7 @@ class Research:
     def _prompt(self, role: Role) -> str:
         """The store's copy of the skill comes first, since people may improve it."""
         file = f"strata/references/{role}.md"
-        if self._shared:
+        if self._shared and self._is_own_chat:
             with reader_for(self.caller.home) as reader:
                 if text := reader.text(f"{layout.SKILLS}/{file}"):
                     return text
@@ -170,24 +176,36 @@ class Research:
         run = self._find(wanted)
         return self._save(Run(run.folder, replace(run.record, coordinator=to)))
 
-    def keep(self, wanted: str) -> str:
-        """Returns the report's path in the store."""
+    def report_of(self, wanted: str) -> tuple[str, str]:
+        """A finished run's topic and report."""
         run = self._find(wanted)
         if (phase := self._status(run).phase) is not Phase.DONE:
             raise Refusal(f"The run is in phase {phase}, and only a finished one can be kept.", "Finish it first.")
-        report = f"{run.text(runs.FINAL)}\n".encode(errors="replace")
+        return run.record.topic, run.text(runs.FINAL)
+
+    def keep(self, wanted: str) -> str:
+        """Returns the report's path in the store."""
+        return self.keep_report(*self.report_of(wanted))
+
+    def keep_report(self, subject: str, text: str) -> str:
+        report = f"{text}\n".encode(errors="replace")
         with engine_for(self.caller.home) as engine:
-            document = _place_for(engine, run.record.topic, report)
+            document = _place_for(engine, subject, report)
             if self.caller.agent:
                 require_writer(engine.manifest, self.caller.agent)
-            document.overwrite(report, self.caller.agent)
+            with document.marking(chat=self.caller.origin):
+                document.overwrite(report, self.caller.agent)
             engine.spread([document.path])
         return document.path
 
 
+def report_path(subject: str) -> str:
+    return f"{layout.SKILLS}/{layout.RESOURCE}/{runs.folder_name(subject)}.md"
+
+
 def _place_for(engine: Engine, subject: str, report: bytes) -> Document:
     """The first of `Topic.md`, `Topic v2.md` and so on that is free, or that holds this very report."""
-    stem = f"{layout.SKILLS}/{layout.RESOURCE}/{runs.folder_name(subject)}"
+    stem = report_path(subject).removesuffix(".md")
     path, number = f"{stem}.md", 1
     while True:
         engine.catch_up([path])

@@ -114,7 +114,7 @@ def test_other_chats_hear_nothing_until_the_user_says_that_they_are_theirs(pair)
     record(pair.desk, "a private worry")
     group, direct = (("--channel", "discord", "--chat", chat) for chat in ("group7", "dm9"))
     assert "Others may be in this chat" in pair.desk.refused("bridge", "catchup", "--agent", "ann", *direct)
-    pair.desk.run("bridge", "own", "discord", "dm9")
+    pair.desk.run("bridge", "own", "discord", "dm9", "--force")
     pair.settle()
     assert unread(pair.laptop, "bob", *direct) == ["a private worry"]
     assert "worry" not in pair.laptop.run("brief", "--agent", "bob", *group).stdout
@@ -138,10 +138,10 @@ class HermesRecords:
         self.path.parent.mkdir()
         self.run(
             """CREATE TABLE schema_version (version); INSERT INTO schema_version VALUES (22);
-            CREATE TABLE sessions (id, source, chat_id, title, parent_session_id, started_at, ended_at);
+            CREATE TABLE sessions (id, source, chat_id, title, parent_session_id, started_at, ended_at, chat_type);
             CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, tool_calls, timestamp, compacted);
-            INSERT INTO sessions VALUES ('s', 'signal', '7', 'Bees', NULL, 1, NULL),
-                ('c', 'signal', '', '', 's', 2, 3);"""
+            INSERT INTO sessions VALUES ('s', 'signal', '7', 'Bees', NULL, 1, NULL, 'dm'),
+                ('c', 'signal', '', '', 's', 2, 3, NULL), ('g', 'signal', '8', 'Club', NULL, 1, NULL, 'group');"""
         )
         host.run("agent", "discover", "--yes")
 
@@ -158,10 +158,12 @@ def test_the_daemon_follows_a_frameworks_records(pair):
     pair.desk.start()
     records.say("a task for a child", session="c")
     records.say("when do we harvest the honey?")
+    records.say("who brings the smoker on Sunday?", session="g")
     records.say("in July", role="assistant")
     wait_until(lambda: "in July" in (read(pair.desk.home / "current_context.md") or ""))
     assert "in July" in published(pair.desk) and "child" not in published(pair.desk)
-    assert pair.desk.json("bridge", "status")["other_chats"] == [{"channel": "signal", "chat": "7", "title": "Bees"}]
+    assert pair.desk.json("bridge", "status")["other_chats"] == [{"channel": "signal", "chat": "8", "title": "Club"}]
+    assert "smoker" not in read(pair.desk.home / "current_context.md")
     assert not list(pair.desk.store.rglob("current_context*"))
 
 

@@ -1,6 +1,7 @@
 """OpenClaw's workspaces, its settings, and our plugin under Node with a stand-in for OpenClaw's plugin API."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -42,10 +43,33 @@ const hooks = {};
 plugin.register({ logger: { warn() {} }, registerTool() {}, on: (at, hook) => (hooks[at] = hook) });
 const [workspaceDir, events] = JSON.parse(process.argv[2]);
 const context = { sessionKey: "agent:main:main", sessionId: "1" };
-await hooks.before_prompt_build({}, { ...context, workspaceDir, trigger: "heartbeat" });
+await hooks.before_prompt_build({}, { ...context, workspaceDir });
 let answer;
 for (const [at, event] of events) answer = hooks[at](event, context); // it does not wait for those that observe
 console.log(JSON.stringify((await answer) ?? null));
+"""
+LIMITS = """
+const { default: plugin } = await import(process.argv[1]);
+const [context, config] = JSON.parse(process.argv[2]);
+const hooks = {};
+const on = (at, hook) => (hooks[at] = hook);
+plugin.register({ config, logger: { warn() {} }, registerTool() {}, on, registerHook: on });
+const names = ["SOUL.md", "USER.md", "MEMORY.md"];
+const bootstrapFiles = names.map((name) => ({ name, path: `${context.workspaceDir}/${name}` }));
+const event = { context: { ...context, bootstrapFiles } };
+await hooks["agent:bootstrap"](event);
+await hooks.before_prompt_build({}, context);
+const blocked = [];
+for (const [toolName, params] of [
+  ["read", { path: "MEMORY.md" }],
+  ["write", { path: "memory/new.md", content: "x" }],
+  ["exec", { command: "cat USER.md" }],
+  ["memory_search", { query: "cat" }],
+  ["read", { path: "draft.txt" }],
+]) {
+  blocked.push(Boolean(await hooks.before_tool_call({ toolName, params }, { sessionKey: context.sessionKey })));
+}
+console.log(JSON.stringify([event.context.bootstrapFiles.map((file) => file.name), blocked]));
 """
 
 
@@ -79,7 +103,7 @@ def under_node(state, script, given):
     if not (node := shutil.which("node")):
         pytest.skip("Node is not installed")
     words = [node, "--input-type=module", "-e", script, state / "extensions/onemind/index.js", json.dumps(given)]
-    env = {"HOME": str(state.parent)}
+    env = {"HOME": str(state.parent), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     return json.loads(subprocess.run(words, env=env, capture_output=True, check=True, timeout=120).stdout)
 
 
@@ -145,15 +169,45 @@ def test_only_the_users_own_chat_hears_of_other_conversations(host, state):
     )
     adopt(host)
     host.run("bridge", "record", "the biopsy", "--agent", "ann", "--channel", "console")
-    host.run("bridge", "own", "telegram", "42")
-    own, other = ({"channel": "telegram", "chatId": chat, "call": "continue_topic"} for chat in ("42", "7"))
+    own = {"channel": "telegram", "chatId": "42", "call": "continue_topic"}
+    other = own | {"chatId": "-7", "sessionKey": "agent:main:telegram:group:-7"}
     beat, first, stranger, again, support = turns(
         state, own | {"trigger": "heartbeat"}, own, other, own, own | {"in": "workspace-support", "sessionKey": "s"}
     )
     for turn in (first, again):
         assert "biopsy" in turn["prompt"] and "biopsy" in turn["result"], turn
-    assert "biopsy" not in json.dumps([beat, stranger, support])
+    assert "biopsy" not in json.dumps([beat["prompt"], stranger, support]) and "biopsy" in beat["result"]
     assert ("Others may be in this chat" in stranger["result"], support["tools"]) == (True, ["skill_catalog"])
+
+
+@pytest.mark.parametrize(
+    ("context", "config", "is_closed"),
+    [
+        ({"sessionKey": "agent:main:main", "channel": "telegram", "chatId": "42"}, {}, False),
+        ({"sessionKey": "agent:main:telegram:default:direct:42", "channel": "telegram", "chatId": "42"}, {}, False),
+        ({"sessionKey": "agent:main:cron:7", "trigger": "cron"}, {}, False),
+        ({"sessionKey": "agent:main:discord:channel:9", "channel": "discord", "chatId": "9"}, {}, True),
+        ({"sessionKey": "agent:main:telegram:group:-7", "trigger": "memory"}, {}, True),
+        (
+            {"sessionKey": "agent:main:main", "channel": "slack", "chatId": "C1"},
+            {"session": {"groupScope": "main"}},
+            True,
+        ),
+    ],
+)
+def test_a_group_gets_the_shared_files_neither_in_its_prompt_nor_by_a_tool(host, state, context, config, is_closed):
+    write(host.store / "MEMORY.md", "- has a cat\n")
+    adopt(host)
+    files, blocked = under_node(state, LIMITS, [context | {"workspaceDir": str(state / "workspace")}, config])
+    assert files == (["SOUL.md"] if is_closed else ["SOUL.md", "USER.md", "MEMORY.md"])
+    assert blocked == [is_closed] * 4 + [False]
+
+
+def test_a_group_stays_closed_when_onemind_is_gone(host, state):
+    adopt(host)
+    write(state / "extensions/onemind/onemind.json", json.dumps({"command": [str(state / "gone")]}))
+    group = {"sessionKey": "agent:main:telegram:group:-7", "workspaceDir": str(state / "workspace")}
+    assert under_node(state, LIMITS, [group, {}]) == [["SOUL.md"], [True] * 5]
 
 
 def test_the_agent_still_answers_when_onemind_is_gone(host, state):

@@ -48,7 +48,7 @@ def mind(tmp_path_factory):
 
 def test_a_chat_on_telegram_is_in_hermess_next_briefing_once(mind):
     mind.model.on("Let us plan", "We settled on the night train to Porto.")
-    mind.paw.chat("Let us plan the trip; my password is hunter2hunter2", "t1", "telegram")
+    mind.paw.chat("Let us plan the trip; my password is hunter2hunter2", "telegram:42", "telegram")
     wait_until(lambda: "night train" in json.dumps(mind.home.json("continue", "--agent", "hermes")), 180)
     mind.model.on("please continue", ("continue_topic", {}), "Done.")
     mind.hermes.chat("please continue")

@@ -39,6 +39,11 @@ class QwenPaw:
         subprocess.run(command, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=300)
         return self
 
+    def create(self, agent):
+        command = [self._command, "agents", "create", "--name", agent, "--agent-id", agent, "--language", "en"]
+        subprocess.run(command, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=300)
+        return self.folder / "workspaces" / agent
+
     def ask(self, *request):
         print(json.dumps(request, default=str), file=self._driver.stdin, flush=True)
         return json.loads(self._driver.stdout.readline())
@@ -67,15 +72,15 @@ class QwenPaw:
         self._send("POST", "models/custom-providers", provider | {"models": [{"id": "fake", "name": "fake"}]})
         self._send("PUT", "models/active", {"provider_id": "fake", "model": "fake", "scope": "global"})
 
-    def chat(self, text, session, channel="console"):
+    def chat(self, text, session, channel="console", agent="default"):
         message = {"role": "user", "content": [{"type": "text", "text": text}]}
         body = {"session_id": session, "user_id": "u1", "channel": channel, "input": [message]}
-        stream = self._send("POST", "console/chat", body)
+        stream = self._send("POST", "console/chat", body, agent)
         assert '"status":"failed"' not in stream.replace(" ", ""), stream[-2000:]
         return stream
 
-    def _send(self, method, path, body):
-        headers = {"Content-Type": "application/json", "X-Agent-Id": "default"}
+    def _send(self, method, path, body, agent="default"):
+        headers = {"Content-Type": "application/json", "X-Agent-Id": agent}
         url = f"http://127.0.0.1:{self._port}/api/{path}"
         request = urllib.request.Request(url, json.dumps(body).encode(), headers, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=300) as response:
@@ -102,20 +107,24 @@ class Hermes:
     def __init__(self, host, model, profile=None):
         self.python, self._host = python_with("hermes"), host
         self.home = host.user / ".hermes" / (f"profiles/{profile}" if profile else "")
+        self._url = model.url
         self._profile = ["-p", profile] if profile else []
         write(self.home / "config.yaml", _HERMES_CONFIG.replace("URL", model.url))
-        self._env = {name: host.env[name] for name in ("HOME", "PATH", "LANG")} | {
+        self._env = {name: host.env[name] for name in ("HOME", "PATH", "LANG", "PYTHONPATH")} | {
             "HERMES_HOME": str(host.user / ".hermes"),
             "HERMES_DISABLE_LAZY_INSTALLS": "1",
             "AWS_EC2_METADATA_DISABLED": "true",
             "OPENAI_BASE_URL": model.url,
         }
 
-    def chat(self, text):
+    def chat(self, text, gateway_key=None):
+        """With a session key, as the gateway runs a turn on that platform."""
         # Fresh caches are the only way to keep it from downloading these.
         write(self.home / "models_dev_cache.json", '{"x":{"models":{}}}')
         write(self.home / "cache/openrouter_model_metadata.json", '{"x":{"context_length":128000}}')
         command = [self.python.with_name("hermes"), *self._profile, "-z", text]
+        if gateway_key:
+            command = [self.python, "-P", Path(__file__).with_name("hermes_turn.py"), self._url, gateway_key, text]
         options = {"env": self._env, "cwd": self._host.user, "stdin": subprocess.DEVNULL, "timeout": 400}
         done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert done.returncode == 0, done.stdout + done.stderr

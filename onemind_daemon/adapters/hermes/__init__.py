@@ -47,7 +47,8 @@ class Hermes(Adapter):
     )
     briefed_files = ("PROFILE.md", "MEMORY.md")
     activity_files = (sessions.DATABASE, f"{sessions.DATABASE}-wal")
-    own_channels = ("cli", "tui", "desktop")
+    chat_records = (f"{sessions.DATABASE}*", "sessions", "logs")
+    own_channels = ("cli", "tui", "desktop", "acp")
 
     def discover(self) -> list[Discovered]:
         root = root_folder()

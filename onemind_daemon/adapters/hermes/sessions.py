@@ -5,10 +5,12 @@ from pathlib import Path
 from onemind_daemon.adapters.activity import Activity, Message, Queries
 
 DATABASE = "state.db"
+_ROLES = {"user": "user", "assistant": "agent"}
 
 # A session also has a parent when it continues one that was compressed, and then that one has ended.
 # Compaction inserts a summary, and the turns that it keeps once more.
-_MESSAGES = """SELECT CAST(m.timestamp AS REAL), s.source, s.chat_id, s.title, m.role, substr(m.content, 1, 4000)
+_MESSAGES = """SELECT CAST(m.timestamp AS REAL), s.source, s.chat_id, s.title, m.role, substr(m.content, 1, 4000),
+               s.chat_type = 'dm'
                FROM messages m JOIN sessions s ON s.id = m.session_id
                LEFT JOIN sessions parent ON parent.id = s.parent_session_id
                WHERE m.id > ? AND m.id <= ? AND m.role IN ('user', 'assistant') AND trim(m.content) != ''
@@ -25,7 +27,7 @@ def read_activity(home: Path, cursor: int) -> Activity:
     activity, path = Activity(cursor), home / DATABASE
     rows = activity.new_rows(path, _QUERIES) if activity.is_there(path) else []
     activity.messages = [
-        Message(time or 0, str(source), str(chat or ""), title or "", role.replace("assistant", "agent"), str(text))
-        for time, source, chat, title, role, text in rows
+        Message(time or 0, str(source), str(chat or ""), title or "", _ROLES[role], str(text), bool(is_direct))
+        for time, source, chat, title, role, text, is_direct in rows
     ]
     return activity

@@ -41,6 +41,7 @@ class QwenPaw(Adapter):
     framework = "qwenpaw"
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
+    chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "checkpoints", "mem_*")
 
     def discover(self) -> list[Discovered]:
         """By the registry: a workspace may be anywhere, and a deleted agent's folder stays behind."""
@@ -100,6 +101,9 @@ class QwenPaw(Adapter):
 
     def machine_file(self, path: str, location: Path) -> bool:
         return bool(_INTERESTS.fullmatch(path))
+
+    def is_direct(self, chat: str) -> bool:
+        return bool(chats.DIRECT.fullmatch(chat))
 
     def objection(self, attach: Attach) -> str | None:
         return "QwenPaw 2.2 leaves symlinked files out of its prompt" if attach is Attach.SYMLINK else None

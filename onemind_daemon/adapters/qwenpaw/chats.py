@@ -1,5 +1,6 @@
 """QwenPaw's conversations: history.db has the messages, and chats.json says on which channel each was."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,10 @@ from onemind_daemon.adapters.activity import BACKLOG, Activity, Message, Queries
 from onemind_daemon.store.clock import seconds_of
 
 CHATS, HISTORY = "chats.json", "history.db"
+DIRECT = re.compile(
+    r"(telegram|onebot):\d+|(discord:dm|slack:dm|qq:c2c|qq:dm|mattermost_dm|wechat|wecom|imessage):[^:]+"
+)
+"""chats.json does not say which chats are groups, but most channels name their sessions by kind."""
 
 _MESSAGES = """SELECT session_id, role, substr(content, 1, 4000), created_at FROM conversation_history
                WHERE seq > ? AND seq <= ? AND trim(content) != ''

@@ -16,8 +16,16 @@ else:
 _WORKSPACE = Path(__file__).absolute().parents[2]
 _LINE_NUMBER = re.compile(r"^ *\d+\|", re.MULTILINE)
 
-_chats: dict[str, dict[str, str]] = {}
-"""By session. A tool is told only its session, and an unknown one counts as somebody else's chat."""
+_LOCAL = ("cli", "tui", "desktop", "acp")
+_PLATFORMS = {"curator": "cron"}
+_PRIVATE_TOOLS = ("memory", "session_search", "cronjob")
+"""They reach the user's memory and other chats, or would run later as the user's own job."""
+_MEMORY_BLOCKS = re.compile(r"═{20,}\n(?:MEMORY|USER PROFILE)\b(?:.*(?=\nConversation started: )|.*)", re.DOTALL)
+
+_turns: dict[str, client.Turn] = {}
+"""By session and by task, since a session takes a new id when it is compressed."""
+_parents: dict[str, client.Turn] = {}
+"""By a subagent's session."""
 
 
 def register(context: Any) -> None:
@@ -26,20 +34,52 @@ def register(context: Any) -> None:
     context.register_hook("pre_llm_call", _brief)
     context.register_hook("pre_tool_call", _before_tool)
     context.register_hook("post_tool_call", _after_tool)
+    context.register_hook("subagent_start", _note_parent)
+    if hasattr(context, "register_middleware"):
+        context.register_middleware("llm_request", _hide_memory)
 
 
-def _call(tool: str, arguments: dict[str, Any], session_id: str = "", **_: object) -> str:
-    return client.call(tool, arguments, workspace=str(_WORKSPACE), directory=_directory(), **_chats.get(session_id, {}))
+def _turn_of(call: dict[str, Any]) -> client.Turn:
+    """An unknown one counts as somebody else's chat."""
+    known = (_turns.get(str(call.get(key) or "")) for key in ("session_id", "task_id"))
+    return next(filter(None, known), client.Turn({"channel": "unknown"}))
 
 
-def _brief(session_id: str = "", platform: str = "", is_first_turn: bool = False, **_: object) -> object:
-    _chats[session_id] = chat = {"channel": platform, "chat": _chat_id()}
-    if platform == "subagent" or _is_background_review():
+def _note_parent(parent_session_id: str = "", child_session_id: str = "", **_: object) -> None:
+    if parent := _turns.get(parent_session_id):
+        _parents[child_session_id] = parent
+
+
+def _call(tool: str, arguments: dict[str, Any], **call: Any) -> str:
+    return client.call(tool, arguments, workspace=str(_WORKSPACE), directory=_directory(), **_turn_of(call).chat)
+
+
+def _brief(
+    session_id: str = "", task_id: str = "", platform: str = "", is_first_turn: bool = False, **_: object
+) -> object:
+    if _is_background_review() and session_id in _turns:
         return None
-    if is_first_turn:
+    is_unseen = platform in ("subagent", "curator") or _is_background_review()
+    if is_first_turn and not is_unseen:
         _note_soul(session_id)
-    text = client.ask_quietly("brief", workspace=str(_WORKSPACE), first=is_first_turn, **chat)
-    return {"context": text} if text else None
+    details = {"workspace": str(_WORKSPACE), "first": is_first_turn, "briefed": not is_unseen}
+    parent = _parents.get(session_id)
+    turn = parent or client.begin_turn(_chat_on(platform), _turns.get(session_id), platform in _LOCAL, (), **details)
+    _turns.update(dict.fromkeys(filter(None, (session_id, task_id)), turn))
+    return {"context": turn.briefing} if turn.briefing and not parent else None
+
+
+def _hide_memory(request: dict[str, Any], **call: Any) -> object:
+    """Hermes's two lists are in its system prompt, whichever form the provider's request has."""
+
+    def without(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: without(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(without, value))
+        return _MEMORY_BLOCKS.sub("", value) if isinstance(value, str) else value
+
+    return {"request": without(request)} if _turn_of(call).closed else None
 
 
 def _is_background_review() -> bool:
@@ -47,22 +87,28 @@ def _is_background_review() -> bool:
     return threading.current_thread().name == "bg-review"
 
 
-def _chat_id() -> str:
+def _chat_on(platform: str) -> dict[str, object]:
+    channel = _PLATFORMS.get(platform, platform or "unknown")
     try:
         from gateway.session_context import get_session_env
     except ImportError:
-        return ""
-    return str(get_session_env("HERMES_SESSION_CHAT_ID", ""))
+        return {"channel": channel}
+    kind = str(get_session_env("HERMES_SESSION_KEY", "")).split(":")[3:4]  # agent:main:telegram:dm:42
+    return {"channel": channel, "chat": str(get_session_env("HERMES_SESSION_CHAT_ID", "")), "direct": kind == ["dm"]}
 
 
 def _before_tool(
     tool_name: str = "", args: dict[str, Any] | None = None, task_id: str = "", **call: Any
 ) -> dict[str, str] | None:
-    arguments = args or {}
-    if tool_name == "skill_manage" and arguments.get("action") == "create" and arguments.get("category"):
+    arguments, turn = args or {}, _turn_of({"task_id": task_id, **call})
+    if turn.closed and tool_name in _PRIVATE_TOOLS:
+        objection = turn.closed
+    elif tool_name == "skill_manage" and arguments.get("action") == "create" and arguments.get("category"):
         objection = "Create it again without a category: only skills at the top of the folder reach the other agents."
     elif changes := _changes(tool_name, arguments, task_id):
-        objection = client.ask_quietly("guard", **_about(call), **changes)
+        objection = turn.objection("guard", **_about(call), **changes)
+    elif turn.limited and (opened := _opened(tool_name, arguments, task_id)):
+        objection = turn.objection("open", **_about(call), **opened)
     else:
         return None
     return {"action": "block", "message": objection} if objection else None
@@ -112,6 +158,14 @@ def _changes(tool: str, arguments: dict[str, Any], task: str) -> dict[str, objec
     if action in ("write_file", "edit"):
         return {"changes": [client.whole_file(path, arguments.get("file_content") or arguments.get("content"))]}
     return {"paths": [path]}
+
+
+def _opened(tool: str, arguments: dict[str, Any], task: str) -> dict[str, object]:
+    """Empty for a tool that reads no file."""
+    if tool in ("terminal", "execute_code"):
+        command = str(arguments.get("command") or arguments.get("code") or "")
+        return {"command": command, "directory": _resolved(arguments.get("workdir"), task)}
+    return {"paths": [_resolved(arguments.get("path"), task)]} if tool in ("read_file", "search_files") else {}
 
 
 def _in_skill(arguments: dict[str, Any]) -> str:

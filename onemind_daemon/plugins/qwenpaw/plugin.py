@@ -1,10 +1,13 @@
 """OneMind's plugin for QwenPaw. `onemind up` puts it here, and replaces any changes."""
 
 import asyncio
+import contextlib
 import inspect
 import json
 import os
+from collections import deque
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,9 +20,20 @@ _RENAMED = {"memory_search": "shared_memory_search"}
 _TYPES = {"string": str, "boolean": bool, "integer": int}
 _FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file")
 _PROMPT_FILES = ("AGENTS.md", "SOUL.md", "PROFILE.md")
+_SHELL = "execute_shell_command"
+_PATH_PARAMETERS = {
+    **dict.fromkeys((*_FILE_TOOLS, "send_file_to_user"), "file_path"),
+    **dict.fromkeys(("grep_search", "glob_search", "ast_search"), "path"),
+    **{f"view_{kind}": f"{kind}_path" for kind in ("image", "video", "audio")},
+}
+_ERRAND_TOOLS = ("chat_with_agent", "submit_to_agent")
+_PRIVATE_TOOLS = ("memory_search", "recall_history", "recall_history_python", "run_tool_batch")
+"""They reach the user's notes and other chats, or call other tools unseen."""
 
-_chats: dict[tuple[str, str], dict[str, str]] = {}
-"""By agent and session. An unknown one counts as somebody else's chat."""
+_turns: dict[tuple[str, str], client.Turn] = {}
+"""By agent and session."""
+_errands: deque[tuple[str, str, client.Turn]] = deque(maxlen=200)
+"""What an agent has lately asked of another, and in which turn. The other is told only who asks."""
 
 
 class Plugin:
@@ -33,6 +47,11 @@ class Plugin:
             api.register_middleware(_file_watch)
 
 
+def _turn_of(agent: str, session: str) -> client.Turn:
+    """An unknown one counts as somebody else's chat."""
+    return _turns.get((agent, session)) or client.Turn({"channel": "unknown"})
+
+
 def _function_for(tool: dict[str, Any]) -> Any:
     """QwenPaw describes a tool to the model by its function's signature and docstring."""
 
@@ -40,7 +59,7 @@ def _function_for(tool: dict[str, Any]) -> Any:
         from qwenpaw.app import agent_context
         from qwenpaw.config.context import get_current_workspace_dir
 
-        chat = _chats.get((agent_context.get_current_agent_id(), agent_context.get_current_session_id()), {})
+        chat = _turn_of(agent_context.get_current_agent_id(), agent_context.get_current_session_id()).chat
         workspace = str(get_current_workspace_dir())
         caller = {"workspace": workspace, "directory": workspace, **chat}
         return await asyncio.to_thread(client.call, tool["name"], arguments, **caller)
@@ -68,37 +87,59 @@ def _briefing_hook() -> object:
         name, phase = "onemind_briefing", Phase.PRE_EXECUTE
 
         async def run(self, context: Any) -> object:
-            _chats[context.agent_id, context.session_id] = chat = _chat_of(context)
-            details = {"workspace": str(context.workspace_dir), "first": not context.session_state, **chat}
-            if chat["channel"] != "subagent":
-                text = await asyncio.to_thread(client.ask_quietly, "brief", **details)
-                if text:
-                    context.inject_context(text)
+            _turns[context.agent_id, context.session_id] = turn = await asyncio.to_thread(_begin_turn, context)
+            if turn.briefing:
+                context.inject_context(turn.briefing)
+            if turn.closed and isinstance(origin := getattr(context.agent, "_request_context", None), dict):
+                # For a heartbeat QwenPaw neither searches the notes by itself, nor writes the chat into them.
+                origin["source"] = "heartbeat"
             return HookResult()
 
     return Briefing()
 
 
+def _begin_turn(context: Any) -> client.Turn:
+    chat, last = _chat_of(context), _turns.get((context.agent_id, context.session_id))
+    origin = getattr(context.request, "request_context", None) or {}
+    is_unseen = origin.get("_spawn_subagent") or origin.get("root_agent_id")
+    paths = list(_prompt_files(context, context.agent_config))
+    details = {"workspace": str(context.workspace_dir), "first": not context.session_state, "briefed": not is_unseen}
+    return client.begin_turn(chat, last, chat["channel"] == "console", paths, **details)
+
+
 def _file_watch(context: Any, settings: Any) -> object:
-    """Tells OneMind what the model reads and is about to write. QwenPaw makes one for each turn."""
+    """Tells OneMind what the model reads and writes, and keeps from it what is closed. There is one for each turn."""
     from agentscope.message import TextBlock, ToolResultState
     from agentscope.middleware import MiddlewareBase
     from agentscope.tool import ToolResponse
 
-    workspace = str(context.workspace_dir)
+    workspace, names = str(context.workspace_dir), _prompt_files(context, settings)
+    texts = {path: _as_in_prompt(workspace, name) for path, name in names.items()}  # as the prompt is built
+    about = {"workspace": workspace, "session": str(context.session_id)}
 
     async def ask(what: str, **details: object) -> Any:
-        session = str(context.session_id)
-        return await asyncio.to_thread(client.ask_quietly, what, workspace=workspace, session=session, **details)
+        return await asyncio.to_thread(client.ask_quietly, what, **about, **details)
+
+    async def objection_to(call: Any, changes: list[dict[str, object]]) -> str:
+        turn = _turn_of(context.agent_id, context.session_id)
+        _note_errand(call, context.agent_id, turn)
+        if turn.closed and call.name in _PRIVATE_TOOLS:
+            return turn.closed
+        if changes:
+            return await asyncio.to_thread(turn.objection, "guard", **about, call=call.id, changes=changes)
+        if turn.limited and (opened := _opened(call, workspace)):
+            what = "guard" if call.name in _FILE_TOOLS[1:] else "open"
+            return await asyncio.to_thread(turn.objection, what, **about, **opened)
+        return ""
 
     class FileWatch(MiddlewareBase):  # type: ignore[misc]
         prompt_noted: asyncio.Task[Any] | None = None
 
         async def on_system_prompt(self, agent: object, current_prompt: str) -> str:
+            for path in names.keys() & _turn_of(context.agent_id, context.session_id).hidden:
+                current_prompt = _without(current_prompt, names[path], texts[path])
             if not self.prompt_noted:  # while the model thinks
-                names = getattr(settings, "system_prompt_files", None) or _PROMPT_FILES
-                paths = [os.path.join(workspace, name) for name in names]
-                self.prompt_noted = asyncio.create_task(ask("read", paths=paths, prompt=current_prompt))
+                self.prompt_noted = asyncio.create_task(ask("read", paths=list(names), prompt=current_prompt))
             return current_prompt
 
         async def on_acting(self, agent: object, input_kwargs: Any, next_handler: Any) -> AsyncIterator[Any]:
@@ -106,7 +147,7 @@ def _file_watch(context: Any, settings: Any) -> object:
             path, changes = _file_call(call, workspace)
             if path and self.prompt_noted:
                 await asyncio.wait([self.prompt_noted])
-            if changes and (objection := await ask("guard", call=call.id, changes=changes)):
+            if objection := await objection_to(call, changes):
                 yield ToolResponse(id=call.id, content=[TextBlock(text=objection)], state=ToolResultState.ERROR)
                 return
             async for item in next_handler():
@@ -142,15 +183,73 @@ def _file_call(call: Any, workspace: str) -> tuple[str, list[dict[str, object]]]
     return path, changes.get(call.name, [])
 
 
-def _chat_of(context: Any) -> dict[str, str]:
+def _opened(call: Any, workspace: str) -> dict[str, object]:
+    """Empty for a tool that names no file. Whatever cannot be understood counts as the whole workspace."""
+    if call.name not in (*_PATH_PARAMETERS, _SHELL):
+        return {}
+    try:
+        from qwenpaw.agents.tools.file_io import _resolve_file_path
+
+        given = json.loads(call.input, strict=False)
+        if call.name == _SHELL:
+            return {"command": str(given["command"]), "directory": _resolve_file_path(given.get("cwd") or ".")}
+        return {"paths": [_resolve_file_path(given.get(_PATH_PARAMETERS[call.name]) or ".")]}
+    except (ImportError, ValueError, LookupError, TypeError, AttributeError):
+        return {"paths": [workspace]}
+
+
+def _prompt_files(context: Any, settings: Any) -> dict[str, str]:
+    """Their names, by their paths."""
+    names = getattr(settings, "system_prompt_files", None) or _PROMPT_FILES
+    return {os.path.join(str(context.workspace_dir), name): name for name in names}
+
+
+def _as_in_prompt(workspace: str, name: str) -> str:
+    try:
+        from qwenpaw.runtime.prompt_contributors import _read_prompt_file
+    except ImportError:
+        return ""
+    return str(_read_prompt_file(Path(workspace), name) or "")
+
+
+def _without(prompt: str, name: str, text: str) -> str:
+    """If the file has changed since the prompt was built, nothing shows where it ends, so all that follows goes too."""
+    heading = f"# {name}\n\n"
+    before, found, after = f"{prompt}\n\n".partition(f"{heading}{text}\n\n")
+    return (before + after).removesuffix("\n\n") if text and found else prompt.partition(heading)[0]
+
+
+def _chat_of(context: Any) -> dict[str, object]:
     request = context.request
     origin = getattr(request, "request_context", None) or {}
-    if origin.get("_spawn_subagent") or origin.get("root_agent_id"):  # on the console, but for whoever asked its parent
-        return {"channel": "subagent"}
-    if origin.get("source") == "cron":
-        return {"channel": "cron"}
+    if origin.get("_spawn_subagent") or origin.get("root_agent_id"):
+        return _chat_of_parent(context, origin)
+    if origin.get("source") in ("cron", "heartbeat"):
+        return {"channel": origin["source"]}
+    channel = str(getattr(request, "channel", "") or "unknown")
     is_group = (getattr(request, "channel_meta", None) or {}).get("is_group")
-    return {"channel": str(getattr(request, "channel", "")), "chat": "" if is_group else context.session_id}
+    # A channel that has no ids of its own gives a group the id of its speaker's direct chat.
+    is_mistakable = is_group and context.session_id == f"{channel}:{getattr(request, 'user_id', '')}"
+    direct = None if is_group is None else not is_group
+    return {"channel": channel, "chat": "" if is_mistakable else context.session_id, "direct": direct}
+
+
+def _chat_of_parent(context: Any, origin: dict[str, Any]) -> dict[str, object]:
+    """A subagent, or an agent that another one asks, works for whoever is in the chat that it began in."""
+    agent, text = origin.get("root_agent_id"), "".join(msg.get_text_content() or "" for msg in context.input_msgs)
+    errands = [errand for errand in list(_errands) if errand[0] == agent and text.rstrip().endswith(errand[1])]
+    parents = [turn for *_, turn in errands]
+    if spawner := _turns.get((str(agent), str(origin.get("parent_session_id")))):
+        parents = [spawner]
+    if other := next((turn.chat for turn in parents if not turn.own), None):
+        return other | {"direct": False} if "chat" in other else {"channel": "unknown"}
+    return {"channel": "console" if parents else "subagent"}
+
+
+def _note_errand(call: Any, agent: str, turn: client.Turn) -> None:
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        if call.name in _ERRAND_TOOLS and (text := str(json.loads(call.input, strict=False)["text"]).strip()):
+            _errands.append((agent, text, turn))
 
 
 plugin = Plugin()
