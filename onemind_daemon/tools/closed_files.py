@@ -61,7 +61,7 @@ class ClosedFiles:
         return [each for each in self._reader.setup.agents if each != self._agent or self._scope.has_shared_memory]
 
     def _shared_paths(self, location: str) -> Iterator[str]:
-        """What a location stands for. History, chats and OneMind's own folder stand for `_onemind`, which none may see."""
+        """What a location stands for. Chats and OneMind's own folder stand for `_onemind`, which none may see."""
         reader = self._reader
         for spelt in _spellings(location):
             around = [agent for agent in reader.setup.agents if agent.folder in spelt.parents]
