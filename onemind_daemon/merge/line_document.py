@@ -276,7 +276,9 @@ class LineDocument(Document):
         missed = self._reviser.missed_by(save)
         if not (save.doubt or spared or missed) or save.id in self._reviser.proposing:
             return None
-        doubt = replace(doubt, kept=self._in_later_words((*doubt.kept, *spared, *missed), save))
+        kept = (*doubt.kept, *spared, *missed)
+        heirless = [slot for slot in doubt.dropped if not save.deleted.get(slot)]  # no conflict names their rewrites
+        doubt = replace(doubt, kept=(*kept, *self._in_later_words((*kept, *heirless), save)))
         resolution, shown = weave.resolve(), _essences("\n".join(self._lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:
@@ -295,13 +297,13 @@ class LineDocument(Document):
             lists = [], left([slot for slot in doubt.dropped if slot not in deleted], False), [], []
         return OpenDoubt(save, doubt, *lists) if any(lists) else None
 
-    def _in_later_words(self, kept: Sequence[str], save: Record) -> tuple[str, ...]:
-        """Whoever rewords a kept line without having seen the save has settled nothing."""
+    def _in_later_words(self, slots: Sequence[str], save: Record) -> list[str]:
+        """Whoever rewords a doubted line without having seen the save has settled nothing."""
         weave, resolution = self.weave, self.weave.resolve()
-        dead = (resolution.home(slot) for slot in kept if slot in resolution.dead)
+        dead = (resolution.home(slot) for slot in slots if slot in resolution.dead)
         heirs = (weave.slots[end] for slot in dead for end in sorted(resolution.live_ends(slot)))
         own = weave.places(slot for run in save.runs for slot in run.slots())
-        return *kept, *(s.id for s in heirs if s.id not in own and not self.history.shown_by(s.record.base)(save))
+        return [s.id for s in heirs if s.id not in own and not self.history.shown_by(s.record.base)(save)]
 
     def _merge_conflicts(self) -> list[Conflict]:
         if self._unedited:

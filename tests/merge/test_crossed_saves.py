@@ -165,3 +165,12 @@ def test_a_summary_stands_for_a_line_whose_earlier_wordings_were_deleted_meanwhi
     note.document.overwrite(text.replace("disputed", "withdrawn").encode(), "cy")
     note.save("bob", START.replace("# Notes\n", "# Notes\n- Ask Rui about 7741 and 5820, Acme (disputed)\n"))
     assert note.document.conflicts()
+
+
+def test_a_doubt_over_a_dropped_line_lists_the_words_that_another_save_gave_it():
+    note = Note(START, knows_opening=False)
+    note.save("ann", START + CAT)
+    with_cat = note.document.merged
+    note.save("bob", START)
+    note.document.capture(Write((START + CAT.replace("Miso", "Mochi")).encode(), [Candidate(with_cat)], agent="cy"))
+    assert note.doubted()["kept"] == ["- Her cat is called Mochi"]
