@@ -10,6 +10,7 @@ from typing import Protocol
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.audience import Audience
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
+from onemind_daemon.disk import system
 from onemind_daemon.disk.door import Door
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
@@ -77,6 +78,10 @@ class View:
         """Whether someone wrote text in `local` that exists nowhere else."""
         return False
 
+    def remainder(self, local: bytes, last: LastGiven) -> bytes | None:
+        """What stays of `local` when the shared file is deleted."""
+        return local if self.withholds(local, last) else None
+
 
 class Switches(Protocol):
     """A framework's own record of which skills are on, held under its lock."""
@@ -95,6 +100,8 @@ class Adapter:
     framework = "generic"
     is_coding = False
     """It has a job of its own, so it takes on no chat agent's persona."""
+    first_step = ""
+    """What the user must do before the framework uses OneMind's plugin or hooks."""
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
     places: tuple[tuple[str, str], ...] = tuple(
@@ -121,6 +128,12 @@ class Adapter:
     def path_at(self, relative: str) -> str | None:
         inside = ((area, place) for area, place in self.places if f"{relative}/".startswith(f"{place}/"))
         return next((area + relative.removeprefix(place) for area, place in inside), None)
+
+    def outside_folders(self, workspace: Path, store: Path) -> dict[str, Path]:
+        """The folders of notes that are links to somewhere else. Nobody has asked to share all that is there."""
+        places = filter(None, map(self.place_of, layout.MIND_FOLDERS))
+        targets = {place: system.link_target(workspace / place) for place in places}
+        return {place: target for place, target in targets.items() if target and not target.is_relative_to(store)}
 
     def discover(self) -> list[Discovered]:
         return []

@@ -13,3 +13,13 @@ def describes_the_agent(name: str, *versions: bytes) -> bool:
     if any(map(signed_entries.are_only_entries, texts)):
         return False
     return any(adapter.names_the_agent(text) for adapter in ADAPTERS.values() for text in texts)
+
+
+def identity_section(profile: list[str]) -> slice:
+    """The lines of a PROFILE.md that say who the agent is. A last line end is no part of them."""
+    headings = [(at, len(line) - len(line.lstrip("#"))) for at, line in enumerate(profile) if line.startswith("#")]
+    for start, level in headings:
+        if any(adapter.names_the_agent(profile[start]) for adapter in ADAPTERS.values()):
+            ends = (at for at, other in headings if at > start and other <= level)
+            return slice(start, next(ends, len(profile) - (not profile[-1])))
+    return slice(0, 0)

@@ -2,61 +2,85 @@
 
 import contextlib
 import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.adoption import connections, links
+from onemind_daemon.adoption.access import Level, decide
 from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import own_files, reading
 from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Log, Problem, Refusal, silent
-from onemind_daemon.local.reader import is_away
+from onemind_daemon.local import first_steps
+from onemind_daemon.local.reader import is_away, open_channel_of
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
-from onemind_daemon.store.home import Home
+from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Agents, Attach, SettingsFile
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.session import engine_for
+from onemind_daemon.sync.session import dry_run, engine_for
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the user has said of an agent that is to be attached."""
+
+    level: Level | None = None
+    shares_persona: bool = True
+    follows_links: bool = False
+    """A folder of notes that is a link to somewhere else is copied in, and shared."""
+
+
+_NOTHING_SAID = Terms()
 
 
 def attach(
-    home: Home, agent: Agent, access: Access | None = None, log: Log = silent, clock: Clock | None = None
+    home: Home, agent: Agent, terms: Terms = _NOTHING_SAID, log: Log = silent, clock: Clock | None = None
 ) -> Agent:
     """Also changes an attached agent's workspace or kind of link. Returns the agent as it was attached."""
     setup, settings = Setup(home), SettingsFile(home.agents, Agents)
     if fault := setup.fault_of(agent):
         raise Refusal(fault, "Give each agent a name and a folder of its own, outside the store.")
     with home.work_lock():
-        listed = (settings.load() or Agents()).agents
-        settings.save(Agents(listed))  # refuses now, before anything is changed, if the file is broken
+        settings.save(known := settings.load() or Agents())  # refuses now, before any change, if the file is broken
+        listed = known.agents
         with engine_for(home, log, clock=clock) as engine:
             engine.sync()
             engine.require_store()
             engine.require_manifest()
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
-            _enter_in_manifest(engine, agent, access)
+            _enter_in_manifest(engine, agent, terms.level)
             Originals(home.originals).save(agent.name, agent.folder, _touched(agent))
-            links.clear_the_way(agent, setup.identity.store, engine.manifest)
+            links.clear_the_way(agent, setup.identity.store, engine.manifest, terms.follows_links)
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
-                _take_in(engine, agent, before)
+                _take_in(engine, agent, before, terms)
             engine.arrivals.refill(agent)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
         if before and (before.folder, before.framework) != (agent.folder, agent.framework):
             _disconnect_earlier(home, before, list(by_name.values()), log)
-        settings.save(Agents(tuple(by_name.values())))
+        skipped = {
+            name: at for name, at in known.skipped.items() if name != agent.name and absolute(at) != agent.folder
+        }
+        settings.save(Agents(tuple(by_name.values()), skipped))
         with engine_for(home, log, clock=clock) as engine:
             engine.sync()
         for problem in connections.connect(home, agent):
             log("not connected", problem=problem)
+        if not before:
+            first_steps.expect(home, agent)
     return agent
 
 
@@ -70,21 +94,27 @@ def _disconnect_earlier(home: Home, earlier: Agent, staying: list[Agent], log: L
         log("not connected", problem=Problem(str(earlier.folder), message, "Remove them by hand."))
 
 
-def _enter_in_manifest(engine: Engine, agent: Agent, access: Access | None) -> None:
-    entry = {"access": access.value} if access else {}
-    noted = engine.manifest.entry(agent.name).framework
-    if noted == Adapter.framework and agent.framework != Adapter.framework:
-        entry["framework"] = agent.framework
-    if entry:
-        engine.edit_manifest(lambda content: content.setdefault("agents", {}).setdefault(agent.name, {}).update(entry))
+def _enter_in_manifest(engine: Engine, agent: Agent, level: Level | None) -> None:
+    """Before any of its files is touched."""
+    if engine.manifest.entry(agent.name).framework == Adapter.framework != agent.framework:
+        engine.edit_manifest(partial(_note_framework, agent))
+    if level:
+        engine.edit_manifest(partial(decide, agent.name, level, None))
+    elif channel := engine.manifest.entry(agent.name).is_undecided and open_channel_of(agent):
+        engine.close_to_strangers(agent.name, channel)
 
 
-def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
+def _note_framework(agent: Agent, content: dict[str, Any]) -> None:
+    content.setdefault("agents", {}).setdefault(agent.name, {})["framework"] = agent.framework
+
+
+def _take_in(engine: Engine, agent: Agent, before: Agent | None, terms: Terms) -> None:
     if before:
         engine.arrivals.note_departure(before)
     moved_from = before if before and engine.arrivals.has_moved(agent) else None
     if not moved_from:
-        _settle_personas(engine, agent)
+        _settle_personas(engine, agent, terms.shares_persona)
+    if not moved_from and engine.manifest.entry(agent.name).access is Access.FULL:
         _move_skills_up(agent)
     engine.arrivals.forget(agent)
     engine.arrivals.recognise_files(agent, moved_from)
@@ -107,7 +137,7 @@ def _link_obstacle(agent: Agent, setup: Setup) -> str | None:
     return None
 
 
-def _settle_personas(engine: Engine, agent: Agent) -> None:
+def _settle_personas(engine: Engine, agent: Agent, may_share: bool) -> None:
     """Before the first pass, which would otherwise merge them like memories."""
     history, manifest = engine.history, engine.manifest
     entry = manifest.entry(agent.name)
@@ -118,7 +148,7 @@ def _settle_personas(engine: Engine, agent: Agent) -> None:
         return [data for version in versions if (data := document.content(version)) is not None]
 
     known = entry.listed_skills is not None
-    for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf):
+    for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf, may_share):
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
         if persona.fate is Fate.OWN:
@@ -138,12 +168,35 @@ def _give_way(engine: Engine, agent: Agent, persona: Persona) -> None:
         Door().edit(persona.location, found, None, Rescue(engine.home).keep_recent)
 
 
-def detach(home: Home, name: str, restore_originals: bool) -> Agent:
+def skip(home: Home, name: str, workspace: Path) -> None:
+    """For one that is not attached."""
+    settings = SettingsFile(home.agents, Agents)
+    with home.work_lock():
+        known = settings.load() or Agents()
+        settings.save(replace(known, skipped=known.skipped | {name: portable(workspace)}))
+
+
+def notes_of_others(home: Home, name: str) -> list[str]:
+    """The files in an agent's workspace that hold shared text which it did not write."""
+    changed: list[str] = []
+
+    def note(event: str, **details: object) -> None:
+        if event in ("write", "remove") and details.get("agent") == name:
+            changed.append(str(details["path"]))
+
+    with dry_run(home, note) as engine:
+        engine.sync()
+        changed.clear()
+        engine.take_notes_from(name)
+    return sorted(path for path in set(changed) if not layout.skill_of(path))
+
+
+def detach(home: Home, name: str, restore_originals: bool, take_notes: bool = False) -> Agent:
     """Leaves real files that work without OneMind. The store keeps all that the agent contributed."""
     setup, settings, originals = Setup(home), SettingsFile(home.agents, Agents), Originals(home.originals)
     with home.work_lock():
-        listed = (settings.load() or Agents()).agents
-        agent = next((agent for agent in listed if agent.name == name), None)
+        known = settings.load() or Agents()
+        agent = next((agent for agent in known.agents if agent.name == name), None)
         if agent is None:
             raise Refusal(f"This machine has no agent named {name}.", "See `onemind agent list`.")
         if restore_originals and is_away(home, agent):
@@ -155,8 +208,13 @@ def detach(home: Home, name: str, restore_originals: bool) -> Agent:
             if links.links_into(agent, engine.store):
                 engine.require_store()
         connections.disconnect(home, agent, [other for other in setup.agents if other.name != name])
+        first_steps.note_done(home, agent)
+        if take_notes:
+            with engine_for(home) as engine:
+                engine.sync()
+                engine.take_notes_from(name)
         links.let_go_of_store(agent, engine.store, Rescue(home).keep)
-        settings.save(Agents(tuple(other for other in listed if other is not agent)))
+        settings.save(replace(known, agents=tuple(other for other in known.agents if other is not agent)))
         with engine_for(home) as engine:
             engine.arrivals.note_departure(agent)
             engine.arrivals.forget(agent)

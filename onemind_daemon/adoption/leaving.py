@@ -38,8 +38,8 @@ def _belongs_to(machine: Machine, folder: Path) -> bool:
     return folder.name == machine.id or is_earlier
 
 
-def detach_all(home: Home, restore_originals: bool) -> list[Agent]:
-    return [detach(home, agent.name, restore_originals) for agent in Setup(home).agents]
+def detach_all(home: Home, restore_originals: bool, take_notes: bool) -> list[Agent]:
+    return [detach(home, agent.name, restore_originals, take_notes) for agent in Setup(home).agents]
 
 
 def sign_off(home: Home) -> bool:

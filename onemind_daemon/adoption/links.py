@@ -19,9 +19,11 @@ def links_in(agent: Agent) -> Iterator[tuple[str, Path]]:
                 yield relative, target
 
 
-def hand_made(agent: Agent, store: Path, manifest: Manifest) -> list[str]:
+def hand_made(agent: Agent, store: Path, manifest: Manifest, follow_outside: bool = False) -> list[str]:
     """The links that are in OneMind's way. A link to the same file or skill in the store is one that it knows."""
-    in_the_way, areas = [], ADAPTERS[agent.framework].areas
+    adapter = ADAPTERS[agent.framework]
+    left_alone = () if follow_outside else adapter.outside_folders(agent.folder, store)
+    in_the_way, areas = [], [area for area in adapter.areas if area not in left_alone]
     for relative, target in links_in(agent):
         is_skill = layout.is_skill_folder(relative)
         usable = target == store / relative and (is_skill or not target.is_dir())
@@ -33,12 +35,12 @@ def hand_made(agent: Agent, store: Path, manifest: Manifest) -> list[str]:
     return in_the_way
 
 
-def clear_the_way(agent: Agent, store: Path, manifest: Manifest) -> None:
+def clear_the_way(agent: Agent, store: Path, manifest: Manifest, follow_outside: bool) -> None:
     """Before an agent's first pass."""
     if manifest.entry(agent.name).access is Access.SKILLS_ONLY:
         _cut_from_the_mind(agent, store)
     _cut_from_lists(agent, store)
-    for relative in hand_made(agent, store, manifest):
+    for relative in hand_made(agent, store, manifest, follow_outside):
         Door().make_real(agent.folder / relative)
 
 
@@ -46,7 +48,7 @@ def _cut_from_the_mind(agent: Agent, store: Path) -> None:
     """Removes the links through which a skills-only agent would read and write the shared memory."""
     for relative, target in list(links_in(agent)):
         if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
-            if relative in layout.CHARACTER_FILES:
+            if target == store / layout.own_version(agent.name, relative):
                 Door().make_real(agent.folder / relative)
             else:
                 Door().unlink(agent.folder / relative)

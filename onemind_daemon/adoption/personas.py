@@ -33,10 +33,12 @@ class Persona:
     edited: bool
 
 
-def read_personas(workspace: Path, adapter: Adapter, agent: str, known: bool, shelf: Shelf) -> list[Persona]:
-    """`known` says that the store already has an agent of this name."""
+def read_personas(
+    workspace: Path, adapter: Adapter, agent: str, known: bool, shelf: Shelf, may_share: bool
+) -> list[Persona]:
+    """`known` says that the store already has an agent of this name, and `may_share` that no other was picked."""
     personas = []
-    for name in layout.PERSONA_FILES:
+    for name in () if adapter.is_coding else layout.PERSONA_FILES:
         if not (place := adapter.place_of(name)) or adapter.view(place, agent):
             continue
         if (
@@ -45,7 +47,11 @@ def read_personas(workspace: Path, adapter: Adapter, agent: str, known: bool, sh
             and not flaw_in(decode(data)[0])
         ):
             stock = adapter.stock(name, data)
-            personas.append(Persona(name, location, data, _fate(name, data, stock, agent, known, shelf), stock is None))
+            fate = _fate(name, data, stock, agent, known, shelf)
+            is_first = fate is Fate.SHARED and not shelf(name) and not shelf(layout.own_version(agent, name))
+            if is_first and not may_share and describes_the_agent(name, data):
+                fate = Fate.OWN
+            personas.append(Persona(name, location, data, fate, stock is None))
     return personas
 
 

@@ -1,23 +1,29 @@
 """What adopting some agents would do, worked out from the plain files and without writing anything."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
+from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Discovered, Stock
+from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.adoption import connections, links, team_context
+from onemind_daemon.adoption.access import Level, access_at
+from onemind_daemon.adoption.agents import Terms
 from onemind_daemon.adoption.machine import usable_name
 from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
 from onemind_daemon.store import layout, skill_folders
-from onemind_daemon.store.home import Home, overlap, portable
+from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
@@ -30,6 +36,10 @@ class AgentPlan:
     access: Access
     listed: bool
     """The manifest already says which skills it has."""
+    terms: Terms = field(default_factory=Terms)
+    open_channel: str = ""
+    """The reason why it is skills-only, if nobody has decided."""
+    sees: tuple[str, ...] = ()
     renamed_from: str = ""
     moved_from: Path | None = None
     memory: list[str] = field(default_factory=list)
@@ -38,6 +48,8 @@ class AgentPlan:
     clashing_skills: list[str] = field(default_factory=list)
     nested_skills: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
+    outside: dict[str, Path] = field(default_factory=dict)
+    """The links to folders of notes that are left alone."""
     fitted: list[Path] = field(default_factory=list)
 
 
@@ -51,19 +63,45 @@ class Plan:
     team_context: list[Path]
     absent: dict[str, str]
     """The agents that the store knows and this machine lacks, with their frameworks."""
+    skipped: dict[str, Path]
+    decisions: dict[str, Level]
+    """On agents that are attached already."""
+    chats_to_coding_agents: bool
+    changes_chat_rule: bool
+    shared_persona: list[str]
+    """The persona files that will be shared."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self.agents or self.team_context)
+        return not (self.agents or self.team_context or self.skipped or self.decisions or self.changes_chat_rule)
+
+
+class Answers(Protocol):
+    """The user's, from flags or from a terminal. None is no answer."""
+
+    def are_one_agent(self, name: str) -> bool:
+        """Asked where the store has an agent of that name with another persona."""
+
+    def is_wanted_back(self, name: str) -> bool:
+        """Asked of an agent that was skipped."""
+
+    def who_talks_to(self, agent: Agent, is_decided: bool, may_skip: bool) -> Level | Literal["skip"] | None: ...
+
+    def follows_links(self, agent: Agent, links: dict[str, Path]) -> bool: ...
+
+    def persona(self, candidates: list[str]) -> str | None:
+        """Whose is to be shared. Empty for nobody's."""
+
+    def chats_to_coding_agents(self, is_worth_asking: bool) -> bool | None: ...
 
 
 class Planner:
-    def __init__(self, home: Home, identity: Identity, are_one_agent: Callable[[str], bool]) -> None:
-        """`are_one_agent` is asked where the store has an agent of that name with another persona."""
-        self._identity, self._store, self._are_one_agent = identity, identity.store, are_one_agent
-        self._home = home
-        listed = (SettingsFile(home.agents, Agents).load() or Agents()).agents
-        self._attached = [agent for agent in listed if agent.framework in ADAPTERS]
+    def __init__(self, home: Home, identity: Identity, answers: Answers) -> None:
+        self._home, self._identity, self._store, self._answers = home, identity, identity.store, answers
+        known = SettingsFile(home.agents, Agents).load() or Agents()
+        self._attached = [agent for agent in known.agents if agent.framework in ADAPTERS]
+        self._kept_out = {*known.skipped, *map(absolute, known.skipped.values())}
+        self._skipped: dict[str, Path] = {}
         self._manifest_fault = ""
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
@@ -82,24 +120,67 @@ class Planner:
         return [found.data] if isinstance(found := reading.look(self._store / path), Found) else []
 
     def plan(self) -> Plan:
-        plans = []
+        decisions = dict(self._decisions())
+        plans = list(self._newcomers())
+        if plans and self._manifest_fault:
+            raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
+        new = [plan for plan in plans if not plan.moved_from]
+        picked = self._answers.persona([plan.agent.name for plan in new if self._has_persona_to_share(plan)])
+        for plan in new:
+            plan.terms = dataclasses.replace(plan.terms, shares_persona=picked in (None, plan.agent.name))
+            self._plan_files(plan)
+        access = {name: self._manifest.entry(name).access for name in (*self._manifest.agents, *self._names)}
+        access |= {name: access_at(level) for name, level in decisions.items()} | {p.agent.name: p.access for p in new}
+        readers = sorted(name for name in access if access[name] is not Access.SKILLS_ONLY)
+        chats = self._answers.chats_to_coding_agents(self._has_new_coder_beside_a_talker(new, readers))
+        is_allowed = self._manifest.bridge.to_coding_agents
+        return Plan(
+            identity=self._identity,
+            machines=sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine}),
+            readers=readers,
+            agents=plans,
+            team_context=team_context.waiting_files(self._home, self._store),
+            absent={name: entry.framework for name, entry in self._manifest.agents.items() if self._is_absent(name)},
+            skipped=self._skipped,
+            decisions=decisions,
+            chats_to_coding_agents=is_allowed if chats is None else chats,
+            changes_chat_rule=chats not in (None, is_allowed),
+            shared_persona=[name for name in layout.CHARACTER_FILES if self._shelf(name)],
+        )
+
+    @property
+    def _names(self) -> list[str]:
+        return [agent.name for agent in self._attached]
+
+    def _is_absent(self, name: str) -> bool:
+        return name not in (*self._names, *self._kept_out, *self._skipped)
+
+    def _has_new_coder_beside_a_talker(self, new: list[AgentPlan], readers: list[str]) -> bool:
+        frameworks = {name: entry.framework for name, entry in self._manifest.agents.items()}
+        frameworks |= {agent.name: agent.framework for agent in self._attached}
+        coders = {name for name in readers if frameworks[name] in ADAPTERS and ADAPTERS[frameworks[name]].is_coding}
+        is_new = any(plan.agent.name in coders for plan in new)
+        return is_new and len(coders) < len(readers) and not self._manifest.bridge.to_coding_agents
+
+    def _decisions(self) -> Iterator[tuple[str, Level]]:
+        for agent in self._attached:
+            entry = self._manifest.entry(agent.name)
+            is_pending = bool(entry.open_channel or (entry.is_undecided and open_channel_of(agent)))
+            if isinstance(level := self._answers.who_talks_to(agent, not is_pending, may_skip=False), Level):
+                yield agent.name, level
+
+    def _newcomers(self) -> Iterator[AgentPlan]:
         for found in (found for adapter in ADAPTERS.values() for found in adapter.discover()):
+            unnamed, name = Agent(found.framework, str(found.workspace), found.framework), usable_name(found.name)
+            if not self._kept_out.isdisjoint((name, found.workspace)) and not self._answers.is_wanted_back(name):
+                continue
             if overlap(found.workspace, self._store):
                 cause = f"The store, {self._store}, overlaps the workspace of {found.name}, {found.workspace}."
                 raise Refusal(cause, "Choose a folder of its own for the store.")
-            unnamed = Agent(found.framework, str(found.workspace), found.framework)
-            if not any(in_each_others_way(agent, unnamed) for agent in self._attached):
-                plans.append(self._plan_move(found) or self._plan_agent(found))
-                self._attached.append(plans[-1].agent)
-        if plans and self._manifest_fault:
-            raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
-        names = {*self._manifest.agents, *(agent.name for agent in self._attached)}
-        readers = sorted(name for name in names if self._manifest.entry(name).access is not Access.SKILLS_ONLY)
-        machines = sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine})
-        here = {agent.name for agent in self._attached}
-        absent = {name: entry.framework for name, entry in self._manifest.agents.items() if name not in here}
-        waiting = team_context.waiting_files(self._home, self._store)
-        return Plan(self._identity, machines, readers, plans, waiting, absent)
+            is_new = not any(in_each_others_way(agent, unnamed) for agent in self._attached)
+            if is_new and (plan := self._plan_move(found) or self._plan_agent(found)):
+                self._attached.append(plan.agent)
+                yield plan
 
     def _plan_move(self, found: Discovered) -> AgentPlan | None:
         """An attached agent whose folder is gone, and whom its framework has elsewhere now, is still that agent."""
@@ -115,50 +196,76 @@ class Planner:
     def _name_on_this_machine(self, name: str) -> str:
         return usable_name(f"{name[:24]}-{self._identity.machine}")
 
-    def _plan_agent(self, found: Discovered) -> AgentPlan:
-        name = wanted = usable_name(found.name) or found.framework
-        access = self._manifest.entry(name).access
-        taken = {agent.name.casefold() for agent in self._attached}
-        rivalled = access is Access.FULL and self._has_rival(found, name)
-        if name.casefold() in taken or (rivalled and not self._are_one_agent(name)):
-            stem = self._name_on_this_machine(wanted)
-            options = chain([stem], (f"{stem}-{number}" for number in count(2)))
-            name = next(o for o in options if o.casefold() not in taken and not self._has_rival(found, o))
-        entry = self._manifest.entry(name)
-        agent = Agent(name, portable(found.workspace), found.framework)
-        plan = AgentPlan(agent, entry.access, entry.listed_skills is not None, wanted if name != wanted else "")
-        plan.links = links.hand_made(agent, self._store, self._manifest)
-        plan.nested_skills = [folder.name for folder in ADAPTERS[found.framework].nested_skills(found.workspace)]
-        plan.fitted = connections.touched_by(self._home, agent)
-        if entry.access is Access.FULL:
-            self._plan_mind(plan, found)
-        if entry.access is not Access.READ_ONLY:
-            self._plan_skills(plan, found.workspace)
+    def _plan_agent(self, found: Discovered) -> AgentPlan | None:
+        """None if it is to stay out."""
+        wanted = usable_name(found.name) or found.framework
+        agent = Agent(self._free_name(found, wanted), portable(found.workspace), found.framework)
+        entry = self._manifest.entry(agent.name)
+        is_decided = not (entry.is_undecided or entry.open_channel)
+        if (level := self._answers.who_talks_to(agent, is_decided, may_skip=True)) == "skip":
+            self._skipped[agent.name] = found.workspace
+            return None
+        plan = AgentPlan(agent, access_at(level) if level else entry.access, entry.listed_skills is not None)
+        plan.renamed_from, plan.sees = wanted if agent.name != wanted else "", entry.sees
+        if not level and not is_decided and (channel := entry.open_channel or open_channel_of(agent)):
+            plan.access, plan.open_channel = Access.SKILLS_ONLY, channel
+        outside = ADAPTERS[agent.framework].outside_folders(agent.folder, self._store)
+        follows = plan.access is Access.FULL and bool(outside) and self._answers.follows_links(agent, outside)
+        plan.terms, plan.outside = Terms(level, follows_links=follows), {} if follows else outside
         return plan
 
-    def _personas(self, found: Discovered, name: str) -> list[Persona]:
-        known = self._manifest.entry(name).listed_skills is not None
-        personas = read_personas(found.workspace, ADAPTERS[found.framework], name, known, self._shelf)
+    def _free_name(self, found: Discovered, wanted: str) -> str:
+        taken = {name.casefold() for name in self._names}
+        rivalled = self._manifest.entry(wanted).access is Access.FULL and self._has_rival(found, wanted)
+        if wanted.casefold() not in taken and (not rivalled or self._answers.are_one_agent(wanted)):
+            return wanted
+        stem = self._name_on_this_machine(wanted)
+        options = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        return next(o for o in options if o.casefold() not in taken and not self._has_rival(found, o))
+
+    def _plan_files(self, plan: AgentPlan) -> None:
+        agent = plan.agent
+        plan.links = links.hand_made(agent, self._store, self._manifest, plan.terms.follows_links)
+        plan.fitted = connections.touched_by(self._home, agent)
+        if plan.access is Access.FULL:
+            plan.nested_skills = [folder.name for folder in ADAPTERS[agent.framework].nested_skills(agent.folder)]
+            self._plan_mind(plan)
+            self._plan_skills(plan, agent.folder)
+
+    def _personas(self, agent: Agent, may_share: bool = True) -> list[Persona]:
+        known, adapter = self._manifest.entry(agent.name).listed_skills is not None, ADAPTERS[agent.framework]
+        personas = read_personas(agent.folder, adapter, agent.name, known, self._shelf, may_share)
         return [persona for persona in personas if not self._manifest.ignores(persona.name)]
 
     def _has_rival(self, found: Discovered, name: str) -> bool:
-        return any(persona.edited and persona.fate is Fate.OUTVOTED for persona in self._personas(found, name))
+        personas = self._personas(Agent(name, str(found.workspace), found.framework))
+        return any(persona.edited and persona.fate is Fate.OUTVOTED for persona in personas)
 
-    def _plan_mind(self, plan: AgentPlan, found: Discovered) -> None:
-        plan.personas = self._personas(found, plan.agent.name)
+    def _has_persona_to_share(self, plan: AgentPlan) -> bool:
+        personas = self._personas(plan.agent) if plan.access is Access.FULL else ()
+        first = (each for each in personas if each.fate is Fate.SHARED and not self._shelf(each.name))
+        return any(describes_the_agent(each.name, each.data) for each in first)
+
+    def _plan_mind(self, plan: AgentPlan) -> None:
+        workspace, adapter = plan.agent.folder, ADAPTERS[plan.agent.framework]
+        plan.personas = self._personas(plan.agent, plan.terms.shares_persona)
         for persona in plan.personas:
             if persona.fate is Fate.SHARED and not self._shelf(persona.name):
                 self._planned[persona.name] = persona.data
-        adapter = ADAPTERS[found.framework]
         for name in ("MEMORY.md", "PROFILE.md"):
-            file = found.workspace / (adapter.place_of(name) or "")
+            file = workspace / (adapter.place_of(name) or "")
             is_persona = any(persona.name == name for persona in plan.personas)
             if not is_persona and file.is_file() and adapter.stock(name, file.read_bytes()) is not Stock.TEMPLATE:
                 plan.memory.append(name)
-        for folder in filter(None, map(adapter.place_of, layout.MIND_FOLDERS)):
+        for folder in (place for place in map(adapter.place_of, layout.MIND_FOLDERS) if place):
             # With the dot, a folder that is a hand-made link is followed.
-            files = reading.walk(found.workspace, f"{folder}/.", layout.is_content, lambda *_: None)
-            plan.memory += sorted(adapter.path_at(relative.replace("/./", "/", 1)) or "" for relative, _ in files)
+            walked = (
+                ()
+                if folder in plan.outside
+                else reading.walk(workspace, f"{folder}/.", layout.is_content, lambda *_: None)
+            )
+            paths = {adapter.path_at(relative.replace("/./", "/", 1)) or "": relative for relative, _ in walked}
+            plan.memory += sorted(path for path in paths if not adapter.machine_file(path, workspace / paths[path]))
         plan.memory = [path for path in plan.memory if not self._manifest.ignores(path)]
 
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:

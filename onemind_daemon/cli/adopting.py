@@ -1,24 +1,28 @@
-"""Showing the plan for adopting agents, asking, and carrying it out."""
+"""Showing the plan for adopting agents, and carrying it out."""
 
 import shlex
+import time
 from collections.abc import Iterator
-
-import click
+from functools import partial
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import team_context
-from onemind_daemon.adoption.agents import attach
+from onemind_daemon.adoption.access import decide, share_chats_with_coding_agents
+from onemind_daemon.adoption.agents import Terms, attach, skip
 from onemind_daemon.adoption.personas import Fate
-from onemind_daemon.adoption.plan import AgentPlan, Plan, Planner
-from onemind_daemon.cli.output import counted, has_terminal, plain, say
+from onemind_daemon.adoption.plan import AgentPlan, Plan
+from onemind_daemon.cli.output import counted, print_problems, say
 from onemind_daemon.cli.progress import counting_files
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem
+from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
-from onemind_daemon.store.settings import Agent, Identity
+from onemind_daemon.store.settings import Agent
 
 _FATES = {
-    Fate.SHARED: "is shared with all agents",
+    Fate.SHARED: "becomes the shared one, or is merged into it",
     Fate.TEMPLATE: "is an unedited template: it stays here, and gives way to shared text",
     Fate.OWN: "stays this agent's own, and is copied to agents/{agent}/ in the store",
     Fate.OUTVOTED: "gives way to the one that the store has for {agent}, and is kept beside it",
@@ -26,23 +30,21 @@ _FATES = {
 NO_AGENTS = "Add an agent with `onemind agent add NAME --workspace DIR`; any folder will do."
 
 
-def make_plan(home: Home, identity: Identity, may_ask: bool) -> Plan:
-    def are_one_agent(name: str) -> bool:
-        question = f"The store has an agent named {plain(name)} with another persona. Is this the same agent?"
-        return may_ask and has_terminal() and click.confirm(question)
-
-    return Planner(home, identity, are_one_agent).plan()
-
-
 def show_plan(plan: Plan, home: Home) -> None:
-    say(f"Store    {plan.identity.store}", f"Machine  {plan.identity.machine}")
+    say("", f"Store    {plan.identity.store}", f"Machine  {plan.identity.machine}")
     for agent_plan in plan.agents:
         agent = agent_plan.agent
         say("", f"{agent.name} ({agent.framework}, {agent.folder})", *(f"  - {step}" for step in _steps(agent_plan)))
+        say(*[f"  It receives {_received(agent_plan, plan)}."] * (not agent_plan.moved_from))
+    say(*(f"{name} becomes {level.value}." for name, level in plan.decisions.items()))
+    if plan.skipped:
+        say("", f"Left out, and not touched: {', '.join(plan.skipped)}")
+    if plan.changes_chat_rule:
+        say("", f"Coding agents {'hear' if plan.chats_to_coding_agents else 'no longer hear'} of your other chats.")
     if plan.team_context:
         names = ", ".join(file.name for file in plan.team_context)
         say("", f"Team context in {plan.team_context[0].parent} is copied into the store: {names}")
-    if not plan.is_empty:
+    if plan.agents or plan.team_context:
         machines = f", and on {', '.join(plan.machines)}" if plan.machines else ""
         say(
             "",
@@ -51,10 +53,21 @@ def show_plan(plan: Plan, home: Home) -> None:
             "Of each chat message, the title and a short excerpt go there too, with secrets masked;",
             "`bridge` in manifest.json can keep it to times, or leave out a channel or an agent.",
             f"Agents that will read the shared memory here{machines}: {', '.join(plan.readers) or 'none'}.",
-            "To keep an agent or a folder out, run `onemind init` first and set `access` or `ignore` in manifest.json.",
+            "To keep a folder out, run `onemind init` first and set `ignore` in manifest.json.",
             f"The originals are kept in {home.originals},",
             "and `onemind agent remove NAME --restore-originals` puts them back.",
         )
+
+
+def _received(agent: AgentPlan, plan: Plan) -> str:
+    if agent.access is Access.SKILLS_ONLY:
+        return "only the skills that you enable for it" + (f", and {', '.join(agent.sees)}" if agent.sees else "")
+    adapter, own = ADAPTERS[agent.agent.framework], [each.name for each in agent.personas if each.fate is Fate.OWN]
+    persona = [name for name in plan.shared_persona if adapter.place_of(name) and name not in own]
+    parts = ["all shared memory and notes", "the skill catalog"]
+    parts += [f"the shared {' and '.join(persona)}"] * (bool(persona) and not adapter.is_coding)
+    parts += ["excerpts of your other chats"] * (plan.chats_to_coding_agents or not adapter.is_coding)
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def _steps(plan: AgentPlan) -> Iterator[str]:
@@ -63,8 +76,11 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
         yield f"has moved here from {plan.moved_from}"
     if plan.renamed_from:
         yield f"is named {name}, because {plan.renamed_from} is another agent"
+    if plan.open_channel:
+        yield f"may be reached by other people ({plan.open_channel}); if only you talk to it, add --only-you {name}"
     if plan.access is not Access.FULL:
-        yield f"has {plan.access.value} access: its memory and persona stay here"
+        yield f"has {plan.access.value} access: its memory, persona and own skills stay here"
+    yield from (f"{place} is a link to {target}, and is left alone" for place, target in plan.outside.items())
     yield from (f"{path} is merged into the shared memory" for path in plan.memory if "/" not in path)
     if notes := sum("/" in path for path in plan.memory):
         yield f"shares {counted(notes, 'note')}"
@@ -95,13 +111,30 @@ def show_absent(plan: Plan) -> None:
 
 
 def carry_out(plan: Plan, home: Home, quiet: bool = False) -> None:
+    for name, workspace in plan.skipped.items():
+        skip(home, name, workspace)
+    if plan.decisions or plan.changes_chat_rule:
+        with synced_engine() as engine:
+            for name, level in plan.decisions.items():
+                engine.edit_manifest(partial(decide, name, level, None))
+            if plan.changes_chat_rule:
+                engine.edit_manifest(partial(share_chats_with_coding_agents, plan.chats_to_coding_agents))
     if plan.team_context:
         team_context.adopt_files(home, plan.team_context)
     for agent_plan in plan.agents:
-        adopt(home, agent_plan.agent, quiet=quiet)
+        adopt(home, agent_plan.agent, agent_plan.terms, quiet)
 
 
-def adopt(home: Home, agent: Agent, access: Access | None = None, quiet: bool = False) -> None:
+def show_to_do(home: Home) -> None:
+    with reader_for(home) as reader:
+        steps, waiting = to_do(reader, reader.manifest.agents), reader.review_items(time.time())
+    if steps or waiting:
+        say("", "Left to do; `onemind status` repeats it until it is done:")
+        print_problems(steps)
+        say(*[f"{counted(len(waiting), 'item')} to decide on; see `onemind review`."] * bool(waiting))
+
+
+def adopt(home: Home, agent: Agent, terms: Terms, quiet: bool = False) -> None:
     notes = []
 
     def note(event: str, **details: object) -> None:
@@ -114,7 +147,7 @@ def adopt(home: Home, agent: Agent, access: Access | None = None, quiet: bool = 
             notes.append(f"Its persona {use}: {details['path']}")
 
     with counting_files(f"Attaching {agent.name}", note) as log:
-        agent = attach(home, agent, access, log)
+        agent = attach(home, agent, terms, log)
     if agent.fallback:
         notes.append(f"It gets mirrors instead of links: {agent.fallback}.")
     if not quiet:

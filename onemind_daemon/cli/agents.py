@@ -1,18 +1,27 @@
-"""agent add, discover, list and remove."""
+"""agent add, discover, list, access, remove and skip."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adoption.access import Level, decide
+from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
 from onemind_daemon.cli.output import has_terminal, json_option, print_json, say
+from onemind_daemon.cli.questions import Questions, answer_flags
 from onemind_daemon.cli.reports import print_agents
+from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.status import read_status
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.home import Home, absolute, portable
-from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.patterns import are_valid
 from onemind_daemon.store.settings import Agent, Attach
+
+_LEVELS = click.Choice([level.value for level in Level])
 
 
 @click.group()
@@ -22,37 +31,61 @@ def agent() -> None:
 
 @agent.command()
 @click.argument("name")
-@click.option("--workspace", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--workspace", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Default: what it was."
+)
 @click.option("--framework", type=click.Choice(list(ADAPTERS)), help="Default: generic, or what it was.")
 @click.option(
     "--attach", type=click.Choice([kind.value for kind in Attach]), help="Default: auto, or what it was before a move."
 )
-@click.option("--access", type=click.Choice([level.value for level in Access]), help="Set it in the manifest first.")
-def add(name: str, workspace: Path, framework: str | None, attach: str | None, access: str | None) -> None:
+@click.option("--access", type=_LEVELS, help="Set it in the manifest first.")
+@click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else.")
+def add(
+    name: str, workspace: Path | None, framework: str | None, attach: str | None, access: str | None, follow_links: bool
+) -> None:
     """Attach a folder as an agent's workspace. NAME is the agent's identity on every machine.
 
     For an agent that is attached already, it changes the kind of link, or points to a workspace that has moved.
     """
+    from onemind_daemon.adoption.agents import Terms
     from onemind_daemon.adoption.machine import check_name
-    from onemind_daemon.cli.adopting import adopt
+    from onemind_daemon.cli.adopting import adopt, show_to_do
 
     check_name(name, "an agent")
-    home, folder = Home.find(), portable(absolute(workspace))
-    old = next((known for known in Setup(home).agents if known.name == name), Agent(name, folder))
-    usual = Attach.AUTO if old.folder == absolute(workspace) else old.attach
-    new = Agent(name, folder, framework or old.framework, Attach(attach or usual))
-    adopt(home, new, Access(access) if access else None)
+    home = Home.find()
+    old = _attached(home, name) or (Agent(name, portable(absolute(workspace))) if workspace else _found(name))
+    folder = absolute(workspace or old.folder)
+    usual = Attach.AUTO if workspace and old.folder == folder else old.attach
+    new = Agent(name, portable(folder), framework or old.framework, Attach(attach or usual))
+    adopt(home, new, Terms(Level(access) if access else None, follows_links=follow_links))
+    show_to_do(home)
+
+
+def _attached(home: Home, name: str) -> Agent | None:
+    return next((known for known in Setup(home).agents if known.name == name), None)
+
+
+def _found(name: str) -> Agent:
+    from onemind_daemon.adoption.machine import usable_name
+
+    found = {usable_name(each.name): each for adapter in ADAPTERS.values() for each in adapter.discover()}
+    if name not in found:
+        remedy = f"Its frameworks have: {', '.join(found) or 'none'}. Any other needs `agent add` with --workspace."
+        raise Refusal(f"This machine has no agent named {name}. Nothing was changed.", remedy)
+    return Agent(name, portable(found[name].workspace), found[name].framework)
 
 
 @agent.command()
 @click.option("--yes", "-y", is_flag=True, help="Adopt what is found, without asking.")
 @json_option
-def discover(yes: bool, as_json: bool) -> None:
+@answer_flags
+def discover(yes: bool, as_json: bool, questions: Questions) -> None:
     """Find this machine's agents, and show what adopting them would do."""
+    from onemind_daemon.adoption.plan import Planner
     from onemind_daemon.cli import adopting
 
-    home = Home.find()
-    plan = adopting.make_plan(home, Setup(home).identity, may_ask=not (yes or as_json))
+    home, questions.may_ask = Home.find(), not (yes or as_json) and has_terminal()
+    plan = Planner(home, Setup(home).identity, questions).plan()
     found = [agent_plan.agent for agent_plan in plan.agents]
     if not as_json and plan.is_empty:
         say("No new agents were found.", adopting.NO_AGENTS)
@@ -69,6 +102,7 @@ def discover(yes: bool, as_json: bool) -> None:
         )
     else:
         adopting.show_absent(plan)
+        adopting.show_to_do(home)
 
 
 @agent.command("list")
@@ -93,15 +127,62 @@ def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> l
 
 @agent.command()
 @click.argument("name", shell_complete=_attached_names)
+@click.argument("level", required=False, type=_LEVELS)
+@click.option("--sees", metavar="PATTERN", multiple=True, help="The notes that it may read although it is skills-only.")
+@click.option("--sees-nothing", is_flag=True, help="Take all of those away.")
+def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bool) -> None:
+    """Show or change what an agent gets, on every machine.
+
+    only-you is full access for an agent that nobody else talks to. skills-only is for one that others can reach.
+    """
+    if not are_valid(sees):
+        raise Refusal("That is no pattern. Nothing was changed.", "Write it as in a .gitignore: memory/product/**.")
+    with synced_engine() as engine:
+        require_agent(engine.manifest, name)
+        if level or sees or sees_nothing:
+            patterns = sees if sees or sees_nothing else None
+            engine.edit_manifest(partial(decide, name, Level(level) if level else None, patterns))
+            engine.sync()
+        say(f"{name} {_described(engine.manifest.entry(name))}.")
+
+
+def _described(entry: AgentEntry) -> str:
+    if entry.access is Access.SKILLS_ONLY:
+        return "is skills-only: it gets its enabled skills" + "".join(f", {pattern}" for pattern in entry.sees)
+    return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
+
+
+@agent.command()
+@click.argument("name", shell_complete=_attached_names)
 @click.option("--restore-originals", is_flag=True, help="Put back the files that it had before it was attached.")
-def remove(name: str, restore_originals: bool) -> None:
+@notes_option
+def remove(name: str, restore_originals: bool, take_notes: bool | None) -> None:
     """Detach an agent. It keeps real files that work without OneMind."""
+    _remove(Home.find(), name, restore_originals, take_notes, by_default=False)
+
+
+@agent.command()
+@click.argument("name", shell_complete=_attached_names)
+@notes_option
+def skip(name: str, take_notes: bool | None) -> None:
+    """Keep an agent out, until `agent add` or a flag of `up` names it. If it is attached, it is removed."""
+    from onemind_daemon.adoption import agents
+
+    home = Home.find()
+    unwanted = _attached(home, name) or _found(name)
+    if _attached(home, name):
+        _remove(home, name, False, take_notes, by_default=True)
+    agents.skip(home, name, unwanted.folder)
+    say(f"{name} stays out. `onemind agent add {name}` takes it in.")
+
+
+def _remove(home: Home, name: str, restore_originals: bool, take_notes: bool | None, by_default: bool) -> None:
     from onemind_daemon.adoption.agents import detach
     from onemind_daemon.local.reader import is_away
 
-    home = Home.find()
     was_away = any(is_away(home, known) for known in Setup(home).agents if known.name == name)
-    removed = detach(home, name, restore_originals)
+    is_taking = not restore_originals and wants_notes_taken(home, [name], take_notes, by_default, may_ask=True)
+    removed = detach(home, name, restore_originals, is_taking)
     say(f"Detached {name}. Its files are in {removed.folder}.")
     if was_away:
         say("That folder is away, so any links and plugins in it remain. Once it is back, add and remove it again.")

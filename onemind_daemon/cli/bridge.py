@@ -154,6 +154,20 @@ def own(channel: str, chat_id: str, undo: bool, force: bool) -> None:
         say(f"{chat.name} no longer counts as yours, on every machine.")
 
 
+@bridge.command("coding-agents")
+@click.argument("switch", type=click.Choice(["on", "off"]))
+def coding_agents(switch: str) -> None:
+    """Say whether coding agents hear of your chats with the other agents."""
+    from functools import partial
+
+    from onemind_daemon.adoption.access import share_chats_with_coding_agents
+    from onemind_daemon.cli.session import synced_engine
+
+    with synced_engine() as engine:
+        engine.edit_manifest(partial(share_chats_with_coding_agents, switch == "on"))
+    say(f"Coding agents {'hear' if switch == 'on' else 'do not hear'} of your other chats, on every machine.")
+
+
 @click.command("continue")
 @_agent_option
 @json_option
@@ -189,12 +203,14 @@ def continue_topic(agent: str, as_json: bool) -> None:
 def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, as_json: bool) -> None:
     """Print what an agent is told when a conversation starts, and mark its events read."""
     from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.local import first_steps
     from onemind_daemon.tools import briefing
 
     with _bridge() as opened:
         text = briefing.brief(opened, Chat(agent, channel, chat, direct), budget)
     if hook:
         print_json({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
+        first_steps.note_call(Home.find(), lambda caller: caller.name == agent)
     elif as_json:
         print_json({"text": text})
     else:

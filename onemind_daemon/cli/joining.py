@@ -7,16 +7,21 @@ import click
 from onemind_daemon.adoption.arrival import Arrival, arrival_of, wait_for_store
 from onemind_daemon.adoption.connections import connect
 from onemind_daemon.adoption.machine import DEFAULT_STORE, choose_identity, join_store
+from onemind_daemon.adoption.plan import Planner
+from onemind_daemon.adoption.slips import slip_in
 from onemind_daemon.adoption.sync_clients import carrier_of, is_store, synced_folders
 from onemind_daemon.cli import adopting
-from onemind_daemon.cli.output import confirm, counted, has_terminal, print_problems, say, some_of
+from onemind_daemon.cli.output import confirm, counted, has_terminal, plain, print_problems, say, some_of
 from onemind_daemon.cli.progress import progress_bar
+from onemind_daemon.cli.questions import Questions, answer_flags
 from onemind_daemon.cli.running import run_in_foreground
 from onemind_daemon.cli.service import install_service
 from onemind_daemon.daemon.presence import daemon_status
+from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for
 from onemind_daemon.store.home import Home, absolute, portable
+from onemind_daemon.store.machines import all_machines
 
 _store_argument = click.argument("store", required=False, type=click.Path(path_type=Path))
 _machine_option = click.option(
@@ -30,19 +35,25 @@ _machine_option = click.option(
 @click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
 @click.option("--service/--foreground", "as_service", default=None, help="How to run. Default: ask, if that can be.")
 @click.option("--no-wait", is_flag=True, help="Do not wait for a store that is still being downloaded.")
-def up(store: Path | None, machine: str | None, yes: bool, as_service: bool | None, no_wait: bool) -> None:
+@answer_flags
+def up(
+    store: Path | None, machine: str | None, yes: bool, as_service: bool | None, no_wait: bool, questions: Questions
+) -> None:
     """Set this machine up, adopt its agents, and run.
 
     STORE is a folder that a sync client carries. Without one, ~/OneMind serves a single machine.
     """
-    home = Home.find()
-    identity = choose_identity(home, store or _offer_folders(home, may_ask=not yes), machine)
+    home, questions.may_ask = Home.find(), not yes and has_terminal()
+    store = _as_meant(store, questions.may_ask) if store else _offer_folders(home, may_ask=not yes)
+    identity = choose_identity(home, store, machine)
     if as_service:
         service_for(home).require_installable()
     before = Setup(home) if home.identity.exists() else None
     if not no_wait and not (before and before.agents and before.identity.store == identity.store):
         _wait_for(identity.store)
-    plan = adopting.make_plan(home, identity, may_ask=not yes)
+    if not before or before.identity.store != identity.store:
+        say(_whose(identity.store))
+    plan = Planner(home, identity, questions).plan()
     adopting.show_plan(plan, home)
     if not plan.is_empty or (before and before.identity != identity):
         confirm(yes)
@@ -57,7 +68,8 @@ def up(store: Path | None, machine: str | None, yes: bool, as_service: bool | No
     adopting.show_absent(plan)
     if not before:
         _mention_syncthing(identity.store)
-    _keep_running(home, as_service, may_ask=not yes and has_terminal())
+    adopting.show_to_do(home)
+    _keep_running(home, as_service, questions.may_ask)
 
 
 @click.command()
@@ -78,6 +90,23 @@ def init(store: Path | None, machine: str | None) -> None:
         say(f"Parts of it have not arrived yet: {some_of(missing)}. Let it download before you add an agent.")
     say("Next, `onemind up` finds your agents, or `onemind agent add NAME --workspace DIR` adds one.")
     _mention_syncthing(identity.store)
+
+
+def _as_meant(store: Path, may_ask: bool) -> Path:
+    if not (slip := slip_in(absolute(store))):
+        return store
+    if not may_ask:
+        remedy = f"Did you mean {portable(slip.meant)}? If not, `onemind init` takes the path as it is."
+        raise Refusal(f"{slip.cause} Nothing was changed.", remedy)
+    return slip.meant if click.confirm(plain(f"{slip.cause} Use {portable(slip.meant)}?"), default=True) else store
+
+
+def _whose(store: Path) -> str:
+    if machines := sorted({machine.card.name for machine in all_machines(store)}):
+        return f"This machine joins the store of {', '.join(machines)}, in {portable(store)}."
+    carrier = carrier_of(store)
+    reach = f"{carrier} takes it to your other machines" if carrier else "No sync client was seen to carry that folder"
+    return f"This will be a new store, in {portable(store)}. {reach}."
 
 
 def _offer_folders(home: Home, may_ask: bool) -> Path | None:

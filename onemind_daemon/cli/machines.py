@@ -2,6 +2,7 @@
 
 import click
 
+from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
 from onemind_daemon.cli.output import confirm, json_option, print_json, say
 from onemind_daemon.cli.reports import print_machines
 from onemind_daemon.cli.session import synced_engine
@@ -48,7 +49,8 @@ def retire(name: str) -> None:
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--restore-originals", is_flag=True, help="Put back the files that each agent had at first.")
-def eject(yes: bool, restore_originals: bool) -> None:
+@notes_option
+def eject(yes: bool, restore_originals: bool, take_notes: bool | None) -> None:
     """Take OneMind off this machine, and keep all of your data."""
     from onemind_daemon.adoption import leaving
     from onemind_daemon.service import control, service_for
@@ -58,11 +60,14 @@ def eject(yes: bool, restore_originals: bool) -> None:
     say("OneMind stops, and its service is removed.")
     say(*(f"{agent.name} keeps {files}, and loses OneMind's plugin, hooks and tools." for agent in setup.agents))
     say("The store and the other machines keep everything.")
+    names = [] if restore_originals else [agent.name for agent in setup.agents]
+    is_taking = bool(names) and wants_notes_taken(home, names, take_notes, by_default=False, may_ask=not yes)
     confirm(yes)
     control.stop_daemon(home)
     control.uninstall(service_for(home))
-    leaving.detach_all(home, restore_originals)
+    leaving.detach_all(home, restore_originals, is_taking)
     sole_copies = [*home.originals.glob("earlier/*-before-restore-*"), *home.originals.glob("rescued")]
+    sole_copies += {file.parent for file in home.waiting.glob("*.json")}
     if leaving.sign_off(home):
         say("", f"Done. {home.root} holds settings, caches and the agents' originals.")
     else:

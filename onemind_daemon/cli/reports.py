@@ -67,6 +67,9 @@ def _print_status(state: Status) -> None:
         say("No problems.")
     if state.doubts:
         say(f"{counted(state.doubts, 'doubt')} about what a save meant; see `onemind review`.")
+    if state.to_review:
+        kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(state.to_review.items()))
+        say(f"{counted(sum(state.to_review.values()), 'item')} to decide on ({kinds}); see `onemind review`.")
 
 
 def describe_syncthing(about: SyncthingStatus) -> str:

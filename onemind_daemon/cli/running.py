@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 
 import click
 
@@ -42,6 +43,7 @@ def sync(dry_run: bool, as_json: bool) -> None:
     """Make one full pass, without the daemon's delays."""
     from onemind_daemon.bridge.upkeep import keep_up, problems_ahead
     from onemind_daemon.daemon.nudging import nudge
+    from onemind_daemon.daemon.to_do import closed_agents
     from onemind_daemon.sync import session
 
     changes: dict[str, dict[str, object]] = {}
@@ -54,7 +56,8 @@ def sync(dry_run: bool, as_json: bool) -> None:
     with counting_files("Syncing", collect) as log, engine_for(home, log) as engine:
         engine.sync()
         engine.report("bridge", (problems_ahead if dry_run else keep_up)(engine.reader()))
-        conflicts = engine.history.conflicts()
+        conflicts, reader = engine.history.conflicts(), engine.reader()
+        closed = [*closed_agents(engine.setup.agents, engine.manifest.agents), *reader.files.notices(time.time())]
         problems = engine.problems() + [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     if not dry_run:
         with contextlib.suppress(Refusal):  # `status` reports it
@@ -70,5 +73,5 @@ def sync(dry_run: bool, as_json: bool) -> None:
             say(f"What {change['location']} held is not in history, so it is kept as {change['copy']}.")
         summary = f"{counted(len(changes), 'change')} {'to make' if dry_run else 'made'}."
         say(summary if changes else "Nothing to do.")
-        print_problems(problems)
+        print_problems([*closed, *problems])
     sys.exit(1 if problems else 0)

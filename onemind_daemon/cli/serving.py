@@ -7,7 +7,7 @@ import msgspec
 
 from onemind_daemon.cli.output import print_json
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store.home import Home
+from onemind_daemon.store.home import Home, absolute
 
 
 @click.command()
@@ -37,13 +37,15 @@ def hook(editor: str | None) -> None:
         _before_edit(editor)
         return
 
+    from onemind_daemon.local import first_steps
     from onemind_daemon.tools.hook import Question, answer
 
     try:
         question = msgspec.json.decode(sys.stdin.buffer.read(), type=Question)
     except ValueError as error:
         raise Refusal(f"The plugin's question is not understood: {error}.", "Run `onemind up` again.") from None
-    print_json(answer(Home.find(), question))
+    print_json(answer(home := Home.find(), question))
+    first_steps.note_call(home, lambda agent: bool(question.workspace) and agent.folder == absolute(question.workspace))
 
 
 def _before_edit(agent: str) -> None:

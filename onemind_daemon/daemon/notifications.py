@@ -1,4 +1,4 @@
-"""Telling a person about each conflict once, without ever holding up the loop."""
+"""Telling a person once about each conflict and each agent that was closed, without ever holding up the loop."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from queue import SimpleQueue
 
 import msgspec
 
+from onemind_daemon.daemon.to_do import closed_agents
 from onemind_daemon.errors import Log
 from onemind_daemon.store.settings import Identity
 from onemind_daemon.store.summaries import OpenConflict
@@ -70,7 +71,12 @@ class Notifier:
 
     def check(self, engine: Engine) -> None:
         conflicts = engine.history.conflicts()
-        told = engine.history.announced() & {conflict.id for conflict in conflicts}
+        closed = {f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)}
+        told = engine.history.announced() & {*closed, *(conflict.id for conflict in conflicts)}
+        for key in closed.keys() - told:
+            told.add(key)
+            text = f"{closed[key].message}\n{closed[key].remedy}"
+            self._pop_up(f"OneMind needs a decision on {closed[key].path}", text, engine.setup.identity)
         self._timers.begin(_SUBJECT)
         if (new := [c for c in conflicts if c.id not in told]) and self._timers.over(_SUBJECT, None, _BURST):
             told.update(conflict.id for conflict in new)
@@ -78,12 +84,15 @@ class Notifier:
         self._timers.end(_SUBJECT)
         engine.history.note_announced(told)
 
+    def _pop_up(self, title: str, message: str, identity: Identity) -> None:
+        if has_desktop() and identity.notifications is not False:
+            self._popups.run(POPUP, json.dumps([title, message]))
+
     def _tell(self, conflicts: list[OpenConflict], identity: Identity) -> None:
         title, message = compose(conflicts)
         for conflict in conflicts:
             self._log("conflict", id=conflict.id, path=conflict.path, kind=conflict.kind)
-        if has_desktop() and identity.notifications is not False:
-            self._popups.run(POPUP, json.dumps([title, message]))
+        self._pop_up(title, message, identity)
         if command := identity.on_conflict:
             self._commands.run(command, msgspec.json.encode({"message": message, "conflicts": conflicts}).decode())
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status
+from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
@@ -64,10 +65,12 @@ class Status(Struct, frozen=True):
     agents: list[AgentStatus]
     problems: list[Problem]
     warnings: list[Problem]
-    """What may be as it should, such as a machine that is switched off."""
+    """What may be as it should, such as a machine that is switched off, and what is left to do."""
     syncthing: SyncthingStatus | None
     conflicts: list[OpenConflict]
     doubts: int
+    to_review: dict[str, int]
+    """How many other items of each kind `review` has."""
 
 
 class _Entries(Struct):
@@ -123,14 +126,14 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     machines = machine_statuses(read_machines(store), reader.machine_id)
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
     warnings += reader.forget_notices.warnings(time.time())
+    warnings += to_do(reader, entries)
     problems += [_pause_of(machine) for machine in machines if machine.state == "paused"]
     about_store = StoreStatus(
         str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)
     )
-    doubts = sum(item.kind == DOUBT for item in reader.files.review_items(time.time()))
-    return Status(
-        setup.identity.machine, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts, doubts
-    )
+    kinds = Counter(item.kind for item in reader.review_items(time.time()))
+    doubts, name = kinds.pop(DOUBT, 0), setup.identity.machine
+    return Status(name, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts, doubts, kinds)
 
 
 def _syncthing_status(home: Home, store: Path) -> SyncthingStatus | None:

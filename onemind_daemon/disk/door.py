@@ -216,9 +216,12 @@ class Door:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.symlink_to(os.readlink(source))
             elif source.is_dir() and not system.link_target(target):
-                target.mkdir(parents=True, exist_ok=True)
+                is_new = not target.exists()
+                target.mkdir(0o700, parents=True, exist_ok=True)
                 for child in source.iterdir():
                     self.copy(child, target / child.name)
+                if is_new:
+                    target.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IRWXU)
             elif source.is_file() and not os.path.lexists(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, staged := Swap(target, self._tag).staged)
@@ -268,12 +271,17 @@ class Door:
                 folder = folder.parent
 
     @_unless_idle
-    def set_executable(self, location: Path, found: Found, executable: bool) -> bool:
+    def set_mode(self, location: Path, found: Found, executable: bool, closed: int) -> bool:
         _require_writable(location, found)
         _require_unchanged(location, found)
         with contextlib.suppress(PermissionError):  # some file systems have no modes
-            location.chmod(mode_for(location.stat(), executable))
+            location.chmod(mode_for(location.stat(), executable, closed))
         return True
+
+    @_unless_idle
+    def make_private(self, folder: Path) -> None:
+        with contextlib.suppress(OSError):  # some file systems have no modes
+            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~(stat.S_IRWXG | stat.S_IRWXO))
 
     @_unless_idle
     def label(self, /, location: Path, **labels: str) -> None:
@@ -306,8 +314,9 @@ class IdleDoor(Door):
     is_idle = True
 
 
-def mode_for(existing: os.stat_result | None, executable: bool) -> int:
-    mode = stat.S_IMODE(existing.st_mode) if existing else 0o666
+def mode_for(existing: os.stat_result | None, executable: bool, closed: int) -> int:
+    """Whoever may not read it, by `closed`, may not write or run it either."""
+    mode = (stat.S_IMODE(existing.st_mode) if existing else 0o666) & ~(closed | closed >> 1 | closed >> 2)
     return mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
 
 

@@ -51,6 +51,11 @@ class Found(Struct, frozen=True):
         return bool(self.status.st_mode & stat.S_IXUSR)
 
     @property
+    def closed(self) -> int:
+        """The read permissions that its group and other users lack."""
+        return ~self.status.st_mode & (stat.S_IRGRP | stat.S_IROTH)
+
+    @property
     def is_read_only(self) -> bool:
         return not self.status.st_mode & 0o222
 

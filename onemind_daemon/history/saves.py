@@ -158,7 +158,7 @@ class _OneFile:
     def _cause(self, record: Record) -> Record | None:
         """The record that made OneMind itself write this one."""
         before = record
-        while len(before.parents) == 1 and (before is record or before.kind in (Kind.FIX, Kind.PUT)):
+        while len(before.parents) == 1 and (before is record or before.kind in (Kind.FIX, Kind.PUT, Kind.READERS)):
             before = self._graph.records[before.parents[0]]
         if before is record or before.machine != record.machine or record.agent not in ("", before.agent):
             return None

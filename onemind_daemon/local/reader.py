@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters.personas import identity_section
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import NewerFormat, Problem, Refusal
@@ -49,14 +50,14 @@ class Reader:
         closed = {
             agent.name: replace(manifest.entry(agent.name), stated_access=Access.SKILLS_ONLY)
             for agent in self.setup.agents
-            if manifest.entry(agent.name).is_undecided and _is_open(agent)
+            if manifest.entry(agent.name).is_undecided and open_channel_of(agent)
         }
         return replace(manifest, agents=manifest.agents | closed) if closed else manifest
 
     def is_only_yours(self, name: str) -> bool:
         """Whether nobody but the user talks to it: by their word, or by its framework's settings."""
         entry, agent = self.manifest.entry(name), self.local(name)
-        return entry.access is not Access.SKILLS_ONLY and (entry.only_you or not (agent and _is_open(agent)))
+        return entry.access is not Access.SKILLS_ONLY and (entry.only_you or not (agent and open_channel_of(agent)))
 
     @property
     def manifest_in_force(self) -> str:
@@ -104,6 +105,15 @@ class Reader:
             return require_text(found.data) if isinstance(found, Found) else ""
         return ""
 
+    def text_for(self, agent: str, path: str) -> str:
+        """A coding agent is not told who the chat agents are. Those lines are blank, so the rest keep their numbers."""
+        text, local = self.text(path), self.local(agent)
+        if path != "PROFILE.md" or not (local and ADAPTERS[local.framework].is_coding):
+            return text
+        section = identity_section(lines := text.split("\n"))
+        lines[section] = [""] * len(lines[section])
+        return "\n".join(lines)
+
     def markdown_in(self, folder: str) -> list[str]:
         paths = (path for path, _ in reading.walk(self.store, folder, layout.is_content, lambda *_: None))
         shared = (path for path in paths if layout.is_markdown(path) and layout.is_shared(path))
@@ -150,8 +160,9 @@ class Reader:
         return next((path for path in paths if layout.is_shared(path) and not self.manifest.ignores(path)), None)
 
 
-def _is_open(agent: Agent) -> bool:
-    return bool(ADAPTERS[agent.framework].audience(agent.folder).open)
+def open_channel_of(agent: Agent) -> str:
+    """One through which others than the user can reach it, if there is any."""
+    return next(iter(ADAPTERS[agent.framework].audience(agent.folder).open), "")
 
 
 @contextlib.contextmanager

@@ -31,6 +31,7 @@ class Document(ABC):
         self._stamped_by_digest: dict[str, list[Record]] = {}
         self.pen = pen
         self._mode: Record | None = None
+        self._readers: Record | None = None
 
     def add(self, record: Record) -> None:
         for admitted in self.history.add(record):
@@ -39,6 +40,8 @@ class Document(ABC):
                 self._stamped_by_digest.setdefault(admitted.stamp.digest, []).append(admitted)
             if admitted.kind == Kind.MODE and (not self._mode or admitted.order > self._mode.order):
                 self._mode = admitted
+            if admitted.kind == Kind.READERS and (not self._readers or admitted.order > self._readers.order):
+                self._readers = admitted
             if admitted.kind == Kind.FORGET:
                 self.forgets.append(admitted)
             if admitted.doubt or admitted.kind == Kind.SEEN:
@@ -90,6 +93,14 @@ class Document(ABC):
     def set_executable(self, executable: bool, agent: str) -> None:
         if executable != self.executable:
             self.append(Record(kind=Kind.MODE, executable=executable, agent=agent))
+
+    @property
+    def closed(self) -> int:
+        return self._readers.closed & 0o044 if self._readers else 0
+
+    def close_to(self, closed: int) -> None:
+        if closed != self.closed:
+            self.append(Record(kind=Kind.READERS, closed=closed))
 
     def announce(self, stamp: Stamp) -> None:
         """Lets other machines recognise the plain file that is about to be written."""

@@ -34,6 +34,8 @@ class Kind(StrEnum):
     """A write found in the plain file, which may be another machine's, ahead of its journal."""
     REMOVE = "remove"
     MODE = "mode"
+    READERS = "readers"
+    """Which other users of a machine may not read the file."""
     PUT = "put"
     """The merge of its parents is about to be written to the plain file."""
     FIX = "fix"
@@ -202,6 +204,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     replaces: tuple[str, ...] = ()
 
     executable: bool = False
+    closed: int = 0
+    """Read permissions, as in a file's mode."""
 
     owner: str = ""
     reason: str = ""

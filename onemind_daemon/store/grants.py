@@ -70,6 +70,9 @@ def grants_between(old: Manifest, new: Manifest) -> list[Grant]:
     grants = [*_of_patterns(("ignore",), old.ignore, new.ignore, opens=False), *_of_bridge(old.bridge, new.bridge)]
     for name in dict.fromkeys([*old.agents, *new.agents]):
         grants += _of_agent(name, old.entry(name), new.entry(name))
+    for skill, ids in new.accepted_findings.items():
+        fresh = (id for id in ids if id not in old.accepted_findings.get(skill, ()))
+        grants += (Grant(("accepted_findings", skill), How.ADD, id) for id in fresh)
     named = {(share.source, share.to, name) for share in old.shares for name in share.agents or ()}
     for share in new.shares:
         grants += (

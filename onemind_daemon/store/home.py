@@ -62,6 +62,10 @@ class Home:
         return self.root / "limits.json"
 
     @property
+    def first_steps(self) -> Path:
+        return self.root / "first-steps"
+
+    @property
     def waiting(self) -> Path:
         return self.root / "waiting"
 

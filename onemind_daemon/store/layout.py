@@ -13,6 +13,8 @@ TEAM = "team-context"
 MIND_FOLDERS = ("memory", TEAM)
 SKILLS = "skills"
 SKILL_FILE = "SKILL.md"
+GITIGNORE = ".gitignore"
+"""The one hidden file that travels, and only in a skill: each machine must know what that skill keeps to itself."""
 RECEIPT = "onemind-install.json"
 RESOURCE = "resource"
 """The folder in skills/ that holds reference material, and is no skill itself."""
@@ -39,7 +41,7 @@ _NAME = re.compile(r"\w[\w.@ -]{0,63}(?<![. ])")
 @lru_cache(maxsize=4096)  # every workspace has the same names
 def is_content(name: str) -> bool:
     """False for hidden files, and for what editors and sync clients leave lying about."""
-    return bool(name) and not _CLUTTER.fullmatch(name)
+    return name == GITIGNORE or (bool(name) and not _CLUTTER.fullmatch(name))
 
 
 def is_spellable(name: str) -> bool:
@@ -60,7 +62,8 @@ def is_shared(path: str) -> bool:
     """Also the test for a path that came out of the store: none that passes can lead outside it."""
     area, *rest = path.split("/")
     is_in_area = area in (FOLDERS if rest else (MANIFEST, *TOP_FILES))
-    return is_in_area and is_spellable(path) and all(map(is_content, rest))
+    is_stray = GITIGNORE in (rest[:-1] if skill_of(path) else rest)
+    return is_in_area and is_spellable(path) and all(map(is_content, rest)) and not is_stray
 
 
 def inner_folders(path: str) -> list[str]:

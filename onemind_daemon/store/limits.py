@@ -43,4 +43,4 @@ def limiting_parts(manifest: Manifest) -> Manifest:
         name: entry if entry.access is Access.SKILLS_ONLY else replace(entry, listed_skills=None)
         for name, entry in manifest.agents.items()
     }
-    return Manifest(agents=agents, ignore=manifest.ignore, shares=manifest.shares, bridge=manifest.bridge)
+    return replace(manifest, agents=agents, owners={}, trusted_sources=(), tag_vocabulary={})

@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from onemind_daemon.errors import NewerFormat
+from onemind_daemon.store import machine_files
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES
 from onemind_daemon.store.patterns import compiled, matches
@@ -92,7 +93,13 @@ class Manifest(Struct, frozen=True):
         return self.agents.get(agent, AgentEntry())
 
     def ignores(self, path: str) -> bool:
-        return bool(self.ignore) and path != MANIFEST and matches(self.ignore, path)
+        is_ignored = bool(self.ignore) and path != MANIFEST and matches(self.ignore, path)
+        return is_ignored or (machine_files.is_named_as_one(path) and not self.asks_for(path))
+
+    def asks_for(self, path: str) -> bool:
+        """A pattern with `!` shares a file that would otherwise stay on its machine."""
+        patterns = tuple(pattern[1:] for pattern in self.ignore if pattern.startswith("!"))
+        return bool(patterns) and matches(patterns, path)
 
     def lets_see(self, agent: str, path: str) -> bool:
         """Whether `sees` names this note. It gives no skill, and no other agent's persona."""

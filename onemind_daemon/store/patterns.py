@@ -1,5 +1,6 @@
 """Patterns for paths, as in a .gitignore."""
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,14 @@ def _names(rule: str, path: str) -> bool:
     if "**" not in steps:
         return len(steps) == len(parts) and compiled((rule,)).match_file(path)
     return compiled((rule,)).match_file(path) and compiled((f"/{steps[-1]}",)).match_file(parts[-1])
+
+
+def are_valid(patterns: tuple[str, ...]) -> bool:
+    try:
+        compiled(patterns)
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,8 @@ from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES
 from onemind_daemon.store.database import Database, below
 
+UNREAD = "?"
+"""The digest of a file that is there, and has yet to be read."""
 _PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
           WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
 
@@ -46,6 +48,9 @@ class ReplicaState(Struct, omit_defaults=True):
     executable: bool = False
     mode_settled: bool = False
     """The shared executable bit that was last applied, whether or not the file system kept it."""
+    closed: int = 0
+    closed_settled: int = 0
+    """The same two, for the read permissions that it lacks."""
     view: str = ""
     withholding: bool = False
     """It holds text that stays on this machine."""

@@ -8,6 +8,11 @@ from onemind_daemon.store.grants import Grant
 
 DOUBT = "doubt"
 LAPSE_DAYS = 30
+GRANTS = ":grants"
+
+
+def new_skills_of(agent: str) -> str:
+    return f":new skills of {agent}"
 
 
 class ItemKind(StrEnum):
@@ -54,6 +59,13 @@ class ReviewItem(Struct, frozen=True):
     is_held: bool = False
     """It takes effect only if it is accepted."""
     grant: Grant | None = None
+    accepts: tuple[str, ...] = ()
+    """For a whole new skill, the ids of its files."""
+
+    @property
+    def subject(self) -> str:
+        """Under which it is kept, if it is no doubt."""
+        return GRANTS if self.grant else new_skills_of(self.agent) if self.accepts else self.path
 
     def lines_that_were(self, *fates: Fate) -> list[ReviewLine]:
         return [line for line in self.lines if line.fate in fates]

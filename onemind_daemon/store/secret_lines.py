@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.secrets import unmistakable
+from onemind_daemon.text.encoding import decode
 
 MASK = "[masked]"
 
@@ -28,6 +29,25 @@ def secrets_in(text: str) -> list[Secret]:
         return []
     ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
     return [Secret(text[a:b], range(bisect_right(ends, a), bisect_right(ends, b - 1) + 1)) for a, b in spans]
+
+
+def lines_with(text: str, secrets: list[Secret]) -> list[str]:
+    lines = text.split("\n")
+    return [lines[at] for at in sorted({at for secret in secrets for at in secret.lines})]
+
+
+def without_lines(text: str, secrets: list[Secret]) -> str:
+    held = {at for secret in secrets for at in secret.lines}
+    return "\n".join(line for at, line in enumerate(text.split("\n")) if at not in held)
+
+
+def without_secrets(markdown: bytes) -> bytes:
+    text, style = decode(markdown)
+    return style.encode(without_lines(text, secrets)) if (secrets := secrets_in(text)) else markdown
+
+
+def has_secret(data: bytes) -> bool:
+    return "\0" not in decode(data[:4096])[0] and bool(secrets_in(decode(data)[0]))
 
 
 def with_masks(text: str, secrets: list[Secret] | None = None) -> str:

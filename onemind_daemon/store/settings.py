@@ -74,6 +74,8 @@ class Agent(Struct, frozen=True, dict=True):
 
 class Agents(Struct, frozen=True):
     agents: tuple[Agent, ...] = ()
+    skipped: dict[str, str] = {}
+    """The agents that are to stay out, each with its workspace."""
     version: Version1 = 1
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, machine_files
 
 
 def skills_in(workspace: Path) -> list[str]:
@@ -13,7 +13,7 @@ def skills_in(workspace: Path) -> list[str]:
         names = os.listdir(workspace / layout.SKILLS)
     except OSError:
         return []
-    return sorted(name for name in names if layout.is_content(name) and layout.is_spellable(name))
+    return sorted(name for name in names if layout.is_shared(layout.skill_file(name)))
 
 
 def is_skill(workspace: Path, name: str) -> bool:
@@ -26,12 +26,14 @@ def is_category(workspace: Path, name: str) -> bool:
 
 
 def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
-    """Each file by its path inside the skill; None if some of it cannot be read."""
+    """Each file that would travel, by its path inside the skill; None if some of it cannot be read."""
     folder = Path(os.path.realpath(workspace / layout.SKILLS / name))
     failures: list[str] = []
-    files = {}
+    files, folders = {}, machine_files.Folders(workspace)
     for relative, _ in reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at)):
-        found = reading.look(folder.parent / relative)
-        if isinstance(found, Found):
-            files[relative.partition("/")[2]] = found.data
+        inner = relative.partition("/")[2]
+        path = f"{layout.SKILLS}/{name}/{inner}"
+        stays = machine_files.is_named_as_one(path) or folders.is_in_environment(path) or folders.is_gitignored(path)
+        if not stays and isinstance(found := reading.look(folder.parent / relative), Found):
+            files[inner] = found.data
     return None if failures or layout.SKILL_FILE not in files else files

@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database, below
-from onemind_daemon.store.review_items import ItemKind, ReviewItem
+from onemind_daemon.store.review_items import ReviewItem
 
 _SAME_NAME = "SELECT path FROM files WHERE folded = ? AND path != ? AND (present OR NOT settled)"
 _IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
@@ -18,6 +19,7 @@ _IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
                      AND files.path > folders.path || '/' AND files.path < folders.path || '0'"""
 _SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 _TO_REVIEW = "to review"
+_LEFT_IN_STORE = "left in the store"
 
 
 class ConflictSide(Struct, frozen=True):
@@ -96,6 +98,20 @@ class Summaries:
         files, unsettled = self._database.execute("SELECT total(present), total(NOT settled) FROM files").fetchone()
         return int(files), int(unsettled)
 
+    def note_left_in_store(self, path: str) -> None:
+        self._database.note(f"{_LEFT_IN_STORE}/{path}", path)
+
+    def left_in_store(self) -> list[str]:
+        return self._database.facts_below(_LEFT_IN_STORE, str)
+
+    def note_notices(self, notices: list[Problem], until: float) -> None:
+        self._database.note("notices", (until, notices))
+
+    def notices(self, now: float) -> list[Problem]:
+        """What an upgrade has changed."""
+        until, notices = self._database.fact("notices", tuple[float, list[Problem]], (0.0, []))
+        return notices if now < until else []
+
     def announced(self) -> set[str]:
         """The ids of the conflicts that a person has been told of."""
         return self._database.fact("notified", set[str], set())
@@ -110,12 +126,19 @@ class Summaries:
         else:
             self._database.forget(f"{_TO_REVIEW}/{path}")
 
-    def note_held_back(self, kind: ItemKind, path: str, items: list[ReviewItem]) -> None:
-        """Items that only this machine knows of."""
-        self.note_review_items(f":{kind}/{path}", items)
+    def note_held_back(self, subject: str, items: list[ReviewItem]) -> None:
+        """Items that only this machine knows of. One that was listed before keeps its time, and its answer."""
+        before = {item.id: item for item in self.held_back(subject)}
+        if items or before:
+            kept = (old if (old := before.get(item.id)) and old.is_held == item.is_held else item for item in items)
+            self.note_review_items(f":held/{subject}", list(kept))
 
-    def held_back(self, kind: ItemKind, path: str) -> list[ReviewItem]:
-        return self._database.fact(f"{_TO_REVIEW}/:{kind}/{path}", list[ReviewItem], [])
+    def held_back(self, subject: str) -> list[ReviewItem]:
+        return self._database.fact(f"{_TO_REVIEW}/:held/{subject}", list[ReviewItem], [])
+
+    def stop_listing(self, subject: str, id: str) -> None:
+        items = [replace(item, lapses=0) if item.id == id else item for item in self.held_back(subject)]
+        self.note_review_items(f":held/{subject}", items)
 
     def change_review_lines(self, change: Callable[[str], str]) -> None:
         for key in self._database.column("SELECT key FROM facts WHERE key > ? AND key < ?", *below(_TO_REVIEW)):

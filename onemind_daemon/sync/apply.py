@@ -37,11 +37,12 @@ class Intent:
 def apply(context: Context, intent: Intent, plain: Snapshot) -> bool:
     """Returns whether the replica is in step now. Raises what the door does."""
     snapshot, action = intent.snapshot, intent.action
-    replica, state, found = snapshot.replica, snapshot.state, snapshot.found
+    replica, found = snapshot.replica, snapshot.found
     if isinstance(action, SetMode):
-        if not (isinstance(found, Found) and context.door.set_executable(replica.location, found, action.executable)):
+        mode = action.executable, snapshot.closed
+        if not (isinstance(found, Found) and context.door.set_mode(replica.location, found, *mode)):
             return False
-        state.executable, state.mode_settled = bool(os.lstat(replica.location).st_mode & 0o100), action.executable
+        _note_mode(snapshot, Found(found.data, os.lstat(replica.location), in_flux=False), action.executable)
         snapshot.signature = None
         return True
     lock = replica.view.lock_file(replica.location) if replica.view else None
@@ -58,10 +59,16 @@ def apply(context: Context, intent: Intent, plain: Snapshot) -> bool:
     return False
 
 
+def _note_mode(snapshot: Snapshot, now: Found, executable: bool) -> None:
+    state = snapshot.state
+    state.executable, state.mode_settled = now.executable, executable
+    state.closed, state.closed_settled = now.closed, snapshot.closed
+
+
 def _new(intent: Intent, plain: Snapshot) -> NewFile | NewLink | None:
     action, found = intent.action, intent.snapshot.found
     if isinstance(action, WriteFile):
-        mode = mode_for(found.status if isinstance(found, Found) else None, action.executable)
+        mode = mode_for(found.status if isinstance(found, Found) else None, action.executable, intent.snapshot.closed)
         return NewFile(action.data, mode, intent.mtime_ns)
     if isinstance(action, LinkFile) and action.hard:
         if not isinstance(plain.found, Found):
@@ -91,7 +98,7 @@ def _note_change(context: Context, intent: Intent, placed: Pending, opened: Open
         if replica.role is Role.PLAIN:
             state.note_digest()
         snapshot.found = Found(action.data, opened.status() if opened else os.lstat(replica.location), in_flux=False)
-        state.executable, state.mode_settled = snapshot.found.executable, action.executable
+        _note_mode(snapshot, snapshot.found, action.executable)
         # We chose this mtime, so any later write shows, even within one tick of the file system's clock.
         if (snapshot.found.mtime_ns, snapshot.found.status.st_size) == (intent.mtime_ns, len(action.data)):
             snapshot.signature = signature_of(snapshot.found.status)

@@ -14,9 +14,10 @@ from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import Machine
-from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.manifest import Access, parse_manifest
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.open_files import OpenFiles
 from onemind_daemon.sync.timers import Timers
 
@@ -60,10 +61,11 @@ class Context:
     clock: Clock
     log: Log
     home: Home
-    agents: list[str]
-    """The names of this machine's."""
+    agents: list[Agent]
     online: bool = False
     """The store is there, and in a format that we may write."""
+    is_store_private: bool = True
+    """False where the user has opened its folder to other users, as on a NAS."""
     machines: list[Machine] = field(default_factory=list)
     problems: dict[Hashable, list[Problem]] = field(default_factory=dict)
     """By subject, such as a path. Each look at a subject reports its problems afresh."""
@@ -75,17 +77,24 @@ class Context:
     """For each workspace or store: when a file in it was last written anew with the same bytes, as a restore does."""
     surveys: dict[Path, Survey] = field(default_factory=dict)
     round: Round = field(default_factory=Round)
+    accepted: set[str] = field(default_factory=set)
+    """The ids of the items of `review` that a person has just said yes to."""
 
     def __post_init__(self) -> None:
         self.states = ReplicaStates(self.database)
         self.open_files, self.timers = OpenFiles(self.clock), Timers(self.clock)
-        self.limits = Limits.load(self.home) or self._limits_of_release()
+        self.limits = Limits.load(self.home)
+        self.was_upgraded = not self.limits and bool(earlier := self._limits_of_release())
+        if self.was_upgraded and earlier:
+            self.keep_limits(earlier)
 
     def _limits_of_release(self) -> Limits | None:
         """Format 1 had its last manifest in the database alone."""
         if not (known := self.database.fact("manifest", str, "")) or not self.journal.count_records(MANIFEST):
             return None
-        return Limits(parse_manifest(known.encode()), self.journal.document(MANIFEST).history.heads)
+        manifest = parse_manifest(known.encode())
+        given = (str(agent.folder) for agent in self.agents if manifest.entry(agent.name).access != Access.SKILLS_ONLY)
+        return Limits(manifest, self.journal.document(MANIFEST).history.heads, frozenset(given))
 
     def keep_limits(self, limits: Limits) -> None:
         if limits != self.limits and not self.door.is_idle:

@@ -4,6 +4,7 @@ To change a shared file, call `sync` or `catch_up`, change its `document`, and `
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,8 @@ from onemind_daemon.store.forgetting import Traces, all_traces
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.phrases import Phrases
-from onemind_daemon.store.review_items import ItemKind, ReviewItem
-from onemind_daemon.sync import manifest_edits
+from onemind_daemon.store.review_items import ReviewItem
+from onemind_daemon.sync import manifest_edits, open_channels
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.policy import admission, following
@@ -84,6 +85,9 @@ class Engine:
     def switch_skills(self, agent: str, switches: dict[str, bool]) -> None:
         self.edit_manifest(manifest_edits.switch_skills(agent, switches))
 
+    def close_to_strangers(self, agent: str, channel: str) -> None:
+        self.edit_manifest(partial(open_channels.close, agent, channel))
+
     def owners_of(self, document: Document) -> list[str]:
         return admission.owners_of(document, self.manifest)
 
@@ -100,12 +104,25 @@ class Engine:
         return admitted is not None
 
     def settle_held_back(self, item: ReviewItem, accept: bool) -> None:
-        journal = self._context.journal
-        if item.grant and accept:
+        """What is not accepted stays where it is, and is no longer listed."""
+        context = self._context
+        if accept and item.grant:
             self.edit_manifest(item.grant.give)
-        others = [other for other in journal.held_back(ItemKind.GRANT, item.path) if other.id != item.id]
-        journal.note_held_back(ItemKind.GRANT, item.path, others)
-        self.spread([item.path])
+        elif accept:
+            self.require_store()
+            context.accepted.update((item.id, *item.accepts))
+            self.spread([] if item.accepts else [item.path])
+            self.sync()
+            context.accepted.clear()
+        context.journal.stop_listing(item.subject, item.id)
+        context.database.commit()
+
+    def take_notes_from(self, agent: str) -> None:
+        """Of the shared memory and persona it keeps only what it wrote. It is to be detached next."""
+        if space := self._loop.placement.workspaces.get(agent):
+            space.is_leaving = True
+            self._context.states.doubt_all()
+            self.sync()
 
     def update_team_header(self, document: Document, changed: bool) -> None:
         admission.update_team_header(self._context, document, self.manifest, changed)

@@ -8,7 +8,7 @@ from onemind_daemon.disk.door import Keep, Overtaken
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import Stamp, digest_of
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, machine_files
 from onemind_daemon.store.erasure import erase_forgotten
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
@@ -16,7 +16,9 @@ from onemind_daemon.sync import timers
 from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.layout.views import Rendered
 from onemind_daemon.sync.observe.file import FileObserver
+from onemind_daemon.sync.observe.held_back import list_for_review
 from onemind_daemon.sync.open_files import LINGER_S
 from onemind_daemon.sync.plan import (
     Change,
@@ -117,16 +119,24 @@ class FileSync:
         self._behind.discard(replica.location)
         if replica.is_leaving:
             snapshot.forgotten = True
+            self._note_if_left_in_store(replica)
         elif snapshot.linked:
             self._note_link(snapshot)
         elif document.history.records and (state.is_overtaken or not document.same(state.version, document.merged)):
             state.received(document.merged, self._context.clock.now())
         if replica.view:
             state.view = replica.view.key
-        if state.withholding and replica.view and not replica.view.is_private:
+        if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
             message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
             remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
             self._context.report(self.path, replica.location, message, remedy)
+
+    def _note_if_left_in_store(self, replica: Replica) -> None:
+        """A machine's own file that was shared before it was known for one. `status` names it while it is there."""
+        space, path = self._placement.workspaces.get(replica.agent), self.path
+        if replica.role is Role.RELEASED and space and (relative := space.adapter.place_of(path)):  # noqa: SIM102
+            if machine_files.is_named_as_one(path) or space.is_machine_file(path, relative):
+                self._context.journal.note_left_in_store(path)
 
     def _note_link(self, snapshot: Snapshot) -> None:
         snapshot.follow(self._plain)
@@ -229,6 +239,8 @@ class FileSync:
             self._save(snapshot)
         self._report_name()
         is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
+        if not any(snapshot.blocked for snapshot in self._snapshots):
+            list_for_review(context, document, self._snapshots, self._placement.manifest)
         context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
         if document.forgets:
             erase_forgotten(context.journal, document)

@@ -12,6 +12,7 @@ from onemind_daemon.sync import manifest_edits, open_channels, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import Batches
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout import given_notes
 from onemind_daemon.sync.layout.mounts import check_store, check_workspace
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
@@ -20,7 +21,7 @@ from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.sweep import Sweep
-from onemind_daemon.sync.upgrade import refresh_plugins
+from onemind_daemon.sync.upgrade import refresh_plugins, tell_what_was_closed
 
 _MOST_ROUNDS = 400
 
@@ -60,9 +61,10 @@ class Loop:
         agenda.begin(context.timers.due())
         hints = set(hints or ())
         self._read_store([hint for hint in hints if hint.is_relative_to(self.placement.store)])
-        if open_channels.may_have_changed(context, self.setup.agents, hints):
+        if open_channels.may_have_changed(context, hints):
             self._adopt_manifest()
         for space in self.placement.workspaces.values():
+            space.look_afresh()
             space.reachable, came_back = check_workspace(context, space.agent)
             if came_back:
                 agenda.make_full_pass()
@@ -128,20 +130,26 @@ class Loop:
 
     def _adopt_manifest(self) -> None:
         manifest = manifest_edits.in_force(self.context)
-        if open_channels.close_agents(self.context, self.setup.agents, manifest):
+        if open_channels.close_agents(self.context, manifest):
             self._files.edited_here.add(layout.MANIFEST)
             manifest = manifest_edits.in_force(self.context)
         if self.placement.adopt(manifest, self.context):
             self.agenda.make_full_pass()
 
     def _make_full_pass(self) -> None:
+        spaces = self.placement.workspaces.values()
+        given_notes.find_notes_to_take_back(self.context, spaces)
         self.agenda.add_everything()
         if self._is_starting:
             self.agenda.paths.update(filter(self.context.journal.has, layout.TOP_FILES))
         self._made_full_pass = True
         self._carry_out()
-        refresh_plugins(self.context, self.placement.workspaces.values(), self.setup.home)
-        expire_daily(self.context)
+        given_notes.note_who_has_notes(self.context, spaces)
+        refresh_plugins(self.context, spaces)
+        if self.context.was_upgraded:
+            tell_what_was_closed(self.context, spaces, self.placement.store)
+            self.context.was_upgraded = False
+        expire_daily(self.context, self.placement.store)
 
     def _carry_out(self) -> None:
         files, agenda = self._files, self.agenda

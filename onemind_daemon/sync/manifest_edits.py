@@ -13,7 +13,7 @@ from onemind_daemon.store.grants import Grant, without
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.limits import Limits, limiting_parts
 from onemind_daemon.store.manifest import Manifest, parse_manifest
-from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
+from onemind_daemon.store.review_items import GRANTS, ItemKind, ReviewItem, ReviewLine
 from onemind_daemon.sync import consent
 from onemind_daemon.sync.context import Context
 from onemind_daemon.text.json_edits import updated
@@ -56,7 +56,7 @@ def _last_good(context: Context) -> Manifest:
 
 def _unasked(context: Context, document: Document, merged: Manifest) -> list[Grant]:
     limits = context.limits
-    if not limits or not (grants := limits.exceeded_by(merged, context.agents)):
+    if not limits or not (grants := limits.exceeded_by(merged, [agent.name for agent in context.agents])):
         return []
     asked = consent.asked_for(document, since=limits.heads)
     return [grant for grant in grants if grant.effect not in asked]
@@ -73,12 +73,13 @@ def _note_limits(context: Context, document: Document, in_force: Manifest) -> No
 
 def _list_for_review(context: Context, grants: list[Grant]) -> None:
     now, machine = context.clock.now(), context.journal.name
-    held = {item.id: item for item in context.journal.held_back(ItemKind.GRANT, MANIFEST)}
+    held = {item.id: item for item in context.journal.held_back(GRANTS)}
     for grant in grants:
         id, lines = short_id(*grant.effect), [ReviewLine(str(grant), "", machine, now)]
         held[id] = ReviewItem(id, ItemKind.GRANT, MANIFEST, "", machine, now, lines, is_held=True, grant=grant)
         context.log("held", path=MANIFEST, grant=str(grant))
-    context.journal.note_held_back(ItemKind.GRANT, MANIFEST, list(held.values()))
+    context.journal.note_held_back(GRANTS, [])  # an earlier answer does not speak for this time
+    context.journal.note_held_back(GRANTS, list(held.values()))
 
 
 def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: str = "") -> None:

@@ -15,10 +15,10 @@ from onemind_daemon.sync.context import Context
 _SUBJECT = ("audience",)
 
 
-def close_agents(context: Context, agents: list[Agent], manifest: Manifest) -> bool:
+def close_agents(context: Context, manifest: Manifest) -> bool:
     """Returns whether it has changed the manifest."""
     context.timers.begin(_SUBJECT)
-    found = list(_open_agents(context, agents, manifest))
+    found = list(_open_agents(context, manifest))
     context.timers.end(_SUBJECT)
     for name, channel in found:
         manifest_edits.edit(context, partial(close, name, channel))
@@ -32,10 +32,10 @@ def close(agent: str, channel: str, content: dict[str, Any]) -> None:
     entry.update(access=Access.SKILLS_ONLY.value, open_channel=channel)
 
 
-def _open_agents(context: Context, agents: list[Agent], manifest: Manifest) -> Iterator[tuple[str, str]]:
+def _open_agents(context: Context, manifest: Manifest) -> Iterator[tuple[str, str]]:
     if not context.journal.count_records(MANIFEST):
         return  # the user's answer may be in a manifest that has yet to be read
-    for agent in (agent for agent in agents if manifest.entry(agent.name).is_undecided):
+    for agent in (agent for agent in context.agents if manifest.entry(agent.name).is_undecided):
         audience = ADAPTERS[agent.framework].audience(agent.folder)
         if audience.is_unreadable and not context.timers.over(_SUBJECT, agent.name, timers.SETTINGS_UNREADABLE):
             continue
@@ -43,8 +43,8 @@ def _open_agents(context: Context, agents: list[Agent], manifest: Manifest) -> I
             yield agent.name, audience.open[0]
 
 
-def may_have_changed(context: Context, agents: list[Agent], hints: Collection[Path]) -> bool:
-    files = (file for agent in agents for file in settings_of(agent))
+def may_have_changed(context: Context, hints: Collection[Path]) -> bool:
+    files = (file for agent in context.agents for file in settings_of(agent))
     is_waiting = bool(context.timers.waited(_SUBJECT).since)
     return is_waiting or any(file in hints or any(hint.parent == file for hint in hints) for file in files)
 

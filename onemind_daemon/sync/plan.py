@@ -154,7 +154,7 @@ def _action_for(seen: Observation, snapshot: Snapshot, of_plain: Change | InStep
         data = snapshot.wanted if seen.plain.data is None else seen.plain.data
         return WriteFile(data, seen.executable) if snapshot.linked and data is not None else None
     if replica.role is Role.WITHDRAWN or not seen.exists:
-        return RemoveFile() if snapshot.found and not _holds_something_local(snapshot) else None
+        return _removal_of(seen, snapshot) if snapshot.found else None
     if replica.attach is Attach.MIRROR:
         data = _content_for(snapshot)
         return _mode_for(seen, snapshot) if data is None else WriteFile(data, seen.executable)
@@ -168,14 +168,11 @@ def _link_for(snapshot: Snapshot, of_plain: Change | InStep | None) -> LinkFile 
     return None if is_whole and not is_about_to_break else LinkFile(hard)
 
 
-def _holds_something_local(snapshot: Snapshot) -> bool:
-    if snapshot.data is None or snapshot.linked:
-        return False
-    if snapshot.previous is None:  # unless a deleted file is back, and is held
-        return not (snapshot.state.refused and snapshot.state.version.heads)
-    # A withdrawn file's shared text must go. The door has the rest rescued.
-    view = None if snapshot.replica.role is Role.WITHDRAWN else snapshot.replica.view
-    return bool(view and view.withholds(snapshot.data, LastGiven(snapshot.previous, snapshot.state.view)))
+def _removal_of(seen: Observation, snapshot: Snapshot) -> Action | None:
+    """The door has the rest rescued, if history lacks any of it."""
+    if (rest := snapshot.remainder) is None:
+        return RemoveFile()
+    return None if rest == snapshot.data and not snapshot.linked else WriteFile(rest, seen.executable)
 
 
 def _content_for(snapshot: Snapshot) -> bytes | None:
@@ -190,5 +187,8 @@ def _content_for(snapshot: Snapshot) -> bytes | None:
 
 
 def _mode_for(seen: Observation, snapshot: Snapshot) -> SetMode | None:
-    differs = isinstance(snapshot.found, Found) and snapshot.state.mode_settled != seen.executable
-    return SetMode(seen.executable) if differs else None
+    state, found = snapshot.state, snapshot.found
+    if not isinstance(found, Found):
+        return None
+    is_too_open = snapshot.closed & ~found.closed and state.closed_settled != snapshot.closed
+    return SetMode(seen.executable) if is_too_open or state.mode_settled != seen.executable else None

@@ -39,6 +39,8 @@ class Replica(Struct, frozen=True):
     view: View | None = None
     anchor: Path | None = None
     """Unless this exists, the replica's absence is no deletion of the shared file."""
+    keeps_own_part: bool = False
+    """As it is withdrawn, what its agent wrote stays."""
 
     @property
     def top_name(self) -> str:
@@ -96,6 +98,10 @@ class Snapshot:
     """The merged file, with this replica's line ends. None if it holds that, or needs no content."""
     previous: bytes | None = None
     """The shared file that it was last in step with. Loaded only for a view, and before a removal."""
+    remainder: bytes | None = None
+    """What is to stay in it once the shared text has gone."""
+    closed: int = 0
+    """The read permissions that it must lack."""
 
     @property
     def data(self) -> bytes | None:

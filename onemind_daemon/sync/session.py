@@ -56,8 +56,8 @@ def _start(
     home, identity, clock = setup.home, setup.identity, clock or Clock()
     try:
         history = journal(identity.store, identity.machine, database, home.blobs, clock)
-        own_door, agents = door(short_id(system.host_name(), home.root)), [agent.name for agent in setup.agents]
-        context = Context(database, history, own_door, Rescue(home), clock, log, home, agents)
+        own_door = door(short_id(system.host_name(), home.root))
+        context = Context(database, history, own_door, Rescue(home), clock, log, home, setup.agents)
         return Engine(Loop(setup, context))
     except BaseException:
         database.close()  # or its open transaction would lock the next engine out

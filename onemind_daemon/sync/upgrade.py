@@ -1,23 +1,28 @@
-"""After an upgrade, the plugins that an earlier release installed are written anew. Nothing need answer old ones."""
+"""After an upgrade, the plugins of an earlier release are written anew, and the user is told what has been closed."""
 
-from collections.abc import Iterable
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from onemind_daemon.adapters.patches import Launcher, OwnFile, edition
 from onemind_daemon.disk.reading import reason_of
-from onemind_daemon.errors import Refusal
-from onemind_daemon.store.home import Home
+from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 
+_TOLD_FOR_S = 7 * 86_400
 
-def refresh_plugins(context: Context, workspaces: Iterable[Workspace], home: Home) -> None:
-    """What the user has taken out stays out."""
+
+def refresh_plugins(context: Context, workspaces: Iterable[Workspace]) -> None:
+    """What the user has taken out stays out. Nothing need answer old plugins."""
     for space in workspaces:
         subject = f"plugins of {space.name}"
         if not space.reachable or context.database.fact(subject, str, "") == edition():
             continue
         context.problems.pop(subject, None)
-        for patch in space.adapter.patches(space.agent, Launcher(home.root)):
+        for patch in space.adapter.patches(space.agent, Launcher(context.home.root)):
             try:
                 if patch.path.parent.is_dir() if isinstance(patch, OwnFile) else patch.has_traces():
                     patch.install(context.door, context.rescue)
@@ -26,3 +31,25 @@ def refresh_plugins(context: Context, workspaces: Iterable[Workspace], home: Hom
                 context.report(subject, patch.path, f"OneMind's part is out of date. {cause}", "Remove the cause.")
         if subject not in context.problems:
             context.database.note(subject, edition())
+
+
+def tell_what_was_closed(context: Context, workspaces: Iterable[Workspace], store: Path) -> None:
+    """Those closings that leave no other trace. An agent with an open channel is listed until the user decides."""
+    notices = [notice for space in workspaces for notice in _closed_for(space)]
+    if context.is_store_private and os.name != "nt":
+        remedy = f"If another user of this machine needs it, run `chmod go+rX {shlex.quote(str(store))}`."
+        notices.append(Problem(str(store), "Since the upgrade, only you can open the store's folder.", remedy))
+    context.journal.note_notices(notices, until=context.clock.now() + _TOLD_FOR_S)
+
+
+def _closed_for(space: Workspace) -> Iterator[Problem]:
+    name, entry = space.name, space.manifest.entry(space.name)
+    if entry.access is Access.SKILLS_ONLY and not entry.open_channel:
+        message = "Since the upgrade, it gets only its enabled skills, and what it writes into them waits for review."
+        yield Problem(
+            name, message, f"To give it another, run `onemind skills enable NAME --agent {shlex.quote(name)}`."
+        )
+    elif entry.access is not Access.SKILLS_ONLY and space.adapter.is_coding:
+        message = "Since the upgrade, it gets neither the shared persona nor your chats with other agents."
+        own = f"Its own persona goes in agents/{name}/ in the store."
+        yield Problem(name, message, f"For the chats, run `onemind bridge coding-agents on`. {own}")

@@ -172,7 +172,7 @@ def _unshared(reader: Reader, agent: str) -> Iterator[_Section]:
 def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
     local = reader.local(agent)
     for name in ADAPTERS[local.framework].briefed_files if local else ():
-        lines = MARKDOWN.split(reader.text(reader.version_for(agent, name)))
+        lines = MARKDOWN.split(reader.text_for(agent, reader.version_for(agent, name)))
         if reader.manifest.entry(agent).access is Access.FULL:  # then its own entries are in its own list
             heading = signed_entries.heading(agent)
             lines = [line for line in lines if line != heading and not signed_entries.text_of(line, agent)]

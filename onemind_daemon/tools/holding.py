@@ -11,10 +11,11 @@ from onemind_daemon.tools.caller import Caller
 
 _MOST_FROM_A_CHAT, _MOST_IN_ALL, _LONGEST = 20, 500, 200_000
 """Anyone may be typing, and must not be able to fill the disk or bury the user's own items."""
-_NOTE = (
-    "Not saved yet. Others may be in this chat, so it waits until the user accepts it in `onemind review`. "
-    "Until then no agent gets it, you included. Do not repeat the call."
-)
+_WHY = {
+    ItemKind.CHAT: "Not saved yet. Others may be in this chat, so it waits",
+    ItemKind.SECRET: "A line holds a token or a key. Any others were saved, and that one waits",
+}
+_UNTIL = "until the user accepts it in `onemind review`. Until then no agent gets it. Do not repeat the call."
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,16 @@ class Save:
     arguments: dict[str, Any]
 
 
-def hold(caller: Caller, save: Save) -> dict[str, object]:
+def hold(caller: Caller, save: Save, kind: ItemKind = ItemKind.CHAT) -> dict[str, object]:
     """Returns the tool's answer."""
     if not any(line.strip() for line in save.lines):
         raise Refusal("There is nothing new to save. Nothing was changed.", "Give the text.")
     if sum(len(str(value)) for value in save.arguments.values()) > _LONGEST:
         raise Refusal("That is too long to put before the user. Nothing was saved.", "Save a summary.")
     waiting, chat = Waiting(caller.home), caller.chat.name
-    others = [other for other in waiting.saves().values() if other.kind is ItemKind.CHAT]
+    others = [other for other in waiting.saves().values() if other.kind is kind]
     if len(others) >= _MOST_IN_ALL or sum(other.chat == chat for other in others) >= _MOST_FROM_A_CHAT:
         cause = "Too many saves are waiting for the user. Nothing was saved."
         raise Refusal(cause, "They can go through them with `onemind review`.")
-    waiting.add(WaitingSave(agent=caller.agent, chat=chat, time=time.time(), **vars(save)))
-    return {"path": save.path, "waiting": True, "note": _NOTE}
+    waiting.add(WaitingSave(kind=kind, agent=caller.agent, chat=chat, time=time.time(), **vars(save)))
+    return {"path": save.path, "waiting": True, "note": f"{_WHY[kind]} {_UNTIL}"}

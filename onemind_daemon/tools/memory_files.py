@@ -4,7 +4,8 @@ import os
 from collections import Counter
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.adapters.base import Adapter, LastGiven, View
+from onemind_daemon.bridge.chats import adapter_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
@@ -28,7 +29,7 @@ def read(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> d
     document = _document(engine, agent, name, scope)
     if scope:
         scope.require(document.path)
-    return {"path": document.path, "version": _name_of_newest(document), "text": _text(document, document.merged)}
+    return {"path": document.path, "version": _name_of_newest(document), "text": _shown(engine, agent, document)}
 
 
 def preview(engine: Engine, agent: str, name: str, text: str, version: str, scope: Scope) -> tuple[str, str, list[str]]:
@@ -56,6 +57,7 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: 
     conflicts = {conflict.id for conflict in document.conflicts()}
     if not document.holds(data, document.merged):
         base = _base(engine, document, version.strip())
+        data = _view_of(engine, agent, path).to_shared(data, LastGiven(document.content(base))) or data
         had, has = (Counter(_text(document, each).splitlines()) for each in (base, document.merged))
         missed = _missed(had, has)
         with document.marking(chat=chat):
@@ -72,7 +74,7 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: 
     answer: dict[str, object] = {"path": path, "version": _name_of_newest(document), "missed": missed}
     if not document.holds(data, document.merged):
         answer["note"] = "Saved, and merged with other changes. This version is the text below: build on that."
-        answer["text"] = _text(document, document.merged)
+        answer["text"] = _shown(engine, agent, document)
     if any(conflict.id not in conflicts for conflict in document.conflicts()):
         answer["conflict"] = "Another agent changed the same lines. Both texts are kept until the user chooses."
     return answer
@@ -114,7 +116,20 @@ def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None)
     is_enabled = layout.skill_of(path) in engine.manifest.entry(agent).skills
     if engine.manifest.ignores(path) or (path.startswith(f"{layout.SKILLS}/") and not is_enabled):
         raise refusal
+    if adapter.is_coding and path in layout.CHARACTER_FILES:
+        return engine.document(layout.own_version(agent, path))
     return engine.document(next(filter(engine.history.has, versions), path))
+
+
+def _view_of(engine: Engine, agent: str, path: str) -> View:
+    """A coding agent reads a file here as it does in its workspace."""
+    adapter = adapter_of(engine.reader(), agent)
+    return (adapter.is_coding and adapter.view(adapter.place_of(path) or "", agent)) or View()
+
+
+def _shown(engine: Engine, agent: str, document: Document) -> str:
+    data = _text(document, document.merged).encode()
+    return _view_of(engine, agent, document.path).to_local(data, None, LastGiven(None)).decode()
 
 
 def _text(document: Document, version: Version) -> str:

@@ -40,7 +40,7 @@ def search(reader: Reader, agent: str, query: str, scope: Scope | None = None) -
 
     found = []
     for path in paths:
-        text = reader.text(path)
+        text = reader.text_for(agent, path)
         if not may_match(text):
             continue
         for match in _PASSAGE.finditer(text):

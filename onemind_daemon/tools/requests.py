@@ -17,6 +17,8 @@ from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.review_items import ItemKind
+from onemind_daemon.store.secret_lines import lines_with, secrets_in, without_lines
 from onemind_daemon.store.waiting import WaitingSave
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
@@ -39,6 +41,10 @@ class Request(Struct, forbid_unknown_fields=True):
     def answer_within(self, caller: Caller, scope: Scope) -> object:
         """Where others may be listening. A tool that does not say what it may do there does nothing."""
         raise scope.refusal()
+
+    def as_addition(self, caller: Caller, text: str) -> tuple[str, "Request"] | None:
+        """For a tool that saves its `text`: the file, and the request that would add this text to it."""
+        return None
 
     def wait(self, caller: Caller, scope: Scope, path: str, lines: list[str]) -> object:
         require_writer(scope.manifest, caller.agent)
@@ -90,7 +96,10 @@ class Remember(Request):
             return {"path": remember(engine, caller.agent, self.text, self.daily, caller.origin)}
 
     def answer_within(self, caller: Caller, scope: Scope) -> object:
-        return self.wait(caller, scope, daily_note(time.time()) if self.daily else "MEMORY.md", self.text.splitlines())
+        return self.wait(caller, scope, self.as_addition(caller, self.text)[0], self.text.splitlines())
+
+    def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
+        return daily_note(time.time()) if self.daily else "MEMORY.md", Remember(text, self.daily)
 
 
 class MemoryRead(Request):
@@ -129,6 +138,11 @@ class MemoryWrite(Request):
         with engine_for(caller.home) as engine:
             path, version, lines = memory_files.preview(engine, caller.agent, self.path, self.text, self.version, scope)
         return MemoryWrite(self.path, self.text, version).wait(caller, scope, path, lines)
+
+    def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
+        with engine_for(caller.home) as engine:
+            path = str(memory_files.read(engine, caller.agent, self.path)["path"])
+        return path, MemoryWrite(self.path, text, memory_files.ADDITION)
 
 
 class TeamList(Request):
@@ -182,6 +196,9 @@ class TeamWrite(Request):
         heading = f"({effect} what is there; if nobody owns the domain, {caller.agent} will)"
         lines = [heading, *self.text.splitlines()] if self.text.strip() else []
         return self.wait(caller, scope, domains.path_of(self.domain), lines)
+
+    def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
+        return domains.path_of(self.domain), TeamWrite(self.domain, text, append=True)
 
 
 class ContinueTopic(Request):
@@ -302,11 +319,28 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
         request = msgspec.convert({k: v for k, v in arguments.items() if v is not None}, TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
         raise Refusal(f"{error}. Nothing was changed.", f"Call {name} again.") from None
-    answer = request.answer_within(caller, scope) if scope else request.answer(caller)
+    answer = request.answer_within(caller, scope) if scope else _answer_keeping_secrets_back(request, caller)
     return json.dumps(msgspec.to_builtins(answer), ensure_ascii=False)
+
+
+def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
+    """As with a file, the rest of a save travels."""
+    text: str = getattr(request, "text", "")
+    if not secrets_in(text) or not (target := request.as_addition(caller, text)):
+        return request.answer(caller)
+    with reader_for(caller.home) as reader:
+        shared = reader.text(target[0])
+        require_writer(reader.manifest, caller.agent)
+    if not (secrets := [secret for secret in secrets_in(text) if secret.value not in shared]):
+        return request.answer(caller)
+    rest, lines = without_lines(text, secrets), lines_with(text, secrets)
+    answer = msgspec.structs.replace(request, text=rest).answer(caller) if rest.strip() else {}
+    path, later = request.as_addition(caller, "\n".join(lines)) or target
+    held = hold(caller, Save(path, lines, later.name, msgspec.structs.asdict(later)), ItemKind.SECRET)
+    return msgspec.to_builtins(answer) | held
 
 
 def accept(home: Home, save: WaitingSave) -> None:
     """Carries out a call that has waited for the user's yes."""
-    caller = Caller(home, Chat(save.agent), origin=save.chat)
+    caller = Caller(home, Chat(save.agent), origin=save.chat if save.kind is ItemKind.CHAT else "")
     msgspec.convert(save.arguments, _REQUESTS[save.tool], strict=False).answer(caller)

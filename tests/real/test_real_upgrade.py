@@ -11,7 +11,9 @@ import pytest
 
 from onemind_daemon.disk import system
 from onemind_daemon.store.database import Database
+from tests.privacy.scenes import TOKEN, four_agents
 from tests.support.command import COMMAND, Pair, wait_until, write, write_skill
+from tests.support.mishaps import holding
 from tests.support.stored_formats import live, report
 from tests.support.world import files_in, read
 
@@ -175,3 +177,32 @@ def test_the_upgrade_survives_a_kill_at_any_point(hosts, monkeypatch, tmp_path):
         if not was_killed:
             break
     assert moment > 40
+
+
+def test_the_upgrade_closes_what_the_release_left_open_says_so_and_loses_no_text(hosts):
+    assistant, support, claude, _ = four_agents(desk := hosts(command=RELEASE).init())
+    write(assistant / "agent.json", "{}")
+    write(assistant / "MEMORY.md", read(assistant / "MEMORY.md") + f"- papers: @~/taxes.txt\n- deploys with {TOKEN}\n")
+    write(write_skill(assistant, "mail").with_name("token.json"), '{"refresh": "invented"}')
+    desk.store.chmod(0o755)
+    desk.run("agent", "discover", "--yes")
+    desk.run("skills", "enable", "mail", "--agent", "qwenpaw")
+    assert holding(support, "biopsy") and holding(claude, "without asking")
+    notes = {path: read(desk.store / path) for path in ("MEMORY.md", "SOUL.md", "memory/health.md")}
+
+    desk.command = COMMAND
+    said = desk.run("sync").stdout
+    assert [text for text in ("biopsy", "Lisbon", "without asking", TOKEN) if holding(support, text)] == []
+    assert "refunds" in read(support / "MEMORY.md") and "Tile Shop" in read(support / "SOUL.md")
+    assert holding(claude, "without asking") == [] and "\\@~/taxes.txt" in read(claude / "onemind/MEMORY.md")
+    assert (
+        notes == {path: read(desk.store / path) for path in notes} == {path: read(assistant / path) for path in notes}
+    )
+    assert (desk.store.stat().st_mode & 0o777, [item["kind"] for item in desk.json("review")]) == (0o700, ["secret"])
+    assert "agent access support only-you" in said and "bridge coding-agents on" in said and "chmod go+rX" in said
+    assert "skills/mail/token.json" in desk.run("status").stdout and holding(assistant, "invented")
+
+    desk.run("agent", "access", "support", "only-you")
+    assert holding(support, "biopsy") and sorted(read(support / "MEMORY.md").split()) == sorted(
+        notes["MEMORY.md"].split()
+    )

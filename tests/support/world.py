@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 from onemind_daemon.adoption import agents, machine
+from onemind_daemon.adoption.access import Level
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Agent, Agents, Attach, Identity, SettingsFile
@@ -90,7 +91,8 @@ class Machine(Device):
     def add(self, agent, attach="mirror", framework="generic", access=None):
         self.stop()
         folder = self.workspaces[agent] = self.world.root / self.name / agent
-        agents.attach(self.home, Agent(agent, str(folder), framework, Attach(attach)), access, clock=self.clock)
+        terms = agents.Terms(Level(access) if access else None)
+        agents.attach(self.home, Agent(agent, str(folder), framework, Attach(attach)), terms, clock=self.clock)
         return folder
 
     @property

@@ -40,6 +40,7 @@ def _managed_skills(home: Path) -> set[str]:
 
 class Hermes(Adapter):
     framework = "hermes"
+    first_step = "Restart Hermes, and its gateway if you run one, then send it a message."
     places = (
         ("MEMORY.md", "memories/MEMORY.md"),
         ("PROFILE.md", "memories/USER.md"),

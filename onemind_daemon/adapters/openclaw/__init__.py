@@ -21,6 +21,7 @@ _PRIVATE = ("boot.md", "bootstrap.md", "heartbeat.md", "hooks")
 
 class OpenClaw(Adapter):
     framework = "openclaw"
+    first_step = "Restart OpenClaw's gateway, then send it a message."
     places = tuple((area, "USER.md" if area == "PROFILE.md" else place) for area, place in Adapter.places)
 
     def discover(self) -> list[Discovered]:

@@ -39,6 +39,7 @@ def working_dir() -> Path:
 
 class QwenPaw(Adapter):
     framework = "qwenpaw"
+    first_step = "Restart QwenPaw, then send it a message."
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
     chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "checkpoints", "mem_*")

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from onemind_daemon.adapters.base import Adapter, Discovered
+from onemind_daemon.adapters.base import Adapter, Discovered, View
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.adapters.terminal.entries import Block, Hook, Hooks
+from onemind_daemon.adapters.terminal.memory_view import MemoryView
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
@@ -58,6 +59,10 @@ class TerminalAgent(Adapter, ABC):
     def creation_command(self, name: str) -> list[str]:
         """Its first run makes its folder."""
         return [self.framework.removesuffix("-code")] if name == self.framework else []
+
+    def view(self, relative: str, agent: str) -> View | None:
+        is_loaded = relative in (f"{MIND}/MEMORY.md", f"{MIND}/PROFILE.md")
+        return MemoryView(is_profile=relative.endswith("PROFILE.md")) if is_loaded else None
 
     def is_private(self, relative: str) -> bool:
         """Settings, hooks, commands and plugins there run code, and a release may add more."""

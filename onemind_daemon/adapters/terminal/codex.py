@@ -15,6 +15,7 @@ class Codex(TerminalAgent):
     title = "Codex"
     usual_home = "~/.codex"
     signs_of_use = ("config.toml", "AGENTS.md", "auth.json", "sessions")
+    first_step = "In Codex, trust OneMind's hook with /hooks, then start a new session."
     hooks_file = "hooks.json"
     briefed_files = ("PROFILE.md", "MEMORY.md")
 

@@ -16,7 +16,7 @@ class Unedited:
         """False if the file needs a weave from now on."""
         if record.is_write and not (self._creation or record.base.heads or record.deleted or record.moved):
             self._creation, self._lines = record, [line for run in record.runs for line in run.lines]
-        elif record.kind not in (Kind.PUT, Kind.MODE, Kind.CLAIM):
+        elif record.kind not in (Kind.PUT, Kind.MODE, Kind.READERS, Kind.CLAIM):
             return False
         self.records.append(record)
         return True

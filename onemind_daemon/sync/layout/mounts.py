@@ -1,5 +1,8 @@
 """An unmounted store or workspace must not look like the deletion of all in it, and is never written into."""
 
+import os
+import stat
+import sys
 from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
@@ -10,6 +13,8 @@ from onemind_daemon.store.absence import absence_of, note_absence
 from onemind_daemon.store.machines import CARD, read_machines
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
+
+_MADE_PRIVATE = "store that was made private"
 
 
 def check_store(context: Context, store: Path, thorough: bool) -> bool:
@@ -37,9 +42,23 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
         context.report("store", store, message, remedy)
     else:
         _show_card(context, store)
+        _keep_private(context, store)
     if context.online and was_away:
         context.states.forget_missing(store)  # it may have come back in part
     return context.online and bool(was_away or was_paused)
+
+
+def _keep_private(context: Context, store: Path) -> None:
+    """Once for each store, so that the user can open it again. One that was made for several users stays so."""
+    if sys.platform == "win32":
+        return
+    status = store.stat()
+    is_for_a_group = status.st_mode & stat.S_IWGRP and status.st_gid != os.getegid()
+    is_for_several = status.st_uid != os.geteuid() or status.st_mode & stat.S_IWOTH or is_for_a_group
+    if context.database.fact(_MADE_PRIVATE, str, "") != str(store) and not is_for_several:
+        context.door.make_private(store)
+        context.database.note(_MADE_PRIVATE, str(store))
+    context.is_store_private = not store.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
 def _reason_to_pause(store: Path) -> str:

@@ -33,7 +33,7 @@ class Placement:
             if agent.name not in self.workspaces:
                 book = context.database.fact(book_key(agent), SkillBook, SkillBook())
                 self.workspaces[agent.name] = Workspace(
-                    agent, ADAPTERS[agent.framework], manifest, context.journal, book
+                    agent, ADAPTERS[agent.framework], manifest, context.journal, book, self.store
                 )
             self.workspaces[agent.name].manifest = manifest
         shares = Shares(setup.identity, setup.agents, manifest, setup.home.root)
@@ -42,7 +42,7 @@ class Placement:
 
     def _note_rules(self, context: Context) -> bool:
         setup, manifest = self._setup, self.manifest
-        access = {agent.name: manifest.entry(agent.name).access for agent in setup.agents}
+        access = {a.name: (manifest.entry(a.name).access, manifest.entry(a.name).sees) for a in setup.agents}
         rules = [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners]
         digest = digest_of(msgspec.json.encode(rules))
         if changed := digest != context.database.fact("rules", str, ""):

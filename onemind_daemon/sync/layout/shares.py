@@ -53,9 +53,8 @@ class Shares(Struct, frozen=True):
             yield None
             return
         for agent in self.agents:
-            if share.agents is not None and agent.name not in share.agents:
-                continue
-            if self._access(agent) is not Access.SKILLS_ONLY or share.source.startswith(("config/", "skills/")):
+            is_for_all = share.agents is None and self._access(agent) is not Access.SKILLS_ONLY
+            if is_for_all or agent.name in (share.agents or ()):
                 yield agent
 
     def _access(self, agent: Agent | None) -> Access:

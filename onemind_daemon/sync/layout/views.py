@@ -20,24 +20,28 @@ def _lines(data: bytes | None) -> list[str]:
 class Private(View):
     """Receives the shared text, and keeps its own edits to itself."""
 
-    key = "private"
     is_private = True
 
-    def __init__(self, mergeable: bool) -> None:
-        self._mergeable = mergeable
+    def __init__(self, mergeable: bool, shown_by: View | None = None) -> None:
+        self._mergeable, self._shown_by = mergeable, shown_by or View()
+        self.key = f"private {self._shown_by.key}".strip()
+
+    def _shown(self, shared: bytes | None) -> bytes:
+        return self._shown_by.to_local(shared or b"", None, LastGiven(None))
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
         return last.shared
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
         if local is None or not self.withholds(local, last):
-            return shared
-        if not self._mergeable:
+            return self._shown(shared)
+        old, ours, new = map(_lines, (self._shown(last.shared), local, self._shown(shared)))
+        if not self._mergeable or ours == new:
             return local
-        return decode(local)[1].encode(MARKDOWN.join(overlay(_lines(last.shared), _lines(local), _lines(shared))))
+        return decode(local)[1].encode(MARKDOWN.join(overlay(old, ours, new)))
 
     def withholds(self, local: bytes, last: LastGiven) -> bool:
-        return _lines(local) != _lines(last.shared)
+        return _lines(local) not in (_lines(last.shared), _lines(self._shown(last.shared)))
 
 
 class Rendered(View):
@@ -72,12 +76,14 @@ class Rendered(View):
         restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
         lines = {j: old[i].template for j, i in untouched.items()} | dict(zip(edited, restored, strict=True))
         template = decode(last.shared or b"")[0]
-        secret = _with_new_secrets({j: lines[j] for j in edited}, old, template)
+        filled_in = _in_place_of_placeholders({j: lines[j] for j in edited}, {i: old[i] for i in gone})
+        secret = {*_with_new_secrets({j: lines[j] for j in edited}, old, template), *filled_in}
+        replaced = alignment.replaced | filled_in
         if any("PRIVATE KEY" in lines[j] for j in secret):
             return template, True  # the key itself is on the following lines
         for j in secret:
-            if j in alignment.replaced:
-                lines[j] = old[alignment.replaced[j]].template
+            if j in replaced:
+                lines[j] = old[replaced[j]].template
             else:
                 del lines[j]
         return "\n".join(lines[j] for j in sorted(lines)), bool(secret)
@@ -110,6 +116,20 @@ class Rendered(View):
         except (ValueError, RecursionError, yaml.YAMLError):
             return False
         return True
+
+
+def _in_place_of_placeholders(edited: dict[int, str], gone: dict[int, placeholders.RenderedLine]) -> dict[int, int]:
+    """`key: abc123` where the template had `key: {KEY}`. Each such line, with the line that it replaces."""
+    names, found = placeholders.PLACEHOLDER, {}
+    for i, was in gone.items():
+        starts = [was.template.partition(each.placeholder)[0] for each in was.fillings]
+        for j, line in edited.items():
+            has_fewer = len(names.findall(line)) < len(names.findall(was.template))
+            after = [line[len(start) :] for start in starts if line.startswith(start) and (start or len(gone) == 1)]
+            if has_fewer and j not in found and any(rest.strip() and not names.match(rest) for rest in after):
+                found[j] = i
+                break
+    return found
 
 
 def _with_new_secrets(edited: dict[int, str], old: list[placeholders.RenderedLine], template: str) -> list[int]:

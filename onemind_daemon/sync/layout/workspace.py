@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.store import layout
 from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.machine_files import Folders
 from onemind_daemon.store.manifest import Access, Manifest
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.sync.layout.views import Private
@@ -44,10 +47,22 @@ class Workspace:
     manifest: Manifest
     journal: Journal
     skills: SkillBook
+    store: Path
     reachable: bool = True
+    is_leaving: bool = False
+    """It is about to be detached, and gives the shared notes back."""
 
     def __post_init__(self) -> None:
         self.note_skills_in_step()
+        self.look_afresh()
+
+    def look_afresh(self) -> None:
+        self._folders = Folders(self.folder), Folders(self.store)
+        vars(self).pop("_outside", None)
+
+    @cached_property
+    def _outside(self) -> tuple[str, ...]:
+        return tuple(f"{place}/" for place in self.adapter.outside_folders(self.folder, self.store))
 
     def note_skills_in_step(self) -> None:
         self._in_step = self.enabled
@@ -73,9 +88,13 @@ class Workspace:
         return self.manifest.entry(self.name).access
 
     @property
+    def has_own_mind(self) -> bool:
+        return self.is_leaving or self.access is Access.SKILLS_ONLY
+
+    @property
     def file_attach(self) -> Attach:
         """Only a mirror can keep an edit to itself, or say who made it."""
-        forced = self.agent.fallback or self.access is Access.READ_ONLY
+        forced = self.agent.fallback or self.access is not Access.FULL
         return Attach.MIRROR if forced or self.agent.attach is Attach.AUTO else self.agent.attach
 
     @property
@@ -88,15 +107,41 @@ class Workspace:
     def path_at(self, relative: str) -> str | None:
         """The shared file that this place in the workspace stands for."""
         path = self.adapter.path_at(relative)
-        if not path or not layout.is_shared(path) or self.manifest.ignores(path):
+        if not path or not layout.is_shared(path) or not self._receives(path, relative):
             return None
-        area = path.partition("/")[0]
-        if area == layout.SKILLS:
-            return relative if self.skills.placed.get(layout.skill_of(relative) or "") is Placed.FILES else None
-        if self.access is Access.SKILLS_ONLY or (self.access is Access.READ_ONLY and self._is_partial(relative)):
+        if self.manifest.ignores(path) or self.is_machine_file(path, relative):
             return None
+        if path not in layout.TOP_FILES or self._is_partial(relative):
+            return path
         own = layout.own_version(self.name, path)
-        return own if area in layout.TOP_FILES and self.journal.has(own) and not self._is_partial(relative) else path
+        return own if self.journal.has(own) or (self.adapter.is_coding and path in layout.CHARACTER_FILES) else path
+
+    def _receives(self, path: str, relative: str) -> bool:
+        if path.startswith(f"{layout.SKILLS}/"):
+            return self.skills.placed.get(layout.skill_of(path) or "") is Placed.FILES
+        if self.is_leaving or ("/" in path and relative.startswith(self._outside)):
+            return False
+        if self.access is not Access.FULL and self._is_partial(relative):
+            return False
+        return self.access is not Access.SKILLS_ONLY or self.manifest.lets_see(self.name, path)
+
+    def is_machine_file(self, path: str, relative: str) -> bool:
+        """By its place or its framework. Those that are known by their names the manifest ignores."""
+        if path in layout.TOP_FILES or path == layout.skill_file(layout.skill_of(path) or ""):
+            return False
+        here, in_store = self._folders
+        is_one = (
+            here.is_in_environment(relative)
+            or in_store.is_in_environment(path)
+            or self.adapter.machine_file(path, self.folder / relative)
+            or (here.is_gitignored(relative) and not self._came_with_its_skill(path))
+        )
+        return is_one and not self.manifest.asks_for(path)
+
+    def _came_with_its_skill(self, path: str) -> bool:
+        """An author may ship a file that the .gitignore names. It was installed, and no agent made it."""
+        records = self.journal.document(path).history.records.values() if self.journal.has(path) else ()
+        return bool(records) and not any(record.agent and not record.base.heads for record in records)
 
     def _is_partial(self, relative: str) -> bool:
         view = self.adapter.view(relative, self.name)
@@ -106,26 +151,31 @@ class Workspace:
         relative = self._relative(path)
         if not relative or self.path_at(relative) != path or self.manifest.ignores(path):
             return None
-        return self._replica(path, relative, Role.WORKSPACE, private=self.access is Access.READ_ONLY)
+        return self._replica(path, relative, Role.WORKSPACE, private=self.access is not Access.FULL)
 
     def departure(self, path: str, location: Path) -> Replica | None:
         """What becomes of a file that was a replica of `path`, and is not one any more."""
-        relative = self._relative(path)
+        relative, skill = self._relative(path), layout.skill_of(path)
         if not relative or location != self.folder / relative:
-            return None
-        skill = layout.skill_of(path)
-        ignored = self.manifest.ignores(path) or self.manifest.ignores(self._common(path))
-        keeps_persona = self.access is Access.SKILLS_ONLY and self._common(path) in layout.CHARACTER_FILES
-        keeps_its_part = self.access is not Access.FULL and self._is_partial(relative)
-        if (
-            ignored
-            or keeps_persona
-            or keeps_its_part
-            or (skill and self.skills.placed.get(skill) is not Placed.LEAVING)
-        ):
+            return self._departure_of_share(path, location)
+        is_ignored = self.manifest.ignores(path) or self.manifest.ignores(self._common(path))
+        is_all_its_own = (
+            ((self.has_own_mind or self.access is not Access.FULL) and self._is_partial(relative))
+            or (self.has_own_mind and path != self._common(path))
+            or relative.startswith(self._outside)
+        )
+        if self.has_own_mind and not skill and not is_all_its_own:
+            return replace(self._replica(path, relative, Role.WITHDRAWN, private=True), keeps_own_part=True)
+        is_let_go = bool(skill) and self.skills.placed.get(skill or "") is not Placed.LEAVING
+        if is_all_its_own or is_ignored or is_let_go or self.is_machine_file(self._common(path), relative):
             return self._replica(path, relative, Role.RELEASED, private=True)
-        private = self.access is Access.READ_ONLY or (self.access is Access.SKILLS_ONLY and not skill)
-        return self._replica(path, relative, Role.WITHDRAWN, private)
+        return self._replica(path, relative, Role.WITHDRAWN, private=self.access is not Access.FULL)
+
+    def _departure_of_share(self, path: str, location: Path) -> Replica | None:
+        """Any other agent keeps what a share has given it."""
+        if self.access is not Access.SKILLS_ONLY or self.folder not in location.parents:
+            return None
+        return Replica(path, location, self.folder, Role.WITHDRAWN, agent=self.name, view=Private(mergeable=False))
 
     def _relative(self, path: str) -> str | None:
         return self.adapter.place_of(self._common(path))
@@ -136,11 +186,10 @@ class Workspace:
         return name if name in layout.TOP_FILES else path
 
     def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
-        view = (
-            Private(layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES)
-            if private
-            else self.adapter.view(relative, self.name)
-        )
+        view = self.adapter.view(relative, self.name)
+        if private:
+            is_mergeable = layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES
+            view = Private(is_mergeable, shown_by=view if self.adapter.is_coding else None)
         skill = layout.skill_of(path)
         anchor = self.folder / layout.skill_file(skill) if skill else None
         attach = Attach.MIRROR if view or relative != self._common(path) else self.file_attach

@@ -19,6 +19,7 @@ from onemind_daemon.sync.observe.replica import ReplicaObserver
 from onemind_daemon.sync.plan import Observation
 from onemind_daemon.sync.policy import personas
 from onemind_daemon.sync.policy.forgetting import check_records
+from onemind_daemon.sync.policy.remainders import remainder_of
 from onemind_daemon.sync.replica import Role, Snapshot
 from onemind_daemon.text.encoding import NotText, decode, flaw_in
 from onemind_daemon.text.lenient_json import Unparsable
@@ -108,6 +109,7 @@ class FileObserver:
     def _load_texts(self, snapshot: Snapshot, exists: bool) -> bool:
         """Those that the planner needs. False if one of them has yet to arrive."""
         document, replica, like = self._document, snapshot.replica, snapshot.own_data or b""
+        snapshot.closed = document.closed if snapshot is not self._plain or self._context.is_store_private else 0
         is_removed = replica.role is Role.WITHDRAWN or not exists
         is_own_file = snapshot.linked if replica.role is Role.RELEASED else replica.attach is Attach.MIRROR
         try:
@@ -116,6 +118,8 @@ class FileObserver:
                     snapshot.wanted = document.content(document.merged, like)
             if (replica.view or (is_removed and snapshot.data is not None)) and replica.role is not Role.RELEASED:
                 snapshot.previous = document.content(snapshot.state.version, like)
+            if is_removed and snapshot.found and replica.role is not Role.RELEASED:
+                snapshot.remainder = remainder_of(self._context, document, snapshot)
         except ContentMissing:
             return False
         if self._path == layout.MANIFEST and snapshot is self._plain and exists:

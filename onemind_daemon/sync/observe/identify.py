@@ -15,6 +15,7 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
 from onemind_daemon.sync.policy.admission import Admission
@@ -62,8 +63,9 @@ class Identifier:
 
     def identify(self, snapshot: Snapshot, found: Found, previous: Previous, in_place: bool) -> Outcome:
         """Raises Unparsable for a broken manifest, and for Markdown that is not text."""
-        replica = snapshot.replica
         self._validate(found.data)
+        choose_view(self._context, self._document, snapshot, found.data)
+        replica = snapshot.replica
         if replica.has_many_writers:
             return self._in_linked_file(snapshot, found, previous, in_place)
         if replica.view and replica.view.is_partial:
@@ -104,10 +106,12 @@ class Identifier:
         document = self._document
         base = previous.version if previous.view == view.key else document.merged
         before = document.content(base)
-        shared = view.to_shared(found.data, LastGiven(before, previous.view, document.all_lines))
-        if shared is None or shared == before:
-            return Outcome(base)
-        return self._record(replica, Write(shared, [] if before is None else [Candidate(base)]), base)
+        last = LastGiven(before, previous.view, document.all_lines)
+        shared, withholding = view.to_shared(found.data, last), view.withholds(found.data, last)
+        if shared is None or document.holds(shared, base):
+            return Outcome(base, withholding=withholding)
+        outcome = self._record(replica, Write(shared, [] if before is None else [Candidate(base)]), base)
+        return replace(outcome, withholding=withholding)
 
     def _in_mirror(self, snapshot: Snapshot, found: Found, previous: Previous) -> Outcome:
         document, replica, had = self._document, snapshot.replica, previous.version

@@ -8,15 +8,13 @@ from functools import partial
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.store.replicas import UNREAD
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.identify import Identifier, Previous
 from onemind_daemon.sync.proof import rescue
 from onemind_daemon.sync.replica import Snapshot
 from onemind_daemon.text.lenient_json import Unparsable
-
-_UNKNOWN = "?"
-"""The digest of a file that is there, and has yet to be read."""
 
 
 def may_be_unfinished(context: Context, snapshot: Snapshot, found: Found) -> bool:
@@ -88,7 +86,7 @@ class LateWrites:
             and os.path.lexists(location)
             and not os.path.samestat(os.lstat(aside), location.lstat())
         ):
-            state.digest, state.view = pending.digest or _UNKNOWN, pending.view  # the swap did take place
+            state.digest, state.view = pending.digest or UNREAD, pending.view  # the swap did take place
             state.received(pending.version, now)
         elif pending.digest:
             state.offer(pending.version, now, shown=False)

@@ -14,9 +14,11 @@ from onemind_daemon.merge.infer.truncation import STRAY_BYTES
 from onemind_daemon.merge.records import Stamp, Version, digest_of
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout
+from onemind_daemon.store.machine_files import is_open_database
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.identify import LINK_OVERLAP_S, Identifier, Outcome, Previous
 from onemind_daemon.sync.observe.late_writes import LateWrites, may_be_unfinished
 from onemind_daemon.sync.observe.manifest_base import note_if_named
@@ -119,6 +121,8 @@ class ReplicaObserver:
             self._found_nothing(snapshot)
         elif len(found.data) > LARGEST_MARKDOWN and layout.is_markdown(self._path):
             self._leave(snapshot, f"is larger than {LARGEST_MARKDOWN >> 20} MB", "Split it into several files.")
+        elif is_open_database(snapshot.replica.location, found.data):
+            snapshot.blocked, snapshot.forgotten = True, snapshot.replica.role is Role.RELEASED
         else:
             snapshot.found, snapshot.signature = found, found.signature
             if snapshot is not self._plain and isinstance(plain := self._plain.found, Found) and found.same_file(plain):
@@ -162,8 +166,11 @@ class ReplicaObserver:
             self._context.timers.wake(self._path, 0.005)  # it was written between our two looks
 
     def _found_file(self, snapshot: Snapshot, found: Found, in_place: bool) -> None:
-        replica, state = snapshot.replica, snapshot.state
-        if digest_of(found.data) != state.digest and may_be_unfinished(self._context, snapshot, found):
+        state, is_changed = snapshot.state, digest_of(found.data) != snapshot.state.digest
+        if is_changed or state.withholding:
+            choose_view(self._context, self._document, snapshot, found.data)
+        replica = snapshot.replica
+        if is_changed and may_be_unfinished(self._context, snapshot, found):
             snapshot.blocked = True
         elif replica.role is Role.SHARE and not state.version.heads and not state.pending:
             self._found_before_share(snapshot, found)
@@ -250,6 +257,7 @@ class ReplicaObserver:
                 if self._path == layout.MANIFEST:
                     note_if_named(self._document, state)
         self._take_mode(snapshot, found, is_new, deliberate=is_write or not (changed or state.pending))
+        self._take_readers(snapshot, found, is_chmod=not (changed or state.pending))
 
     def _has_lines_of(self, version: Version, found: Found) -> bool:
         if not layout.is_markdown(self._path):
@@ -283,6 +291,17 @@ class ReplicaObserver:
             self._identifier.wrote_here = True
         if is_new or found.executable != state.executable:
             state.executable = state.mode_settled = found.executable
+
+    def _take_readers(self, snapshot: Snapshot, found: Found, is_chmod: bool) -> None:
+        """No copy is more readable than its source. A save or a sync client may open a file by chance; chmod cannot."""
+        state, document = snapshot.state, self._document
+        if found.closed == state.closed:
+            return
+        may_open = is_chmod and not (snapshot is self._plain and self._context.others)
+        opened, closed = state.closed & ~found.closed if may_open else 0, found.closed & ~state.closed
+        if state.version.heads and not snapshot.replica.is_private:
+            document.close_to((document.closed & ~opened) | closed)
+        state.closed, state.closed_settled = found.closed, 0
 
     def _found_nothing(self, snapshot: Snapshot) -> None:
         replica, state, document = snapshot.replica, snapshot.state, self._document

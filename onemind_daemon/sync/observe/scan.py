@@ -10,6 +10,7 @@ from onemind_daemon.disk.reading import ABSENT, Found, reason_of, signature_of
 from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.conflict_names import Copy, Suspect
+from onemind_daemon.store.machine_files import Folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
@@ -18,6 +19,7 @@ from onemind_daemon.sync.layout.workspace import Workspace
 class Scanner:
     def __init__(self, context: Context, placement: Placement) -> None:
         self._context, self._placement = context, placement
+        self._in_store = Folders(placement.store)
         self.copies: dict[str, set[Path]] = defaultdict(set)
         """The conflict copies that wait to be merged into each file."""
 
@@ -41,6 +43,7 @@ class Scanner:
         store = self._placement.store
         if not self._context.online:
             return set()
+        self._in_store = Folders(store)
         if starts is None:
             starts = {*layout.AREAS, *filter(layout.is_content, os.listdir(store))}
         return self._changed(store, filter(self._may_concern_us, starts), self._path_in_store)
@@ -61,6 +64,8 @@ class Scanner:
         path = suspect.original if suspect else relative
         if not layout.is_shared(path) or self._placement.manifest.ignores(path):
             return None
+        if self._in_store.is_in_environment(path) and not self._placement.manifest.asks_for(path):
+            return None  # an agent has made it through a link
         if suspect and suspect.kind is Copy.UNTOUCHABLE:
             message = f"This is a sync client's copy of {path}. It is not safe to remove, and reaches no agent."
             self._context.report(("scan", relative), relative, message, "Take what you need from it, then rename it.")

@@ -78,7 +78,8 @@ class Admission:
             self.hold_cut(replica, write.data, had)
             return None
         if write.agent and not write.candidates and personas.is_persona(document, write.data):
-            personas.keep_as_own(self._context, self._path, write.agent, write.data)
+            if not personas.is_part_of_shared(document, write):
+                personas.keep_as_own(self._context, self._path, write.agent, write.data)
             return None
         if write.agent:
             self._before, self._writer = self._before or document.merged, write.agent

@@ -4,8 +4,11 @@ from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Version, digest_of
+from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
+from onemind_daemon.store.secret_lines import without_secrets
 from onemind_daemon.sync.context import Context
+from onemind_daemon.text.encoding import decode
 
 
 def is_persona(document: Document, data: bytes) -> bool:
@@ -14,9 +17,15 @@ def is_persona(document: Document, data: bytes) -> bool:
     return bool(shared and shared.strip()) and describes_the_agent(document.path, data, shared or b"")
 
 
+def is_part_of_shared(document: Document, write: Write) -> bool:
+    """Its agent wrote these lines into the shared persona, and kept them while it was skills-only."""
+    runs = (run for record in document.history.records.values() if record.agent == write.agent for run in record.runs)
+    return {"", *(line for run in runs for line in run.lines)}.issuperset(decode(write.data)[0].splitlines())
+
+
 def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bool = True) -> None:
     """Unless it is to be `in_use`, it is only kept beside the agent's own version."""
-    path = layout.own_version(agent, name)
+    path, data = layout.own_version(agent, name), without_secrets(data)
     if not in_use or context.journal.has(path):
         path, in_use = f"{path.removesuffix('.md')}.{digest_of(data)[:6]}.md", False
     own = context.journal.document(path)

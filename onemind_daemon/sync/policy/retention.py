@@ -2,21 +2,26 @@
 
 import contextlib
 import math
+from pathlib import Path
 
+from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Record
 from onemind_daemon.store import acknowledgements, record_index
 from onemind_daemon.store.acknowledgements import Acknowledgements, Heads
 from onemind_daemon.store.erasure import RETENTION_DAYS, erase_expired, outlive_bases
+from onemind_daemon.store.machines import all_machines
+from onemind_daemon.store.segments import segments_in
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy.calendar import DAY_S, Calendar
 
 
-def expire_daily(context: Context) -> None:
+def expire_daily(context: Context, store: Path) -> None:
     database, now = context.database, context.clock.now()
     calendar = database.fact("calendar", Calendar, Calendar())
     if not context.online or context.door.is_idle or abs(now - calendar.now) < DAY_S:
         return
+    _take_over_from_leavers(context, store)
     last_rows = record_index.last_rows(database)
     new_since = calendar.last_row
     calendar.turn(now, max(last_rows.values(), default=0))
@@ -36,6 +41,16 @@ def expire_daily(context: Context) -> None:
     if context.others:
         _acknowledge(context, {path: last_rows[path] for path, _, _ in deletions if path not in behind})
     database.note("expiry put off", due - _expire(context, due - behind, calendar, cutoff))
+
+
+def _take_over_from_leavers(context: Context, store: Path) -> None:
+    """Only its keeper erases old text from a journal, so a machine that has left needs an heir. The lowest id is it."""
+    journal = context.journal
+    leavers = [each.id for each in all_machines(store) if each.retired and each.id != journal.id]
+    with_history = [id for id in leavers if any(segments_in(journal.segments.folder_of(id)))]
+    if with_history and all(journal.id < other.id for other in context.others):
+        with contextlib.suppress(Refusal, OSError):  # some of it has yet to arrive, so tomorrow will do
+            journal.retire(with_history)
 
 
 def _acknowledge(context: Context, last_rows: dict[str, int]) -> None:

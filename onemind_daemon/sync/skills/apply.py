@@ -11,7 +11,9 @@ from onemind_daemon.disk.reading import ABSENT, Found
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.replicas import ReplicaState
+from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
@@ -19,7 +21,7 @@ from onemind_daemon.sync.manifest_edits import switch_skills
 from onemind_daemon.sync.skills import plan
 from onemind_daemon.sync.skills.distilling import Distiller
 from onemind_daemon.sync.skills.observe import SkillObserver
-from onemind_daemon.sync.skills.plan import Action, Join, Link, Mirror, Release, ReplaceLink, Step, Withdraw
+from onemind_daemon.sync.skills.plan import Action, Join, Link, Mirror, MoveAside, Release, ReplaceLink, Step, Withdraw
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
 
@@ -47,7 +49,7 @@ class SkillSync:
         context, space = self._context, self._space
         context.timers.begin(self._subject)
         was_waiting = context.problems.pop(self._subject, None) or context.timers.waited(self._subject).since
-        if was_waiting or not self._book.adopted:
+        if was_waiting or not self._book.adopted or space.access is Access.SKILLS_ONLY:
             names = None  # any of them may be the cause
         try:
             if system.link_target(self._folder):
@@ -56,6 +58,8 @@ class SkillSync:
                 return []
             with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
                 self._give(self._take(self._observer.unsettled() if names is None else names))
+            if context.online:
+                context.journal.note_held_back(new_skills_of(space.name), list(self._observer.held.values()))
         except BlockingIOError:
             if context.timers.over(self._subject, "lock", timers.LOCK_HELD):
                 message = f"{space.adapter.switches_file} has been locked by the framework for a long time."
@@ -140,6 +144,8 @@ class SkillSync:
                 return name
             case Join():
                 return self._join(action)
+            case MoveAside():
+                self._rename(name, action.new_name)
             case Withdraw():
                 placed[name] = Placed.LEAVING
                 return name if not action.is_link or self._unlink(name, "unlink") else None
@@ -156,22 +162,26 @@ class SkillSync:
         return None
 
     def _join(self, join: Join) -> str | None:
-        context, name = self._context, join.stored_as
+        name = join.stored_as
         if join.is_new:
             self._distiller.note_arrival(join.name, name)
-        if name != join.name:
-            if self._switches:
-                self._switches.carry_over(join.name, name)
-                self._switches.save({})
-            moved = context.door.move(self._folder / join.name, self._folder / name)
-            context.log("kept both skills", agent=self._space.name, skill=join.name, renamed=name)
-            if not moved:
-                return None
-            context.timers.wake(self._subject, 0)
+        if name != join.name and not self._rename(join.name, name):
+            return None
         self._book.placed[name] = join.placed
         self._choices |= {name: True} if join.switch_on else {}
         self._observer.look_again([name])
         return name
+
+    def _rename(self, old: str, new: str) -> bool:
+        context = self._context
+        if self._switches:
+            self._switches.carry_over(old, new)
+            self._switches.save({})
+        moved = context.door.move(self._folder / old, self._folder / new)
+        context.log("kept both skills", agent=self._space.name, skill=old, renamed=new)
+        if moved:
+            context.timers.wake(self._subject, 0)
+        return bool(moved)
 
     def _unlink(self, name: str, event: str) -> bool:
         unlinked = self._context.door.unlink(link := self._folder / name)
@@ -181,7 +191,9 @@ class SkillSync:
     def _copy_unshared(self, source: Path, target: Path) -> None:
         """Through the link the agent also had what no mirror carries, such as a .env. The skill may need it."""
         for entry in source.iterdir() if source.is_dir() else ():
-            if layout.is_content(entry.name) and not entry.is_symlink():
+            path = entry.relative_to(self._store.parent).as_posix()
+            stays = self._space.manifest.ignores(path) or self._space.is_machine_file(path, path)
+            if layout.is_content(entry.name) and not entry.is_symlink() and (entry.is_dir() or not stays):
                 self._copy_unshared(entry, target / entry.name)
             elif not entry.name.endswith((".tmp", "__pycache__")):
                 self._context.door.copy(entry, target / entry.name)

@@ -1,16 +1,22 @@
 """What one workspace holds under the names of skills."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from itertools import chain, count
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onemind_daemon.disk import system
 from onemind_daemon.errors import Problem
+from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import conflict_names, layout, skill_folders
 from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
+from onemind_daemon.sync.observe.held_back import changes_in, edit_id
 from onemind_daemon.sync.skills.plan import Entry, Observation, Skill
 from onemind_daemon.sync.timers import SkillsOf
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
@@ -21,17 +27,23 @@ class SkillObserver:
         self._context, self._space, self._book = context, space, space.skills
         self._folder, self._store = space.folder / layout.SKILLS, store / layout.SKILLS
         self._known: dict[str, Skill] = {}
+        self.held: dict[str, ReviewItem] = {}
 
     def observe(self, names: set[str], switches: dict[str, bool] | None) -> Observation:
         space, listed = self._space, set(self._space.enabled)
-        self._known |= {name: self._skill(name, name in listed) for name in names - self._known.keys()}
+        for name in names - self._known.keys():
+            skill = self._skill(name, name in listed)
+            owner = self._owner_of_fork(name) if name in listed and skill.in_store else ""
+            self._known[name] = replace(skill, private_to=owner) if owner not in ("", space.name) else skill
         skills = [self._known[name] for name in sorted(names)]
         return Observation(
             agent=space.name,
             folder=self._folder,
             skills=skills,
             manifest=space.manifest,
-            wanted={skill.name for skill in skills if skill.is_shared and skill.name in listed},
+            wanted={
+                skill.name for skill in skills if skill.is_shared and skill.name in listed and not skill.private_to
+            },
             as_links=space.links_skills,
             store_is_there=self._context.online,
             adopted=self._book.adopted,
@@ -40,12 +52,23 @@ class SkillObserver:
             waited=self._context.timers.waited(SkillsOf(space.name)),
         )
 
+    def _owner_of_fork(self, name: str) -> str:
+        document = self._context.journal.document(layout.skill_file(name))
+        if "private_to" not in (text := decode(document.content(document.merged) or b"")[0]):
+            return ""
+        from onemind_daemon.store import lenient_yaml, skill_header
+
+        with contextlib.suppress(lenient_yaml.OverLimit):
+            return skill_header.read(text).marker("private_to")
+        return ""
+
     def _count_entries(self) -> int | None:
         return len(skill_folders.skills_in(self._space.folder)) if self._folder.is_dir() else None
 
     def look_again(self, names: Iterable[str]) -> None:
         for name in names:
             self._known.pop(name, None)
+            self.held.pop(name, None)
 
     def unsettled(self) -> set[str]:
         """All but those that are listed, stored, present and mirrored in step: there is nothing to do for them."""
@@ -88,8 +111,27 @@ class SkillObserver:
             if flaw := flaw_in(decode(files[layout.SKILL_FILE])[0]):
                 message = f"{layout.SKILL_FILE}, {flaw}. The skill is left alone, and is not shared."
                 return Skill(*known, flaw=Problem(str(self._space.folder / path), message, SAVE_AS_UTF8))
-            return Skill(*known, stored_as=self._name_in_store(name, files, is_listed))
+            stored_as = self._name_in_store(name, files, is_listed)
+            if self._space.access is Access.SKILLS_ONLY and not self._context.journal.has(layout.skill_file(stored_as)):
+                is_accepted = self._hold(name, stored_as, files)
+                return Skill(*known, stored_as=stored_as, is_held=not is_accepted, is_accepted=is_accepted)
+            return Skill(*known, stored_as=stored_as)
         return Skill(*known)
+
+    def _hold(self, name: str, stored_as: str, files: dict[str, bytes]) -> bool:
+        """Notes it for `review`. Returns whether a person has accepted it there."""
+        context, space = self._context, self._space
+        ids = tuple(
+            edit_id(space.name, f"{layout.SKILLS}/{stored_as}/{inner}", files[inner]) for inner in sorted(files)
+        )
+        if (id := short_id(*ids)) in context.accepted:
+            return True
+        if not space.adapter.ships_skill(space.folder, name, files[layout.SKILL_FILE]):
+            writer = space.name, context.journal.name, context.clock.now()
+            texts = (text for inner in sorted(files) for text in (f"{inner}:", *changes_in(b"", files[inner])))
+            lines, path = [ReviewLine(text, *writer) for text in texts], f"{layout.SKILLS}/{name}"
+            self.held[name] = ReviewItem(id, ItemKind.SKILL, path, *writer, lines, is_held=True, accepts=ids)
+        return False
 
     def _entry(self, name: str) -> Entry:
         if not os.path.lexists(place := f"{self._folder}/{name}"):

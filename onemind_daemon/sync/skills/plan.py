@@ -44,6 +44,11 @@ class Skill(Struct, frozen=True):
     stored_as: str = ""
     """The name under which it can join the store, if it is not placed yet and can."""
     flaw: Problem | None = None
+    private_to: str = ""
+    """The other agent whose private fork it is."""
+    is_held: bool = False
+    """It differs from all that the store has, its agent is skills-only, and no person has accepted it."""
+    is_accepted: bool = False
 
 
 class Observation(Struct, frozen=True, kw_only=True):
@@ -79,6 +84,12 @@ class Join(Action, frozen=True):
     switch_on: bool
     is_new: bool
     """It is not merely this agent's copy of a skill that it has enabled."""
+
+
+class MoveAside(Action, frozen=True):
+    """It stays the agent's own, and makes room for the shared skill of its name."""
+
+    new_name: str
 
 
 class Mirror(Action, frozen=True):
@@ -120,14 +131,17 @@ def joins(seen: Observation) -> Iterator[Step]:
     may_choose = seen.adopted or entry.listed_skills is None  # at adoption, a manifest that lists the agent wins
     for skill in seen.skills:
         is_wanted, is_link = skill.name in seen.wanted, skill.entry is Entry.OUR_LINK
-        if entry.access is Access.READ_ONLY and not (is_wanted or is_link):
+        if entry.access is not Access.FULL and not (is_wanted or is_link or skill.is_accepted):
             continue
         if skill.flaw:
             yield skill.flaw
+        elif skill.is_held:
+            yield from [MoveAside(skill.name, skill.stored_as)] * (skill.stored_as != skill.name)
         elif skill.stored_as:
-            switch_on = may_choose and (seen.switches is None or seen.switches.get(skill.name, False))
-            is_new = not (is_link or entry.access is Access.READ_ONLY or (seen.adopted and is_wanted))
-            yield Join(skill.name, skill.stored_as, Placed.LINK if is_link else Placed.FILES, switch_on, is_new)
+            is_on = may_choose and (seen.switches is None or seen.switches.get(skill.name, False))
+            is_new = not (is_link or entry.access is not Access.FULL or (seen.adopted and is_wanted))
+            placed = Placed.LINK if is_link else Placed.FILES
+            yield Join(skill.name, skill.stored_as, placed, is_on or skill.is_accepted, is_new)
 
 
 def withdrawals(seen: Observation) -> Iterator[Step]:
@@ -152,11 +166,15 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
 def _keeps_its_files(seen: Observation, skill: Skill) -> bool:
     if not skill.in_store:
         return skill.entry is Entry.SKILL
-    return skill.placed is Placed.FILES and (skill.name in seen.wanted or seen.switches is not None)
+    may_stay_off = seen.switches is not None and seen.manifest.entry(seen.agent).access is not Access.SKILLS_ONLY
+    return skill.placed is Placed.FILES and (skill.name in seen.wanted or (may_stay_off and not skill.private_to))
 
 
 def placements(seen: Observation) -> Iterator[Step]:
     for skill in seen.skills:
+        if skill.private_to:
+            message = f"{seen.agent} has the skill {skill.name} enabled, which is private to {skill.private_to}."
+            yield Problem(layout.MANIFEST, message, f"Run `onemind skills disable {skill.name} --agent {seen.agent}`.")
         step = _placement(seen, skill) if skill.name in seen.wanted and not skill.placed else None
         if step:
             yield step

@@ -1,0 +1,110 @@
+"""What `up` and `agent discover` ask, and the flags that give the same answers in a script."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from onemind_daemon.adoption.access import Level
+from onemind_daemon.cli.output import plain, say
+from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import open_channel_of
+from onemind_daemon.store.home import portable
+from onemind_daemon.store.settings import Agent
+
+_NOBODY = "none"
+_FLAGS = (
+    click.option("--only-you", metavar="AGENT", multiple=True, help="Nobody but you talks to this agent."),
+    click.option("--others-too", metavar="AGENT", multiple=True, help="Others do, so it gets only its skills."),
+    click.option("--skip", metavar="AGENT", multiple=True, help="Leave this agent out."),
+    click.option("--persona", metavar="AGENT", help=f"Whose persona becomes the shared one, or `{_NOBODY}`."),
+    click.option("--chats-to-coding-agents/--no-chats-to-coding-agents", "chats", default=None, help="Default: no."),
+    click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else."),
+)
+
+
+@dataclass
+class Questions:
+    given: dict[str, Level | Literal["skip"]]
+    picked: str | None
+    chats: bool | None
+    follow_links: bool
+    may_ask: bool = False
+    _met: list[str] = field(default_factory=list)
+
+    def are_one_agent(self, name: str) -> bool:
+        question = f"The store has an agent named {plain(name)} with another persona. Is this the same agent?"
+        return self.may_ask and click.confirm(question)
+
+    def is_wanted_back(self, name: str) -> bool:
+        self._met.append(name)
+        return self.given.get(name, "skip") != "skip"
+
+    def who_talks_to(self, agent: Agent, is_decided: bool, may_skip: bool) -> Level | Literal["skip"] | None:
+        self._met.append(agent.name)
+        if self.given.get(agent.name) == "skip" and not may_skip:
+            raise Refusal(f"{agent.name} is attached. Nothing was changed.", f"Run `onemind agent skip {agent.name}`.")
+        if agent.name in self.given or is_decided or not self.may_ask:
+            return self.given.get(agent.name)
+        channel = open_channel_of(agent)
+        say("", f"Who talks to {agent.name} ({agent.framework}, {portable(agent.folder)})?")
+        say(*[f"  Its settings let other people reach it on {channel}."] * (channel not in ("", "unknown")))
+        say("  1  only you: it shares your memory", "  2  other people too: it gets only the skills that you enable")
+        say(*["  3  leave it out"] * may_skip)
+        answers: list[Level | Literal["skip"]] = [Level.ONLY_YOU, Level.SKILLS_ONLY, "skip"]
+        return answers[_number(2 + may_skip, default=2 if channel else 1) - 1]
+
+    def follows_links(self, agent: Agent, links: dict[str, Path]) -> bool:
+        named = " and ".join(f"{place} is a link to {portable(target)}" for place, target in links.items())
+        question = plain(f"In {agent.name}, {named}. Copy all of that in, and share it?")
+        return self.follow_links or (self.may_ask and click.confirm(question))
+
+    def persona(self, candidates: list[str]) -> str | None:
+        self._require_all_met()
+        if self.picked not in (None, _NOBODY, *candidates):
+            remedy = f"Name one of {', '.join(candidates)}." if candidates else "Leave out --persona."
+            raise Refusal(f"{self.picked} brings no persona that could become the shared one.", remedy)
+        if self.picked or not (self.may_ask and candidates):
+            return "" if self.picked == _NOBODY else self.picked
+        say("", "Whose persona shall a chat agent get if it has none of its own? Coding agents never get one.")
+        say(*(f"  {number}  {name}" for number, name in enumerate([*candidates, "nobody's"], 1)))
+        return [*candidates, ""][_number(len(candidates) + 1, default=1) - 1]
+
+    def chats_to_coding_agents(self, is_worth_asking: bool) -> bool | None:
+        if self.chats is None and is_worth_asking and self.may_ask:
+            return click.confirm("\nShall coding agents hear of your chats with the other agents?")
+        return self.chats
+
+    def _require_all_met(self) -> None:
+        """A misspelt name would leave the agent that was meant with all of the memory."""
+        for name in (name for name in self.given if name not in self._met):
+            found = ", ".join(dict.fromkeys(self._met)) or "none"
+            raise Refusal(f"No agent named {name} was found. Nothing was changed.", f"This machine has: {found}.")
+
+
+def _number(highest: int, default: int) -> int:
+    chosen: int = click.prompt("Number", default=default, type=click.IntRange(1, highest))
+    return chosen
+
+
+def answer_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command these flags, as one argument `questions`."""
+
+    @wraps(command)
+    def with_questions(*, persona: str | None, chats: bool | None, follow_links: bool, **options: Any) -> None:
+        answers: dict[str, Level | Literal["skip"]] = {
+            "only_you": Level.ONLY_YOU,
+            "others_too": Level.SKILLS_ONLY,
+            "skip": "skip",
+        }
+        pairs = {(name, answer) for flag, answer in answers.items() for name in options.pop(flag)}
+        if len(given := dict(pairs)) < len(pairs):
+            raise Refusal("One agent has two answers. Nothing was changed.", "Name each agent in one flag only.")
+        command(questions=Questions(given, persona, chats, follow_links), **options)
+
+    for flag in reversed(_FLAGS):
+        flag(with_questions)
+    return with_questions

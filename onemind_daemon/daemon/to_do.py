@@ -1,0 +1,62 @@
+"""What is left for the user to do or to decide. `up` ends with it, and `status` repeats it until it is done."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.errors import Problem
+from onemind_daemon.local import first_steps
+from onemind_daemon.local.reader import Reader
+from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.settings import Agent
+
+
+def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
+    agents, steps = reader.setup.agents, dict[str, list[str]]()
+    for agent in (agent for agent in agents if first_steps.is_expected(reader.home, agent)):
+        steps.setdefault(ADAPTERS[agent.framework].first_step, []).append(agent.name)
+    return [
+        *(
+            Problem(", ".join(names), "OneMind's tools and briefing are not in use yet.", s)
+            for s, names in steps.items()
+        ),
+        *closed_agents(agents, entries),
+        *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
+        *_left_in_store(reader),
+        *reader.files.notices(time.time()),
+    ]
+
+
+def closed_agents(agents: list[Agent], entries: dict[str, AgentEntry]) -> Iterator[Problem]:
+    for name, entry in ((agent.name, entries.get(agent.name)) for agent in agents):
+        if entry and entry.open_channel and entry.access is Access.SKILLS_ONLY:
+            way = "Its settings cannot be read, so others may be able to reach it"
+            if entry.open_channel != "unknown":
+                way = f"Others can reach it on {entry.open_channel}"
+            command = f"onemind agent access {shlex.quote(name)}"
+            remedy = f"If only you talk to it, run `{command} only-you`. If others do, `{command} skills-only`."
+            yield Problem(name, f"{way}, so it gets none of the shared memory, and keeps its own.", remedy)
+
+
+def _outside_folders(reader: Reader, agent: Agent, entry: AgentEntry | None) -> Iterator[Problem]:
+    if entry and entry.access is Access.SKILLS_ONLY:
+        return
+    for place, target in ADAPTERS[agent.framework].outside_folders(agent.folder, reader.store).items():
+        message = f"This is a link to {target}, so nothing is shared from there or written to it."
+        remedy = (
+            f"To copy that folder in and share it, run `onemind agent add {shlex.quote(agent.name)} --follow-links`."
+        )
+        yield Problem(str(agent.folder / place), message, remedy)
+
+
+def _left_in_store(reader: Reader) -> Iterator[Problem]:
+    there = (path for path in reader.files.left_in_store() if os.path.lexists(reader.store / path))
+    if paths := [path for path in there if not reader.manifest.asks_for(path)]:
+        more = f", as are {len(paths) - 1} more such files" if len(paths) > 1 else ""
+        message = f"This belongs to one machine and is no longer synced, but it is still in the store{more}."
+        remedy = (
+            f'Delete it there, and change any key in it. To share it, add "!{paths[0]}" to `ignore` in the manifest.'
+        )
+        yield Problem(paths[0], message, remedy)

@@ -1,0 +1,39 @@
+"""What the user has yet to do for a newly attached agent, such as restarting its gateway. Its first call ends that."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters.patches import Launcher
+from onemind_daemon.disk import own_files
+from onemind_daemon.local.setup import Setup
+from onemind_daemon.merge.records import short_id
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.settings import Agent
+
+
+def expect(home: Home, agent: Agent) -> None:
+    if ADAPTERS[agent.framework].first_step and (marker := _marker(home, agent)):
+        marker.parent.mkdir(exist_ok=True)
+        own_files.write(marker, b"", durable=False)
+
+
+def is_expected(home: Home, agent: Agent) -> bool:
+    return any(home.first_steps.glob("*")) and bool((marker := _marker(home, agent)) and marker.exists())
+
+
+def note_done(home: Home, agent: Agent) -> None:
+    if is_expected(home, agent) and (marker := _marker(home, agent)):
+        own_files.remove(marker)
+
+
+def note_call(home: Home, is_caller: Callable[[Agent], bool]) -> None:
+    for agent in filter(is_caller, Setup(home).agents if any(home.first_steps.glob("*")) else ()):
+        note_done(home, agent)
+
+
+def _marker(home: Home, agent: Agent) -> Path | None:
+    """Agents that share one plugin share one marker."""
+    patches = ADAPTERS[agent.framework].patches(agent, Launcher(home.root))
+    return home.first_steps / short_id(os.fspath(patches[0].path)) if patches else None

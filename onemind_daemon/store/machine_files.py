@@ -1,0 +1,67 @@
+"""Files among notes and skills that belong to one machine: keys, virtual environments, what a skill keeps to itself."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.store import layout
+from onemind_daemon.store.patterns import are_valid, matches
+from onemind_daemon.text.encoding import decode
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_NAMES = re.compile(
+    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.*\.(env|key|p12|pfx|ppk|jks|keystore|token)"
+    r"|(.*[-_.])?(tokens?|credentials?|secrets?|cookies|service[-_]account)\.(json|pickle|pkl|txt|ya?ml|toml|ini)"
+    r"|client_secret.*\.json|.*\.(db|sqlite)3?-(wal|shm|journal)",
+    re.IGNORECASE,
+)
+_NOT_CREDENTIALS = re.compile(r"(?i).*(design|colou?r|theme|special|added|example|sample|template)[-_.].*")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+@lru_cache(maxsize=4096)
+def is_named_as_one(path: str) -> bool:
+    """What the user puts in config/ is there to be shared."""
+    name = path.rpartition("/")[2]
+    is_agents = bool(layout.skill_of(path)) or path.partition("/")[0] in layout.MIND_FOLDERS
+    return is_agents and bool(_NAMES.fullmatch(name)) and not _NOT_CREDENTIALS.fullmatch(name)
+
+
+def is_open_database(location: Path, data: bytes) -> bool:
+    """Without its side files, a copy would be behind or broken."""
+    return data.startswith(b"SQLite format 3\0") and any(os.path.lexists(f"{location}{end}") for end in _SIDE_FILES)
+
+
+class Folders:
+    """What the folders on the way to a file say of it, in a workspace or the store. For one look."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._environments: dict[str, bool] = {}
+        self._patterns: dict[str, tuple[str, ...]] = {}
+
+    def is_in_environment(self, relative: str) -> bool:
+        """A skill's own folder is never taken for one."""
+        folders = layout.inner_folders(relative)
+        return any(map(self._is_environment, folders[1:] if layout.skill_of(relative) else folders))
+
+    def is_gitignored(self, relative: str) -> bool:
+        skill = layout.skill_of(relative)
+        if not skill or relative == layout.skill_file(skill) or relative.endswith(f"/{layout.GITIGNORE}"):
+            return False
+        rules = ((self._patterns_in(folder), relative[len(folder) + 1 :]) for folder in layout.inner_folders(relative))
+        return any(patterns and matches(patterns, inner) for patterns, inner in rules)
+
+    def _is_environment(self, folder: str) -> bool:
+        if folder not in self._environments:
+            self._environments[folder] = any(os.path.lexists(f"{self._root}/{folder}/{m}") for m in _ENVIRONMENT_MARKS)
+        return self._environments[folder]
+
+    def _patterns_in(self, folder: str) -> tuple[str, ...]:
+        if folder not in self._patterns:
+            found = look(f"{self._root}/{folder}/{layout.GITIGNORE}")
+            lines = decode(found.data)[0].splitlines() if isinstance(found, Found) else []
+            self._patterns[folder] = tuple(x for x in lines if x.strip() and x[0] != "#" and are_valid((x,)))
+        return self._patterns[folder]

@@ -1,0 +1,195 @@
+"""The manifest shares more only when a person asks for it."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from onemind_daemon.store.manifest import Manifest
+from tests.privacy.scenes import OPEN_CHANNEL, edit_by_hand, items, manifest, set_access
+from tests.support.command import wait_until, write, write_skill
+from tests.support.mishaps import holding, lose_database, set_in_manifest, without_key
+from tests.support.world import read
+
+HEALTH = "- the biopsy is on the 9th\n"
+
+
+@pytest.fixture
+def guarded(host):
+    """With every kind of limit set after the first entry of the log, which it also returns."""
+    ann = host.add("ann")
+    write(ann / "MEMORY.md", "- lives in Lisbon\n"), write(ann / "memory/prices.md", "- a tile costs 29\n")
+    write_skill(ann, "pdf")
+    shop = host.add("shop", "--access", "skills-only")
+    host.run("agent", "access", "shop", "--sees", "memory/**"), host.run("skills", "enable", "pdf", "--agent", "shop")
+    host.run("agent", "access", "shop", "only-you")
+    earlier, entry = read(host.store / "manifest.json"), host.json("log", "manifest.json")[0]["id"]
+    host.run("agent", "access", "shop", "skills-only", "--sees-nothing")
+    host.run("skills", "disable", "pdf", "--agent", "shop")
+    set_in_manifest(host, ignore=["memory/private/"], bridge={"detail": "times", "exclude_channels": ["signal"]})
+    write(ann / "memory/private/health.md", HEALTH)
+    host.run("sync")
+    return shop, earlier, entry
+
+
+def _put_back(host, earlier, entry):
+    write(host.store / "manifest.json", earlier)
+
+
+def _put_back_respelt(host, earlier, entry):
+    write(host.store / "manifest.json", json.dumps(json.loads(without_key(earlier))))
+
+
+def _restore(host, earlier, entry):
+    host.run("restore", "manifest.json", "--to", entry)
+
+
+def _empty(host, earlier, entry):
+    write(host.store / "manifest.json", '{"version": 1}')
+
+
+def _break(host, earlier, entry):
+    write(host.store / "manifest.json", '{"version": ')
+
+
+def _lose_all_but_the_notes(host, earlier, entry):
+    lose_database(host)
+    for folder in host.store.glob("_onemind/machines/*/journal-2"):
+        shutil.rmtree(folder)
+    (host.store / "manifest.json").unlink()
+
+
+def _join_another_store(host, earlier, entry):
+    other = type(host)(host.user.parent, "other").init()
+    write(other.add("shop", "--access", "only-you") / "MEMORY.md", "- lives in Lisbon\n")
+    other.run("sync")
+    host.store = other.store
+    host.init()
+
+
+@pytest.mark.parametrize(
+    "mishap", [_put_back, _put_back_respelt, _restore, _empty, _break, _lose_all_but_the_notes, _join_another_store]
+)
+def test_no_mishap_shares_more(host, guarded, mishap):
+    shop, *past = guarded
+    mishap(host, *past)
+    host.run("sync", expect=None)
+    host.run("bridge", "record", "the biopsy went well", "--agent", "ann", expect=None)
+    assert holding(shop, "Lisbon") + holding(shop, "costs 29") + holding(shop, "About pdf") == []
+    assert holding(host.store, "biopsy") == []
+    assert host.run("bridge", "record", "hello", "--agent", "ann", "--channel", "signal", expect=2)
+
+
+def test_what_was_taken_back_is_listed_and_can_be_allowed(host, guarded):
+    _, _, entry = guarded
+    host.run("restore", "manifest.json", "--to", entry)
+    assert "items to decide on (grant: " in host.run("status").stdout
+    listed = {item["lines"][0]["text"]: item["id"] for item in host.json("review")}
+    host.run("review", listed.pop('ignore loses "memory/private/"'), "--answer", "accept")
+    assert read(host.store / "memory/private/health.md") == HEALTH
+    assert 'agents.shop.access becomes "full"' in listed
+    for id in listed.values():
+        host.run("review", id, "--answer", "leave")
+    assert (host.json("review"), host.json("agent", "list")[1]["access"]) == ([], "skills-only")
+
+
+@pytest.mark.parametrize("first", ["journal", "plain"])
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_persons_grant_holds_on_every_machine_whichever_part_arrives_first(world, desk, first, by_hand):
+    desk.add("ann")
+    laptop = world.machine("laptop")
+    shop = laptop.add("shop", access="skills-only")
+    edit_by_hand(laptop, lambda content: content.update(ignore=["memory/private/"]))
+    laptop.save(shop / "memory/private/plan.md", "- a plan\n")
+    world.settle()
+
+    def grant(content):
+        content["agents"]["shop"]["access"], content["ignore"] = "full", []
+
+    edit_by_hand(desk, grant) if by_hand else desk.engine.edit_manifest(grant)
+    desk.sync()
+    world.deliver(desk, laptop, only=first)
+    laptop.sync()
+    assert "Lisbon" in world.agreed("MEMORY.md")
+    assert (world.agreed("memory/private/plan.md"), items(desk, "grant"), items(laptop, "grant")) == (
+        "- a plan\n",
+        [],
+        [],
+    )
+
+
+def test_a_manifest_written_from_nothing_grants_what_it_names_and_no_more(desk):
+    shop, bot = desk.add("shop", access="skills-only"), desk.add("bot", access="skills-only")
+    desk.save(desk.store / "manifest.json", '{"version": 1, "agents": {"shop": {"skills": [], "access": "full"}}}')
+    desk.sync()
+    assert (holding(shop, "Lisbon"), holding(bot, "Lisbon")) == (["MEMORY.md"], [])
+
+
+def test_of_two_limits_set_apart_the_stricter_stands(world, desk):
+    ann, laptop = desk.add("ann"), world.machine("laptop")
+    world.settle()
+    edit_by_hand(desk, lambda content: content["agents"]["ann"].update(access="read-only"))
+    edit_by_hand(laptop, lambda content: content["agents"]["ann"].update(access="skills-only"))
+    world.settle()
+    assert (manifest(desk)["agents"]["ann"]["access"], holding(ann, "Lisbon")) == ("skills-only", [])
+
+
+def test_a_channel_that_opens_later_closes_its_agent_until_the_user_decides(world, desk):
+    paw = desk.add("paw", framework="qwenpaw")
+    desk.save(paw / "agent.json", OPEN_CHANNEL)
+    assert desk.engine.reader().manifest.entry("paw").access == "skills-only"
+    desk.step(full=False), desk.step(full=False)
+    assert holding(paw, "Lisbon") == []
+    desk.save(paw / "agent.json", "{}")
+    desk.sync()
+    assert holding(paw, "Lisbon") == []
+    desk.save(paw / "agent.json", OPEN_CHANNEL)
+    set_access(desk, "paw", "only-you")
+    assert holding(paw, "Lisbon") == ["MEMORY.md"]
+
+
+def test_settings_that_are_being_saved_close_nothing(world, desk):
+    paw = desk.add("paw", framework="qwenpaw")
+    for text in ("", "{}"):
+        desk.save(paw / "agent.json", text)
+        desk.step(full=False)
+        world.time += 6
+    desk.sync()
+    assert holding(paw, "Lisbon") == ["MEMORY.md"]
+
+
+def test_the_daemon_notices_a_channel_opening(host):
+    write(host.store / "MEMORY.md", "- lives in Lisbon\n")
+    paw = host.add("paw", "--framework", "qwenpaw")
+    host.start()
+    write(paw / "agent.json", OPEN_CHANNEL)
+    wait_until(lambda: not (paw / "MEMORY.md").exists())
+    assert "onemind agent access paw only-you" in host.run("status").stdout
+
+
+PATHS = [f"memory/{at}{name}" for at in ("", "private/", "private/deep/", "open/") for name in ("README.md", "a.md")]
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ["memory/private/", "!README.md"],
+        ["memory/private", "!memory/private/README.md"],
+        ["memory/private/*", "!memory/private/README.md"],
+        ["memory/private/**", "!README.md"],
+        ["memory/private/**", "!memory/private/deep/", "!README.md"],
+        ["memory/*", "!memory/open/"],
+        ["*.md", "!open/"],
+        ["*", "!*/", "!README.md"],
+        ["**/deep", "!**/deep/a.md"],
+        ["!README.md", "private/"],
+    ],
+)
+def test_ignore_agrees_with_git(tmp_path, patterns):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    write(tmp_path / ".gitignore", "\n".join(patterns))
+    for path in PATHS:
+        write(tmp_path / path, "")
+    asked = subprocess.run(["git", "check-ignore", *PATHS], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert list(filter(Manifest(ignore=tuple(patterns)).ignores, PATHS)) == asked.stdout.split()

@@ -1,0 +1,152 @@
+"""A line with a token or a key stays with its writer."""
+
+import json
+
+import pytest
+
+from tests.privacy.scenes import MEMORY, TOKEN, answer, items
+from tests.support.command import write, write_skill
+from tests.support.mishaps import call, holding
+from tests.support.world import read
+
+LINE = f"- deploy with {TOKEN}\n"
+BODY = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW"
+KEY = "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{BODY}\n{BODY[::-1]}\n-----END OPENSSH " + "PRIVATE KEY-----\n"
+
+
+@pytest.fixture
+def pair(world, desk):
+    ann = desk.add("ann")
+    bob = world.machine("laptop").add("bob")
+    world.settle()
+    return ann, bob
+
+
+def leaks(world, *folders):
+    stores = [machine.store for machine in world.machines]
+    return [name for folder in (*stores, *folders) for text in (TOKEN[4:], BODY) for name in holding(folder, text)]
+
+
+@pytest.mark.parametrize("secret", [LINE, KEY])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_rest_travels_both_ways_and_the_line_stays_where_it_is(world, desk, pair, secret, newline):
+    ann, bob = pair
+    desk.save(ann / "MEMORY.md", (MEMORY + secret + "- has a cat\n").replace("\n", newline))
+    world.settle()
+    assert read(bob / "MEMORY.md") == MEMORY + "- has a cat\n"
+    world.machines[1].swap(bob / "MEMORY.md", "Lisbon", "Porto")
+    world.settle()
+    assert read(ann / "MEMORY.md") == (MEMORY.replace("Lisbon", "Porto") + secret + "- has a cat\n").replace(
+        "\n", newline
+    )
+    assert (leaks(world, bob), desk.problems(), world.conflicts()) == ([], [], [])
+    assert [[line.text.count("[masked]") for line in item.lines] for item in items(desk, "secret")] == [[1]]
+
+
+def test_a_person_can_release_it(world, desk, pair):
+    desk.append(pair[0] / "MEMORY.md", LINE)
+    desk.sync()
+    answer(desk, "secret", "accept")
+    assert (world.agreed("MEMORY.md"), items(desk, "secret")) == (MEMORY + LINE, [])
+
+
+def test_one_that_is_left_stays_and_is_not_listed_again(world, desk, pair):
+    desk.append(pair[0] / "MEMORY.md", LINE)
+    desk.sync()
+    answer(desk, "secret", "leave")
+    desk.append(pair[0] / "MEMORY.md", "- has a cat\n")
+    world.settle()
+    assert (leaks(world), items(desk, "secret"), LINE in read(pair[0] / "MEMORY.md")) == ([], [], True)
+
+
+def test_taking_it_out_ends_the_matter(world, desk, pair):
+    desk.append(pair[0] / "MEMORY.md", LINE)
+    desk.sync()
+    desk.save(pair[0] / "MEMORY.md", MEMORY)
+    assert (world.agreed("MEMORY.md"), items(desk, "secret")) == (MEMORY, [])
+
+
+def test_it_outlasts_the_deletion_of_its_note_and_brings_nothing_back(world, desk, pair):
+    ann, bob = pair
+    desk.save(ann / "memory/ops.md", "- the build is green\n" + LINE)
+    world.settle()
+    (bob / "memory/ops.md").unlink()
+    world.settle(), desk.stop(), world.settle()
+    assert (read(ann / "memory/ops.md"), read(bob / "memory/ops.md"), leaks(world)) == (LINE, None, [])
+
+
+def test_a_script_travels_with_a_mask_in_its_place(world, desk, pair):
+    ann, bob = pair
+    script = write_skill(ann, "deploy").with_name("run.py")
+    desk.save(script, f'KEY = "{TOKEN}"\nprint(1)\n')
+    world.settle()
+    (laptop := world.machines[1]).engine.switch_skills("bob", {"deploy": True})
+    assert read(bob / "skills/deploy/run.py") == 'KEY = "[masked]"\nprint(1)\n'
+    laptop.swap(bob / "skills/deploy/run.py", "print(1)", "print(2)")
+    world.settle()
+    assert (read(script), leaks(world, bob)) == (f'KEY = "{TOKEN}"\nprint(2)\n', [])
+    laptop.swap(bob / "skills/deploy/run.py", "KEY", "SECRET")
+    world.settle()
+    assert TOKEN in read(script) and "was changed elsewhere" in desk.problems()[0].message
+
+
+def test_it_stays_in_a_hermes_list(world, desk, pair):
+    memory = desk.add("hermes", framework="hermes") / "memories/MEMORY.md"
+    desk.save(memory, entries := f"likes tea\n§\ndeploys with {TOKEN}\n§\nhas a cat")
+    world.settle()
+    world.machines[1].append(pair[1] / "MEMORY.md", "- plays chess\n")
+    world.settle()
+    assert (read(memory), leaks(world, *pair), len(items(desk, "secret"))) == (entries, [], 1)
+    assert "has a cat" in read(pair[1] / "MEMORY.md")
+
+
+def test_adoption_takes_none_into_the_store(world, desk):
+    desk.save(desk.store / "SOUL.md", "You are Paw.\n")
+    folder = world.root / "desk/ann"
+    for name in ("MEMORY.md", "SOUL.md", "memory/only.md"):
+        desk.save(folder / name, ("You are Ann.\n" if name == "SOUL.md" else "") + LINE)
+    desk.add("ann")
+    assert (leaks(world), holding(folder, TOKEN)) == ([], ["MEMORY.md", "SOUL.md", "memory/only.md"])
+
+
+def test_a_save_that_is_held_takes_none_into_the_store(world, desk, pair):
+    desk.engine.edit_manifest(lambda content: content.update(owners={"MEMORY.md": "bob"}))
+    desk.append(pair[0] / "MEMORY.md", LINE + "- has a cat\n")
+    world.settle()
+    assert (leaks(world), read(pair[0] / "MEMORY.md"), len(world.conflicts())) == ([], MEMORY + LINE, 1)
+
+
+def test_one_that_is_in_the_store_already_is_pointed_out_and_never_shown(host):
+    write(host.store / "MEMORY.md", MEMORY + LINE)
+    ann = host.add("ann")
+    (item,) = host.json("review")
+    assert (item["kind"], item["answers"], TOKEN[4:] in json.dumps(item)) == ("secret", ["leave"], False)
+    assert "onemind forget" in host.run("review").stdout and LINE in read(ann / "MEMORY.md")
+
+
+def test_a_value_typed_in_a_placeholders_place_stays(host):
+    identity = json.loads(read(host.home / "machine_identity.json"))
+    identity["placeholders"]["MAPS"] = "old"
+    write(host.home / "machine_identity.json", json.dumps(identity))
+    write(host.store / "config/tools.yaml", "region: eu\nmaps: {MAPS}\n")
+    ann, content = host.add("ann"), json.loads(read(host.store / "manifest.json"))
+    content["shares"] = [{"from": "config/tools.yaml", "to": "{WORKSPACE}/tools.yaml", "render": True}]
+    write(host.store / "manifest.json", json.dumps(content))
+    host.run("sync")
+    write(ann / "tools.yaml", typed := "region: us\nmaps: a brand new value of its own\n")
+    host.run("sync", expect=1)
+    assert (read(host.store / "config/tools.yaml"), read(ann / "tools.yaml")) == ("region: us\nmaps: {MAPS}\n", typed)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("remember", {}), ("memory_write", {"path": "memory/ops.md"}), ("team_write", {"domain": "ops"})],
+)
+def test_one_that_is_handed_to_a_tool_waits_too(host, tool, arguments):
+    host.add("ann"), (bob := host.add("bob"))
+    assert "holds a token" in call(host, "ann", tool, text=f"- has a cat\n{LINE}", **arguments)
+    assert holding(host.store, TOKEN) == [] and holding(bob, "has a cat")
+    (item,) = host.json("review")
+    assert item["kind"] == "secret" and TOKEN[4:] not in json.dumps(item)
+    host.run("review", item["id"], "--answer", "accept")
+    assert holding(bob, TOKEN) == holding(bob, "has a cat")

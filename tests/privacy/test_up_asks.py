@@ -1,0 +1,129 @@
+"""`up` with a personal assistant, a support agent and two coding agents."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.privacy.scenes import four_agents
+from tests.support.command import write
+from tests.support.mishaps import holding
+from tests.support.world import files_in, read
+
+
+def converse(host, *args, answers):
+    """Gives each answer once its question has been shown. Stops `up` once it runs, and returns the screen."""
+    keyboard, terminal = pty.openpty()
+    streams, shown, start = dict.fromkeys(("stdin", "stdout", "stderr"), terminal), "", 0
+    with subprocess.Popen([*host.command, *map(str, args)], env=host.env, **streams) as process:
+        os.close(terminal)
+        try:
+            for question, keys in (*answers, ("OneMind is running", "")):
+                while question not in shown[start:]:
+                    shown += os.read(keyboard, 4096).decode()
+                start = shown.index(question, start) + len(question)
+                os.write(keyboard, keys.encode())
+        except OSError:
+            pytest.fail(f"It ended before it showed {question!r}:\n{shown}")
+        finally:
+            process.terminate()
+    os.close(keyboard)
+    return shown.replace("\r\n", "\n")
+
+
+def access_of(host):
+    return {agent["name"]: agent["access"] for agent in host.json("agent", "list")}
+
+
+def test_at_a_terminal(hosts):
+    assistant, support, claude, codex = four_agents(desk := hosts())
+    answers = [
+        ("Who talks to qwenpaw", "1\n"),
+        ("Who talks to support", "\n"),
+        ("Who talks to claude-code", "\n"),
+        ("Who talks to codex", "3\n"),
+        ("Whose persona", "\n"),
+        ("Shall coding agents hear", "\n"),
+        ("Go ahead?", "y\n"),
+    ]
+    shown = converse(desk, "up", desk.store, "--foreground", answers=answers)
+    assert "This will be a new store" in shown and "let other people reach it on telegram" in shown
+    plans = dict(part.split(" ", 1) for part in shown.split("\n\n") if "It receives" in part)
+    assert "receives only the skills that you enable" in plans["support"]
+    assert "SOUL.md and excerpts of your other chats" in plans["qwenpaw"]
+    assert "receives all shared memory and notes and the skill catalog." in plans["claude-code"]
+    assert access_of(desk) == {"qwenpaw": "full", "support": "skills-only", "claude-code": "full"}
+    assert holding(support, "biopsy") + holding(support, "without asking") + holding(desk.store, "refunds") == []
+    assert holding(claude, "biopsy") and holding(claude, "You are") == [] and files_in(codex) == ["config.toml"]
+
+    assert "Restart QwenPaw" in shown.partition("Left to do")[2] and "Restart QwenPaw" in desk.run("status").stdout
+    question = {"version": 1, "ask": "brief", "workspace": str(assistant), "channel": "console"}
+    desk.run("hook", stdin=json.dumps(question))
+    assert "No problems." in desk.run("status").stdout
+    assert "Who talks" not in converse(desk, "up", "--foreground", answers=[])
+
+
+def test_with_no_answer_the_settings_decide_and_status_asks_until_the_user_does(host):
+    assistant, support, *_ = four_agents(host)
+    shown = host.run("agent", "discover", "--yes").stdout
+    assert access_of(host) == {
+        "qwenpaw": "skills-only",
+        "support": "skills-only",
+        "claude-code": "full",
+        "codex": "full",
+    }
+    assert holding(host.store, "biopsy") == [] and "onemind agent access qwenpaw only-you" in shown
+    host.run("agent", "access", "qwenpaw", "only-you")
+    assert "agent access support skills-only" in host.run("status").stdout
+    converse(host, "up", "--foreground", answers=[("Who talks to support", "2\n"), ("Go ahead?", "y\n")])
+    assert "Others can reach" not in host.run("status").stdout
+    assert read(host.store / "SOUL.md") == read(assistant / "SOUL.md") and holding(support, "Paw") == []
+
+
+def test_flags_give_the_same_answers(host):
+    assistant, support, *_ = four_agents(host)
+    flags = ["--only-you", "qwenpaw", "--only-you", "support", "--others-too", "claude-code", "--skip", "codex"]
+    host.run("agent", "discover", "--yes", *flags, "--persona", "support", "--chats-to-coding-agents")
+    assert access_of(host) == {"qwenpaw": "full", "support": "full", "claude-code": "skills-only"}
+    assert read(host.store / "SOUL.md") == read(support / "SOUL.md") != read(assistant / "SOUL.md")
+    assert json.loads(read(host.store / "manifest.json"))["bridge"] == {"to_coding_agents": True}
+
+
+@pytest.mark.parametrize(
+    "flags", [["--others-too", "suport"], ["--persona", "codex"], ["--skip", "codex", "--only-you", "codex"]]
+)
+def test_an_answer_that_fits_no_agent_changes_nothing(host, flags):
+    four_agents(host)
+    host.refused("agent", "discover", "--yes", *flags)
+    assert access_of(host) == {}
+
+
+def test_a_skipped_agent_gives_the_notes_back_and_stays_out_until_it_is_named(host):
+    *_, codex = four_agents(host)
+    host.run("agent", "discover", "--yes", "--only-you", "qwenpaw")
+    assert "memory/health.md" in host.run("agent", "skip", "codex").stdout
+    host.run("agent", "discover", "--yes")
+    assert "codex" not in access_of(host) and holding(codex, "biopsy") == []
+    host.run("agent", "add", "codex")
+    assert holding(codex, "biopsy") and holding(host.store, "biopsy")
+
+
+@pytest.mark.parametrize("command", [["agent", "remove", "bob"], ["eject", "--yes"]])
+@pytest.mark.parametrize("flags", [[], ["--take-notes"]])
+def test_leaving_names_the_notes_that_stay_and_can_take_them(host, command, flags):
+    write(host.user / "ann/MEMORY.md", "- lives in Lisbon\n"), write(host.user / "bob/memory/own.md", "- his own\n")
+    host.add("ann"), (bob := host.add("bob"))
+    assert "bob has text from your other agents in MEMORY.md." in host.run(*command, *flags).stdout
+    assert files_in(bob) == ["MEMORY.md"] * (not flags) + ["memory/own.md"]
+    assert read(host.store / "MEMORY.md") == "- lives in Lisbon\n"
+
+
+@pytest.mark.parametrize("typed", ["Dropbox", "Dropbx/OneMind", "Dropbox/OneMnid", "dropbox/OneMind"])
+def test_a_slip_in_the_path_is_caught(hosts, typed):
+    office = hosts("office", store=hosts().user / "Dropbox/OneMind").init()
+    desk = hosts()
+    assert "Did you mean ~/Dropbox/OneMind?" in desk.refused("up", f"~/{typed}", "--yes")
+    shown = converse(desk, "up", f"~/{typed}", "--foreground", answers=[("Use ~/Dropbox/OneMind?", "\n")])
+    assert "joins the store of office" in shown and len(office.json("machine", "list")) == 2
