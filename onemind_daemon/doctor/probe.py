@@ -39,6 +39,8 @@ def round_trip(patient: Patient) -> list[Finding]:
     }
     try:
         results = list(_travel(patient, probes))
+        if new_folders and all(result.verdict is findings.Verdict.OK for result in results):
+            results = list(_travel(patient, probes))  # a daemon finds a new folder even if it hears of no change
     finally:
         _clear_away(patient, probes, new_folders)
     return results
@@ -49,8 +51,10 @@ def _probe_for(patient: Patient, agent: Agent) -> _Probe | None:
     manifest, name = patient.manifest, f"onemind-probe-{short_id(patient.setup.identity.machine, agent.name)}.txt"
     if manifest.entry(agent.name).access is not Access.FULL or is_away(patient.home, agent):
         return None
-    for path in (f"{folder}/{name}" for folder in layout.MIND_FOLDERS):
-        place = ADAPTERS[agent.framework].place_of(path)
+    adapter = ADAPTERS[agent.framework]
+    outside = adapter.outside_folders(agent.folder, patient.store)
+    for path in (f"{folder}/{name}" for folder in layout.MIND_FOLDERS if adapter.place_of(folder) not in outside):
+        place = adapter.place_of(path)
         if place and not manifest.ignores(path) and not manifest.owner_of(path):
             return _Probe(agent.name, path, agent.folder / place, patient.store / path)
     return None

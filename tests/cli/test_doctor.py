@@ -127,6 +127,7 @@ def test_a_catalog_that_does_not_answer(host, paw):
 
 
 def test_a_daemon_that_hears_nothing_fails_the_round_trip(host, paw):
+    write(paw / "memory/note.md", "- a note\n"), host.run("sync")
     sound = host.command
     deaf = (
         "from onemind_daemon.daemon import watcher; watcher.Watcher.on_any_event = lambda *_: None;"

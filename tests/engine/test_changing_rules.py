@@ -43,13 +43,13 @@ def test_raising_access_shares_the_agents_own_edits_instead_of_overwriting_them(
     ]
 
 
-def test_lowering_access_leaves_the_persona_and_rescues_private_edits(host):
+def test_lowering_access_takes_the_persona_and_leaves_private_edits(host):
     write(host.store / "SOUL.md", "Be kind.\n")
     ann = host.add("ann", "--access", "read-only")
     write(ann / "MEMORY.md", MEMORY + OWN)
     set_access(host, "skills-only")
-    assert (files_in(ann), holding(host.store, OWN.strip())) == (["SOUL.md"], [])
-    assert holding(host.home / "originals/rescued", OWN)
+    assert (files_in(ann), holding(host.store, OWN.strip())) == (["MEMORY.md"], [])
+    assert read(ann / "MEMORY.md").endswith(OWN) and "Lisbon" not in read(ann / "MEMORY.md")
 
 
 @pytest.mark.parametrize("access", ["read-only", "skills-only"])

@@ -146,7 +146,8 @@ def test_access_set_beforehand_keeps_an_agents_memory_out(host):
         "- a customer\n",
         "- private to the user\n",
     )
-    assert (listed(host), (host.store / "SOUL.md").exists()) == ({"support": ["faq"]}, False)
+    assert (listed(host), (host.store / "SOUL.md").exists()) == ({"support": []}, False)
+    assert [(item["kind"], item["path"]) for item in host.json("review")] == [("skill", "skills/faq")]
 
 
 @pytest.mark.parametrize("skills", ["the whole folder", "one by one"])

@@ -83,7 +83,8 @@ def test_it_joins_the_shared_mind_and_gets_only_its_own_skills(host, framework):
 def test_memory_and_events_reach_the_model_by_import_or_by_the_hook(host, framework):
     install(host, framework)
     host.add("ann")
-    adopt(host)
+    write(host.store / f"agents/{framework}/SOUL.md", "Use spaces.\n")
+    host.run("agent", "discover", "--yes", "--chats-to-coding-agents")
     host.run("bridge", "record", "planning the trip", "--agent", "ann", "--channel", "telegram")
     theirs, ours = hooks(host, framework)
     bare = {"PATH": "/usr/bin:/bin", "HOME": str(host.user)}
@@ -93,7 +94,7 @@ def test_memory_and_events_reach_the_model_by_import_or_by_the_hook(host, framew
     imported = [read(file.parent / line[1:]) for line in read(file).splitlines() if line.startswith("@")]
     assert (theirs, "planning the trip" in context) == (THEIR_HOOK, True)
     assert (context + "".join(filter(None, imported))).count("Lisbon") == 1
-    assert imported == ["Be brief.\n"] or framework != "gemini"
+    assert imported == ["Use spaces.\n"] or framework != "gemini"
     assert servers(host, framework)["onemind"]["args"][-4:] == [str(host.home), "mcp", "--agent", framework]
 
 
