@@ -64,7 +64,7 @@ def _received(agent: AgentPlan, plan: Plan) -> str:
         return "only the skills that you enable for it" + (f", and {', '.join(agent.sees)}" if agent.sees else "")
     adapter, own = ADAPTERS[agent.agent.framework], [each.name for each in agent.personas if each.fate is Fate.OWN]
     persona = [name for name in plan.shared_persona if adapter.place_of(name) and name not in own]
-    parts = ["all shared memory and notes", "the skill catalog"]
+    parts = ["the shared memory with all its notes", "the skill catalog"]
     parts += [f"the shared {' and '.join(persona)}"] * (bool(persona) and not adapter.is_coding)
     parts += ["excerpts of your other chats"] * (plan.chats_to_coding_agents or not adapter.is_coding)
     return f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -16,12 +16,13 @@ from onemind_daemon.store.home import portable
 from onemind_daemon.store.settings import Agent
 
 _NOBODY = "none"
+_CHATS_HELP = "Whether coding agents hear of your other chats."
 _FLAGS = (
     click.option("--only-you", metavar="AGENT", multiple=True, help="Nobody but you talks to this agent."),
     click.option("--others-too", metavar="AGENT", multiple=True, help="Others do, so it gets only its skills."),
     click.option("--skip", metavar="AGENT", multiple=True, help="Leave this agent out."),
     click.option("--persona", metavar="AGENT", help=f"Whose persona becomes the shared one, or `{_NOBODY}`."),
-    click.option("--chats-to-coding-agents/--no-chats-to-coding-agents", "chats", default=None, help="Default: no."),
+    click.option("--chats-to-coding-agents/--no-chats-to-coding-agents", "chats", default=None, help=_CHATS_HELP),
     click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else."),
 )
 
@@ -52,7 +53,10 @@ class Questions:
         channel = open_channel_of(agent)
         say("", f"Who talks to {agent.name} ({agent.framework}, {portable(agent.folder)})?")
         say(*[f"  Its settings let other people reach it on {channel}."] * (channel not in ("", "unknown")))
-        say("  1  only you: it shares your memory", "  2  other people too: it gets only the skills that you enable")
+        say(
+            "  1  only you: it shares your memory",
+            "  2  other people too: it gets no memory, only the skills that you enable",
+        )
         say(*["  3  leave it out"] * may_skip)
         answers: list[Level | Literal["skip"]] = [Level.ONLY_YOU, Level.SKILLS_ONLY, "skip"]
         return answers[_number(2 + may_skip, default=2 if channel else 1) - 1]

@@ -68,6 +68,17 @@ def test_a_machine_that_has_read_the_deletion_may_then_stay_away(world, desk, la
     assert not holding(desk.store, "old worry")
 
 
+def test_the_text_of_a_machine_that_has_left_still_expires(world, desk, laptop, path):
+    save(desk, path, KEPT)
+    world.settle()
+    desk.engine.members.retire([desk.engine.members.id])
+    world.exchange()
+    days_pass(world, 1.1, laptop)
+    assert holding(laptop.store, "old worry")
+    days_pass(world, RETENTION_DAYS, laptop)
+    assert not holding(laptop.store, "old worry") and read(laptop.replicas(path)[1]) == KEPT
+
+
 def test_a_retired_machine_is_not_waited_for(world, desk, laptop, path):
     save(desk, path, KEPT)
     leaving.retire(desk.engine, leaving.other_machine(desk.store, "", "laptop"))

@@ -42,6 +42,11 @@ def test_a_path_is_escaped_for_it_alone(desk, access):
     assert read(ann / "MEMORY.md") == MEMORY + (NOTE.replace("her", "her tax") if access == "full" else NOTE)
 
 
+def test_a_comment_cannot_hide_the_path():
+    shown = MemoryView(is_profile=False).to_local(b"<!-- a --> @<!-- b -->~/taxes.txt\n", None, LastGiven(None))
+    assert shown == b"<!-- a --> \\@<!-- b -->~/taxes.txt\n"
+
+
 def test_no_spelling_undoes_the_escape_and_each_comes_back_as_it_was():
     view, chance = MemoryView(is_profile=False), random.Random(1)
     for _ in range(3000):

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from onemind_daemon.daemon.notifications import Notifier
+from onemind_daemon.errors import silent
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.sync.timers import Timers
 from tests.privacy.scenes import OPEN_CHANNEL, edit_by_hand, items, manifest, set_access
 from tests.support.command import wait_until, write, write_skill
 from tests.support.mishaps import holding, lose_database, set_in_manifest, without_key
@@ -193,3 +196,14 @@ def test_ignore_agrees_with_git(tmp_path, patterns):
         write(tmp_path / path, "")
     asked = subprocess.run(["git", "check-ignore", *PATHS], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert list(filter(Manifest(ignore=tuple(patterns)).ignores, PATHS)) == asked.stdout.split()
+
+
+def test_the_user_is_notified_once_of_an_agent_that_was_closed(world, desk, monkeypatch):
+    shown = []
+    monkeypatch.setattr(Notifier, "_pop_up", lambda _, title, message, identity: shown.append(message))
+    notifier, paw = Notifier(silent, Timers(desk.clock)), desk.add("paw", framework="qwenpaw")
+    desk.save(paw / "agent.json", OPEN_CHANNEL)
+    for _ in range(2):
+        desk.sync()
+        notifier.check(desk.engine)
+    assert len(shown) == 1 and "onemind agent access paw only-you" in shown[0]

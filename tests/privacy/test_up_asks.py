@@ -53,7 +53,7 @@ def test_at_a_terminal(hosts):
     plans = dict(part.split(" ", 1) for part in shown.split("\n\n") if "It receives" in part)
     assert "receives only the skills that you enable" in plans["support"]
     assert "SOUL.md and excerpts of your other chats" in plans["qwenpaw"]
-    assert "receives all shared memory and notes and the skill catalog." in plans["claude-code"]
+    assert "receives the shared memory with all its notes and the skill catalog." in plans["claude-code"]
     assert access_of(desk) == {"qwenpaw": "full", "support": "skills-only", "claude-code": "full"}
     assert holding(support, "biopsy") + holding(support, "without asking") + holding(desk.store, "refunds") == []
     assert holding(claude, "biopsy") and holding(claude, "You are") == [] and files_in(codex) == ["config.toml"]

@@ -11,7 +11,8 @@ from onemind_daemon.adapters.personas import identity_section
 from onemind_daemon.text.encoding import decode
 
 # Not the `@` of an address, nor one in a word without a folder: that can only name a file beside this one.
-_WORD = re.compile(r"(?<!\S)(?=\S*@)(?=\S*[/\\])\S+")
+# An HTML comment could join such a word to the next, so `<` counts too.
+_WORD = re.compile(r"(?<!\S)(?=\S*@)(?=\S*[/\\<])\S+")
 _AT = re.compile(r"(?<!\\)(\\*)@")
 
 
