@@ -164,8 +164,10 @@ def test_a_file_ahead_of_its_journal_does_not_take_back_a_value_that_a_verdict_c
 
 def test_a_log_from_a_machine_whose_clock_is_behind_gets_no_old_record_back(world):
     a = world.machine("a")
-    a.save(a.store / LOG, '"old"\n')
-    a.sync()
+    for text in ('"first"\n', '"old"\n'):
+        world.time += 4 * 3600  # a log that is only just begun may have been begun twice
+        a.save(a.store / LOG, text)
+        a.sync()
     b = world.machine("b", skew=-3600)
     world.settle()
     b.save(b.store / LOG, '"new"\n')

@@ -452,3 +452,13 @@ def test_a_first_save_lists_a_script_that_was_lately_begun_in_another_store(worl
     b.save(bob / path, "tar c .\n")
     assert world.agreed(path) == "tar c .\n"
     assert [line.text for doubt in world.doubts(path) for line in doubt.dropped] == ["sync the disks\n"]
+
+
+def test_a_script_that_two_devices_began_is_listed_when_the_sync_client_replaces_it(world, pair):
+    a, phone = pair[0], world.phone()
+    a.save(a.store / (path := "memory/new.sh"), "sync the disks\n")
+    a.sync()
+    world.time += 20
+    phone.save(phone.store / path, "tar c .\n")
+    assert world.agreed(path) == "tar c .\n"
+    assert [line.text for doubt in world.doubts(path) for line in doubt.dropped] == ["sync the disks\n"]

@@ -139,10 +139,10 @@ class Identifier:
     def _has_just_begun(self, came_at: float = 0) -> bool:
         """`came_at` is when it reached a mirror.
 
-        A file that no agent is known to have begun counts only where a wrong guess costs no more than a doubt.
+        A note that no agent is known to have begun does not count, since a wrong guess would keep both texts.
         """
         first = next(iter(self._document.history.records.values()), None)
-        if not first or not (first.agent or (came_at and not layout.is_markdown(first.path))):
+        if not first or (not first.agent and layout.is_markdown(first.path)):
             return False
         begun = first.stamp.mtime_ns / 1e9 if first.stamp else first.time
         return self._context.clock.now() - max(begun, min(came_at, begun + _TRAVELS_S)) < _YOUNG_S
