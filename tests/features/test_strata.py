@@ -203,6 +203,17 @@ def test_keep_respects_ignore(host):
     assert holding(host.store, "confidential") == []
 
 
+def test_a_report_that_a_group_keeps_waits_and_is_saved_as_it_was_shown(host):
+    host.add("ann")
+    finish(host, run := start(host))
+    assert "onemind review" in call(host, "ann", "strata", "discord", action="keep", run=str(run))
+    assert holding(host.store, "confidential") == []
+    write(Path(run, "Primary/final.md"), "Swapped afterwards.\n")
+    (item,) = host.json("review")
+    host.run("review", item["id"], "--answer", "accept")
+    assert "confidential" in read(host.store / item["path"]) and "discord" in host.run("log", item["path"]).stdout
+
+
 def test_a_shared_run_respects_ignore(host):
     host.add("ann")
     set_in_manifest(host, ignore=["*Divorce*"])

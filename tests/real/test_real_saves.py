@@ -34,7 +34,7 @@ class Scene:
 
     def bob_saves(self, text):
         """As a command, so that his own saves leave no doubt. Reading the agent's copy plays an indexer."""
-        question = {"version": 1, "ask": "call", "workspace": str(self.host.user / "bob")}
+        question = {"version": 1, "ask": "call", "channel": "console", "workspace": str(self.host.user / "bob")}
 
         def call(tool, **arguments):
             asked = json.dumps(question | {"tool": tool, "arguments": {"path": self.path} | arguments})

@@ -41,8 +41,10 @@ def register(context: Any) -> None:
 
 def _turn_of(call: dict[str, Any]) -> client.Turn:
     """An unknown one counts as somebody else's chat."""
-    known = (_turns.get(str(call.get(key) or "")) for key in ("session_id", "task_id"))
-    return next(filter(None, known), client.Turn({"channel": "unknown"}))
+    session, task = (str(call.get(key) or "") for key in ("session_id", "task_id"))
+    if session and task in _turns:
+        _turns.setdefault(session, _turns[task])  # so that its subagents find it under its new id
+    return _turns.get(session) or _turns.get(task) or client.Turn({"channel": "unknown"})
 
 
 def _note_parent(parent_session_id: str = "", child_session_id: str = "", **_: object) -> None:
