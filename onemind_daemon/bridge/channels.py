@@ -144,11 +144,7 @@ class Bridge:
         reader = self.reader
         if chats.is_listed(reader, chat) or chats.is_local(reader, chat):
             return True
-        if was_own is None:
-            can_tell = bool(reader.local(chat.agent)) or reader.manifest.entry(chat.agent).only_you
-            is_direct = chats.adapter_of(reader, chat.agent).is_direct(chat.id)
-            return can_tell and is_direct and reader.is_only_yours(chat.agent)
-        return was_own
+        return chats.seems_own(reader, chat) if was_own is None else was_own
 
     def hears_all(self, agent: str) -> bool:
         return self.rules.to_coding_agents or not chats.adapter_of(self.reader, agent).is_coding

@@ -49,3 +49,12 @@ def is_own_by_kind(reader: Reader, chat: Chat) -> bool:
 def is_own(reader: Reader, chat: Chat) -> bool:
     """Any other chat may be a group's or a stranger's."""
     return is_listed(reader, chat) or is_own_by_kind(reader, chat)
+
+
+def seems_own(reader: Reader, chat: Chat) -> bool:
+    """For an event that does not say, going by its chat's id. Another machine's settings cannot be read."""
+    adapter = adapter_of(reader, chat.agent)
+    if adapter.framework == Adapter.framework or adapter.is_coding:  # they have no channels, but `bridge record`
+        return not chat.id and reader.is_only_yours(chat.agent)
+    can_tell = bool(reader.local(chat.agent)) or reader.manifest.entry(chat.agent).only_you
+    return can_tell and adapter.is_direct(chat.id) and reader.is_only_yours(chat.agent)
