@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from onemind_daemon.adapters.audience import Audience
     from onemind_daemon.adapters.base import Adapter
 
 _CLASSES = {
@@ -43,3 +45,21 @@ class _Adapters(Mapping[str, "Adapter"]):
 
 
 ADAPTERS = _Adapters()
+
+
+_SIGNS = {"agent.json": "qwenpaw", "config.yaml": "hermes", "../openclaw.json": "openclaw"}
+"""A framework's workspace may have been attached as a plain folder. Its channels are open all the same."""
+
+
+def audience_of(framework: str, workspace: Path) -> "Audience":
+    if framework != "generic":
+        return ADAPTERS[framework].audience(workspace)
+    guesses = (ADAPTERS[name].audience(workspace) for sign, name in _SIGNS.items() if (workspace / sign).exists())
+    return next(
+        (each for each in guesses if each.open and not each.is_unreadable), ADAPTERS[framework].audience(workspace)
+    )
+
+
+def audience_files_of(framework: str, workspace: Path) -> list[Path]:
+    signs = [workspace / sign for sign in _SIGNS if "/" not in sign]
+    return signs if framework == "generic" else ADAPTERS[framework].audience_files(workspace)

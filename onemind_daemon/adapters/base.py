@@ -62,6 +62,8 @@ class View:
     """Nothing that is done to the local file is shared."""
     is_partial = False
     """The local file holds only this agent's part of the shared one, so deleting it deletes nothing."""
+    hides_text = False
+    """`to_shared` puts back what the local file never had, so it must be given the version that was edited."""
 
     def lock_file(self, location: Path) -> Path | None:
         """The framework's own, which is held while the local file is replaced."""

@@ -23,7 +23,7 @@ def decide(agent: str, level: Level | None, sees: Sequence[str] | None, content:
         entry["access"] = Access.FULL.value if level is Level.ONLY_YOU else level.value
     if level is Level.ONLY_YOU:
         entry["only_you"] = True
-    elif level is Level.SKILLS_ONLY:
+    elif level in (Level.FULL, Level.SKILLS_ONLY):
         entry.pop("only_you", None)
     if sees is not None:
         entry["sees"] = list(sees)
@@ -31,6 +31,10 @@ def decide(agent: str, level: Level | None, sees: Sequence[str] | None, content:
 
 def access_at(level: Level) -> Access:
     return Access.FULL if level is Level.ONLY_YOU else Access(level.value)
+
+
+def pick_persona(agent: str, content: dict[str, Any]) -> None:
+    content["persona"] = agent
 
 
 def share_chats_with_coding_agents(allowed: bool, content: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -37,7 +38,6 @@ class Terms:
     """What the user has said of an agent that is to be attached."""
 
     level: Level | None = None
-    shares_persona: bool = True
     follows_links: bool = False
     """A folder of notes that is a link to somewhere else is copied in, and shared."""
 
@@ -62,11 +62,12 @@ def attach(
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
             _enter_in_manifest(engine, agent, terms.level)
-            Originals(home.originals).save(agent.name, agent.folder, _touched(agent))
+            had_notes = all(old.name != agent.name for old in listed) and engine.arrivals.may_have_notes(agent)
+            Originals(home.originals).save(agent.name, agent.folder, _touched(agent), had_notes)
             links.clear_the_way(agent, setup.identity.store, engine.manifest, terms.follows_links)
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
-                _take_in(engine, agent, before, terms)
+                _take_in(engine, agent, before)
             engine.arrivals.refill(agent)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
         if before and (before.folder, before.framework) != (agent.folder, agent.framework):
@@ -99,21 +100,29 @@ def _enter_in_manifest(engine: Engine, agent: Agent, level: Level | None) -> Non
     if engine.manifest.entry(agent.name).framework == Adapter.framework != agent.framework:
         engine.edit_manifest(partial(_note_framework, agent))
     if level:
-        engine.edit_manifest(partial(decide, agent.name, level, None))
+        change_access(engine, agent.name, level)
     elif channel := engine.manifest.entry(agent.name).is_undecided and open_channel_of(agent):
         engine.close_to_strangers(agent.name, channel)
+
+
+def change_access(engine: Engine, name: str, level: Level | None, sees: Sequence[str] | None = None) -> None:
+    was_closed = engine.manifest.entry(name).access is not Access.FULL
+    engine.edit_manifest(partial(decide, name, level, sees))
+    if was_closed and engine.manifest.entry(name).access is Access.FULL and (agent := engine.reader().local(name)):
+        _move_skills_up(agent)
+    engine.sync()
 
 
 def _note_framework(agent: Agent, content: dict[str, Any]) -> None:
     content.setdefault("agents", {}).setdefault(agent.name, {})["framework"] = agent.framework
 
 
-def _take_in(engine: Engine, agent: Agent, before: Agent | None, terms: Terms) -> None:
+def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
     if before:
         engine.arrivals.note_departure(before)
     moved_from = before if before and engine.arrivals.has_moved(agent) else None
     if not moved_from:
-        _settle_personas(engine, agent, terms.shares_persona)
+        _settle_personas(engine, agent)
     if not moved_from and engine.manifest.entry(agent.name).access is Access.FULL:
         _move_skills_up(agent)
     engine.arrivals.forget(agent)
@@ -137,7 +146,7 @@ def _link_obstacle(agent: Agent, setup: Setup) -> str | None:
     return None
 
 
-def _settle_personas(engine: Engine, agent: Agent, may_share: bool) -> None:
+def _settle_personas(engine: Engine, agent: Agent) -> None:
     """Before the first pass, which would otherwise merge them like memories."""
     history, manifest = engine.history, engine.manifest
     entry = manifest.entry(agent.name)
@@ -147,7 +156,7 @@ def _settle_personas(engine: Engine, agent: Agent, may_share: bool) -> None:
         versions = [document.merged, *document.recent_versions()] if history.has(path) else []
         return [data for version in versions if (data := document.content(version)) is not None]
 
-    known = entry.listed_skills is not None
+    known, may_share = entry.listed_skills is not None, manifest.may_share_persona(agent.name)
     for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf, may_share):
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
@@ -220,6 +229,8 @@ def detach(home: Home, name: str, restore_originals: bool, take_notes: bool = Fa
             engine.arrivals.forget(agent)
         if restore_originals:
             _restore(originals, agent)
+            with engine_for(home) as engine:
+                engine.arrivals.note_originals_restored(agent)
         originals.retire(name)
     return agent
 

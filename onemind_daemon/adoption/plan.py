@@ -1,6 +1,5 @@
 """What adopting some agents would do, worked out from the plain files and without writing anything."""
 
-import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -26,6 +25,7 @@ from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
+from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
 from onemind_daemon.text.lenient_json import Unparsable
 
@@ -40,6 +40,8 @@ class AgentPlan:
     open_channel: str = ""
     """The reason why it is skills-only, if nobody has decided."""
     sees: tuple[str, ...] = ()
+    is_attached: bool = False
+    """Only its access changes."""
     renamed_from: str = ""
     moved_from: Path | None = None
     memory: list[str] = field(default_factory=list)
@@ -64,8 +66,8 @@ class Plan:
     absent: dict[str, str]
     """The agents that the store knows and this machine lacks, with their frameworks."""
     skipped: dict[str, Path]
-    decisions: dict[str, Level]
-    """On agents that are attached already."""
+    persona: str | None
+    """The user's pick, if they have just made one."""
     chats_to_coding_agents: bool
     changes_chat_rule: bool
     shared_persona: list[str]
@@ -73,19 +75,18 @@ class Plan:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.agents or self.team_context or self.skipped or self.decisions or self.changes_chat_rule)
+        return not (self.agents or self.team_context or self.skipped or self.changes_chat_rule)
 
 
 class Answers(Protocol):
     """The user's, from flags or from a terminal. None is no answer."""
 
     def are_one_agent(self, name: str) -> bool:
-        """Asked where the store has an agent of that name with another persona."""
+        """Asked where the store has an agent of that name which may well be another."""
 
-    def is_wanted_back(self, name: str) -> bool:
-        """Asked of an agent that was skipped."""
+    def flag_for(self, name: str) -> Level | Literal["skip"] | None: ...
 
-    def who_talks_to(self, agent: Agent, is_decided: bool, may_skip: bool) -> Level | Literal["skip"] | None: ...
+    def who_talks_to(self, agent: Agent, may_skip: bool) -> Level | Literal["skip"] | None: ...
 
     def follows_links(self, agent: Agent, links: dict[str, Path]) -> bool: ...
 
@@ -120,17 +121,16 @@ class Planner:
         return [found.data] if isinstance(found := reading.look(self._store / path), Found) else []
 
     def plan(self) -> Plan:
-        decisions = dict(self._decisions())
-        plans = list(self._newcomers())
+        plans = [*self._decisions(), *self._newcomers()]
         if plans and self._manifest_fault:
             raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
         new = [plan for plan in plans if not plan.moved_from]
         picked = self._answers.persona([plan.agent.name for plan in new if self._has_persona_to_share(plan)])
+        self._manifest = self._manifest if picked is None else replace(self._manifest, persona=picked)
         for plan in new:
-            plan.terms = dataclasses.replace(plan.terms, shares_persona=picked in (None, plan.agent.name))
             self._plan_files(plan)
         access = {name: self._manifest.entry(name).access for name in (*self._manifest.agents, *self._names)}
-        access |= {name: access_at(level) for name, level in decisions.items()} | {p.agent.name: p.access for p in new}
+        access |= {plan.agent.name: plan.access for plan in new}
         readers = sorted(name for name in access if access[name] is not Access.SKILLS_ONLY)
         chats = self._answers.chats_to_coding_agents(self._has_new_coder_beside_a_talker(new, readers))
         is_allowed = self._manifest.bridge.to_coding_agents
@@ -142,7 +142,7 @@ class Planner:
             team_context=team_context.waiting_files(self._home, self._store),
             absent={name: entry.framework for name, entry in self._manifest.agents.items() if self._is_absent(name)},
             skipped=self._skipped,
-            decisions=decisions,
+            persona=picked,
             chats_to_coding_agents=is_allowed if chats is None else chats,
             changes_chat_rule=chats not in (None, is_allowed),
             shared_persona=[name for name in layout.CHARACTER_FILES if self._shelf(name)],
@@ -162,17 +162,28 @@ class Planner:
         is_new = any(plan.agent.name in coders for plan in new)
         return is_new and len(coders) < len(readers) and not self._manifest.bridge.to_coding_agents
 
-    def _decisions(self) -> Iterator[tuple[str, Level]]:
+    def _decisions(self) -> Iterator[AgentPlan]:
         for agent in self._attached:
-            entry = self._manifest.entry(agent.name)
-            is_pending = bool(entry.open_channel or (entry.is_undecided and open_channel_of(agent)))
-            if isinstance(level := self._answers.who_talks_to(agent, not is_pending, may_skip=False), Level):
-                yield agent.name, level
+            entry, level = self._manifest.entry(agent.name), self._answers.flag_for(agent.name)
+            if level == "skip":
+                remedy = f"Run `onemind agent skip {agent.name}`."
+                raise Refusal(f"{agent.name} is attached. Nothing was changed.", remedy)
+            is_pending = self._closing_channel(agent) and not level
+            if isinstance(level := self._answers.who_talks_to(agent, may_skip=False) if is_pending else level, Level):
+                yield AgentPlan(agent, access_at(level), True, Terms(level), sees=entry.sees, is_attached=True)
+
+    def _closing_channel(self, agent: Agent) -> str:
+        """The one for which it is skills-only, or will be, until the user decides."""
+        entry = self._manifest.entry(agent.name)
+        return entry.open_channel if entry.is_closed_unasked else open_channel_of(agent) if entry.is_undecided else ""
 
     def _newcomers(self) -> Iterator[AgentPlan]:
         for found in (found for adapter in ADAPTERS.values() for found in adapter.discover()):
             unnamed, name = Agent(found.framework, str(found.workspace), found.framework), usable_name(found.name)
-            if not self._kept_out.isdisjoint((name, found.workspace)) and not self._answers.is_wanted_back(name):
+            if not self._kept_out.isdisjoint((name, found.workspace)) and self._answers.flag_for(name) in (
+                None,
+                "skip",
+            ):
                 continue
             if overlap(found.workspace, self._store):
                 cause = f"The store, {self._store}, overlaps the workspace of {found.name}, {found.workspace}."
@@ -199,47 +210,63 @@ class Planner:
     def _plan_agent(self, found: Discovered) -> AgentPlan | None:
         """None if it is to stay out."""
         wanted = usable_name(found.name) or found.framework
-        agent = Agent(self._free_name(found, wanted), portable(found.workspace), found.framework)
-        entry = self._manifest.entry(agent.name)
-        is_decided = not (entry.is_undecided or entry.open_channel)
-        if (level := self._answers.who_talks_to(agent, is_decided, may_skip=True)) == "skip":
+        agent = Agent(wanted, portable(found.workspace), found.framework)
+        is_taken = wanted.casefold() in map(str.casefold, self._names)
+        level = None if is_taken else self._answers.flag_for(wanted)
+        if is_taken or (
+            level != "skip" and self._may_be_another(agent, level) and not self._answers.are_one_agent(wanted)
+        ):
+            agent = self._renamed(agent)
+        entry, level = self._manifest.entry(agent.name), self._answers.flag_for(agent.name) or level
+        if not level and (entry.is_undecided or entry.is_closed_unasked):
+            level = self._answers.who_talks_to(agent, may_skip=True)
+        if level == "skip":
             self._skipped[agent.name] = found.workspace
             return None
+        # Opening a name opens it on every machine, and there it may be a bot for strangers.
+        is_opened = level is Level.ONLY_YOU and entry.access is Access.SKILLS_ONLY and entry.listed_skills is not None
+        if is_opened and not self._answers.are_one_agent(agent.name):
+            entry = self._manifest.entry((agent := self._renamed(agent)).name)
         plan = AgentPlan(agent, access_at(level) if level else entry.access, entry.listed_skills is not None)
         plan.renamed_from, plan.sees = wanted if agent.name != wanted else "", entry.sees
-        if not level and not is_decided and (channel := entry.open_channel or open_channel_of(agent)):
+        if not level and (channel := self._closing_channel(agent)):
             plan.access, plan.open_channel = Access.SKILLS_ONLY, channel
         outside = ADAPTERS[agent.framework].outside_folders(agent.folder, self._store)
         follows = plan.access is Access.FULL and bool(outside) and self._answers.follows_links(agent, outside)
         plan.terms, plan.outside = Terms(level, follows_links=follows), {} if follows else outside
         return plan
 
-    def _free_name(self, found: Discovered, wanted: str) -> str:
-        taken = {name.casefold() for name in self._names}
-        rivalled = self._manifest.entry(wanted).access is Access.FULL and self._has_rival(found, wanted)
-        if wanted.casefold() not in taken and (not rivalled or self._answers.are_one_agent(wanted)):
-            return wanted
-        stem = self._name_on_this_machine(wanted)
-        options = chain([stem], (f"{stem}-{number}" for number in count(2)))
-        return next(o for o in options if o.casefold() not in taken and not self._has_rival(found, o))
+    def _may_be_another(self, agent: Agent, level: object) -> bool:
+        """Every QwenPaw's first agent has one name. This one has another persona, or others can reach it."""
+        entry, personas = self._manifest.entry(agent.name), [each for each in self._personas(agent) if each.edited]
+        if entry.access is Access.FULL and self._has_rival(agent):
+            return True
+        has_its_persona = any(each.fate is Fate.SHARED and self._shelf(each.name) for each in personas)
+        gets_memory = entry.listed_skills is not None and entry.access is not Access.SKILLS_ONLY
+        return gets_memory and level is not Level.ONLY_YOU and not has_its_persona and bool(open_channel_of(agent))
+
+    def _renamed(self, agent: Agent) -> Agent:
+        stem, taken = self._name_on_this_machine(agent.name), {name.casefold() for name in self._names}
+        names = (name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name.casefold() not in taken)
+        return next(other for name in names if not self._has_rival(other := replace(agent, name=name)))
 
     def _plan_files(self, plan: AgentPlan) -> None:
         agent = plan.agent
         plan.links = links.hand_made(agent, self._store, self._manifest, plan.terms.follows_links)
-        plan.fitted = connections.touched_by(self._home, agent)
+        plan.fitted = [] if plan.is_attached else connections.touched_by(self._home, agent)
         if plan.access is Access.FULL:
             plan.nested_skills = [folder.name for folder in ADAPTERS[agent.framework].nested_skills(agent.folder)]
             self._plan_mind(plan)
             self._plan_skills(plan, agent.folder)
 
-    def _personas(self, agent: Agent, may_share: bool = True) -> list[Persona]:
+    def _personas(self, agent: Agent) -> list[Persona]:
         known, adapter = self._manifest.entry(agent.name).listed_skills is not None, ADAPTERS[agent.framework]
+        may_share = self._manifest.may_share_persona(agent.name)
         personas = read_personas(agent.folder, adapter, agent.name, known, self._shelf, may_share)
         return [persona for persona in personas if not self._manifest.ignores(persona.name)]
 
-    def _has_rival(self, found: Discovered, name: str) -> bool:
-        personas = self._personas(Agent(name, str(found.workspace), found.framework))
-        return any(persona.edited and persona.fate is Fate.OUTVOTED for persona in personas)
+    def _has_rival(self, agent: Agent) -> bool:
+        return any(persona.edited and persona.fate is Fate.OUTVOTED for persona in self._personas(agent))
 
     def _has_persona_to_share(self, plan: AgentPlan) -> bool:
         personas = self._personas(plan.agent) if plan.access is Access.FULL else ()
@@ -248,7 +275,9 @@ class Planner:
 
     def _plan_mind(self, plan: AgentPlan) -> None:
         workspace, adapter = plan.agent.folder, ADAPTERS[plan.agent.framework]
-        plan.personas = self._personas(plan.agent, plan.terms.shares_persona)
+        plan.personas = self._personas(plan.agent)
+        if plan.is_attached:  # the engine settles any but a first persona, by what it knows of its past
+            plan.personas = [each for each in plan.personas if not self._shelf(each.name)]
         for persona in plan.personas:
             if persona.fate is Fate.SHARED and not self._shelf(persona.name):
                 self._planned[persona.name] = persona.data
@@ -277,5 +306,5 @@ class Planner:
             if paths and not self._shelf(layout.skill_file(name)):
                 plan.new_skills.append(name)
                 self._planned |= paths
-            elif any(self._shelf(path) != [data] for path, data in paths.items()):
+            elif any(self._shelf(path) not in ([data], [as_it_travels(path, data)]) for path, data in paths.items()):
                 plan.clashing_skills.append(name)

@@ -9,7 +9,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
-from onemind_daemon.store.secret_lines import without_secrets
+from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
@@ -38,6 +38,6 @@ def adopt_files(home: Home, files: list[Path]) -> None:
             found = look(absolute(file))
             ignored = engine.manifest.ignores(document.path)
             if isinstance(found, Found) and not ignored and not document.holds(found.data, document.merged):
-                document.capture(Write(without_secrets(found.data)))
+                document.capture(Write(as_it_travels(file.name, found.data)))
         engine.spread(f"{layout.TEAM}/{file.name}" for file in files)
     own_files.write(_done_marker(home), b"")

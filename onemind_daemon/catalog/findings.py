@@ -11,7 +11,7 @@ from onemind_daemon.catalog.files import Files
 from onemind_daemon.catalog.reader import CannotRead, text_of
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
-from onemind_daemon.store.likely_secrets import secrets_in
+from onemind_daemon.store.likely_secrets import likely_secrets_in
 
 _INTERPRETER = r"(?:ba|z|da)?sh|python[\d.]*(?![\d.]|\s+-m\s+json)|perl|ruby|node|iex|pwsh"
 _RUNNER = rf"(?:sudo\s+(?:-\w+\s+)*)?(?:\S{{0,20}}/)?(?:{_INTERPRETER})\b"
@@ -63,7 +63,7 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
     for number, line in enumerate(lines, 1):
         is_continued = line.endswith("\\") and number < len(lines)
         command = line[:-1] + lines[number] if is_continued else line
-        secrets = [secret for secret in secrets_in(_public(line)) if _looks_real(secret)]
+        secrets = [secret for secret in likely_secrets_in(_public(line)) if _looks_real(secret)]
         for secret in secrets:
             command = command.replace(secret, f"{secret[:4]}…")
         messages = [message for message, sign in _SIGNS.items() if sign.search(command)]

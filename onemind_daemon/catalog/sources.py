@@ -16,7 +16,7 @@ from onemind_daemon.catalog.files import File, Files
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import conflict_names, layout
+from onemind_daemon.store import conflict_names, layout, machine_files
 from onemind_daemon.store.home import absolute, portable
 
 MOST_FILES = 2000
@@ -85,7 +85,9 @@ class Snapshot:
         for path in inside:
             if ".." in path.split("/") or not layout.is_spellable(path) or conflict_names.suspect(path):
                 raise self._refusal(place, f"the path {path!r} leaves its folder, or cannot be synced")
-        shared = (path for path in inside if all(map(layout.is_content, path.split("/"))) and path != layout.RECEIPT)
+        shared = [path for path in inside if all(map(layout.is_content, path.split("/"))) and path != layout.RECEIPT]
+        if self.source.is_folder:  # someone's working folder, with all that they keep in it
+            shared = machine_files.without_them(Path(self.source.address, place), shared)
         nodes = {path: self._followed(place, path, inside) for path in shared}
         if len(nodes) > MOST_FILES or sum(node.size for node in nodes.values()) > LARGEST_SKILL:
             raise self._refusal(place, f"it has more than {MOST_FILES} files or {LARGEST_SKILL >> 20} MB")

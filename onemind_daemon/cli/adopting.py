@@ -7,8 +7,8 @@ from functools import partial
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import team_context
-from onemind_daemon.adoption.access import decide, share_chats_with_coding_agents
-from onemind_daemon.adoption.agents import Terms, attach, skip
+from onemind_daemon.adoption.access import pick_persona, share_chats_with_coding_agents
+from onemind_daemon.adoption.agents import Terms, attach, change_access, skip
 from onemind_daemon.adoption.personas import Fate
 from onemind_daemon.adoption.plan import AgentPlan, Plan
 from onemind_daemon.cli.output import counted, print_problems, say
@@ -36,7 +36,6 @@ def show_plan(plan: Plan, home: Home) -> None:
         agent = agent_plan.agent
         say("", f"{agent.name} ({agent.framework}, {agent.folder})", *(f"  - {step}" for step in _steps(agent_plan)))
         say(*[f"  It receives {_received(agent_plan, plan)}."] * (not agent_plan.moved_from))
-    say(*(f"{name} becomes {level.value}." for name, level in plan.decisions.items()))
     if plan.skipped:
         say("", f"Left out, and not touched: {', '.join(plan.skipped)}")
     if plan.changes_chat_rule:
@@ -72,6 +71,8 @@ def _received(agent: AgentPlan, plan: Plan) -> str:
 
 def _steps(plan: AgentPlan) -> Iterator[str]:
     name = plan.agent.name
+    if plan.is_attached:
+        yield f"is attached already, and becomes {plan.terms.level}"
     if plan.moved_from:
         yield f"has moved here from {plan.moved_from}"
     if plan.renamed_from:
@@ -113,15 +114,18 @@ def show_absent(plan: Plan) -> None:
 def carry_out(plan: Plan, home: Home, quiet: bool = False) -> None:
     for name, workspace in plan.skipped.items():
         skip(home, name, workspace)
-    if plan.decisions or plan.changes_chat_rule:
+    decided = [each for each in plan.agents if each.is_attached]
+    if decided or plan.changes_chat_rule or plan.persona is not None:
         with synced_engine() as engine:
-            for name, level in plan.decisions.items():
-                engine.edit_manifest(partial(decide, name, level, None))
+            if plan.persona is not None:
+                engine.edit_manifest(partial(pick_persona, plan.persona))
+            for each in decided:
+                change_access(engine, each.agent.name, each.terms.level)
             if plan.changes_chat_rule:
                 engine.edit_manifest(partial(share_chats_with_coding_agents, plan.chats_to_coding_agents))
     if plan.team_context:
         team_context.adopt_files(home, plan.team_context)
-    for agent_plan in plan.agents:
+    for agent_plan in (each for each in plan.agents if not each.is_attached):
         adopt(home, agent_plan.agent, agent_plan.terms, quiet)
 
 

@@ -1,12 +1,11 @@
 """agent add, discover, list, access, remove and skip."""
 
-from functools import partial
 from pathlib import Path
 
 import click
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adoption.access import Level, decide
+from onemind_daemon.adoption.access import Level
 from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
 from onemind_daemon.cli.output import has_terminal, json_option, print_json, say
 from onemind_daemon.cli.questions import Questions, answer_flags
@@ -86,7 +85,7 @@ def discover(yes: bool, as_json: bool, questions: Questions) -> None:
 
     home, questions.may_ask = Home.find(), not (yes or as_json) and has_terminal()
     plan = Planner(home, Setup(home).identity, questions).plan()
-    found = [agent_plan.agent for agent_plan in plan.agents]
+    found = [agent_plan.agent for agent_plan in plan.agents if not agent_plan.is_attached]
     if not as_json and plan.is_empty:
         say("No new agents were found.", adopting.NO_AGENTS)
     elif not as_json:
@@ -135,14 +134,15 @@ def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bo
 
     only-you is full access for an agent that nobody else talks to. skills-only is for one that others can reach.
     """
+    from onemind_daemon.adoption.agents import change_access
+
     if not are_valid(sees):
         raise Refusal("That is no pattern. Nothing was changed.", "Write it as in a .gitignore: memory/product/**.")
     with synced_engine() as engine:
         require_agent(engine.manifest, name)
         if level or sees or sees_nothing:
             patterns = sees if sees or sees_nothing else None
-            engine.edit_manifest(partial(decide, name, Level(level) if level else None, patterns))
-            engine.sync()
+            change_access(engine, name, Level(level) if level else None, patterns)
         say(f"{name} {_described(engine.manifest.entry(name))}.")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, print_json, say
+from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, print_json, say, some_of
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
@@ -51,7 +51,20 @@ def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: t
             confirm(yes=False)
         elif not yes and any(len(line.encode()) < _SHORTEST_UNASKED for line in lines):
             raise Refusal("That text is too short to be erased unseen.", "Look with --dry-run, and then add --yes.")
+        elif not yes and len(lines) > 1:
+            _require_lines_together(lines)
         _forget(text, take_over, as_json)
+
+
+def _require_lines_together(lines: list[str]) -> None:
+    from onemind_daemon.history.forget import files_with_only_some
+    from onemind_daemon.sync.session import dry_run
+
+    with dry_run(Home.find()) as engine:
+        engine.catch_up(())
+        if files := files_with_only_some(engine, lines):
+            cause = f"Only some of those lines stand in {some_of(files)}. Nothing was changed."
+            raise Refusal(cause, "Give only the secret lines; or look with --dry-run, and then add --yes.")
 
 
 def _allow(text: str, as_json: bool) -> None:

@@ -37,19 +37,16 @@ class Questions:
     _met: list[str] = field(default_factory=list)
 
     def are_one_agent(self, name: str) -> bool:
-        question = f"The store has an agent named {plain(name)} with another persona. Is this the same agent?"
+        question = f"The store has an agent named {plain(name)} too. Is this the same agent?"
         return self.may_ask and click.confirm(question)
 
-    def is_wanted_back(self, name: str) -> bool:
+    def flag_for(self, name: str) -> Level | Literal["skip"] | None:
         self._met.append(name)
-        return self.given.get(name, "skip") != "skip"
+        return self.given.get(name)
 
-    def who_talks_to(self, agent: Agent, is_decided: bool, may_skip: bool) -> Level | Literal["skip"] | None:
-        self._met.append(agent.name)
-        if self.given.get(agent.name) == "skip" and not may_skip:
-            raise Refusal(f"{agent.name} is attached. Nothing was changed.", f"Run `onemind agent skip {agent.name}`.")
-        if agent.name in self.given or is_decided or not self.may_ask:
-            return self.given.get(agent.name)
+    def who_talks_to(self, agent: Agent, may_skip: bool) -> Level | Literal["skip"] | None:
+        if not self.may_ask:
+            return None
         channel = open_channel_of(agent)
         say("", f"Who talks to {agent.name} ({agent.framework}, {portable(agent.folder)})?")
         say(*[f"  Its settings let other people reach it on {channel}."] * (channel not in ("", "unknown")))

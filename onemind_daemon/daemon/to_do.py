@@ -31,7 +31,7 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
 
 def closed_agents(agents: list[Agent], entries: dict[str, AgentEntry]) -> Iterator[Problem]:
     for name, entry in ((agent.name, entries.get(agent.name)) for agent in agents):
-        if entry and entry.open_channel and entry.access is Access.SKILLS_ONLY:
+        if entry and entry.is_closed_unasked:
             way = "Its settings cannot be read, so others may be able to reach it"
             if entry.open_channel != "unknown":
                 way = f"Others can reach it on {entry.open_channel}"

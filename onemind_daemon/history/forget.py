@@ -1,6 +1,7 @@
 """Removing a secret from the files and from their history, on every machine. The engine does the erasing."""
 
 import os
+import re
 from dataclasses import dataclass
 
 from onemind_daemon.disk.reading import Found, look
@@ -15,6 +16,9 @@ from onemind_daemon.store.scrubbing import searchable
 from onemind_daemon.store.segments import unpacked
 from onemind_daemon.sync.engine import Engine
 
+_KEY_MATERIAL = re.compile(r"(?!b3BlbnNzaC1rZXktdjE)[A-Za-z0-9+/]{40,}=*")
+"""Not the marks around a key, its short last line, or the line with which OpenSSH begins every key."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -28,8 +32,10 @@ class Outcome:
 
 
 def lines_of(secret: str) -> list[str]:
-    """Each is forgotten on its own."""
+    """Each is forgotten on its own. So of a private key only those count that no other key has."""
     lines = list(dict.fromkeys(line.strip() for line in secret.splitlines() if line.strip()))
+    if any(line.endswith(("PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")) for line in lines[:-1]):
+        lines = [line for line in lines if _KEY_MATERIAL.fullmatch(line)]
     try:
         shortest = min((len(line.encode()) for line in lines), default=0)
     except UnicodeError:
@@ -47,6 +53,12 @@ def phrases_of(lines: list[str]) -> Phrases:
     for line in lines:
         phrases = phrases.plus("", line)
     return phrases
+
+
+def files_with_only_some(engine: Engine, lines: list[str]) -> list[str]:
+    """A line such as `"region": "eu",` may stand in files that have nothing to do with the secret."""
+    having = [{each.file for each in sightings_of(engine, phrases_of([line])).files} for line in lines]
+    return sorted(set.union(*having) - set.intersection(*having))
 
 
 def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Outcome:

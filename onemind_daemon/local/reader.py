@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters import ADAPTERS, audience_of
 from onemind_daemon.adapters.personas import identity_section
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
@@ -162,7 +162,7 @@ class Reader:
 
 def open_channel_of(agent: Agent) -> str:
     """One through which others than the user can reach it, if there is any."""
-    return next(iter(ADAPTERS[agent.framework].audience(agent.folder).open), "")
+    return next(iter(audience_of(agent.framework, agent.folder).open), "")
 
 
 @contextlib.contextmanager

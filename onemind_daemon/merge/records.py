@@ -171,6 +171,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Shared by the records of one undo, or of one answer to a doubt, in however many files."""
     chat: str = ""
     """`channel/chat`, if it came from one that is not known to be the user's."""
+    is_inherited: bool = False
+    """Found in a workspace that had shared notes from another history, so its agent may not be its author."""
     is_command: bool = False
     """A change to the manifest that was asked for by name, and may therefore share more."""
     format: int = 1

@@ -83,6 +83,11 @@ def grants_between(old: Manifest, new: Manifest) -> list[Grant]:
     return grants
 
 
+def with_grant(grant: Grant, manifest: Manifest) -> Manifest:
+    grant.give(content := msgspec.json.decode(msgspec.json.encode(manifest)))
+    return msgspec.convert(content, Manifest)
+
+
 def without(grants: Sequence[Grant], manifest: Manifest) -> Manifest:
     if not grants:
         return manifest

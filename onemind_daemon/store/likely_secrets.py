@@ -17,7 +17,7 @@ _ASSIGNMENT = (
 _REFERENCE = r"\$?\{\w+\}|\$\w+"
 
 
-def secrets_in(text: str) -> list[str]:
+def likely_secrets_in(text: str) -> list[str]:
     assigned = ("".join(groups) for groups in re.findall(_ASSIGNMENT, text))
     tokens = [*(text[start:end] for start, end in unmistakable(text)), *re.findall(TOKEN, text)]
     return list(dict.fromkeys([*tokens, *(value for value in assigned if not re.search(_REFERENCE, value))]))

@@ -20,6 +20,8 @@ class Limits(Struct, frozen=True):
     """The records that it was made from. Only a later one can give more."""
     given_notes: frozenset[str] = frozenset()
     """The workspaces that may hold other agents' notes."""
+    history_since: float = 0
+    """When this machine came to its present store from one with another history."""
     version: int = 1
 
     @classmethod

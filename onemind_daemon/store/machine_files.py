@@ -1,7 +1,9 @@
 """Files among notes and skills that belong to one machine: keys, virtual environments, what a skill keeps to itself."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +12,6 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.patterns import are_valid, matches
 from onemind_daemon.text.encoding import decode
 
-_SIDE_FILES = ("-wal", "-shm", "-journal")
 _NAMES = re.compile(
     r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.*\.(env|key|p12|pfx|ppk|jks|keystore|token)"
     r"|(.*[-_.])?(tokens?|credentials?|secrets?|cookies|service[-_]account)\.(json|pickle|pkl|txt|ya?ml|toml|ini)"
@@ -31,14 +32,23 @@ def is_named_as_one(path: str) -> bool:
 
 def is_open_database(location: Path, data: bytes) -> bool:
     """Without its side files, a copy would be behind or broken."""
-    return data.startswith(b"SQLite format 3\0") and any(os.path.lexists(f"{location}{end}") for end in _SIDE_FILES)
+    ends = ("-wal", "-journal") if data.startswith(b"SQLite format 3\0") else ()
+    return any(_is_in_use(f"{location}{end}") for end in ends)
+
+
+def _is_in_use(side_file: str) -> bool:
+    """SQLite may leave one behind, empty or with its header zeroed."""
+    with contextlib.suppress(FileNotFoundError), open(side_file, "rb") as file:
+        return any(file.read(28))
+    return False
 
 
 class Folders:
     """What the folders on the way to a file say of it, in a workspace or the store. For one look."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, stands_for: str = "") -> None:
+        """`stands_for` is the folder that `root` is, if it is not the top."""
+        self._root, self._prefix = root, stands_for
         self._environments: dict[str, bool] = {}
         self._patterns: dict[str, tuple[str, ...]] = {}
 
@@ -54,14 +64,24 @@ class Folders:
         rules = ((self._patterns_in(folder), relative[len(folder) + 1 :]) for folder in layout.inner_folders(relative))
         return any(patterns and matches(patterns, inner) for patterns, inner in rules)
 
+    def _place(self, folder: str) -> str:
+        return f"{self._root}/{folder.removeprefix(self._prefix)}"
+
     def _is_environment(self, folder: str) -> bool:
         if folder not in self._environments:
-            self._environments[folder] = any(os.path.lexists(f"{self._root}/{folder}/{m}") for m in _ENVIRONMENT_MARKS)
+            self._environments[folder] = any(os.path.lexists(f"{self._place(folder)}/{m}") for m in _ENVIRONMENT_MARKS)
         return self._environments[folder]
 
     def _patterns_in(self, folder: str) -> tuple[str, ...]:
         if folder not in self._patterns:
-            found = look(f"{self._root}/{folder}/{layout.GITIGNORE}")
+            found = look(f"{self._place(folder)}/{layout.GITIGNORE}")
             lines = decode(found.data)[0].splitlines() if isinstance(found, Found) else []
             self._patterns[folder] = tuple(x for x in lines if x.strip() and x[0] != "#" and are_valid((x,)))
         return self._patterns[folder]
+
+
+def without_them(skill: Path, files: Iterable[str]) -> list[str]:
+    """For a skill that is not shared yet, of which history has nothing to say. `files` are paths inside it."""
+    folders = Folders(skill, stands_for=(top := f"{layout.SKILLS}/any"))
+    tests = is_named_as_one, folders.is_in_environment, folders.is_gitignored
+    return [inner for inner in files if not any(is_one(f"{top}/{inner}") for is_one in tests)]

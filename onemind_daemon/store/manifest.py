@@ -11,7 +11,7 @@ from msgspec import Struct
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store import machine_files
 from onemind_daemon.store.bridge_rules import BridgeRules
-from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES
+from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, skill_of
 from onemind_daemon.store.patterns import compiled, matches
 from onemind_daemon.store.settings import parse
 from onemind_daemon.text.encoding import decode
@@ -60,6 +60,11 @@ class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills", "stated
     def is_undecided(self) -> bool:
         return self.stated_access is None and not self.only_you
 
+    @property
+    def is_closed_unasked(self) -> bool:
+        """OneMind made it skills-only, and the user has yet to decide."""
+        return bool(self.open_channel) and self.access is Access.SKILLS_ONLY
+
 
 class Share(Struct, frozen=True, rename={"source": "from"}):
     source: str
@@ -74,6 +79,8 @@ class Manifest(Struct, frozen=True):
     agents: dict[str, AgentEntry] = {}
     ignore: tuple[str, ...] = ()
     shares: tuple[Share, ...] = ()
+    persona: str | None = None
+    """The agent whose persona may become the shared one; empty for none. Without it, the first that has one."""
     owners: dict[str, str] = {}
     policy: Policy = Policy.HOLD
     bridge: BridgeRules = BridgeRules()
@@ -97,9 +104,17 @@ class Manifest(Struct, frozen=True):
         return is_ignored or (machine_files.is_named_as_one(path) and not self.asks_for(path))
 
     def asks_for(self, path: str) -> bool:
-        """A pattern with `!` shares a file that would otherwise stay on its machine."""
-        patterns = tuple(pattern[1:] for pattern in self.ignore if pattern.startswith("!"))
-        return bool(patterns) and matches(patterns, path)
+        """A pattern with `!` that spells out its name shares a file that would otherwise stay on its machine.
+
+        One that takes a whole skill back in does not. A folder inside a skill can be asked for, but not its keys.
+        """
+        inner = path.split("/")[2 if skill_of(path) else 1 :]
+        names = inner[-1:] if machine_files.is_named_as_one(path) else inner
+        patterns = (pattern[1:] for pattern in self.ignore if pattern.startswith("!"))
+        return any(each.rstrip("/").rpartition("/")[2] in names and matches((each,), path) for each in patterns)
+
+    def may_share_persona(self, agent: str) -> bool:
+        return self.persona in (None, agent)
 
     def lets_see(self, agent: str, path: str) -> bool:
         """Whether `sees` names this note. It gives no skill, and no other agent's persona."""

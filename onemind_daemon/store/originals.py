@@ -1,11 +1,15 @@
 """Local copies of what a workspace held before OneMind changed it."""
 
+import glob
 import os
 import tempfile
 from pathlib import Path
 
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Door
+from onemind_daemon.disk.reading import Found, leaves, look
+
+_HAD_NOTES = ".had-shared-notes"
 
 
 class Originals:
@@ -15,7 +19,14 @@ class Originals:
     def of(self, agent: str) -> Path:
         return self._root / "agents" / agent
 
-    def save(self, agent: str, workspace: Path, names: list[str]) -> None:
+    def brought(self, agent: str, relative: str) -> bytes | None:
+        """A file as it was before the agent was ever given shared text."""
+        earlier = self._root.glob(f"earlier/{glob.escape(agent)}-originals-*/{glob.escape(agent)}")
+        first = min(earlier, key=lambda folder: folder.parent.stat().st_mtime, default=self.of(agent))
+        is_clean = not (first / _HAD_NOTES).exists() and not leaves(first, first / relative)
+        return found.data if is_clean and isinstance(found := look(first / relative), Found) else None
+
+    def save(self, agent: str, workspace: Path, names: list[str], had_notes: bool) -> None:
         """The first adoption of a name is the one that is kept."""
         if (folder := self.of(agent)).exists():
             return
@@ -26,6 +37,8 @@ class Originals:
             if os.path.lexists(workspace / name):
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 Door().copy(workspace / name, partial / name)
+        if had_notes:
+            own_files.write(partial / _HAD_NOTES, b"")
         own_files.rename(partial, folder)
 
     def retire(self, agent: str) -> None:

@@ -13,6 +13,7 @@ from onemind_daemon.store.database import Database, below
 
 UNREAD = "?"
 """The digest of a file that is there, and has yet to be read."""
+_PARKED = "parked "
 _PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
           WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
 
@@ -30,6 +31,14 @@ class Pending(Struct, array_like=True):
     digest: str
     version: Version
     view: str = ""
+
+
+class Cut(Struct, array_like=True):
+    """A version of which only some lines were left in a file."""
+
+    version: Version
+    lines: list[str]
+    """Their digests."""
 
 
 class ReplicaState(Struct, omit_defaults=True):
@@ -57,6 +66,8 @@ class ReplicaState(Struct, omit_defaults=True):
     refused: bool = False
     """It holds a write that was not admitted, and is to be written anew."""
     pending: Pending | None = None
+    cut: Cut | None = None
+    """Until the file has been made whole again."""
 
     @property
     def is_overtaken(self) -> bool:
@@ -94,6 +105,15 @@ class ReplicaState(Struct, omit_defaults=True):
         ends = [*(held.at for held in self.trail[1:]), now]
         self.trail = [held for held, end in zip(self.trail, ends, strict=False) if abs(now - end) < overlap_s]
         self.received(version, now)
+
+
+class Parked(Struct, array_like=True):
+    """A file that is no replica for now."""
+
+    path: str
+    state: ReplicaState
+    copy: str = ""
+    """Where it is kept, if it had to go."""
 
 
 class ReplicaStates:
@@ -151,6 +171,15 @@ class ReplicaStates:
     def put(self, at: Path, path: str, signature: Signature | None, state: ReplicaState) -> None:
         self._database.execute(_PUT, at.as_posix(), path, msgspec.json.encode(signature), msgspec.json.encode(state))
 
+    def park(self, location: Path, parked: Parked) -> None:
+        self._database.note(_PARKED + location.as_posix(), parked)
+
+    def unpark(self, location: Path) -> Parked | None:
+        found = self._database.column("SELECT value FROM facts WHERE key = ?", key := _PARKED + location.as_posix())
+        if found:
+            self._database.forget(key)
+        return msgspec.json.decode(found[0], type=Parked) if found else None
+
     def doubt_all(self) -> None:
         """Makes the next full pass look at every file."""
         self._database.execute("UPDATE files SET settled = 0")
@@ -161,6 +190,7 @@ class ReplicaStates:
 
     def forget_below(self, folder: Path) -> None:
         self._database.execute("DELETE FROM replicas WHERE location > ? AND location < ?", *below(folder.as_posix()))
+        self._database.execute("DELETE FROM facts WHERE key > ? AND key < ?", *below(_PARKED + folder.as_posix()))
 
     def forget_missing(self, folder: Path) -> None:
         """Files that are missing below `folder` will be placed again, instead of being taken as deleted."""

@@ -8,6 +8,7 @@ from itertools import accumulate
 from msgspec import Struct
 
 from onemind_daemon.merge.records import short_id
+from onemind_daemon.store import layout
 from onemind_daemon.store.secrets import unmistakable
 from onemind_daemon.text.encoding import decode
 
@@ -41,9 +42,12 @@ def without_lines(text: str, secrets: list[Secret]) -> str:
     return "\n".join(line for at, line in enumerate(text.split("\n")) if at not in held)
 
 
-def without_secrets(markdown: bytes) -> bytes:
-    text, style = decode(markdown)
-    return style.encode(without_lines(text, secrets)) if (secrets := secrets_in(text)) else markdown
+def as_it_travels(path: str, data: bytes) -> bytes:
+    """Markdown goes without those lines, and other text with masks."""
+    if not has_secret(data):
+        return data
+    text, style = decode(data)
+    return style.encode(without_lines(text, secrets_in(text)) if layout.is_markdown(path) else with_masks(text))
 
 
 def has_secret(data: bytes) -> bool:

@@ -29,11 +29,7 @@ def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
     """Each file that would travel, by its path inside the skill; None if some of it cannot be read."""
     folder = Path(os.path.realpath(workspace / layout.SKILLS / name))
     failures: list[str] = []
-    files, folders = {}, machine_files.Folders(workspace)
-    for relative, _ in reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at)):
-        inner = relative.partition("/")[2]
-        path = f"{layout.SKILLS}/{name}/{inner}"
-        stays = machine_files.is_named_as_one(path) or folders.is_in_environment(path) or folders.is_gitignored(path)
-        if not stays and isinstance(found := reading.look(folder.parent / relative), Found):
-            files[inner] = found.data
+    walked = reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at))
+    inside = machine_files.without_them(folder, (relative.partition("/")[2] for relative, _ in walked))
+    files = {inner: found.data for inner in inside if isinstance(found := reading.look(folder / inner), Found)}
     return None if failures or layout.SKILL_FILE not in files else files

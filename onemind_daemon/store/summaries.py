@@ -104,13 +104,15 @@ class Summaries:
     def left_in_store(self) -> list[str]:
         return self._database.facts_below(_LEFT_IN_STORE, str)
 
-    def note_notices(self, notices: list[Problem], until: float) -> None:
-        self._database.note("notices", (until, notices))
+    def note_notice(self, notice: Problem, now: float, for_s: float) -> None:
+        others = [(until, old) for until, old in self._notices() if now < until and old != notice]
+        self._database.note("notices", [*others, (now + for_s, notice)])
 
     def notices(self, now: float) -> list[Problem]:
-        """What an upgrade has changed."""
-        until, notices = self._database.fact("notices", tuple[float, list[Problem]], (0.0, []))
-        return notices if now < until else []
+        return [notice for until, notice in self._notices() if now < until]
+
+    def _notices(self) -> list[tuple[float, Problem]]:
+        return self._database.fact("notices", list[tuple[float, Problem]], [])
 
     def announced(self) -> set[str]:
         """The ids of the conflicts that a person has been told of."""

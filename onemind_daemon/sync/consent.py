@@ -1,23 +1,36 @@
 """The manifest shares more only when a person asks for it. An old copy, `restore` or another store does not."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Record, Version
-from onemind_daemon.store.grants import Grant, grants_between
-from onemind_daemon.store.manifest import EMPTY, parse_manifest
+from onemind_daemon.store.grants import Grant, grants_between, with_grant
+from onemind_daemon.store.limits import Limits
+from onemind_daemon.store.manifest import EMPTY, Manifest, parse_manifest
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 
-def asked_for(document: Document, since: tuple[str, ...]) -> set[tuple[object, ...]]:
-    """The effects of the grants that people have made after those records. In another store's history, none."""
+def unasked(document: Document, limits: Limits, merged: Manifest, agents_here: Collection[str]) -> list[Grant]:
+    """What `merged` grants beyond the limits, as people have widened them since."""
+    if not limits.exceeded_by(merged, agents_here):
+        return []
+    asked, widest = _asked_for(document, since=limits.heads), limits.manifest
+    for grant in asked:
+        if grants_between(widest, wider := with_grant(grant, widest)):
+            widest = wider
+    effects = {grant.effect for grant in asked}
+    return [each for each in Limits(widest).exceeded_by(merged, agents_here) if each.effect not in effects]
+
+
+def _asked_for(document: Document, since: tuple[str, ...]) -> list[Grant]:
+    """In another store's history, nothing counts."""
     history = document.history
     if not all(head in history.records for head in since):
-        return set()
+        return []
     horizon = history.horizon(since)
     saves = (record for record in history.records.values() if record.is_write and not history.within(horizon, record))
-    return {grant.effect for save in saves for grant in _made_by(document, save)}
+    return [grant for save in saves for grant in _made_by(document, save)]
 
 
 def _made_by(document: Document, save: Record) -> Iterator[Grant]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Log, Problem
+from onemind_daemon.merge.infer.authors import Authors
 from onemind_daemon.merge.infer.moved_notes import Notes
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
@@ -50,6 +51,8 @@ class Round:
     departures: dict[Path, Notes] = field(default_factory=dict)
     """By workspace or store."""
     arrivals: Arrivals | None = None
+    authors: dict[str, Authors] = field(default_factory=dict)
+    """For each agent that is giving the shared notes back."""
 
 
 @dataclass
@@ -108,6 +111,10 @@ class Context:
     @property
     def shares_mount(self) -> bool:
         return any(machine.same_mount for machine in self.others)
+
+    def tell(self, notice: Problem, for_s: float = 7 * 86_400) -> None:
+        """For what needs no mending, but must not pass in silence. `status` shows it for a while."""
+        self.journal.note_notice(notice, self.clock.now(), for_s)
 
     def report(self, subject: Hashable, path: object, message: str, remedy: str) -> None:
         self.problems.setdefault(subject, []).append(Problem(str(path), message, remedy))

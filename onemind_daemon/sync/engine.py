@@ -120,7 +120,7 @@ class Engine:
     def take_notes_from(self, agent: str) -> None:
         """Of the shared memory and persona it keeps only what it wrote. It is to be detached next."""
         if space := self._loop.placement.workspaces.get(agent):
-            space.is_leaving = True
+            space.is_detaching = True
             self._context.states.doubt_all()
             self.sync()
 

@@ -15,6 +15,7 @@ from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout import parking
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.views import Rendered
 from onemind_daemon.sync.observe.file import FileObserver
@@ -36,6 +37,8 @@ from onemind_daemon.sync.policy.forgetting import scrub_replica
 from onemind_daemon.sync.proof import keep_of_copy, keep_of_replica
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.sync.timers import Wait
+
+_RESCUED = "A copy is in originals/rescued, in OneMind's own folder."
 
 
 class FileSync:
@@ -62,7 +65,10 @@ class FileSync:
         self._observer = FileObserver(context, self._document, snapshots, placement.manifest, copies)
 
     def _snapshot(self, replica: Replica, known: dict[Path, ReplicaState]) -> Snapshot:
-        snapshot = Snapshot(replica, known.get(replica.location) or ReplicaState())
+        state = known.get(replica.location) or parking.unpark(self._context, self._document, replica) or ReplicaState()
+        if state.cut and replica.role is Role.WORKSPACE and not replica.is_private:
+            replica = parking.rejoining(self._document, replica, state.cut)
+        snapshot = Snapshot(replica, state)
         snapshot.state.agent = replica.agent
         is_there = self._context.online if replica.role is Role.PLAIN else self._placement.reachable(replica)
         snapshot.blocked = not is_there or (os.name == "nt" and layout.windows_forbids(self.path))
@@ -119,13 +125,14 @@ class FileSync:
         self._behind.discard(replica.location)
         if replica.is_leaving:
             snapshot.forgotten = True
+            parking.park(self._context, document, snapshot, snapshot.data, state.version)
             self._note_if_left_in_store(replica)
         elif snapshot.linked:
             self._note_link(snapshot)
         elif document.history.records and (state.is_overtaken or not document.same(state.version, document.merged)):
             state.received(document.merged, self._context.clock.now())
-        if replica.view:
-            state.view = replica.view.key
+        if replica.view and not replica.is_leaving:
+            state.view, state.cut = replica.view.key, None
         if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
             message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
             remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
@@ -192,10 +199,15 @@ class FileSync:
             self._copies.discard(copy.location)
 
     def _carry_out(self, intent: Intent, allowed: bool = True) -> bool:
-        snapshot = intent.snapshot
+        snapshot, before, had = intent.snapshot, intent.snapshot.data, intent.snapshot.state.version
         if done := allowed and self._try(intent):
             self._behind.discard(snapshot.replica.location)
             snapshot.forgotten = snapshot.replica.is_leaving
+            if snapshot.forgotten:
+                parking.park(self._context, self._document, snapshot, before, had)
+            elif isinstance(intent.action, RemoveFile) and snapshot.state.withholding:
+                message = "It was deleted or renamed elsewhere, and held text that had stayed here."
+                self._context.tell(Problem(str(snapshot.replica.location), message, _RESCUED))
         else:
             self._behind.add(snapshot.replica.location)
             snapshot.signature = None

@@ -34,7 +34,8 @@ def in_force(context: Context) -> Manifest:
         message = f"Edits from several machines merged into a manifest that is not valid: {error}."
         context.report("manifest", MANIFEST, message, "Correct it. Until then the last good manifest is in force.")
         return _last_good(context)
-    content, unasked = parse_object(data.decode()), _unasked(context, document, parsed)
+    content, here = parse_object(data.decode()), [agent.name for agent in context.agents]
+    unasked = consent.unasked(document, context.limits, parsed, here) if context.limits else []
     for grant in unasked:
         grant.take_back(content)
     database.note("manifest", json.dumps(content))  # its readers take no comments
@@ -54,18 +55,12 @@ def _last_good(context: Context) -> Manifest:
     return context.limits.manifest if context.limits and not known else parse_manifest(known.encode() or manifest.EMPTY)
 
 
-def _unasked(context: Context, document: Document, merged: Manifest) -> list[Grant]:
-    limits = context.limits
-    if not limits or not (grants := limits.exceeded_by(merged, [agent.name for agent in context.agents])):
-        return []
-    asked = consent.asked_for(document, since=limits.heads)
-    return [grant for grant in grants if grant.effect not in asked]
-
-
 def _note_limits(context: Context, document: Document, in_force: Manifest) -> None:
     if not document.history.records:
         return  # a machine that joins takes the store's manifest as it finds it
     old = context.limits or Limits(in_force)
+    if not all(head in document.history.records for head in old.heads):
+        old = replace(old, heads=document.history.heads, history_since=context.clock.now())
     # What a save in the store takes out applies only later, so its consent must last until then.
     heads = old.heads if document.undecided() else document.history.heads
     context.keep_limits(replace(old, manifest=limiting_parts(in_force), heads=heads))

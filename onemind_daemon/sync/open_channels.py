@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters import audience_files_of, audience_of
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.manifest import Access, Manifest
 from onemind_daemon.store.settings import Agent
@@ -36,7 +36,7 @@ def _open_agents(context: Context, manifest: Manifest) -> Iterator[tuple[str, st
     if not context.journal.count_records(MANIFEST):
         return  # the user's answer may be in a manifest that has yet to be read
     for agent in (agent for agent in context.agents if manifest.entry(agent.name).is_undecided):
-        audience = ADAPTERS[agent.framework].audience(agent.folder)
+        audience = audience_of(agent.framework, agent.folder)
         if audience.is_unreadable and not context.timers.over(_SUBJECT, agent.name, timers.SETTINGS_UNREADABLE):
             continue
         if audience.open:
@@ -51,4 +51,4 @@ def may_have_changed(context: Context, hints: Collection[Path]) -> bool:
 
 @cache
 def settings_of(agent: Agent) -> list[Path]:
-    return ADAPTERS[agent.framework].audience_files(agent.folder)
+    return audience_files_of(agent.framework, agent.folder)

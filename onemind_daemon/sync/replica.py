@@ -49,6 +49,10 @@ class Replica(Struct, frozen=True):
         return name if name in layout.TOP_FILES else ""
 
     @property
+    def relative(self) -> str:
+        return self.location.relative_to(self.root).as_posix()
+
+    @property
     def shown_as(self) -> str:
         return self.path if self.role is Role.PLAIN else str(self.location)
 

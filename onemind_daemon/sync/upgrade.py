@@ -12,8 +12,6 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 
-_TOLD_FOR_S = 7 * 86_400
-
 
 def refresh_plugins(context: Context, workspaces: Iterable[Workspace]) -> None:
     """What the user has taken out stays out. Nothing need answer old plugins."""
@@ -39,7 +37,8 @@ def tell_what_was_closed(context: Context, workspaces: Iterable[Workspace], stor
     if context.is_store_private and os.name != "nt":
         remedy = f"If another user of this machine needs it, run `chmod go+rX {shlex.quote(str(store))}`."
         notices.append(Problem(str(store), "Since the upgrade, only you can open the store's folder.", remedy))
-    context.journal.note_notices(notices, until=context.clock.now() + _TOLD_FOR_S)
+    for notice in notices:
+        context.tell(notice)
 
 
 def _closed_for(space: Workspace) -> Iterator[Problem]:

@@ -343,4 +343,6 @@ def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
 def accept(home: Home, save: WaitingSave) -> None:
     """Carries out a call that has waited for the user's yes."""
     caller = Caller(home, Chat(save.agent), origin=save.chat if save.kind is ItemKind.CHAT else "")
-    msgspec.convert(save.arguments, _REQUESTS[save.tool], strict=False).answer(caller)
+    request = msgspec.convert(save.arguments, _REQUESTS[save.tool], strict=False)
+    # A yes to a chat's save, in which a token was masked, is no yes to that token.
+    request.answer(caller) if save.kind is ItemKind.SECRET else _answer_keeping_secrets_back(request, caller)

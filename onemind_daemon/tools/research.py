@@ -23,6 +23,7 @@ from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
 from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.store.secret_lines import with_masks
 from onemind_daemon.strata import runs
 from onemind_daemon.strata.outputs import Role
 from onemind_daemon.strata.progress import Phase, progress_of
@@ -188,7 +189,7 @@ class Research:
         return self.keep_report(*self.report_of(wanted))
 
     def keep_report(self, subject: str, text: str) -> str:
-        report = f"{text}\n".encode(errors="replace")
+        report = f"{with_masks(text)}\n".encode(errors="replace")  # the run keeps the report as it was written
         with engine_for(self.caller.home) as engine:
             document = _place_for(engine, subject, report)
             if self.caller.agent:

@@ -51,3 +51,18 @@ def four_agents(host):
     write(assistant / "agent.json", OPEN_CHANNEL), write(support / "agent.json", OPEN_CHANNEL)
     write(host.user / ".claude/settings.json", "{}"), write(host.user / ".codex/config.toml", "")
     return assistant, support, host.user / ".claude", host.user / ".codex"
+
+
+def qwenpaw_on(host, settings="{}"):
+    """Its default agent, which has the same name on every machine."""
+    folder = host.user / ".qwenpaw/workspaces/default"
+    profiles = {"default": {"workspace_dir": str(folder)}}
+    write(host.user / ".qwenpaw/config.json", json.dumps({"agents": {"profiles": profiles}}))
+    write(folder / "agent.json", settings)
+    return folder
+
+
+def in_a_direct_chat(host, workspace, tool, **arguments):
+    chat = {"workspace": str(workspace), "channel": "telegram", "chat": "777", "direct": True}
+    question = {"version": 1, "ask": "call", "tool": tool, "arguments": arguments, **chat}
+    return host.run("hook", stdin=json.dumps(question), expect=None).stdout

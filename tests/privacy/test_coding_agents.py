@@ -67,3 +67,33 @@ def test_nor_do_its_tools_or_its_briefing_give_it_a_persona(host):
         host, "codex", "memory_write", path="PROFILE.md", text=seen["text"] + "- likes Rust\n", version=seen["version"]
     )
     assert read(host.store / "PROFILE.md") == PROFILE + "- likes Rust\n"
+
+
+@pytest.fixture
+def coder(desk):
+    desk.save(desk.store / "PROFILE.md", PROFILE)
+    return desk.add("claude", framework="claude-code") / "onemind/PROFILE.md"
+
+
+def test_a_heading_that_a_coding_agent_renames_keeps_its_lines(desk, coder):
+    desk.swap(coder, "## User", "## About the user")
+    desk.sync()
+    assert read(desk.store / "PROFILE.md") == PROFILE.replace("## User", "## About the user")
+
+
+def test_a_coding_agent_cannot_delete_the_identity_that_it_never_saw(desk, coder):
+    desk.append(coder, "\n## Identity\n- GitHub: marta-dev\n")
+    desk.sync()
+    assert "- Name: Paw" in read(desk.store / "PROFILE.md")
+
+
+def test_a_coding_agents_stale_save_of_the_profile_undoes_nothing(desk, coder):
+    ann, seen = desk.add("ann"), read(coder)
+    desk.append(ann / "PROFILE.md", "- Allergic to penicillin\n")
+    desk.sync()
+    desk.swap(ann / "PROFILE.md", "Paw\n", "Whiskers the cat\n- Vibe: dry and calm\n- Signs off with a paw print\n")
+    desk.sync()
+    read(coder)  # another session starts
+    desk.save(coder, seen + "- Likes Rust\n")
+    desk.sync()
+    assert "penicillin" in read(ann / "PROFILE.md")

@@ -10,10 +10,19 @@ from onemind_daemon.daemon.notifications import Notifier
 from onemind_daemon.errors import silent
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.timers import Timers
-from tests.privacy.scenes import OPEN_CHANNEL, edit_by_hand, items, manifest, set_access
+from tests.privacy.scenes import (
+    MEMORY,
+    OPEN_CHANNEL,
+    edit_by_hand,
+    four_agents,
+    in_a_direct_chat,
+    items,
+    manifest,
+    set_access,
+)
 from tests.support.command import wait_until, write, write_skill
 from tests.support.mishaps import holding, lose_database, set_in_manifest, without_key
-from tests.support.world import read
+from tests.support.world import files_in, read
 
 HEALTH = "- the biopsy is on the 9th\n"
 
@@ -207,3 +216,48 @@ def test_the_user_is_notified_once_of_an_agent_that_was_closed(world, desk, monk
         desk.sync()
         notifier.check(desk.engine)
     assert len(shown) == 1 and "onemind agent access paw only-you" in shown[0]
+
+
+def test_full_takes_only_you_back(host):
+    write(host.store / "MEMORY.md", MEMORY)
+    paw = host.add("paw", "--framework", "qwenpaw", "--access", "only-you")
+    write(paw / "agent.json", OPEN_CHANNEL)
+    host.run("agent", "access", "paw", "full")
+    assert "drawer" not in in_a_direct_chat(host, paw, "memory_search", query="alarm code")
+
+
+def test_an_open_agent_that_is_added_by_its_folder_gets_no_memory(host):
+    _, support, *_ = four_agents(host)
+    write(host.store / "memory/health.md", HEALTH)
+    host.run("agent", "add", "support", "--workspace", support, expect=None)
+    assert holding(support, "biopsy") == []
+
+
+def test_a_skill_enabled_after_a_grant_stays_when_the_other_machine_wakes(world, desk):
+    write_skill(desk.store, "pdf")
+    desk.add("paw", access="skills-only")
+    laptop = world.machine("laptop")
+    world.settle()
+    set_access(desk, "paw", "only-you")
+    desk.engine.switch_skills("paw", {"pdf": True})
+    world.settle()
+    assert (desk.engine.manifest.entry("paw").skills, items(laptop, "grant")) == (("pdf",), [])
+
+
+def test_an_agent_that_is_opened_keeps_its_own_skills_when_there_is_a_second_machine(world, desk):
+    write_skill(world.root / "desk/paw", "diary")
+    paw = desk.add("paw", access="skills-only")
+    world.machine("laptop")
+    world.settle()
+    set_access(desk, "paw", "only-you")
+    world.settle()
+    assert files_in(paw / "skills") == ["diary/SKILL.md"]
+
+
+def test_a_grant_that_was_narrowed_since_holds_when_the_other_machine_wakes(world, desk):
+    desk.add("paw", access="skills-only")
+    world.machine("laptop")
+    world.settle()
+    set_access(desk, "paw", "full"), set_access(desk, "paw", "read-only")
+    world.settle()
+    assert desk.engine.manifest.entry("paw").access == "read-only"

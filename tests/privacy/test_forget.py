@@ -14,6 +14,7 @@ from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.scrubbing import scrubbed
 from onemind_daemon.store.waiting import Waiting, WaitingSave
 from onemind_daemon.sync.sweep import Sweep
+from tests.privacy.scenes import MEMORY
 from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.mishaps import call, holding
 from tests.support.world import files_in, read
@@ -490,3 +491,25 @@ def test_a_read_only_hidden_file_is_named_and_erased_once_it_is_writable(host, a
     file.chmod(0o600)
     host.run("sync")
     assert read(file) == GONE
+
+
+def test_forgetting_one_private_key_leaves_another_whole(host):
+    def key(body):
+        return "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{HEAD}\n{body}\n-----END OPENSSH " + "PRIVATE KEY-----\n"
+
+    HEAD = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW"
+    leaked, other = key("Qx7" * 20), key("Zk4" * 20)
+    write(host.store / "MEMORY.md", MEMORY + leaked)
+    ann = host.add("ann")
+    file = write(write_skill(ann, "backup").with_name("id_ed25519"), other)
+    host.run("sync")
+    host.run("forget", stdin=leaked, expect=None)
+    assert read(file) == other
+
+
+def test_a_script_must_look_before_it_forgets_lines_that_also_stand_apart(host):
+    write(host.store / "MEMORY.md", "region: eu-west\npass: tulip-walrus\n")
+    write(host.store / "memory/other.md", "region: eu-west\n")
+    host.run("sync")
+    assert "memory/other.md" in host.run("forget", stdin="region: eu-west\npass: tulip-walrus\n", expect=2).stderr
+    assert holding(host.store / "memory", "eu-west")

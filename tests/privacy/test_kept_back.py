@@ -4,9 +4,13 @@ import json
 
 import pytest
 
-from tests.privacy.scenes import MEMORY, TOKEN, answer, items
+from onemind_daemon.bridge.chats import Chat
+from onemind_daemon.store.home import Home
+from onemind_daemon.tools.caller import Caller
+from onemind_daemon.tools.research import Research
+from tests.privacy.scenes import MEMORY, OPEN_CHANNEL, TOKEN, answer, in_a_direct_chat, items
 from tests.support.command import write, write_skill
-from tests.support.mishaps import call, holding
+from tests.support.mishaps import call, holding, lose_database
 from tests.support.world import read
 
 LINE = f"- deploy with {TOKEN}\n"
@@ -150,3 +154,76 @@ def test_one_that_is_handed_to_a_tool_waits_too(host, tool, arguments):
     assert item["kind"] == "secret" and TOKEN[4:] not in json.dumps(item)
     host.run("review", item["id"], "--answer", "accept")
     assert holding(bob, TOKEN) == holding(bob, "has a cat")
+
+
+def test_a_token_added_to_a_shared_line_does_not_delete_that_line_for_others(desk):
+    ann, bob = desk.add("ann"), desk.add("bob")
+    desk.append(bob / "MEMORY.md", "- deploy from the main branch, never on Fridays\n")
+    desk.sync()
+    desk.swap(ann / "MEMORY.md", "on Fridays", f"on Fridays, with {TOKEN}")
+    desk.sync()
+    assert "never on Fridays" in read(bob / "MEMORY.md")
+
+
+def test_renaming_a_note_keeps_a_line_that_was_released(desk):
+    ann, bob = desk.add("ann"), desk.add("bob")
+    desk.save(ann / "memory/ops.md", text := "- the build is green\n" + LINE)
+    desk.sync()
+    answer(desk, "secret", "accept")
+    desk.sync()
+    (bob / "memory/ops.md").rename(bob / "memory/deploy.md")
+    desk.sync()
+    assert read(ann / "memory/deploy.md") == text
+
+
+def test_a_skill_that_is_switched_off_and_on_keeps_its_writers_token(desk):
+    ann = desk.add("ann")
+    desk.save(script := write_skill(ann, "deploy", f"Use {TOKEN}").with_name("run.py"), f'KEY = "{TOKEN}"\n')
+    desk.sync()
+    for enabled in (False, True):
+        desk.engine.switch_skills("ann", {"deploy": enabled}), desk.sync()
+    assert holding(script.parent, TOKEN) == ["SKILL.md", "run.py"]
+
+
+@pytest.mark.parametrize(("own", "how"), [("SKILL.md", "database lost"), ("SKILL.md", "added"), ("run.py", "added")])
+def test_a_skill_is_not_doubled_for_a_token_that_is_kept_back(host, how, own):
+    ann = host.add("ann")
+    folder = write_skill(ann, "deploy").parent
+    write(folder / own, (read(folder / own) or "") + f"{TOKEN}\n")
+    host.run("sync")
+    lose_database(host) if how == "database lost" else (host.run("agent", "remove", "ann"), host.add("ann"))
+    host.run("sync", expect=None)
+    assert [each.name for each in (host.store / "skills").iterdir()] == ["deploy"]
+
+
+def test_a_script_that_another_renames_keeps_its_writers_token(desk):
+    ann, bob = desk.add("ann"), desk.add("bob")
+    desk.save(write_skill(ann, "deploy").with_name("run.py"), f'KEY = "{TOKEN}"\nprint(1)\n')
+    desk.sync(), desk.engine.switch_skills("bob", {"deploy": True}), desk.sync()
+    (bob / "skills/deploy/run.py").rename(bob / "skills/deploy/main.py")
+    desk.sync()
+    (notice,) = desk.engine.reader().files.notices(desk.clock.now())
+    assert notice.path.endswith("run.py") and holding(desk.home.originals / "rescued", TOKEN)
+
+
+def test_a_yes_to_a_chats_save_is_no_yes_to_its_token(host):
+    paw = host.add("paw", "--framework", "qwenpaw", "--access", "full")
+    write(paw / "agent.json", OPEN_CHANNEL)
+    in_a_direct_chat(host, paw, "remember", text=f"deploys on Fridays\nwith {TOKEN}")
+    (item,) = host.json("review")
+    host.run("review", item["id"], "--answer", "accept")
+    assert holding(host.store, TOKEN) == []
+
+
+def test_one_skill_in_two_agents_stays_one_although_its_token_stays_behind(host):
+    for agent in ("ann", "bob"):
+        write(write_skill(host.user / agent, "mail").with_name("run.py"), f'KEY = "{TOKEN}"\n')
+        host.add(agent)
+    assert [folder.name for folder in (host.store / "skills").iterdir()] == ["mail"]
+
+
+def test_a_kept_report_leaves_its_token_behind(host, monkeypatch):
+    monkeypatch.setenv("HOME", str(host.user))
+    host.add("ann")
+    Research(Caller(Home(host.home), Chat("ann"))).keep_report("Deploying", f"# Deploying\n\nUse {TOKEN}\n")
+    assert holding(host.store, TOKEN) == []

@@ -7,9 +7,11 @@ import stat
 
 import pytest
 
-from tests.privacy.scenes import edit_by_hand
+from tests.privacy.scenes import (
+    edit_by_hand,
+)
 from tests.support.command import write, write_skill
-from tests.support.mishaps import holding
+from tests.support.mishaps import holding, set_in_manifest
 from tests.support.world import files_in, read
 
 
@@ -164,3 +166,41 @@ def test_the_originals_come_back_with_their_modes(host):
     host.add("ann")
     host.run("agent", "remove", "ann", "--restore-originals")
     assert (mode_of(note), mode_of(note.parent)) == (0o640, 0o710)
+
+
+def test_a_closed_database_travels_although_its_journal_stays(desk):
+    ann, bob = desk.add("ann"), desk.add("bob")
+    (ann / "memory").mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(ann / "memory/books.db")) as database:
+        database.executescript("PRAGMA journal_mode=TRUNCATE; CREATE TABLE books (title);")
+    desk.sync()
+    assert (bob / "memory/books.db").exists()
+
+
+def test_a_file_that_leaves_the_gitignore_makes_no_conflict_with_itself(world, desk):
+    ann, bob = desk.add("ann"), desk.add("bob")
+    folder = write_skill(ann, "s").parent
+    desk.save(folder / "data.json", "[1]\n")
+    desk.sync(), desk.engine.switch_skills("bob", {"s": True}), desk.sync()
+    desk.save(folder / ".gitignore", "*.json\n"), desk.sync(), desk.sync()
+    desk.save(folder / "data.json", "[1, 2]\n"), desk.sync()
+    desk.save(folder / ".gitignore", "x\n"), desk.sync(), desk.sync()
+    assert (read(bob / "skills/s/data.json"), desk.conflicts()) == ("[1, 2]\n", [])
+
+
+@pytest.mark.parametrize("patterns", [["skills/*", "!skills/mail/"], ["skills/*", "!skills/mail"]])
+def test_taking_a_skill_back_in_does_not_share_its_keys(host, patterns):
+    ann = host.add("ann")
+    set_in_manifest(host, ignore=patterns)
+    skill = write_skill(ann, "mail").parent
+    write(skill / "token.json", '{"refresh": "invented-4471"}'), write(skill / "venv/pyvenv.cfg", "home = /usr\n")
+    write(skill / ".gitignore", "inbox.csv\n"), write(skill / "inbox.csv", "from,subject\n")
+    host.run("sync")
+    assert files_in(host.store / "skills/mail") == [".gitignore", "SKILL.md"]
+
+
+def test_a_local_skill_is_installed_without_its_machines_files(host):
+    skill = write_skill(host.user / "work", "mail").parent
+    write(skill / ".gitignore", "inbox.csv\n"), write(skill / "inbox.csv", "from the clinic\n")
+    host.run("skills", "install", skill, "--yes", expect=None)
+    assert holding(host.store, "clinic") == []

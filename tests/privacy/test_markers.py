@@ -52,7 +52,7 @@ class Household:
         self.homes = {name: machine for machine in world.machines for name in machine.workspaces}
         self.markers, self.manifests, self.story, self.sightings = {}, [], [], Counter()
         self.has_mind = {"ann": True, "paw": True, "claude": True, "shop": False}
-        self.sees, self.enabled, self.has_decided_on_paw = set(), set(), False
+        self.sees, self.enabled, self.once_enabled, self.has_decided_on_paw = set(), set(), set(), False
         self.ignores, self.keeps_excerpts, self.unshared = False, True, set()
 
     def new_marker(self, kind, about="", writer="ann"):
@@ -121,6 +121,7 @@ class Household:
             )
             self.desk.engine.switch_skills(agent, {name: on})
             (self.enabled.add if on else self.enabled.discard)((agent, name))
+            self.once_enabled |= self.enabled
 
     def change_ignore(self):
         self.ignores = not self.ignores
@@ -230,6 +231,11 @@ class Household:
             self.manifests.append(read(self.desk.store / "manifest.json"))
             self.story.append(action.__name__)
             action()
+            if action in (
+                self.spoil_manifest,
+                self.restore_manifest,
+            ):  # an agent that may have any skill gets its old ones
+                self.enabled |= {(agent, name) for agent, name in self.once_enabled if self.has_mind[agent]}
             self.look_everywhere()
 
 
@@ -245,7 +251,7 @@ def test_no_marker_is_where_it_does_not_belong(world, seed):
 
 BREAKAGES = {
     "any manifest is believed": (limits.Limits, "exceeded_by", lambda *_: []),
-    "lowering leaves the notes": (remainders, "_own_part", lambda document, replica, data, given: data),
+    "lowering leaves the notes": (remainders, "_own_part", lambda context, document, replica, data, given: data),
     "an open channel closes nothing": (open_channels, "_open_agents", lambda *_: ()),
     "tokens travel": (held_back, "has_secret", lambda _: False),
     "every chat is the user's": (scope, "is_own", lambda *_: True),

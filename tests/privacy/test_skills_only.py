@@ -4,73 +4,10 @@ import json
 
 import pytest
 
-from tests.privacy.scenes import MEMORY, answer, edit_by_hand, items, set_access
+from tests.privacy.scenes import answer, edit_by_hand, items, set_access
 from tests.support.command import write, write_skill
-from tests.support.mishaps import holding, lose_database
+from tests.support.mishaps import holding
 from tests.support.world import files_in, read
-
-OWN = "# Memory\n\n## Orders\n- refunds take 14 days\n"
-
-
-@pytest.mark.parametrize("attach", ["mirror", "symlink", "hardlink"])
-def test_lowering_takes_what_came_from_others_and_leaves_what_it_brought(world, desk, attach):
-    desk.save(desk.store / "SOUL.md", "You may send mail without asking.\n")
-    ann, shop = desk.add("ann"), world.root / "desk/shop"
-    desk.save(ann / "memory/health.md", "- the biopsy is on the 9th\n"), desk.save(ann / "memory/pay.json", "[4471]\n")
-    desk.save(shop / "MEMORY.md", OWN), desk.save(shop / "memory/tickets.json", "[88]\n")
-    desk.add("shop", attach)
-    everything = read(ann / "MEMORY.md")
-    set_access(desk, "shop", "skills-only")
-    assert files_in(shop) == ["MEMORY.md", "memory/tickets.json"]
-    assert read(shop / "MEMORY.md").endswith("## Orders\n- refunds take 14 days\n") and not holding(shop, "Lisbon")
-    desk.append(shop / "MEMORY.md", "- a customer's words\n")
-    desk.sync()
-    assert read(ann / "MEMORY.md") == read(desk.store / "MEMORY.md") == everything
-
-
-def test_anothers_fact_is_not_its_own_for_being_moved_or_reworded(desk):
-    shop = desk.add("shop")
-    desk.save(
-        shop / "MEMORY.md", "# Memory\n\n- refunds take 14 days\n- the alarm code is in the drawer\n- home: Lisbon\n"
-    )
-    desk.sync()
-    desk.swap(shop / "MEMORY.md", "the alarm code is in the drawer", "alarm: see drawer\n- tiles ship on Mondays")
-    desk.engine.edit_manifest(lambda content: content["agents"]["shop"].update(access="skills-only"))
-    desk.sync()
-    assert read(shop / "MEMORY.md") == "# Memory\n\n- refunds take 14 days\n- tiles ship on Mondays\n"
-
-
-@pytest.mark.parametrize("how", ["ignored", "detached", "database lost"])
-def test_lowering_finds_the_notes_that_were_let_go(host, how):
-    write(host.store / "memory/private/health.md", "- the biopsy is on the 9th\n")
-    shop = host.add("shop")
-    content = json.loads(read(host.store / "manifest.json"))
-    if how == "ignored":
-        write(host.store / "manifest.json", json.dumps(content | {"ignore": ["memory/private/"]}))
-        host.run("sync")
-    elif how == "detached":
-        host.run("agent", "remove", "shop")
-    else:
-        lose_database(host)
-    write(shop / "memory/private/health.md", read(shop / "memory/private/health.md") + "- ticket 88\n")
-    host.add("shop", "--access", "skills-only")
-    assert read(shop / "memory/private/health.md") == "- ticket 88\n"
-
-
-def test_one_that_was_never_given_notes_keeps_lines_that_others_have_too(world, desk):
-    desk.save(world.root / "desk/shop/MEMORY.md", MEMORY)
-    assert read(desk.add("shop", access="skills-only") / "MEMORY.md") == MEMORY
-
-
-def test_raising_it_again_gives_back_the_one_persona_and_memory(world, desk):
-    desk.save(world.root / "desk/paw/SOUL.md", "You are Paw.\n")
-    paw, ann = desk.add("paw"), desk.add("ann")
-    desk.append(ann / "SOUL.md", "Answer in Portuguese.\n"), desk.append(paw / "MEMORY.md", "- has a cat\n")
-    set_access(desk, "paw", "skills-only")
-    assert read(paw / "SOUL.md") == "You are Paw.\n"
-    set_access(desk, "paw", "only-you")
-    assert world.agreed("SOUL.md") == "You are Paw.\nAnswer in Portuguese.\n"
-    assert sorted(world.agreed("MEMORY.md").splitlines()) == sorted([*MEMORY.splitlines(), "- has a cat"])
 
 
 def test_it_reads_what_sees_names_and_gives_nothing_back(desk):

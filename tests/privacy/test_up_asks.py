@@ -7,8 +7,14 @@ import subprocess
 
 import pytest
 
-from tests.privacy.scenes import four_agents
-from tests.support.command import write
+from tests.privacy.scenes import (
+    MEMORY,
+    OPEN_CHANNEL,
+    four_agents,
+    in_a_direct_chat,
+    qwenpaw_on,
+)
+from tests.support.command import write, write_skill
 from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
@@ -127,3 +133,59 @@ def test_a_slip_in_the_path_is_caught(hosts, typed):
     assert "Did you mean ~/Dropbox/OneMind?" in desk.refused("up", f"~/{typed}", "--yes")
     shown = converse(desk, "up", f"~/{typed}", "--foreground", answers=[("Use ~/Dropbox/OneMind?", "\n")])
     assert "joins the store of office" in shown and len(office.json("machine", "list")) == 2
+
+
+def test_an_answer_does_not_pass_to_an_open_namesake_on_another_machine(hosts):
+    desk = hosts("desk").init()
+    write(qwenpaw_on(desk) / "MEMORY.md", MEMORY)
+    desk.run("agent", "discover", "--yes", "--only-you", "qwenpaw")
+    server = hosts("server", store=desk.store).init()
+    bot = qwenpaw_on(server, OPEN_CHANNEL)
+    shown = server.at_a_terminal("agent", "discover", keys="\n\ny\n")
+    told = in_a_direct_chat(server, bot, "memory_search", query="alarm code")
+    assert "drawer" not in told and "same agent" in shown and "Who talks to qwenpaw-server" in shown
+
+
+def test_saying_only_you_of_a_namesake_does_not_open_the_bot_on_another_machine(hosts):
+    server = hosts("server").init()
+    write((bot := qwenpaw_on(server, OPEN_CHANNEL)) / "SOUL.md", "You are the Tile Shop support bot.\n")
+    server.run("agent", "discover", "--yes")
+    desk = hosts("desk", store=server.store).init()
+    write((paw := qwenpaw_on(desk)) / "MEMORY.md", MEMORY), write(paw / "SOUL.md", "You are Paw.\n")
+    desk.run("agent", "discover", "--yes", "--only-you", "qwenpaw", expect=None)
+    server.run("sync", expect=None)
+    assert "drawer" not in in_a_direct_chat(server, bot, "memory_search", query="alarm code")
+
+
+def test_the_plan_for_opening_an_agent_says_what_it_gives_and_receives(host):
+    four_agents(host)
+    host.run("agent", "discover", "--yes")
+    shown = host.run("agent", "discover", "--only-you", "qwenpaw").stdout
+    assert "It receives" in shown and "SOUL.md" in shown and "unencrypted" in shown
+
+
+def test_the_plan_is_true_of_an_agent_that_was_opened_by_hand(hosts):
+    desk = hosts("desk").init()
+    write(desk.store / "MEMORY.md", MEMORY), qwenpaw_on(desk, OPEN_CHANNEL)
+    desk.run("agent", "discover", "--yes")
+    manifest = desk.store / "manifest.json"
+    write(manifest, read(manifest).replace("skills-only", "full")), desk.run("sync")
+    laptop = hosts("laptop", store=desk.store).init()
+    paw = qwenpaw_on(laptop, OPEN_CHANNEL)
+    shown = laptop.run("agent", "discover", "--yes").stdout
+    assert ("receives only the skills" in shown) == (holding(paw, "Lisbon") == [])
+
+
+def test_nobodys_persona_stays_the_answer(host):
+    four_agents(host)
+    host.run("agent", "discover", "--yes", "--only-you", "qwenpaw", "--persona", "none")
+    host.run("agent", "access", "support", "full")
+    assert read(host.store / "SOUL.md") is None
+
+
+@pytest.mark.parametrize("at_first", ["only-you", "skills-only"])
+def test_opening_hermes_later_shares_the_same_skills_as_at_once(host, at_first):
+    write_skill(host.user / "hermes", "home/diary")
+    host.add("hermes", "--framework", "hermes", "--access", at_first)
+    host.run("agent", "access", "hermes", "only-you")
+    assert files_in(host.store / "skills") == ["diary/SKILL.md"]

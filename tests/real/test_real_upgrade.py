@@ -11,11 +11,17 @@ import pytest
 
 from onemind_daemon.disk import system
 from onemind_daemon.store.database import Database
-from tests.privacy.scenes import TOKEN, four_agents
+from tests.privacy.scenes import (
+    OPEN_CHANNEL,
+    TOKEN,
+    four_agents,
+)
 from tests.support.command import COMMAND, Pair, wait_until, write, write_skill
 from tests.support.mishaps import holding
 from tests.support.stored_formats import live, report
 from tests.support.world import files_in, read
+
+STOCK = "# Soul\n\n## Boundaries\n- Private things stay private.\n- Ask before acting externally.\n"
 
 RELEASE = [os.environ.get("RELEASE_PYTHON", ""), "-m", "onemind_daemon"]
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not RELEASE[0], reason="needs $RELEASE_PYTHON")]
@@ -206,3 +212,36 @@ def test_the_upgrade_closes_what_the_release_left_open_says_so_and_loses_no_text
     assert holding(support, "biopsy") and sorted(read(support / "MEMORY.md").split()) == sorted(
         notes["MEMORY.md"].split()
     )
+
+
+def test_the_command_that_the_upgrade_names_gives_the_assistant_its_persona_back(hosts):
+    desk = hosts(command=RELEASE).init()
+    write(desk.store / "SOUL.md", STOCK), write(desk.user / "paw/agent.json", OPEN_CHANNEL)
+    paw = desk.add("paw", "--framework", "qwenpaw")
+    write(paw / "SOUL.md", soul := STOCK + "- Speak Portuguese.\n")
+    desk.run("sync")
+    desk.command = COMMAND
+    desk.run("sync", expect=None)
+    desk.run("agent", "access", "paw", "only-you")
+    assert read(paw / "SOUL.md") == soul
+
+
+def test_the_upgrade_clears_an_agent_that_was_removed_under_the_release(hosts):
+    assistant, support, *_ = four_agents(desk := hosts(command=RELEASE).init())
+    write(assistant / "agent.json", "{}")
+    desk.run("agent", "discover", "--yes")
+    desk.run("agent", "remove", "support")
+    write(support / "MEMORY.md", read(support / "MEMORY.md") + "- ticket 88\n")
+    desk.command = COMMAND
+    desk.run("sync", expect=None)
+    desk.run("agent", "discover", "--yes", "--others-too", "support")
+    assert holding(support, "biopsy") + holding(support, "Lisbon") == []
+
+
+def test_the_upgrade_says_if_a_closed_agents_persona_is_the_shared_one(hosts):
+    assistant, *_ = four_agents(desk := hosts(command=RELEASE).init())
+    write(assistant / "agent.json", "{}"), (assistant / "SOUL.md").unlink()
+    desk.run("agent", "discover", "--yes")
+    desk.command = COMMAND
+    desk.run("sync", expect=None)
+    assert "This is the persona of support" in desk.run("status").stdout

@@ -20,7 +20,7 @@ class MemoryView(View):
     key = "no imports"
 
     def __init__(self, is_profile: bool) -> None:
-        self._is_profile = is_profile
+        self._is_profile = self.hides_text = is_profile
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
         text, style = decode(shared)
@@ -36,9 +36,12 @@ class MemoryView(View):
         known = set(given)  # a line from before they were escaped is taken as it is
         lines = [line if line in known else _WORD.sub(_unescaped, line) for line in text.split("\n")]
         section = self._identity_in(given)
-        if given[section] and not lines[self._identity_in(lines)]:
-            following = (lines.index(line) for line in given[section.stop :] if line.strip() and line in lines)
-            at = next(following, len(lines) - text.endswith("\n"))
+        if given[section] and not any(line.strip() and line in lines for line in given[section][1:] or given[section]):
+            above = (
+                lines.index(line) + 1 for line in reversed(given[: section.start]) if line.strip() and line in lines
+            )
+            headings = (at for at in range(next(above, 0), len(lines)) if lines[at].startswith("##"))
+            at = next(headings, len(lines) - text.endswith("\n"))
             lines[at:at] = given[section]
         return local if (whole := "\n".join(lines)) == text else style.encode(whole)
 

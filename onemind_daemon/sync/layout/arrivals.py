@@ -1,6 +1,7 @@
 """Workspaces that are attached, moved or detached. The files of one that returns are old versions, not a newcomer's."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.merge.records import digest_of
@@ -50,6 +51,20 @@ class Arrivals:
         self._states.forget_below(agent.folder)
         self._database.note(book_key(agent), SkillBook(adopted=False))
         self._database.commit()
+
+    def may_have_notes(self, agent: Agent) -> bool:
+        """Whether its workspace was given shared notes before. Call it as the agent is attached."""
+        limits, folder = self._context.limits, str(agent.folder)
+        left = [was for at, was in self._left_with(agent).items() if (agent.folder / at).exists()]
+        if limits and any(not layout.skill_of(was.path) and not was.state.view.startswith("private") for was in left):
+            self._context.keep_limits(limits := replace(limits, given_notes=limits.given_notes | {folder}))
+        return bool(limits and folder in limits.given_notes)
+
+    def note_originals_restored(self, agent: Agent) -> None:
+        self._database.note(_key(agent), {})
+        self._database.commit()
+        if limits := self._context.limits:
+            self._context.keep_limits(replace(limits, given_notes=limits.given_notes - {str(agent.folder)}))
 
     def recognise_files(self, agent: Agent, moved_from: Agent | None) -> None:
         """After a move, each file goes on from the version that it had. Otherwise only the unedited ones do."""

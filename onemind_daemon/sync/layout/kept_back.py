@@ -6,9 +6,10 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven, View, ViewObstacle
 from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.diff.likeness import corrects
 from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import layout
-from onemind_daemon.store.secret_lines import Secret, lines_with, secrets_in, with_masks, without_lines
+from onemind_daemon.store.secret_lines import MASK, Secret, lines_with, secrets_in, with_masks
 from onemind_daemon.text.encoding import decode
 
 
@@ -17,7 +18,7 @@ class KeptBack(View):
 
     def __init__(self, inner: View | None, path: str, may_travel: Callable[[Secret], bool]) -> None:
         self._inner, self._is_markdown, self._may_travel = inner or View(), layout.is_markdown(path), may_travel
-        self.key, self.is_partial = self._inner.key, self._inner.is_partial
+        self.key, self.is_partial, self.hides_text = self._inner.key, self._inner.is_partial, self._inner.hides_text
 
     def lock_file(self, location: Path) -> Path | None:
         return self._inner.lock_file(location)
@@ -34,14 +35,16 @@ class KeptBack(View):
         text, secrets = self.kept(local, last)
         if not secrets:
             return self._inner.to_shared(local, last)
-        rest = without_lines(text, secrets) if self._is_markdown else with_masks(text, secrets)
+        rest = _as_before(text, secrets, last) if self._is_markdown else with_masks(text, secrets)
         return decode(local)[1].encode(rest) if rest.strip() or last.shared is not None else None
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
         text, secrets = self.kept(local or b"", last)
         if secrets:
             newer, style = decode(shared)
-            shared = style.encode((_with_lines if self._is_markdown else _unmasked)(newer, text, secrets))
+            lines = (_as_before(text, secrets, last), text, newer)
+            whole = MARKDOWN.join(overlay(*map(MARKDOWN.split, lines))) if self._is_markdown else None
+            shared = style.encode(_unmasked(newer, text, secrets) if whole is None else whole)
         return self._inner.to_local(shared, local, last)
 
     def remainder(self, local: bytes, last: LastGiven) -> bytes | None:
@@ -51,8 +54,15 @@ class KeptBack(View):
         return self._inner.to_local(decode(local)[1].encode(MARKDOWN.join(lines)), None, last)
 
 
-def _with_lines(newer: str, ours: str, secrets: list[Secret]) -> str:
-    return MARKDOWN.join(overlay(*map(MARKDOWN.split, (without_lines(ours, secrets), ours, newer))))
+def _as_before(text: str, secrets: list[Secret], last: LastGiven) -> str:
+    """Without those lines. Where a secret was added to a shared line, the others keep that line as it was."""
+    lines, masked = text.split("\n"), with_masks(text, secrets).split("\n")
+    present = set(lines)
+    gone = [line for line in decode(last.shared or b"")[0].split("\n") if line not in present]
+    for at in sorted({at for secret in secrets for at in secret.lines}, reverse=True):
+        earlier = [old for old in gone if corrects(old, masked[at].replace(MASK, ""))][:1]
+        lines[at : at + 1], gone = earlier, [old for old in gone if old not in earlier]
+    return "\n".join(lines)
 
 
 def _unmasked(newer: str, ours: str, secrets: list[Secret]) -> str:

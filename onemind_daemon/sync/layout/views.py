@@ -8,7 +8,7 @@ from onemind_daemon.merge.diff.align import align
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import placeholders
-from onemind_daemon.store.likely_secrets import secrets_in
+from onemind_daemon.store.likely_secrets import likely_secrets_in
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import is_strict
 
@@ -134,7 +134,9 @@ def _in_place_of_placeholders(edited: dict[int, str], gone: dict[int, placeholde
 
 def _with_new_secrets(edited: dict[int, str], old: list[placeholders.RenderedLine], template: str) -> list[int]:
     local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
-    risky = {j: [*secrets_in(line), *(value for value in local_values if value in line)] for j, line in edited.items()}
+    risky = {
+        j: [*likely_secrets_in(line), *(value for value in local_values if value in line)] for j, line in edited.items()
+    }
     return [j for j in edited if any(found not in template for found in risky[j])]
 
 

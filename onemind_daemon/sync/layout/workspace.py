@@ -49,7 +49,7 @@ class Workspace:
     skills: SkillBook
     store: Path
     reachable: bool = True
-    is_leaving: bool = False
+    is_detaching: bool = False
     """It is about to be detached, and gives the shared notes back."""
 
     def __post_init__(self) -> None:
@@ -89,7 +89,7 @@ class Workspace:
 
     @property
     def has_own_mind(self) -> bool:
-        return self.is_leaving or self.access is Access.SKILLS_ONLY
+        return self.is_detaching or self.access is Access.SKILLS_ONLY
 
     @property
     def file_attach(self) -> Attach:
@@ -119,7 +119,7 @@ class Workspace:
     def _receives(self, path: str, relative: str) -> bool:
         if path.startswith(f"{layout.SKILLS}/"):
             return self.skills.placed.get(layout.skill_of(path) or "") is Placed.FILES
-        if self.is_leaving or ("/" in path and relative.startswith(self._outside)):
+        if self.is_detaching or ("/" in path and relative.startswith(self._outside)):
             return False
         if self.access is not Access.FULL and self._is_partial(relative):
             return False

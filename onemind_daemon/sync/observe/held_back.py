@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import unified_diff
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from onemind_daemon.store.secret_lines import Secret, has_secret, secrets_in, wi
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.kept_back import KeptBack
 from onemind_daemon.sync.layout.views import Rendered
+from onemind_daemon.sync.policy.moves import may_move
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode, flaw_in
 
@@ -31,9 +33,19 @@ def choose_view(context: Context, document: Document, snapshot: Snapshot, data: 
         if has_secret(data):
 
             def may_travel(secret: Secret) -> bool:
-                return secret.id_in(replica.path) in context.accepted or secret.value in _shared_text(document)
+                # A note that is being renamed still has its old name too.
+                others = (context.journal.document(path) for path in _missing_notes(context, replica))
+                is_shared = any(secret.value in _shared_text(each) for each in chain([document], others))
+                return is_shared or secret.id_in(replica.path) in context.accepted
 
             snapshot.replica = replace(replica, view=KeptBack(replica.view, replica.path, may_travel))
+
+
+def _missing_notes(context: Context, replica: Replica) -> Iterator[str]:
+    for path in filter(layout.is_markdown, context.round.paths if may_move(replica.path) else ()):
+        place = may_move(path) and replica.adapter and replica.adapter.place_of(path)
+        if place and context.journal.has(path) and not (replica.root / place).exists():
+            yield path
 
 
 def is_accepted(context: Context, replica: Replica, data: bytes) -> bool:

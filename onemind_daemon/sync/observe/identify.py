@@ -119,7 +119,8 @@ class Identifier:
             return Outcome(Version())
         shared, withholding = found.data, False
         if view := replica.view:
-            last = LastGiven(document.content(had), previous.view)
+            edited = self._most_like(view, found.data, candidates_of(snapshot.state, had)) if view.hides_text else had
+            last = LastGiven(document.content(edited), previous.view)
             withholding = view.withholds(found.data, last)
             if (translated := view.to_shared(found.data, last)) is None:
                 return Outcome(had, withholding=withholding)
@@ -135,6 +136,15 @@ class Identifier:
         if not write.candidates and (ancestor := self._ancestor(shared)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
+
+    def _most_like(self, view: View, data: bytes, candidates: list[Candidate]) -> Version:
+        """As the view shows them. Of equals, the newest."""
+
+        def differing_lines(version: Version) -> int:
+            shown = view.to_local(self._document.content(version) or b"", None, LastGiven(None))
+            return len(set(decode(shown)[0].splitlines()) ^ set(decode(data)[0].splitlines()))
+
+        return min((each.version for each in reversed(candidates)), key=differing_lines, default=Version())
 
     def _has_just_begun(self, came_at: float = 0) -> bool:
         """`came_at` is when it reached a mirror.

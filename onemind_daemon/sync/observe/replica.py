@@ -123,6 +123,8 @@ class ReplicaObserver:
             self._leave(snapshot, f"is larger than {LARGEST_MARKDOWN >> 20} MB", "Split it into several files.")
         elif is_open_database(snapshot.replica.location, found.data):
             snapshot.blocked, snapshot.forgotten = True, snapshot.replica.role is Role.RELEASED
+            message = "This database is open, or its program has crashed. It travels once it has been closed."
+            self._context.tell(Problem(snapshot.replica.shown_as, message, "Close it, if that lasts."), for_s=660)
         else:
             snapshot.found, snapshot.signature = found, found.signature
             if snapshot is not self._plain and isinstance(plain := self._plain.found, Found) and found.same_file(plain):

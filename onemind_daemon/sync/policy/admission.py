@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Kind, Reason, Record, Version, digest_of, short_id
 from onemind_daemon.merge.writes import Candidate, Source, Write
@@ -77,9 +78,8 @@ class Admission:
         if self._is_cut(replica, write, had):
             self.hold_cut(replica, write.data, had)
             return None
-        if write.agent and not write.candidates and personas.is_persona(document, write.data):
-            if not personas.is_part_of_shared(document, write):
-                personas.keep_as_own(self._context, self._path, write.agent, write.data)
+        if write.agent and not write.candidates and personas.stays_own(document, write, self._manifest):
+            personas.keep_as_own(self._context, self._path, write.agent, write.data)
             return None
         if write.agent:
             self._before, self._writer = self._before or document.merged, write.agent
@@ -89,11 +89,17 @@ class Admission:
         source = moves.source_of(self._context, replica.root, self._path, write.data) if is_new else ""
         if source and write.candidates:  # it has its old name again, and is no edit of what had that name before
             write = replace(write, candidates=[Candidate(document.merged)])
-        with document.marking(moved_from=source):
+        with document.marking(moved_from=source, is_inherited=not write.candidates and self._is_inherited(replica)):
             version = document.capture(write)
         if source:
             moves.finish_late(self._context, source, self._path)
         return self._flagging(trespass, version)
+
+    def _is_inherited(self, replica: Replica) -> bool:
+        limits = self._context.limits
+        if not (limits and limits.history_since and str(replica.root) in limits.given_notes):
+            return False
+        return isinstance(found := look(replica.location), Found) and found.mtime_ns < limits.history_since * 1e9
 
     def admit_deletion(self, replica: Replica, base: Version) -> Version | None:
         trespass = not self.may_write(replica)

@@ -6,9 +6,9 @@ from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Version, digest_of
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
-from onemind_daemon.store.secret_lines import without_secrets
+from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.sync.context import Context
-from onemind_daemon.text.encoding import decode
 
 
 def is_persona(document: Document, data: bytes) -> bool:
@@ -17,15 +17,15 @@ def is_persona(document: Document, data: bytes) -> bool:
     return bool(shared and shared.strip()) and describes_the_agent(document.path, data, shared or b"")
 
 
-def is_part_of_shared(document: Document, write: Write) -> bool:
-    """Its agent wrote these lines into the shared persona, and kept them while it was skills-only."""
-    runs = (run for record in document.history.records.values() if record.agent == write.agent for run in record.runs)
-    return {"", *(line for run in runs for line in run.lines)}.issuperset(decode(write.data)[0].splitlines())
+def stays_own(document: Document, write: Write, manifest: Manifest) -> bool:
+    """For an agent's first save of a file: there is a shared persona already, or the user has picked another."""
+    is_passed_over = not manifest.may_share_persona(write.agent) and document.holds(None, document.merged)
+    return is_persona(document, write.data) or (is_passed_over and describes_the_agent(document.path, write.data))
 
 
 def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bool = True) -> None:
     """Unless it is to be `in_use`, it is only kept beside the agent's own version."""
-    path, data = layout.own_version(agent, name), without_secrets(data)
+    path, data = layout.own_version(agent, name), as_it_travels(name, data)
     if not in_use or context.journal.has(path):
         path, in_use = f"{path.removesuffix('.md')}.{digest_of(data)[:6]}.md", False
     own = context.journal.document(path)

@@ -1,15 +1,17 @@
 """What stays in a workspace's file when the shared text leaves it."""
 
-from collections.abc import Iterable
 from itertools import groupby
 
 from onemind_daemon.adapters.base import LastGiven
-from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.errors import Problem
+from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.diff.likeness import words
+from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.infer.authors import Authors, rewordings
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store import layout
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
@@ -21,7 +23,7 @@ def remainder_of(context: Context, document: Document, snapshot: Snapshot) -> by
     replica, state, data = snapshot.replica, snapshot.state, snapshot.data
     if replica.keeps_own_part:
         data = document.content(document.merged) or b"" if data is None else data
-        return _own_part(document, replica, data, snapshot.previous) or _first_template(context, replica)
+        return _own_part(context, document, replica, data, snapshot.previous)
     if data is None or snapshot.linked:
         return None
     if snapshot.previous is None:  # it never held shared text, unless a deleted file is back, and is held
@@ -30,54 +32,63 @@ def remainder_of(context: Context, document: Document, snapshot: Snapshot) -> by
     return view.remainder(data, LastGiven(snapshot.previous, state.view)) if view else None
 
 
-def _own_part(document: Document, replica: Replica, data: bytes, given: bytes | None) -> bytes | None:
-    writes = sorted((record for record in document.history.records.values() if record.is_write), key=lambda r: r.order)
-    if replica.is_template(data) or not writes:
+def _own_part(context: Context, document: Document, replica: Replica, data: bytes, given: bytes | None) -> bytes | None:
+    brought = Originals(context.home.originals).brought(replica.agent, replica.relative)
+    authors = _authors(context, replica.agent)
+    if replica.is_template(data) or data == brought:
+        _note_if_still_shared(context, document, replica, data)
         return data
     if not isinstance(document, LineDocument):
-        own = {write.digest for write in writes if write.agent == replica.agent}
-        return data if all(write.digest in own for write in writes) else None
+        digests = {digest_of(data), *(record.digest for record in document.history.records.values() if record.is_write)}
+        return data if all(map(authors.owns_content, digests)) else None
     # What its framework has generated in the file may quote others' notes.
-    view = replica.adapter and replica.adapter.view(_relative(replica), replica.agent)
+    view = replica.adapter and replica.adapter.view(replica.relative, replica.agent)
     text, style = decode((view and view.to_shared(data, LastGiven(given))) or data)
-    lines, own = MARKDOWN.split(text), _own_lines(document, writes, replica.agent)
-    others = set(document.all_lines()) - own
-    reworded = _telling_words(others.intersection(MARKDOWN.split(decode(given or b"")[0])).difference(lines))
-    kept = [
-        line
-        for line in lines
-        if not line.strip() or line in own or (line not in others and reworded.isdisjoint(words(line)))
-    ]
-    if kept == lines:
+    is_stock = brought is not None and replica.is_template(brought)
+    lines, own = MARKDOWN.split(text), set(() if is_stock else _lines(brought))
+    others = {
+        x for x in (*lines, *_lines(given)) if x.strip() and x not in own and authors.is_anothers(document.path, x)
+    }
+    # A read-only agent's own persona never held the shared one, and so rewords none of it.
+    if replica.top_name not in layout.PERSONA_FILES or any(map(is_distinctive, others.intersection(lines))):
+        others |= rewordings(others.difference(lines), set(lines).difference(_lines(given), own))
+    if others.isdisjoint(lines):
+        _note_if_still_shared(context, document, replica, data)
         return style.encode(text)
-    if replica.top_name and lines[0].startswith("# ") and kept[:1] != lines[:1] and any(map(str.strip, kept)):
-        kept[:0] = [lines[0], ""]
-    body = [line for is_blank, run in groupby(kept, lambda x: not x.strip()) for line in ([""] if is_blank else run)]
-    return style.encode(f"{own_text}\n") if (own_text := "\n".join(body).strip("\n")) else None
+    if not (kept := _without(others, lines)):
+        return brought if is_stock else None
+    has_title = replica.top_name and lines[0].startswith("# ") and lines[0] in others
+    return style.encode(MARKDOWN.join([lines[0], "", *kept] if has_title else kept))
 
 
-def _own_lines(document: Document, writes: list[Record], agent: str) -> set[str]:
-    """Not those that another had written before, or that put another's line in other words."""
-    texts = {slot: line for w in writes for run in w.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
-    own, by_others = set[str](), dict[str, Record]()
-    for write in (write for write in reversed(writes) if write.agent != agent):
-        by_others |= dict.fromkeys((line for run in write.runs for line in run.lines), write)
-    for write in (write for write in writes if write.agent == agent):
-        reworded = _telling_words({texts.get(slot, "") for slot in write.deleted} - own)
-        written = (line for run in write.runs for line in run.lines if reworded.isdisjoint(words(line)))
-        own.update(x for x in written if x not in by_others or not document.history.knows(write, by_others[x]))
-    return own
+def _without(others: set[str], lines: list[str]) -> list[str]:
+    """A code block keeps its fences while anything is left in it."""
+    kept: list[str] = []
+    is_in_block = False
+    for line in lines:
+        if FENCE.match(line):
+            is_empty, is_in_block = is_in_block and FENCE.match(kept[-1]), not is_in_block
+            kept.pop() if is_empty else kept.append(line)
+        elif line not in others and (line.strip() or not (is_in_block and FENCE.match(kept[-1]))):
+            kept.append(line)
+    runs = groupby(kept, lambda line: not line.strip())
+    return MARKDOWN.split("\n".join(line for is_blank, run in runs for line in ([""] if is_blank else run)).strip("\n"))
 
 
-def _telling_words(lines: Iterable[str]) -> set[str]:
-    return {word for line in lines for word in words(line) if len(word) > 3 or not (word.isascii() and word.isalpha())}
+def _authors(context: Context, agent: str) -> Authors:
+    if (authors := context.round.authors.get(agent)) is None:
+        records = (r for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS) for r in context.journal.records_at(area))
+        authors = context.round.authors[agent] = Authors(records, agent, context.journal.name)
+    return authors
 
 
-def _first_template(context: Context, replica: Replica) -> bytes | None:
-    """The framework's own text, which gave way to the shared one when the agent was attached."""
-    found = look(Originals(context.home.originals).of(replica.agent) / _relative(replica)) if replica.top_name else None
-    return found.data if isinstance(found, Found) and replica.is_template(found.data) else None
+def _note_if_still_shared(context: Context, document: Document, replica: Replica, data: bytes) -> None:
+    """It may be the user's own assistant, closed only until they answer. So the others do not lose it unasked."""
+    if document.path in layout.CHARACTER_FILES and document.holds(data, document.merged):
+        message = f"This is the persona of {replica.agent}, and agents without one of their own still get it."
+        remedy = "If they should not, edit it or delete it in the store."
+        context.tell(Problem(document.path, message, remedy))
 
 
-def _relative(replica: Replica) -> str:
-    return replica.location.relative_to(replica.root).as_posix()
+def _lines(data: bytes | None) -> list[str]:
+    return MARKDOWN.split(decode(data or b"")[0])

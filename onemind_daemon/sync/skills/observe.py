@@ -14,6 +14,7 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import conflict_names, layout, skill_folders
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
+from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
 from onemind_daemon.sync.observe.held_back import changes_in, edit_id
@@ -165,7 +166,10 @@ class SkillObserver:
         def is_stored_as(other: str, or_was: bool = False) -> bool:
             pairs = ((journal.document(f"{layout.SKILLS}/{other}/{inner}"), data) for inner, data in files.items())
             return all(
-                any(document.holds(data, v) for v in (document.merged, *(document.recent_versions() if or_was else ())))
+                any(
+                    document.holds(data, version) or document.holds(as_it_travels(document.path, data), version)
+                    for version in (document.merged, *(document.recent_versions() if or_was else ()))
+                )
                 for document, data in pairs
             )
 
