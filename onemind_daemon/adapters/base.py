@@ -65,6 +65,10 @@ class View:
     hides_text = False
     """`to_shared` puts back what the local file never had, so it must be given the version that was edited."""
 
+    def also_of(self, names: list[str]) -> "View":
+        """A partial view for an agent that has had all these names."""
+        return self
+
     def lock_file(self, location: Path) -> Path | None:
         """The framework's own, which is held while the local file is replaced."""
         return None

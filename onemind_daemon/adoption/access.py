@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.names import entry_in
 
 
 class Level(StrEnum):
@@ -17,7 +18,7 @@ class Level(StrEnum):
 
 def decide(agent: str, level: Level | None, sees: Sequence[str] | None, content: dict[str, Any]) -> None:
     """Changes the manifest's `content`. What is None stays as it is."""
-    entry = content.setdefault("agents", {}).setdefault(agent, {})
+    entry = entry_in(content, agent)
     if level:
         entry.pop("open_channel", None)
         entry["access"] = Access.FULL.value if level is Level.ONLY_YOU else level.value

@@ -143,7 +143,7 @@ class Catalog:
             self._model, self._meanings = model, None
         self._follower.catch_up()
         self._manifest = manifest = self._follower.manifest(for_agent=bool(self._agent))
-        known = {*manifest.agents, *(agent.name for agent in setup.agents)}
+        known = {*manifest.agents, *manifest.renamed, *(agent.name for agent in setup.agents)}
         if self._agent and self._agent not in known:
             raise unknown("agent", self._agent, known)
         agents = [self._agent] if self._agent else manifest.agents
@@ -196,7 +196,7 @@ class Catalog:
         return skill.name in self._enabled and not is_reference(skill.key)
 
     def _is_visible(self, skill: Skill) -> bool:
-        is_anothers = self._agent and skill.private_to not in ("", self._agent)
+        is_anothers = self._agent and skill.private_to not in ("", *self._manifest.names_of(self._agent))
         return not is_anothers and not self._manifest.ignores(f"{layout.SKILLS}/{skill.key}")
 
     def _listing(self, skill: Skill) -> Listing:

@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from onemind_daemon import __version__
+from onemind_daemon.cli.agent_names import accept_earlier_names
 from onemind_daemon.cli.examples import add_examples
 from onemind_daemon.cli.output import complain
 from onemind_daemon.disk.system import privacy_remedy
@@ -62,6 +63,7 @@ class _LazyGroup(click.Group):
         module, _, attribute = _COMMANDS[cmd_name].partition(".")
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
         add_examples(command, cmd_name)
+        accept_earlier_names(command)
         return command
 
 

@@ -1,4 +1,4 @@
-"""agent add, discover, list, access, remove and skip."""
+"""agent add, discover, list, access, rename, remove and skip."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import click
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.access import Level
 from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
-from onemind_daemon.cli.output import has_terminal, json_option, print_json, say
+from onemind_daemon.cli.output import confirm, has_terminal, json_option, print_json, say
 from onemind_daemon.cli.questions import Questions, answer_flags
 from onemind_daemon.cli.reports import print_agents
 from onemind_daemon.cli.session import synced_engine
@@ -139,7 +139,7 @@ def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bo
     if not are_valid(sees):
         raise Refusal("That is no pattern. Nothing was changed.", "Write it as in a .gitignore: memory/product/**.")
     with synced_engine() as engine:
-        require_agent(engine.manifest, name)
+        require_agent(engine.manifest, name := engine.manifest.name_of(name))
         if level or sees or sees_nothing:
             patterns = sees if sees or sees_nothing else None
             change_access(engine, name, Level(level) if level else None, patterns)
@@ -150,6 +150,29 @@ def _described(entry: AgentEntry) -> str:
     if entry.access is Access.SKILLS_ONLY:
         return "is skills-only: it gets its enabled skills" + "".join(f", {pattern}" for pattern in entry.sees)
     return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
+
+
+@agent.command()
+@click.argument("old", shell_complete=_attached_names)
+@click.argument("new")
+@click.option("--yes", "-y", is_flag=True, help="If NEW exists, make the two one without asking.")
+def rename(old: str, new: str, yes: bool) -> None:
+    """Rename an agent on all machines, with its skills, persona, domains and access.
+
+    If NEW exists, the two become one agent. It has the persona of NEW, and no more access than either had.
+    """
+    from onemind_daemon.adoption import renaming
+
+    with synced_engine() as engine:
+        is_joining = renaming.joins_another(engine, old, new)
+    if is_joining:
+        say(f"There is an agent named {new}. {old} becomes part of it on every machine, and that cannot be undone.")
+        say(f"It keeps the persona of {new}, and gets the memory and skills of both, as far as both may have them.")
+        confirm(yes)
+    with synced_engine() as engine:
+        renaming.rename_agent(engine, old, new)
+        say(f"{old} is now {new}, and {_described(engine.manifest.entry(new))}.")
+        say(*["Your other machines follow when they next sync."] * engine.has_other_machines)
 
 
 @agent.command()

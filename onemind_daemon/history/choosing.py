@@ -50,7 +50,8 @@ def creates(engine: Engine, record: Record) -> bool:
 
 def by_agent(engine: Engine, saves: list[Save], agent: str, since: float) -> list[Save]:
     require_known(agent, saves, engine.manifest)
-    own = (save for save in saves if save.record.agent == agent and save.record.time >= since)
+    names = engine.manifest.names_of(agent)
+    own = (save for save in saves if save.record.agent in names and save.record.time >= since)
     return [save for save in own if save.record.kind != Kind.HOLD and not save.is_undone]
 
 

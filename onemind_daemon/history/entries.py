@@ -55,7 +55,8 @@ def log(engine: Engine, path: str, limit: int | None = None, agent: str = "", si
     if agent:
         require_known(agent, saves, engine.manifest)
     texts = {slot: line for r in records for run in r.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
-    wanted = (save for save in saves if agent in ("", save.record.agent) and save.record.time >= since)
+    names = engine.manifest.names_of(agent)
+    wanted = (save for save in saves if (not agent or save.record.agent in names) and save.record.time >= since)
     return [_entry(save, texts) for save in islice(wanted, limit)]
 
 

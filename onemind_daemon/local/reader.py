@@ -126,10 +126,12 @@ class Reader:
     def owners(self, path: str) -> list[str]:
         from onemind_daemon.store.journal import claimed_by  # it brings all of merging with it
 
-        return claimed_by(self._database, path) or list(filter(None, [self.manifest.owner_of(path)]))
+        claimed = dict.fromkeys(map(self.manifest.name_of, claimed_by(self._database, path)))
+        return list(claimed or filter(None, [self.manifest.owner_of(path)]))
 
     def local(self, name: str) -> Agent | None:
-        return next((agent for agent in self.setup.agents if agent.name == name), None)
+        here = {agent.name: agent for agent in self.setup.agents}
+        return here.get(name) or next((here[each] for each in self.manifest.names_of(name) if each in here), None)
 
     def agent_in(self, workspace: str) -> Agent:
         if agent := next((agent for agent in self.setup.agents if agent.folder == absolute(workspace)), None):

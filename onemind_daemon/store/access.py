@@ -17,7 +17,7 @@ def require_agent(manifest: Manifest, agent: str) -> None:
 
 
 def _require(manifest: Manifest, agent: str, *allowed: Access) -> None:
-    if agent not in manifest.agents:
+    if manifest.name_of(agent) not in manifest.agents:
         raise Refusal(f"There is no agent named {agent}.", f"The store has: {', '.join(manifest.agents) or 'none'}.")
     if (access := manifest.entry(agent).access) not in allowed:
         raise Refusal(f"{agent} has {access.value} access.", "Change its `access` in manifest.json if that is wrong.")

@@ -39,6 +39,11 @@ class Limits(Struct, frozen=True):
         return [grant for grant in grants if grant.agent in ("", *manifest.agents, *agents_here)]
 
 
+def present_name(home: Home, agent: str) -> str:
+    """As of the last pass."""
+    return limits.manifest.name_of(agent) if (limits := Limits.load(home)) else agent
+
+
 def limiting_parts(manifest: Manifest) -> Manifest:
     """Most changes only switch a skill of an agent that may have any, and so leave these as they are."""
     agents = {

@@ -5,16 +5,19 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import lru_cache
+from typing import Any
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onemind_daemon.errors import NewerFormat
-from onemind_daemon.store import machine_files
+from onemind_daemon.store import machine_files, names
 from onemind_daemon.store.bridge_rules import BridgeRules
-from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, skill_of
+from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, skill_of
 from onemind_daemon.store.patterns import compiled, matches
-from onemind_daemon.store.settings import parse
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.store.settings import convert
+from onemind_daemon.text.encoding import require_text
 from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 VERSION = 1
@@ -90,14 +93,35 @@ class Manifest(Struct, frozen=True):
     """For each installed skill that has had findings, the ids of those that a person has said yes to."""
     tag_vocabulary: dict[str, tuple[str, ...]] = {}
     """Further tags for `skills classify`, each with the words that suggest it."""
+    renamed: dict[str, str] = {}
+    """Each name that an agent has given up, with the one that it took."""
 
     def __post_init__(self) -> None:
+        for name in (name for name in self.renamed.values() if not is_name(name)):
+            raise ValueError(f"{name!r} cannot be the name of an agent")
         lists = (self.ignore, *(entry.sees for entry in self.agents.values()), *((each,) for each in self.owners))
         for patterns in filter(None, lists):
             compiled(patterns)  # so that a bad pattern fails with the rest of the validation
 
     def entry(self, agent: str) -> AgentEntry:
-        return self.agents.get(agent, AgentEntry())
+        return self.agents.get(self.name_of(agent), AgentEntry())
+
+    def name_of(self, agent: str) -> str:
+        """Its present one."""
+        return names.present_name(self.renamed, agent) if agent in self.renamed else agent
+
+    def names_of(self, agent: str) -> list[str]:
+        """The present one first."""
+        name = self.name_of(agent)
+        return [name, *(old for old in self.renamed if old != name and self.name_of(old) == name)]
+
+    def named_as_in(self, other: "Manifest") -> "Manifest":
+        """The same rules, for the agents as `other` knows them. Two that have become one get the limits of both."""
+        if self.renamed == other.renamed:
+            return self
+        content = msgspec.json.decode(msgspec.json.encode(self))
+        names.fold(content, other.renamed, _LEVELS)
+        return _with_earlier_names(msgspec.convert(content, Manifest), other.renamed)
 
     def ignores(self, path: str) -> bool:
         is_ignored = bool(self.ignore) and path != MANIFEST and matches(self.ignore, path)
@@ -128,21 +152,48 @@ class Manifest(Struct, frozen=True):
         return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
 
 
+_LEVELS = [level.value for level in Access]
+
+
+def content_of(data: bytes) -> dict[str, Any]:
+    """As plain JSON, with each agent in one entry under its present name. Raises Unparsable if it is not valid."""
+    names.spell_out(content := parse_object(text := require_text(data)))
+    convert(content, text, Manifest)
+    use_present_names(content)
+    return content
+
+
+def use_present_names(content: dict[str, Any]) -> None:
+    if renamed := names.renamed_in(content):
+        names.fold(content, renamed, _LEVELS)
+
+
+def _with_earlier_names(manifest: Manifest, renamed: dict[str, str]) -> Manifest:
+    """A bridge event keeps the name that its agent had."""
+    manifest = replace(manifest, renamed=renamed)
+    excluded = tuple(name for agent in manifest.bridge.exclude_agents for name in manifest.names_of(agent))
+    return replace(manifest, bridge=replace(manifest.bridge, exclude_agents=excluded))
+
+
 @lru_cache(maxsize=2)
 def parse_manifest(data: bytes) -> Manifest:
     """Raises Unparsable, or NewerFormat."""
-    text = decode(data)[0]
+    text = require_text(data)
     content = parse_object(text)
     version = str(content.get("version")).removesuffix(".0")
     if re.fullmatch("[0-9]{1,9}", version) and int(version) > VERSION:
         raise NewerFormat(MANIFEST, int(version))
-    manifest = parse(data, Manifest)
+    names.spell_out(content)
+    manifest = convert(content, text, Manifest)
     _check_spelling(text, content, Manifest)
     _check_spelling(text, content.get("bridge", {}), BridgeRules)
     for entry in content.get("agents", {}).values():
         _check_spelling(text, entry, AgentEntry)
     for share in content.get("shares", ()):
         _check_spelling(text, share, Share)
+    if renamed := names.renamed_in(content):
+        names.fold(content, renamed, _LEVELS)
+        return _with_earlier_names(convert(content, text, Manifest), renamed)
     return manifest
 
 

@@ -41,6 +41,15 @@ class Originals:
             own_files.write(partial / _HAD_NOTES, b"")
         own_files.rename(partial, folder)
 
+    def hand_over(self, agent: str, to: str) -> None:
+        for folder in list(self._root.glob(f"earlier/{glob.escape(agent)}-originals-*/{glob.escape(agent)}")):
+            times = folder.parent.stat()  # they tell which came first
+            own_files.rename(folder, (aside := self.new_folder(f"{to}-originals")) / to)
+            os.utime(aside, ns=(times.st_atime_ns, times.st_mtime_ns))
+        if self.of(agent).exists():
+            self.retire(to)
+            own_files.rename(self.of(agent), self.of(to))
+
     def retire(self, agent: str) -> None:
         """Keeps them, and makes room for those of a later adoption."""
         if self.of(agent).exists():

@@ -180,6 +180,10 @@ class ReplicaStates:
             self._database.forget(key)
         return msgspec.json.decode(found[0], type=Parked) if found else None
 
+    def hand_over(self, agent: str, to: str) -> None:
+        change = "UPDATE replicas SET state = CAST(json_set(CAST(state AS TEXT), '$.agent', ?) AS BLOB)"
+        self._database.execute(f"{change} WHERE json_extract(CAST(state AS TEXT), '$.agent') = ?", to, agent)
+
     def doubt_all(self) -> None:
         """Makes the next full pass look at every file."""
         self._database.execute("UPDATE files SET settled = 0")

@@ -82,8 +82,13 @@ class Agents(Struct, frozen=True):
 def parse(data: bytes, shape: type[Shape]) -> Shape:
     """Raises Unparsable, with the line."""
     text = require_text(data)
+    return convert(parse_object(text), text, shape)
+
+
+def convert(content: dict[str, Any], text: str, shape: type[Shape]) -> Shape:
+    """`content` is what `text` says."""
     try:
-        return msgspec.convert(parse_object(text), shape, strict=False)
+        return msgspec.convert(content, shape, strict=False)
     except msgspec.ValidationError as error:
         keys = re.findall(r"\.(\w+)", str(error).partition(" - at `$")[2])
         value = re.findall(r"value '(.*?)'", str(error))

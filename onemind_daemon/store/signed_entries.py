@@ -39,12 +39,12 @@ def signed(text: str, agent: str) -> str:
     return f"- {line} {signature(text, agent)}"
 
 
-def text_of(line: str, agent: str | None = None) -> str | None:
-    """None unless the line is an entry of this agent or, without one, of any."""
+def text_of(line: str, *names: str) -> str | None:
+    """None unless the line is an entry that is signed with one of these names or, without them, with any."""
     if not (match := _parts(line)):
         return None
     text = _unescaped(match[1])
-    return text if match[2] == signature(text, agent or match[3]) else None
+    return text if match[2] == signature(text, match[3]) and (not names or match[3] in names) else None
 
 
 def signed_anew(line: str, changed: str) -> str:

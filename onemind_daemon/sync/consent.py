@@ -7,7 +7,7 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Record, Version
 from onemind_daemon.store.grants import Grant, grants_between, with_grant
 from onemind_daemon.store.limits import Limits
-from onemind_daemon.store.manifest import EMPTY, Manifest, parse_manifest
+from onemind_daemon.store.manifest import EMPTY, Manifest, content_of, parse_manifest
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 
@@ -15,7 +15,7 @@ def unasked(document: Document, limits: Limits, merged: Manifest, agents_here: C
     """What `merged` grants beyond the limits, as people have widened them since."""
     if not limits.exceeded_by(merged, agents_here):
         return []
-    asked, widest = _asked_for(document, since=limits.heads), limits.manifest
+    asked, widest = _asked_for(document, limits.heads, merged), limits.manifest.named_as_in(merged)
     for grant in asked:
         if grants_between(widest, wider := with_grant(grant, widest)):
             widest = wider
@@ -23,17 +23,17 @@ def unasked(document: Document, limits: Limits, merged: Manifest, agents_here: C
     return [each for each in Limits(widest).exceeded_by(merged, agents_here) if each.effect not in effects]
 
 
-def _asked_for(document: Document, since: tuple[str, ...]) -> list[Grant]:
+def _asked_for(document: Document, since: tuple[str, ...], merged: Manifest) -> list[Grant]:
     """In another store's history, nothing counts."""
     history = document.history
     if not all(head in history.records for head in since):
         return []
     horizon = history.horizon(since)
     saves = (record for record in history.records.values() if record.is_write and not history.within(horizon, record))
-    return [grant for save in saves for grant in _made_by(document, save)]
+    return [grant for save in saves for grant in _made_by(document, save, merged)]
 
 
-def _made_by(document: Document, save: Record) -> Iterator[Grant]:
+def _made_by(document: Document, save: Record, merged: Manifest) -> Iterator[Grant]:
     if not save.is_command and not (save.stamp and _is_new_text(document, save)):
         return
     # Only a save that names its base shows that what it lacks was taken out.
@@ -42,8 +42,8 @@ def _made_by(document: Document, save: Record) -> Iterator[Grant]:
         document.content(v) or EMPTY for v in (save.base if is_exact else Version(save.parents), save.version)
     )
     with contextlib.suppress(Unparsable):
-        grants = grants_between(parse_manifest(before), parse_manifest(after))
-        yield from (grant for grant in grants if is_exact or grant.is_named_in(parse_object(after.decode())))
+        grants = grants_between(parse_manifest(before).named_as_in(merged), parse_manifest(after).named_as_in(merged))
+        yield from (grant for grant in grants if is_exact or grant.is_named_in(content_of(after)))
 
 
 def _is_new_text(document: Document, save: Record) -> bool:

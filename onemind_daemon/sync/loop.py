@@ -8,7 +8,7 @@ from typing import Any
 from onemind_daemon.errors import Problem
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
-from onemind_daemon.sync import manifest_edits, open_channels, timers
+from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import Batches
 from onemind_daemon.sync.context import Context
@@ -130,6 +130,11 @@ class Loop:
 
     def _adopt_manifest(self) -> None:
         manifest = manifest_edits.in_force(self.context)
+        if renaming.follow(self.context, manifest):
+            self._files.edited_here.add(layout.MANIFEST)
+            self.context.timers.wake(layout.MANIFEST, 0)
+            self.placement.forget_workspaces_of_earlier_names()
+            manifest = manifest_edits.in_force(self.context)
         if open_channels.close_agents(self.context, manifest):
             self._files.edited_here.add(layout.MANIFEST)
             manifest = manifest_edits.in_force(self.context)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import short_id
-from onemind_daemon.store import manifest
+from onemind_daemon.store import manifest, names
 from onemind_daemon.store.grants import Grant, without
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.limits import Limits, limiting_parts
@@ -34,7 +34,7 @@ def in_force(context: Context) -> Manifest:
         message = f"Edits from several machines merged into a manifest that is not valid: {error}."
         context.report("manifest", MANIFEST, message, "Correct it. Until then the last good manifest is in force.")
         return _last_good(context)
-    content, here = parse_object(data.decode()), [agent.name for agent in context.agents]
+    content, here = manifest.content_of(data), [agent.name for agent in context.agents]
     unasked = consent.unasked(document, context.limits, parsed, here) if context.limits else []
     for grant in unasked:
         grant.take_back(content)
@@ -81,14 +81,20 @@ def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: st
     """Comments, and keys that this version does not know, stay as they are."""
     document = context.journal.document(MANIFEST)
     text = (document.content(document.merged) or manifest.EMPTY).decode()
-    change(content := parse_object(text))
+    try:
+        content, is_valid = manifest.content_of(text.encode()), True
+    except Unparsable:
+        content, is_valid = parse_object(text), False
+    change(content)
+    if is_valid:
+        manifest.use_present_names(content)
     with document.marking(is_command=True):
         document.overwrite(updated(text, content).encode(), agent)
 
 
 def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, Any]], None]:
     def change(content: dict[str, Any]) -> None:
-        entry = content.setdefault("agents", {}).setdefault(agent, {})
+        entry = names.entry_in(content, agent)
         skills = dict.fromkeys(entry.get("skills") or [], True) | switches
         entry["skills"] = [name for name, enabled in skills.items() if enabled]
 

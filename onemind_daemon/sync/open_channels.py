@@ -8,6 +8,7 @@ from typing import Any
 from onemind_daemon.adapters import audience_files_of, audience_of
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.names import entry_in
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.context import Context
@@ -28,7 +29,7 @@ def close_agents(context: Context, manifest: Manifest) -> bool:
 
 
 def close(agent: str, channel: str, content: dict[str, Any]) -> None:
-    entry = content.setdefault("agents", {}).setdefault(agent, {})
+    entry = entry_in(content, agent)
     entry.update(access=Access.SKILLS_ONLY.value, open_channel=channel)
 
 

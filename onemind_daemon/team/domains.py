@@ -123,7 +123,7 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, ch
 
 def transfer(engine: Engine, domain: str, to: str) -> None:
     engine.catch_up([path_of(domain)])
-    require_writer(engine.manifest, to)
+    require_writer(engine.manifest, to := engine.manifest.name_of(to))
     document = _existing(engine, domain)
     if document.disputes.owners() != [to]:
         document.claim(to)

@@ -174,8 +174,8 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
     for name in ADAPTERS[local.framework].briefed_files if local else ():
         lines = MARKDOWN.split(reader.text_for(agent, reader.version_for(agent, name)))
         if reader.manifest.entry(agent).access is Access.FULL:  # then its own entries are in its own list
-            heading = signed_entries.heading(agent)
-            lines = [line for line in lines if line != heading and not signed_entries.text_of(line, agent)]
+            heading, names = signed_entries.heading(agent), reader.manifest.names_of(agent)
+            lines = [line for line in lines if line != heading and not signed_entries.text_of(line, *names)]
         if text := "\n".join(lines).strip():
             yield _Section(f"The shared {name}; memory_search finds what is cut", text, keeps_end=name == "MEMORY.md")
 

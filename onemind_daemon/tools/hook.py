@@ -126,7 +126,7 @@ def _objection(reader: Reader, agent: str, locations: list[str]) -> str:
     from onemind_daemon.strata.runs import coordinator_of
 
     for path in filter(None, (reader.path_at(Path(location)) for location in locations)):
-        owners = reader.owners(path) or coordinator_of(reader.store, path)
+        owners = reader.owners(path) or list(map(reader.manifest.name_of, coordinator_of(reader.store, path)))
         if owners and agent not in owners and reader.manifest.policy is Policy.HOLD:
             return f"{path} belongs to {owners[0]}, so {agent} may read it but not change it. Tell the user instead."
     return ""

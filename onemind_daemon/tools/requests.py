@@ -16,6 +16,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.manifest import Access, AgentEntry
 from onemind_daemon.store.review_items import ItemKind
 from onemind_daemon.store.secret_lines import lines_with, secrets_in, without_lines
@@ -311,6 +312,7 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
     if name not in TOOLS:
         raise Refusal(f"There is no tool named {name}.", f"Use one of {', '.join(TOOLS)}.")
     with reader_for(caller.home) as reader:
+        caller = caller.under_present_name(reader.manifest)
         sees = reader.manifest.entry(caller.agent).sees
         if TOOLS[name] not in (_FOR_SKILLS_ONLY if sees else [SkillCatalog]):
             require_reader(reader.manifest, caller.agent)
@@ -342,7 +344,7 @@ def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
 
 def accept(home: Home, save: WaitingSave) -> None:
     """Carries out a call that has waited for the user's yes."""
-    caller = Caller(home, Chat(save.agent), origin=save.chat if save.kind is ItemKind.CHAT else "")
+    caller = Caller(home, Chat(present_name(home, save.agent)), origin=save.chat if save.kind is ItemKind.CHAT else "")
     request = msgspec.convert(save.arguments, _REQUESTS[save.tool], strict=False)
     # A yes to a chat's save, in which a token was masked, is no yes to that token.
     request.answer(caller) if save.kind is ItemKind.SECRET else _answer_keeping_secrets_back(request, caller)

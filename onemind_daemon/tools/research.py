@@ -22,6 +22,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
+from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.secret_lines import with_masks
 from onemind_daemon.strata import runs
@@ -142,7 +143,7 @@ class Research:
 
     def next(self, wanted: str) -> Due:
         run, agent = self._find(wanted), self.caller.agent
-        if agent and self._path_in_store(run) and agent != run.record.coordinator:
+        if agent and self._path_in_store(run) and agent != present_name(self.caller.home, run.record.coordinator):
             remedy = f"With the user's consent, take it with `onemind strata hand-over RUN --to {agent}`."
             raise Refusal(f"This run belongs to {run.record.coordinator}.", remedy)
         run.make_folders()

@@ -19,14 +19,17 @@ class EntryList(View):
     key = "entries"
     is_partial = True
 
-    def __init__(self, agent: str) -> None:
-        self._agent = agent
+    def __init__(self, agent: str, *earlier_names: str) -> None:
+        self._agent, self._names = agent, (agent, *earlier_names)
+
+    def also_of(self, names: list[str]) -> View:
+        return EntryList(*names)
 
     def lock_file(self, location: Path) -> Path:
         return location.with_name(f"{location.name}.lock")
 
     def _own(self, lines: list[str]) -> dict[int, str]:
-        return {at: text for at, line in enumerate(lines) if (text := signed_entries.text_of(line, self._agent))}
+        return {at: text for at, line in enumerate(lines) if (text := signed_entries.text_of(line, *self._names))}
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
         """A list that was never in step can only add, and only what the file has never had."""
@@ -36,7 +39,7 @@ class EntryList(View):
         new = [text for text in wanted if text not in own.values()]
         if not was_in_step or ERASED in lines:
             known = set(map(signed_entries.signature_on, last.all_lines()))
-            new = [text for text in new if signed_entries.signature(text, self._agent) not in known]
+            new = [text for text in new if known.isdisjoint(signed_entries.signature(text, n) for n in self._names)]
         if not gone and not new:
             return last.shared
         for at in list(gone):
@@ -66,7 +69,7 @@ class EntryList(View):
                     kept.pop()
                 continue
             kept.append(line)
-            if line.strip() and not signed_entries.text_of(line, self._agent):
+            if line.strip() and not signed_entries.text_of(line, *self._names):
                 is_in_list = line == heading
         return kept
 

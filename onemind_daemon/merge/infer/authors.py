@@ -9,12 +9,12 @@ _CLOCKS_DIFFER_S = 3600
 
 
 class Authors:
-    def __init__(self, records: Iterable[Record], agent: str, machine: str) -> None:
+    def __init__(self, records: Iterable[Record], names: Collection[str], machine: str) -> None:
         def time_of(write: Record) -> float:
             """Another machine may find this agent's save in the store, and its clock may be behind."""
             return write.time + _CLOCKS_DIFFER_S * (write.is_anonymous and write.machine != machine)
 
-        self._agent = agent
+        self._names = names
         self._is_own: dict[tuple[str, str], bool] = {}
         writes = sorted((record for record in records if record.is_write), key=lambda w: (time_of(w), w.order))
         self._texts = {s: x for w in writes for run in w.runs for s, x in zip(run.slots(), run.lines, strict=True)}
@@ -35,7 +35,7 @@ class Authors:
         return self._is_own.get(("", digest), True)
 
     def _is_its_work(self, write: Record) -> bool:
-        return write.agent == self._agent and not write.is_inherited
+        return write.agent in self._names and not write.is_inherited
 
     def _own_lines_in(self, write: Record, own_slots: set[str]) -> set[str]:
         if not self._is_its_work(write):  # but `forget` changes a line without taking it from its author

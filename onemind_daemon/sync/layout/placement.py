@@ -40,6 +40,10 @@ class Placement:
         self.shares, context.problems["shares"] = shares.resolve()
         return self._note_rules(context)
 
+    def forget_workspaces_of_earlier_names(self) -> None:
+        self.workspaces = {name: space for name, space in self.workspaces.items() if space.agent in self._setup.agents}
+        self._has_manifest = False
+
     def _note_rules(self, context: Context) -> bool:
         setup, manifest = self._setup, self.manifest
         access = {a.name: (manifest.entry(a.name).access, manifest.entry(a.name).sees) for a in setup.agents}

@@ -113,8 +113,10 @@ class Workspace:
             return None
         if path not in layout.TOP_FILES or self._is_partial(relative):
             return path
-        own = layout.own_version(self.name, path)
-        return own if self.journal.has(own) or (self.adapter.is_coding and path in layout.CHARACTER_FILES) else path
+        # The news of a rename can arrive ahead of the persona's move.
+        owns = [layout.own_version(name, path) for name in self.manifest.names_of(self.name)]
+        usual = owns[0] if self.adapter.is_coding and path in layout.CHARACTER_FILES else path
+        return next(filter(self.journal.has, owns), usual)
 
     def _receives(self, path: str, relative: str) -> bool:
         if path.startswith(f"{layout.SKILLS}/"):
@@ -182,11 +184,14 @@ class Workspace:
 
     def _common(self, path: str) -> str:
         """For this agent's own version, the file that it stands in for."""
-        name = path.removeprefix(layout.own_version(self.name, ""))
-        return name if name in layout.TOP_FILES else path
+        name = path.rpartition("/")[2]
+        owns = (layout.own_version(agent, name) for agent in self.manifest.names_of(self.name))
+        return name if name in layout.TOP_FILES and path in owns else path
 
     def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
         view = self.adapter.view(relative, self.name)
+        if view and view.is_partial:
+            view = view.also_of(self.manifest.names_of(self.name))
         if private:
             is_mergeable = layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES
             view = Private(is_mergeable, shown_by=view if self.adapter.is_coding else None)

@@ -16,7 +16,8 @@ from onemind_daemon.sync.replica import Replica
 
 def owners_of(document: Document, manifest: Manifest) -> list[str]:
     """More than one only while two claims are in conflict."""
-    return document.disputes.owners() or list(filter(None, [manifest.owner_of(document.path)]))
+    claimed = dict.fromkeys(map(manifest.name_of, document.disputes.owners()))
+    return list(claimed or filter(None, [manifest.owner_of(document.path)]))
 
 
 def unenforceable(agent: str, owner: str) -> tuple[str, str]:

@@ -78,7 +78,8 @@ def _without(others: set[str], lines: list[str]) -> list[str]:
 def _authors(context: Context, agent: str) -> Authors:
     if (authors := context.round.authors.get(agent)) is None:
         records = (r for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS) for r in context.journal.records_at(area))
-        authors = context.round.authors[agent] = Authors(records, agent, context.journal.name)
+        names = context.limits.manifest.names_of(agent) if context.limits else [agent]
+        authors = context.round.authors[agent] = Authors(records, names, context.journal.name)
     return authors
 
 

@@ -34,7 +34,7 @@ class SkillObserver:
         space, listed = self._space, set(self._space.enabled)
         for name in names - self._known.keys():
             skill = self._skill(name, name in listed)
-            owner = self._owner_of_fork(name) if name in listed and skill.in_store else ""
+            owner = space.manifest.name_of(self._owner_of_fork(name)) if name in listed and skill.in_store else ""
             self._known[name] = replace(skill, private_to=owner) if owner not in ("", space.name) else skill
         skills = [self._known[name] for name in sorted(names)]
         return Observation(

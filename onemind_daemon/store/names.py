@@ -1,0 +1,92 @@
+"""The names of agents in the manifest. One that was given up goes on meaning its agent, and is never given to another.
+
+So history, signed entries and a machine that was offline need not know when a name changed.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+DEFAULT, QWENPAW = "default", "qwenpaw"
+"""QwenPaw's own name for its first agent, and ours."""
+_NO_ENTRY: dict[str, Any] = {}
+
+Content = dict[str, Any]
+
+
+def present_name(renamed: Mapping[str, str], name: str) -> str:
+    """Two machines may rename in a circle. All then agree on one name of that circle."""
+    passed: list[str] = []
+    while name in renamed and name not in passed:
+        passed.append(name)
+        name = renamed[name]
+    return min(passed[passed.index(name) :]) if name in passed else name
+
+
+def renamed_in(content: Content) -> dict[str, str]:
+    """`default` is QwenPaw's first agent wherever there is one, unless an agent was attached under that name."""
+    renamed, agents = content.get("renamed", {}), content.get("agents", {})
+    has_qwenpaw = QWENPAW in renamed or agents.get(QWENPAW, _NO_ENTRY).get("framework") == QWENPAW
+    is_free = "framework" not in agents.get(DEFAULT, _NO_ENTRY) and DEFAULT not in renamed.values()
+    return {DEFAULT: QWENPAW} | renamed if has_qwenpaw and is_free else dict(renamed)
+
+
+def entry_in(content: Content, agent: str) -> Content:
+    """To change."""
+    entry: Content = content.setdefault("agents", {}).setdefault(present_name(renamed_in(content), agent), {})
+    return entry
+
+
+def spell_out(content: Content) -> None:
+    """By hand, people write an agent's entry as the bare list of its skills."""
+    if isinstance(agents := content.get("agents"), dict):
+        agents.update({name: {"skills": entry} for name, entry in agents.items() if isinstance(entry, list)})
+
+
+def fold(content: Content, renamed: Mapping[str, str], levels: Sequence[str]) -> None:
+    """Gives each agent its present name throughout a valid manifest. `levels` are those of access, widest first."""
+    parts: dict[str, dict[str, Content]] = {}
+    for name, entry in content.get("agents", {}).items():
+        parts.setdefault(present_name(renamed, name), {})[name] = entry
+
+    def under_present_names(agents: list[str]) -> list[str]:
+        return list(dict.fromkeys(present_name(renamed, agent) for agent in agents))
+
+    def is_for_all_of(name: str, agents: list[str]) -> bool:
+        closed = [old for old, entry in parts.get(name, {}).items() if entry.get("access") == levels[-1]]
+        return len(parts.get(name, ())) < 2 or set(closed) <= set(agents)
+
+    for share in (share for share in content.get("shares", ()) if share.get("agents")):
+        share["agents"] = [n for n in under_present_names(share["agents"]) if is_for_all_of(n, share["agents"])]
+    if "agents" in content:
+        content["agents"] = {
+            name: _joined([entries[old] for old in sorted(entries, key=lambda old: old == name)], levels)
+            for name, entries in parts.items()
+        }
+    if content.get("owners"):
+        content["owners"] = {pattern: present_name(renamed, owner) for pattern, owner in content["owners"].items()}
+    if content.get("persona"):
+        content["persona"] = present_name(renamed, content["persona"])
+    if excluded := content.get("bridge", {}).get("exclude_agents"):
+        content["bridge"]["exclude_agents"] = under_present_names(excluded)
+
+
+def _joined(entries: list[Content], levels: Sequence[str]) -> Content:
+    """What was one agent's limit is the limit of both. For the rest, the last entry decides."""
+    if len(entries) == 1:
+        return entries[0]
+    joined = {key: value for entry in entries for key, value in entry.items()}
+    if stated := [entry["access"] for entry in entries if "access" in entry]:
+        # With none stated, an open channel closes the agent. So that is less than full access.
+        joined["access"] = max(stated, key=lambda level: levels.index(level) if level else 0.5)
+    if "only_you" in joined:
+        joined["only_you"] = all(entry.get("only_you", True) for entry in entries)
+    closed = [entry for entry in entries if entry.get("access") == levels[-1]]
+    if lists := [entry["skills"] for entry in entries if entry.get("skills") is not None]:
+        skills = dict.fromkeys(skill for listed in reversed(lists) for skill in listed)
+        limits = [entry["skills"] for entry in closed if entry.get("skills") is not None]
+        joined["skills"] = [skill for skill in skills if all(skill in limit for limit in limits)]
+    if "sees" in joined:
+        limited = [entry for entry in entries if entry.get("access") == joined.get("access")]
+        patterns = dict.fromkeys(pattern for entry in limited for pattern in entry.get("sees", ()))
+        joined["sees"] = [p for p in patterns if p.startswith("!") or all(p in e.get("sees", ()) for e in limited)]
+    return joined
