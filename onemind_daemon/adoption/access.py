@@ -13,6 +13,7 @@ class Level(StrEnum):
     """Full access, and its direct chats are the user's own, whatever its channels allow."""
     FULL = Access.FULL.value
     READ_ONLY = Access.READ_ONLY.value
+    TEAM_ONLY = Access.TEAM_ONLY.value
     SKILLS_ONLY = Access.SKILLS_ONLY.value
 
 

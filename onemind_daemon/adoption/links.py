@@ -8,7 +8,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.door import Door, Keep
 from onemind_daemon.store import layout
-from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Agent
 
 
@@ -37,7 +37,7 @@ def hand_made(agent: Agent, store: Path, manifest: Manifest, follow_outside: boo
 
 def clear_the_way(agent: Agent, store: Path, manifest: Manifest, follow_outside: bool) -> None:
     """Before an agent's first pass."""
-    if manifest.entry(agent.name).access is Access.SKILLS_ONLY:
+    if not manifest.entry(agent.name).access.gets_memory:
         _cut_from_the_mind(agent, store)
     _cut_from_lists(agent, store)
     for relative in hand_made(agent, store, manifest, follow_outside):
@@ -45,7 +45,7 @@ def clear_the_way(agent: Agent, store: Path, manifest: Manifest, follow_outside:
 
 
 def _cut_from_the_mind(agent: Agent, store: Path) -> None:
-    """Removes the links through which a skills-only agent would read and write the shared memory."""
+    """Removes the links through which an agent would reach the shared memory. What it does get is mirrored anew."""
     for relative, target in list(links_in(agent)):
         if target.is_relative_to(store) and relative.partition("/")[0] != layout.SKILLS:
             if target == store / layout.own_version(agent.name, relative):

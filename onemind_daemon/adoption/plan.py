@@ -131,7 +131,7 @@ class Planner:
             self._plan_files(plan)
         access = {name: self._manifest.entry(name).access for name in (*self._manifest.agents, *self._names)}
         access |= {plan.agent.name: plan.access for plan in new}
-        readers = sorted(name for name in access if access[name] is not Access.SKILLS_ONLY)
+        readers = sorted(name for name in access if access[name].gets_memory)
         chats = self._answers.chats_to_coding_agents(self._has_new_coder_beside_a_talker(new, readers))
         is_allowed = self._manifest.bridge.to_coding_agents
         return Plan(
@@ -224,7 +224,7 @@ class Planner:
             self._skipped[agent.name] = found.workspace
             return None
         # Opening a name opens it on every machine, and there it may be a bot for strangers.
-        is_opened = level is Level.ONLY_YOU and entry.access is Access.SKILLS_ONLY and entry.listed_skills is not None
+        is_opened = level is Level.ONLY_YOU and not entry.access.gets_memory and entry.listed_skills is not None
         if is_opened and not self._answers.are_one_agent(agent.name):
             entry = self._manifest.entry((agent := self._renamed(agent)).name)
         plan = AgentPlan(agent, access_at(level) if level else entry.access, entry.listed_skills is not None)

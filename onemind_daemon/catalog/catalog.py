@@ -22,7 +22,7 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.manifest import Manifest
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.meaning import Meanings
@@ -78,9 +78,9 @@ class Catalog:
         return self._follower.store
 
     @property
-    def is_skills_only(self) -> bool:
-        """Whether its agent was, at the last call."""
-        return bool(self._agent) and self._manifest.entry(self._agent or "").access is Access.SKILLS_ONLY
+    def has_only_enabled(self) -> bool:
+        """Whether its agent could borrow nothing, at the last call."""
+        return bool(self._agent) and not self._manifest.entry(self._agent or "").access.gets_memory
 
     @_up_to_date
     def manifest(self) -> Manifest:
@@ -190,7 +190,7 @@ class Catalog:
     def _may_have(self, listing: Listing) -> bool:
         if not self._agent or listing.enabled:
             return True
-        return not self.is_skills_only and lending.may_lend(listing, self._manifest, self._follower.index)
+        return not self.has_only_enabled and lending.may_lend(listing, self._manifest, self._follower.index)
 
     def _is_enabled(self, skill: Skill) -> bool:
         return skill.name in self._enabled and not is_reference(skill.key)

@@ -32,7 +32,7 @@ class SkillCatalog:
     def __call__(
         self, query: str = "", category: str = "", detail: bool = False, *, only_enabled: bool = False
     ) -> list[dict[str, object]]:
-        """With `only_enabled`, and for a skills-only agent, nothing is lent and no path leads into the store."""
+        """With `only_enabled`, and for an agent with no memory, nothing is lent and no path leads into the store."""
         if not (isinstance(query, str) and isinstance(category, str) and isinstance(detail, bool)):
             raise Refusal("`query` and `category` must be text, and `detail` true or false.", "Call the tool again.")
         only = Filter(category_named(category), only_enabled=only_enabled)
@@ -40,7 +40,7 @@ class SkillCatalog:
             found = self._catalog.search(query, only, _DETAILED if detail else _MATCHES)
         else:
             found = self._catalog.first(only, _DETAILED if detail else _LISTED)
-        workspace = self._workspace() if only_enabled or self._catalog.is_skills_only else None
+        workspace = self._workspace() if only_enabled or self._catalog.has_only_enabled else None
         if not detail:
             return [_brief(listing, workspace) for listing in found]
         if found and found[0].name == query:

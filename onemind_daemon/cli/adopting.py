@@ -59,8 +59,11 @@ def show_plan(plan: Plan, home: Home) -> None:
 
 
 def _received(agent: AgentPlan, plan: Plan) -> str:
-    if agent.access is Access.SKILLS_ONLY:
-        return "only the skills that you enable for it" + (f", and {', '.join(agent.sees)}" if agent.sees else "")
+    if not agent.access.gets_memory:
+        team = "all team context and " * agent.access.gets_team
+        return f"only {team}the skills that you enable for it" + (
+            f", and {', '.join(agent.sees)}" if agent.sees else ""
+        )
     adapter, own = ADAPTERS[agent.agent.framework], [each.name for each in agent.personas if each.fate is Fate.OWN]
     persona = [name for name in plan.shared_persona if adapter.place_of(name) and name not in own]
     parts = ["the shared memory with all its notes", "the skill catalog"]

@@ -16,7 +16,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.home import Home, absolute, portable
-from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.patterns import are_valid
 from onemind_daemon.store.settings import Agent, Attach
 
@@ -127,12 +127,13 @@ def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> l
 @agent.command()
 @click.argument("name", shell_complete=_attached_names)
 @click.argument("level", required=False, type=_LEVELS)
-@click.option("--sees", metavar="PATTERN", multiple=True, help="The notes that it may read although it is skills-only.")
+@click.option("--sees", metavar="PATTERN", multiple=True, help="The notes that it may read although it gets no memory.")
 @click.option("--sees-nothing", is_flag=True, help="Take all of those away.")
 def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bool) -> None:
     """Show or change what an agent gets, on every machine.
 
     only-you is full access for an agent that nobody else talks to. skills-only is for one that others can reach.
+    team-only shares team context, and keeps its memory and persona to itself.
     """
     from onemind_daemon.adoption.agents import change_access
 
@@ -147,8 +148,9 @@ def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bo
 
 
 def _described(entry: AgentEntry) -> str:
-    if entry.access is Access.SKILLS_ONLY:
-        return "is skills-only: it gets its enabled skills" + "".join(f", {pattern}" for pattern in entry.sees)
+    if not entry.access.gets_memory:
+        parts = ["its enabled skills", *["all team context"] * entry.access.gets_team, *entry.sees]
+        return f"is {entry.access.value}: it gets {', '.join(parts)}"
     return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
 
 

@@ -9,7 +9,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Problem
 from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import Reader
-from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent
 
 
@@ -41,9 +41,9 @@ def closed_agents(agents: list[Agent], entries: dict[str, AgentEntry]) -> Iterat
 
 
 def _outside_folders(reader: Reader, agent: Agent, entry: AgentEntry | None) -> Iterator[Problem]:
-    if entry and entry.access is Access.SKILLS_ONLY:
-        return
     for place, target in ADAPTERS[agent.framework].outside_folders(agent.folder, reader.store).items():
+        if entry and not entry.access.gets(place):
+            continue
         message = f"This is a link to {target}, so nothing is shared from there or written to it."
         remedy = (
             f"To copy that folder in and share it, run `onemind agent add {shlex.quote(agent.name)} --follow-links`."

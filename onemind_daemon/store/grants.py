@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.store.bridge_rules import BridgeRules, Detail
-from onemind_daemon.store.manifest import Access, AgentEntry, Manifest
+from onemind_daemon.store.manifest import AgentEntry, Manifest
 
 Value = str | int | bool
 
@@ -25,7 +25,7 @@ class Grant(Struct, frozen=True):
     how: How
     value: Value
     before: Value = ""
-    """What a setting was."""
+    """What a setting is without this grant."""
 
     @property
     def effect(self) -> tuple[object, ...]:
@@ -79,7 +79,7 @@ def grants_between(old: Manifest, new: Manifest) -> list[Grant]:
         grants += (
             Grant(("shares", share.source, share.to, "agents"), How.ADD, name)
             for name in share.agents or ()
-            if old.entry(name).access is Access.SKILLS_ONLY and (share.source, share.to, name) not in named
+            if not old.entry(name).access.gets_memory and (share.source, share.to, name) not in named
         )
     return grants
 
@@ -99,13 +99,13 @@ def without(grants: Sequence[Grant], manifest: Manifest) -> Manifest:
 
 
 def _of_agent(name: str, old: AgentEntry, new: AgentEntry) -> Iterator[Grant]:
-    keys, levels = ("agents", name), list(Access)
-    if levels.index(new.access) < levels.index(old.access):
-        yield Grant((*keys, "access"), How.SET, new.access.value, old.access.value)
+    keys = ("agents", name)
+    if (within := new.access.limited_to(old.access)) is not new.access:
+        yield Grant((*keys, "access"), How.SET, new.access.value, within.value)
     if new.only_you and not old.only_you:
         yield Grant((*keys, "only_you"), How.SET, True, False)
     yield from _of_patterns((*keys, "sees"), old.sees, new.sees, opens=True)
-    if old.access is Access.SKILLS_ONLY:
+    if not old.access.gets_memory:
         yield from (Grant((*keys, "skills"), How.ADD, skill) for skill in new.skills if skill not in old.skills)
 
 

@@ -81,6 +81,11 @@ def is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and is_content(name)
 
 
+def is_team_context(path: str) -> bool:
+    """The folder, or anything in it."""
+    return path.partition("/")[0] == TEAM
+
+
 def is_team_file(path: str) -> bool:
     return path.startswith(f"{TEAM}/") and path.count("/") == 1 and path.endswith(".md")
 

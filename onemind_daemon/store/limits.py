@@ -2,15 +2,17 @@
 
 import contextlib
 from collections.abc import Collection
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from onemind_daemon.disk import own_files
+from onemind_daemon.store import layout
 from onemind_daemon.store.grants import Grant, grants_between
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.manifest import Manifest
 
 
 class Limits(Struct, frozen=True):
@@ -19,7 +21,7 @@ class Limits(Struct, frozen=True):
     heads: tuple[str, ...] = ()
     """The records that it was made from. Only a later one can give more."""
     given_notes: frozenset[str] = frozenset()
-    """The workspaces that may hold other agents' notes."""
+    """The workspaces that may hold other agents' notes. For one that got only team context, that folder in it."""
     history_since: float = 0
     """When this machine came to its present store from one with another history."""
     version: int = 1
@@ -33,6 +35,10 @@ class Limits(Struct, frozen=True):
     def save(self, home: Home) -> None:
         own_files.write(home.limits, msgspec.json.encode(self, order="deterministic"), 0o600)
 
+    def has_given(self, workspace: Path, path: str) -> bool:
+        """Whether the workspace may hold others' text at this path."""
+        return not self.given_notes.isdisjoint((str(workspace), given_with(workspace, path)))
+
     def exceeded_by(self, manifest: Manifest, agents_here: Collection[str]) -> list[Grant]:
         """An agent that neither this machine nor the manifest has can get nothing."""
         grants = grants_between(self.manifest, manifest)
@@ -44,10 +50,15 @@ def present_name(home: Home, agent: str) -> str:
     return limits.manifest.name_of(agent) if (limits := Limits.load(home)) else agent
 
 
+def given_with(workspace: Path, path: str) -> str:
+    """The entry of `given_notes` for a workspace that gets this path."""
+    return str(workspace / layout.TEAM if layout.is_team_context(path) else workspace)
+
+
 def limiting_parts(manifest: Manifest) -> Manifest:
     """Most changes only switch a skill of an agent that may have any, and so leave these as they are."""
     agents = {
-        name: entry if entry.access is Access.SKILLS_ONLY else replace(entry, listed_skills=None)
+        name: replace(entry, listed_skills=None) if entry.access.gets_memory else entry
         for name, entry in manifest.agents.items()
     }
     return replace(manifest, agents=agents, owners={}, trusted_sources=(), tag_vocabulary={})

@@ -15,6 +15,7 @@ from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store import machine_files, names
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, skill_of
+from onemind_daemon.store.levels import Access as Access
 from onemind_daemon.store.patterns import compiled, matches
 from onemind_daemon.store.settings import convert
 from onemind_daemon.text.encoding import require_text
@@ -22,12 +23,6 @@ from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 VERSION = 1
 EMPTY = b'{"version": 1, "agents": {}, "ignore": [], "shares": []}'
-
-
-class Access(StrEnum):
-    FULL = "full"
-    READ_ONLY = "read-only"
-    SKILLS_ONLY = "skills-only"
 
 
 class Policy(StrEnum):
@@ -47,7 +42,7 @@ class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills", "stated
     open_channel: str = ""
     """The channel for which OneMind itself made it skills-only. It stands until the user decides."""
     sees: tuple[str, ...] = ()
-    """Patterns for the notes that it may read although it is skills-only."""
+    """Patterns for the notes that it may read although it gets no memory."""
     framework: str = "generic"
     """Where it was first adopted, so that a new machine can say how to create it."""
 
@@ -120,7 +115,7 @@ class Manifest(Struct, frozen=True):
         if self.renamed == other.renamed:
             return self
         content = msgspec.json.decode(msgspec.json.encode(self))
-        names.fold(content, other.renamed, _LEVELS)
+        names.fold(content, other.renamed)
         return _with_earlier_names(msgspec.convert(content, Manifest), other.renamed)
 
     def ignores(self, path: str) -> bool:
@@ -152,9 +147,6 @@ class Manifest(Struct, frozen=True):
         return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
 
 
-_LEVELS = [level.value for level in Access]
-
-
 def content_of(data: bytes) -> dict[str, Any]:
     """As plain JSON, with each agent in one entry under its present name. Raises Unparsable if it is not valid."""
     names.spell_out(content := parse_object(text := require_text(data)))
@@ -165,7 +157,7 @@ def content_of(data: bytes) -> dict[str, Any]:
 
 def use_present_names(content: dict[str, Any]) -> None:
     if renamed := names.renamed_in(content):
-        names.fold(content, renamed, _LEVELS)
+        names.fold(content, renamed)
 
 
 def _with_earlier_names(manifest: Manifest, renamed: dict[str, str]) -> Manifest:
@@ -192,7 +184,7 @@ def parse_manifest(data: bytes) -> Manifest:
     for share in content.get("shares", ()):
         _check_spelling(text, share, Share)
     if renamed := names.renamed_in(content):
-        names.fold(content, renamed, _LEVELS)
+        names.fold(content, renamed)
         return _with_earlier_names(convert(content, text, Manifest), renamed)
     return manifest
 

@@ -3,8 +3,11 @@
 So history, signed entries and a machine that was offline need not know when a name changed.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import reduce
 from typing import Any
+
+from onemind_daemon.store.levels import Access
 
 DEFAULT, QWENPAW = "default", "qwenpaw"
 """QwenPaw's own name for its first agent, and ours."""
@@ -42,8 +45,8 @@ def spell_out(content: Content) -> None:
         agents.update({name: {"skills": entry} for name, entry in agents.items() if isinstance(entry, list)})
 
 
-def fold(content: Content, renamed: Mapping[str, str], levels: Sequence[str]) -> None:
-    """Gives each agent its present name throughout a valid manifest. `levels` are those of access, widest first."""
+def fold(content: Content, renamed: Mapping[str, str]) -> None:
+    """Gives each agent its present name throughout a valid manifest."""
     parts: dict[str, dict[str, Content]] = {}
     for name, entry in content.get("agents", {}).items():
         parts.setdefault(present_name(renamed, name), {})[name] = entry
@@ -52,14 +55,14 @@ def fold(content: Content, renamed: Mapping[str, str], levels: Sequence[str]) ->
         return list(dict.fromkeys(present_name(renamed, agent) for agent in agents))
 
     def is_for_all_of(name: str, agents: list[str]) -> bool:
-        closed = [old for old, entry in parts.get(name, {}).items() if entry.get("access") == levels[-1]]
+        closed = [old for old, entry in parts.get(name, {}).items() if _gets_no_memory(entry)]
         return len(parts.get(name, ())) < 2 or set(closed) <= set(agents)
 
     for share in (share for share in content.get("shares", ()) if share.get("agents")):
         share["agents"] = [n for n in under_present_names(share["agents"]) if is_for_all_of(n, share["agents"])]
     if "agents" in content:
         content["agents"] = {
-            name: _joined([entries[old] for old in sorted(entries, key=lambda old: old == name)], levels)
+            name: _joined([entries[old] for old in sorted(entries, key=lambda old: old == name)])
             for name, entries in parts.items()
         }
     if content.get("owners"):
@@ -70,23 +73,28 @@ def fold(content: Content, renamed: Mapping[str, str], levels: Sequence[str]) ->
         content["bridge"]["exclude_agents"] = under_present_names(excluded)
 
 
-def _joined(entries: list[Content], levels: Sequence[str]) -> Content:
+def _gets_no_memory(entry: Content) -> bool:
+    return not Access(entry.get("access") or Access.FULL).gets_memory
+
+
+def _joined(entries: list[Content]) -> Content:
     """What was one agent's limit is the limit of both. For the rest, the last entry decides."""
     if len(entries) == 1:
         return entries[0]
     joined = {key: value for entry in entries for key, value in entry.items()}
     if stated := [entry["access"] for entry in entries if "access" in entry]:
         # With none stated, an open channel closes the agent. So that is less than full access.
-        joined["access"] = max(stated, key=lambda level: levels.index(level) if level else 0.5)
+        level = reduce(Access.limited_to, map(Access, filter(None, stated)), Access.FULL)
+        joined["access"] = None if level is Access.FULL and not all(stated) else level.value
     if "only_you" in joined:
         joined["only_you"] = all(entry.get("only_you", True) for entry in entries)
-    closed = [entry for entry in entries if entry.get("access") == levels[-1]]
+    closed = list(filter(_gets_no_memory, entries))
     if lists := [entry["skills"] for entry in entries if entry.get("skills") is not None]:
         skills = dict.fromkeys(skill for listed in reversed(lists) for skill in listed)
         limits = [entry["skills"] for entry in closed if entry.get("skills") is not None]
         joined["skills"] = [skill for skill in skills if all(skill in limit for limit in limits)]
     if "sees" in joined:
-        limited = [entry for entry in entries if entry.get("access") == joined.get("access")]
+        limited = closed or [entry for entry in entries if entry.get("access") == joined.get("access")]
         patterns = dict.fromkeys(pattern for entry in limited for pattern in entry.get("sees", ()))
         joined["sees"] = [p for p in patterns if p.startswith("!") or all(p in e.get("sees", ()) for e in limited)]
     return joined

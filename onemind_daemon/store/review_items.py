@@ -20,7 +20,7 @@ class ItemKind(StrEnum):
     SECRET = "secret"
     """A token or a key: it stays with its writer, or is in the store already."""
     SKILL = "skill"
-    """What a skills-only agent has written into a skill."""
+    """What a skills-only or team-only agent has written into a skill."""
     CHAT = "chat"
     """A save from a chat that is not known to be the user's."""
     GRANT = "grant"

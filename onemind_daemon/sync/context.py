@@ -15,7 +15,7 @@ from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import Machine
-from onemind_daemon.store.manifest import Access, parse_manifest
+from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
@@ -96,7 +96,7 @@ class Context:
         if not (known := self.database.fact("manifest", str, "")) or not self.journal.count_records(MANIFEST):
             return None
         manifest = parse_manifest(known.encode())
-        given = (str(agent.folder) for agent in self.agents if manifest.entry(agent.name).access != Access.SKILLS_ONLY)
+        given = (str(agent.folder) for agent in self.agents if manifest.entry(agent.name).access.gets_memory)
         return Limits(manifest, self.journal.document(MANIFEST).history.heads, frozenset(given))
 
     def keep_limits(self, limits: Limits) -> None:

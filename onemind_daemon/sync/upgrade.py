@@ -48,7 +48,7 @@ def _closed_for(space: Workspace) -> Iterator[Problem]:
         yield Problem(
             name, message, f"To give it another, run `onemind skills enable NAME --agent {shlex.quote(name)}`."
         )
-    elif entry.access is not Access.SKILLS_ONLY and space.adapter.is_coding:
+    elif entry.access.gets_memory and space.adapter.is_coding:
         message = "Since the upgrade, it gets neither the shared persona nor your chats with other agents."
         own = f"Its own persona goes in agents/{name}/ in the store."
         yield Problem(name, message, f"For the chats, run `onemind bridge coding-agents on`. {own}")

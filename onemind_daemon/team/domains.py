@@ -73,7 +73,7 @@ def _existing(engine: Engine, domain: str) -> Document:
 def read(engine: Engine, domain: str, agent: str | None) -> Page:
     engine.catch_up([path_of(domain)])
     if agent:
-        require_reader(engine.manifest, agent)
+        require_reader(engine.manifest, agent, layout.TEAM)
     document = _existing(engine, domain)
     return Page(document.path, decode(document.content(document.merged) or b"")[0])
 
@@ -82,7 +82,7 @@ def _owned_by(engine: Engine, domain: str, agent: str, chat: str = "") -> Docume
     """Claims the domain if nobody has."""
     path = path_of(domain)
     engine.catch_up([path])
-    require_writer(engine.manifest, agent)
+    require_writer(engine.manifest, agent, path)
     document = engine.document(path)
     owners = engine.owners_of(document)
     if owners and agent not in owners:
@@ -123,7 +123,7 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, ch
 
 def transfer(engine: Engine, domain: str, to: str) -> None:
     engine.catch_up([path_of(domain)])
-    require_writer(engine.manifest, to := engine.manifest.name_of(to))
+    require_writer(engine.manifest, to := engine.manifest.name_of(to), layout.TEAM)
     document = _existing(engine, domain)
     if document.disputes.owners() != [to]:
         document.claim(to)

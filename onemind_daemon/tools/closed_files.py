@@ -38,7 +38,7 @@ class ClosedFiles:
     def objection_to_writing(self, locations: Iterable[str]) -> str:
         if not any(any(self._shared_paths(location)) for location in locations):
             return ""
-        if not self._scope.has_shared_memory:
+        if not self._scope.closes_workspace:
             return str(self._scope.refusal())
         return (
             "Nothing was written. Others may be in this chat, so it cannot change the user's shared files. "
@@ -57,8 +57,8 @@ class ClosedFiles:
         return any(folder in root.parents for folder in _spellings(location) for root in roots)
 
     def _guarded(self) -> list[Agent]:
-        """A skills-only agent's own workspace is its own business."""
-        return [each for each in self._reader.setup.agents if each != self._agent or self._scope.has_shared_memory]
+        """An agent's own workspace is its own business, unless it holds more than this chat may have."""
+        return [each for each in self._reader.setup.agents if each != self._agent or self._scope.closes_workspace]
 
     def _shared_paths(self, location: str) -> Iterator[str]:
         """What a location stands for. Chats and OneMind's own folder stand for `_onemind`, which none may see."""

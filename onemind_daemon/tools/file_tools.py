@@ -17,7 +17,6 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.records import Version, short_id
 from onemind_daemon.store.home import absolute
-from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.writers import Intent, Sight, Writers, text_key
 from onemind_daemon.text.encoding import decode, flaw_in
@@ -131,8 +130,8 @@ class FileTools:
         reader, agent = self._reader, self._agent
         for location in filter(None, map(self._in_workspace, paths)):
             path = reader.replica_at(location) or reader.replica_at(absolute(location))
-            if not path and reader.manifest.entry(agent.name).access is Access.FULL:
-                path = reader.path_at(location)
+            if not path and (new := reader.path_at(location)) and reader.manifest.entry(agent.name).access.gives(new):
+                path = new
             found = reading.look(absolute(location))
             if path and (found is None or (isinstance(found, Found) and not flaw_in(decode(found.data)[0]))):
                 yield _File(reader, agent, location, path, found)

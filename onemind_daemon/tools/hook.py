@@ -90,14 +90,14 @@ def _turn(reader: Reader, agent: Agent, chat: Chat, question: Question) -> Turn:
             briefing = brief(bridge, chat, is_first=question.first)
     if not (scope := scope_of(reader, chat)):
         return Turn(briefing, own=True)
-    closed = str(scope.refusal()) if scope.has_shared_memory else ""
+    closed = str(scope.refusal()) if scope.closes_workspace else ""
     hidden = ClosedFiles(reader, agent, scope).hidden_from_prompt(question.paths)
-    return Turn(briefing, False, True, closed, hidden)
+    return Turn(briefing, scope.has_team, True, closed, hidden)
 
 
 def _scope_for_files(reader: Reader, chat: Chat) -> Scope | None:
     """A question about files that names no chat comes from any of the agent's chats, its console included."""
-    return None if not chat.channel and reader.is_only_yours(chat.agent) else scope_of(reader, chat)
+    return scope_of(reader, chat, is_known_as_own=not chat.channel and reader.is_only_yours(chat.agent))
 
 
 def _about_files(reader: Reader, agent: Agent, chat: Chat, question: Question) -> str:

@@ -50,7 +50,7 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: 
     if version == ADDITION:
         text, version = with_line_end(_text(document, document.merged)) + text, _name_of_newest(document)
     path, data = document.path, _checked(text)
-    require_writer(engine.manifest, agent)
+    require_writer(engine.manifest, agent, path)
     if (owners := engine.owners_of(document)) and agent not in owners:
         raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", f"Ask {owners[0]}.")
     missed: dict[str, list[str]] = {"added": [], "removed": []}
@@ -97,11 +97,15 @@ def _checked(text: str) -> bytes:
     return data
 
 
+def as_path(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./")
+
+
 def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> Document:
     """`name` is the file's path in the store, or in the agent's workspace. `sees` means the shared file."""
     local = engine.reader().local(agent)
     adapter = ADAPTERS[local.framework] if local else Adapter()
-    relative = name.replace("\\", "/").removeprefix("./").removeprefix(layout.own_version(agent, ""))
+    relative = as_path(name).removeprefix(layout.own_version(agent, ""))
     path = adapter.path_at(relative) or relative
     remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."
     refusal = Refusal(f"{name!r} is no Markdown file that {agent} receives. Nothing was changed.", remedy)
@@ -112,7 +116,7 @@ def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None)
     versions = [layout.own_version(agent, path), path] if has_own_version else [path]
     engine.catch_up(versions)
     engine.require_store()
-    (require_agent if scope else require_reader)(engine.manifest, agent)
+    require_agent(engine.manifest, agent) if scope else require_reader(engine.manifest, agent, path)
     is_enabled = layout.skill_of(path) in engine.manifest.entry(agent).skills
     if engine.manifest.ignores(path) or (path.startswith(f"{layout.SKILLS}/") and not is_enabled):
         raise refusal

@@ -14,10 +14,11 @@ from onemind_daemon.bridge.events import news
 from onemind_daemon.catalog.tool import DESCRIPTION
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import reader_for
-from onemind_daemon.store.access import require_reader, require_writer
+from onemind_daemon.store import layout
+from onemind_daemon.store.access import require_agent, require_reader, require_writer
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.limits import present_name
-from onemind_daemon.store.manifest import Access, AgentEntry
+from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.review_items import ItemKind
 from onemind_daemon.store.secret_lines import lines_with, secrets_in, without_lines
 from onemind_daemon.store.waiting import WaitingSave
@@ -43,12 +44,16 @@ class Request(Struct, forbid_unknown_fields=True):
         """Where others may be listening. A tool that does not say what it may do there does nothing."""
         raise scope.refusal()
 
+    def saves_team_context(self) -> bool:
+        """Such a save needs no yes in a team-only agent's own chat."""
+        return False
+
     def as_addition(self, caller: Caller, text: str) -> tuple[str, "Request"] | None:
         """For a tool that saves its `text`: the file, and the request that would add this text to it."""
         return None
 
     def wait(self, caller: Caller, scope: Scope, path: str, lines: list[str]) -> object:
-        require_writer(scope.manifest, caller.agent)
+        require_writer(scope.manifest, caller.agent, path)
         return hold(caller, Save(path, lines, self.name, msgspec.structs.asdict(self)))
 
 
@@ -140,6 +145,9 @@ class MemoryWrite(Request):
             path, version, lines = memory_files.preview(engine, caller.agent, self.path, self.text, self.version, scope)
         return MemoryWrite(self.path, self.text, version).wait(caller, scope, path, lines)
 
+    def saves_team_context(self) -> bool:
+        return layout.is_team_context(memory_files.as_path(self.path))
+
     def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
         with engine_for(caller.home) as engine:
             path = str(memory_files.read(engine, caller.agent, self.path)["path"])
@@ -197,6 +205,9 @@ class TeamWrite(Request):
         heading = f"({effect} what is there; if nobody owns the domain, {caller.agent} will)"
         lines = [heading, *self.text.splitlines()] if self.text.strip() else []
         return self.wait(caller, scope, domains.path_of(self.domain), lines)
+
+    def saves_team_context(self) -> bool:
+        return True
 
     def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
         return domains.path_of(self.domain), TeamWrite(self.domain, text, append=True)
@@ -292,13 +303,18 @@ class _KeepReport(Request):
 
 _REQUESTS = {request.name: request for request in Request.__subclasses__()}
 TOOLS = {name: request for name, request in _REQUESTS.items() if request is not _KeepReport}
-_FOR_SKILLS_ONLY: list[type[Request]] = [SkillCatalog, MemorySearch, MemoryRead]
+
+
+def _offered(entry: AgentEntry) -> list[type[Request]]:
+    if entry.access.gets_memory:
+        return list(TOOLS.values())
+    if entry.access.gets_team:
+        return [SkillCatalog, MemorySearch, MemoryRead, MemoryWrite, TeamList, TeamRead, TeamWrite]
+    return [SkillCatalog, MemorySearch, MemoryRead] if entry.sees else [SkillCatalog]
 
 
 def descriptions(entry: AgentEntry) -> list[dict[str, Any]]:
-    offered = list(TOOLS.values())
-    if entry.access is Access.SKILLS_ONLY:
-        offered = _FOR_SKILLS_ONLY if entry.sees else [SkillCatalog]
+    offered = _offered(entry)
     return [{"name": tool.name, "description": inspect.getdoc(tool), "parameters": _schema(tool)} for tool in offered]
 
 
@@ -313,15 +329,19 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
         raise Refusal(f"There is no tool named {name}.", f"Use one of {', '.join(TOOLS)}.")
     with reader_for(caller.home) as reader:
         caller = caller.under_present_name(reader.manifest)
-        sees = reader.manifest.entry(caller.agent).sees
-        if TOOLS[name] not in (_FOR_SKILLS_ONLY if sees else [SkillCatalog]):
+        if TOOLS[name] is not SkillCatalog:
+            require_agent(reader.manifest, caller.agent)
+        if TOOLS[name] not in _offered(reader.manifest.entry(caller.agent)):
             require_reader(reader.manifest, caller.agent)
         scope = scope_of(reader, caller.chat)
     try:
         request = msgspec.convert({k: v for k, v in arguments.items() if v is not None}, TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
         raise Refusal(f"{error}. Nothing was changed.", f"Call {name} again.") from None
-    answer = request.answer_within(caller, scope) if scope else _answer_keeping_secrets_back(request, caller)
+    if scope and not (scope.has_team and request.saves_team_context()):
+        answer = request.answer_within(caller, scope)
+    else:
+        answer = _answer_keeping_secrets_back(request, caller)
     return json.dumps(msgspec.to_builtins(answer), ensure_ascii=False)
 
 
@@ -332,7 +352,7 @@ def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
         return request.answer(caller)
     with reader_for(caller.home) as reader:
         shared = reader.text(target[0])
-        require_writer(reader.manifest, caller.agent)
+        require_writer(reader.manifest, caller.agent, target[0])
     if not (secrets := [secret for secret in secrets_in(text) if secret.value not in shared]):
         return request.answer(caller)
     rest, lines = without_lines(text, secrets), lines_with(text, secrets)

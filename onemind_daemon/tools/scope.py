@@ -1,4 +1,4 @@
-"""What an agent may be given in a chat that is not the user's own, or in any if it is skills-only."""
+"""What an agent may be given in a chat that is not the user's own, or in any if it gets no memory."""
 
 from dataclasses import dataclass
 
@@ -16,28 +16,39 @@ HOW_TO_OPEN = "If it is the user's alone, they can say so: see `onemind bridge s
 class Scope:
     manifest: Manifest
     agent: str
+    is_own_chat: bool
 
     @property
-    def has_shared_memory(self) -> bool:
-        """Whether the files in the agent's workspace are the user's, and not its own."""
-        return self.manifest.entry(self.agent).access is not Access.SKILLS_ONLY
+    def _access(self) -> Access:
+        return self.manifest.entry(self.agent).access
+
+    @property
+    def closes_workspace(self) -> bool:
+        """The agent holds what is the user's, and others may be listening."""
+        return self._access.gets_team and not self.is_own_chat
+
+    @property
+    def has_team(self) -> bool:
+        return self._access.gets_team and self.is_own_chat
 
     def allows(self, path: str) -> bool:
         is_enabled = layout.skill_of(path) in self.manifest.entry(self.agent).skills
-        return is_enabled or self.manifest.lets_see(self.agent, path)
+        is_its_team = self.has_team and layout.is_team_context(path) and not self.manifest.ignores(path)
+        return is_enabled or is_its_team or self.manifest.lets_see(self.agent, path)
 
     def require(self, path: str) -> None:
         if not self.allows(path):
             raise self.refusal()
 
     def refusal(self) -> Refusal:
-        if self.has_shared_memory:
+        if self.closes_workspace:
             return Refusal(WITHHELD, HOW_TO_OPEN)
-        cause = f"{self.agent} has skills-only access, so the user's shared memory is closed to it."
-        return Refusal(cause, "The user can open some notes to it with `sees` in manifest.json.")
+        cause = f"{self.agent} has {self._access.value} access, so the user's shared memory is closed to it."
+        team = "For team context, use team_read and team_write. " * self.has_team
+        return Refusal(cause, f"{team}The user can open some notes to it with `sees` in manifest.json.")
 
 
-def scope_of(reader: Reader, chat: Chat) -> Scope | None:
+def scope_of(reader: Reader, chat: Chat, is_known_as_own: bool = False) -> Scope | None:
     """None if the chat may have all that the user's agents share."""
-    scope = Scope(reader.manifest, chat.agent)
-    return None if scope.has_shared_memory and is_own(reader, chat) else scope
+    scope = Scope(reader.manifest, chat.agent, is_known_as_own or is_own(reader, chat))
+    return None if scope.is_own_chat and reader.manifest.entry(chat.agent).access.gets_memory else scope

@@ -35,7 +35,7 @@ from tests.support.world import EPOCH, Machine, files_in, read
 
 MARKER = re.compile(r"mark\d{3}[a-z]+|" + TOKEN[:-3] + r"\d{3}")
 NOTES = ["MEMORY.md", "memory/health.md", "memory/product/prices.md", "memory/private/diary.md", "team-context/pay.md"]
-PRIVATE = "memory/private/"
+PRIVATE, TEAM = "memory/private/", NOTES[-1]
 
 
 class Household:
@@ -52,6 +52,7 @@ class Household:
         self.homes = {name: machine for machine in world.machines for name in machine.workspaces}
         self.markers, self.manifests, self.story, self.sightings = {}, [], [], Counter()
         self.has_mind = {"ann": True, "paw": True, "claude": True, "shop": False}
+        self.team_only = set()
         self.sees, self.enabled, self.once_enabled, self.has_decided_on_paw = set(), set(), set(), False
         self.ignores, self.keeps_excerpts, self.unshared = False, True, set()
 
@@ -91,19 +92,24 @@ class Household:
         skills = [
             f"skills/{file.parent.name}/SKILL.md" for file in sorted(self.folder("shop").glob("skills/*/SKILL.md"))
         ]
-        self.add_line(
-            "shop", self.random.choice([*NOTES[:3], *skills]), marker := self.new_marker("own", writer="shop")
-        )
-        if not self.has_mind["shop"]:
+        path = self.random.choice([*NOTES[:3], TEAM, *skills])
+        self.add_line("shop", path, marker := self.new_marker("own", TEAM * (path == TEAM), writer="shop"))
+        if not (self.has_mind["shop"] or (path == TEAM and "shop" in self.team_only)):
             self.unshared.add(marker)
 
     def stranger_remembers(self):
         self.ask(Chat("paw", "telegram", "group"), "remember", text=self.new_marker("stranger", writer=""))
 
     def change_access(self):
-        agent, level = self.random.choice(["shop", "paw"]), self.random.choice(["skills-only", "only-you", "read-only"])
+        levels = ["skills-only", "team-only", "only-you", "read-only"]
+        self.set_level(self.random.choice(["shop", "paw"]), self.random.choice(levels))
+
+    def set_level(self, agent, level):
         set_access(self.random.choice(self.world.machines), agent, level)
-        self.has_mind[agent] = level != "skills-only"
+        self.has_mind[agent] = level in ("only-you", "read-only")
+        (self.team_only.add if level == "team-only" else self.team_only.discard)(agent)
+        if (agent, level) == ("shop", "team-only"):
+            self.unshared = {marker for marker in self.unshared if self.markers[marker][:2] != ("own", TEAM)}
         self.has_decided_on_paw |= agent == "paw"
         if (agent, level) == ("shop", "only-you"):
             self.unshared = {marker for marker in self.unshared if self.markers[marker][0] != "own"}
@@ -200,6 +206,8 @@ class Household:
             return writer == agent
         if self.has_mind[agent] and in_own_chat:
             return agent != "claude" or kind not in ("persona", "chat")
+        if agent in self.team_only and in_own_chat and about == TEAM:
+            return True
         is_in_what_it_gets = kind == "own" and any(agent == name for name, _ in self.enabled)
         return (agent, about) in self.enabled or (agent == "shop" and about in self.sees) or is_in_what_it_gets
 
@@ -247,6 +255,19 @@ def text_in(folder):
 def test_no_marker_is_where_it_does_not_belong(world, seed):
     (household := Household(world, seed)).run()
     assert all(household.sightings[place, "note"] for place in ("store", "workspace", "chat"))
+
+
+def test_no_marker_strays_on_the_way_to_team_only_and_back(world):
+    household = Household(world, seed=0)
+    for level in ("team-only", "only-you", "team-only", "read-only", "team-only", "skills-only"):
+        household.manifests.append(read(household.desk.store / "manifest.json"))
+        for path in (NOTES[0], TEAM):
+            household.add_line("ann", path, marker := household.new_marker("note", path))
+        household.set_level("shop", level)
+        world.settle()
+        household.customer_writes()
+        household.look_everywhere()
+        assert (marker in (read(household.folder("shop") / TEAM) or "")) == (level != "skills-only")
 
 
 BREAKAGES = {

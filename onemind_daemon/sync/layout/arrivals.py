@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.limits import given_with
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
@@ -54,17 +55,20 @@ class Arrivals:
 
     def may_have_notes(self, agent: Agent) -> bool:
         """Whether its workspace was given shared notes before. Call it as the agent is attached."""
-        limits, folder = self._context.limits, str(agent.folder)
+        if not (limits := self._context.limits):
+            return False
         left = [was for at, was in self._left_with(agent).items() if (agent.folder / at).exists()]
-        if limits and any(not layout.skill_of(was.path) and not was.state.view.startswith("private") for was in left):
-            self._context.keep_limits(limits := replace(limits, given_notes=limits.given_notes | {folder}))
-        return bool(limits and folder in limits.given_notes)
+        notes = (was.path for was in left if not layout.skill_of(was.path) and not was.state.view.startswith("private"))
+        limits = replace(limits, given_notes=limits.given_notes | {given_with(agent.folder, path) for path in notes})
+        self._context.keep_limits(limits)
+        return limits.has_given(agent.folder, layout.TEAM)
 
     def note_originals_restored(self, agent: Agent) -> None:
         self._database.note(_key(agent), {})
         self._database.commit()
         if limits := self._context.limits:
-            self._context.keep_limits(replace(limits, given_notes=limits.given_notes - {str(agent.folder)}))
+            cleared = {given_with(agent.folder, area) for area in layout.MIND_FOLDERS}
+            self._context.keep_limits(replace(limits, given_notes=limits.given_notes - cleared))
 
     def recognise_files(self, agent: Agent, moved_from: Agent | None) -> None:
         """After a move, each file goes on from the version that it had. Otherwise only the unedited ones do."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.disk import reading
 from onemind_daemon.store import layout
+from onemind_daemon.store.limits import given_with
 from onemind_daemon.store.replicas import UNREAD, ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
@@ -16,9 +17,12 @@ from onemind_daemon.sync.layout.workspace import Workspace
 
 def find_notes_to_take_back(context: Context, spaces: Collection[Workspace]) -> None:
     """Before a full pass, which then meets them as replicas that are no longer meant for their agents."""
-    given = context.limits.given_notes if context.limits else frozenset()
-    for space in (each for each in spaces if each.reachable and each.has_own_mind and str(each.folder) in given):
-        for place in (place for area, place in space.adapter.places if area != layout.SKILLS):
+    for space in (each for each in spaces if each.reachable):
+        for area, place in space.adapter.places:
+            if area == layout.SKILLS or space.gets(area):
+                continue
+            if not (context.limits and context.limits.has_given(space.folder, area)):
+                continue
             for relative, _ in reading.walk(space.folder, place, layout.is_content, lambda *_: None):
                 location, path = space.folder / relative, space.adapter.path_at(relative) or ""
                 if layout.is_shared(path) and not context.states.at(location) and context.journal.count_records(path):
@@ -28,6 +32,7 @@ def find_notes_to_take_back(context: Context, spaces: Collection[Workspace]) -> 
 def note_who_has_notes(context: Context, spaces: Collection[Workspace]) -> None:
     """After a full pass."""
     if context.limits and context.online:
-        given = {str(space.folder) for space in spaces if not space.has_own_mind}
-        cleared = {str(space.folder) for space in spaces if space.has_own_mind and space.reachable}
+        parts = [(space, area) for space in spaces for area in layout.MIND_FOLDERS]
+        given = {given_with(space.folder, area) for space, area in parts if space.gets(area)}
+        cleared = {given_with(space.folder, area) for space, area in parts if space.reachable} - given
         context.keep_limits(replace(context.limits, given_notes=(context.limits.given_notes | given) - cleared))

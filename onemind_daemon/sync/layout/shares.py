@@ -53,7 +53,7 @@ class Shares(Struct, frozen=True):
             yield None
             return
         for agent in self.agents:
-            is_for_all = share.agents is None and self._access(agent) is not Access.SKILLS_ONLY
+            is_for_all = share.agents is None and self._access(agent).gets_memory
             if is_for_all or agent.name in (share.agents or ()):
                 yield agent
 

@@ -87,9 +87,9 @@ class Workspace:
     def access(self) -> Access:
         return self.manifest.entry(self.name).access
 
-    @property
-    def has_own_mind(self) -> bool:
-        return self.is_detaching or self.access is Access.SKILLS_ONLY
+    def gets(self, path: str) -> bool:
+        """Otherwise what it has at that path is its own, unless `sees` names it."""
+        return not self.is_detaching and self.access.gets(path)
 
     @property
     def file_attach(self) -> Attach:
@@ -123,9 +123,9 @@ class Workspace:
             return self.skills.placed.get(layout.skill_of(path) or "") is Placed.FILES
         if self.is_detaching or ("/" in path and relative.startswith(self._outside)):
             return False
-        if self.access is not Access.FULL and self._is_partial(relative):
+        if not self.access.gives(path) and self._is_partial(relative):
             return False
-        return self.access is not Access.SKILLS_ONLY or self.manifest.lets_see(self.name, path)
+        return self.access.gets(path) or self.manifest.lets_see(self.name, path)
 
     def is_machine_file(self, path: str, relative: str) -> bool:
         """By its place or its framework. Those that are known by their names the manifest ignores."""
@@ -153,7 +153,7 @@ class Workspace:
         relative = self._relative(path)
         if not relative or self.path_at(relative) != path or self.manifest.ignores(path):
             return None
-        return self._replica(path, relative, Role.WORKSPACE, private=self.access is not Access.FULL)
+        return self._replica(path, relative, Role.WORKSPACE, private=not self.access.gives(path))
 
     def departure(self, path: str, location: Path) -> Replica | None:
         """What becomes of a file that was a replica of `path`, and is not one any more."""
@@ -161,21 +161,22 @@ class Workspace:
         if not relative or location != self.folder / relative:
             return self._departure_of_share(path, location)
         is_ignored = self.manifest.ignores(path) or self.manifest.ignores(self._common(path))
+        is_closed = not self.gets(path)
         is_all_its_own = (
-            ((self.has_own_mind or self.access is not Access.FULL) and self._is_partial(relative))
-            or (self.has_own_mind and path != self._common(path))
+            ((is_closed or not self.access.gives(path)) and self._is_partial(relative))
+            or (is_closed and path != self._common(path))
             or relative.startswith(self._outside)
         )
-        if self.has_own_mind and not skill and not is_all_its_own:
+        if is_closed and not skill and not is_all_its_own:
             return replace(self._replica(path, relative, Role.WITHDRAWN, private=True), keeps_own_part=True)
         is_let_go = bool(skill) and self.skills.placed.get(skill or "") is not Placed.LEAVING
         if is_all_its_own or is_ignored or is_let_go or self.is_machine_file(self._common(path), relative):
             return self._replica(path, relative, Role.RELEASED, private=True)
-        return self._replica(path, relative, Role.WITHDRAWN, private=self.access is not Access.FULL)
+        return self._replica(path, relative, Role.WITHDRAWN, private=not self.access.gives(path))
 
     def _departure_of_share(self, path: str, location: Path) -> Replica | None:
         """Any other agent keeps what a share has given it."""
-        if self.access is not Access.SKILLS_ONLY or self.folder not in location.parents:
+        if self.access.gets_memory or self.folder not in location.parents:
             return None
         return Replica(path, location, self.folder, Role.WITHDRAWN, agent=self.name, view=Private(mergeable=False))
 

@@ -1,4 +1,4 @@
-"""What stays with its writer until a person says yes: secrets, and what a skills-only agent writes into skills."""
+"""What stays with its writer until a person says yes: secrets, and skills written by an agent that gets no memory."""
 
 from collections.abc import Iterator
 from difflib import unified_diff
@@ -11,7 +11,7 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import digest_of, short_id
 from onemind_daemon.store import layout
-from onemind_daemon.store.manifest import Access, Manifest
+from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
 from onemind_daemon.store.secret_lines import Secret, has_secret, secrets_in, with_masks
 from onemind_daemon.sync.context import Context
@@ -85,7 +85,7 @@ def _held_in(context: Context, document: Document, snapshot: Snapshot, manifest:
     if isinstance(replica.view, KeptBack):
         text, secrets = replica.view.kept(data, LastGiven(shared, snapshot.state.view, document.all_lines))
         yield from (item(secret.id_in(path), ItemKind.SECRET, [_masked_line(text, secret)]) for secret in secrets)
-    elif layout.skill_of(path) and manifest.entry(replica.agent).access is Access.SKILLS_ONLY:  # noqa: SIM102
+    elif layout.skill_of(path) and not manifest.entry(replica.agent).access.gets_memory:  # noqa: SIM102
         if changes := changes_in(shared or b"", data):
             yield item(edit_id(replica.agent, path, data), ItemKind.SKILL, changes)
 

@@ -98,7 +98,7 @@ class Admission:
 
     def _is_inherited(self, replica: Replica) -> bool:
         limits = self._context.limits
-        if not (limits and limits.history_since and str(replica.root) in limits.given_notes):
+        if not (limits and limits.history_since and limits.has_given(replica.root, self._path)):
             return False
         return isinstance(found := look(replica.location), Found) and found.mtime_ns < limits.history_since * 1e9
 

@@ -11,7 +11,6 @@ from onemind_daemon.disk.reading import ABSENT, Found
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout, skill_folders
-from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.sync import timers
@@ -49,7 +48,7 @@ class SkillSync:
         context, space = self._context, self._space
         context.timers.begin(self._subject)
         was_waiting = context.problems.pop(self._subject, None) or context.timers.waited(self._subject).since
-        if was_waiting or not self._book.adopted or space.access is Access.SKILLS_ONLY:
+        if was_waiting or not self._book.adopted or not space.access.gets_memory:
             names = None  # any of them may be the cause
         try:
             if system.link_target(self._folder):

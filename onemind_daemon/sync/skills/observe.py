@@ -113,7 +113,7 @@ class SkillObserver:
                 message = f"{layout.SKILL_FILE}, {flaw}. The skill is left alone, and is not shared."
                 return Skill(*known, flaw=Problem(str(self._space.folder / path), message, SAVE_AS_UTF8))
             stored_as = self._name_in_store(name, files, is_listed)
-            if self._space.access is Access.SKILLS_ONLY and not self._context.journal.has(layout.skill_file(stored_as)):
+            if not self._space.access.gets_memory and not self._context.journal.has(layout.skill_file(stored_as)):
                 is_accepted = self._hold(name, stored_as, files)
                 return Skill(*known, stored_as=stored_as, is_held=not is_accepted, is_accepted=is_accepted)
             return Skill(*known, stored_as=stored_as)

@@ -47,7 +47,7 @@ class Skill(Struct, frozen=True):
     private_to: str = ""
     """The other agent whose private fork it is."""
     is_held: bool = False
-    """It differs from all that the store has, its agent is skills-only, and no person has accepted it."""
+    """It differs from all that the store has, its agent gets no memory, and no person has accepted it."""
     is_accepted: bool = False
 
 
@@ -166,7 +166,7 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
 def _keeps_its_files(seen: Observation, skill: Skill) -> bool:
     if not skill.in_store:
         return skill.entry is Entry.SKILL
-    may_stay_off = seen.switches is not None and seen.manifest.entry(seen.agent).access is not Access.SKILLS_ONLY
+    may_stay_off = seen.switches is not None and seen.manifest.entry(seen.agent).access.gets_memory
     return skill.placed is Placed.FILES and (skill.name in seen.wanted or (may_stay_off and not skill.private_to))
 
 
