@@ -15,6 +15,8 @@ UNSETTLED = 0
 """The stamp of a file that must be read again, whatever its stamp is next time."""
 
 _ENDING = f"/{layout.SKILL_FILE}"
+_REPORT = "/Primary/final.md"
+"""That of a research run which was kept. It goes by the name of the run."""
 CLOCK_TICK_NS = 20 * 10**6
 
 
@@ -23,7 +25,7 @@ def key_of(name: str) -> str:
 
 
 def name_of(key: str) -> str:
-    return key.removesuffix(_ENDING).rpartition("/")[2]
+    return key.removesuffix(_ENDING).removesuffix(_REPORT).rpartition("/")[2]
 
 
 def is_reference(key: str) -> bool:
@@ -70,7 +72,8 @@ class Shelf:
         files = {key for key, _ in walked if is_reference(key)}
         skills = {key.removesuffix(_ENDING) for key in files if key.endswith(_ENDING)} - {layout.RESOURCE}
         loose = {key for key in files if skills.isdisjoint(parent.as_posix() for parent in Path(key).parents)}
-        stamps = {key: _stamp(self._prefix + key) for key in (*loose, *map(key_of, skills))}
+        reports = (key for key in files if key.endswith(_REPORT))  # also beside a SKILL.md that its run has made
+        stamps = {key: _stamp(self._prefix + key) for key in (*loose, *reports, *map(key_of, skills))}
         return {key: stamp for key, stamp in stamps.items() if stamp is not None}
 
 

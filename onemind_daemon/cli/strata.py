@@ -1,4 +1,4 @@
-"""strata start, next, status, list, hand-over and keep."""
+"""strata start, next, status, list, hand-over, accept and keep."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, print_table, say
 from onemind_daemon.store.home import Home, absolute
 
 if TYPE_CHECKING:
@@ -116,14 +116,27 @@ def list_runs(directory: Path, as_json: bool) -> None:
 @_run_argument
 @click.option("--to", required=True, metavar="A", help="The new coordinator.")
 @_dir_option
-def hand_over(run: str, to: str, directory: Path) -> None:
+@_agent_option
+def hand_over(run: str, to: str, directory: Path, agent: str) -> None:
     """Give a run to another agent."""
-    say(f"{_research(directory).hand_over(run, to).path} belongs to {to}.")
+    say(f"{_research(directory, agent).hand_over(run, to).path} belongs to {to}.")
+
+
+@strata.command()
+@_run_argument
+@_dir_option
+@_agent_option
+def accept(run: str, directory: Path, agent: str) -> None:
+    """Take the files that were changed after they were finished as they are now."""
+    _show(found := _research(directory, agent).accept(run))
+    sys.exit(1 if found.problems else 0)
 
 
 @strata.command()
 @_run_argument
 @_dir_option
 def keep(run: str, directory: Path) -> None:
-    """Put a finished run's report into the catalog, as reference material."""
-    say(f"Kept as {_research(directory).keep(run)}.")
+    """Put a finished run's Primary/ into the catalog, with the files that it links to."""
+    kept = _research(directory).keep(run)
+    print_problems(kept.problems)
+    say(f"Copied {counted(kept.files, 'file')}.", f"Kept as {kept.path}.")

@@ -29,7 +29,9 @@ _SECTIONS = {
     Role.IMPLEMENTER: ("Made", "Checks"),
     Role.VERIFIER: ("Checked", "Findings"),
 }
-_ITEM = re.compile(r"^(?:[-*+]|\d+[.)]) +(.*(?:\n +.*)*)", re.MULTILINE)
+_ITEM = re.compile(r"^(?:(?:[-*+]|\d+[.)])(?: +|(?=【))|\d+、)(.*(?:\n +.*)*)", re.MULTILINE)
+_LABEL = re.compile(r"(?i)[\[【［] *(confirmed|inferred|已确认|推断|已確認|推斷) *[]】］]")
+_DATE = re.compile(r"(?<!\d)\d{4}(-\d\d| ?年 ?\d\d? ?月)")
 _CITATION = re.compile(r"`([^`\n]{1,300}?):(\d{1,9})(?:[-–](\d{1,9}))?`|(?<!\S)\(?([\w~./-]{1,300}\.\w+):(\d{1,9})\b")
 _ADDRESS = re.compile(r".*://.*|[\d.:T -]+|[^/]*\.(com|org|net|io|dev|local)|[^./\\]*")
 
@@ -74,9 +76,9 @@ def faults(role: Role, text: str) -> Iterator[str]:
             yield f"it has no section `## {title}`"
     if role is Role.RESEARCHER:
         claims, sources = (_ITEM.findall(section(text, title) or "") for title in ("Claims", "Sources"))
-        if not claims or not all(re.search(r"(?i)\[(confirmed|inferred)\]", claim) for claim in claims):
-            yield "each claim must be a list item marked [confirmed] or [inferred]"
-        if not sources or not all(re.search(r"\b\d{4}-\d\d", source) for source in sources):
+        if not claims or not all(map(_LABEL.search, claims)):
+            yield "each claim must be a list item marked [confirmed] or [inferred], in Chinese 【已确认】 or 【推断】"
+        if not sources or not all(map(_DATE.search, sources)):
             yield "each source must be a list item with a date as YYYY-MM-DD"
     if role is Role.VERIFIER and (verdict := verdict_of(text)) is not Verdict.PASS:
         if verdict is None:

@@ -1,20 +1,15 @@
 """How far a run has come, worked out by replaying the pipeline over its files."""
 
-import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from onemind_daemon.strata import outputs
+from onemind_daemon.strata.crew import MOST_WORKERS, Worker, crew_of, verifier_of
 from onemind_daemon.strata.outputs import Role, Verdict
-from onemind_daemon.strata.runs import FINAL, PLAN, SECONDARY, Run, words_of
+from onemind_daemon.strata.runs import FINAL, PLAN, Run
 
 _MOST_ROUNDS = 2
 """Of FIX, and of ESCALATE."""
-_MOST_WORKERS = 12
-_PLANNED = re.compile(
-    r"^(?:[-*+]|\d+[.)]) +\**(?:subject )?(researcher|analyst|implementer)[ \d*]*[:：][ *]*(\S.*(?:\n +\S.*)*)",
-    re.MULTILINE | re.IGNORECASE,
-)
 
 
 class Phase(StrEnum):
@@ -29,22 +24,7 @@ class Phase(StrEnum):
 
 
 _ROLES_IN = {Phase.RESEARCH: (Role.RESEARCHER, Role.ANALYST), Phase.IMPLEMENT: (Role.IMPLEMENTER,)}
-
-
-@dataclass(frozen=True)
-class Worker:
-    number: int
-    role: Role
-    task: str
-    inputs: tuple[str, ...] = ()
-    constraints: tuple[str, ...] = ()
-    """The findings that made the Verifier escalate."""
-    corrections: str = ""
-
-    @property
-    def output(self) -> str:
-        slug = "-".join(words_of(self.task, 30)).lower() or "task"
-        return f"{SECONDARY}/agent_{self.number}_{self.role}_{slug}.md"
+"""Each stage builds on all that the one before has written."""
 
 
 @dataclass
@@ -54,9 +34,17 @@ class Progress:
     standing: list[Worker] = field(default_factory=list)
     """The latest author of each part of the work."""
     last_verifier: Worker | None = None
+    delivered: list[str] = field(default_factory=list)
+    """The files that are in order, also those that later ones have replaced."""
     due: list[Worker] = field(default_factory=list)
     faults: dict[str, list[str]] = field(default_factory=dict)
     """By file."""
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that count now: the latest of each worker, and the latest verdict."""
+        latest = (worker.output for worker in (*self.standing, self.last_verifier) if worker)
+        return [file for file in latest if file in self.delivered]
 
 
 def progress_of(run: Run) -> Progress:
@@ -74,16 +62,14 @@ class _Replay:
             has_work_to_verify = self._answer(verdict, planned)
         return self._progress
 
-    def _plan(self) -> list[tuple[Role, str]]:
+    def _plan(self) -> list[Worker]:
         text = self._run.text(PLAN)
-        planned = [(Role(role.lower()), " ".join(task.split())) for role, task in _PLANNED.findall(text)]
-        roles = [role for role, _ in planned]
-        faults = [f"it needs a line `- {role}: ...`" for role in (Role.RESEARCHER, Role.ANALYST) if role not in roles]
-        if roles.count(Role.IMPLEMENTER) > 1 or len(roles) > _MOST_WORKERS:
-            faults.append(f"it may have one implementer, and {_MOST_WORKERS} workers in all")
-        if text and faults:
-            self._progress.faults[PLAN] = faults
-        return [] if faults else planned
+        if 0 < len(planned := crew_of(self._run, text)) <= MOST_WORKERS:
+            return planned
+        if text:
+            lines = "`- researcher: ...`, `- analyst: ...` or `- implementer: ...`"
+            self._progress.faults[PLAN] = [f"it needs 1 to {MOST_WORKERS} lines such as {lines}"]
+        return []
 
     def _hire(self, worker: Worker) -> Worker:
         self._hired += 1
@@ -102,26 +88,33 @@ class _Replay:
                 progress.faults[worker.output] = faults
             if faults or not text:
                 progress.due.append(worker)
+            else:
+                progress.delivered.append(worker.output)
         return not progress.due
 
-    def _work_through(self, planned: list[tuple[Role, str]], constraints: tuple[str, ...]) -> bool:
+    def _work_through(self, planned: list[Worker], constraints: tuple[str, ...]) -> bool:
         standing = self._progress.standing
         standing.clear()
         for phase, roles in _ROLES_IN.items():
             inputs = tuple(worker.output for worker in standing)
             workers = [
-                self._hire(Worker(0, role, task, inputs, constraints)) for role, task in planned if role in roles
+                self._hire(replace(worker, inputs=inputs, constraints=constraints))
+                for worker in planned
+                if worker.role in roles
             ]
             standing += workers
             if not self._have_delivered(phase, workers):
                 return False
         return True
 
+    def _next_verifier(self) -> Worker:
+        return replace(verifier_of(len(self._progress.verdicts) + 1), number=self._hired + 1)
+
     def _verify(self) -> Verdict | None:
         progress = self._progress
         inputs = tuple(worker.output for worker in progress.standing)
-        task = f"Check round {len(progress.verdicts) + 1}"
-        verifier = self._hire(Worker(0, Role.VERIFIER, task, inputs, progress.standing[0].constraints))
+        verifier = replace(self._next_verifier(), inputs=inputs, constraints=progress.standing[0].constraints)
+        self._hired += 1
         if not self._have_delivered(Phase.VERIFY, [verifier]):
             return None
         progress.last_verifier = verifier
@@ -131,7 +124,7 @@ class _Replay:
         named = outputs.authors_named(outputs.findings_of(report))
         return [worker for worker in self._progress.standing if worker.number in named]
 
-    def _answer(self, verdict: Verdict, planned: list[tuple[Role, str]]) -> bool:
+    def _answer(self, verdict: Verdict, planned: list[Worker]) -> bool:
         """Returns whether there is new work to verify."""
         progress = self._progress
         progress.verdicts.append(verdict)
@@ -143,9 +136,27 @@ class _Replay:
         findings = outputs.findings_of(report)
         if verdict is Verdict.ESCALATE:
             return self._work_through(planned, (*progress.standing[0].constraints, findings))
-        revisers = {
-            author: self._hire(replace(author, inputs=(*author.inputs, author.output), corrections=findings))
-            for author in self._at_fault(report)
-        }
-        progress.standing = [revisers.get(worker, worker) for worker in progress.standing]
-        return self._have_delivered(Phase.FIX, list(revisers.values()))
+        return self._correct(self._at_fault(report), findings)
+
+    def _correct(self, at_fault: list[Worker], findings: str) -> bool:
+        """Stage by stage, so that whoever built on a refuted file works again from its correction."""
+        progress = self._progress
+        inputs: tuple[str, ...] = ()
+        for roles in _ROLES_IN.values():
+            stage = [worker for worker in progress.standing if worker.role in roles]
+            is_verified = self._run.text(self._next_verifier().output)  # a round that has its verdict stays as it was
+            revisers = {
+                author: self._hire(_reviser_of(author, inputs, findings))
+                for author in stage
+                if author in at_fault or (author.inputs != inputs and not is_verified)
+            }
+            progress.standing = [revisers.get(worker, worker) for worker in progress.standing]
+            if not self._have_delivered(Phase.FIX, list(revisers.values())):
+                return False
+            inputs += tuple(revisers.get(worker, worker).output for worker in stage)
+        return True
+
+
+def _reviser_of(author: Worker, inputs: tuple[str, ...], findings: str) -> Worker:
+    corrected = tuple(file for file in inputs if file not in author.inputs)
+    return replace(author, inputs=inputs, earlier=author.output, corrections=findings, corrected=corrected)

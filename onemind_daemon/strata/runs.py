@@ -22,6 +22,7 @@ from onemind_daemon.text.lenient_json import Unparsable
 
 PRIMARY, SECONDARY, SOURCES = "Primary", "Secondary", "Search-Scrape Runs"
 RECORD, PLAN, FINAL = (f"{PRIMARY}/{name}" for name in ("run.json", "plan.md", "final.md"))
+SEALS = "finished.jsonl"
 
 _MONTHS = "January February March April May June July August September October November December"
 """Not the locale's, so that every machine names a run alike."""
@@ -55,6 +56,9 @@ class Run:
             return cls(folder, parse(found.data, RunRecord))
         except Unparsable as error:
             raise Refusal(f"{folder / RECORD}, {error}.", f"{remedy} A later version needs an upgrade.") from None
+
+    def coordinated_by(self, agent: str) -> "Run":
+        return Run(self.folder, msgspec.structs.replace(self.record, coordinator=agent))
 
     def text(self, relative: str) -> str:
         """Empty if it is not there yet."""

@@ -22,13 +22,14 @@ from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.review_items import ItemKind
 from onemind_daemon.store.secret_lines import lines_with, secrets_in, without_lines
 from onemind_daemon.store.waiting import WaitingSave
+from onemind_daemon.strata.keeping import KeptFile
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
-from onemind_daemon.tools import memory_files, memory_search
+from onemind_daemon.tools import memory_files, memory_search, reference
 from onemind_daemon.tools.caller import Caller
 from onemind_daemon.tools.holding import Save, hold
 from onemind_daemon.tools.remember import daily_note, remember
-from onemind_daemon.tools.research import Research, report_path
+from onemind_daemon.tools.research import Research
 from onemind_daemon.tools.scope import Scope, scope_of
 
 _MOST_EVENTS, _MOST_RUNS = 40, 20
@@ -255,14 +256,16 @@ class BridgeRecord(Request):
 
 class Strata(Request):
     """Keep the books of a research run. Read the skill `strata` first: skill_catalog has it.
-    action: start, next, status, list, hand-over (to yourself) or keep.
+    action: start, next, status, list, hand-over (of your own run), accept (your revised report) or keep.
     run: the topic for `start`; otherwise the run's path.
-    shared: for `start`, true puts the run in the shared store, so that it can be finished elsewhere."""
+    shared: for `start`, true puts the run in the shared store, so that it can be finished elsewhere.
+    to: for `hand-over`, the agent that is to coordinate it from now on."""
 
     name: ClassVar[str] = "strata"
     action: str
     run: str = ""
     shared: bool = False
+    to: str = ""
 
     def answer(self, caller: Caller) -> object:
         research = Research(caller)
@@ -277,32 +280,41 @@ class Strata(Request):
                 newest = research.listed()[:_MOST_RUNS]
                 return [{"path": run.path, "topic": run.topic, "phase": run.phase} for run in newest]
             case "hand-over":
-                return research.hand_over(self.run, caller.agent)
+                return research.hand_over(self.run, self.to)
+            case "accept":
+                return research.accept(self.run)
             case "keep":
-                return {"path": research.keep(self.run)}
-        raise Refusal(f"There is no action named {self.action}.", "Use start, next, status, list, hand-over or keep.")
+                return research.keep(self.run)
+        remedy = "Use start, next, status, list, hand-over, accept or keep."
+        raise Refusal(f"There is no action named {self.action}.", remedy)
 
     def answer_within(self, caller: Caller, scope: Scope) -> object:
         """`Research` itself keeps such a chat to its local runs."""
         if self.action != "keep":
             return self.answer(caller)
-        subject, report = Research(caller).report_of(self.run)
-        return _KeepReport(subject, report).wait(caller, scope, report_path(subject), report.splitlines())
+        subject, copy = Research(caller).copy_of(self.run)
+        texts, problems = reference.as_text(copy)
+        closed = {file: copy.files[file].closed for file in texts}
+        lines = [line for file, text in texts.items() for line in (f"==> {file} <==", *text.splitlines())]
+        waiting = _KeepRun(subject, texts, closed).wait(caller, scope, reference.report_path(subject), lines)
+        return msgspec.to_builtins(waiting) | {"problems": problems}
 
 
-class _KeepReport(Request):
-    """No model calls this. It holds the report as the user is shown it, whatever becomes of the run."""
+class _KeepRun(Request):
+    """No model calls this. It holds the files as the user is shown them, whatever becomes of the run."""
 
     name: ClassVar[str] = "strata keep"
     subject: str
-    text: str
+    texts: dict[str, str]
+    closed: dict[str, int]
 
     def answer(self, caller: Caller) -> object:
-        return Research(caller).keep_report(self.subject, self.text)
+        files = {file: KeptFile(text.encode(), self.closed[file]) for file, text in self.texts.items()}
+        return reference.add(caller, self.subject, files)
 
 
 _REQUESTS = {request.name: request for request in Request.__subclasses__()}
-TOOLS = {name: request for name, request in _REQUESTS.items() if request is not _KeepReport}
+TOOLS = {name: request for name, request in _REQUESTS.items() if request is not _KeepRun}
 
 
 def _offered(entry: AgentEntry) -> list[type[Request]]:

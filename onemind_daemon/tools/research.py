@@ -8,30 +8,28 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.chats import CONSOLE, STRATA, Chat, is_own
 from onemind_daemon.catalog.shelf import BUNDLED
 from onemind_daemon.disk.door import Door
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.home import portable
 from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.rescue import Rescue
-from onemind_daemon.store.secret_lines import with_masks
 from onemind_daemon.strata import runs
+from onemind_daemon.strata.keeping import Copy
 from onemind_daemon.strata.outputs import Role
-from onemind_daemon.strata.progress import Phase, progress_of
+from onemind_daemon.strata.progress import Phase
 from onemind_daemon.strata.reports import Books, Dispatch, Status
 from onemind_daemon.strata.runs import Run, RunRecord
-from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
+from onemind_daemon.tools import reference
 from onemind_daemon.tools.caller import Caller
 
 
@@ -42,6 +40,14 @@ class Due:
 
     def shown(self) -> object:
         return msgspec.to_builtins(self.status) | {"dispatches": self.dispatches}
+
+
+@dataclass(frozen=True)
+class KeptRun:
+    path: str
+    """Of its report, in the store."""
+    files: int
+    problems: list[Problem]
 
 
 @dataclass
@@ -68,7 +74,11 @@ class Research:
         if self._path_in_store(run):
             self._require_reader()
             self._require_own_chat()
-        return run
+        return self._up_to_date(run)
+
+    def _up_to_date(self, run: Run) -> Run:
+        """Its coordinator may have been renamed."""
+        return run.coordinated_by(present_name(self.caller.home, run.record.coordinator))
 
     def _require_reader(self) -> None:
         if self.caller.agent:
@@ -87,8 +97,15 @@ class Research:
             cause = "Others may be in this chat, so it reaches only local runs, and those by their full paths."
             raise Refusal(cause, "Start a run without `shared`. When it is done, `keep` offers its report to the user.")
 
-    def _status(self, run: Run) -> Status:
-        return Books(run, self.caller.directory).status()
+    def _require_coordinator(self, run: Run) -> None:
+        if (agent := self.caller.agent) and agent != run.record.coordinator:
+            remedy = (
+                f'Ask the user to run `onemind strata hand-over "{run.folder}" --to {agent}`. Do not run it yourself.'
+            )
+            raise Refusal(f"This run belongs to {run.record.coordinator or 'the user'}. Nothing was changed.", remedy)
+
+    def _books(self, run: Run) -> Books:
+        return Books(run, self.caller.directory)
 
     def start(self, subject: str, shared: bool) -> Status:
         if not (subject := " ".join(subject.encode(errors="replace").decode().split())):
@@ -116,16 +133,27 @@ class Research:
             return engine.store / layout.RUNS / folder
 
     def _save(self, run: Run) -> Status:
+        self._write(run, runs.RECORD, run.record.encoded())
+        return self._announce(run, self._books(run).status())
+
+    def _write(self, run: Run, file: str, data: bytes) -> None:
         if folder := self._path_in_store(run):
-            path = f"{folder}/{runs.RECORD}"
+            path = f"{folder}/{file}"
             with engine_for(self.caller.home) as engine:
                 engine.catch_up([path])
-                require_writer(engine.manifest, run.record.coordinator)
-                engine.document(path).overwrite(run.record.encoded(), self.caller.agent)
+                for agent in filter(None, (run.record.coordinator, self.caller.agent)):
+                    require_writer(engine.manifest, agent)
+                engine.document(path).overwrite(data, self.caller.agent)
                 engine.spread([path])
         else:
-            Door().put(run.folder / runs.RECORD, run.record.encoded(), Rescue(self.caller.home).keep_recent)
-        return self._announce(run, self._status(run))
+            Door().put(run.folder / file, data, Rescue(self.caller.home).keep_recent)
+
+    def _seal(self, run: Run, books: Books) -> None:
+        """Seals that cannot be written now hold no run up. The next call writes them."""
+        books.seal_what_is_finished()
+        if books.seals.has_news:
+            with contextlib.suppress(Refusal, OSError):
+                self._write(run, runs.SEALS, books.seals.encoded())
 
     def _announce(self, run: Run, status: Status) -> Status:
         """Once for each step. A bridge that is switched off holds no run up."""
@@ -139,17 +167,18 @@ class Research:
         return status
 
     def status(self, wanted: str) -> Status:
-        return self._status(self._find(wanted))
+        books = self._books(run := self._find(wanted))
+        if books.phase is Phase.DONE:  # its coordinator may have stopped at the report, without a last `next`
+            self._seal(run, books)
+        return books.status()
 
     def next(self, wanted: str) -> Due:
-        run, agent = self._find(wanted), self.caller.agent
-        if agent and self._path_in_store(run) and agent != present_name(self.caller.home, run.record.coordinator):
-            remedy = f"With the user's consent, take it with `onemind strata hand-over RUN --to {agent}`."
-            raise Refusal(f"This run belongs to {run.record.coordinator}.", remedy)
+        if self._path_in_store(run := self._find(wanted)):
+            self._require_coordinator(run)
         run.make_folders()
-        if progress_of(run).phase not in (Phase.SYNTHESIS, Phase.TELL_USER, Phase.DONE):
+        if (books := self._books(run)).phase not in (Phase.SYNTHESIS, Phase.TELL_USER, Phase.DONE):
             run.set_draft_aside()
-        books = Books(run, self.caller.directory)
+        self._seal(run, books)
         dispatches = books.dispatches({role: self._prompt(role) for role in Role})
         return Due(self._announce(run, books.status()), dispatches)
 
@@ -171,48 +200,43 @@ class Research:
             roots.append(self._shared)
         for folder in runs.folders_under(*roots):
             with contextlib.suppress(Refusal):
-                found.append(self._status(Run.at(folder)))
+                found.append(self._books(self._up_to_date(Run.at(folder))).status())
         return sorted(found, key=lambda status: seconds_of(status.started), reverse=True)
 
     def hand_over(self, wanted: str, to: str) -> Status:
-        run = self._find(wanted)
-        return self._save(Run(run.folder, replace(run.record, coordinator=to)))
+        """A run is given, by the user or by its coordinator. It is never taken."""
+        self._require_coordinator(run := self._find(wanted))
+        self._require_own_chat()
+        if not to:
+            raise Refusal("A run is handed over to an agent. Nothing was changed.", "Name it with `to`.")
+        return self._save(run.coordinated_by(present_name(self.caller.home, to)))
 
-    def report_of(self, wanted: str) -> tuple[str, str]:
-        """A finished run's topic and report."""
-        run = self._find(wanted)
-        if (phase := self._status(run).phase) is not Phase.DONE:
-            raise Refusal(f"The run is in phase {phase}, and only a finished one can be kept.", "Finish it first.")
-        return run.record.topic, run.text(runs.FINAL)
+    def accept(self, wanted: str) -> Status:
+        """Takes the changed files as they are now. A coordinator speaks only for its own report."""
+        self._require_coordinator(run := self._find(wanted))
+        books = self._books(run)
+        for file in books.changed:
+            if file == runs.FINAL or not self.caller.agent:
+                books.seals.renew(file)
+        if books.seals.has_news:
+            self._write(run, runs.SEALS, books.seals.encoded())
+        return self._books(run).status()
 
-    def keep(self, wanted: str) -> str:
-        """Returns the report's path in the store."""
-        return self.keep_report(*self.report_of(wanted))
+    def copy_of(self, wanted: str) -> tuple[str, Copy]:
+        """A finished run's topic, and what the catalog would get of it."""
+        books = self._books(run := self._find(wanted))
+        if books.phase is not Phase.DONE:
+            raise Refusal(
+                f"The run is in phase {books.phase}, and only a finished one can be kept.", "Finish it first."
+            )
+        copy = reference.copy_for_catalog(self.caller.home, run, self._path_in_store(run))
+        if runs.FINAL not in copy.files:
+            why = " ".join(f"{problem.path}: {problem.message}" for problem in copy.problems)
+            cause = f"The run cannot be kept without its report. {why} Nothing was changed."
+            raise Refusal(cause, "Correct that, or wait for the sync client, and try again.")
+        copy.problems += books.changes()
+        return run.record.topic, copy
 
-    def keep_report(self, subject: str, text: str) -> str:
-        report = f"{with_masks(text)}\n".encode(errors="replace")  # the run keeps the report as it was written
-        with engine_for(self.caller.home) as engine:
-            document = _place_for(engine, subject, report)
-            if self.caller.agent:
-                require_writer(engine.manifest, self.caller.agent)
-            with document.marking(chat=self.caller.origin):
-                document.overwrite(report, self.caller.agent)
-            engine.spread([document.path])
-        return document.path
-
-
-def report_path(subject: str) -> str:
-    return f"{layout.SKILLS}/{layout.RESOURCE}/{runs.folder_name(subject)}.md"
-
-
-def _place_for(engine: Engine, subject: str, report: bytes) -> Document:
-    """The first of `Topic.md`, `Topic v2.md` and so on that is free, or that holds this very report."""
-    stem = report_path(subject).removesuffix(".md")
-    path, number = f"{stem}.md", 1
-    while True:
-        engine.catch_up([path])
-        document = engine.document(path)
-        if document.content(document.merged) in (None, report):
-            return document
-        number += 1
-        path = f"{stem} v{number}.md"
+    def keep(self, wanted: str) -> KeptRun:
+        subject, copy = self.copy_of(wanted)
+        return KeptRun(reference.add(self.caller, subject, copy.files), len(copy.files), copy.problems)

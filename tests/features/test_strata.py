@@ -4,6 +4,7 @@ import json
 import re
 from datetime import date
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 import skills_ref
@@ -14,7 +15,7 @@ from onemind_daemon.strata.runs import day_folder
 from tests.support.command import Pair, write
 from tests.support.mishaps import call, holding, set_in_manifest
 from tests.support.strata_script import OUTPUTS, PLAN, WITH_IMPLEMENTER, verdict
-from tests.support.world import read
+from tests.support.world import files_in, read
 
 
 def start(host, plan=PLAN, *options):
@@ -29,6 +30,14 @@ def work(host, run, word="PASS", *options):
     for dispatch in due["dispatches"]:
         write(Path(dispatch["output"]), OUTPUTS.get(dispatch["role"]) or verdict(word))
     return due
+
+
+def outputs_of(due):
+    return [dispatch["output"] for dispatch in due["dispatches"]]
+
+
+def given(dispatch, tag):
+    return re.findall(f"<{tag}>(.*)</{tag}>", dispatch["context"])
 
 
 def crew(due):
@@ -118,9 +127,54 @@ def test_a_malformed_output_is_reported_and_dispatched_again(host, role, text, f
     assert host.json("strata", "status", run)["missing"] == [str(output)]
 
 
-def test_a_plan_needs_both_kinds_of_worker(host):
-    due = work(host, start(host, "- researcher: everything\n"))
-    assert (due["phase"], "- analyst" in due["problems"][0]["message"]) == ("plan", True)
+@pytest.mark.parametrize("plan", ["Find out everything.\n", "- researcher: more\n" * 13], ids=["none", "thirteen"])
+def test_a_plan_needs_a_worker_and_not_too_many(hosts, plan):
+    due = work(host := hosts(), start(host, plan))
+    assert (due["phase"], "1 to 12 lines" in due["problems"][0]["message"]) == ("plan", True)
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [[["researcher"] * 2], [["analyst"]], [["implementer"]], [["analyst"], ["implementer"] * 2]],
+    ids=["researchers", "an analyst", "an implementer", "several implementers"],
+)
+def test_a_plan_may_have_any_mix_of_workers(hosts, stages):
+    run = start(host := hosts(), "".join(f"- {role}: hives\n" for stage in reversed(stages) for role in stage))
+    earlier = []
+    for roles in [*stages, ["verifier"]]:
+        due = work(host, run)
+        assert [(each["role"], given(each, "input")) for each in due["dispatches"]] == [(x, earlier) for x in roles]
+        earlier = earlier + outputs_of(due)
+    assert work(host, run)["phase"] == "synthesis"
+
+
+@pytest.mark.parametrize("also_named", ["", "- agent 3: the sums are wrong\n"], ids=["alone", "with an implementer"])
+def test_a_correction_reaches_everyone_who_built_on_the_refuted_file(hosts, also_named):
+    run = start(host := hosts(), WITH_IMPLEMENTER + "- implementer: a chart\n")
+    (refuted, analysis), made = outputs_of(work(host, run)), outputs_of(work(host, run))
+    write(Path(*outputs_of(work(host, run))), verdict("FIX").replace("- agent 1", f"{also_named}- agent 1"))
+    correcting, remaking = work(host, run), work(host, run)
+    assert crew(correcting) == ("fix", [(6, "researcher")])
+    assert crew(remaking) == ("fix", [(7, "implementer"), (8, "implementer")])
+    for dispatch, earlier in zip(remaking["dispatches"], made, strict=True):
+        files = [given(dispatch, tag) for tag in ("corrected_input", "input", "your_earlier_file")]
+        assert files == [outputs_of(correcting), [analysis], [earlier]]
+        assert refuted not in dispatch["context"] and "not bees" in dispatch["context"]
+    (verifier,) = work(host, run)["dispatches"]
+    assert given(verifier, "input") == [*outputs_of(correcting), analysis, *outputs_of(remaking)]
+
+    write(Path(verifier["output"]), verdict("FIX").replace("agent 1", "agent 8"))
+    (again,) = work(host, run)["dispatches"]
+    assert (again["number"], given(again, "input")) == (10, [*outputs_of(correcting), analysis])
+
+
+def test_claims_may_be_labelled_in_chinese(hosts):
+    run = start(host := hosts(), "- researcher: 哪种蜂箱产量最高？\n")
+    text = "## Claims\n- 【已确认】高的。\n-【推断】因为通风。\n## Sources\n1、养蜂手册，发表于2026年1月2日\n"
+    output = write(Path(*outputs_of(work(host, run))), text.replace("【推断】", "【大概】"))
+    assert "each claim" in host.json("strata", "status", run)["problems"][0]["message"]
+    write(output, text)
+    assert host.json("strata", "status", run)["phase"] == "verify"
 
 
 def test_citations_that_do_not_exist_are_reported_and_put_to_the_verifier(host):
@@ -194,6 +248,146 @@ def finish(host, run, *options):
     write(run / "Primary/final.md", "A confidential report.\n")
 
 
+NOTES = ["\n## Next time\n- researcher: ask about wasps\n", "  (it was short)\n", "- analyst: was slow\n" * 12]
+
+
+@pytest.mark.parametrize("note", NOTES, ids=["like a worker", "under a worker", "like too many"])
+def test_a_note_in_the_plan_does_not_reopen_the_run(hosts, note):
+    finish(host := hosts(), run := start(host))
+    write(run / "Primary/plan.md", PLAN + note)  # before anything has seen that the run is done
+    for _ in range(2):
+        due = host.json("strata", "next", run)
+        assert (crew(due), len(due["outputs"]), due["problems"]) == (("done", []), 3, [])
+    assert "confidential" in read(run / "Primary/final.md")
+
+
+def flagged(host, run):
+    status = host.json("strata", "status", run)
+    return status["phase"], [Path(problem["path"]).name[:8] for problem in status["problems"]]
+
+
+def test_a_change_to_a_finished_file_is_flagged_and_leaves_the_run_done(host):
+    host.add("ann")
+    finish(host, run := start(host, PLAN, "--agent", "ann"))
+    research, analysis, check = map(Path, host.json("strata", "status", run)["outputs"])
+    write(analysis, read(analysis).replace("\n", "\r\n\r\n"))
+    assert flagged(host, run) == ("done", [])
+    write(research, read(research).replace("Tall", "Flat")), write(check, verdict("FIX")), analysis.unlink()
+    write(run / "Primary/final.md", "Flat ones.\n")
+    assert crew(host.json("strata", "next", run)) == ("done", [])
+    assert flagged(host, run) == ("done", ["agent_1_", "agent_2_", "agent_3_", "final.md"])
+    assert "changed after it was finished" in host.run("strata", "keep", run).stdout
+
+    call(host, "ann", "strata", action="accept", run=str(run))
+    assert flagged(host, run) == ("done", ["agent_1_", "agent_2_", "agent_3_"])
+    host.run("strata", "accept", run)
+    assert (flagged(host, run), host.json("strata", "status", run)["verdicts"]) == (("done", []), ["PASS"])
+
+
+def test_a_renamed_coordinator_keeps_its_run_and_can_have_a_new_report_written(host):
+    host.add("ann")
+    run = start(host, PLAN, "--shared", "--agent", "ann")
+    host.run("agent", "rename", "ann", "anna")
+    finish(host, run, "--agent", "anna")
+    assert host.json("strata", "next", run, "--agent", "anna")["coordinator"] == "anna"
+    (run / "Primary/final.md").unlink()
+    assert flagged(host, run) == ("done", ["final.md"]) and "without its report" in host.refused("strata", "keep", run)
+    assert "Phase: synthesis" in host.run("strata", "accept", run, "--agent", "anna").stdout
+
+
+def test_a_file_may_be_written_again_until_a_verdict_rests_on_it(hosts):
+    run = start(host := hosts())
+    research = Path(outputs_of(work(host, run))[0])
+    host.run("strata", "next", run)
+    write(research, OUTPUTS["researcher"].replace("Tall", "Flat"))
+    (verifier,) = host.json("strata", "next", run)["dispatches"]
+    assert given(verifier, "input_changed_after_it_was_finished") == [str(research)]
+    for word, problems in (("Round", []), ("Square", ["agent_1_"])):
+        research.unlink()
+        write(Path(*outputs_of(work(host, run))), OUTPUTS["researcher"].replace("Tall", word))
+        work(host, run)
+        assert flagged(host, run) == ("synthesis", problems)
+
+
+def test_a_change_from_another_machine_is_flagged_and_seals_never_conflict(hosts):
+    pair = Pair(hosts)
+    finish(pair.desk, run := start(pair.desk, PLAN, "--shared", "--agent", "ann"))
+    pair.settle()
+    there = pair.laptop.store / run.relative_to(pair.desk.store)
+    assert flagged(pair.desk, run) == flagged(pair.laptop, there) == ("done", [])
+    pair.settle()
+    write(there / "Primary/final.md", "Bob knows better.\n")
+    pair.settle()
+    assert flagged(pair.desk, run) == flagged(pair.laptop, there) == ("done", ["final.md"])
+    assert not pair.conflicts()
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_no_agent_can_hand_a_run_to_itself(host, shared):
+    host.add("ann"), host.add("bob")
+    run = str(start(host, PLAN, "--agent", "ann", *["--shared"] * shared))
+    for arguments in ({}, {"to": "bob"}):
+        assert "Ask the user" in call(host, "bob", "strata", action="hand-over", run=run, **arguments)
+    assert "belongs to ann" in host.refused("strata", "hand-over", run, "--to", "bob", "--agent", "bob")
+    assert "Others may be" in call(host, "ann", "strata", "discord", action="hand-over", run=run, to="bob")
+    assert host.json("strata", "status", run)["coordinator"] == "ann"
+    call(host, "ann", "strata", action="hand-over", run=run, to="bob")
+    assert host.json("strata", "status", run)["coordinator"] == "bob"
+
+
+TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+
+
+def test_keep_takes_all_of_primary_with_working_links(host):
+    finish(host, run := start(host))
+    research = Path(host.json("strata", "next", run)["outputs"][0])
+    write(run / "Search-Scrape Runs/a page (1).md", "Saved.\n"), write(host.user / "log.txt", "Mine.\n")
+    write(
+        run / "Primary/more/appendix.md",
+        "Wintering. [Back](../final.md), [page][1]\n\n[1]: <{}>\n".format(run / "Search-Scrape Runs/a page (1).md"),
+    )
+    write(run / "Primary/chart.png", b"\x89PNG\0\xff"), write(run / "Primary/empty.md", "")
+    write(run / "Primary/SKILL.md", "---\nname: made\ndescription: What the run made\n---\nDo it.\n")
+    untouched = (
+        f'[more](more/appendix.md#top "A title") <img src="chart.png"> [web](https://a.test/x) `[x]({research})`'
+    )
+    links = [f"../Secondary/{research.name}", research, research.as_uri(), f"Secondary/{research.name}"]
+    write(run / "Primary/final.md", "".join(f"[it]({link})\n" for link in [*links, "../../../../log.txt"]) + untouched)
+
+    host.run("strata", "keep", run), host.run("strata", "keep", run)
+    (kept,) = (host.store / "skills/resource").iterdir()
+    primary = ("SKILL.md", "chart.png", "empty.md", "final.md", "more/appendix.md", "plan.md")
+    linked = ["Search-Scrape Runs/a page (1).md", f"Secondary/{research.name}"]
+    assert sorted(files_in(kept)) == [*(f"Primary/{name}" for name in primary), *linked]
+    report = read(kept / "Primary/final.md")
+    targets = [(kept / "Primary" / unquote(link)).resolve() for link in re.findall(r"\[it\]\((.*)\)", report)]
+    assert targets == [kept / linked[1]] * 4 + [host.user / "log.txt"] and untouched in report
+    assert "<../../Search-Scrape%20Runs/a%20page%20%281%29.md>" in read(kept / "Primary/more/appendix.md")
+    assert (kept / "Primary/chart.png").read_bytes() == b"\x89PNG\0\xff"
+    assert host.json("skills", "show", "Compare hives")["path"] == str(kept / "Primary/final.md")
+
+    write(run / "Primary/more/appendix.md", "Changed.\n")
+    assert "Compare hives v2/Primary/final.md" in host.run("strata", "keep", run).stdout
+    assert "Wintering" in read(kept / "Primary/more/appendix.md")
+
+
+def test_keep_masks_tokens_and_takes_no_machines_own_files(host):
+    set_in_manifest(host, ignore=["diary.md"])
+    finish(host, run := start(host))
+    write(run / "Primary/final.md", f"Use {TOKEN}, and [this](../Secondary/token.json).\n")
+    write(run / "Primary/run.sh", f"curl -u {TOKEN}\n").chmod(0o700)
+    write(run / "Primary/appendix.md", "Wintering under snow.\n"), write(run / "Primary/gbk.md", "蜂".encode("gbk"))
+    for name in (".env", "id_rsa", "venv/pyvenv.cfg", "venv/lib/a.py", "diary.md", "../Secondary/token.json"):
+        write(run / "Primary" / name, "PRIVATE\n")
+    (run / "Primary/link.md").symlink_to(write(host.user / "taxes.md", "PRIVATE\n"))
+    said = host.run("strata", "keep", run).stdout
+    assert all(name in said for name in ("id_rsa", "diary.md", "token.json", "link.md", "gbk.md"))
+    assert holding(host.store, "PRIVATE") == holding(host.store, TOKEN) == [] and TOKEN in read(run / "Primary/run.sh")
+    script = host.store / "skills/resource/Compare hives/Primary/run.sh"
+    assert (read(script), script.stat().st_mode & 0o777) == ("curl -u [masked]\n", 0o700)
+    assert host.json("skills", "search", "wintering")[0]["name"] == "appendix.md"
+
+
 def test_keep_respects_ignore(host):
     host.add("ann")
     set_in_manifest(host, ignore=["skills/resource/"])
@@ -206,12 +400,17 @@ def test_keep_respects_ignore(host):
 def test_a_report_that_a_group_keeps_waits_and_is_saved_as_it_was_shown(host):
     host.add("ann")
     finish(host, run := start(host))
-    assert "onemind review" in call(host, "ann", "strata", "discord", action="keep", run=str(run))
+    write(run / "Primary/appendix.md", f"Wintering, with {TOKEN}.\n"), write(run / "Primary/chart.png", b"\0unseen")
+    answer = call(host, "ann", "strata", "discord", action="keep", run=str(run))
+    assert "onemind review" in answer and "chart.png" in answer
     assert holding(host.store, "confidential") == []
-    write(Path(run, "Primary/final.md"), "Swapped afterwards.\n")
+    write(run / "Primary/final.md", "Swapped afterwards.\n"), write(run / "Primary/late.md", "Added afterwards.\n")
     (item,) = host.json("review")
     host.run("review", item["id"], "--answer", "accept")
     assert "confidential" in read(host.store / item["path"]) and "discord" in host.run("log", item["path"]).stdout
+    kept = (host.store / item["path"]).parents[1]
+    saved = [line for file in files_in(kept) for line in (f"==> {file} <==", *read(kept / file).splitlines())]
+    assert sorted(saved) == sorted(line["text"] for line in item["lines"]) and "Wintering, with [masked]." in saved
 
 
 def test_a_shared_run_respects_ignore(host):

@@ -187,7 +187,8 @@ def test_qwenpaw_dispatches_one_worker_and_hermes_finishes_the_run(mind):
 
     assert wait_until(delivered, 180) == ["agent_1_researcher"]
     mind.model.scripts["of a research run, write"] = worker("path")
-    mind.model.scripts["finish the wax"] = coordinator({"action": "hand-over", "run": "Wax"}, "path", delegate)
+    mind.home.run("strata", "hand-over", "Wax", "--to", "hermes")
+    mind.model.scripts["finish the wax"] = coordinator({"action": "status", "run": "Wax"}, "path", delegate)
     assert mind.hermes.chat("finish the wax") == "Phase done."
     wait_until(lambda: mind.office.json("strata", "status", "Wax")["phase"] == "done", 180)
     assert "research run" not in json.dumps(mind.office.json("continue", "--agent", "qwenpaw"))

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ from tests.privacy.scenes import (
 from tests.support.command import COMMAND, Pair, wait_until, write, write_skill
 from tests.support.mishaps import holding
 from tests.support.stored_formats import live, report
+from tests.support.strata_script import OUTPUTS, WITH_IMPLEMENTER, verdict
 from tests.support.world import files_in, read
 
 STOCK = "# Soul\n\n## Boundaries\n- Private things stay private.\n- Ask before acting externally.\n"
@@ -44,6 +46,26 @@ def test_all_that_the_release_stored_opens_whole(hosts):
     assert report(desk) == expected
     assert not [*desk.home.glob("earlier-*"), *desk.home.glob("originals/rescued/*")]
     assert "newer than this OneMind" in hosts("desk", command=RELEASE).refused("sync")
+
+
+@pytest.mark.parametrize("steps", [4, 5])
+def test_a_research_run_that_the_release_began_is_finished(hosts, steps):
+    """The release hands the implementer no correction. Once it has a second verdict, that round stays as it was."""
+    host = on_the_release(hosts)("desk")
+    run = Path(host.json("strata", "start", "Hives")["path"])
+    write(run / "Primary/plan.md", WITH_IMPLEMENTER)
+    roles, verdicts = [], iter(("FIX", "PASS"))
+    for step in itertools.count():
+        host.command = RELEASE if step < steps else COMMAND
+        if not (dispatches := host.json("strata", "next", run)["dispatches"]):
+            break
+        roles += [dispatch["role"] for dispatch in dispatches]
+        for dispatch in dispatches:
+            write(Path(dispatch["output"]), OUTPUTS.get(dispatch["role"]) or verdict(next(verdicts)))
+    assert roles[4:] == ["researcher", *["implementer"] * (steps == 4), "verifier"]
+    write(run / "Primary/final.md", "Tall ones.\n")
+    status = host.json("strata", "status", run)
+    assert (status["phase"], status["verdicts"], status["problems"]) == ("done", ["FIX", "PASS"], [])
 
 
 def test_a_machine_that_stays_behind_pauses_is_named_and_loses_nothing(hosts):
