@@ -127,7 +127,7 @@ def hand_over(run: str, to: str, directory: Path, agent: str) -> None:
 @_dir_option
 @_agent_option
 def accept(run: str, directory: Path, agent: str) -> None:
-    """Take the files that were changed after they were finished as they are now."""
+    """Take the changes to a run's finished files."""
     _show(found := _research(directory, agent).accept(run))
     sys.exit(1 if found.problems else 0)
 
@@ -136,7 +136,7 @@ def accept(run: str, directory: Path, agent: str) -> None:
 @_run_argument
 @_dir_option
 def keep(run: str, directory: Path) -> None:
-    """Put a finished run's Primary/ into the catalog, with the files that it links to."""
+    """Put a finished run's Primary/ into the catalog. The files that it links to go with it."""
     kept = _research(directory).keep(run)
     print_problems(kept.problems)
     say(f"Copied {counted(kept.files, 'file')}.", f"Kept as {kept.path}.")
