@@ -3,6 +3,7 @@
 import contextlib
 import re
 import socket
+from itertools import chain, count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, set_aside
 from onemind_daemon.store.home import Home, absolute, overlap, portable
-from onemind_daemon.store.machines import machine_folders
+from onemind_daemon.store.machines import give_tag, machine_folders, read_machines
 from onemind_daemon.store.segments import machines_read
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
@@ -32,7 +33,7 @@ def check_name(name: str, of: str) -> None:
         raise Refusal(f"{name!r} cannot be the name of {of}.", "Use up to 64 letters, digits, hyphens and dots.")
 
 
-def choose_identity(home: Home, store: Path | None, machine: str | None) -> Identity:
+def choose_identity(home: Home, store: Path | None, machine: str | None, agent: str | None = None) -> Identity:
     """What the identity would be. Checks it, and writes nothing."""
     known = SettingsFile(home.identity, Identity).load()
     if machine is not None:
@@ -40,11 +41,18 @@ def choose_identity(home: Home, store: Path | None, machine: str | None) -> Iden
     folder = known.store if known and not store else absolute(store or DEFAULT_STORE)
     _check_store(home, folder)
     if not known:
-        host = usable_name(socket.gethostname().partition(".")[0])
-        return Identity(machine or host or "machine", {"CLOUD": portable(folder)})
+        return Identity(machine or _default_name(folder, agent), {"CLOUD": portable(folder)})
     if folder != known.store:
         known = replace(known, placeholders=known.placeholders | {"CLOUD": portable(folder)})
     return replace(known, machine=machine or known.machine)
+
+
+def _default_name(store: Path, agent: str | None) -> str:
+    """Containers on one folder often have one host name. Those that start at once differ only by their agents."""
+    host = usable_name(socket.gethostname().partition(".")[0]) or "machine"
+    stem = usable_name(f"{host[:24]}-{agent}") if agent else host
+    taken = {machine.card.name for machine in read_machines(store) if machine.same_mount and not agent}
+    return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
 
 
 def _check_store(home: Home, store: Path) -> None:
@@ -83,6 +91,8 @@ def join_store(home: Home, identity: Identity, clock: Clock | None = None) -> No
         if before and before.store != store and (before.store / layout.MACHINES).is_dir():
             with contextlib.suppress(Refusal), engine_for(home, clock=clock) as engine:
                 engine.sync()  # a write through a link may be in the old store alone
+        if not before:
+            give_tag(home)
         SettingsFile(home.identity, Identity).save(identity)
         if before and before.store != store:
             _leave(home, before.store, store)

@@ -81,6 +81,9 @@ class Plan:
 class Answers(Protocol):
     """The user's, from flags or from a terminal. None is no answer."""
 
+    def meant(self, found: list[Discovered], attached: list[Agent]) -> list[Discovered]:
+        """Those of the agents found that the user means, under the names that they are to have."""
+
     def are_one_agent(self, name: str) -> bool:
         """Asked where the store has an agent of that name which may well be another."""
 
@@ -178,7 +181,8 @@ class Planner:
         return entry.open_channel if entry.is_closed_unasked else open_channel_of(agent) if entry.is_undecided else ""
 
     def _newcomers(self) -> Iterator[AgentPlan]:
-        for found in (found for adapter in ADAPTERS.values() for found in adapter.discover()):
+        discovered = [found for adapter in ADAPTERS.values() for found in adapter.discover()]
+        for found in self._answers.meant(discovered, self._attached):
             unnamed, name = Agent(found.framework, str(found.workspace), found.framework), usable_name(found.name)
             if not self._kept_out.isdisjoint((name, found.workspace)) and self._answers.flag_for(name) in (
                 None,
@@ -242,7 +246,7 @@ class Planner:
         if entry.access is Access.FULL and self._has_rival(agent):
             return True
         has_its_persona = any(each.fate is Fate.SHARED and self._shelf(each.name) for each in personas)
-        gets_memory = entry.listed_skills is not None and entry.access is not Access.SKILLS_ONLY
+        gets_memory = entry.listed_skills is not None and entry.access.gets_team
         return gets_memory and level is not Level.ONLY_YOU and not has_its_persona and bool(open_channel_of(agent))
 
     def _renamed(self, agent: Agent) -> Agent:

@@ -6,6 +6,7 @@ EXAMPLES = (
     "up ~/Dropbox/OneMind",
     "up ~/Sync/OneMind --machine laptop --yes --service",
     "up ~/Sync/OneMind --yes --only-you qwenpaw --others-too support --skip codex",
+    "up /shared --yes --agent health --access team-only",
     "init ~/Dropbox/OneMind --machine office",
     "status --watch",
     "status --json",

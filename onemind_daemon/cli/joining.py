@@ -45,7 +45,7 @@ def up(
     """
     home, questions.may_ask = Home.find(), not yes and has_terminal()
     store = _as_meant(store, questions.may_ask) if store else _offer_folders(home, may_ask=not yes)
-    identity = choose_identity(home, store, machine)
+    identity = choose_identity(home, store, machine, questions.agent)
     if as_service:
         service_for(home).require_installable()
     before = Setup(home) if home.identity.exists() else None

@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 import click
 
+from onemind_daemon.adapters.base import Discovered
 from onemind_daemon.adoption.access import Level
+from onemind_daemon.adoption.given_name import the_one_named
 from onemind_daemon.cli.output import plain, say
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import open_channel_of
@@ -18,6 +20,8 @@ from onemind_daemon.store.settings import Agent
 _NOBODY = "none"
 _CHATS_HELP = "Whether coding agents hear of your other chats."
 _FLAGS = (
+    click.option("--agent", metavar="NAME", help="Adopt this machine's one agent, under this name."),
+    click.option("--access", type=click.Choice([level.value for level in Level]), help="The access of that agent."),
     click.option("--only-you", metavar="AGENT", multiple=True, help="Nobody but you talks to this agent."),
     click.option("--others-too", metavar="AGENT", multiple=True, help="Others do, so it gets only its skills."),
     click.option("--skip", metavar="AGENT", multiple=True, help="Leave this agent out."),
@@ -33,10 +37,16 @@ class Questions:
     picked: str | None
     chats: bool | None
     follow_links: bool
+    agent: str | None = None
     may_ask: bool = False
     _met: list[str] = field(default_factory=list)
 
+    def meant(self, found: list[Discovered], attached: list[Agent]) -> list[Discovered]:
+        return the_one_named(self.agent, found, attached) if self.agent is not None else found
+
     def are_one_agent(self, name: str) -> bool:
+        if name == self.agent:
+            return True
         question = f"The store has an agent named {plain(name)} too. Is this the same agent?"
         return self.may_ask and click.confirm(question)
 
@@ -102,9 +112,13 @@ def answer_flags(command: Callable[..., None]) -> Callable[..., None]:
             "skip": "skip",
         }
         pairs = {(name, answer) for flag, answer in answers.items() for name in options.pop(flag)}
+        agent, access = options.pop("agent"), options.pop("access")
+        if access and agent is None:
+            raise Refusal("--access does not say whose it is. Nothing was changed.", "Add --agent NAME.")
+        pairs |= {(agent, Level(access))} if access else set()
         if len(given := dict(pairs)) < len(pairs):
             raise Refusal("One agent has two answers. Nothing was changed.", "Name each agent in one flag only.")
-        command(questions=Questions(given, persona, chats, follow_links), **options)
+        command(questions=Questions(given, persona, chats, follow_links, agent), **options)
 
     for flag in reversed(_FLAGS):
         flag(with_questions)

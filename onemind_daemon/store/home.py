@@ -58,6 +58,10 @@ class Home:
         return self.root / "agents.json"
 
     @property
+    def tag(self) -> Path:
+        return self.root / "tag"
+
+    @property
     def limits(self) -> Path:
         return self.root / "limits.json"
 

@@ -17,6 +17,7 @@ from onemind_daemon.errors import NewerFormat
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.layout import JOURNALS, MACHINES
 
 FORMAT = 2
@@ -37,6 +38,10 @@ class Card(Struct, frozen=True):
     folder_inode: int = 0
     """Whoever sees the same number on this folder has the same mount."""
     onemind: str = ""
+
+    def is_of_same_home_as(self, other: "Card") -> bool:
+        """Containers that were made from one image have the same `host`."""
+        return (self.host, self.name) == (other.host, other.name)
 
 
 class _AnyCard(Struct):
@@ -108,7 +113,7 @@ def _names_in(folder: Path) -> list[str]:
 
 def _succeeds(new: Machine, old: Machine) -> bool:
     later = (new.card.joined, new.id) > (old.card.joined, old.id) and new.card.joined >= old.last_heard
-    return later and new.card.host == old.card.host
+    return later and new.card.is_of_same_home_as(old.card)
 
 
 def machine_folders(store: Path) -> list[Path]:
@@ -117,6 +122,17 @@ def machine_folders(store: Path) -> list[Path]:
             return sorted(Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False))
     except OSError:
         return []
+
+
+def give_tag(home: Home) -> None:
+    own_files.write(home.tag, os.urandom(8).hex().encode(), 0o600)
+
+
+def tag_of(home: Home) -> str:
+    """It keeps apart the temporary files of machines on one folder. A home from format 1 has none of its own."""
+    with contextlib.suppress(FileNotFoundError):
+        return short_id(system.host_name(), home.root, home.tag.read_bytes().hex())
+    return short_id(system.host_name(), home.root)
 
 
 class ThisMachine:

@@ -4,16 +4,15 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 
-from onemind_daemon.disk import system
 from onemind_daemon.disk.door import Door, IdleDoor
 from onemind_daemon.errors import Log, silent
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, is_corruption, set_aside_if_damaged
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.idle_journal import IdleJournal
 from onemind_daemon.store.journal import Journal
+from onemind_daemon.store.machines import tag_of
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.engine import Engine
@@ -56,8 +55,7 @@ def _start(
     home, identity, clock = setup.home, setup.identity, clock or Clock()
     try:
         history = journal(identity.store, identity.machine, database, home.blobs, clock)
-        own_door = door(short_id(system.host_name(), home.root))
-        context = Context(database, history, own_door, Rescue(home), clock, log, home, setup.agents)
+        context = Context(database, history, door(tag_of(home)), Rescue(home), clock, log, home, setup.agents)
         return Engine(Loop(setup, context))
     except BaseException:
         database.close()  # or its open transaction would lock the next engine out
