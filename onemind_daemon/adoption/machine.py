@@ -1,7 +1,9 @@
 """Setting this machine up with a store, new or existing."""
 
 import contextlib
+import os
 import re
+import shlex
 import socket
 from itertools import chain, count
 from pathlib import Path
@@ -16,7 +18,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, set_aside
 from onemind_daemon.store.home import Home, absolute, overlap, portable
-from onemind_daemon.store.machines import give_tag, machine_folders, read_machines
+from onemind_daemon.store.machines import give_tag, machine_folders, make_store, read_machines
 from onemind_daemon.store.segments import machines_read
 from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
@@ -59,6 +61,7 @@ def _check_store(home: Home, store: Path) -> None:
     elsewhere = "Choose a folder of its own, such as ~/Dropbox/OneMind."
     if store.exists() and not store.is_dir():
         raise Refusal(f"{store} is not a folder.", elsewhere)
+    _require_open(store)
     if overlap(store, home.root):
         raise Refusal(f"The store, {store}, would overlap this machine's own OneMind folder, {home.root}.", elsewhere)
     for adapter in ADAPTERS.values():
@@ -68,6 +71,14 @@ def _check_store(home: Home, store: Path) -> None:
         if overlap(store, agent.folder):
             raise Refusal(f"The store, {store}, would overlap the workspace of {agent.name}.", elsewhere)
     check_format(store)
+
+
+def _require_open(store: Path) -> None:
+    for folder in (store, store / layout.OWN, store / layout.MACHINES):
+        if os.path.exists(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            commands = f"`chgrp GROUP {shlex.quote(str(store))}`, `chmod g+rwxs` on it, and `onemind sync`"
+            remedy = f"To share it between users, put them in one group, and have its owner run {commands}."
+            raise Refusal(f"This user may not write to {folder}. Nothing was changed.", remedy)
 
 
 def _leave(home: Home, old: Path, new: Path) -> None:
@@ -84,7 +95,7 @@ def _leave(home: Home, old: Path, new: Path) -> None:
 def join_store(home: Home, identity: Identity, clock: Clock | None = None) -> None:
     """Safe to repeat. History that this machine has and the store lacks is published again."""
     store = identity.store
-    (store / layout.MACHINES).mkdir(parents=True, exist_ok=True)
+    make_store(store)
     home.create()
     with home.work_lock():
         before = SettingsFile(home.identity, Identity).load()

@@ -191,7 +191,7 @@ class Stream:
             return
         path, data = self._root / name, b"".join(line + b"\n" for line in lines)
         if not (isinstance(found := look(path), Found) and found.data == data):
-            path.parent.mkdir(exist_ok=True)
+            own_files.make_folder(path.parent)
             own_files.write(path, data, durable=False)
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, str(signature_of(path.stat())))
         self._note_unerased(name, False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say
+from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, print_text, say
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def list_domains(stale_after: float, as_json: bool) -> None:
 
 @team.command()
 @_domain_argument
-@click.option("--agent", metavar="A", help="Refuse if this agent may not see team context.")
+@click.option("--agent", metavar="A", help="As this agent is told it: the owner's text, if it may see it.")
 @json_option
 def read(domain: str, agent: str | None, as_json: bool) -> None:
     """Print a domain's file."""
@@ -73,7 +73,11 @@ def write(domain: str, text: str | None, agent: str, append: bool) -> None:
 
     data = sys.stdin.buffer.read() if text in (None, "-") else os.fsencode(text or "")
     with _engine() as engine:
-        domains.write(engine, domain, agent, data, append)
+        obstacles = domains.write(engine, domain, agent, data, append)
+    if obstacles:
+        say(f"{domains.path_of(domain)} is saved on this machine, but has not reached the store. It will follow.")
+        print_problems(obstacles)
+        sys.exit(1)
     say(f"Wrote {domains.path_of(domain)}.")
 
 

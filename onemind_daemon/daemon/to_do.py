@@ -4,11 +4,13 @@ import os
 import shlex
 import time
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Problem
 from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import Reader
+from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent
 
@@ -24,6 +26,7 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
         ),
         *closed_agents(agents, entries),
         *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
+        *_unknown_owners(reader),
         *_left_in_store(reader),
         *reader.files.notices(time.time()),
     ]
@@ -49,6 +52,22 @@ def _outside_folders(reader: Reader, agent: Agent, entry: AgentEntry | None) -> 
             f"To copy that folder in and share it, run `onemind agent add {shlex.quote(agent.name)} --follow-links`."
         )
         yield Problem(str(agent.folder / place), message, remedy)
+
+
+def _unknown_owners(reader: Reader) -> Iterator[Problem]:
+    """Every write to such a file would be held, that of the agent whom the user meant included."""
+    paths = filter(layout.is_team_file, reader.files.files(layout.TEAM))
+    owned = [(path, owner) for path in paths if not reader.manifest.ignores(path) for owner in reader.owners(path)]
+    for path, owner in (*owned, *reader.manifest.owners.items()):
+        if owner not in reader.manifest.agents:
+            here = [agent.name for agent in reader.setup.agents]
+            agent = shlex.quote(here[0]) if len(here) == 1 else "AGENT"
+            other_way = "correct `owners` in manifest.json"
+            if (path, owner) in owned:
+                other_way = f"run `onemind team transfer {shlex.quote(PurePath(path).stem)} --to {agent}`"
+            rename = f"onemind agent rename {agent} {shlex.quote(owner)}"
+            remedy = f"If it has yet to join, do nothing. If {agent} is meant, run `{rename}`, or {other_way}."
+            yield Problem(path, f"Its owner, {owner}, is no agent, so no agent can write to it.", remedy)
 
 
 def _left_in_store(reader: Reader) -> Iterator[Problem]:

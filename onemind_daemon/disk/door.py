@@ -20,6 +20,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from msgspec import Struct
 
 from onemind_daemon.disk import reading, system
+from onemind_daemon.disk.groups import Group
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, Found, Link, OpenFile, Unreadable, look
 from onemind_daemon.disk.swap import Swap
 
@@ -77,6 +78,8 @@ class Door:
     def __init__(self, tag: str = "edit") -> None:
         """`tag` keeps apart the temporary files of machines that share one folder."""
         self._tag = tag
+        self.group: Group | None = None
+        """That of the store, if it may write there."""
 
     @_unless_idle
     def swap(
@@ -95,6 +98,9 @@ class Door:
         _require_kept(location, found, keep)
         try:
             opened = _stage(swap, new, durable=isinstance(found, Found))
+            if isinstance(new, NewFile) and self.group and self.group.folder in location.parents:
+                self.group.take_in_folders_of(location)
+                self.group.let_in(swap.staged, new.mode)
             with self.locked(lock) if lock else nullcontext():
                 _require_unchanged(location, found)
                 (swap.remove if new is None else swap.replace if found else swap.create)()
@@ -280,8 +286,19 @@ class Door:
 
     @_unless_idle
     def make_private(self, folder: Path) -> None:
+        """A group that may write to it keeps it."""
+        closed = stat.S_IRWXO | (0 if Group.of(folder) else stat.S_IRWXG)
         with contextlib.suppress(OSError):  # some file systems have no modes
-            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~(stat.S_IRWXG | stat.S_IRWXO))
+            folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~closed)
+
+    @_unless_idle
+    def open_to_group(self, location: Path, even_if_private: bool) -> None:
+        """For a file or a whole folder in the store, with the folders above it."""
+        if self.group and not reading.leaves(self.group.folder, location):
+            self.group.take_in_folders_of(location)
+            (self.group.take_in if even_if_private else self.group.let_in)(location)
+            if even_if_private:
+                self.group.take_in_all_below(location)
 
     @_unless_idle
     def label(self, /, location: Path, **labels: str) -> None:

@@ -3,14 +3,16 @@
 import contextlib
 import os
 import shutil
+import stat
 from pathlib import Path
 
+from onemind_daemon.disk.groups import Group
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX
 from onemind_daemon.disk.swap import discard, temporaries
 
 
 def write(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> None:
-    """In one step, so that no reader meets half of it."""
+    """In one step, so that no reader meets half of it. Unless `mode` is private, it is open to its folder's group."""
     staged, _ = temporaries(path, "own")
     discard(staged)
     try:
@@ -19,10 +21,20 @@ def write(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> N
             file.flush()
             if durable:
                 os.fsync(file.fileno())
+        if mode & stat.S_IRGRP and (group := Group.of(path.parent)):
+            group.take_in(staged)
         os.replace(staged, path)
     except OSError:
         discard(staged)
         raise
+
+
+def make_folder(folder: Path) -> None:
+    """If it is missing. Its parent is not made, so that nothing is written where a store is not mounted."""
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir()
+        if group := Group.of(folder.parent):
+            group.take_in(folder)
 
 
 def mask(path: Path, spans: list[tuple[int, int]]) -> None:

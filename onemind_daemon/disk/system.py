@@ -6,8 +6,9 @@ import errno
 import os
 import re
 import signal
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -100,6 +101,23 @@ def is_locked(path: Path) -> bool:
             return False
     except BlockingIOError:
         return True
+
+
+def regroup(path: Path | str, group: int, new_mode: Callable[[int], int | None]) -> None:
+    """For what belongs to this user. It follows no link, since other users can put one there at any moment."""
+    if sys.platform == "win32":
+        return
+    with contextlib.suppress(OSError):  # some file systems have no modes, and the user may not be in that group
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            status = os.fstat(descriptor)
+            if status.st_uid == os.geteuid() and (mode := new_mode(status.st_mode)) is not None:
+                if status.st_gid != group:
+                    os.fchown(descriptor, -1, group)
+                if stat.S_IMODE(status.st_mode) != mode:
+                    os.fchmod(descriptor, mode)
+        finally:
+            os.close(descriptor)
 
 
 def allow_open_files(count: int) -> None:

@@ -50,7 +50,7 @@ class BlobStore:
     def publish(self, digest: str, machine_folder: Path, durable: bool = False) -> None:
         folder = machine_folder / "blobs"
         if _read(folder, digest) is None and (data := _read(self._local, digest)) is not None:
-            folder.mkdir(exist_ok=True)
+            own_files.make_folder(folder)
             own_files.write(folder / digest, data, durable=durable)
 
     def move(self, their_folder: Path, our_folder: Path) -> None:

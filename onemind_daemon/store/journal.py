@@ -277,7 +277,7 @@ class Journal(Summaries):
     def publish(self) -> None:
         if rows := self.segments.outbox():
             self._database.commit(durable=True)  # a record that others can see must never be forgotten here
-            self.machine.folder(self._store).mkdir(exist_ok=True)
+            own_files.make_folder(self.machine.folder(self._store))
             for record in (decode_record(line) for _, line in rows):
                 if record.digest and record.text is None:
                     self.blobs.publish(record.digest, self.machine.folder(self._store))

@@ -86,6 +86,11 @@ def is_team_context(path: str) -> bool:
     return path.partition("/")[0] == TEAM
 
 
+def is_for_all_users(path: str) -> bool:
+    """Where several users share the store, each must be able to read these, whatever mode their writers gave them."""
+    return path == MANIFEST or is_team_context(path)
+
+
 def is_team_file(path: str) -> bool:
     return path.startswith(f"{TEAM}/") and path.count("/") == 1 and path.endswith(".md")
 

@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import os
 import re
+import stat
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.layout import JOURNALS, MACHINES
+from onemind_daemon.store.layout import JOURNALS, MACHINES, OWN
 
 FORMAT = 2
 CARD = "machine.json"
@@ -124,6 +125,16 @@ def machine_folders(store: Path) -> list[Path]:
         return []
 
 
+def make_store(store: Path) -> None:
+    """A new one is for a group only if its parent is: a generous umask is no wish to share it."""
+    store.parent.mkdir(parents=True, exist_ok=True)
+    if store.parent.stat().st_mode & stat.S_ISGID:
+        own_files.make_folder(store)
+    store.mkdir(0o755, exist_ok=True)
+    for folder in (OWN, MACHINES):
+        own_files.make_folder(store / folder)
+
+
 def give_tag(home: Home) -> None:
     own_files.write(home.tag, os.urandom(8).hex().encode(), 0o600)
 
@@ -166,7 +177,7 @@ class ThisMachine:
         if mine and current and abs(now - mine.card.heartbeat) < _HEARTBEAT_S:
             return False
         folder = self.folder(store)
-        folder.mkdir(exist_ok=True)
+        own_files.make_folder(folder)
         card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__)
         own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
         for mark in _retirement_marks(folder):

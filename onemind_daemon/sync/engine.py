@@ -142,6 +142,12 @@ class Engine:
     def problems(self) -> list[Problem]:
         return self._loop.problems()
 
+    def obstacles_to(self, path: str) -> list[Problem]:
+        """Why a change that was just spread has not reached the store. Empty if it has."""
+        problems, plain = self._context.problems, str(self.store / path)
+        of_plain = [problem for problem in problems.get(path, ()) if problem.path in (path, plain)]
+        return [*problems.get("store", ()), *problems.get("publish", ()), *of_plain]
+
     def report(self, subject: str, problems: list[Problem]) -> None:
         """For those who work beside the engine, such as the bridge."""
         self._context.problems[subject] = problems

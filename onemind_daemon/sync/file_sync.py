@@ -284,6 +284,8 @@ class FileSync:
         door = self._context.door
         for location, keep in self.swapped.items():
             door.clear(location, keep)
+        if door.group and isinstance(self._plain.found, Found):  # it may have been written straight into the store
+            door.open_to_group(self._plain.replica.location, layout.is_for_all_users(self.path))
         for snapshot in self._snapshots:
             if snapshot.replica.location not in self._behind:
                 scrub_replica(self._context, snapshot)

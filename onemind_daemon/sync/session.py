@@ -40,10 +40,10 @@ def engine_for(home: Home, log: Log = silent, clock: Clock | None = None) -> Ite
 
 
 @contextlib.contextmanager
-def dry_run(home: Home, log: Log = silent, clock: Clock | None = None) -> Iterator[Engine]:
+def dry_run(home: Home, log: Log = silent, clock: Clock | None = None, may_wait: bool = True) -> Iterator[Engine]:
     """The same engine, on a copy of the database and behind a door that does nothing. `log` hears what it would do."""
     setup = Setup(home)
-    with home.work_lock() if home.daemon_alive() else contextlib.nullcontext():
+    with home.work_lock() if may_wait and home.daemon_alive() else contextlib.nullcontext():
         engine = _start(setup, Database.copy_in_memory(home.database), IdleJournal, IdleDoor, log, clock)
         with contextlib.closing(engine):
             yield engine

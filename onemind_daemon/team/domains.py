@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from itertools import filterfalse
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.text.encoding import decode, given_text
+from onemind_daemon.team.telling import owners_text
+from onemind_daemon.text.encoding import decode, given_text, with_line_end
 
 STALE_AFTER_DAYS = 7
 
@@ -74,6 +75,8 @@ def read(engine: Engine, domain: str, agent: str | None) -> Page:
     engine.catch_up([path_of(domain)])
     if agent:
         require_reader(engine.manifest, agent, layout.TEAM)
+        if text := owners_text(engine.document(path_of(domain)), engine.manifest):
+            return Page(path_of(domain), text)
     document = _existing(engine, domain)
     return Page(document.path, decode(document.content(document.merged) or b"")[0])
 
@@ -101,7 +104,8 @@ def claim(engine: Engine, domain: str, agent: str) -> None:
     _publish(engine, document, changed=is_new)
 
 
-def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, chat: str = "") -> None:
+def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, chat: str = "") -> list[Problem]:
+    """Returns what keeps it from the other machines. It is saved all the same, and travels once that is mended."""
     if not text.strip():
         raise Refusal(
             "There is no text to write. Nothing was changed.", "Give it as an argument, or on standard input."
@@ -110,8 +114,8 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, ch
     document = _owned_by(engine, domain, agent, chat)
     before = document.content(document.merged) or b""
     if append:
-        data = before + text
-    elif team_header.has_header(text):
+        data = with_line_end(decode(before)[0]).encode() + text
+    elif team_header.header(text):
         data = text
     else:
         data = team_header.header(before) + text
@@ -119,6 +123,7 @@ def write(engine: Engine, domain: str, agent: str, text: bytes, append: bool, ch
     with document.marking(chat=chat):
         document.overwrite(team_header.with_values(data, agent, engine.clock.now() if changed else None), agent)
     engine.spread([document.path])
+    return engine.obstacles_to(document.path)
 
 
 def transfer(engine: Engine, domain: str, to: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.bridge.channels import Bridge
-from onemind_daemon.bridge.chats import Chat, is_own
+from onemind_daemon.bridge.chats import BACKGROUND, Chat, is_own
 from onemind_daemon.bridge.events import describe
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.diff.grammar import MARKDOWN
@@ -17,6 +17,7 @@ from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import DOUBT, Fate, ReviewItem
+from onemind_daemon.team.telling import told_of_team
 from onemind_daemon.tools.scope import HOW_TO_OPEN, WITHHELD
 
 BUDGET = 8000
@@ -67,7 +68,7 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     identity = f"# OneMind\nYou are the agent {chat.agent}, on the machine {bridge.machine}."
     access = manifest.entry(chat.agent).access
     is_alone, sees = is_own(bridge.reader, chat), _SEES if manifest.entry(chat.agent).sees else ""
-    doubts = _untold_doubts(bridge, chat.agent) if is_alone else {}
+    doubts = _untold_doubts(bridge, chat.agent) if is_alone and chat.channel not in BACKGROUND else {}
     sections = list(doubts.values())
     if not access.gets_team:
         opening = f"{identity} Shared skills are in skill_catalog.{sees}"
@@ -76,7 +77,7 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     else:
         opening = f"{identity} {_TOOLS}" if access.gets_memory else f"{identity} {_TEAM_TOOLS}{sees}"
         sections += _news(bridge, chat) if access.gets_memory else ()
-        sections += _standing_sections(bridge.reader, chat.agent) if is_first else ()
+        sections += _standing_sections(bridge.reader, chat) if is_first else ()
     opening = opening if is_first else "# OneMind"
     if not sections:
         return f"{opening}{_END}" if is_first else ""
@@ -93,12 +94,13 @@ def _news(bridge: Bridge, chat: Chat) -> Iterator[_Section]:
             yield _Section(heading, said, keeps_end=True)
 
 
-def _standing_sections(reader: Reader, agent: str) -> list[_Section]:
+def _standing_sections(reader: Reader, chat: Chat) -> list[_Section]:
+    agent, gets_memory = chat.agent, reader.manifest.entry(chat.agent).access.gets_memory
     return [
         *_conflicts(reader, agent),
         *_unshared(reader, agent),
-        *(_memory(reader, agent) if reader.manifest.entry(agent).access.gets_memory else ()),
-        *_team_context(reader, agent),
+        *(_memory(reader, agent) if gets_memory else ()),
+        *_team_context(reader, agent, with_own=not gets_memory or chat.channel in BACKGROUND),
     ]
 
 
@@ -182,14 +184,14 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
             yield _Section(f"The shared {name}; memory_search finds what is cut", text, keeps_end=name == "MEMORY.md")
 
 
-def _team_context(reader: Reader, agent: str) -> list[_Section]:
-    """The most recently updated first."""
+def _team_context(reader: Reader, agent: str, with_own: bool) -> list[_Section]:
+    """The most recently updated first. Its own come last, for a job or an agent that has no shared memory to go by."""
     found = []
-    for path in filter(layout.is_team_file, reader.markdown_in(layout.TEAM)):
-        owners, data = reader.owners(path), reader.text(path).encode(errors="replace")
-        body = data[len(team_header.header(data)) :].decode(errors="replace").strip()
-        if body and agent not in owners:
+    for path, told in told_of_team(reader).items():
+        data, is_own_domain = told.text.encode(errors="replace"), agent in told.owners
+        if (body := team_header.body(data).strip()) and (with_own or not is_own_domain):
             updated = seconds_of(team_header.value_of(data, team_header.LAST_UPDATED))
             age = f"updated {ago(updated)}" if updated else "of unknown age"
-            found.append((-updated, _Section(f"{path}, owned by {next(iter(owners), 'nobody')}, {age}", body)))
+            owner = "you" if is_own_domain else next(iter(told.owners), "nobody")
+            found.append(((is_own_domain, -updated), _Section(f"{path}, owned by {owner}, {age}", body)))
     return [section for _, section in sorted(found, key=lambda each: each[0])]

@@ -13,6 +13,7 @@ from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.access import require_agent, require_reader, require_writer
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.team.telling import owners_text
 from onemind_daemon.text.encoding import decode, given_text, with_line_end
 from onemind_daemon.tools.scope import Scope
 
@@ -29,7 +30,10 @@ def read(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> d
     document = _document(engine, agent, name, scope)
     if scope:
         scope.require(document.path)
-    return {"path": document.path, "version": _name_of_newest(document), "text": _shown(engine, agent, document)}
+    # The owner is to rewrite the file, and so needs it as it is.
+    is_told = layout.is_team_file(document.path) and agent not in engine.owners_of(document)
+    text = owners_text(document, engine.manifest) if is_told else _shown(engine, agent, document)
+    return {"path": document.path, "version": _name_of_newest(document), "text": text}
 
 
 def preview(engine: Engine, agent: str, name: str, text: str, version: str, scope: Scope) -> tuple[str, str, list[str]]:

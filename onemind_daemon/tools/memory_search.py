@@ -9,6 +9,7 @@ from onemind_daemon.catalog.words import terms, words
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import layout
+from onemind_daemon.team.telling import told_of_team
 from onemind_daemon.tools.scope import Scope
 
 _MATCHES = 8
@@ -29,7 +30,8 @@ def search(reader: Reader, agent: str, query: str, scope: Scope | None = None) -
     if not (wanted := set(terms(query))):
         raise Refusal("There is nothing to look for in that query.", "Give a word or two of what you seek.")
     paths = [reader.version_for(agent, name) for name in ("MEMORY.md", "PROFILE.md")]
-    paths += [*reader.markdown_in(layout.TEAM), *reversed(reader.markdown_in("memory"))]
+    team = told_of_team(reader)
+    paths += [*sorted({*reader.markdown_in(layout.TEAM), *team}), *reversed(reader.markdown_in("memory"))]
     if scope:
         paths = list(filter(scope.allows, [*layout.TOP_FILES, *paths[2:]]))
     stems = [term[: max(len(term) - 1, 2)] for term in wanted]  # a stem's last letter may differ from the word's
@@ -40,7 +42,7 @@ def search(reader: Reader, agent: str, query: str, scope: Scope | None = None) -
 
     found = []
     for path in paths:
-        text = reader.text_for(agent, path)
+        text = team[path].text if path in team else reader.text_for(agent, path)
         if not may_match(text):
             continue
         for match in _PASSAGE.finditer(text):

@@ -198,8 +198,11 @@ class TeamWrite(Request):
     def answer(self, caller: Caller) -> object:
         with engine_for(caller.home) as engine:
             text = self.text.encode(errors="replace")
-            domains.write(engine, self.domain, caller.agent, text, self.append, caller.origin)
-        return {"path": domains.path_of(self.domain)}
+            obstacles = domains.write(engine, self.domain, caller.agent, text, self.append, caller.origin)
+        answer = {"path": domains.path_of(self.domain)}
+        for obstacle in obstacles[:1]:
+            answer["note"] = f"Saved here, but the team does not have it yet. Tell the user: {obstacle.message}"
+        return answer
 
     def answer_within(self, caller: Caller, scope: Scope) -> object:
         effect = "adds this to" if self.append else "replaces"

@@ -2,47 +2,19 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
 import pytest
 
-import onemind_daemon
 from tests.cli.test_doctor import faults
 from tests.support.command import Host, wait_until
+from tests.support.users import as_user, python_for_anyone
 from tests.support.world import read
 
 NOBODY = 65534
-AS_NOBODY = (
-    f"import os, sys; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY}); os.execvp(sys.argv[1], sys.argv[1:])"
-)
-
-
-def publish(source, target, *left_out):
-    def link(file, copy):
-        try:
-            os.link(os.path.realpath(file), copy)
-        except OSError:
-            shutil.copy2(file, copy)
-
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns(*left_out), copy_function=link, symlinks=True)
-    return target
-
-
-def python_for_anyone(folder):
-    """Root's Python may lie where no other user can read it. Returns a copy, and the environment that it needs."""
-    standard = Path(sysconfig.get_path("stdlib"))
-    publish(standard, folder / "lib" / standard.name, "test", "*-packages", "config-*", "idlelib")
-    for library in standard.parent.glob("libpython*.so*"):
-        shutil.copy2(library, folder / "lib")
-    publish(Path(onemind_daemon.__file__).parent, folder / "code/onemind_daemon")
-    publish(sysconfig.get_path("purelib"), folder / "packages", "mypy*", "numpy*", "onnxruntime*", "onemind_daemon")
-    env = {"PYTHONHOME": folder, "PYTHONPATH": f"{folder}/code:{folder}/packages", "LD_LIBRARY_PATH": folder / "lib"}
-    return shutil.copy2(os.path.realpath(sys.executable), folder / "python"), [f"{k}={v}" for k, v in env.items()]
 
 
 @pytest.fixture
@@ -52,8 +24,8 @@ def user():
         host = Host(folder, "desk")
         host.become = []
         if os.getuid() == 0:
-            python, env = python_for_anyone(folder)
-            host.become = [sys.executable, "-c", AS_NOBODY]
+            python, host.become = python_for_anyone(sys.executable, folder), as_user(NOBODY)
+            env = ["PYTHONPATH=", f"LD_LIBRARY_PATH={folder}/lib"]
             host.command = [*host.become, "/usr/bin/env", *env, python, "-m", "onemind_daemon"]
             os.chown(host.user, NOBODY, NOBODY)
         yield host

@@ -180,6 +180,14 @@ def test_only_the_users_own_chat_hears_of_other_conversations(host, state):
     assert ("Others may be in this chat" in stranger["result"], support["tools"]) == (True, ["skill_catalog"])
 
 
+def test_a_scheduled_job_gets_the_team_context(host, state):
+    host.add("ann")
+    adopt(host)
+    host.run("team", "write", "health", "sleep: poor", "--agent", "ann")
+    (job,) = turns(state, {"sessionKey": "agent:main:cron:7", "trigger": "cron", "call": "team_list"})
+    assert "sleep: poor" in job["prompt"]
+
+
 @pytest.mark.parametrize(
     ("context", "config", "is_closed"),
     [

@@ -108,6 +108,7 @@ class Hermes:
         self.python, self._host = python_with("hermes"), host
         self.home = host.user / ".hermes" / (f"profiles/{profile}" if profile else "")
         self._url = model.url
+        self.command = [self.python.with_name("hermes")]
         self._profile = ["-p", profile] if profile else []
         write(self.home / "config.yaml", _HERMES_CONFIG.replace("URL", model.url))
         self._env = {name: host.env[name] for name in ("HOME", "PATH", "LANG", "PYTHONPATH")} | {
@@ -119,12 +120,23 @@ class Hermes:
 
     def chat(self, text, gateway_key=None):
         """With a session key, as the gateway runs a turn on that platform."""
-        # Fresh caches are the only way to keep it from downloading these.
-        write(self.home / "models_dev_cache.json", '{"x":{"models":{}}}')
-        write(self.home / "cache/openrouter_model_metadata.json", '{"x":{"context_length":128000}}')
-        command = [self.python.with_name("hermes"), *self._profile, "-z", text]
+        command = [*self.command, *self._profile, "-z", text]
         if gateway_key:
             command = [self.python, "-P", Path(__file__).with_name("hermes_turn.py"), self._url, gateway_key, text]
+        return self._run(command)
+
+    def run_as_job(self, text):
+        """Through its scheduler."""
+        self._run([*self.command, *self._profile, "cron", "create", "every 1h", text, "--name", "job"])
+        return self._run([*self.command, *self._profile, "cron", "run", "job"])
+
+    def stay_offline(self):
+        """Fresh caches are the only way to keep it from downloading these."""
+        write(self.home / "models_dev_cache.json", '{"x":{"models":{}}}')
+        write(self.home / "cache/openrouter_model_metadata.json", '{"x":{"context_length":128000}}')
+
+    def _run(self, command):
+        self.stay_offline()
         options = {"env": self._env, "cwd": self._host.user, "stdin": subprocess.DEVNULL, "timeout": 400}
         done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert done.returncode == 0, done.stdout + done.stderr

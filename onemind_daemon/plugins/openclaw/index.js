@@ -96,8 +96,8 @@ async function brief(context, api) {
   const chat = chatOf(context, api.config);
   const key = JSON.stringify([sessionKey, chat]);
   const first = !briefings.has(key) || briefings.get(key).sessionId !== sessionId;
-  // Heartbeats, scheduled jobs and subagents would use up the unread events unseen.
-  const briefed = trigger === "user" && !["subagent", "cron", "unknown"].includes(chat.channel);
+  // Heartbeats and subagents would use up the unread events unseen. A scheduled job has a channel of its own.
+  const briefed = chat.channel === "cron" || (trigger === "user" && !["subagent", "unknown"].includes(chat.channel));
   const last = turnOf(sessionKey);
   const turn = await ask("turn", { workspace, ...chat, first, briefed }).catch((error) => {
     api.logger.warn(`onemind: ${reasonOf(error)}`);

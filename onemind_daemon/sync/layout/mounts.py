@@ -5,6 +5,7 @@ import stat
 import sys
 from pathlib import Path
 
+from onemind_daemon.disk.groups import Group
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.local.setup import check_format
@@ -15,6 +16,7 @@ from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
 
 _MADE_PRIVATE = "store that was made private"
+_OPENED = "group that the store was opened to"
 
 
 def check_store(context: Context, store: Path, thorough: bool) -> bool:
@@ -43,6 +45,7 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     else:
         _show_card(context, store)
         _keep_private(context, store)
+        _open_to_group(context, store)
     if context.online and was_away:
         context.states.forget_missing(store)  # it may have come back in part
     return context.online and bool(was_away or was_paused)
@@ -53,12 +56,24 @@ def _keep_private(context: Context, store: Path) -> None:
     if sys.platform == "win32":
         return
     status = store.stat()
-    is_for_a_group = status.st_mode & stat.S_IWGRP and status.st_gid != os.getegid()
+    is_for_a_group = status.st_mode & stat.S_IWGRP and (status.st_gid != os.getegid() or status.st_mode & stat.S_ISGID)
     is_for_several = status.st_uid != os.geteuid() or status.st_mode & stat.S_IWOTH or is_for_a_group
     if context.database.fact(_MADE_PRIVATE, str, "") != str(store) and not is_for_several:
         context.door.make_private(store)
         context.database.note(_MADE_PRIVATE, str(store))
     context.is_store_private = not store.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+
+
+def _open_to_group(context: Context, store: Path) -> None:
+    """Once for each group and mode, for what is there already. What is made later is opened as it is made."""
+    context.door.group = group = Group.of(store)
+    terms = f"{store} {group.id} {group.mode:o}" if group else ""
+    if terms != context.database.fact(_OPENED, str, ""):
+        for name in (layout.OWN, layout.MANIFEST, layout.TEAM):
+            context.door.open_to_group(store / name, even_if_private=True)
+        for path in context.journal.files() if group else ():
+            context.door.open_to_group(store / path, even_if_private=False)
+        context.database.note(_OPENED, terms)
 
 
 def _reason_to_pause(store: Path) -> str:

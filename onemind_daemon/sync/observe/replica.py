@@ -301,7 +301,8 @@ class ReplicaObserver:
             return
         may_open = is_chmod and not (snapshot is self._plain and self._context.others)
         opened, closed = state.closed & ~found.closed if may_open else 0, found.closed & ~state.closed
-        if state.version.heads and not snapshot.replica.is_private:
+        has_mode_of_store = snapshot is self._plain and self._context.door.group and layout.is_for_all_users(self._path)
+        if state.version.heads and not (snapshot.replica.is_private or has_mode_of_store):
             document.close_to((document.closed & ~opened) | closed)
         state.closed, state.closed_settled = found.closed, 0
 
