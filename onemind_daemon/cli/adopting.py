@@ -16,7 +16,7 @@ from onemind_daemon.cli.progress import counting_files
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem
-from onemind_daemon.local.reader import reader_for
+from onemind_daemon.local.reader import open_channel_of, reader_for
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
@@ -27,6 +27,10 @@ _FATES = {
     Fate.OWN: "stays this agent's own, and is copied to agents/{agent}/ in the store",
     Fate.OUTVOTED: "gives way to the one that the store has for {agent}, and is kept beside it",
 }
+_ABOUT_CHATS = (
+    "Of each chat message, the title and a short excerpt go there too, with secrets masked;",
+    "`bridge` in manifest.json can keep it to times, or leave out a channel or an agent.",
+)
 NO_AGENTS = "Add an agent with `onemind agent add NAME --workspace DIR`; any folder will do."
 
 
@@ -49,8 +53,7 @@ def show_plan(plan: Plan, home: Home) -> None:
             "",
             "All that is listed as shared or copied reaches the store unencrypted, with its history,",
             "and so your sync provider and anyone who can open that folder. Keys and settings stay here.",
-            "Of each chat message, the title and a short excerpt go there too, with secrets masked;",
-            "`bridge` in manifest.json can keep it to times, or leave out a channel or an agent.",
+            *_ABOUT_CHATS * any(each.access is Access.FULL for each in plan.agents),
             f"Agents that will read the shared memory here{machines}: {', '.join(plan.readers) or 'none'}.",
             "To keep a folder out, run `onemind init` first and set `ignore` in manifest.json.",
             f"The originals are kept in {home.originals},",
@@ -60,8 +63,8 @@ def show_plan(plan: Plan, home: Home) -> None:
 
 def _received(agent: AgentPlan, plan: Plan) -> str:
     if not agent.access.gets_memory:
-        team = "all team context and " * agent.access.gets_team
-        return f"only {team}the skills that you enable for it" + (
+        team = "all team context, and " * agent.access.gets_team
+        return f"{team}only the skills that you enable for it" + (
             f", and {', '.join(agent.sees)}" if agent.sees else ""
         )
     adapter, own = ADAPTERS[agent.agent.framework], [each.name for each in agent.personas if each.fate is Fate.OWN]
@@ -84,6 +87,8 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
         yield f"may be reached by other people ({plan.open_channel}); if only you talk to it, add --only-you {name}"
     if plan.access is not Access.FULL:
         yield f"has {plan.access.value} access: its memory, persona and own skills stay here"
+    if plan.access is Access.TEAM_ONLY and (channel := open_channel_of(plan.agent)):
+        yield f"others may reach it ({channel}), so a chat or job gets team context once `onemind bridge own` names it"
     yield from (f"{place} is a link to {target}, and is left alone" for place, target in plan.outside.items())
     yield from (f"{path} is merged into the shared memory" for path in plan.memory if "/" not in path)
     if notes := sum("/" in path for path in plan.memory):

@@ -172,3 +172,12 @@ def test_agents_are_told_the_owners_text_until_a_write_into_the_store_is_settled
     health.run("resolve", "--keep", "2")
     study.run("sync")
     assert all("splendid" in text for text in told())
+
+
+def test_the_jobs_of_an_agent_that_others_can_reach_get_team_context_on_the_users_word(container, shared):
+    write(shared / HEALTH, "---\nowner: health\n---\nsleep: poor\n")
+    write((host := container("one")).user / ".hermes/.env", "TELEGRAM_ALLOWED_USERS=1,2\n")
+    assert "onemind bridge own" in join(host, "health").stdout
+    assert "poor" not in host.json("brief", "--agent", "health", "--channel", "cron")["text"]
+    host.run("bridge", "own", "cron")
+    assert "poor" in host.json("brief", "--agent", "health", "--channel", "cron")["text"]
