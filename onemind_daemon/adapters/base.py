@@ -92,12 +92,21 @@ class View:
 class Switches(Protocol):
     """A framework's own record of which skills are on, held under its lock."""
 
-    enabled: dict[str, bool]
     was_reset: bool
     """The framework has rebuilt the record from nothing, so what it says is nobody's choice."""
 
+    @property
+    def enabled(self) -> dict[str, bool]:
+        """By folder."""
+
+    @property
+    def channels(self) -> dict[str, list[str]]:
+        """For each skill that has any settings, the channels that it is limited to. A rebuilt entry has none."""
+
     def carry_over(self, old: str, new: str) -> None:
         """Gives a renamed skill the settings that it had."""
+
+    def limit(self, name: str, channels: list[str]) -> None: ...
 
     def save(self, enabled: dict[str, bool]) -> None: ...
 
@@ -177,6 +186,14 @@ class Adapter:
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
         """Whether the framework put it there, and not the agent."""
         return False
+
+    def skill_pool(self, workspace: Path) -> Path | None:
+        """The folder in which the framework keeps unedited copies of its built-in skills, if it has any."""
+        return None
+
+    def release_of_skill(self, skill_file: bytes) -> str:
+        """The version that a built-in skill states. Empty for any other."""
+        return ""
 
     def nested_skills(self, workspace: Path) -> list[Path]:
         """Skill folders below the top of `skills`, which adoption moves up so that they can be shared."""

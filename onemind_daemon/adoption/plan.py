@@ -8,8 +8,9 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
-from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters import ADAPTERS, built_in_skills
 from onemind_daemon.adapters.base import Discovered, Stock
+from onemind_daemon.adapters.built_in_skills import BuiltIn
 from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.adoption import connections, links, team_context
 from onemind_daemon.adoption.access import Level, access_at
@@ -48,6 +49,8 @@ class AgentPlan:
     personas: list[Persona] = field(default_factory=list)
     new_skills: list[str] = field(default_factory=list)
     clashing_skills: list[str] = field(default_factory=list)
+    built_in_skills: list[str] = field(default_factory=list)
+    """Those that the store has from another release of the framework, or in another language."""
     nested_skills: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     outside: dict[str, Path] = field(default_factory=dict)
@@ -302,6 +305,7 @@ class Planner:
         plan.memory = [path for path in plan.memory if not self._manifest.ignores(path)]
 
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:
+        adapter = ADAPTERS[plan.agent.framework]
         for name in skill_folders.skills_in(workspace):
             if self._manifest.ignores(layout.skill_file(name)):
                 continue
@@ -311,4 +315,9 @@ class Planner:
                 plan.new_skills.append(name)
                 self._planned |= paths
             elif any(self._shelf(path) not in ([data], [as_it_travels(path, data)]) for path, data in paths.items()):
-                plan.clashing_skills.append(name)
+                stored = b"".join(self._shelf(layout.skill_file(name)))
+                standing = built_in_skills.compare(adapter, workspace / layout.SKILLS / name, files, stored)
+                if standing is BuiltIn.OTHER_EDITION:
+                    plan.built_in_skills.append(name)
+                elif standing is not BuiltIn.UNEDITED:
+                    plan.clashing_skills.append(name)

@@ -137,6 +137,8 @@ def remove(engine: Engine, name: str) -> list[str]:
     users = [agent for agent, entry in engine.manifest.agents.items() if name in entry.skills]
     for agent in users:
         engine.switch_skills(agent, {name: False})
+    for agent in [agent for agent, entry in engine.manifest.agents.items() if name in entry.skill_folders]:
+        engine.edit_manifest(lambda content: content["agents"][agent]["skill_folders"].pop(name))  # noqa: B023
     if name in engine.manifest.accepted_findings:  # another skill may take its name
         engine.edit_manifest(lambda content: content["accepted_findings"].pop(name, None))
     paths = journal.files(folder) or [folder]

@@ -6,7 +6,7 @@ from onemind_daemon.catalog.catalog import Catalog, body_of
 from onemind_daemon.catalog.skill import Filter, Listing, category_named
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.store.home import Home
 
 DESCRIPTION = """\
@@ -41,15 +41,17 @@ class SkillCatalog:
         else:
             found = self._catalog.first(only, _DETAILED if detail else _LISTED)
         workspace = self._workspace() if only_enabled or self._catalog.has_only_enabled else None
+        homes = skill_folders.homes(self._catalog.manifest().entry(self._agent))
         if not detail:
-            return [_brief(listing, workspace) for listing in found]
+            return [_brief(listing, workspace, homes) for listing in found]
         if found and found[0].name == query:
             del found[1:]
         replies, room = [], _BODIES
         for listing in found:
             body = body_of(listing)
             replies.append(
-                _brief(listing, workspace) | {"body": _cut(body, room, "… [cut: the rest is in the file at `path`]")}
+                _brief(listing, workspace, homes)
+                | {"body": _cut(body, room, "… [cut: the rest is in the file at `path`]")}
             )
             room = max(0, room - len(body))
         return replies
@@ -59,13 +61,14 @@ class SkillCatalog:
         return next((agent.folder for agent in Setup(self._home).agents if agent.name == self._agent), Path())
 
 
-def _brief(listing: Listing, workspace: Path | None) -> dict[str, object]:
+def _brief(listing: Listing, workspace: Path | None, homes: dict[str, str]) -> dict[str, object]:
+    folder = homes.get(listing.name, listing.name)
     brief: dict[str, object] = {
         "name": listing.name,
         "description": _cut(listing.description, _LONGEST_DESCRIPTION),
         "category": listing.category,
         "enabled": listing.enabled,
-        "path": str(workspace / layout.skill_file(listing.name)) if workspace else listing.path,
+        "path": str(workspace / layout.skill_file(folder)) if workspace else listing.path,
         "tags": [_cut(tag, _LONGEST_LABEL) for tag in listing.tags[:_MOST_TAGS]],
         "installed_from": listing.installed_from and _cut(listing.installed_from, _LONGEST_LABEL),
         "trust": listing.trust.value,

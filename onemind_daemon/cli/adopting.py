@@ -100,7 +100,9 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
     if plan.nested_skills:
         yield f"moves these skills out of their category folders, and shares them: {', '.join(plan.nested_skills)}"
     for skill in plan.clashing_skills:
-        yield f"its skill {skill} differs from the store's: both are kept, and this one is renamed"
+        yield f"its skill {skill} differs from the store's: the store keeps both"
+    if plan.built_in_skills:
+        yield f"keeps its own release of these built-in skills: {', '.join(plan.built_in_skills)}"
     yield "gets the skills that the manifest lists for it" if plan.listed else "keeps the skills that it has enabled"
     if plan.links:
         yield f"links become real files: {', '.join(plan.links)}"
@@ -151,7 +153,9 @@ def adopt(home: Home, agent: Agent, terms: Terms, quiet: bool = False) -> None:
 
     def note(event: str, **details: object) -> None:
         if event == "kept both skills":
-            notes.append(f"The store has another skill named {details['skill']}; this one is now {details['renamed']}.")
+            notes.append(
+                f"The store has another skill named {details['skill']}; there this one is {details['renamed']}."
+            )
         elif event == "not connected" and isinstance(problem := details["problem"], Problem):
             notes.append(f"{problem.message} {problem.remedy}")
         elif event == "kept persona":

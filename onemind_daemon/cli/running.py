@@ -17,7 +17,7 @@ _CHANGES = {
     "captured deletion": "capture deletion",
     "held": "hold a save of",
     "merged conflict copy": "merge a conflict copy of",
-    "kept both skills": "rename the skill",
+    "kept both skills": "store under another name the skill",
     "mirror": "replace by a real folder the link",
     "rescued": "rescue",
 }

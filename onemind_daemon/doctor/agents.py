@@ -52,8 +52,14 @@ def skills(patient: Patient) -> list[Finding]:
 def _skill_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
     adapter, manifest = ADAPTERS[agent.framework], patient.manifest
     shared = {name for name in skill_folders.skills_in(patient.store) if not manifest.ignores(layout.skill_file(name))}
-    wanted = shared.intersection(manifest.entry(agent.name).skills)
-    enabled = {name for name in shared if (agent.folder / layout.skill_file(name)).is_file()}
+    entry = manifest.entry(agent.name)
+    homes = skill_folders.homes(entry)
+    wanted = {homes.get(name, name) for name in shared.intersection(entry.skills)}
+    # Of two enabled namesakes, either may have the folder on this machine.
+    others = skill_folders.homes(entry, lambda name: name not in entry.skill_folders)
+    if all(skill_folders.is_skill(agent.folder, others[name]) for name in others.keys() & set(entry.skills)):
+        wanted = {others.get(name, name) for name in shared.intersection(entry.skills)}
+    enabled = {folder for folder in shared | wanted if skill_folders.is_skill(agent.folder, folder)}
     if adapter.switches_file:
         try:
             with adapter.switches(agent.folder, IdleDoor(), Rescue(patient.home)) as switches:

@@ -157,6 +157,7 @@ class Reader:
         """The shared file that a place on this machine stands for."""
         location = Path(os.path.realpath(location))
         paths = [location.relative_to(self.store).as_posix()] if self.store in location.parents else []
+        paths += filter(layout.skill_of, [self.replica_at(location) or ""])  # its folder may have another name
         for agent in (agent for agent in self.setup.agents if agent.folder in location.parents):
             paths.append(ADAPTERS[agent.framework].path_at(location.relative_to(agent.folder).as_posix()) or "")
         return next((path for path in paths if layout.is_shared(path) and not self.manifest.ignores(path)), None)

@@ -113,5 +113,10 @@ def skill_file(skill: str) -> str:
     return f"{SKILLS}/{skill}/{SKILL_FILE}"
 
 
+def in_skill(skill: str, path: str) -> str:
+    """That file of some skill, in the folder `skill`."""
+    return f"{SKILLS}/{skill}/{path.split('/', 2)[2]}"
+
+
 def own_version(agent: str, name: str) -> str:
     return f"agents/{agent}/{name}"

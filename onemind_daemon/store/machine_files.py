@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -46,9 +46,9 @@ def _is_in_use(side_file: str) -> bool:
 class Folders:
     """What the folders on the way to a file say of it, in a workspace or the store. For one look."""
 
-    def __init__(self, root: Path, stands_for: str = "") -> None:
-        """`stands_for` is the folder that `root` is, if it is not the top."""
-        self._root, self._prefix = root, stands_for
+    def __init__(self, root: Path, stands_for: str = "", read: Callable[[str], bytes | None] | None = None) -> None:
+        """`stands_for` is the folder that `root` is, if it is not the top. `read` gives a file in place of the disk."""
+        self._root, self._prefix, self._read = root, stands_for, read or self._on_disk
         self._environments: dict[str, bool] = {}
         self._patterns: dict[str, tuple[str, ...]] = {}
 
@@ -67,6 +67,9 @@ class Folders:
     def _place(self, folder: str) -> str:
         return f"{self._root}/{folder.removeprefix(self._prefix)}"
 
+    def _on_disk(self, relative: str) -> bytes | None:
+        return found.data if isinstance(found := look(self._place(relative)), Found) else None
+
     def _is_environment(self, folder: str) -> bool:
         if folder not in self._environments:
             self._environments[folder] = any(os.path.lexists(f"{self._place(folder)}/{m}") for m in _ENVIRONMENT_MARKS)
@@ -74,8 +77,7 @@ class Folders:
 
     def _patterns_in(self, folder: str) -> tuple[str, ...]:
         if folder not in self._patterns:
-            found = look(f"{self._place(folder)}/{layout.GITIGNORE}")
-            lines = decode(found.data)[0].splitlines() if isinstance(found, Found) else []
+            lines = decode(self._read(f"{folder}/{layout.GITIGNORE}") or b"")[0].splitlines()
             self._patterns[folder] = tuple(x for x in lines if x.strip() and x[0] != "#" and are_valid((x,)))
         return self._patterns[folder]
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.store import machine_files, names
 from onemind_daemon.store.bridge_rules import BridgeRules
-from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, skill_of
+from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, is_shared, skill_file, skill_of
 from onemind_daemon.store.levels import Access as Access
 from onemind_daemon.store.patterns import compiled, matches
 from onemind_daemon.store.settings import convert
@@ -45,6 +45,13 @@ class AgentEntry(Struct, frozen=True, rename={"listed_skills": "skills", "stated
     """Patterns for the notes that it may read although it gets no memory."""
     framework: str = "generic"
     """Where it was first adopted, so that a new machine can say how to create it."""
+    skill_folders: dict[str, str] = {}
+    """By a skill's name in the store, the other name that its folder has in this agent's workspace."""
+
+    def __post_init__(self) -> None:
+        for folder in self.skill_folders.values():
+            if skill_of(path := skill_file(folder)) != folder or not is_shared(path):
+                raise ValueError(f"{folder!r} cannot be the folder of a skill")
 
     @property
     def skills(self) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """The skill folders of a workspace, or of the store."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.store import layout, machine_files
+from onemind_daemon.store.manifest import AgentEntry
 
 
 def skills_in(workspace: Path) -> list[str]:
@@ -25,9 +27,30 @@ def is_category(workspace: Path, name: str) -> bool:
     return os.path.isdir(folder) and not is_skill(workspace, name) and any(folder.glob(f"*/{layout.SKILL_FILE}"))
 
 
+def homes(entry: AgentEntry, was_made_here: Callable[[str], bool] = lambda _: False) -> dict[str, str]:
+    """The folders of an agent's namesake skills, by their names in the store. Any other skill has that of its name.
+
+    Of several that want one folder, one that is enabled gets it, and of those the agent's own.
+    """
+    found: dict[str, str] = {}
+    for folder in sorted(set(entry.skill_folders.values())):
+        rivals = sorted(
+            name for name in {folder, *entry.skill_folders} if entry.skill_folders.get(name, name) == folder
+        )
+        enabled = [name for name in rivals if name in entry.skills] or rivals
+        made_here = list(filter(was_made_here, enabled)) if enabled[1:] else []
+        found |= {name: f"{name}-shared" if name == folder else name for name in rivals}
+        found[max(made_here or enabled, key=folder.__ne__)] = folder
+    return found
+
+
 def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
+    return read_folder(workspace / layout.SKILLS / name)
+
+
+def read_folder(skill: Path) -> dict[str, bytes] | None:
     """Each file that would travel, by its path inside the skill; None if some of it cannot be read."""
-    folder = Path(os.path.realpath(workspace / layout.SKILLS / name))
+    folder = Path(os.path.realpath(skill))
     failures: list[str] = []
     walked = reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at))
     inside = machine_files.without_them(folder, (relative.partition("/")[2] for relative, _ in walked))

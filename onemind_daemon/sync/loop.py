@@ -177,7 +177,7 @@ class Loop:
         def sync_files(skills: Iterable[str]) -> None:
             self._files.sync(self._scanner.files_of_skills(space, skills))
 
-        if changed := came_or_went | space.switched_skills():
+        if changed := came_or_went | space.switched_skills() | space.upgraded_skills():
             self.agenda.add_skills(space.name, changed)
         if space.name not in self.agenda.skills or not space.reachable:
             return set()

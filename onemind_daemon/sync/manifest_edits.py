@@ -99,3 +99,14 @@ def switch_skills(agent: str, switches: dict[str, bool]) -> Callable[[dict[str, 
         entry["skills"] = [name for name, enabled in skills.items() if enabled]
 
     return change
+
+
+def keep_in_folder(agent: str, skill: str, folder: str) -> Callable[[dict[str, Any]], None]:
+    def change(content: dict[str, Any]) -> None:
+        entry = content.setdefault("agents", {}).setdefault(agent, {})
+        if folder != skill:
+            entry.setdefault("skill_folders", {})[skill] = folder
+        else:
+            entry.get("skill_folders", {}).pop(skill, None)
+
+    return change

@@ -110,7 +110,9 @@ def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None)
     local = engine.reader().local(agent)
     adapter = ADAPTERS[local.framework] if local else Adapter()
     relative = as_path(name).removeprefix(layout.own_version(agent, ""))
-    path = adapter.path_at(relative) or relative
+    path, entry = adapter.path_at(relative) or relative, engine.manifest.entry(agent)
+    if (folder := layout.skill_of(path)) and folder not in entry.skills:
+        path = layout.in_skill(next((s for s in entry.skills if entry.skill_folders.get(s) == folder), folder), path)
     remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."
     refusal = Refusal(f"{name!r} is no Markdown file that {agent} receives. Nothing was changed.", remedy)
     is_seen = engine.manifest.lets_see(agent, path)

@@ -68,8 +68,8 @@ def observed(*found, **facts):
 
 
 def test_a_skill_is_mirrored_unless_links_were_asked_for():
-    pdf = Skill("pdf", None, Entry.NOTHING, is_shared=True, in_store=True)
-    assert list(skills.placements(observed(pdf))) == [skills.Mirror("pdf")]
+    pdf = Skill("pdf", "pdf", None, Entry.NOTHING, is_shared=True, in_store=True)
+    assert list(skills.placements(observed(pdf))) == [skills.Mirror("pdf", "pdf")]
     assert list(skills.placements(observed(pdf, as_links=True))) == [skills.Link("pdf")]
     linked = replace(pdf, placed=Placed.LINK, entry=Entry.OUR_LINK)
     assert list(skills.withdrawals(observed(linked))) == [skills.ReplaceLink("pdf")]
@@ -80,6 +80,6 @@ def test_a_skill_is_mirrored_unless_links_were_asked_for():
     ("deleted", "left", "is_a_choice"), [(1, 0, True), (2, 1, True), (2, 0, False), (10, 5, False)]
 )
 def test_deleting_skills_switches_them_off_unless_it_is_a_wipe(deleted, left, is_a_choice):
-    gone = [Skill(f"s{n}", Placed.FILES, Entry.NOTHING, True, True, was_deleted=True) for n in range(deleted)]
+    gone = [Skill(f"s{n}", f"s{n}", Placed.FILES, Entry.NOTHING, True, True, was_deleted=True) for n in range(deleted)]
     _, *releases = skills.releases(observed(*gone, entries_left=left))
     assert releases == [skills.Release(skill.name, switch_off=is_a_choice) for skill in gone]

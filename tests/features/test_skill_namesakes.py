@@ -44,8 +44,7 @@ def skills_in(root):
     """By name, as their makers wrote them."""
 
     def as_made(folder, name):
-        text = read(folder / name).replace(f"name: {folder.name}\n", "name: report\n")
-        return text.replace('metadata:\n  distilled: "true"\n', "")
+        return read(folder / name).replace('metadata:\n  distilled: "true"\n', "")
 
     return {f.name: {name: as_made(f, name) for name in files_in(f)} for f in sorted(root.glob("skills/*"))}
 
@@ -58,9 +57,8 @@ def test_unrelated_skills_stay_two_each_with_its_maker(world, pair, first, with_
     make(a, ann, SALES), make(b, bob, BUGS)
     world.exchange(first)
     world.settle()
-    assert [list(skills_in(folder).values()) for folder in (ann, bob)] == [[SALES], [BUGS]]
-    assert skills_in(a.store) == skills_in(b.store) == skills_in(ann) | skills_in(bob)
-    assert all(f"name: {file.parent.name}\n" in read(file) for file in a.store.glob("skills/*/SKILL.md"))
+    assert [skills_in(folder) for folder in (ann, bob)] == [{"report": SALES}, {"report": BUGS}]
+    assert skills_in(a.store) == skills_in(b.store) == {"report": BUGS, "report-ann": SALES}
     assert (world.conflicts(), a.problems(), b.problems()) == ([], [], [])
 
 
@@ -102,8 +100,8 @@ def test_an_agent_that_made_one_on_each_machine_keeps_both(world):
     world.settle()
     make(a, folders[0], SALES), make(b, folders[1], BUGS)
     world.settle()
-    for folder in folders:
-        assert sorted(skills_in(folder).values(), key=str) == sorted([SALES, BUGS], key=str)
+    assert skills_in(folders[0]) == {"report": SALES, "report-shared": BUGS}
+    assert skills_in(folders[1]) == {"report": BUGS, "report-ann": SALES}
 
 
 @pytest.mark.parametrize(("agent", "other", "left"), [("ann", "bob", BUGS), ("bob", "ann", SALES)])

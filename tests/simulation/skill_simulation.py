@@ -267,11 +267,21 @@ class SkillSimulation(BadDays):
         whole = {skill: files for skill, files in stored.items() if "SKILL.md" in files}
         for writer in self.writers:
             given = {skill: files for skill, files in whole.items() if (writer.workspace.name, skill) in enabled}
-            has = texts_in(writer.workspace)
+            has = self.by_stored_name(writer, given, manifest["agents"][writer.workspace.name].get("skill_folders", {}))
             assert not (wrong := [s for s in has | given if has.get(s) != given.get(s)]), f"misplaced: {writer} {wrong}"
         # Enabling a skill may cross with its removal.
         expected = tuple(f"{skill} enabled, and the store has no such skill." for skill in self.removed)
         assert not (problems := [p for p in self.problems() if not p.message.endswith(expected)]), problems
+
+    def by_stored_name(self, writer, given, folders):
+        """A skill is in the folder that the manifest says, unless an enabled namesake is."""
+        found, has = {}, texts_in(writer.workspace)
+        for folder, files in has.items():
+            rivals = [skill for skill in given if folders.get(skill, skill) == folder]
+            skill = next((skill for skill in rivals if given[skill] == files), folder.removesuffix("-shared"))
+            assert skill not in found and folders.get(skill, skill) in has, f"out of place: {writer} {folder}"
+            found[skill] = files
+        return found
 
     def check_texts(self, stored, machine):
         found = Counter(ids_in(*(text for files in stored.values() for text in files.values())))

@@ -25,6 +25,7 @@ _DAILY_NOTE = re.compile(r"memory/(\d{4}-\d\d-\d\d)\.md")
 _INTERESTS = re.compile(r"memory/\d{4}-\d\d-\d\d/interests\.yaml")
 """Each agent's nightly job writes its own, to choose what to bring up unasked."""
 _IDENTITY_SECTION = re.compile(r"^#+ *(Identity|Identitas|身份|Личность)\s*$", re.MULTILINE)
+_BUILT_IN = re.compile(rb"""(?m)^[ \t]*builtin_skill_version:[ \t"']*([\w.+-]+)""")
 _PRIVATE = re.compile(
     r"(agent|skill|chats|jobs)\.json|history\.db.*|credentials\.yaml|bootstrap\.md|mem_\w+"
     r"|sessions|state|checkpoints|drivers|media|resource|tool_results|dialog",
@@ -35,6 +36,10 @@ _PRIVATE = re.compile(
 def working_dir() -> Path:
     legacy = absolute("~/.copaw")
     return absolute(os.environ.get("QWENPAW_WORKING_DIR") or (legacy if legacy.exists() else "~/.qwenpaw"))
+
+
+def _working_dir_of(workspace: Path) -> Path:
+    return workspace.parent.parent if workspace.parent.name == "workspaces" else working_dir()
 
 
 class QwenPaw(Adapter):
@@ -76,7 +81,13 @@ class QwenPaw(Adapter):
         return bool(_IDENTITY_SECTION.search(profile))
 
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
-        return bool(re.search(rb"(?m)^\s*builtin_skill_version:", skill_file))
+        return bool(self.release_of_skill(skill_file))
+
+    def skill_pool(self, workspace: Path) -> Path:
+        return _working_dir_of(workspace) / "skill_pool"
+
+    def release_of_skill(self, skill_file: bytes) -> str:
+        return stated[1].decode() if (stated := _BUILT_IN.search(skill_file)) else ""
 
     def is_private(self, relative: str) -> bool:
         return bool(_PRIVATE.fullmatch(relative.partition("/")[0]))
@@ -87,8 +98,7 @@ class QwenPaw(Adapter):
 
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         """One plugin serves all the agents of a working folder."""
-        above = agent.folder.parent
-        folder = above.parent if above.name == "workspaces" else working_dir()
+        folder = _working_dir_of(agent.folder)
         return plugin_files(self.framework, folder / "plugins/onemind", launcher) if folder.is_dir() else []
 
     def activity(self, workspace: Path, cursor: int) -> Activity:

@@ -19,6 +19,7 @@ NAME = "skill.json"
 
 _MARK = "managed_by"
 """QwenPaw keeps unknown top-level keys, and loses them when it starts the file afresh."""
+_ALL_CHANNELS = ["all"]
 
 
 @contextlib.contextmanager
@@ -38,7 +39,23 @@ class SkillJson:
         self._unchanged = json.dumps(self._content)
         self._skills: dict[str, Any] = self._content["skills"]
         self.was_reset = _MARK not in self._content
-        self.enabled = {name: bool(entry.get("enabled")) for name, entry in self._skills.items()}
+
+    @property
+    def enabled(self) -> dict[str, bool]:
+        return {name: bool(entry.get("enabled")) for name, entry in self._entries()}
+
+    @property
+    def channels(self) -> dict[str, list[str]]:
+        return {name: _channels_in(entry) for name, entry in self._entries() if _has_settings(entry)}
+
+    def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """A malformed one counts as missing, as it does for QwenPaw, which mends it."""
+        return ((name, entry) for name, entry in self._skills.items() if isinstance(entry, dict))
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        if not isinstance(entry := self._skills.get(name), dict):
+            entry = self._skills[name] = {}
+        return entry
 
     def _look(self) -> Found | None:
         found = look(self._path)
@@ -49,14 +66,17 @@ class SkillJson:
         return found
 
     def carry_over(self, old: str, new: str) -> None:
-        if old in self._skills and new not in self._skills:
+        if old in self._skills and new not in self.channels:
             self._skills[new] = self._skills.pop(old)
-            self.enabled[new] = self.enabled.pop(old)
+
+    def limit(self, name: str, channels: list[str]) -> None:
+        self._entry(name)["channels"] = channels
 
     def save(self, enabled: dict[str, bool]) -> None:
+        before = self.enabled
         for name, on in enabled.items():
-            if on != self.enabled.get(name, False):
-                self._skills.setdefault(name, {})["enabled"] = on
+            if on != before.get(name, False):
+                self._entry(name)["enabled"] = on
         if self._skills:
             self._content[_MARK] = "onemind"
         if json.dumps(self._content) != self._unchanged:
@@ -77,10 +97,19 @@ class SkillJson:
             raise BlockingIOError
 
 
+def _channels_in(entry: dict[str, Any]) -> list[str]:
+    channels = entry.get("channels")
+    return list(map(str, channels)) if isinstance(channels, list) and channels != _ALL_CHANNELS else []
+
+
+def _has_settings(entry: dict[str, Any]) -> bool:
+    """An edit in the console leaves a `config`, if only an empty one."""
+    return "config" in entry or bool(_channels_in(entry)) or any(map(entry.get, ("preload", "tags", "installed_from")))
+
+
 def _parsed(found: Found | None) -> dict[str, Any] | None:
     with contextlib.suppress(Unparsable):
         content = parse_object(require_text(found.data if found else b""), foreign=True)
-        skills = content.setdefault("skills", {})
-        if found and isinstance(skills, dict) and all(isinstance(entry, dict) for entry in skills.values()):
+        if found and isinstance(content.setdefault("skills", {}), dict):
             return content
     return None

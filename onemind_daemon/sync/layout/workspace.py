@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
 from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.machine_files import Folders
@@ -24,16 +25,42 @@ class Placed(StrEnum):
     LEAVING = "leaving"
     UNLINKING = "unlinking"
     """Its link is being replaced by a mirror."""
+    BUILT_IN = "built-in"
+    """The framework's own copy stands in for the store's. Its switch is shared, and its files are not."""
+
+
+class Noted(Struct, frozen=True, array_like=True):
+    """What else was true of a skill when its switch was last set."""
+
+    modified: int = 0
+    """The time of its SKILL.md."""
+    channels: list[str] | None = None
+    """None if it had no settings."""
 
 
 class SkillBook(Struct):
     """What is remembered about one workspace's skills."""
 
     placed: dict[str, Placed] = {}
+    folders: dict[str, str] = {}
+    """Where a skill is, or last was, if not in the folder of its name."""
     asserted: dict[str, tuple[bool, int]] = {}
-    """Each skill's switch as we last left it, with the change time of its SKILL.md then."""
+    """By folder: its switch as we last left it, with the change time of its SKILL.md then."""
+    noted: dict[str, Noted] = {}
     adopted: bool = True
     """False from `agent add` until the first pass. A book that was merely lost is no new adoption."""
+
+    def folder_of(self, skill: str) -> str:
+        return self.folders.get(skill, skill)
+
+    def skill_in(self, folder: str) -> str | None:
+        placed = (name for name in (folder, *self.folders) if name in self.placed)
+        return next((name for name in placed if self.folder_of(name) == folder), None)
+
+    def place(self, skill: str, folder: str, how: Placed) -> None:
+        self.placed[skill], self.folders[skill] = how, folder
+        if folder == skill:
+            del self.folders[skill]
 
 
 def book_key(agent: Agent) -> str:
@@ -57,19 +84,48 @@ class Workspace:
         self.look_afresh()
 
     def look_afresh(self) -> None:
-        self._folders = Folders(self.folder), Folders(self.store)
+        self._folders = Folders(self.folder, read=self._gitignore), Folders(self.store)
         vars(self).pop("_outside", None)
+        self._upgraded: dict[str, bool] = {}
+
+    def _gitignore(self, relative: str) -> bytes | None:
+        """The shared one counts while it is yet to be placed, since the files that it names may be there already."""
+        if isinstance(found := look(self.folder / relative), Found):
+            return found.data
+        skill = self.skills.skill_in(layout.skill_of(relative) or "")
+        if skill and self.journal.has(path := layout.in_skill(skill, relative)):
+            return self.journal.document(path).content(self.journal.document(path).merged)
+        return None
 
     @cached_property
     def _outside(self) -> tuple[str, ...]:
         return tuple(f"{place}/" for place in self.adapter.outside_folders(self.folder, self.store))
 
     def note_skills_in_step(self) -> None:
-        self._in_step = self.enabled
+        self._in_step = self.manifest.entry(self.name)
 
     def switched_skills(self) -> set[str]:
-        """Those that the manifest has enabled or disabled since they were last in step."""
-        return set() if self.enabled is self._in_step else set(self.enabled) ^ set(self._in_step)
+        """Those that the manifest has enabled, disabled or moved since they were last in step."""
+        now, then = self.manifest.entry(self.name), self._in_step
+        if now is then:
+            return set()
+        return (set(now.skills) ^ set(then.skills)) | {
+            n for n, _ in now.skill_folders.items() ^ then.skill_folders.items()
+        }
+
+    def is_upgraded(self, skill: str) -> bool:
+        """Whether the framework has put another release of a built-in skill over its mirror. That is no edit."""
+        if skill not in self._upgraded and self.adapter.skill_pool(self.folder):
+            found = look(self.folder / layout.skill_file(self.skills.folder_of(skill)))
+            ours = self.adapter.release_of_skill(found.data) if isinstance(found, Found) else ""
+            document = self.journal.document(layout.skill_file(skill)) if ours else None
+            stored = document and self.adapter.release_of_skill(document.content(document.merged) or b"")
+            self._upgraded[skill] = bool(stored) and stored != ours
+        return self._upgraded.get(skill, False)
+
+    def upgraded_skills(self) -> set[str]:
+        """As far as their files have been looked at."""
+        return {skill for skill, is_upgraded in self._upgraded.items() if is_upgraded}
 
     @property
     def enabled(self) -> tuple[str, ...]:
@@ -107,6 +163,8 @@ class Workspace:
     def path_at(self, relative: str) -> str | None:
         """The shared file that this place in the workspace stands for."""
         path = self.adapter.path_at(relative)
+        if path and (folder := layout.skill_of(path)) and (skill := self.skills.skill_in(folder)) != folder:
+            path = layout.in_skill(skill, path) if skill and not self.manifest.ignores(path) else None
         if not path or not layout.is_shared(path) or not self._receives(path, relative):
             return None
         if self.manifest.ignores(path) or self.is_machine_file(path, relative):
@@ -120,7 +178,8 @@ class Workspace:
 
     def _receives(self, path: str, relative: str) -> bool:
         if path.startswith(f"{layout.SKILLS}/"):
-            return self.skills.placed.get(layout.skill_of(path) or "") is Placed.FILES
+            skill = layout.skill_of(path) or ""
+            return self.skills.placed.get(skill) is Placed.FILES and not self.is_upgraded(skill)
         if self.is_detaching or ("/" in path and relative.startswith(self._outside)):
             return False
         if not self.access.gives(path) and self._is_partial(relative):
@@ -181,6 +240,8 @@ class Workspace:
         return Replica(path, location, self.folder, Role.WITHDRAWN, agent=self.name, view=Private(mergeable=False))
 
     def _relative(self, path: str) -> str | None:
+        if skill := layout.skill_of(path):
+            path = layout.in_skill(self.skills.folder_of(skill), path)
         return self.adapter.place_of(self._common(path))
 
     def _common(self, path: str) -> str:
@@ -197,6 +258,6 @@ class Workspace:
             is_mergeable = layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES
             view = Private(is_mergeable, shown_by=view if self.adapter.is_coding else None)
         skill = layout.skill_of(path)
-        anchor = self.folder / layout.skill_file(skill) if skill else None
+        anchor = self.folder / layout.skill_file(self.skills.folder_of(skill)) if skill else None
         attach = Attach.MIRROR if view or relative != self._common(path) else self.file_attach
         return Replica(path, self.folder / relative, self.folder, role, attach, self.name, self.adapter, view, anchor)

@@ -1,7 +1,7 @@
 """Two unrelated skills that were given one name on two machines stay two.
 
 The machine that made the later one moves it to another name, with its scripts and its agents' switches. That is one
-act, which takes back what the machine saved under the old name.
+act, which takes back what the machine saved under the old name. In its agents' workspaces it keeps its folder.
 """
 
 import contextlib
@@ -40,6 +40,11 @@ def keep_apart(context: Context, document: Document) -> bool:
                 _part(context, name, ours, theirs)
             return False
     return True
+
+
+def were_parted(context: Context, name: str, new_name: str) -> bool:
+    old, new = (context.journal.document(layout.skill_file(each)).history.records for each in (name, new_name))
+    return bool({record.act for record in old.values() if record.act} & {record.act for record in new.values()})
 
 
 def may_belong_to_two(context: Context, document: WholeDocument) -> bool:
@@ -162,13 +167,15 @@ def _move_out(context: Context, name: str, documents: list[Document], ours: _Sid
     for document in documents:
         data = _withdraw(ours, theirs) if document.path == ours.document.path else _take_from(document, journal.name)
         if data is not None:
-            moved = journal.document(_under(new_name, document.path))
-            moved.overwrite(_renamed(moved.path, data), agent)
+            moved = journal.document(layout.in_skill(new_name, document.path))
+            moved.overwrite(data, agent)
             moved.set_executable(document.executable, agent)
             context.timers.wake(document.path, 0)
             context.timers.wake(moved.path, 0)
     for user, only_here in _enabled_here(context, name):
         keeps_both = user == theirs.start.agent or not only_here  # one agent may live on both machines
+        folder = manifest_edits.in_force(context).entry(user).skill_folders.get(name, name)
+        manifest_edits.edit(context, manifest_edits.keep_in_folder(user, new_name, folder))
         manifest_edits.edit(context, manifest_edits.switch_skills(user, {new_name: True, name: keeps_both}))
     context.timers.wake(layout.MANIFEST, 0)
     context.log("kept both skills", agent=agent, skill=name, renamed=new_name)
@@ -182,29 +189,16 @@ def _pass_on_late_save(context: Context, name: str, document: Document) -> None:
         return
     missed = {record.act for record in history.records.values() if record.act and history.knows(save, record)}
     for other in (other for other in journal.skills() if other.startswith(f"{name}-")) if missed else ():
-        moved = journal.document(_under(other, document.path))
+        moved = journal.document(layout.in_skill(other, document.path))
         if missed.isdisjoint(record.act for record in moved.history.records.values()):
             continue
         base, data, theirs = map(document.content, (save.base, save.version, Version(save.parents)))
-        if base and data and base != theirs and moved.holds(_renamed(moved.path, base), moved.merged):
+        if base and data and base != theirs and moved.holds(base, moved.merged):
             with journal.one_act():
-                moved.overwrite(_renamed(moved.path, data), save.agent)
+                moved.overwrite(data, save.agent)
                 document.overwrite(theirs)
             context.timers.wake(moved.path, 0)
             return
-
-
-def _under(name: str, path: str) -> str:
-    """That file of a skill, in the skill `name`."""
-    return f"{layout.SKILLS}/{name}/{path.split('/', 2)[2]}"
-
-
-def _renamed(path: str, data: bytes) -> bytes:
-    """A SKILL.md bears the name of its folder."""
-    from onemind_daemon.store import skill_header
-
-    name = layout.skill_of(path) or ""
-    return (path == layout.skill_file(name) and skill_header.with_name(data, name)) or data
 
 
 def _take_from(document: Document, machine: str) -> bytes | None:

@@ -32,10 +32,10 @@ class Scanner:
 
     def files_of_skills(self, space: Workspace, skills: Iterable[str]) -> set[str]:
         """Changed or not, in the store or in the workspace."""
-        folders = [f"{layout.SKILLS}/{name}" for name in skills]
-        paths = self.workspace(space, [folder for folder in folders if os.path.lexists(f"{space.folder}/{folder}")])
-        for folder in folders:
-            paths.update(self._context.journal.files(folder))
+        folders = {name: f"{layout.SKILLS}/{space.skills.folder_of(name)}" for name in skills}
+        paths = self.workspace(space, [at for at in folders.values() if os.path.lexists(f"{space.folder}/{at}")])
+        for name, folder in folders.items():
+            paths.update(self._context.journal.files(f"{layout.SKILLS}/{name}"))
             paths.update(self._context.states.paths_below(f"{space.folder.as_posix()}/{folder}"))
         return paths
 

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from onemind_daemon.adapters import built_in_skills
 from onemind_daemon.adapters.base import Switches
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import ABSENT, Found
@@ -15,12 +17,25 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
-from onemind_daemon.sync.manifest_edits import switch_skills
+from onemind_daemon.sync.layout.workspace import Noted, Placed, Workspace, book_key
+from onemind_daemon.sync.manifest_edits import keep_in_folder, switch_skills
+from onemind_daemon.sync.observe.namesakes import were_parted
 from onemind_daemon.sync.skills import plan
 from onemind_daemon.sync.skills.distilling import Distiller
 from onemind_daemon.sync.skills.observe import SkillObserver
-from onemind_daemon.sync.skills.plan import Action, Join, Link, Mirror, MoveAside, Release, ReplaceLink, Step, Withdraw
+from onemind_daemon.sync.skills.plan import (
+    Action,
+    GiveWay,
+    Join,
+    Link,
+    Mirror,
+    MoveAside,
+    Release,
+    ReplaceLink,
+    Step,
+    Withdraw,
+)
+from onemind_daemon.sync.skills.toggles import toggles
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
 
@@ -74,18 +89,16 @@ class SkillSync:
 
     def _take(self, names: set[str]) -> set[str]:
         """Carries what the agent did into the store. Returns the skills that need a look after that."""
-        book, space, toggles = self._book, self._space, dict[str, bool]()
+        book, space = self._book, self._space
         is_listed = space.manifest.entry(space.name).listed_skills is not None
-        if switches := self._switches:
-            changed_at = self._observer.changed_at(book.asserted)
-            toggles = plan.toggles(book.asserted, switches.enabled, switches.was_reset, changed_at)
+        toggled = self._read_switches(self._switches) if self._switches else {}
         released = self._stage(plan.releases, names)
         if deleted := self._choices:  # committed along with their files, which forget that they were ever there
             self._switch()
         self._sync_files(released)
         if not book.adopted:
             self._distiller.note_adoption(skill_folders.skills_in(space.folder))
-        self._choices = toggles | deleted
+        self._choices = toggled | deleted
         joined = self._stage(plan.joins, names)
         names, book.adopted = {*names, *self._choices, *joined}, True
         if self._choices or not is_listed:
@@ -95,13 +108,22 @@ class SkillSync:
         self._sync_files(self._distiller.mark())
         return names
 
+    def _read_switches(self, switches: Switches) -> dict[str, bool]:
+        """Returns what a person has switched, by skill."""
+        found = toggles(self._book, switches, self._observer.times(self._book.asserted))
+        for folder, channels in found.lost_channels.items():
+            switches.limit(folder, channels)
+        return {name: on for folder, on in found.chosen.items() if (name := self._book.skill_in(folder))}
+
     def _give(self, names: set[str]) -> None:
         """Brings the workspace into line with the manifest."""
         context = self._context
         self._sync_files(withdrawn := self._stage(plan.withdrawals, names))
         for name in withdrawn:
-            if all(signature == ABSENT for _, signature in context.states.signatures(self._folder / name).values()):
+            states = context.states.signatures(self._folder / self._book.folder_of(name))
+            if all(signature == ABSENT for _, signature in states.values()):
                 del self._book.placed[name]
+                self._make_room(name)
         self._stage(plan.placements, names)
         self._save()
         if self._switches:
@@ -112,7 +134,10 @@ class SkillSync:
     def _stage(self, planner: Callable[[plan.Observation], Iterable[Step]], names: set[str]) -> list[str]:
         """Observes, plans and applies. Returns the skills whose files are now to be brought into step."""
         context = self._context
-        steps = list(planner(self._observer.observe(names, self._switches.enabled if self._switches else None)))
+        switches = self._switches.enabled if self._switches else None
+        if self._switches and self._switches.was_reset and self._book.asserted:
+            switches = {}  # nobody has chosen what is on
+        steps = list(planner(self._observer.observe(names, switches)))
         actions = [step for step in steps if isinstance(step, Action)]
         self._note_changing_links(actions)
         for step in steps:
@@ -130,7 +155,8 @@ class SkillSync:
         }
         changing |= {action.name: Placed.UNLINKING for action in actions if isinstance(action, ReplaceLink)}
         if changing:
-            self._book.placed.update(changing)
+            for name, placed in changing.items():
+                self._book.place(name, name, placed)
             self._save()
             self._context.database.commit()
 
@@ -143,8 +169,11 @@ class SkillSync:
                 return name
             case Join():
                 return self._join(action)
+            case GiveWay():
+                self._remove_shipped(self._folder / name)
             case MoveAside():
-                self._rename(name, action.new_name)
+                self._move(name, action.new_name)
+                self._context.log("kept both skills", agent=self._space.name, skill=name, renamed=action.new_name)
             case Withdraw():
                 placed[name] = Placed.LEAVING
                 return name if not action.is_link or self._unlink(name, "unlink") else None
@@ -155,32 +184,49 @@ class SkillSync:
                 placed[name] = Placed.LINK
             case ReplaceLink() if self._unlink(name, "mirror"):
                 self._copy_unshared(self._store / name, self._folder / name)
-                self._mirror(Mirror(name))
+                self._mirror(Mirror(name, name))
             case Mirror():
                 self._mirror(action)
         return None
 
-    def _join(self, join: Join) -> str | None:
-        name = join.stored_as
+    def _join(self, join: Join) -> str:
+        name, folder, agent = join.name, join.folder, self._space.name
         if join.is_new:
-            self._distiller.note_arrival(join.name, name)
-        if name != join.name and not self._rename(join.name, name):
-            return None
-        self._book.placed[name] = join.placed
+            self._distiller.note_arrival(folder, name)
+        if self._observer.homes().get(name, name) != folder:
+            self._edit_manifest(keep_in_folder(agent, name, folder))
+            self._context.log("kept both skills", agent=agent, skill=folder, renamed=name)
+        self._book.place(name, folder, join.placed)
         self._choices |= {name: True} if join.switch_on else {}
-        self._observer.look_again([name])
+        self._choices |= {join.instead_of: False} if join.instead_of else {}
         return name
 
-    def _rename(self, old: str, new: str) -> bool:
-        context = self._context
+    def _remove_shipped(self, skill: Path) -> None:
+        """SKILL.md goes last, so that after a crash the rest does not pass for files that were added."""
+        door = self._context.door
+        for inner in sorted(skill_folders.read_folder(skill) or (), key=layout.SKILL_FILE.__eq__):
+            if isinstance(found := reading.look(file := skill / inner), Found):
+                door.edit(file, found, None, self._context.rescue.keep_recent)
+                door.prune(file.parent, self._folder)
+
+    def _make_room(self, name: str) -> None:
+        """What a withdrawn skill leaves, such as its .env and its settings, is not for a namesake that moves in."""
+        folder, homes = self._book.folder_of(name), self._observer.homes()
+        heirs = [other for other in (folder, *homes) if other != name and homes.get(other, other) == folder]
+        if heirs and not were_parted(self._context, name, heirs[0]):
+            places = (homes.get(name, name) + (f"-{number}" if number > 1 else "") for number in count(1))
+            self._book.folders[name] = next(at for at in places if not os.path.lexists(self._folder / at))
+            self._move(folder, self._book.folders[name])
+        elif not heirs and homes.get(name, name) != folder:
+            self._book.folders[name] = folder  # so that they follow it
+
+    def _move(self, old: str, new: str) -> None:
+        """A folder that no shared skill is in, if there is one, and its settings."""
         if self._switches:
             self._switches.carry_over(old, new)
             self._switches.save({})
-        moved = context.door.move(self._folder / old, self._folder / new)
-        context.log("kept both skills", agent=self._space.name, skill=old, renamed=new)
-        if moved:
-            context.timers.wake(self._subject, 0)
-        return bool(moved)
+        if os.path.lexists(self._folder / old) and self._context.door.move(self._folder / old, self._folder / new):
+            self._context.timers.wake(self._subject, 0)
 
     def _unlink(self, name: str, event: str) -> bool:
         unlinked = self._context.door.unlink(link := self._folder / name)
@@ -198,34 +244,53 @@ class SkillSync:
                 self._context.door.copy(entry, target / entry.name)
 
     def _mirror(self, mirror: Mirror) -> None:
-        folder = f"{layout.SKILLS}/{mirror.name}"
+        context, book, name, place = self._context, self._book, mirror.name, self._folder / mirror.folder
+        last = book.folders.get(name)
+        if last and not (book.skill_in(last) or skill_folders.is_skill(self._space.folder, last) or place.exists()):
+            self._move(last, mirror.folder)
+        if name not in book.placed and (shipped := self._in_pool(name, place)):
+            context.door.copy(shipped, place)
+            book.place(name, mirror.folder, Placed.BUILT_IN)
+            return
         if mirror.has_leftovers:
-            self._recognise_leftovers(folder)
-        self._book.placed[mirror.name] = Placed.FILES
-        self._to_mirror.append(mirror.name)
-        for path in self._context.journal.files(folder):
-            self._context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
+            self._recognise_leftovers(name, mirror.folder)
+        book.place(name, mirror.folder, Placed.FILES)
+        self._to_mirror.append(name)
+        for path in context.journal.files(f"{layout.SKILLS}/{name}"):
+            context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
 
-    def _recognise_leftovers(self, folder: str) -> None:
+    def _in_pool(self, name: str, place: Path) -> Path | None:
+        document = self._context.journal.document(layout.skill_file(name))
+        return built_in_skills.in_pool(self._space.adapter, place, document.content(document.merged) or b"")
+
+    def _recognise_leftovers(self, name: str, folder: str) -> None:
         """A file that an earlier placing left behind, and that was deleted since, must not pass for a new one."""
         context, space = self._context, self._space
-        for path, _ in reading.walk(space.folder, folder, layout.is_content, lambda *_: None):
-            if layout.is_shared(path) and isinstance(found := reading.look(space.folder / path), Found):
-                document = context.journal.document(path)
+        for relative, _ in reading.walk(space.folder, f"{layout.SKILLS}/{folder}", layout.is_content, lambda *_: None):
+            if (
+                layout.skill_of(relative)
+                and layout.is_shared(relative)
+                and isinstance(found := reading.look(space.folder / relative), Found)
+            ):
+                document = context.journal.document(path := layout.in_skill(name, relative))
                 version = next((old for old in document.recent_versions() if document.holds(found.data, old)), None)
                 if version and document.holds(None, document.merged):
                     state = ReplicaState(space.name, digest_of(found.data), version, executable=found.executable)
-                    context.states.put(space.folder / path, path, None, state)
+                    context.states.put(space.folder / relative, path, None, state)
 
     def _set_switches(self, switches: Switches) -> None:
-        changed_at, listed = self._observer.changed_at(self._book.placed), set(self._space.enabled)
-        enabled = {name: name in listed and self._observer.is_shared(name) for name, at in changed_at.items() if at}
-        flipped = {name: on for name, on in enabled.items() if on != switches.enabled.get(name, False)}
+        book, listed, before = self._book, set(self._space.enabled), switches.enabled
+        skills = {book.folder_of(name): name for name in book.placed}
+        times = {folder: at for folder, at in self._observer.times(skills).items() if at.changed}
+        enabled = {folder: skills[folder] in listed and self._observer.is_shared(skills[folder]) for folder in times}
         self._context.database.commit(durable=True)
         switches.save(enabled)
-        for name, on in flipped.items():
-            self._context.log("enable" if on else "disable", skill=name, agent=self._space.name)
-        self._book.asserted = {name: (on, changed_at[name]) for name, on in enabled.items()}
+        for folder, on in enabled.items():
+            if on != before.get(folder, False):
+                self._context.log("enable" if on else "disable", skill=skills[folder], agent=self._space.name)
+        channels = switches.channels
+        book.asserted = {folder: (on, times[folder].changed) for folder, on in enabled.items()}
+        book.noted = {folder: Noted(at.modified, channels.get(folder)) for folder, at in times.items()}
 
     def _switch(self) -> None:
         self._edit_manifest(switch_skills(self._space.name, self._choices))

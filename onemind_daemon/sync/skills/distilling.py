@@ -65,13 +65,17 @@ class Distiller:
         from onemind_daemon.store import lenient_yaml, skill_header
 
         space, document = self._space, self._context.journal.document(layout.skill_file(name))
-        data = document.content(document.merged) or b""
+        data, folder = document.content(document.merged) or b"", space.skills.folder_of(name)
         try:
             header = skill_header.read(decode(data)[0])
             is_agents_own = header.kind is skill_header.Kind.ROOT and not header.marker("distilled")
         except lenient_yaml.OverLimit:
             is_agents_own = False
-        if name not in space.skills.placed or not is_agents_own or space.adapter.ships_skill(space.folder, name, data):
+        if (
+            name not in space.skills.placed
+            or not is_agents_own
+            or space.adapter.ships_skill(space.folder, folder, data)
+        ):
             self._notes.unmarked.remove(name)
         elif edited := skill_header.with_metadata(data, {"distilled": "true"}):
             document.overwrite(edited, space.name)

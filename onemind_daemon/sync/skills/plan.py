@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from onemind_daemon.adapters.built_in_skills import BuiltIn
 from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access, Manifest
@@ -20,7 +21,7 @@ from onemind_daemon.sync.timers import Wait, Waited
 
 
 class Entry(Enum):
-    """What bears a skill's name in the workspace."""
+    """What is at a skill's place in the workspace."""
 
     NOTHING = auto()
     OUR_LINK = auto()
@@ -28,12 +29,17 @@ class Entry(Enum):
     SKILL = auto()
     CATEGORY = auto()
     """A folder of other skills."""
+    TAKEN = auto()
+    """By another shared skill, which has yet to leave."""
     LEFTOVERS = auto()
     """Anything else, such as a folder without a SKILL.md."""
 
 
 class Skill(Struct, frozen=True):
     name: str
+    """In the store."""
+    folder: str
+    """Where it is in the workspace or, if it is not placed, where it belongs."""
     placed: Placed | None
     entry: Entry
     is_shared: bool
@@ -41,11 +47,25 @@ class Skill(Struct, frozen=True):
     was_deleted: bool = False
     lacks_a_file: bool = False
     """The agent may have deleted one of its other files, which is believed only after a moment."""
-    stored_as: str = ""
-    """The name under which it can join the store, if it is not placed yet and can."""
-    flaw: Problem | None = None
+    must_move: bool = False
+    """It belongs in another folder, or an enabled namesake belongs in this one."""
+    is_replaced: bool = False
+    """It is built in, and its files are no longer those that were placed."""
     private_to: str = ""
     """The other agent whose private fork it is."""
+
+
+class Newcomer(Struct, frozen=True):
+    """A skill in the workspace that stands for no shared one yet."""
+
+    folder: str
+    name: str
+    """Of the shared skill that belongs in its folder, whether or not there is one."""
+    stored_as: str = ""
+    """The name under which it can join the store."""
+    is_link: bool = False
+    flaw: Problem | None = None
+    built_in: BuiltIn | None = None
     is_held: bool = False
     """It differs from all that the store has, its agent gets no memory, and no person has accepted it."""
     is_accepted: bool = False
@@ -55,14 +75,17 @@ class Observation(Struct, frozen=True, kw_only=True):
     agent: str
     folder: Path
     skills: list[Skill]
+    newcomers: list[Newcomer] = []
     manifest: Manifest
     wanted: set[str]
     """Those that are shared, and that the manifest gives to this agent."""
     as_links: bool
     store_is_there: bool
     adopted: bool
+    is_known_elsewhere: bool = False
+    """At adoption: another machine has had this agent first."""
     switches: dict[str, bool] | None
-    """The framework's own, if it has any. Then a skill that is off keeps its files."""
+    """The framework's own, by folder, if it has any. Then a skill that is off keeps its files."""
     entries_left: int | None
     """Counted only once a skill is missing. None if the folder itself is gone."""
     waited: Waited
@@ -79,11 +102,17 @@ class Release(Action, frozen=True):
 
 
 class Join(Action, frozen=True):
-    stored_as: str
+    folder: str
     placed: Placed
     switch_on: bool
-    is_new: bool
+    is_new: bool = False
     """It is not merely this agent's copy of a skill that it has enabled."""
+    instead_of: str = ""
+    """The namesake that is switched off for it."""
+
+
+class GiveWay(Action, frozen=True):
+    """The framework's unedited files make room for the user's version."""
 
 
 class MoveAside(Action, frozen=True):
@@ -93,6 +122,7 @@ class MoveAside(Action, frozen=True):
 
 
 class Mirror(Action, frozen=True):
+    folder: str
     has_leftovers: bool = False
 
 
@@ -119,6 +149,8 @@ def releases(seen: Observation) -> Iterator[Step]:
             yield Release(skill.name, switch_off=False)
         elif skill.was_deleted:
             missing.append(skill)
+        elif skill.is_replaced:
+            yield Release(skill.name, switch_off=False)
     if missing:
         yield (wait := seen.waited.wait("missing", timers.MISSING))
         stored = sum(skill.in_store for skill in missing)
@@ -127,33 +159,51 @@ def releases(seen: Observation) -> Iterator[Step]:
 
 
 def joins(seen: Observation) -> Iterator[Step]:
-    entry = seen.manifest.entry(seen.agent)
-    may_choose = seen.adopted or entry.listed_skills is None  # at adoption, a manifest that lists the agent wins
-    for skill in seen.skills:
-        is_wanted, is_link = skill.name in seen.wanted, skill.entry is Entry.OUR_LINK
-        if entry.access is not Access.FULL and not (is_wanted or is_link or skill.is_accepted):
+    has_a_say = seen.manifest.entry(seen.agent).access is Access.FULL
+    for found in seen.newcomers:
+        is_namesake = found.stored_as != found.name
+        if not (has_a_say or found.name in seen.wanted or found.is_link or found.is_accepted):
             continue
-        if skill.flaw:
-            yield skill.flaw
-        elif skill.is_held:
-            yield from [MoveAside(skill.name, skill.stored_as)] * (skill.stored_as != skill.name)
-        elif skill.stored_as:
-            is_on = may_choose and (seen.switches is None or seen.switches.get(skill.name, False))
-            is_new = not (is_link or entry.access is not Access.FULL or (seen.adopted and is_wanted))
-            placed = Placed.LINK if is_link else Placed.FILES
-            yield Join(skill.name, skill.stored_as, placed, is_on or skill.is_accepted, is_new)
+        if found.flaw:
+            yield found.flaw
+        elif is_namesake and found.built_in is BuiltIn.UNEDITED and found.name in seen.wanted:
+            yield GiveWay(found.folder)
+        elif found.built_in is BuiltIn.OTHER_EDITION or (is_namesake and found.built_in is BuiltIn.UNEDITED):
+            yield Join(found.name, found.folder, Placed.BUILT_IN, _is_chosen(seen, found))
+        elif found.is_held:
+            yield from [MoveAside(found.folder, found.stored_as)] * is_namesake
+        else:
+            yield _join(seen, found, has_a_say)
+
+
+def _is_chosen(seen: Observation, found: Newcomer) -> bool:
+    """At adoption, a manifest that lists the agent wins."""
+    may_choose = seen.adopted or seen.manifest.entry(seen.agent).listed_skills is None
+    return may_choose and (seen.switches is None or seen.switches.get(found.folder, False))
+
+
+def _join(seen: Observation, found: Newcomer, has_a_say: bool) -> Join:
+    is_wanted = found.name in seen.wanted
+    is_new = has_a_say and not (found.is_link or (seen.adopted and is_wanted))
+    # A list that was written by hand means the skill that the agent has under that name. So does an edit of one.
+    is_meant = found.built_in is BuiltIn.EDITED if seen.adopted else not seen.is_known_elsewhere
+    instead_of = found.name if has_a_say and is_wanted and is_meant and found.stored_as != found.name else ""
+    is_on = _is_chosen(seen, found) or found.is_accepted or bool(instead_of)
+    return Join(
+        found.stored_as, found.folder, Placed.LINK if found.is_link else Placed.FILES, is_on, is_new, instead_of
+    )
 
 
 def withdrawals(seen: Observation) -> Iterator[Step]:
-    for skill in (skill for skill in seen.skills if skill.placed):
-        belongs = skill.name in seen.wanted and skill.in_store
+    for skill in (skill for skill in seen.skills if skill.placed and skill.placed is not Placed.BUILT_IN):
+        belongs = skill.name in seen.wanted and skill.in_store and not skill.must_move
         if skill.placed in (Placed.LINK, Placed.UNLINKING):
             if not belongs:
                 yield Withdraw(skill.name, is_link=True)
             elif seen.store_is_there and (not seen.as_links or skill.placed is Placed.UNLINKING):
                 yield ReplaceLink(skill.name)
         elif belongs and skill.placed is Placed.LEAVING and skill.entry in (Entry.SKILL, Entry.LEFTOVERS):
-            yield Mirror(skill.name)  # it was enabled again before all its files had gone
+            yield Mirror(skill.name, skill.folder)  # it was enabled again before all its files had gone
         elif not _keeps_its_files(seen, skill):
             # Once its SKILL.md is gone, a missing file no longer counts as deleted.
             if skill.lacks_a_file:
@@ -166,6 +216,8 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
 def _keeps_its_files(seen: Observation, skill: Skill) -> bool:
     if not skill.in_store:
         return skill.entry is Entry.SKILL
+    if skill.must_move:
+        return False
     may_stay_off = seen.switches is not None and seen.manifest.entry(seen.agent).access.gets_memory
     return skill.placed is Placed.FILES and (skill.name in seen.wanted or (may_stay_off and not skill.private_to))
 
@@ -184,7 +236,7 @@ def placements(seen: Observation) -> Iterator[Step]:
 
 
 def _placement(seen: Observation, skill: Skill) -> Step | None:
-    name, agent = skill.name, seen.agent
+    name, folder, agent = skill.name, skill.folder, seen.agent
     if not skill.in_store:
         remedy = f"Wait for the sync client, or run `onemind skills disable {name} --agent {agent}`."
         return Problem(
@@ -192,23 +244,15 @@ def _placement(seen: Observation, skill: Skill) -> Step | None:
         )
     match skill.entry:
         case Entry.OTHER_LINK:
-            message = f"{name} is a link to somewhere else, so the shared skill of that name is not placed."
-            return Problem(str(seen.folder / name), message, "Remove the link, or disable the skill.")
+            message = f"{folder} is a link to somewhere else, so the shared skill of that name is not placed."
+            return Problem(str(seen.folder / folder), message, "Remove the link, or disable the skill.")
         case Entry.CATEGORY:
-            message = f"{name} is a folder of other skills, so the shared skill of that name is not placed."
-            return Problem(str(seen.folder / name), message, "Rename the folder, or disable the skill.")
+            message = f"{folder} is a folder of other skills, so the shared skill of that name is not placed."
+            return Problem(str(seen.folder / folder), message, "Rename the folder, or disable the skill.")
         case Entry.NOTHING:
-            return Link(name) if seen.as_links else Mirror(name)
-        case Entry.OUR_LINK:
+            return Link(name) if seen.as_links and folder == name else Mirror(name, folder)
+        case Entry.OUR_LINK if folder == name:
             return Link(name) if seen.as_links else ReplaceLink(name)
         case Entry.LEFTOVERS:
-            return Mirror(name, has_leftovers=True)
-    return None  # the agent's own skill of that name has yet to join
-
-
-def toggles(
-    asserted: dict[str, tuple[bool, int]], switches: dict[str, bool], was_reset: bool, changed_at: dict[str, int]
-) -> dict[str, bool]:
-    """What a person switched in the framework. It also switches off by itself: on a reset, or if a file was missing."""
-    flipped = {name: switches[name] for name, (on, _) in asserted.items() if switches.get(name, on) != on}
-    return {name: on for name, on in flipped.items() if on or (not was_reset and asserted[name][1] == changed_at[name])}
+            return Mirror(name, folder, has_leftovers=True)
+    return None  # the skill that is there has yet to join, or to leave

@@ -1,0 +1,39 @@
+"""Tells what a person switched in the framework from what it did by itself. Nothing here reads or changes anything.
+
+The framework rebuilds all entries on a reset, and one entry if its SKILL.md was missing for a moment.
+"""
+
+from msgspec import Struct
+
+from onemind_daemon.adapters.base import Switches
+from onemind_daemon.sync.layout.workspace import Noted, SkillBook
+
+
+class Times(Struct, frozen=True):
+    """Of a SKILL.md; 0 if there is none."""
+
+    changed: int = 0
+    modified: int = 0
+
+
+class Toggles(Struct, frozen=True):
+    """By folder."""
+
+    chosen: dict[str, bool]
+    lost_channels: dict[str, list[str]]
+    """Without them, a skill would come back on for all channels."""
+
+
+def toggles(book: SkillBook, switches: Switches, times: dict[str, Times]) -> Toggles:
+    found, enabled, channels = Toggles({}, {}), switches.enabled, switches.channels
+    for folder, (was_on, changed) in book.asserted.items():
+        noted, now = book.noted.get(folder, Noted()), times[folder]
+        # An edit changes both times. A file that was only moved away and back keeps the time of its text.
+        was_away = now.changed != changed and (noted.channels is not None or now.modified == noted.modified)
+        is_off_unasked = was_away and not enabled.get(folder) and folder not in channels
+        if switches.was_reset or folder not in enabled or is_off_unasked:
+            if noted.channels and folder not in channels and now.changed:
+                found.lost_channels[folder] = noted.channels
+        elif enabled[folder] != was_on:
+            found.chosen[folder] = not was_on
+    return found
