@@ -100,8 +100,8 @@ def test_an_agent_that_made_one_on_each_machine_keeps_both(world):
     world.settle()
     make(a, folders[0], SALES), make(b, folders[1], BUGS)
     world.settle()
-    assert skills_in(folders[0]) == {"report": SALES, "report-shared": BUGS}
-    assert skills_in(folders[1]) == {"report": BUGS, "report-ann": SALES}
+    assert skills_in(folders[0]) == {"report": SALES, "report-ann": BUGS}
+    assert skills_in(folders[1]) == {"report": BUGS, "report-shared": SALES}
 
 
 @pytest.mark.parametrize(("agent", "other", "left"), [("ann", "bob", BUGS), ("bob", "ann", SALES)])
