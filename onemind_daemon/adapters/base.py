@@ -125,6 +125,8 @@ class Adapter:
     """The shared files and folders that a workspace receives, and where. Skills are always in `skills`."""
     briefed_files: tuple[str, ...] = ()
     """Shared files that reach the model only through the briefing."""
+    search_tool = "memory_search"
+    """The name under which its agents get that tool."""
     activity_files: tuple[str, ...] = ()
     """At the top of the workspace. One of them changes whenever there is new `activity`."""
     chat_records: tuple[str, ...] = ()
@@ -162,6 +164,10 @@ class Adapter:
         return False
 
     def view(self, relative: str, agent: str) -> View | None:
+        return None
+
+    def room_for(self, workspace: Path, relative: str) -> int | None:
+        """How many characters of this file the framework loads, if it cuts a longer one."""
         return None
 
     def stock(self, name: str, data: bytes) -> Stock | None:

@@ -141,6 +141,9 @@ class Reader:
     def replicas_of(self, path: str) -> list[Path]:
         return sorted(ReplicaStates(self._database).of(path))
 
+    def is_excerpt(self, location: Path) -> bool:
+        return bool((known := ReplicaStates(self._database).at(location)) and known[1].is_excerpt)
+
     def replica_at(self, location: Path) -> str | None:
         """The shared file that was last synced there."""
         return known[0] if (known := ReplicaStates(self._database).at(location)) else None

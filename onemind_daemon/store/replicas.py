@@ -41,6 +41,25 @@ class Cut(Struct, array_like=True):
     """Their digests."""
 
 
+class Shown(Struct, array_like=True, frozen=True):
+    """How much of a version a file held."""
+
+    version: Version
+    hidden: tuple[tuple[int, int], ...] = ()
+    """The ranges of lines that it left out."""
+    is_save: bool = False
+    """Its agent wrote it so."""
+
+    @classmethod
+    def of(cls, version: Version, lines: set[int], is_save: bool) -> "Shown":
+        starts, stops = (at for at in lines if at - 1 not in lines), (at + 1 for at in lines if at + 1 not in lines)
+        return cls(version, tuple(zip(sorted(starts), sorted(stops), strict=True)), is_save)
+
+    @property
+    def lines(self) -> set[int]:
+        return {at for start, stop in self.hidden for at in range(start, stop)}
+
+
 class ReplicaState(Struct, omit_defaults=True):
     agent: str = ""
     digest: str = ""
@@ -68,6 +87,12 @@ class ReplicaState(Struct, omit_defaults=True):
     pending: Pending | None = None
     cut: Cut | None = None
     """Until the file has been made whole again."""
+    shown: list[Shown] = []
+    """The texts that it has lately held, oldest first. Empty unless one of them was an excerpt."""
+
+    @property
+    def is_excerpt(self) -> bool:
+        return bool(self.shown and self.shown[-1].hidden)
 
     @property
     def is_overtaken(self) -> bool:

@@ -1,20 +1,26 @@
 """One look at one shared file. Its batch calls the public methods in their order here."""
 
 import os
+from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.door import Keep, Overtaken
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Problem
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.store import layout, machine_files
 from onemind_daemon.store.erasure import erase_forgotten
+from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.excerpt import Excerpt
 from onemind_daemon.sync.layout import parking
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.views import Rendered
@@ -66,9 +72,11 @@ class FileSync:
 
     def _snapshot(self, replica: Replica, known: dict[Path, ReplicaState]) -> Snapshot:
         state = known.get(replica.location) or parking.unpark(self._context, self._document, replica) or ReplicaState()
+        if excerpt := self._excerpt(replica, state):
+            replica = replace(replica, view=excerpt)
         if state.cut and replica.role is Role.WORKSPACE and not replica.is_private:
             replica = parking.rejoining(self._document, replica, state.cut)
-        snapshot = Snapshot(replica, state)
+        snapshot = Snapshot(replica, state, excerpt=excerpt)
         snapshot.state.agent = replica.agent
         is_there = self._context.online if replica.role is Role.PLAIN else self._placement.reachable(replica)
         snapshot.blocked = not is_there or (os.name == "nt" and layout.windows_forbids(self.path))
@@ -77,6 +85,16 @@ class FileSync:
             self.displaces.add(occupant[0])
             snapshot.blocked = True
         return snapshot
+
+    def _excerpt(self, replica: Replica, state: ReplicaState) -> Excerpt | None:
+        adapter, document = replica.adapter, self._document
+        if not (adapter and replica.top_name and isinstance(document, LineDocument)):
+            return None
+        is_mirror = replica.role is Role.WORKSPACE and replica.attach is Attach.MIRROR
+        if not is_mirror or (room := adapter.room_for(replica.root, replica.relative)) is None:
+            return None
+        brought = partial(Originals(self._context.home.originals).brought, replica.agent, replica.relative)
+        return Excerpt(replica.view, document, state, room, adapter.search_tool, brought)
 
     def observe(self, edited_here: bool) -> Observation:
         for snapshot in (snapshot for snapshot in self._snapshots if snapshot.state.pending):
@@ -117,6 +135,8 @@ class FileSync:
             document.announce(Stamp(digest_of(action.data), mtime_ns))
         self._intents.append(intent := Intent(snapshot, action, document.merged, mtime_ns, keep))
         snapshot.state.pending = intent.pending
+        if snapshot.excerpt and isinstance(action, WriteFile):
+            snapshot.excerpt.note(document.merged, action.data)
         if isinstance(action, SetMode):
             self._note_in_step(snapshot)
 
@@ -131,6 +151,8 @@ class FileSync:
             self._note_link(snapshot)
         elif document.history.records and (state.is_overtaken or not document.same(state.version, document.merged)):
             state.received(document.merged, self._context.clock.now())
+        if snapshot.excerpt and snapshot.data is not None:
+            snapshot.excerpt.note(state.version, snapshot.data)
         if replica.view and not replica.is_leaving:
             state.view, state.cut = replica.view.key, None
         if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
@@ -298,7 +320,9 @@ class FileSync:
 def _inherited(replicas: list[Replica], strays: list[ReplicaState]) -> dict[Path, ReplicaState]:
     """A copied home may lie elsewhere. Its files keep their past, but one that was not copied is no deletion."""
     return {
-        replica.location: ReplicaState(version=old.version, trail=old.trail, has_written=old.has_written, view=old.view)
+        replica.location: ReplicaState(
+            version=old.version, trail=old.trail, has_written=old.has_written, view=old.view, shown=old.shown
+        )
         for replica in replicas
         for old in strays
         if replica.role is Role.WORKSPACE and replica.agent == old.agent

@@ -140,6 +140,7 @@ class Loop:
             manifest = manifest_edits.in_force(self.context)
         if self.placement.adopt(manifest, self.context):
             self.agenda.make_full_pass()
+        self.agenda.paths.update(self.placement.resized(self.context))
 
     def _make_full_pass(self) -> None:
         spaces = self.placement.workspaces.values()

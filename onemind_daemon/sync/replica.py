@@ -13,6 +13,7 @@ from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
+from onemind_daemon.sync.excerpt import Excerpt
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, NotText
 
 
@@ -106,6 +107,8 @@ class Snapshot:
     """What is to stay in it once the shared text has gone."""
     closed: int = 0
     """The read permissions that it must lack."""
+    excerpt: Excerpt | None = None
+    """One of the replica's views, if its framework loads only so much of the file."""
 
     @property
     def data(self) -> bytes | None:

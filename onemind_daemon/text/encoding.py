@@ -53,6 +53,11 @@ class Style(Struct, frozen=True):
         return self.mark + text.encode(self.codec)
 
 
+def javascript_length(text: str) -> int:
+    """An emoji counts twice."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
+
+
 def require_text(data: bytes) -> str:
     """For bytes that come from outside. Raises NotText, with the first line that is none."""
     text = decode(data)[0]

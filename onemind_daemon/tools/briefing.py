@@ -76,6 +76,7 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
         opening = f"{identity} {_FOR_OTHERS}{sees}"
     else:
         opening = f"{identity} {_TOOLS}" if access.gets_memory else f"{identity} {_TEAM_TOOLS}{sees}"
+        opening += _excerpts(bridge.reader, chat.agent) if is_first else ""
         sections += _news(bridge, chat) if access.gets_memory else ()
         sections += _standing_sections(bridge.reader, chat) if is_first else ()
     opening = opening if is_first else "# OneMind"
@@ -84,6 +85,15 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     text, shown = _fit(f"{opening}\n{_QUOTES}", sections, budget)
     _note_told(bridge, [id for id, section in doubts.items() if section in shown])
     return text
+
+
+def _excerpts(reader: Reader, agent: str) -> str:
+    if not (local := reader.local(agent)):
+        return ""
+    adapter = ADAPTERS[local.framework]
+    places = filter(None, map(adapter.place_of, layout.TOP_FILES))
+    cut = " and ".join(place for place in places if reader.is_excerpt(local.folder / place))
+    return cut and f" You see only part of the shared {cut}: {adapter.search_tool} finds the rest."
 
 
 def _news(bridge: Bridge, chat: Chat) -> Iterator[_Section]:

@@ -149,7 +149,11 @@ def test_the_plugin_leaves_with_the_last_agent(host, state):
     plugins = parse_object(read(state / "openclaw.json"), foreign=True)["plugins"]
     assert (plugins["allow"], plugins["entries"]["onemind"]["enabled"]) == (["telegram", "onemind"], True)
     declared = json.loads(read(state / "extensions/onemind/openclaw.plugin.json"))
-    assert {*declared["contracts"]["tools"]} == {*declared["toolMetadata"]} == {*TOOLS} - {"memory_search"}
+    assert (
+        {*declared["contracts"]["tools"]}
+        == {*declared["toolMetadata"]}
+        == {*TOOLS} ^ {"memory_search", "shared_memory_search"}
+    )
     host.run("agent", "remove", "openclaw")
     assert (read(state / "openclaw.json"), (state / "extensions/onemind").exists()) == (CONFIG, False)
 

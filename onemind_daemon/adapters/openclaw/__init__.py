@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock
-from onemind_daemon.adapters.openclaw import audience, config
+from onemind_daemon.adapters.openclaw import audience, budget, config
 from onemind_daemon.adapters.openclaw.machine_files import is_machine_file
 from onemind_daemon.adapters.openclaw.stock import stock_of
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
@@ -23,6 +23,10 @@ class OpenClaw(Adapter):
     framework = "openclaw"
     first_step = "Restart OpenClaw's gateway, then send it a message."
     places = tuple((area, "USER.md" if area == "PROFILE.md" else place) for area, place in Adapter.places)
+    search_tool = "shared_memory_search"
+
+    def room_for(self, workspace: Path, relative: str) -> int | None:
+        return budget.room_for(workspace, relative) if relative in ("MEMORY.md", "USER.md") else None
 
     def discover(self) -> list[Discovered]:
         try:

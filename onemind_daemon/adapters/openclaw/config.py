@@ -64,7 +64,10 @@ def default_agents(config: dict[str, Any]) -> set[str]:
 
 def workspaces(state: Path) -> dict[str, Path]:
     """By agent id."""
-    config = settings(state)
+    return _workspaces(settings(state), state)
+
+
+def _workspaces(config: dict[str, Any], state: Path) -> dict[str, Path]:
     entries = _agents(config)
     root = value_at(config, ("agents", "defaults", "workspace"), "")
 
@@ -76,6 +79,13 @@ def workspaces(state: Path) -> dict[str, Path]:
         return Path(root, id) if root else state / f"workspace-{id}"
 
     return {id: absolute(os.path.expandvars(workspace(id, entry))) for id, entry in entries.items()}
+
+
+def settings_of_agent(workspace: Path) -> list[dict[str, Any]]:
+    """The defaults for all agents, and then its own entry."""
+    config = settings(state := state_of(workspace))
+    own = (_agents(config)[id] for id, folder in _workspaces(config, state).items() if folder == workspace)
+    return [value_at(config, ("agents", "defaults"), {}), *own]
 
 
 def _read(file: Path, opened: list[Path]) -> dict[str, Any]:

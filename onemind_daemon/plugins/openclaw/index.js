@@ -61,7 +61,8 @@ function toolFor({ workspaceDir: workspace, sessionKey }, description) {
     const text = await ask("call", details, CALL_PATIENCE_MS).catch((error) => JSON.stringify({ error: reasonOf(error) }));
     return { content: [{ type: "text", text }], details: {} };
   }
-  return { ...description, label: description.name, execute };
+  const name = description.name === "memory_search" ? "shared_memory_search" : description.name; // OpenClaw has one
+  return { ...description, name, label: name, execute };
 }
 
 // A key is agent:main:telegram:group:-100, agent:main:telegram:direct:42, or agent:main:main for all direct chats.
@@ -201,8 +202,8 @@ export default {
     const names = read("openclaw.plugin.json").contracts.tools;
     const toolsFor = (context) =>
       (context.workspaceDir ? offeredIn(context.workspaceDir, api.logger) : [])
-        .filter((description) => names.includes(description.name))
-        .map((description) => toolFor(context, description));
+        .map((description) => toolFor(context, description))
+        .filter((tool) => names.includes(tool.name));
     api.registerTool(toolsFor, { names });
     watchFiles(api);
     api.on("before_prompt_build", (_event, context) => brief(context, api));

@@ -1,5 +1,6 @@
 """Which replicas each shared file has on this machine."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
+from onemind_daemon.store.layout import TOP_FILES
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
@@ -53,6 +55,15 @@ class Placement:
             context.states.doubt_all()
             context.database.note("rules", digest)
         return changed
+
+    def resized(self, context: Context) -> Iterator[str]:
+        """The files of which a framework now loads more, or less, than it did."""
+        for space in self.workspaces.values():
+            for place in filter(None, map(space.adapter.place_of, TOP_FILES)):
+                room, key = space.adapter.room_for(space.folder, place), f"room for {space.folder / place}"
+                if room is not None and room != context.database.fact(key, int, -1):
+                    context.database.note(key, room)
+                    yield from filter(None, [space.path_at(place)])
 
     def plain(self, path: str) -> Replica:
         return Replica(path, self.store / path, self.store, Role.PLAIN)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from onemind_daemon.adapters.base import LastGiven, View
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.diff.form import is_heading
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import REWRITTEN_MTIME_S, Stamp, Version, digest_of
@@ -15,9 +16,11 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.excerpt import Excerpt
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
+from onemind_daemon.sync.policy import guards
 from onemind_daemon.sync.policy.admission import Admission
 from onemind_daemon.sync.policy.forgetting import without_forgotten
 from onemind_daemon.sync.policy.personas import is_persona
@@ -70,6 +73,12 @@ class Identifier:
             return self._in_linked_file(snapshot, found, previous, in_place)
         if replica.view and replica.view.is_partial:
             return self._in_part(replica, replica.view, found, previous)
+        excerpt = None if replica.is_private or snapshot.state.cut else snapshot.excerpt
+        if excerpt and excerpt.may_be_one(found.data):
+            outcome = self._in_excerpt(snapshot, excerpt, found, previous)
+            if outcome.version.heads and not outcome.refused:
+                excerpt.note(outcome.version, found.data, is_save=True)
+            return outcome
         return self._in_mirror(snapshot, found, previous)
 
     def conflict_copy(self, found: Found, plain: ReplicaState) -> Version:
@@ -113,6 +122,29 @@ class Identifier:
         outcome = self._record(replica, Write(shared, [] if before is None else [Candidate(base)]), base)
         return replace(outcome, withholding=withholding)
 
+    def _in_excerpt(self, snapshot: Snapshot, excerpt: Excerpt, found: Found, previous: Previous) -> Outcome:
+        """What was left out is put back as one version had it, so the merge may choose only bases that agree."""
+        document, replica, had, data = self._document, snapshot.replica, previous.version, found.data
+        view, named = replica.view or excerpt, named_base(self._context, document, snapshot, found)
+        candidates = [Candidate(named)] if named else candidates_of(snapshot.state, had)
+        origin = excerpt.trace(data, [each.version for each in candidates], is_named=bool(named))
+        base = origin.version if origin else document.merged
+        last = LastGiven(document.content(base), previous.view)
+        shared, withholding = view.to_shared(data, last), view.withholds(data, last)
+        if shared is None or (replica.is_template(data) and not origin):
+            return Outcome(had, withholding=withholding)
+        if origin and guards.is_wipe(replica, MARKDOWN.join(excerpt.lines_of(origin)).encode(), data):
+            self.wrote_here = True
+            self.admission.hold_cut(replica, shared, base)
+            return Outcome(had, withholding=withholding, refused=True)
+        bases = [
+            each for each in candidates if each.version == base or excerpt.is_safe_base(each.version, data, shared)
+        ]
+        if document.holds(shared, base) and (not origin or bases[-1].version == base):
+            return Outcome(base, withholding=withholding)
+        write = Write(shared, bases) if origin else Write(shared, [Candidate(base)], only_adds=True)
+        return replace(self._record(replica, write, base), withholding=withholding)
+
     def _in_mirror(self, snapshot: Snapshot, found: Found, previous: Previous) -> Outcome:
         document, replica, had = self._document, snapshot.replica, previous.version
         if replica.is_template(found.data) and document.holds(None, had):
@@ -133,7 +165,7 @@ class Identifier:
         write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
         came_at = next((held.at for held in snapshot.state.trail), 0)
         write = replace(write, is_young=write.is_first and not replica.top_name and self._has_just_begun(came_at))
-        if not write.candidates and (ancestor := self._ancestor(shared)):
+        if not write.candidates and (ancestor := self._ancestor(shared, replica.agent)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
 
@@ -264,7 +296,7 @@ class Identifier:
                 return Outcome(version, is_write=version != had and bool(state.digest))
         return None
 
-    def _ancestor(self, data: bytes) -> Version | None:
+    def _ancestor(self, data: bytes, agent: str) -> Version | None:
         """For a note that was once in step, and was edited while its agent was detached or its path ignored."""
         document = self._document
         if not layout.is_markdown(document.path) or document.holds(None, document.merged) or is_persona(document, data):
@@ -274,8 +306,9 @@ class Identifier:
         then, now = (
             ours.intersection(decode(document.content(v) or b"")[0].splitlines()) for v in (base, document.merged)
         )
-        # Only lines that have since gone need a base: the others are recognised as they are.
-        return base if 2 * len(then) >= len(ours) and len(then) > len(now) else None
+        # A newcomer needs a base only for lines that have since gone. Its others are recognised as they are.
+        is_back = any(record.agent == agent for record in document.history.records.values())
+        return base if 2 * len(then) >= len(ours) and (len(then) > len(now) or (is_back and then)) else None
 
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True

@@ -208,7 +208,10 @@ class ReplicaObserver:
     def _cut_through_a_character(self, snapshot: Snapshot, found: Found) -> Outcome | Wait | None:
         """What is left is no text, and would be left alone. The door keeps its bytes as they are."""
         context, replica, had = self._context, snapshot.replica, snapshot.state.version
-        if found.data.endswith(b"\n") or replica.view or replica.is_leaving or not layout.is_markdown(self._path):
+        is_as_shared = not replica.view or (
+            replica.view is snapshot.excerpt and not (replica.is_private or snapshot.state.shown)
+        )
+        if found.data.endswith(b"\n") or not is_as_shared or replica.is_leaving or not layout.is_markdown(self._path):
             return None
         text, style = decode(found.data)
         whole = text.rstrip(STRAY_BYTES)
@@ -335,7 +338,7 @@ class ReplicaObserver:
         if not state.digest or state.pending or not replica.can_delete or self._document.holds(None, state.version):
             return False
         if snapshot is not self._plain:
-            return True
+            return not state.shown  # an excerpt does not speak for what it left out
         # One sync client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way.
         lately = context.clock.now() - _DELETION_TRAVELS_S
         return not (self._has_copies or (context.others and self._may_be_an_echo(since=lately)))

@@ -28,6 +28,10 @@ def is_stock(replica: Replica, data: bytes) -> bool:
     return any(adapter.stock(replica.top_name, data) for adapter in adapters)
 
 
+def is_wipe(replica: Replica, before: bytes, after: bytes) -> bool:
+    return is_stock(replica, after) or is_cut_short(before, after) or is_truncation(replica.path, before, after)
+
+
 def is_truncation(path: str, before: bytes, after: bytes) -> bool:
     """Emptied, cut off, or shrunk to a tenth. A tidy that keeps most of the words is none, however short."""
     if len(after) * 2 > len(before):

@@ -14,6 +14,7 @@ from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.excerpt import without_notice
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode
 
@@ -45,7 +46,9 @@ def _own_part(context: Context, document: Document, replica: Replica, data: byte
     view = replica.adapter and replica.adapter.view(replica.relative, replica.agent)
     text, style = decode((view and view.to_shared(data, LastGiven(given))) or data)
     is_stock = brought is not None and replica.is_template(brought)
-    lines, own = MARKDOWN.split(text), set(() if is_stock else _lines(brought))
+    if (lines := without_notice(MARKDOWN.split(text))) != MARKDOWN.split(text):
+        text = MARKDOWN.join(lines)
+    own = set(() if is_stock else _lines(brought))
     others = {
         x for x in (*lines, *_lines(given)) if x.strip() and x not in own and authors.is_anothers(document.path, x)
     }

@@ -1,0 +1,154 @@
+"""Leaving lines out of a Markdown text, and putting them back into an edit of what was left."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Set
+
+from onemind_daemon.merge.diff.align import Lines
+from onemind_daemon.merge.diff.fences import FENCE
+from onemind_daemon.merge.diff.form import essence, is_heading
+from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.diff.likeness import corrects, is_distinctive, words
+from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
+
+_BELOW_ALL_HEADINGS = 7
+
+
+class Passages:
+    """The pieces in which a text can be left out. Each needs the headings, bullets and table heads above it."""
+
+    def __init__(self, lines: Lines, rank: Callable[[str], float]) -> None:
+        self._lines, self._pieces = lines, list[tuple[float, list[int], list[int]]]()
+        start = end + 1 if (end := MARKDOWN.frontmatter_end(lines)) else 0
+        self.chosen = set(range(start))
+        last: Node | None = None
+        for node, above in _with_those_above(outline(lines, start)):
+            own = [*node.lead, *node.lines]
+            best = max((rank(lines[at]) for at in node.lines if words(lines[at])), default=0)
+            if last and self._is_wrapped(last, node) and best == self._pieces[-1][0]:
+                self._pieces[-1][1].extend(own)
+            else:
+                self._pieces.append((best, own, [at for parent in above for at in (*parent.lead, *parent.lines)]))
+            last = node
+
+    def _is_wrapped(self, last: Node, node: Node) -> bool:
+        """Whether it goes on with the sentence of the line above. A long run of such lines is a list."""
+        is_text = last.part is node.part is Part.LINE and not node.lead and not is_item(self._lines[node.lines[0]])
+        return is_text and len(self._pieces[-1][1]) < 12
+
+    def take_all(self, rank: float) -> None:
+        self.chosen.update(at for best, own, above in self._pieces if best >= rank for at in (*above, *own))
+
+    def fill(self, room: int, size: Callable[[str], int]) -> None:
+        """Highest rank first. It stops at the first that does not fit, unless that one is outsized."""
+        left = room - sum(size(self._lines[at]) for at in self.chosen)
+        for _, own, above in sorted(self._pieces, key=lambda piece: -piece[0]):
+            if is_heading(self._lines[own[-1]]):
+                continue  # it comes with the first piece below it
+            new = {*above, *own} - self.chosen
+            if (cost := sum(size(self._lines[at]) for at in new)) <= left:
+                self.chosen |= new
+                left -= cost
+            elif cost < room / 10:
+                return
+
+
+def _with_those_above(root: Node) -> Iterator[tuple[Node, tuple[Node, ...]]]:
+    stack: list[tuple[Node, tuple[Node, ...]]] = [(node, ()) for node in reversed(root.children)]
+    while stack:
+        node, above = stack.pop()
+        yield node, above
+        stack += [(child, (*above, node)) for child in reversed(node.children)]
+
+
+def restored(whole: Lines, hidden: Set[int], edited: Lines) -> list[str]:
+    """`whole`, changed as the lines that were not `hidden` were changed into `edited`.
+
+    A hidden line stays where it is, and stands once. So do the headings and bullets that it stands under.
+    """
+    if not hidden:
+        return list(edited)
+    places, held = _places(whole, hidden, edited)
+    wording = {i: edited[j] for j, i in places.items()}
+    added: dict[int, list[str]] = defaultdict(list)
+    anchor = -1
+    for j, line in enumerate(edited):
+        if j in places:
+            anchor = places[j]
+        else:
+            added[anchor].append(line)
+    result: list[str] = []
+    waiting = added[-1]
+    for i, line in enumerate(whole):
+        if i in wording:
+            result += [*waiting, wording[i]]
+            waiting = added[i]
+        elif i in hidden or i in held:
+            count = _count_before(waiting, next((x for x in whole[i : i + 3] if x.strip()), line))
+            result += [*waiting[:count], line]
+            waiting = waiting[count:]
+    return result + waiting
+
+
+def _count_before(new: Lines, hidden: str) -> int:
+    """How many of the new lines can go before a hidden one, without becoming its heading or its bullet."""
+    count = 0
+    for at, line in enumerate(new):
+        if line.strip():
+            if _depth(line) < _depth(hidden):
+                break
+            count = at + 1
+    is_in_block = sum(bool(FENCE.match(line)) for line in new[:count]) % 2
+    return 0 if is_in_block else count
+
+
+def _depth(line: str) -> int:
+    if is_heading(line):
+        return len(line) - len(line.lstrip("#"))
+    return _BELOW_ALL_HEADINGS + len(line) - len(line.lstrip())
+
+
+def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, int], set[int]]:
+    """Which line of `whole` each edited line takes the place of, and the shown lines that hidden ones stand under."""
+    held, parent = set[int](), defaultdict[int, int](lambda: -1)
+    for node, above in _with_those_above(outline(whole)):
+        parent.update(dict.fromkeys((*node.lead, *node.lines), above[-1].lines[0] if above else -1))
+        if not hidden.isdisjoint(node.lines):
+            held.update(at for each in above for at in (*each.lead, *each.lines))
+    shown = [i for i in range(len(whole)) if i not in hidden]
+    alignment = MARKDOWN.align([whole[i] for i in shown], edited)
+    same, moved, replaced = (
+        {j: shown[k] for j, k in pairs.items()} for pairs in (alignment.same, alignment.moved, alignment.replaced)
+    )
+    unseen: dict[str, list[int]] = defaultdict(list)
+    for i in sorted(hidden):
+        unseen[essence(whole[i])].append(i)
+
+    places: dict[int, int] = {}
+    taken, last, is_in_new_section, is_put_back = set[int](), -1, False, False
+    for j, line in enumerate(edited):
+        twins = [i for i in unseen.get(essence(line), ()) if i not in taken]
+        if j in same:
+            # A line that now stands under another heading leaves its hidden neighbours behind.
+            has_left = is_in_new_section or (parent[same[j]] in held and parent[same[j]] not in taken)
+            is_fixed = is_heading(line) or (same[j] in held and line.strip())
+            place = None if has_left and not is_fixed else same[j]
+            is_put_back &= not words(line)
+        elif j in moved and (moved[j] in held or (is_put_back and parent[moved[j]] in taken)):
+            place, is_put_back = moved[j], True
+        elif j in moved:
+            place = None
+        elif last + 1 in twins and (words(line) or last in hidden):
+            place = last + 1
+        elif twins and (is_distinctive(line) or is_heading(line)):  # its writer had it from a search, or from before
+            place, is_put_back = next((i for i in twins if i > last), twins[0]), True
+        elif j in replaced and not is_in_new_section:
+            old = whole[replaced[j]]
+            is_like = is_heading(old) == is_heading(line) and (replaced[j] not in held or corrects(old, line))
+            place = replaced[j] if is_like else None
+        else:
+            place = None
+        if place is not None:
+            places[j], last = place, place
+            taken.add(place)
+        is_in_new_section = place is None and (is_in_new_section or is_heading(line))
+    return places, held
