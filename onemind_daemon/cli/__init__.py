@@ -46,6 +46,7 @@ _COMMANDS = {
     "service": "service.service",
     "syncthing": "syncthing.syncthing",
     "machine": "machines.machine",
+    "placeholder": "placeholders.placeholder",
     "eject": "machines.eject",
     "completion": "manners.completion",
 }

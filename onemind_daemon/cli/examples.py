@@ -46,6 +46,7 @@ EXAMPLES = (
     "service logs --follow",
     "syncthing on",
     "machine retire old-laptop",
+    "placeholder set PROJECTS ~/work",
     "eject --yes",
     "completion fish",
 )

@@ -1,13 +1,24 @@
 """Filling in `{NAME}` in templates, and taking the values out again."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
+from pathlib import Path
 
 from msgspec import Struct
 
+from onemind_daemon.store.likely_secrets import likely_secrets_in
+from onemind_daemon.store.settings import Agent, Identity
+
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
+BUILT_IN = ("AGENT", "HOME", "MACHINE", "WORKSPACE")
+_ON_EVERY_MACHINE = ("CLOUD", "HOME", "WORKSPACE")
+_PATH = re.compile(r"/.|[A-Za-z]:[\\/]|\\\\.")
+_MACHINES_OWN_PATH = re.compile(
+    r"""(?<![\w}.~-])(?:/(?:home|Users|root|mnt|media|Volumes|srv|opt)/|[A-Za-z]:(?:\\|/(?!/)))[^\s"',;]+"""
+)
 
 Escape = Callable[[str], str]
 
@@ -25,6 +36,54 @@ class RenderedLine(Struct, frozen=True):
     template: str
     text: str
     fillings: list[Filling]
+
+
+def values_of(identity: Identity, agent: Agent | None) -> dict[str, str]:
+    values = {name: os.path.expanduser(value) for name, value in identity.placeholders.items()}
+    values |= {"MACHINE": identity.machine, "HOME": str(Path.home())}
+    return values | ({"WORKSPACE": str(agent.folder), "AGENT": agent.name} if agent else {})
+
+
+def missing_in(template: str, values: dict[str, str]) -> list[str]:
+    """A name in capitals is meant as a placeholder. Others, such as `{user}`, may be the program's own."""
+    names = dict.fromkeys(PLACEHOLDER.findall(template))
+    return [name for name in names if name.isupper() and name not in values and name not in BUILT_IN]
+
+
+def how_to_set(names: list[str]) -> str:
+    return "Run " + " and ".join(f"`onemind placeholder set {name} VALUE`" for name in names) + "."
+
+
+def is_path(value: str) -> bool:
+    return bool(_PATH.match(value))
+
+
+def is_folder_to_tell(name: str, value: str) -> bool:
+    """A key in base64 may begin with a slash too."""
+    is_key = re.search(r"(?i)key|token|secret|passw|credential", name) or re.fullmatch(r"[A-Za-z0-9+/=]{16,}", value)
+    return is_path(value) and not likely_secrets_in(value) and (not is_key or os.path.exists(value))
+
+
+def local_values_in(line: str, values: dict[str, str]) -> list[str]:
+    """Paths of this machine's, and values that are long enough to be keys."""
+    own = (v for name, v in values.items() if is_path(v) or (len(v) >= 12 and name not in ("AGENT", "MACHINE")))
+    spellings = {each for value in own for each in (value, _in_double_quotes(value), value.replace("\\", "/"))}
+    return [*(each for each in spellings if each in line), *_MACHINES_OWN_PATH.findall(line)]
+
+
+def with_folders_named(line: str, template: str, values: dict[str, str], suffix: str) -> str:
+    """`{HOME}/bin` for `/home/ann/bin`. Only by names that every machine with this template has."""
+    escape = _in_double_quotes if suffix in (".json", ".toml") else str
+    known = {*_ON_EVERY_MACHINE, *PLACEHOLDER.findall(template)}
+    names = {escape(values[name]): name for name in sorted(values, key=known.__contains__) if is_path(values[name])}
+    if not names:
+        return line
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+
+    def named(match: re.Match[str]) -> str:
+        return f"{{{names[match[0]]}}}" if names[match[0]] in known and match[0] not in template else match[0]
+
+    return re.sub(rf"(?<![\w}}$.~-])(?:{longest_first})(?![\w.-])", named, line)
 
 
 def render(template: str, values: dict[str, str], suffix: str) -> list[RenderedLine]:

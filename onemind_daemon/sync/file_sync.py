@@ -157,8 +157,10 @@ class FileSync:
             state.view, state.cut = replica.view.key, None
         if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
             message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
-            remedy = "Give it a placeholder in machine_identity.json, and write that in its place."
+            remedy = "Give it a name with `onemind placeholder set NAME VALUE`, and write {NAME} in its place."
             self._context.report(self.path, replica.location, message, remedy)
+        if isinstance(replica.view, Rendered) and (obstacle := replica.view.obstacle(snapshot.wanted)):
+            self._context.report(self.path, replica.location, *obstacle.args)  # its own edit has added the name
 
     def _note_if_left_in_store(self, replica: Replica) -> None:
         """A machine's own file that was shared before it was known for one. `status` names it while it is there."""

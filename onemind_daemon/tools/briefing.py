@@ -12,7 +12,7 @@ from onemind_daemon.bridge.chats import BACKGROUND, Chat, is_own
 from onemind_daemon.bridge.events import describe
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.store import layout, signed_entries, team_header
+from onemind_daemon.store import layout, placeholders, signed_entries, team_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.manifest import Access
@@ -31,6 +31,7 @@ _SEES = " Some of the user's notes are open to you: memory_search finds them."
 _END = "\n\n(End of the briefing.)\n"
 """A framework may put the user's own words right after it."""
 _LONGEST_HEADING, _SHORTEST_QUOTE = 160, 80
+_RECENT_NOTES = 60
 _TOLD, _MOST_DOUBTS = "told of doubts", 3
 _FATES = {
     Fate.KEPT: "kept, though your save lacks it",
@@ -109,6 +110,7 @@ def _standing_sections(reader: Reader, chat: Chat) -> list[_Section]:
     return [
         *_conflicts(reader, agent),
         *_unshared(reader, agent),
+        *_folders(reader, agent),
         *(_memory(reader, agent) if gets_memory else ()),
         *_team_context(reader, agent, with_own=not gets_memory or chat.channel in BACKGROUND),
     ]
@@ -181,6 +183,19 @@ def _unshared(reader: Reader, agent: str) -> Iterator[_Section]:
     if own:
         lines = (f"{problem.path}: {problem.message} {problem.remedy}" for problem in own)
         yield _Section("Files of yours that are not in step; tell the user", "\n".join(lines))
+
+
+def _folders(reader: Reader, agent: str) -> Iterator[_Section]:
+    """Shared text says `{CLOUD}/reports`, since that folder is elsewhere on each machine."""
+    entry, values = reader.manifest.entry(agent), placeholders.values_of(reader.setup.identity, reader.local(agent))
+    paths = [*map(layout.skill_file, entry.skills), *reader.markdown_in(layout.TEAM)]
+    if entry.access.gets_memory:
+        paths += [reader.version_for(agent, name) for name in layout.TOP_FILES]
+        paths += reader.markdown_in("memory")[-_RECENT_NOTES:]
+    used = {name for path in paths for name in placeholders.PLACEHOLDER.findall(reader.text(path))}
+    told = (name for name in sorted(used & values.keys()) if placeholders.is_folder_to_tell(name, values[name]))
+    if lines := "\n".join(f"{{{name}}} is {values[name]}" for name in told):
+        yield _Section("Placeholders in the shared text, on this machine; in what you save, keep the names", lines)
 
 
 def _memory(reader: Reader, agent: str) -> Iterator[_Section]:

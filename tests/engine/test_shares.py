@@ -1,6 +1,7 @@
 """Shares and rendered templates."""
 
 import json
+import os
 
 import pytest
 import yaml
@@ -9,7 +10,7 @@ from onemind_daemon.store import placeholders
 from tests.support.world import read
 
 AWKWARD = 'D:\\work "new": it\'s #1'
-TEMPLATE = '{\n  "root": "{PROJECTS}/src",\n  "who": "{AGENT} on {MACHINE}",\n  "keep": "{UNKNOWN} ${HOME}"\n}\n'
+TEMPLATE = '{\n  "root": "{PROJECTS}/src",\n  "who": "{AGENT} on {MACHINE}",\n  "keep": "{unknown} ${HOME}"\n}\n'
 
 
 def declare(machine, **values):
@@ -45,7 +46,7 @@ def rendered(a):
 
 
 def test_known_names_are_filled_in_and_follow_both_sides(a, rendered):
-    assert json.loads(read(rendered)) == {"root": "/srv/projects/src", "who": "ann on a", "keep": "{UNKNOWN} ${HOME}"}
+    assert json.loads(read(rendered)) == {"root": "/srv/projects/src", "who": "ann on a", "keep": "{unknown} ${HOME}"}
     declare(a, PROJECTS=AWKWARD)
     a.sync()
     assert json.loads(read(rendered))["root"] == f"{AWKWARD}/src"
@@ -97,6 +98,54 @@ def test_a_secret_stays_local_and_is_reported(a, rendered, addition):
     assert addition in read(rendered)
     assert json.loads(read(rendered))["root"] == "/srv/projects/lib"
     assert not in_store(a, "correct-horse")
+
+
+def test_a_file_waits_for_a_missing_value_and_a_folder_typed_for_it_stays(a, rendered):
+    before, template = read(rendered), TEMPLATE.replace('  "who"', '  "cache": "{CACHE}/x",\n  "who"')
+    a.save(a.store / "config/tools.json", template)
+    a.sync()
+    assert read(rendered) == before
+    assert [problem.remedy for problem in a.problems()] == ["Run `onemind placeholder set CACHE VALUE`."]
+    a.swap(rendered, "/src", "/app")
+    declare(a, CACHE="/var/cache")
+    a.sync()
+    assert read(a.store / "config/tools.json") == template.replace("/src", "/app")
+    assert (json.loads(read(rendered))["cache"], a.problems()) == ("/var/cache/x", [])
+
+
+@pytest.mark.parametrize("folder", ["/var/typed", "~/typed"])
+def test_a_folder_typed_for_a_name_without_a_value_stays(a, rendered, folder):
+    a.swap(rendered, '  "who"', '  "cache": "{CACHE}/x",\n  "who"')
+    a.sync()
+    template = read(a.store / "config/tools.json")
+    assert "{CACHE}" in template
+    assert "{CACHE}" in a.problems()[0].message
+    a.swap(rendered, "{CACHE}", os.path.expanduser(folder))
+    a.sync()
+    assert read(a.store / "config/tools.json") == template
+
+
+@pytest.mark.parametrize(
+    ("path", "shared"),
+    [
+        ("~/bin/helper", "{HOME}/bin/helper"),
+        ("/srv/projects/docs", "{PROJECTS}/docs"),
+        ("/usr/bin/env", "/usr/bin/env"),
+        ("https://example.com/home/page", "https://example.com/home/page"),
+        ("~/photos/2026", None),
+        ("/srv/projects-old", None),
+        ("/Users/someone/bin", None),
+        ("D:\\tools", None),
+    ],
+)
+def test_an_added_path_gets_a_name_that_all_machines_have_or_stays(a, rendered, path, shared):
+    declare(a, PHOTOS="~/photos")
+    a.sync()
+    a.swap(rendered, '  "who"', f'  "new": {json.dumps(os.path.expanduser(path))},\n  "who"')
+    a.sync()
+    assert json.loads(read(a.store / "config/tools.json")).get("new") == shared
+    assert json.loads(read(rendered))["new"] == os.path.expanduser(path)
+    assert bool(a.problems()) == (shared is None)
 
 
 def test_deleting_a_rendered_file_keeps_its_template(a, rendered):

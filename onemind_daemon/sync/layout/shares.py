@@ -1,6 +1,5 @@
 """Where the manifest's `shares` lead. The manifest comes from the store, so it is not trusted."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,18 +10,20 @@ from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.manifest import Access, Manifest, Share
-from onemind_daemon.store.placeholders import PLACEHOLDER
+from onemind_daemon.store.placeholders import PLACEHOLDER, how_to_set, values_of
 from onemind_daemon.store.settings import Agent, Attach, Identity
 from onemind_daemon.sync.layout.views import Private, Rendered
 from onemind_daemon.sync.replica import Replica, Role
 
 _PER_AGENT = {"WORKSPACE", "AGENT"}
-_REMEDY = "Correct it in manifest.json, or declare the folder in machine_identity.json."
+_REMEDY = "Correct it in manifest.json, or declare the folder with `onemind placeholder set`."
 _REMEDY_FOR_AN_AGENT = _REMEDY + ' To leave {} out, list the share\'s "agents".'
 
 
 class _Refused(Exception):
-    pass
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy
 
 
 class Shares(Struct, frozen=True):
@@ -43,7 +44,7 @@ class Shares(Struct, frozen=True):
                 except _Refused as reason:
                     message = f"The share of {share.source} to {share.to} is not placed: {reason}."
                     remedy = _REMEDY_FOR_AN_AGENT.format(agent.name) if agent else _REMEDY
-                    problems.append(Problem(layout.MANIFEST, message, remedy))
+                    problems.append(Problem(layout.MANIFEST, message, reason.remedy or remedy))
         return replicas, list(dict.fromkeys(problems))
 
     def _recipients(self, share: Share) -> Iterator[Agent | None]:
@@ -60,17 +61,12 @@ class Shares(Struct, frozen=True):
     def _access(self, agent: Agent | None) -> Access:
         return self.manifest.entry(agent.name).access if agent else Access.FULL
 
-    def _values(self, agent: Agent | None) -> dict[str, str]:
-        values = {name: os.path.expanduser(value) for name, value in self.identity.placeholders.items()}
-        values |= {"MACHINE": self.identity.machine, "HOME": str(Path.home())}
-        return values | ({"WORKSPACE": str(agent.folder), "AGENT": agent.name} if agent else {})
-
     def _replica(self, share: Share, agent: Agent | None) -> Replica:
         if not layout.is_shared(share.source) or share.source == layout.MANIFEST:
             raise _Refused('"from" must be a file in the store, such as config/tools.json')
-        values = self._values(agent)
+        values = values_of(self.identity, agent)
         if unknown := [name for name in PLACEHOLDER.findall(share.to) if name not in values]:
-            raise _Refused(f"this machine has no placeholder {{{unknown[0]}}}")
+            raise _Refused(f"this machine has no placeholder {{{unknown[0]}}}", how_to_set(unknown))
         target = Path(PLACEHOLDER.sub(lambda match: values[match[1]], share.to.replace("\\", "/")))
         if not target.is_absolute() or ".." in target.parts or not layout.is_spellable(share.to.replace("\\", "/")):
             raise _Refused('"to" must begin with a placeholder for a folder, and stay inside it')

@@ -9,6 +9,7 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import placeholders
 from onemind_daemon.store.likely_secrets import likely_secrets_in
+from onemind_daemon.store.placeholders import PLACEHOLDER
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import is_strict
 
@@ -52,8 +53,21 @@ class Rendered(View):
         self.key = json.dumps(values, sort_keys=True)
 
     def _render(self, template: bytes | None, key: str = "") -> list[placeholders.RenderedLine]:
-        values = json.loads(key) if key.startswith("{") else self._values
-        return placeholders.render(decode(template or b"")[0], values, self._suffix)
+        return placeholders.render(decode(template or b"")[0], self._values_at(key), self._suffix)
+
+    def _values_at(self, key: str) -> dict[str, str]:
+        return json.loads(key) if key.startswith("{") else self._values
+
+    def _must_stay(self, line: str, template: str, values: dict[str, str]) -> bool:
+        local = (found for each in (values, self._values) for found in placeholders.local_values_in(line, each))
+        return any(found not in template for found in (*likely_secrets_in(line), *local))
+
+    def obstacle(self, template: bytes | None) -> ViewObstacle | None:
+        if not (missing := placeholders.missing_in(decode(template or b"")[0], self._values)):
+            return None
+        names = " or ".join(f"{{{name}}}" for name in missing)
+        cause = f"This machine has no value for {names}, so the file waits for one."
+        return ViewObstacle(cause, placeholders.how_to_set(missing))
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
         if self.is_private:
@@ -67,17 +81,23 @@ class Rendered(View):
         return last.shared if text.rstrip("\n") == before.rstrip("\n") else style.encode(text)
 
     def _to_template(self, local: bytes, last: LastGiven) -> tuple[str, bool]:
-        """Also says whether lines were left out for holding a secret."""
+        """Also says whether lines were left out for holding a secret, or a value of this machine's."""
         old, new = self._render(last.shared, last.key), decode(local)[0].split("\n")
         alignment = align([line.text for line in old], new, MARKDOWN.replaces)
         untouched = alignment.same | alignment.moved
         edited = [j for j in range(len(new)) if j not in untouched]
         gone = [*alignment.dropped, *alignment.replaced.values()]
         restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
-        lines = {j: old[i].template for j, i in untouched.items()} | dict(zip(edited, restored, strict=True))
-        template = decode(last.shared or b"")[0]
-        filled_in = _in_place_of_placeholders({j: lines[j] for j in edited}, {i: old[i] for i in gone})
-        secret = {*_with_new_secrets({j: lines[j] for j in edited}, old, template), *filled_in}
+        template, values = decode(last.shared or b"")[0], self._values_at(last.key)
+        changed, before = dict(zip(edited, restored, strict=True)), {i: old[i].template for i in gone}
+        filled_in = _in_place_of_placeholders(changed, before, {*values, *placeholders.missing_in(template, values)})
+        # Where a placeholder has gone, a folder may have been typed for it, and must not get another name.
+        if set(PLACEHOLDER.findall("".join(before.values()))) <= set(PLACEHOLDER.findall("".join(restored))):
+            changed = {
+                j: placeholders.with_folders_named(x, template, values, self._suffix) for j, x in changed.items()
+            }
+        secret = {*filled_in, *(j for j, line in changed.items() if self._must_stay(line, template, values))}
+        lines = {j: old[i].template for j, i in untouched.items()} | changed
         replaced = alignment.replaced | filled_in
         if any("PRIVATE KEY" in lines[j] for j in secret):
             return template, True  # the key itself is on the following lines
@@ -89,6 +109,8 @@ class Rendered(View):
         return "\n".join(lines[j] for j in sorted(lines)), bool(secret)
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
+        if obstacle := self.obstacle(shared):
+            raise obstacle
         lines = [line.text for line in self._render(shared)]
         if local is not None and self.withholds(local, last):
             base = [line.text for line in self._render(last.shared, last.key)]
@@ -96,7 +118,7 @@ class Rendered(View):
             if not self._parses("\n".join(lines)) and self._parses("\n".join(clean)):
                 raise ViewObstacle(
                     "The template changed next to lines that stay on this machine, so the file was left as it is.",
-                    "Move the local values into placeholders in machine_identity.json, then delete the file.",
+                    "Give the local values names with `onemind placeholder set`, then delete the file.",
                 )
         return decode(local or shared)[1].encode("\n".join(lines))
 
@@ -108,7 +130,7 @@ class Rendered(View):
         """False also where a key stands twice, which most parsers would settle silently."""
         import yaml
 
-        text = placeholders.PLACEHOLDER.sub("0", text)
+        text = PLACEHOLDER.sub("0", text)
         if self._suffix == ".json":
             return is_strict(text)
         try:
@@ -118,29 +140,15 @@ class Rendered(View):
         return True
 
 
-def _in_place_of_placeholders(edited: dict[int, str], gone: dict[int, placeholders.RenderedLine]) -> dict[int, int]:
+def _in_place_of_placeholders(edited: dict[int, str], gone: dict[int, str], names: set[str]) -> dict[int, int]:
     """`key: abc123` where the template had `key: {KEY}`. Each such line, with the line that it replaces."""
-    names, found = placeholders.PLACEHOLDER, {}
+    found = {}
     for i, was in gone.items():
-        starts = [was.template.partition(each.placeholder)[0] for each in was.fillings]
-        for j, line in edited.items():
-            has_fewer = len(names.findall(line)) < len(names.findall(was.template))
+        starts = [was[: match.start()].lstrip() for match in PLACEHOLDER.finditer(was) if match[1] in names]
+        for j, line in ((j, line.lstrip()) for j, line in edited.items()):
+            has_fewer = len(PLACEHOLDER.findall(line)) < len(PLACEHOLDER.findall(was))
             after = [line[len(start) :] for start in starts if line.startswith(start) and (start or len(gone) == 1)]
-            if has_fewer and j not in found and any(rest.strip() and not names.match(rest) for rest in after):
+            if has_fewer and j not in found and any(rest.strip() and not PLACEHOLDER.match(rest) for rest in after):
                 found[j] = i
                 break
     return found
-
-
-def _with_new_secrets(edited: dict[int, str], old: list[placeholders.RenderedLine], template: str) -> list[int]:
-    local_values = {f.value for line in old for f in line.fillings if _is_local(f.placeholder, f.value)}
-    risky = {
-        j: [*likely_secrets_in(line), *(value for value in local_values if value in line)] for j, line in edited.items()
-    }
-    return [j for j in edited if any(found not in template for found in risky[j])]
-
-
-def _is_local(placeholder: str, value: str) -> bool:
-    """A path of this machine's, or a value long enough to be a key."""
-    is_path = re.match(r"/.|[A-Za-z]:[\\/]", value)
-    return bool(is_path) or (len(value) >= 12 and placeholder not in ("{AGENT}", "{MACHINE}"))

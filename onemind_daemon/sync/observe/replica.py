@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from onemind_daemon.adapters.base import LastGiven
+from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import ABSENT, Found, Link, OpenFile, Unreadable, signature_of
 from onemind_daemon.errors import Problem
@@ -230,8 +230,11 @@ class ReplicaObserver:
         """Reading it in would let the manifest pull any file of the user's into the store."""
         document, view, state = self._document, snapshot.replica.view, snapshot.state
         for version in (document.merged, *document.recent_versions()):
-            if (shared := document.content(version, found.data)) is not None:  # noqa: SIM102
-                if found.data == (view.to_local(shared, None, LastGiven(None)) if view else shared):
+            with contextlib.suppress(ViewObstacle):
+                shared = document.content(version, found.data)
+                if shared is not None and found.data == (
+                    view.to_local(shared, None, LastGiven(None)) if view else shared
+                ):
                     state.digest, state.view = digest_of(found.data), view.key if view else ""
                     state.executable = state.mode_settled = found.executable
                     state.received(version, self._context.clock.now())

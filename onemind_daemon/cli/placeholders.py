@@ -1,0 +1,80 @@
+"""placeholder set, unset and list."""
+
+import sys
+
+import click
+from msgspec.structs import replace
+
+from onemind_daemon.cli.output import has_terminal, json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.errors import Refusal
+from onemind_daemon.local.setup import Setup
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.placeholders import BUILT_IN, PLACEHOLDER, is_folder_to_tell, values_of
+from onemind_daemon.store.settings import Identity, SettingsFile
+
+
+@click.group()
+def placeholder() -> None:
+    """This machine's own values, such as {PROJECTS}."""
+
+
+@placeholder.command("set")
+@click.argument("name")
+@click.argument("value", required=False)
+def set_value(name: str, value: str | None) -> None:
+    """Give NAME a value here. It never leaves this machine.
+
+    Without VALUE, it is asked for or read from standard input, which keeps a key out of your shell's history.
+    """
+    name = _checked(name)
+    if value is None:
+        value = click.prompt(name, hide_input=True) if has_terminal() else sys.stdin.read().rstrip("\r\n")
+        if not value:
+            raise Refusal(f"No value was given for {{{name}}}. Nothing was changed.", "Put it after the name.")
+    if "\n" in value or "\0" in value:
+        raise Refusal("A placeholder's value is one line of text. Nothing was changed.", "Give a single line.")
+    _change(name, value, f"Set {{{name}}} on this machine.")
+
+
+@placeholder.command()
+@click.argument("name")
+def unset(name: str) -> None:
+    """Take NAME's value away. Files that have it filled in stay as they are."""
+    if (name := _checked(name)) not in Setup(Home.find()).identity.placeholders:
+        raise Refusal(f"This machine has no placeholder {{{name}}}.", "See `onemind placeholder list`.")
+    _change(name, None, f"{{{name}}} has no value on this machine any more.")
+
+
+@placeholder.command("list")
+@json_option
+def list_values(as_json: bool) -> None:
+    """List them. Only paths are shown, since other values may be keys."""
+    identity = Setup(Home.find()).identity
+    values = values_of(identity, None)
+    shown = {name: values[name] if is_folder_to_tell(name, values[name]) else None for name in identity.placeholders}
+    if as_json:
+        print_json([{"name": name, "value": value} for name, value in shown.items()])
+    else:
+        print_table(["Name", "Value"], ([name, value or "(not shown)"] for name, value in shown.items()))
+
+
+def _checked(name: str) -> str:
+    if not PLACEHOLDER.fullmatch(f"{{{(name := name.strip('{}'))}}}"):
+        raise Refusal(f"{name!r} cannot be the name of a placeholder.", "Use capitals, digits and _, as in PROJECTS.")
+    if name == "CLOUD":
+        raise Refusal("{CLOUD} is the store's folder.", "To point to another, run `onemind init FOLDER`.")
+    if name in BUILT_IN:
+        raise Refusal(f"{{{name}}} is built in, and has its value by itself.", "Choose another name.")
+    return name
+
+
+def _change(name: str, value: str | None, done: str) -> None:
+    with (home := Home.find()).work_lock():
+        identity = Setup(home).identity
+        values = {key: each for key, each in (identity.placeholders | {name: value}).items() if each is not None}
+        SettingsFile(home.identity, Identity).save(replace(identity, placeholders=values))
+    with synced_engine() as engine:
+        waiting = [problem for problem in engine.problems() if "onemind placeholder" in problem.remedy]
+    say(done)
+    print_problems(waiting)
