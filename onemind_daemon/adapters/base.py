@@ -131,6 +131,10 @@ class Adapter:
     """At the top of the workspace. One of them changes whenever there is new `activity`."""
     chat_records: tuple[str, ...] = ()
     """Patterns for the names, at the top of the workspace, that hold its conversations and its copies of notes."""
+    first_run_file = ""
+    """At the top of a new workspace. It has the model work out who it is, and write that into its persona."""
+    first_run_mark = ""
+    """Once this file exists, the framework passes over `first_run_file`, even if it makes that anew."""
     own_channels: tuple[str, ...] = ()
     """Those on which only the machine's own user can speak, besides `console`."""
 
@@ -177,6 +181,10 @@ class Adapter:
     def names_the_agent(self, profile: str) -> bool:
         """Whether this PROFILE.md has the section in which the framework keeps the agent's own identity."""
         return False
+
+    def old_plugins(self, workspace: Path) -> list[Path]:
+        """Those of a hand-made set-up, whose job OneMind's plugin does."""
+        return []
 
     def team_folder(self) -> Path | None:
         """Where the framework's users keep team context of their own, which adoption takes in."""

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
-from onemind_daemon.adoption import connections, links
+from onemind_daemon.adoption import connections, links, strays
 from onemind_daemon.adoption.access import Level, decide
+from onemind_daemon.adoption.past import shelf_of, was_adopted
 from onemind_daemon.adoption.personas import Fate, Persona, read_personas
 from onemind_daemon.disk import own_files, reading
 from onemind_daemon.disk.door import Door
@@ -22,7 +23,7 @@ from onemind_daemon.errors import Log, Problem, Refusal, silent
 from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import is_away, open_channel_of
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, names
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.manifest import Access
@@ -61,13 +62,14 @@ def attach(
             engine.require_manifest()
             agent.folder.mkdir(parents=True, exist_ok=True)
             agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
+            is_known = was_adopted(engine.history, engine.manifest, agent.name)
             _enter_in_manifest(engine, agent, terms.level)
             had_notes = all(old.name != agent.name for old in listed) and engine.arrivals.may_have_notes(agent)
             Originals(home.originals).save(agent.name, agent.folder, _touched(agent), had_notes)
             links.clear_the_way(agent, setup.identity.store, engine.manifest, terms.follows_links)
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
-                _take_in(engine, agent, before)
+                _take_in(engine, agent, before, is_known)
             engine.arrivals.refill(agent)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
         if before and (before.folder, before.framework) != (agent.folder, agent.framework):
@@ -97,7 +99,9 @@ def _disconnect_earlier(home: Home, earlier: Agent, staying: list[Agent], log: L
 
 def _enter_in_manifest(engine: Engine, agent: Agent, level: Level | None) -> None:
     """Before any of its files is touched."""
-    if engine.manifest.entry(agent.name).framework == Adapter.framework != agent.framework:
+    # Without a framework of its own, `default` would come to mean QwenPaw's first agent.
+    is_worth_noting = agent.framework != Adapter.framework or agent.name == names.DEFAULT
+    if engine.manifest.entry(agent.name).framework == Adapter.framework and is_worth_noting:
         engine.edit_manifest(partial(_note_framework, agent))
     if level:
         change_access(engine, agent.name, level)
@@ -114,15 +118,16 @@ def change_access(engine: Engine, name: str, level: Level | None, sees: Sequence
 
 
 def _note_framework(agent: Agent, content: dict[str, Any]) -> None:
-    content.setdefault("agents", {}).setdefault(agent.name, {})["framework"] = agent.framework
+    names.entry_in(content, agent.name)["framework"] = agent.framework
 
 
-def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
+def _take_in(engine: Engine, agent: Agent, before: Agent | None, is_known: bool) -> None:
     if before:
         engine.arrivals.note_departure(before)
     moved_from = before if before and engine.arrivals.has_moved(agent) else None
     if not moved_from:
-        _settle_personas(engine, agent)
+        _settle_personas(engine, agent, is_known)
+        strays.remove_templates(engine, agent)
     if not moved_from and engine.manifest.entry(agent.name).access is Access.FULL:
         _move_skills_up(agent)
     engine.arrivals.forget(agent)
@@ -131,7 +136,7 @@ def _take_in(engine: Engine, agent: Agent, before: Agent | None) -> None:
 
 def _touched(agent: Agent) -> list[str]:
     adapter = ADAPTERS[agent.framework]
-    return [*adapter.areas, adapter.switches_file] if adapter.switches_file else adapter.areas
+    return [*adapter.areas, *filter(None, (adapter.switches_file, adapter.first_run_file, adapter.first_run_mark))]
 
 
 def _move_skills_up(agent: Agent) -> None:
@@ -146,18 +151,11 @@ def _link_obstacle(agent: Agent, setup: Setup) -> str | None:
     return None
 
 
-def _settle_personas(engine: Engine, agent: Agent) -> None:
+def _settle_personas(engine: Engine, agent: Agent, is_known: bool) -> None:
     """Before the first pass, which would otherwise merge them like memories."""
-    history, manifest = engine.history, engine.manifest
-    entry = manifest.entry(agent.name)
-
-    def shelf(path: str) -> list[bytes]:
-        document = history.document(path)
-        versions = [document.merged, *document.recent_versions()] if history.has(path) else []
-        return [data for version in versions if (data := document.content(version)) is not None]
-
-    known, may_share = entry.listed_skills is not None, manifest.may_share_persona(agent.name)
-    for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, known, shelf, may_share):
+    manifest, shelf = engine.manifest, partial(shelf_of, engine.history)
+    entry, may_share = manifest.entry(agent.name), manifest.may_share_persona(agent.name)
+    for persona in read_personas(agent.folder, ADAPTERS[agent.framework], agent.name, is_known, shelf, may_share):
         if entry.access is not Access.FULL or manifest.ignores(persona.name):
             continue
         if persona.fate is Fate.OWN:

@@ -3,8 +3,9 @@
 import shlex
 
 from onemind_daemon.adapters.base import Discovered
-from onemind_daemon.adoption.machine import check_name, usable_name
+from onemind_daemon.adoption.machine import check_name
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.store.settings import Agent
 
 

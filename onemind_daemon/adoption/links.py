@@ -40,6 +40,10 @@ def clear_the_way(agent: Agent, store: Path, manifest: Manifest, follow_outside:
     if not manifest.entry(agent.name).access.gets_memory:
         _cut_from_the_mind(agent, store)
     _cut_from_lists(agent, store)
+    # Without switches a skill is on by being there, so a copy of the whole store would switch all of them on.
+    is_chosen = manifest.entry(agent.name).listed_skills is not None and not ADAPTERS[agent.framework].switches_file
+    if is_chosen and system.link_target(skills := agent.folder / layout.SKILLS) == store / layout.SKILLS:
+        Door().unlink(skills)
     for relative in hand_made(agent, store, manifest, follow_outside):
         Door().make_real(agent.folder / relative)
 

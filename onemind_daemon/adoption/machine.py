@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shlex
 import socket
 from itertools import chain, count
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import links
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.setup import check_format
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
@@ -24,10 +24,6 @@ from onemind_daemon.store.settings import Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import engine_for
 
 DEFAULT_STORE = "~/OneMind"
-
-
-def usable_name(name: str) -> str:
-    return re.sub(r"[^\w.@ -]+", "-", name).strip("-. @")[:48].rstrip(". ")
 
 
 def check_name(name: str, of: str) -> None:

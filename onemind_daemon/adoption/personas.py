@@ -21,7 +21,7 @@ class Fate(Enum):
     OWN = auto()
     """It becomes this agent's own version."""
     OUTVOTED = auto()
-    """The store has another version for this agent, which wins. This one is kept beside it."""
+    """The store has another version for this agent, which wins. This one is kept beside it, if it was edited."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Persona:
 def read_personas(
     workspace: Path, adapter: Adapter, agent: str, known: bool, shelf: Shelf, may_share: bool
 ) -> list[Persona]:
-    """`known` says that the store already has an agent of this name, and `may_share` that no other was picked."""
+    """`known` says that this agent was adopted before, and `may_share` that no other was picked."""
     personas = []
     for name in () if adapter.is_coding else layout.PERSONA_FILES:
         if not (place := adapter.place_of(name)) or adapter.view(place, agent):
@@ -67,13 +67,15 @@ def _fate(name: str, data: bytes, stock: Stock | None, agent: str, known: bool, 
         return Fate.TEMPLATE
     own = shelf(layout.own_version(agent, name))
     theirs = own or shelf(name)
+    if stock and known:  # a fresh install: the agent has whatever persona it has elsewhere
+        return Fate.OUTVOTED if theirs and _text(data) != _text(theirs[0]) else Fate.SHARED if theirs else Fate.TEMPLATE
     if any(_text(data) == _text(version) for version in theirs):
         return Fate.SHARED
     if not theirs:
         return Fate.OWN if stock else Fate.SHARED
     if not describes_the_agent(name, data, theirs[0]):
         return Fate.SHARED
-    return Fate.OUTVOTED if own or (known and not stock) else Fate.OWN
+    return Fate.OUTVOTED if own or known else Fate.OWN
 
 
 def _text(data: bytes) -> str:

@@ -1,7 +1,9 @@
-"""What adopting some agents would do, worked out from the plain files and without writing anything."""
+"""What adopting some agents would do, worked out without writing anything."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from typing import Literal, Protocol
@@ -15,19 +17,25 @@ from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.adoption import connections, links, team_context
 from onemind_daemon.adoption.access import Level, access_at
 from onemind_daemon.adoption.agents import Terms
-from onemind_daemon.adoption.machine import usable_name
+from onemind_daemon.adoption.old_tools import newest_context
+from onemind_daemon.adoption.past import Belongings, shelf_of, was_adopted
 from onemind_daemon.adoption.personas import Fate, Persona, read_personas
+from onemind_daemon.adoption.strays import Stray, find_strays, others_in
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
-from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store import layout, names, skill_folders
+from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
+from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
+from onemind_daemon.sync.session import history_in
 from onemind_daemon.text.lenient_json import Unparsable
 
 
@@ -43,6 +51,8 @@ class AgentPlan:
     sees: tuple[str, ...] = ()
     is_attached: bool = False
     """Only its access changes."""
+    is_known: bool = False
+    """The store has it from another machine, or from before."""
     renamed_from: str = ""
     moved_from: Path | None = None
     memory: list[str] = field(default_factory=list)
@@ -75,6 +85,12 @@ class Plan:
     changes_chat_rule: bool
     shared_persona: list[str]
     """The persona files that will be shared."""
+    strays: list[Stray]
+    left_in_store: list[str]
+    """What else lies at the top of a store that was kept by hand."""
+    old_plugins: list[Path]
+    context: Path | None
+    """The current_context.md that becomes the topic."""
 
     @property
     def is_empty(self) -> bool:
@@ -96,6 +112,8 @@ class Answers(Protocol):
 
     def follows_links(self, agent: Agent, links: dict[str, Path]) -> bool: ...
 
+    def carries(self, stray: Stray) -> bool: ...
+
     def persona(self, candidates: list[str]) -> str | None:
         """Whose is to be shared. Empty for nobody's."""
 
@@ -112,6 +130,11 @@ class Planner:
         self._manifest_fault = ""
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
+        self._open = ExitStack()
+
+    @cached_property
+    def _history(self) -> History:
+        return self._open.enter_context(history_in(self._home, self._identity))
 
     def _read_manifest(self) -> Manifest:
         if isinstance(found := reading.look(self._store / layout.MANIFEST), Found):
@@ -127,6 +150,10 @@ class Planner:
         return [found.data] if isinstance(found := reading.look(self._store / path), Found) else []
 
     def plan(self) -> Plan:
+        with self._open:
+            return self._plan()
+
+    def _plan(self) -> Plan:
         plans = [*self._decisions(), *self._newcomers()]
         if plans and self._manifest_fault:
             raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
@@ -140,7 +167,16 @@ class Planner:
         readers = sorted(name for name in access if access[name].gets_memory)
         chats = self._answers.chats_to_coding_agents(self._has_new_coder_beside_a_talker(new, readers))
         is_allowed = self._manifest.bridge.to_coding_agents
+        sharing = [plan.agent for plan in new if plan.access is Access.FULL and not plan.is_attached]
+        strays = find_strays(self._store, self._manifest, sharing)
+        for stray in strays:
+            stray.is_carried = self._answers.carries(stray)
+        plugins = (each for plan in new for each in ADAPTERS[plan.agent.framework].old_plugins(plan.agent.folder))
         return Plan(
+            strays=strays,
+            left_in_store=others_in(self._store, strays) if sharing else [],
+            old_plugins=list(dict.fromkeys(plugins)),
+            context=newest_context(self._home, self._store, sharing),
             identity=self._identity,
             machines=sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine}),
             readers=readers,
@@ -170,7 +206,7 @@ class Planner:
 
     def _decisions(self) -> Iterator[AgentPlan]:
         for agent in self._attached:
-            entry, level = self._manifest.entry(agent.name), self._answers.flag_for(agent.name)
+            entry, level = self._manifest.entry(agent.name), self._flag_for(agent.name)
             if level == "skip":
                 remedy = f"Run `onemind agent skip {agent.name}`."
                 raise Refusal(f"{agent.name} is attached. Nothing was changed.", remedy)
@@ -187,10 +223,9 @@ class Planner:
         discovered = [found for adapter in ADAPTERS.values() for found in adapter.discover()]
         for found in self._answers.meant(discovered, self._attached):
             unnamed, name = Agent(found.framework, str(found.workspace), found.framework), usable_name(found.name)
-            if not self._kept_out.isdisjoint((name, found.workspace)) and self._answers.flag_for(name) in (
-                None,
-                "skip",
-            ):
+            if name == found.framework == names.QWENPAW and names.DEFAULT not in self._names:
+                self._manifest = self._manifest.with_qwenpaw()
+            if not self._kept_out.isdisjoint((name, found.workspace)) and self._flag_for(name) in (None, "skip"):
                 continue
             if overlap(found.workspace, self._store):
                 cause = f"The store, {self._store}, overlaps the workspace of {found.name}, {found.workspace}."
@@ -204,7 +239,7 @@ class Planner:
         """An attached agent whose folder is gone, and whom its framework has elsewhere now, is still that agent."""
         name = usable_name(found.name)
         for old in self._attached:
-            is_named = old.name in (name, self._name_on_this_machine(name))
+            is_named = old.name in map(self._manifest.name_of, (name, self._name_on_this_machine(name)))
             if is_named and old.framework == found.framework and not old.folder.exists():
                 self._attached.remove(old)
                 agent, entry = replace(old, workspace=portable(found.workspace)), self._manifest.entry(old.name)
@@ -217,25 +252,29 @@ class Planner:
     def _plan_agent(self, found: Discovered) -> AgentPlan | None:
         """None if it is to stay out."""
         wanted = usable_name(found.name) or found.framework
-        agent = Agent(wanted, portable(found.workspace), found.framework)
-        is_taken = wanted.casefold() in map(str.casefold, self._names)
-        level = None if is_taken else self._answers.flag_for(wanted)
-        if is_taken or (
-            level != "skip" and self._may_be_another(agent, level) and not self._answers.are_one_agent(wanted)
-        ):
-            agent = self._renamed(agent)
-        entry, level = self._manifest.entry(agent.name), self._answers.flag_for(agent.name) or level
+        agent = Agent(self._name_in_store(wanted), portable(found.workspace), found.framework)
+        is_taken, limit = agent.name.casefold() in map(str.casefold, self._names), None
+        level = None if is_taken else self._flag_for(agent.name) or self._flag_for(wanted)
+        if is_taken:
+            agent = self._named_apart(agent, wanted, level)
+        elif level != "skip" and self._may_be_another(agent, wanted, level) and not self._is_confirmed(agent):
+            namesake, agent = self._manifest.entry(agent.name), self._named_apart(agent, wanted, level)
+            limit = None if namesake.access is Access.FULL else Level(namesake.access.value)
+        entry, level = self._manifest.entry(agent.name), self._flag_for(agent.name) or level
         if not level and (entry.is_undecided or entry.is_closed_unasked):
             level = self._answers.who_talks_to(agent, may_skip=True)
         if level == "skip":
             self._skipped[agent.name] = found.workspace
             return None
         # Opening a name opens it on every machine, and there it may be a bot for strangers.
-        is_opened = level is Level.ONLY_YOU and not entry.access.gets_memory and entry.listed_skills is not None
-        if is_opened and not self._answers.are_one_agent(agent.name):
-            entry = self._manifest.entry((agent := self._renamed(agent)).name)
+        is_opened = level is Level.ONLY_YOU and not entry.access.gets_memory and self._is_known(agent.name)
+        if is_opened and not self._is_confirmed(agent):
+            entry = self._manifest.entry((agent := self._named_apart(agent, wanted, level)).name)
+        if not level and entry.is_undecided and not open_channel_of(agent):
+            level = limit  # it may be the same agent after all, so it gets no more than its namesake
         plan = AgentPlan(agent, access_at(level) if level else entry.access, entry.listed_skills is not None)
-        plan.renamed_from, plan.sees = wanted if agent.name != wanted else "", entry.sees
+        plan.renamed_from = "" if agent.name == self._manifest.name_of(wanted) else wanted
+        plan.is_known, plan.sees = self._is_known(agent.name), entry.sees
         if not level and (channel := self._closing_channel(agent)):
             plan.access, plan.open_channel = Access.SKILLS_ONLY, channel
         outside = ADAPTERS[agent.framework].outside_folders(agent.folder, self._store)
@@ -243,19 +282,46 @@ class Planner:
         plan.terms, plan.outside = Terms(level, follows_links=follows), {} if follows else outside
         return plan
 
-    def _may_be_another(self, agent: Agent, level: object) -> bool:
-        """Every QwenPaw's first agent has one name. This one has another persona, or others can reach it."""
-        entry, personas = self._manifest.entry(agent.name), [each for each in self._personas(agent) if each.edited]
-        if entry.access is Access.FULL and self._has_rival(agent):
-            return True
-        has_its_persona = any(each.fate is Fate.SHARED and self._shelf(each.name) for each in personas)
-        gets_memory = entry.listed_skills is not None and entry.access.gets_team
-        return gets_memory and level is not Level.ONLY_YOU and not has_its_persona and bool(open_channel_of(agent))
+    def _flag_for(self, name: str) -> Level | Literal["skip"] | None:
+        return next(filter(None, [self._answers.flag_for(each) for each in self._manifest.names_of(name)]), None)
 
-    def _renamed(self, agent: Agent) -> Agent:
-        stem, taken = self._name_on_this_machine(agent.name), {name.casefold() for name in self._names}
-        names = (name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name.casefold() not in taken)
-        return next(other for name in names if not self._has_rival(other := replace(agent, name=name)))
+    def _is_confirmed(self, agent: Agent) -> bool:
+        return self._answers.are_one_agent(agent.name)
+
+    def _is_known(self, name: str) -> bool:
+        is_listed = self._manifest.entry(name).listed_skills is not None
+        return is_listed and was_adopted(self._history, self._manifest, name)
+
+    def _name_in_store(self, wanted: str) -> str:
+        """A machine that had an agent apart from its namesake has that one again after a rebuild."""
+        apart = self._manifest.name_of(self._name_on_this_machine(wanted))
+        return apart if self._is_known(apart) and apart not in self._names else self._manifest.name_of(wanted)
+
+    def _may_be_another(self, agent: Agent, wanted: str, level: object) -> bool:
+        """It is the store's agent of that name if it brings nothing of its own, or files that history knows.
+
+        Bringing nothing proves nothing, so that is not enough where a mistake would give much away.
+        """
+        entry = self._manifest.entry(agent.name)
+        if not self._is_known(agent.name) or entry.access is Access.SKILLS_ONLY:
+            return False  # an agent that shares nothing has no files in history, and is given none
+        files = Belongings(self._history, self._manifest, agent)
+        if files.unknown and not Originals(self._home.originals).was_detached(agent.name):
+            return True
+        if level is not Level.ONLY_YOU and open_channel_of(agent):
+            return not any(each.edited and each.name in files.known for each in self._personas(agent))
+        # Containers all begin with their framework's name. One that was renamed since is not the next one too.
+        is_renamed = wanted == agent.framework and self._manifest.name_of(wanted) == agent.name != wanted
+        neighbours = (each for each in read_machines(self._store) if each.card.name != self._identity.machine)
+        return is_renamed and not files.known and any(each.same_mount for each in neighbours)
+
+    def _named_apart(self, agent: Agent, wanted: str, level: object) -> Agent:
+        stem, taken = self._name_on_this_machine(wanted), (*self._names, *self._manifest.renamed, agent.name)
+        for name in chain([stem], (f"{stem}-{n}" for n in count(2))):
+            other = replace(agent, name=name)
+            if name.casefold() not in map(str.casefold, taken) and not self._may_be_another(other, name, level):
+                break
+        return other
 
     def _plan_files(self, plan: AgentPlan) -> None:
         agent = plan.agent
@@ -267,13 +333,14 @@ class Planner:
             self._plan_skills(plan, agent.folder)
 
     def _personas(self, agent: Agent) -> list[Persona]:
-        known, adapter = self._manifest.entry(agent.name).listed_skills is not None, ADAPTERS[agent.framework]
-        may_share = self._manifest.may_share_persona(agent.name)
-        personas = read_personas(agent.folder, adapter, agent.name, known, self._shelf, may_share)
-        return [persona for persona in personas if not self._manifest.ignores(persona.name)]
+        known, adapter = self._is_known(agent.name), ADAPTERS[agent.framework]
 
-    def _has_rival(self, agent: Agent) -> bool:
-        return any(persona.edited and persona.fate is Fate.OUTVOTED for persona in self._personas(agent))
+        def shelf(path: str) -> list[bytes]:
+            return [*(now := self._shelf(path)), *(shelf_of(self._history, path) if known and now else ())]
+
+        may_share = self._manifest.may_share_persona(agent.name)
+        personas = read_personas(agent.folder, adapter, agent.name, known, shelf, may_share)
+        return [persona for persona in personas if not self._manifest.ignores(persona.name)]
 
     def _has_persona_to_share(self, plan: AgentPlan) -> bool:
         personas = self._personas(plan.agent) if plan.access is Access.FULL else ()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adoption import team_context
+from onemind_daemon.adoption import old_tools, strays, team_context
 from onemind_daemon.adoption.access import pick_persona, share_chats_with_coding_agents
 from onemind_daemon.adoption.agents import Terms, attach, change_access, skip
 from onemind_daemon.adoption.personas import Fate
@@ -40,6 +40,8 @@ def show_plan(plan: Plan, home: Home) -> None:
         agent = agent_plan.agent
         say("", f"{agent.name} ({agent.framework}, {agent.folder})", *(f"  - {step}" for step in _steps(agent_plan)))
         say(*[f"  It receives {_received(agent_plan, plan)}."] * (not agent_plan.moved_from))
+    if by_hand := list(_hand_made(plan)):
+        say("", "Besides", *(f"  - {step}" for step in by_hand))
     if plan.skipped:
         say("", f"Left out, and not touched: {', '.join(plan.skipped)}")
     if plan.changes_chat_rule:
@@ -59,6 +61,21 @@ def show_plan(plan: Plan, home: Home) -> None:
             f"The originals are kept in {home.originals},",
             "and `onemind agent remove NAME --restore-originals` puts them back.",
         )
+
+
+def _hand_made(plan: Plan) -> Iterator[str]:
+    if plan.context:
+        yield f"{plan.context} becomes this machine's topic, which `onemind continue` shows"
+    for stray in plan.strays:
+        agents = ", ".join(agent.name for agent in stray.agents)
+        if stray.is_carried:
+            yield f"{stray.name} is carried for {agents}, as {stray.path} in the store"
+        else:
+            yield f"{stray.name} of {agents} is not carried, and stays as it is; --carry would share it"
+    if plan.left_in_store:
+        yield f"OneMind does not carry these, and leaves them in the store: {', '.join(plan.left_in_store)}"
+    for folder in plan.old_plugins:
+        yield f"your plugin {folder} is left as it is; OneMind's does its job, so switch it off afterwards"
 
 
 def _received(agent: AgentPlan, plan: Plan) -> str:
@@ -82,7 +99,9 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
     if plan.moved_from:
         yield f"has moved here from {plan.moved_from}"
     if plan.renamed_from:
-        yield f"is named {name}, because {plan.renamed_from} is another agent"
+        yield f"is named {name}, apart from the store's {plan.renamed_from}; `onemind agent rename` can make them one"
+    elif plan.is_known:
+        yield f"is the {name} that the store knows"
     if plan.open_channel:
         yield f"may be reached by other people ({plan.open_channel}); if only you talk to it, add --only-you {name}"
     if plan.access is not Access.FULL:
@@ -94,7 +113,8 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
     if notes := sum("/" in path for path in plan.memory):
         yield f"shares {counted(notes, 'note')}"
     for persona in plan.personas:
-        yield f"{persona.name} {_FATES[persona.fate].format(agent=name)}"
+        fate = Fate.TEMPLATE if persona.fate is Fate.OUTVOTED and not persona.edited else persona.fate
+        yield f"{persona.name} {_FATES[fate].format(agent=name)}"
     if plan.new_skills:
         yield f"shares {counted(len(plan.new_skills), 'skill')}: {', '.join(plan.new_skills)}"
     if plan.nested_skills:
@@ -137,6 +157,12 @@ def carry_out(plan: Plan, home: Home, quiet: bool = False) -> None:
         team_context.adopt_files(home, plan.team_context)
     for agent_plan in (each for each in plan.agents if not each.is_attached):
         adopt(home, agent_plan.agent, agent_plan.terms, quiet)
+    if carried := [stray for stray in plan.strays if stray.is_carried]:
+        with synced_engine() as engine:
+            for stray in carried:
+                strays.carry(engine, stray)
+    if plan.context:
+        old_tools.seed_topic(home, plan.context)
 
 
 def show_to_do(home: Home) -> None:

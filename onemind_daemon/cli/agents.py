@@ -16,7 +16,9 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.home import Home, absolute, portable
+from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.manifest import AgentEntry
+from onemind_daemon.store.names import DEFAULT, QWENPAW
 from onemind_daemon.store.patterns import are_valid
 from onemind_daemon.store.settings import Agent, Attach
 
@@ -52,6 +54,7 @@ def add(
 
     check_name(name, "an agent")
     home = Home.find()
+    name = _name_to_attach(home, name, workspace, framework)
     old = _attached(home, name) or (Agent(name, portable(absolute(workspace))) if workspace else _found(name))
     folder = absolute(workspace or old.folder)
     usual = Attach.AUTO if workspace and old.folder == folder else old.attach
@@ -60,14 +63,34 @@ def add(
     show_to_do(home)
 
 
+def _name_to_attach(home: Home, name: str, workspace: Path | None, framework: str | None) -> str:
+    """A name that was given up leads to its agent, but must not hand that agent's memory to some other folder."""
+    from onemind_daemon.local.reader import reader_for
+
+    with reader_for(home) as reader:
+        is_qwenpaws = name == DEFAULT and (framework == QWENPAW or not workspace) and not reader.local(name)
+        present = (reader.manifest.with_qwenpaw() if is_qwenpaws else reader.manifest).name_of(name)
+        is_its_folder = (here := reader.local(present)) and (not workspace or absolute(workspace) == here.folder)
+    if present != name and not (is_qwenpaws or is_its_folder):
+        remedy = f"If this is that agent, add it as {present}. If not, choose another name."
+        raise Refusal(f"{name} stands for the agent {present}. Nothing was changed.", remedy)
+    return present
+
+
 def _attached(home: Home, name: str) -> Agent | None:
     return next((known for known in Setup(home).agents if known.name == name), None)
 
 
-def _found(name: str) -> Agent:
-    from onemind_daemon.adoption.machine import usable_name
+def _name_here(home: Home, name: str) -> str:
+    return name if _attached(home, name) else present_name(home, name)
 
-    found = {usable_name(each.name): each for adapter in ADAPTERS.values() for each in adapter.discover()}
+
+def _found(name: str) -> Agent:
+    from onemind_daemon.local.newcomers import usable_name
+
+    home, discovered = Home.find(), (each for adapter in ADAPTERS.values() for each in adapter.discover())
+    found = {present_name(home, usable_name(each.name)): each for each in discovered}
+    name = QWENPAW if name == DEFAULT and name not in found else name
     if name not in found:
         remedy = f"Its frameworks have: {', '.join(found) or 'none'}. Any other needs `agent add` with --workspace."
         raise Refusal(f"This machine has no agent named {name}. Nothing was changed.", remedy)
@@ -183,7 +206,7 @@ def rename(old: str, new: str, yes: bool) -> None:
 @notes_option
 def remove(name: str, restore_originals: bool, take_notes: bool | None) -> None:
     """Detach an agent. It keeps real files that work without OneMind."""
-    _remove(Home.find(), name, restore_originals, take_notes, by_default=False)
+    _remove(home := Home.find(), _name_here(home, name), restore_originals, take_notes, by_default=False)
 
 
 @agent.command()
@@ -194,8 +217,8 @@ def skip(name: str, take_notes: bool | None) -> None:
     from onemind_daemon.adoption import agents
 
     home = Home.find()
-    unwanted = _attached(home, name) or _found(name)
-    if _attached(home, name):
+    unwanted = _attached(home, _name_here(home, name)) or _found(present_name(home, name))
+    if _attached(home, name := unwanted.name):
         _remove(home, name, False, take_notes, by_default=True)
     agents.skip(home, name, unwanted.folder)
     say(f"{name} stays out. `onemind agent add {name}` takes it in.")

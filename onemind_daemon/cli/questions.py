@@ -11,10 +11,12 @@ import click
 from onemind_daemon.adapters.base import Discovered
 from onemind_daemon.adoption.access import Level
 from onemind_daemon.adoption.given_name import the_one_named
+from onemind_daemon.adoption.strays import Stray
 from onemind_daemon.cli.output import plain, say
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.store.home import portable
+from onemind_daemon.store.names import DEFAULT, QWENPAW
 from onemind_daemon.store.settings import Agent
 
 _NOBODY = "none"
@@ -27,6 +29,7 @@ _FLAGS = (
     click.option("--skip", metavar="AGENT", multiple=True, help="Leave this agent out."),
     click.option("--persona", metavar="AGENT", help=f"Whose persona becomes the shared one, or `{_NOBODY}`."),
     click.option("--chats-to-coding-agents/--no-chats-to-coding-agents", "chats", default=None, help=_CHATS_HELP),
+    click.option("--carry/--no-carry", default=None, help="Whether to carry further files that you share by hand."),
     click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else."),
 )
 
@@ -38,6 +41,7 @@ class Questions:
     chats: bool | None
     follow_links: bool
     agent: str | None = None
+    carry: bool | None = None
     may_ask: bool = False
     _met: list[str] = field(default_factory=list)
 
@@ -47,8 +51,15 @@ class Questions:
     def are_one_agent(self, name: str) -> bool:
         if name == self.agent:
             return True
-        question = f"The store has an agent named {plain(name)} too. Is this the same agent?"
-        return self.may_ask and click.confirm(question)
+        question = f"The store has an agent named {plain(name)} too, and nothing shows that this is that one."
+        return self.may_ask and click.confirm(f"{question} Is it the same agent?")
+
+    def carries(self, stray: Stray) -> bool:
+        if self.carry is not None or not self.may_ask:
+            return stray.is_linked if self.carry is None else self.carry
+        agents = ", ".join(agent.name for agent in stray.agents)
+        question = f"{stray.name} of {agents} is {'shared by hand' if stray.is_linked else 'also in the store'}."
+        return click.confirm(plain(f"{question} Shall OneMind carry it?"), default=stray.is_linked)
 
     def flag_for(self, name: str) -> Level | Literal["skip"] | None:
         self._met.append(name)
@@ -75,6 +86,8 @@ class Questions:
 
     def persona(self, candidates: list[str]) -> str | None:
         self._require_all_met()
+        if self.picked == DEFAULT and DEFAULT not in candidates:
+            self.picked = QWENPAW
         if self.picked not in (None, _NOBODY, *candidates):
             remedy = f"Name one of {', '.join(candidates)}." if candidates else "Leave out --persona."
             raise Refusal(f"{self.picked} brings no persona that could become the shared one.", remedy)
@@ -118,7 +131,8 @@ def answer_flags(command: Callable[..., None]) -> Callable[..., None]:
         pairs |= {(agent, Level(access))} if access else set()
         if len(given := dict(pairs)) < len(pairs):
             raise Refusal("One agent has two answers. Nothing was changed.", "Name each agent in one flag only.")
-        command(questions=Questions(given, persona, chats, follow_links, agent), **options)
+        questions = Questions(given, persona, chats, follow_links, agent, options.pop("carry"))
+        command(questions=questions, **options)
 
     for flag in reversed(_FLAGS):
         flag(with_questions)

@@ -147,7 +147,7 @@ class Daemon:
         engine.step(hints)
         self._nudger.follow(engine.store, engine.members.id)
         self._keep_bridge(engine, hints)
-        self._notifier.check(engine)
+        self._notifier.check(engine, is_full_pass=hints is None)
         now = time.monotonic()
         if hints is None:
             self._home.tighten_modes()

@@ -12,8 +12,8 @@ from queue import SimpleQueue
 
 import msgspec
 
-from onemind_daemon.daemon.to_do import closed_agents
-from onemind_daemon.errors import Log
+from onemind_daemon.daemon.to_do import closed_agents, new_agents
+from onemind_daemon.errors import Log, Problem
 from onemind_daemon.store.settings import Identity
 from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.engine import Engine
@@ -67,11 +67,14 @@ def words_of(command: str | Sequence[str]) -> list[str]:
 class Notifier:
     def __init__(self, log: Log, timers: Timers) -> None:
         self._log, self._timers = log, timers
+        self._newcomers: list[Problem] = []
         self._popups, self._commands = _Runner(log), _Runner(log)
 
-    def check(self, engine: Engine) -> None:
+    def check(self, engine: Engine, is_full_pass: bool = False) -> None:
+        self._newcomers = list(new_agents(engine.setup)) if is_full_pass else self._newcomers
         conflicts = engine.history.conflicts()
         closed = {f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)}
+        closed |= {f"new {each.path}": each for each in self._newcomers}
         told = engine.history.announced() & {*closed, *(conflict.id for conflict in conflicts)}
         for key in closed.keys() - told:
             told.add(key)

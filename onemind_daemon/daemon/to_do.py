@@ -9,7 +9,9 @@ from pathlib import PurePath
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Problem
 from onemind_daemon.local import first_steps
+from onemind_daemon.local.newcomers import newcomers, usable_name
 from onemind_daemon.local.reader import Reader
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent
@@ -25,6 +27,8 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
             for s, names in steps.items()
         ),
         *closed_agents(agents, entries),
+        *new_agents(reader.setup),
+        *_old_plugins(agents),
         *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
         *_unknown_owners(reader),
         *_left_in_store(reader),
@@ -41,6 +45,21 @@ def closed_agents(agents: list[Agent], entries: dict[str, AgentEntry]) -> Iterat
             command = f"onemind agent access {shlex.quote(name)}"
             remedy = f"If only you talk to it, run `{command} only-you`. If others do, `{command} skills-only`."
             yield Problem(name, f"{way}, so it gets none of the shared memory, and keeps its own.", remedy)
+
+
+def new_agents(setup: Setup) -> Iterator[Problem]:
+    for found in newcomers(setup):
+        skip = f"onemind agent skip {shlex.quote(usable_name(found.name))}"
+        remedy = f"Run `onemind agent discover` to take it in, or `{skip}` to keep it out."
+        yield Problem(found.name, f"This agent of {found.framework} is not attached, so it shares nothing.", remedy)
+
+
+def _old_plugins(agents: list[Agent]) -> Iterator[Problem]:
+    for folder in dict.fromkeys(
+        each for agent in agents for each in ADAPTERS[agent.framework].old_plugins(agent.folder)
+    ):
+        remedy = f"Rename its folder to {folder.name}.disabled, and restart. Stop any link checker of your own too."
+        yield Problem(str(folder), "This plugin does by hand what OneMind's does, and agents get both.", remedy)
 
 
 def _outside_folders(reader: Reader, agent: Agent, entry: AgentEntry | None) -> Iterator[Problem]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import connections
 from onemind_daemon.adoption.agents import attach
-from onemind_daemon.adoption.links import links_in
+from onemind_daemon.adoption.links import hand_made, links_in
 from onemind_daemon.catalog.tool import SkillCatalog
 from onemind_daemon.disk.door import IdleDoor
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
@@ -36,6 +36,13 @@ def _link_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
             f"{agent.name} was attached with `--attach {agent.attach}`, and {objection}.",
             f"Run `{command} --attach auto`.",
             partial(attach, patient.home, replace(agent, attach=Attach.AUTO)),
+        )
+    linked = hand_made(agent, patient.store, patient.manifest)
+    for relative in (relative for relative in linked if (agent.folder / relative).exists()):
+        yield failed(
+            f"{agent.folder / relative} is a hand-made link, so OneMind cannot keep it in step.",
+            f"Stop whatever makes that link, then run `onemind agent add {shlex.quote(agent.name)}`.",
+            partial(attach, patient.home, agent),
         )
     for relative, target in links_in(agent):
         if target.is_relative_to(patient.store) and not target.exists():

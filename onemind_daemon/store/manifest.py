@@ -117,6 +117,12 @@ class Manifest(Struct, frozen=True):
         name = self.name_of(agent)
         return [name, *(old for old in self.renamed if old != name and self.name_of(old) == name)]
 
+    def with_qwenpaw(self) -> "Manifest":
+        """As it will be read once QwenPaw's first agent is adopted, and `default` means that one."""
+        if self.entry(names.DEFAULT).framework != AgentEntry().framework:
+            return self
+        return self.named_as_in(Manifest(renamed={names.DEFAULT: names.QWENPAW} | self.renamed))
+
     def named_as_in(self, other: "Manifest") -> "Manifest":
         """The same rules, for the agents as `other` knows them. Two that have become one get the limits of both."""
         if self.renamed == other.renamed:

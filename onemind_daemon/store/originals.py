@@ -41,6 +41,9 @@ class Originals:
             own_files.write(partial / _HAD_NOTES, b"")
         own_files.rename(partial, folder)
 
+    def was_detached(self, agent: str) -> bool:
+        return any(self._root.glob(f"earlier/{glob.escape(agent)}-originals-*/{glob.escape(agent)}"))
+
     def hand_over(self, agent: str, to: str) -> None:
         for folder in list(self._root.glob(f"earlier/{glob.escape(agent)}-originals-*/{glob.escape(agent)}")):
             times = folder.parent.stat()  # they tell which came first

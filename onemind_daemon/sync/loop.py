@@ -18,6 +18,7 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.scan import Scanner
 from onemind_daemon.sync.policy.forgetting import check_records
+from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.sweep import Sweep
@@ -151,6 +152,7 @@ class Loop:
         self._made_full_pass = True
         self._carry_out()
         given_notes.note_who_has_notes(self.context, spaces)
+        self._end_first_runs()
         refresh_plugins(self.context, spaces)
         if self.context.was_upgraded:
             tell_what_was_closed(self.context, spaces, self.placement.store)
@@ -166,11 +168,17 @@ class Loop:
         # An agent's own version of a file takes the place of the shared one, and gives it back.
         own = {path for path in came_or_went if path.startswith("agents/") and path.split("/")[-1] in layout.TOP_FILES}
         files.sync(own | {path.split("/")[-1] for path in own})
+        if any(path.endswith(layout.PERSONA_FILES) for path in came_or_went):
+            self._end_first_runs()
         skills = {name for path in came_or_went if (name := layout.skill_of(path)) and path == layout.skill_file(name)}
         to_mirror = [self._sync_skills(space, skills) for space in self.placement.workspaces.values()]
         files.sync(set().union(*to_mirror))  # once, for all the workspaces that get them
         if files.came_or_went or agenda.is_full_pass:
             self.context.timers.wake(None, 0)
+
+    def _end_first_runs(self) -> None:
+        for space in (space for space in self.placement.workspaces.values() if space.reachable):
+            end_first_run(self.context, space.agent)
 
     def _sync_skills(self, space: Workspace, came_or_went: set[str]) -> set[str]:
         """Returns the files that are yet to be mirrored."""

@@ -1,5 +1,6 @@
 """The manifest in force, and changes to it that need no guessing."""
 
+import contextlib
 import json
 from collections.abc import Callable
 from typing import Any
@@ -77,14 +78,15 @@ def _list_for_review(context: Context, grants: list[Grant]) -> None:
     context.journal.note_held_back(GRANTS, list(held.values()))
 
 
-def edit(context: Context, change: Callable[[dict[str, Any]], object], agent: str = "") -> None:
-    """Comments, and keys that this version does not know, stay as they are."""
+def edit(
+    context: Context, change: Callable[[dict[str, Any]], object], agent: str = "", as_written: bool = False
+) -> None:
+    """Comments, and keys that this version does not know, stay as they are. Agents get their present names first."""
     document = context.journal.document(MANIFEST)
     text = (document.content(document.merged) or manifest.EMPTY).decode()
-    try:
-        content, is_valid = manifest.content_of(text.encode()), True
-    except Unparsable:
-        content, is_valid = parse_object(text), False
+    content, is_valid = parse_object(text), False
+    with contextlib.suppress(Unparsable):
+        content, is_valid = (content, False) if as_written else (manifest.content_of(text.encode()), True)
     change(content)
     if is_valid:
         manifest.use_present_names(content)

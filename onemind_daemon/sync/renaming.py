@@ -20,16 +20,20 @@ from onemind_daemon.store.settings import Agent, Agents, SettingsFile
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import SkillBook, book_key
-from onemind_daemon.text.lenient_json import Unparsable
+from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 _SUBJECT = "renamed agents"
 
 
 def follow(context: Context, manifest: Manifest) -> bool:
-    """Returns whether an agent here has a new name. The manifest may then have changed too."""
+    """Returns whether this machine's agents, or the manifest, may have changed."""
     context.problems.pop(_SUBJECT, None)
     has_followed = False
     for at, old in enumerate(context.agents):
+        if old.name == names.DEFAULT and _lacks_framework(context, old):
+            manifest_edits.edit(context, partial(_keep_as_an_agent, old), as_written=True)
+            has_followed = True
+            continue
         if (name := manifest.name_of(old.name)) == old.name:
             continue
         if any(agent.name == name for agent in context.agents):
@@ -44,6 +48,19 @@ def follow(context: Context, manifest: Manifest) -> bool:
             context.agents[at], has_followed = new, True
             _repeat_unseen_changes(context, old.name, name)
     return has_followed
+
+
+def _lacks_framework(context: Context, agent: Agent) -> bool:
+    document = context.journal.document(MANIFEST)
+    if not _content(document, document.merged):
+        return False
+    entry = parse_object((document.content(document.merged) or EMPTY).decode()).get("agents", {}).get(agent.name)
+    return isinstance(entry, dict) and "framework" not in entry
+
+
+def _keep_as_an_agent(agent: Agent, content: dict[str, Any]) -> None:
+    """Format 1 noted no framework for a plain folder, so one named `default` would pass for QwenPaw's."""
+    content.setdefault("agents", {}).setdefault(agent.name, {})["framework"] = agent.framework
 
 
 def _rename_here(context: Context, old: Agent, new: Agent) -> None:

@@ -9,11 +9,13 @@ from onemind_daemon.errors import Log, silent
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, is_corruption, set_aside_if_damaged
+from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.idle_journal import IdleJournal
 from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.machines import tag_of
 from onemind_daemon.store.rescue import Rescue
+from onemind_daemon.store.settings import Identity
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.loop import Loop
@@ -47,6 +49,14 @@ def dry_run(home: Home, log: Log = silent, clock: Clock | None = None, may_wait:
         engine = _start(setup, Database.copy_in_memory(home.database), IdleJournal, IdleDoor, log, clock)
         with contextlib.closing(engine):
             yield engine
+
+
+@contextlib.contextmanager
+def history_in(home: Home, identity: Identity) -> Iterator[History]:
+    """That of a store which this machine may have yet to join. Nothing is written."""
+    with contextlib.closing(Database.copy_in_memory(home.database)) as database:
+        (journal := IdleJournal(identity.store, identity.machine, database, home.blobs, Clock())).read_store()
+        yield journal
 
 
 def _start(

@@ -107,7 +107,7 @@ def test_with_yes_a_namesake_with_another_persona_is_another_agent(host, namesak
 
 def test_a_person_may_say_that_they_are_one_agent(host, namesakes):
     laptop, workspace = namesakes
-    assert "same agent" in laptop.at_a_terminal("agent", "discover", keys="y\ny\n")
+    assert "same agent" in laptop.at_a_terminal("agent", "discover", keys="y\n1\ny\n")
     assert (list(listed(host)), read(workspace / "SOUL.md")) == (["qwenpaw"], "You are a poet.\n")
     assert [read(path) for path in (host.store / "agents/qwenpaw").iterdir()] == ["You are a clerk.\n"]
 

@@ -89,7 +89,7 @@ def test_up_changes_nothing_until_the_store_has_arrived(hosts, lost):
     clerk = qwenpaw_agent(new, "clerk", enabled=["bundled"], MEMORY="- written on the new machine\n")
     write_skill(clerk, "bundled")
     before = snapshot(new.store), snapshot(clerk)
-    command = [*new.command, "up", new.store, "--yes"]
+    command = [*new.command, "up", new.store, "--yes", "--agent", "clerk"]
     with subprocess.Popen(command, env=new.env, stdout=subprocess.PIPE, text=True) as new.daemon:
         try:
             assert "still arriving" in new.daemon.stdout.readline()

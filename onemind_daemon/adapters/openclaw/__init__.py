@@ -22,6 +22,7 @@ _PRIVATE = ("boot.md", "bootstrap.md", "heartbeat.md", "hooks")
 class OpenClaw(Adapter):
     framework = "openclaw"
     first_step = "Restart OpenClaw's gateway, then send it a message."
+    first_run_file = "BOOTSTRAP.md"
     places = tuple((area, "USER.md" if area == "PROFILE.md" else place) for area, place in Adapter.places)
     search_tool = "shared_memory_search"
 

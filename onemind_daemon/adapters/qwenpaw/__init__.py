@@ -11,10 +11,10 @@ from onemind_daemon.adapters.base import Adapter, Discovered, Stock, Switches, V
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.adapters.qwenpaw import audience, chats, skill_json
 from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
+from onemind_daemon.adapters.qwenpaw.old_plugins import old_plugins
 from onemind_daemon.adapters.qwenpaw.stock import stock_of
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
@@ -45,6 +45,7 @@ def _working_dir_of(workspace: Path) -> Path:
 class QwenPaw(Adapter):
     framework = "qwenpaw"
     first_step = "Restart QwenPaw, then send it a message."
+    first_run_file, first_run_mark = "BOOTSTRAP.md", ".bootstrap_completed"
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
     chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "checkpoints", "mem_*")
@@ -75,7 +76,7 @@ class QwenPaw(Adapter):
         return DailyNote(match[1]) if (match := _DAILY_NOTE.fullmatch(relative)) else None
 
     def stock(self, name: str, data: bytes) -> Stock | None:
-        return stock_of(data) if name in layout.TOP_FILES else None
+        return stock_of(name, data)
 
     def names_the_agent(self, profile: str) -> bool:
         return bool(_IDENTITY_SECTION.search(profile))
@@ -93,13 +94,16 @@ class QwenPaw(Adapter):
         return bool(_PRIVATE.fullmatch(relative.partition("/")[0]))
 
     def private_folders(self) -> list[Path]:
-        folders = {working_dir(), absolute("~/.qwenpaw"), absolute("~/.copaw")}
+        folders = dict.fromkeys([working_dir(), absolute("~/.qwenpaw"), absolute("~/.copaw")])
         return [*folders, *(folder.with_name(f"{folder.name}.secret") for folder in folders)]
 
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         """One plugin serves all the agents of a working folder."""
         folder = _working_dir_of(agent.folder)
         return plugin_files(self.framework, folder / "plugins/onemind", launcher) if folder.is_dir() else []
+
+    def old_plugins(self, workspace: Path) -> list[Path]:
+        return old_plugins(_working_dir_of(workspace) / "plugins")
 
     def activity(self, workspace: Path, cursor: int) -> Activity:
         return chats.read_activity(workspace, cursor)

@@ -1,6 +1,11 @@
 """Two personas never become one. Adoption asks beforehand; this catches those that meet later."""
 
+import contextlib
+
+from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.personas import describes_the_agent
+from onemind_daemon.disk.door import Overtaken
+from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Version, digest_of
@@ -8,6 +13,7 @@ from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.secret_lines import as_it_travels
+from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
 
 
@@ -33,6 +39,22 @@ def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bo
     context.journal.summarise(own, settled=False)
     context.timers.wake(path, 0)
     context.log("kept persona", agent=agent, path=path, in_use=in_use)
+
+
+def end_first_run(context: Context, agent: Agent) -> None:
+    """A new workspace has the model choose who it is. Once it has a shared persona, that would rewrite everyone's."""
+    adapter = ADAPTERS[agent.framework]
+    ritual, mark = agent.folder / adapter.first_run_file, agent.folder / adapter.first_run_mark
+    if not adapter.first_run_file or not isinstance(found := look(ritual), Found):
+        return
+    replicas = (
+        context.states.at(agent.folder / (adapter.place_of(name) or name)) for name in ("SOUL.md", "PROFILE.md")
+    )
+    if any(known and context.journal.has(known[0]) for known in replicas) and not mark.is_file():
+        with contextlib.suppress(OSError, Overtaken):  # the next pass tries again
+            if adapter.first_run_mark:
+                context.door.put(mark, b"", context.rescue.keep)
+            context.door.remove(ritual, found, context.rescue.keep)
 
 
 def unblend(context: Context, document: Document) -> None:
