@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from onemind_daemon.adoption.machine import check_name
+from onemind_daemon.adoption.past import was_adopted
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import digest_of
@@ -32,13 +33,17 @@ def joins_another(engine: Engine, old: str, new: str) -> bool:
     if old in here and new in here:
         remedy = f"Run `onemind agent remove {old}` first. The store keeps all that it contributed."
         raise Refusal(f"This machine has a workspace for each of {old} and {new}, and an agent has only one.", remedy)
+    folder = layout.own_version(old, "")
+    for name in (*layout.TOP_FILES, *(path.removeprefix(folder) for path in engine.history.files(folder[:-1]))):
+        if manifest.ignores(folder + name) != manifest.ignores(to := layout.own_version(new, name)):
+            raise Refusal(f"The manifest ignores just one of {folder}{name} and {to}.", "Change `ignore` first.")
     return new in manifest.agents
 
 
 def rename_agent(engine: Engine, old: str, new: str) -> None:
     is_joining, before = joins_another(engine, old, new), engine.manifest
     old = before.name_of(old)
-    has_persona = is_joining and before.entry(new).listed_skills is not None
+    has_persona = is_joining and was_adopted(engine.history, before, new)
     owned = [
         path
         for path in engine.history.files(layout.TEAM)
@@ -46,8 +51,6 @@ def rename_agent(engine: Engine, old: str, new: str) -> None:
     ]
     folder = layout.own_version(old, "")
     kept = [file for file in engine.history.files(folder.rstrip("/")) if not before.ignores(file)]
-    if ignored := [path for path in kept if before.ignores(layout.own_version(new, path.removeprefix(folder)))]:
-        raise Refusal(f"The manifest would ignore {ignored[0]} under the new name.", "Change `ignore` first.")
     moved = [_move(engine, path, layout.own_version(new, path.removeprefix(folder)), has_persona) for path in kept]
     engine.edit_manifest(partial(_note, old, new))
     for path in owned:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.command import Pair, write, write_skill
+from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.world import files_in, read
 
 
@@ -136,3 +136,23 @@ def test_what_cannot_be_done_changes_nothing_and_a_name_can_be_taken_back(host):
     assert manifest(host) == before
     host.run("agent", "rename", "anna", "ann")
     assert (names(host), sorted(manifest(host)["agents"])) == (["ann", "bob"], ["ann", "bob"])
+
+
+def test_a_running_daemon_follows_and_goes_on_syncing(hosts, host):
+    laptop = hosts("laptop", store=host.store).init()
+    host.add("ann"), (there := laptop.add("ann"))
+    laptop.start()
+    host.run("agent", "rename", "ann", "anna")
+    wait_until(lambda: names(laptop) == ["anna"])
+    write(there / "MEMORY.md", "- has a cat\n")
+    wait_until(lambda: "MEMORY.md" in [entry["path"] for entry in host.json("log") if entry["agent"] == "anna"])
+    assert laptop.problems() == ""
+
+
+def test_an_entry_that_was_only_written_by_hand_takes_no_persona_away(host):
+    write(host.store / "SOUL.md", "You are a poet.\n"), write(host.user / "ann/SOUL.md", "You are a clerk.\n")
+    ann = host.add("ann")
+    set_keys(host, agents=manifest(host)["agents"] | {"clerk": []}, ignore=["agents/secret/"])
+    assert "ignores just one" in host.refused("agent", "rename", "ann", "secret")
+    host.run("agent", "rename", "ann", "clerk", "--yes")
+    assert read(ann / "SOUL.md") == read(host.store / "agents/clerk/SOUL.md") == "You are a clerk.\n"

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -33,6 +34,17 @@ def install(factory, host):
     shutil.copytree(factory.user / ".qwenpaw", host.user / ".qwenpaw")
     for file in (host.user / ".qwenpaw/config.json", *host.user.glob(".qwenpaw/workspaces/*/agent.json")):
         write(file, read(file).replace(str(factory.user), str(host.user)))
+
+
+def upgrade_skill(host, name):
+    """As a later release would ship it. Returns its text."""
+    for folder in (host.user / ".qwenpaw/skill_pool", space(host, "default") / "skills"):
+        text, count = re.subn(
+            "builtin_skill_version:.*", 'builtin_skill_version: "99.0"', read(folder / name / "SKILL.md")
+        )
+        assert count == 1
+        write(folder / name / "SKILL.md", text)
+    return text
 
 
 def link_by_hand(paw, host):
@@ -111,9 +123,12 @@ def test_moving_in_and_a_rebuild_keep_what_each_agent_loads(hosts, tmp_path):
         untouched = at_the_office()
         shutil.rmtree(home.user), install(factory, home)
         shutil.copytree(office.store, home.store)
+        built_in = next(name for name in listed["default"] if name not in SKILLS["default"])
+        newer = upgrade_skill(home, built_in)
         assert (space(home, "default") / "BOOTSTRAP.md").exists()
         move_in(home), settle(office, home)
         assert at_the_office() == untouched
         assert loaded(paw, home) == loaded(paw, office) == before
+        assert read(space(home, "default") / "skills" / built_in / "SKILL.md") == newer
         assert not list(home.user.glob(".qwenpaw/workspaces/*/BOOTSTRAP.md"))
         assert (office.problems(), home.problems()) == ("", "")
