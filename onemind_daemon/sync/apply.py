@@ -94,6 +94,7 @@ def _note_change(context: Context, intent: Intent, placed: Pending, opened: Open
     state.received(intent.version, min(context.clock.now(), intent.mtime_ns / 1e9))
     snapshot.found, snapshot.linked = None, False
     snapshot.signature = ABSENT if isinstance(action, RemoveFile) else None
+    state.shown = state.shown if isinstance(action, WriteFile) else []
     if isinstance(action, WriteFile):
         if replica.role is Role.PLAIN:
             state.note_digest()

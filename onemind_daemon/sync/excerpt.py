@@ -5,7 +5,7 @@ text that it held left out, and those lines are put back before the save is merg
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
 from operator import sub, xor
 from pathlib import Path
@@ -50,6 +50,8 @@ class Excerpt(View):
         self.key, self.is_private = self._inner.key, self._inner.is_private
         self._origins: dict[bytes, list[Shown]] = {}
         self._left_out: set[str] = set()
+        self._essences_of = cache(lambda shown: _essences(self.lines_of(shown)))
+        self._put_back = cache(self._put_back_hidden)  # one look asks several times
 
     def lock_file(self, location: Path) -> Path | None:
         return self._inner.lock_file(location)
@@ -101,14 +103,12 @@ class Excerpt(View):
 
     def _rank(self, line: str) -> float:
         """A line stays the agent's own when someone corrects it. One that history lacks is kept back for it."""
-        weave = self._document.weave
+        weave, agent = self._document.weave, self._state.agent
         slots = [weave.slots[slot] for slot in weave.like(line)]
         for slot in slots:
-            while (
-                slot.record.agent != self._state.agent and slot.rank == Rank.REPLACEMENT and slot.after in weave.slots
-            ):
+            while slot.record.agent != agent and slot.rank == Rank.REPLACEMENT and slot.after in weave.slots:
                 slot = weave.slots[slot.after]
-            if slot.record.agent == self._state.agent:
+            if slot.record.agent == agent:
                 return _OWN
         if not slots:
             return _OWN
@@ -143,7 +143,7 @@ class Excerpt(View):
         """
         saved = _essences(_lines(local))
         known = [each for each in self._state.shown if not (is_named and each.is_save)]
-        texts = {each: _essences(self.lines_of(each)) for each in known}
+        texts = {each: self._essences_of(each) for each in known}
         likely = [each for each in known if each.version in versions]
         if not likely:
             self._origins[local] = []
@@ -152,14 +152,15 @@ class Excerpt(View):
 
         def may_be_origin(each: Shown) -> bool:
             """Ann's other session may hold a text from before her last save, but that takes better evidence."""
-            foreign, changed = (
-                len(differ(saved, texts[each])) - len(differ(saved, texts[best])) for differ in (sub, xor)
-            )
+            worse_by = min(len(differ(saved, texts[each])) - len(differ(saved, texts[best])) for differ in (sub, xor))
             if each in likely:
-                return min(foreign, changed) <= 0
-            whole = self._lines_at(each.version)
-            shown_since = _essences(whole[at] for at in each.lines) & texts[best]
-            return not is_named and (min(foreign, changed) < 0 or (len(shown_since) > 1 and not shown_since & saved))
+                return worse_by <= 0
+            if is_named or worse_by < 0:
+                return not is_named
+            if len(new := texts[best] - texts[each]) < 2 or new <= saved:
+                return False
+            shown_since = new & _essences(self._lines_at(each.version))
+            return len(shown_since) > 1 and not shown_since & saved
 
         self._origins[local] = list(filter(may_be_origin, known))
         equals = (each for each in reversed(likely) if saved & texts[each] == saved & texts[best])
@@ -168,13 +169,15 @@ class Excerpt(View):
     def is_safe_base(self, version: Version, local: bytes, shared: bytes) -> bool:
         """Whether `shared`, taken as an edit of that version, would change only what its writer could see."""
         whole, saved = self._lines_at(version), set(_lines(shared))
-        hidden = [whole[at] for each in self._state.shown if each.version == version for at in each.lines]
-        is_known = any(each.version == version for each in self._state.shown)
-        return is_known and saved.issuperset(hidden) and saved.difference(_lines(local)).issubset(whole)
+        known = [each for each in self._state.shown if each.version == version]
+        has_hidden = all(saved.issuperset(whole[start:stop]) for each in known for start, stop in each.hidden)
+        return bool(known) and has_hidden and saved.difference(_lines(local)).issubset(whole)
 
     def lines_of(self, shown: Shown) -> list[str]:
-        hidden = shown.lines
-        return [line for at, line in enumerate(self._lines_at(shown.version)) if at not in hidden]
+        lines = list(self._lines_at(shown.version))
+        for start, stop in reversed(shown.hidden):
+            del lines[start:stop]
+        return lines
 
     def _lines_at(self, version: Version) -> Lines:
         return self._document.versions.get(version).lines
@@ -183,11 +186,18 @@ class Excerpt(View):
         if not self.may_be_one(local):
             return local
         whole, edited = _lines(last.shared), without_notice(_lines(local))
-        if any(self.lines_of(each) == edited and self._lines_at(each.version) == whole for each in self._state.shown):
-            return last.shared or b""
+        if last.shared is None:
+            return decode(local)[1].encode(MARKDOWN.join(edited))
+        known = self._origins.get(local, self._state.shown)
+        if any(self._lines_at(each.version) == whole and self.lines_of(each) == edited for each in known):
+            return last.shared
         if local not in self._origins:
             self.trace(local, [each.version for each in self._state.trail])
-        if origins := self._origins[local]:
+        return self._put_back(local, last.shared, tuple(self._origins[local]))
+
+    def _put_back_hidden(self, local: bytes, shared: bytes, origins: tuple[Shown, ...]) -> bytes:
+        whole, edited = _lines(shared), without_notice(_lines(local))
+        if origins:
             hidden = {at for origin in origins for at in self._hidden_by(origin, whole)}
         else:  # nothing says what it left out, so it can only add, and only what the file has never had
             present, weave = _essences(whole), self._document.weave

@@ -1,6 +1,7 @@
 """One look at one shared file. Its batch calls the public methods in their order here."""
 
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -73,7 +74,7 @@ class FileSync:
     def _snapshot(self, replica: Replica, known: dict[Path, ReplicaState]) -> Snapshot:
         state = known.get(replica.location) or parking.unpark(self._context, self._document, replica) or ReplicaState()
         if excerpt := self._excerpt(replica, state):
-            replica = replace(replica, view=excerpt)
+            replica = replace(replica, view=excerpt, attach=Attach.MIRROR)
         if state.cut and replica.role is Role.WORKSPACE and not replica.is_private:
             replica = parking.rejoining(self._document, replica, state.cut)
         snapshot = Snapshot(replica, state, excerpt=excerpt)
@@ -90,9 +91,10 @@ class FileSync:
         adapter, document = replica.adapter, self._document
         if not (adapter and replica.top_name and isinstance(document, LineDocument)):
             return None
-        is_mirror = replica.role is Role.WORKSPACE and replica.attach is Attach.MIRROR
-        if not is_mirror or (room := adapter.room_for(replica.root, replica.relative)) is None:
+        room = adapter.room_for(replica.root, replica.relative) if replica.attach is Attach.MIRROR else None
+        if (replica.is_leaving and replica.is_private) or (room is None and not state.is_excerpt):
             return None
+        room = sys.maxsize if room is None else room  # it was given one under other settings, and is made whole
         brought = partial(Originals(self._context.home.originals).brought, replica.agent, replica.relative)
         return Excerpt(replica.view, document, state, room, adapter.search_tool, brought)
 

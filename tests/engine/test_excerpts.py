@@ -73,10 +73,6 @@ def facts_in(text, who=""):
     return [line for line in text.splitlines(keepends=True) if f"{who} knows " in line]
 
 
-def without_notice(text):
-    return "".join(line for line in text.splitlines(keepends=True) if NOTICE not in line)
-
-
 def test_a_file_that_fits_is_whole_until_it_outgrows_the_limit_and_again_once_it_fits(world):
     s = Scene(world, bobs=8)
     short = read(s.shared)
@@ -159,6 +155,39 @@ def test_a_read_only_agent_keeps_its_private_lines_in_its_excerpt(s):
     s.access("full")
     assert facts_in(read(s.shared), "bob") == facts_in(before, "bob")
     assert fact("ann", 70) in read(s.shared)
+
+
+def test_a_skills_only_agent_keeps_its_own_lines_and_gets_its_excerpt_back(s):
+    before = read(s.shared)
+    s.access("skills-only")
+    assert (facts_in(read(s.ann)), NOTICE in read(s.ann)) == (facts_in(before, "ann"), False)
+    s.save(s.ann, read(s.ann) + fact("ann", 70))
+    s.access("full")
+    assert sorted(facts_in(read(s.shared))) == sorted([*facts_in(before), fact("ann", 70)])
+    assert NOTICE in read(s.ann)
+
+
+def test_a_new_memory_after_the_shared_one_was_deleted_brings_nothing_back(s):
+    s.shared.unlink()
+    s.m.sync()
+    assert read(s.ann) is None
+    s.save(s.ann, fact("ann", 70))
+    assert read(s.shared) == fact("ann", 70)
+
+
+@pytest.mark.parametrize("change", ["own version", "framework"])
+def test_a_last_save_of_an_excerpt_that_ends_deletes_nothing(s, change):
+    s.save(s.bob.with_name("PROFILE.md"), "# User\n" + section("bob", "Habits", range(50)))
+    before, file = read(s.shared), s.ann
+    if change == "framework":
+        s.m.stop()
+        s.m.swap(s.m.home.agents, '"openclaw"', '"generic"')
+    else:
+        before, file = read(s.shared.with_name("PROFILE.md")), s.ann.with_name("USER.md")
+        s.m.engine.document("agents/ann/PROFILE.md").overwrite(b"# Ann's own\n")
+    s.save(file, read(file) + fact("ann", 70))
+    after = read(s.shared if change == "framework" else s.shared.with_name("PROFILE.md"))
+    assert after.replace(fact("ann", 70), "") == before != after
 
 
 def test_a_secret_stays_in_the_excerpt_and_the_rest_of_the_save_travels(s):
@@ -250,7 +279,7 @@ class Story:
             case "reorder":
                 head, *sections = re.split(r"(?m)^(?=## )", text)
                 text = "".join([head, *self.random.sample(sections, len(sections))])
-            case "rewrite" if not mishap:
+            case "rewrite":
                 text = f"# Memory\n\n## Tidied {self.count}\n" + "".join(facts_in(text)[::-1])
         if mishap == "database":
             s.lose_database()

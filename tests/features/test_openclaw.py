@@ -158,6 +158,25 @@ def test_the_plugin_leaves_with_the_last_agent(host, state):
     assert (read(state / "openclaw.json"), (state / "extensions/onemind").exists()) == (CONFIG, False)
 
 
+def test_an_agent_with_an_excerpt_is_told_finds_the_rest_and_deletes_what_it_is_newly_shown(host, state):
+    habits = [f"- habit{n} is {'very ' * 20}old\n" for n in range(60)]
+    write(profile := host.store / "PROFILE.md", "".join(habits))
+    adopt(host)
+    user = state / "workspace/USER.md"
+    assert habits[-1] not in read(user)
+    script = TURNS.replace('execute("id", {})', 'execute("id", {query: "habit59"})')
+    (seen,) = under_node(state, script, [{"workspaceDir": str(user.parent), "call": "shared_memory_search"}])
+    assert "only part of the shared USER.md: shared_memory_search finds the rest" in seen["prompt"]
+    assert habits[-1].strip() in seen["result"]
+
+    for _ in range(2):  # the first deletion makes room for the line that goes next
+        habits.remove(last := read(user).splitlines(keepends=True)[-1])
+        assert not hooks(state, before("edit", edits=[{"oldText": last, "newText": ""}]))
+        write(user, read(user).replace(last, ""))
+        host.run("sync")
+        assert read(profile) == "".join(habits)
+
+
 def test_only_the_users_own_chat_hears_of_other_conversations(host, state):
     host.add("ann")
     host.run(

@@ -1,7 +1,7 @@
 """Leaving lines out of a Markdown text, and putting them back into an edit of what was left."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
@@ -17,17 +17,17 @@ class Passages:
     """The pieces in which a text can be left out. Each needs the headings, bullets and table heads above it."""
 
     def __init__(self, lines: Lines, rank: Callable[[str], float]) -> None:
-        self._lines, self._pieces = lines, list[tuple[float, list[int], list[int]]]()
+        self._lines, self._pieces = lines, list[tuple[float, list[int], tuple[Node, ...]]]()
         start = end + 1 if (end := MARKDOWN.frontmatter_end(lines)) else 0
         self.chosen = set(range(start))
         last: Node | None = None
         for node, above in _with_those_above(outline(lines, start)):
             own = [*node.lead, *node.lines]
-            best = max((rank(lines[at]) for at in node.lines if words(lines[at])), default=0)
+            best = max([rank(lines[at]) if words(lines[at]) else 0 for at in node.lines])
             if last and self._is_wrapped(last, node) and best == self._pieces[-1][0]:
                 self._pieces[-1][1].extend(own)
             else:
-                self._pieces.append((best, own, [at for parent in above for at in (*parent.lead, *parent.lines)]))
+                self._pieces.append((best, own, above))
             last = node
 
     def _is_wrapped(self, last: Node, node: Node) -> bool:
@@ -36,7 +36,7 @@ class Passages:
         return is_text and len(self._pieces[-1][1]) < 12
 
     def take_all(self, rank: float) -> None:
-        self.chosen.update(at for best, own, above in self._pieces if best >= rank for at in (*above, *own))
+        self.chosen.update(at for best, own, above in self._pieces if best >= rank for at in (*_lines_of(above), *own))
 
     def fill(self, room: int, size: Callable[[str], int]) -> None:
         """Highest rank first. It stops at the first that does not fit, unless that one is outsized."""
@@ -44,7 +44,7 @@ class Passages:
         for _, own, above in sorted(self._pieces, key=lambda piece: -piece[0]):
             if is_heading(self._lines[own[-1]]):
                 continue  # it comes with the first piece below it
-            new = {*above, *own} - self.chosen
+            new = {*_lines_of(above), *own} - self.chosen
             if (cost := sum(size(self._lines[at]) for at in new)) <= left:
                 self.chosen |= new
                 left -= cost
@@ -52,12 +52,17 @@ class Passages:
                 return
 
 
+def _lines_of(nodes: Iterable[Node]) -> list[int]:
+    return [at for node in nodes for at in (*node.lead, *node.lines)]
+
+
 def _with_those_above(root: Node) -> Iterator[tuple[Node, tuple[Node, ...]]]:
     stack: list[tuple[Node, tuple[Node, ...]]] = [(node, ()) for node in reversed(root.children)]
     while stack:
         node, above = stack.pop()
         yield node, above
-        stack += [(child, (*above, node)) for child in reversed(node.children)]
+        if node.children:
+            stack += [(child, (*above, node)) for child in reversed(node.children)]
 
 
 def restored(whole: Lines, hidden: Set[int], edited: Lines) -> list[str]:
@@ -83,9 +88,11 @@ def restored(whole: Lines, hidden: Set[int], edited: Lines) -> list[str]:
             result += [*waiting, wording[i]]
             waiting = added[i]
         elif i in hidden or i in held:
-            count = _count_before(waiting, next((x for x in whole[i : i + 3] if x.strip()), line))
-            result += [*waiting[:count], line]
-            waiting = waiting[count:]
+            if waiting:
+                count = _count_before(waiting, next((x for x in whole[i : i + 3] if x.strip()), line))
+                result += waiting[:count]
+                waiting = waiting[count:]
+            result.append(line)
     return result + waiting
 
 
@@ -109,11 +116,13 @@ def _depth(line: str) -> int:
 
 def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, int], set[int]]:
     """Which line of `whole` each edited line takes the place of, and the shown lines that hidden ones stand under."""
-    held, parent = set[int](), defaultdict[int, int](lambda: -1)
+    holders, parent = set[Node](), [-1] * len(whole)
     for node, above in _with_those_above(outline(whole)):
-        parent.update(dict.fromkeys((*node.lead, *node.lines), above[-1].lines[0] if above else -1))
+        for at in (*node.lead, *node.lines) if above else ():
+            parent[at] = above[-1].lines[0]
         if not hidden.isdisjoint(node.lines):
-            held.update(at for each in above for at in (*each.lead, *each.lines))
+            holders.update(above)
+    held = set(_lines_of(holders))
     shown = [i for i in range(len(whole)) if i not in hidden]
     alignment = MARKDOWN.align([whole[i] for i in shown], edited)
     same, moved, replaced = (

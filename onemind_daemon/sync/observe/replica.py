@@ -208,10 +208,8 @@ class ReplicaObserver:
     def _cut_through_a_character(self, snapshot: Snapshot, found: Found) -> Outcome | Wait | None:
         """What is left is no text, and would be left alone. The door keeps its bytes as they are."""
         context, replica, had = self._context, snapshot.replica, snapshot.state.version
-        is_as_shared = not replica.view or (
-            replica.view is snapshot.excerpt and not (replica.is_private or snapshot.state.shown)
-        )
-        if found.data.endswith(b"\n") or not is_as_shared or replica.is_leaving or not layout.is_markdown(self._path):
+        is_plain_copy = replica.view in (None, snapshot.excerpt) and not (replica.is_private or snapshot.state.shown)
+        if found.data.endswith(b"\n") or not is_plain_copy or replica.is_leaving or not layout.is_markdown(self._path):
             return None
         text, style = decode(found.data)
         whole = text.rstrip(STRAY_BYTES)
