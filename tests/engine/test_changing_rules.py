@@ -111,7 +111,7 @@ def test_a_skill_in_which_files_may_be_ignored_is_not_linked(host):
     assert (holding(host.store, "a-secret-token"), files_in(ann / "skills/mail")) == ([], ["SKILL.md", "token.json"])
 
 
-@pytest.mark.parametrize("addition", ["api_key = correct-horse-battery", "copy = WORKSPACE/maps"])
+@pytest.mark.parametrize("addition", ["api_key = correct-horse-battery", "copy = WORKSPACE-old/maps"])
 def test_withheld_lines_stay_local_and_outlast_the_end_of_rendering(host, addition):
     write(host.store / "config/env.txt", "home = {WORKSPACE}/maps\n")
     ann = host.add("ann")
