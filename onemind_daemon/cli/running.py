@@ -18,6 +18,7 @@ _CHANGES = {
     "held": "hold a save of",
     "merged conflict copy": "merge a conflict copy of",
     "kept both skills": "store under another name the skill",
+    "renamed skill": "rename the skill",
     "mirror": "replace by a real folder the link",
     "rescued": "rescue",
 }

@@ -1,7 +1,6 @@
 """One step of syncing. It is all that the daemon does; a command's pass is the same step, in a hurry."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -190,8 +189,7 @@ class Loop:
             self.agenda.add_skills(space.name, changed)
         if space.name not in self.agenda.skills or not space.reachable:
             return set()
-        edit_manifest = partial(self.edit_manifest, agent=space.name)
-        skills = SkillSync(self.context, space, self.placement.store, sync_files, edit_manifest)
+        skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
         return self._scanner.files_of_skills(space, skills.sync(self.agenda.skills[space.name]))
 
     def _publish_soon(self) -> None:

@@ -122,6 +122,38 @@ def test_qwenpaws_own_resets_do_not_flow_back(a, paw, reset):
     assert (listed(a), switches(paw)) == (["news", "pdf"], {"pdf": True, "news": True})
 
 
+def entry(paw, name):
+    return json.loads(read(paw / "skill.json"))["skills"][name]
+
+
+def test_malformed_entries_cost_the_others_nothing(a, paw):
+    settings = {"enabled": True, "channels": ["console"], "config": {"KEY": "k"}}
+    change_skill_json(paw, lambda skills: skills.update(pdf=settings, news=None, legacy=True))
+    a.sync()
+    assert [entry(paw, name) for name in ("pdf", "news", "legacy")] == [settings, {"enabled": True}, True]
+
+
+def test_a_reset_switches_nothing_on_and_opens_no_channel(a, paw):
+    change_skill_json(paw, lambda skills: skills["pdf"].update(channels=["console"]))
+    a.engine.edit_manifest(switch_skills("paw", {"news": False}))
+    write_skill(paw, "fresh")
+    everything = {name: {"enabled": True, "channels": ["all"]} for name in ("pdf", "news", "fresh")}
+    (paw / "skill.json").write_text(json.dumps({"skills": everything}))
+    a.sync()
+    assert (listed(a), switches(paw)) == (["pdf"], {"pdf": True, "news": False, "fresh": False})
+    assert entry(paw, "pdf")["channels"] == ["console"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"channels": ["console"]}])
+def test_a_skill_that_was_just_edited_can_be_switched_off(a, paw, settings):
+    change_skill_json(paw, lambda skills: skills["pdf"].update(settings))
+    a.sync()
+    a.append(paw / "skills/pdf/SKILL.md", "Round up.\n")
+    change_skill_json(paw, lambda skills: skills["pdf"].update(enabled=False))
+    a.sync()
+    assert (listed(a), entry(paw, "pdf")) == (["news"], {"enabled": False} | settings)
+
+
 def test_skill_json_waits_for_qwenpaws_lock(world, a, paw):
     a.save(a.store / "manifest.json", '{"version": 1, "agents": {"paw": {"skills": ["pdf"]}}}')
     with system.locked(paw / ".skill.json.lock"):

@@ -64,6 +64,22 @@ def test_two_machines_share_one_mind(hosts, tmp_path, stack):
     wanted.remove("beekeeping")
     wait_until(lambda: first.ask("skills", first.workspace) == wanted, 180)
 
+    text = read(second.workspace / "skills/beekeeping/SKILL.md")
+    assert second.ask("switch_in_console", second.workspace, "beekeeping", True)
+    wait_until(lambda: "beekeeping" in first.ask("skills", first.workspace), 180)
+    assert first.ask("limit_channels", first.workspace, "beekeeping", ["console"])
+    assert second.ask(
+        "save_in_console", second.workspace, "beekeeping", text.replace(": beekeeping", ": hives"), "hives"
+    )
+    wait_until(lambda: first.ask("skills", first.workspace) == sorted([*wanted, "hives"]), 180)
+    assert json.loads(read(first.workspace / "skill.json"))["skills"]["hives"]["channels"] == ["console"]
+    wait_until(lambda: not (office.store / "skills/beekeeping").exists(), 180)
+
+    text = read(second.workspace / "skills/hives/SKILL.md")
+    assert second.ask("save_in_console", second.workspace, "hives", text + "Wear a veil.\n")
+    assert second.ask("switch_in_console", second.workspace, "hives", False)
+    wait_until(lambda: first.ask("skills", first.workspace) == wanted, 180)
+
     write(second.workspace / "skill.json", "{broken")
     second.ask("skills", second.workspace)  # QwenPaw starts the file afresh, with everything off
     wait_until(lambda: second.ask("skills", second.workspace) == wanted, 180)

@@ -44,6 +44,18 @@ def switch_in_console(workspace, name, enabled):
     return (service.enable_skill if enabled else service.disable_skill)(name)["success"]
 
 
+def save_in_console(workspace, name, content, new_name=None):
+    from qwenpaw.agents.skill_system import SkillService
+
+    return SkillService(Path(workspace)).save_skill(skill_name=name, content=content, target_name=new_name)["success"]
+
+
+def limit_channels(workspace, name, channels):
+    from qwenpaw.agents.skill_system import SkillService
+
+    return SkillService(Path(workspace)).set_skill_channels(name, channels)
+
+
 def write_file(path, content):
     from qwenpaw.agents.tools import file_io
 

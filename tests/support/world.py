@@ -88,9 +88,9 @@ class Machine(Device):
             SettingsFile(self.home.agents, Agents).save(Agents(tuple(listed)))
         machine.join_store(self.home, Identity(name, {"CLOUD": str(self.store)}), self.clock)
 
-    def add(self, agent, attach="mirror", framework="generic", access=None):
+    def add(self, agent, attach="mirror", framework="generic", access=None, folder=None):
         self.stop()
-        folder = self.workspaces[agent] = self.world.root / self.name / agent
+        folder = self.workspaces[agent] = folder or self.world.root / self.name / agent
         terms = agents.Terms(Level(access) if access else None)
         agents.attach(self.home, Agent(agent, str(folder), framework, Attach(attach)), terms, clock=self.clock)
         return folder

@@ -9,6 +9,8 @@ import json
 from collections.abc import Iterator
 from itertools import count
 
+from msgspec import Struct
+
 from onemind_daemon.merge.diff.form import essence, is_heading
 from onemind_daemon.merge.diff.likeness import words
 from onemind_daemon.merge.document import ContentMissing, Document
@@ -114,15 +116,35 @@ def _was_taken_as_one(document: LineDocument, later: Record, earlier: Record) ->
 
 def _is_one_skill(one: bytes, other: bytes) -> bool:
     """They were installed from one source, or most lines of the shorter are in both."""
-    from onemind_daemon.store import lenient_yaml, skill_header
-
-    try:
-        headers = [skill_header.read(decode(data)[0]) for data in (one, other)]
-    except lenient_yaml.OverLimit:
+    ours, theirs = _Gist.of(one), _Gist.of(other)
+    if not (ours.lines and theirs.lines) or (ours.source and ours.source == theirs.source):
         return True
-    ours, theirs = (_telling(f"{header.text('description')}\n{header.body}".encode()) for header in headers)
-    is_one_source = bool(headers[0].source) and headers[0].source == headers[1].source
-    return is_one_source or not (ours and theirs) or 2 * len(ours & theirs) > min(len(ours), len(theirs))
+    return 2 * len(ours.lines & theirs.lines) > min(len(ours.lines), len(theirs.lines))
+
+
+def likeness(one: bytes, other: bytes) -> float:
+    """The share of the longer SKILL.md's lines that both have. A private fork is like no shared skill."""
+    ours, theirs = _Gist.of(one), _Gist.of(other)
+    if ours.private_to != theirs.private_to:
+        return 0
+    return len(ours.lines & theirs.lines) / max(len(ours.lines), len(theirs.lines), 1)
+
+
+class _Gist(Struct, frozen=True):
+    lines: set[str] = set()
+    source: str = ""
+    private_to: str = ""
+
+    @classmethod
+    def of(cls, skill_file: bytes) -> "_Gist":
+        from onemind_daemon.store import lenient_yaml, skill_header
+
+        try:
+            header = skill_header.read(decode(skill_file)[0])
+        except lenient_yaml.OverLimit:
+            return cls()
+        text = f"{header.text('description')}\n{header.body}"
+        return cls(_telling(text.encode()), header.source, header.marker("private_to"))
 
 
 def _telling(data: bytes | None) -> set[str]:

@@ -103,7 +103,8 @@ class ReplicaObserver:
         state.note_read(not (opened and opened.never_opened()))
         if not opened or opened.is_at(location):
             return opened
-        if may_move(self._path) and opened.status().st_nlink and not os.path.lexists(location):
+        can_be_renamed = may_move(self._path) or layout.skill_of(self._path)
+        if can_be_renamed and opened.status().st_nlink and not os.path.lexists(location):
             opened.close()  # it has been renamed, and what is written to it belongs to its new name
             return None
         if isinstance(last := opened.read(), Found) and not last.in_flux and last.data:
@@ -198,7 +199,8 @@ class ReplicaObserver:
         document, replica, stamp = self._document, snapshot.replica, Stamp(digest_of(found.data), found.mtime_ns)
         if snapshot is not self._plain or not is_moving_back(self._context, replica.root, document):
             return None
-        if not (known := document.stamped_as(stamp)) or not document.holds(found.data, known):
+        is_as_it_was = (known := document.stamped_as(stamp)) and document.holds(found.data, known)
+        if not (is_as_it_was or layout.skill_of(self._path)):  # a skill's text gets its old name back too
             return None
         self._identifier.wrote_here = True
         write = Write(found.data, [Candidate(document.merged)])

@@ -49,6 +49,8 @@ def _edits_left_behind(document: Document, move: Record) -> list[Record]:
         if edits and any(c is move or not history.knows(c, move) for c in conflict.causes if not c.is_write):
             had = history.shown_by(move.base)
             return [r for r in history.records.values() if r.is_write and not had(r)] or edits
+    if layout.skill_of(document.path):
+        return []  # a later save is the skill getting its name back, or a new one
     # Bob had the note open, and saved it with an addition after it had gone. Whoever moved it means a new note.
     later = [record for record in history.records.values() if record.is_write and history.knows(record, move)]
     if len(later) != 1 or not layout.is_markdown(document.path) or (save := later[0]).moved_from or save.undoes:
@@ -85,6 +87,8 @@ def _with_edit(context: Context, document: Document, move: Record, home: Documen
 
 def _is_certain(context: Context, document: Document, move: Record) -> bool:
     """The note arrived as it left, but for its links. One that is only much like it may be another."""
+    if layout.skill_of(document.path):
+        return True  # its whole folder was matched, and SKILL.md bears the new name
     target = context.journal.document(move.moved_to)
     left = {_gist(document, each.base) for each in document.disputes.moves if each.moved_to == move.moved_to}
     arrivals = (record for record in target.history.records.values() if record.moved_from == document.path)

@@ -45,6 +45,8 @@ def is_moving_back(context: Context, root: Path, document: Document) -> bool:
 
 def target_of(context: Context, path: str) -> str:
     """The path that a missing file has now, if it has moved."""
+    if skill := layout.skill_of(path):
+        return _target_in_renamed_skill(context, skill, path)
     if not may_move(path):
         return ""
     came = context.round.arrivals = context.round.arrivals or _arrivals(context)
@@ -52,6 +54,14 @@ def target_of(context: Context, path: str) -> str:
         notes = _notes(context, {path: context.journal.document(path).merged}) if came.notes else []
         came.targets[path] = came.notes.match(notes[0]) if notes else ""
     return came.targets[path]
+
+
+def _target_in_renamed_skill(context: Context, skill: str, path: str) -> str:
+    """A skill's files go where its SKILL.md has gone."""
+    main = context.journal.document(layout.skill_file(skill))
+    moves = sorted(main.disputes.moves, key=lambda move: move.order) if main.holds(None, main.merged) else []
+    new = layout.skill_of(moves[-1].moved_to) if moves else None
+    return target if new and context.journal.has(target := layout.in_skill(new, path)) else ""
 
 
 def note_origin(context: Context, source: str, target: str, agent: str) -> None:

@@ -20,7 +20,7 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Noted, Placed, Workspace, book_key
 from onemind_daemon.sync.manifest_edits import keep_in_folder, switch_skills
 from onemind_daemon.sync.observe.namesakes import were_parted
-from onemind_daemon.sync.skills import plan
+from onemind_daemon.sync.skills import leftovers, plan
 from onemind_daemon.sync.skills.distilling import Distiller
 from onemind_daemon.sync.skills.observe import SkillObserver
 from onemind_daemon.sync.skills.plan import (
@@ -35,6 +35,7 @@ from onemind_daemon.sync.skills.plan import (
     Step,
     Withdraw,
 )
+from onemind_daemon.sync.skills.renames import Renames, under_new_name, with_rules_for
 from onemind_daemon.sync.skills.toggles import toggles
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
@@ -46,13 +47,14 @@ class SkillSync:
         space: Workspace,
         store: Path,
         sync_files: Callable[[Iterable[str]], None],
-        edit_manifest: Callable[[Callable[[dict[str, Any]], object]], None],
+        edit_manifest: Callable[[Callable[[dict[str, Any]], object], str], None],
     ) -> None:
         """`sync_files` brings the files of the named skills into step."""
         self._context, self._space, self._sync_files, self._edit_manifest = context, space, sync_files, edit_manifest
         self._folder, self._store = space.folder / layout.SKILLS, store / layout.SKILLS
         self._book, self._subject = space.skills, SkillsOf(space.name)
         self._observer, self._distiller = SkillObserver(context, space, store), Distiller(context, space)
+        self._renames = Renames(context, space, store)
         self._switches: Switches | None = None
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
@@ -92,6 +94,8 @@ class SkillSync:
         book, space = self._book, self._space
         is_listed = space.manifest.entry(space.name).listed_skills is not None
         toggled = self._read_switches(self._switches) if self._switches else {}
+        self._expect_renames(names)
+        names = {*names, *self._observer.renamed.values()}
         released = self._stage(plan.releases, names)
         if deleted := self._choices:  # committed along with their files, which forget that they were ever there
             self._switch()
@@ -105,8 +109,55 @@ class SkillSync:
             self._switch()
         self._save()
         self._sync_files(joined)
+        names |= self._finish_renames(names)
         self._sync_files(self._distiller.mark())
         return names
+
+    def _expect_renames(self, names: set[str]) -> None:
+        """Before the new folders join, since `ignore` may name some of their files."""
+        self._observer.renamed = self._renames.in_workspace(self._observer.observe(names, None).skills)
+        for old, folder in self._observer.renamed.items():
+            for name in {old, self._book.folder_of(old)}:
+                self._edit_manifest(with_rules_for(name, folder), self._space.name)
+            if self._switches:
+                self._switches.carry_over(last := self._book.folder_of(old), folder)
+                if (channels := self._book.noted.get(last, Noted()).channels) and folder not in self._switches.channels:
+                    self._switches.limit(folder, channels)  # the framework has already dropped the old entry
+
+    def _finish_renames(self, names: set[str]) -> set[str]:
+        """Returns the old names and the new."""
+        renamed, self._observer.renamed = self._observer.renamed, {}
+        done = {old: new for old, folder in renamed.items() if (new := self._rename(old, folder))}
+        if deleted := renamed.keys() - done.keys():  # what came in their place has not joined as a new skill
+            self._choices = {}
+            released = self._stage(plan.releases, deleted)
+            self._switch()
+            self._sync_files(released)
+        self._sync_files([*done, *done.values()])
+        self._observer.look_again([*done, *done.values()])
+        for old, new in self._renames.in_store(self._observer.observe(names, None).skills).items():
+            self._edit_manifest(under_new_name(old, new), "")
+            done[old] = new
+        self._observer.look_again([*done, *done.values()])
+        return {*done, *done.values()}
+
+    def _rename(self, old: str, folder: str) -> str | None:
+        """Returns its new name in the store. The old files go only once the new SKILL.md is in history."""
+        context, agent, is_link = self._context, self._space.name, bool(system.link_target(self._folder / folder))
+        new = folder if is_link else self._book.skill_in(folder)
+        if not new or not (is_link or self._renames.is_agents_latest(new)):
+            return None
+        with context.journal.one_act():
+            self._renames.record(old, new)
+            self._edit_manifest(keep_in_folder(agent, old, old), agent)
+            self._edit_manifest(under_new_name(old, new), agent)
+        del self._book.placed[old]
+        self._save()
+        context.log("renamed skill", agent=agent, skill=old, renamed=new)
+        if is_link:
+            context.database.commit(durable=True)
+            self._unlink(folder, "unlink")
+        return new
 
     def _read_switches(self, switches: Switches) -> dict[str, bool]:
         """Returns what a person has switched, by skill."""
@@ -123,13 +174,34 @@ class SkillSync:
             states = context.states.signatures(self._folder / self._book.folder_of(name))
             if all(signature == ABSENT for _, signature in states.values()):
                 del self._book.placed[name]
-                self._make_room(name)
+                self._note_last_folder(name)
         self._stage(plan.placements, names)
+        self._follow_renames(names)
         self._save()
         if self._switches:
             self._sync_files(self._to_mirror)  # the framework drops the entry of a skill whose files are missing
             self._to_mirror = []
             self._set_switches(self._switches)
+
+    def _follow_renames(self, names: set[str]) -> None:
+        """A renamed skill that is switched off is placed too, or the framework would drop its settings."""
+        book, with_settings = self._book, self._switches.channels if self._switches else {}
+        for old in sorted(names - book.placed.keys()):
+            folder = book.folder_of(old)
+            if not (folder in with_settings or os.path.isdir(self._folder / folder)):
+                continue
+            if not (new := self._renames.successor(old)) or not self._observer.is_shared(new):
+                continue
+            home, may_stay_off = self._observer.homes().get(new, new), self._space.access.gets_memory
+            if (
+                may_stay_off
+                and folder in with_settings
+                and new not in book.placed
+                and not os.path.lexists(self._folder / home)
+            ):
+                self._mirror(Mirror(new, home))
+            if new in book.placed:
+                self._fetch_leftovers(folder, new)
 
     def _stage(self, planner: Callable[[plan.Observation], Iterable[Step]], names: set[str]) -> list[str]:
         """Observes, plans and applies. Returns the skills whose files are now to be brought into step."""
@@ -179,11 +251,15 @@ class SkillSync:
                 return name if not action.is_link or self._unlink(name, "unlink") else None
             case Link():
                 if not os.path.lexists(link := self._folder / name):
+                    if old := self._renames.predecessor(name):
+                        leftovers.copy_from_store(
+                            self._context.door, self._space, self._store / old, self._store / name
+                        )
                     self._context.door.link(self._store / name, link, is_folder=True)
                     self._context.log("link", location=str(link), agent=self._space.name)
                 placed[name] = Placed.LINK
             case ReplaceLink() if self._unlink(name, "mirror"):
-                self._copy_unshared(self._store / name, self._folder / name)
+                leftovers.copy_from_store(self._context.door, self._space, self._store / name, self._folder / name)
                 self._mirror(Mirror(name, name))
             case Mirror():
                 self._mirror(action)
@@ -194,9 +270,11 @@ class SkillSync:
         if join.is_new:
             self._distiller.note_arrival(folder, name)
         if self._observer.homes().get(name, name) != folder:
-            self._edit_manifest(keep_in_folder(agent, name, folder))
+            self._edit_manifest(keep_in_folder(agent, name, folder), agent)
             self._context.log("kept both skills", agent=agent, skill=folder, renamed=name)
         self._book.place(name, folder, join.placed)
+        if folder in self._observer.renamed.values():
+            self._renames.revive(name)
         self._choices |= {name: True} if join.switch_on else {}
         self._choices |= {join.instead_of: False} if join.instead_of else {}
         return name
@@ -209,16 +287,25 @@ class SkillSync:
                 door.edit(file, found, None, self._context.rescue.keep_recent)
                 door.prune(file.parent, self._folder)
 
-    def _make_room(self, name: str) -> None:
-        """What a withdrawn skill leaves, such as its .env and its settings, is not for a namesake that moves in."""
+    def _note_last_folder(self, name: str) -> None:
+        """So that what it has left there, such as its .env, can follow it. Of two that were parted, it is the heir's."""
         folder, homes = self._book.folder_of(name), self._observer.homes()
-        heirs = [other for other in (folder, *homes) if other != name and homes.get(other, other) == folder]
-        if heirs and not were_parted(self._context, name, heirs[0]):
-            places = (homes.get(name, name) + (f"-{number}" if number > 1 else "") for number in count(1))
-            self._book.folders[name] = next(at for at in places if not os.path.lexists(self._folder / at))
-            self._move(folder, self._book.folders[name])
-        elif not heirs and homes.get(name, name) != folder:
-            self._book.folders[name] = folder  # so that they follow it
+        if any(were_parted(self._context, name, heir) for heir in homes if heir != name and homes[heir] == folder):
+            self._book.folders.pop(name, None)
+        elif name in homes:
+            self._book.folders[name] = folder
+
+    def _make_room(self, name: str, folder: str) -> None:
+        """What a namesake has left in this folder is not for the skill that moves in."""
+        book = self._book
+        for other in [other for other, at in book.folders.items() if at == folder and other != name]:
+            if self._renames.successor(other) != name:
+                home = self._observer.homes().get(other, other)
+                places = (home + (f"-{number}" if number > 1 else "") for number in count(1))
+                book.folders[other] = next(
+                    at for at in places if at != folder and not os.path.lexists(self._folder / at)
+                )
+                self._move(folder, book.folders[other])
 
     def _move(self, old: str, new: str) -> None:
         """A folder that no shared skill is in, if there is one, and its settings."""
@@ -233,31 +320,33 @@ class SkillSync:
         self._context.log(event, location=str(link), agent=self._space.name)
         return bool(unlinked)
 
-    def _copy_unshared(self, source: Path, target: Path) -> None:
-        """Through the link the agent also had what no mirror carries, such as a .env. The skill may need it."""
-        for entry in source.iterdir() if source.is_dir() else ():
-            path = entry.relative_to(self._store.parent).as_posix()
-            stays = self._space.manifest.ignores(path) or self._space.is_machine_file(path, path)
-            if layout.is_content(entry.name) and not entry.is_symlink() and (entry.is_dir() or not stays):
-                self._copy_unshared(entry, target / entry.name)
-            elif not entry.name.endswith((".tmp", "__pycache__")):
-                self._context.door.copy(entry, target / entry.name)
-
     def _mirror(self, mirror: Mirror) -> None:
         context, book, name, place = self._context, self._book, mirror.name, self._folder / mirror.folder
-        last = book.folders.get(name)
-        if last and not (book.skill_in(last) or skill_folders.is_skill(self._space.folder, last) or place.exists()):
-            self._move(last, mirror.folder)
+        if name not in book.placed:
+            self._make_room(name, mirror.folder)
         if name not in book.placed and (shipped := self._in_pool(name, place)):
             context.door.copy(shipped, place)
             book.place(name, mirror.folder, Placed.BUILT_IN)
             return
         if mirror.has_leftovers:
             self._recognise_leftovers(name, mirror.folder)
+        last = book.folders.get(name)
         book.place(name, mirror.folder, Placed.FILES)
+        if last:
+            self._fetch_leftovers(last, name)
         self._to_mirror.append(name)
         for path in context.journal.files(f"{layout.SKILLS}/{name}"):
             context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
+
+    def _fetch_leftovers(self, old_folder: str, name: str) -> None:
+        """With its settings, from a folder that it has left."""
+        book, space = self._book, self._space
+        if book.skill_in(old_folder) or skill_folders.is_skill(space.folder, old_folder):
+            return
+        if self._switches:
+            self._switches.carry_over(old_folder, book.folder_of(name))
+        if (self._folder / old_folder).is_dir() and book.placed[name] is not Placed.LINK:
+            leftovers.carry(self._context.door, space, old_folder, name)
 
     def _in_pool(self, name: str, place: Path) -> Path | None:
         document = self._context.journal.document(layout.skill_file(name))
@@ -293,7 +382,7 @@ class SkillSync:
         book.noted = {folder: Noted(at.modified, channels.get(folder)) for folder, at in times.items()}
 
     def _switch(self) -> None:
-        self._edit_manifest(switch_skills(self._space.name, self._choices))
+        self._edit_manifest(switch_skills(self._space.name, self._choices), self._space.name)
         self._save()
 
     def _save(self) -> None:

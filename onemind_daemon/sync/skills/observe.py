@@ -27,6 +27,7 @@ class SkillObserver:
         self._found: dict[str, Newcomer | None] = {}
         self._newcomers = Newcomers(context, space)
         self.held = self._newcomers.held
+        self.renamed: dict[str, str] = {}
 
     def observe(self, names: set[str], switches: dict[str, bool] | None) -> Observation:
         """`names` are those of skills or of folders. Namesakes are always looked at, since one can displace another."""
@@ -35,7 +36,8 @@ class SkillObserver:
         self._known = {name: skill for name, skill in self._known.items() if name not in namesakes}
         for name in (names := names | namesakes) - self._known.keys():
             skill = self._skill(name, listed, homes)
-            owner = space.manifest.name_of(self._owner_of_fork(name)) if name in listed and skill.in_store else ""
+            is_given = name in listed and skill.in_store and skill.placed is not Placed.BUILT_IN
+            owner = space.manifest.name_of(self._owner_of_fork(name)) if is_given else ""
             self._known[name] = replace(skill, private_to=owner) if owner not in ("", space.name) else skill
         vacant = sorted(folder for folder in names if not self._book.skill_in(folder))
         self._found |= {folder: self._newcomer(folder, homes) for folder in vacant if folder not in self._found}
@@ -44,6 +46,7 @@ class SkillObserver:
             agent=space.name,
             folder=self._folder,
             skills=skills,
+            renamed=self.renamed,
             newcomers=[found for folder in vacant if (found := self._found[folder])],
             manifest=space.manifest,
             wanted={

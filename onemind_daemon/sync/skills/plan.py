@@ -76,6 +76,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     folder: Path
     skills: list[Skill]
     newcomers: list[Newcomer] = []
+    renamed: dict[str, str] = {}
+    """The new folder of each skill that the agent has renamed."""
     manifest: Manifest
     wanted: set[str]
     """Those that are shared, and that the manifest gives to this agent."""
@@ -144,7 +146,7 @@ Step = Action | Wait | Problem
 def releases(seen: Observation) -> Iterator[Step]:
     """An agent that deletes a skill switches it off for itself, and deletes nothing. After a wipe all come back."""
     missing = []
-    for skill in (skill for skill in seen.skills if skill.placed):
+    for skill in (skill for skill in seen.skills if skill.placed and skill.name not in seen.renamed):
         if not skill.is_shared or (skill.placed is Placed.LINK and skill.entry not in (Entry.NOTHING, Entry.OUR_LINK)):
             yield Release(skill.name, switch_off=False)
         elif skill.was_deleted:
@@ -162,13 +164,14 @@ def joins(seen: Observation) -> Iterator[Step]:
     has_a_say = seen.manifest.entry(seen.agent).access is Access.FULL
     for found in seen.newcomers:
         is_namesake = found.stored_as != found.name
+        is_unedited = is_namesake and found.built_in is BuiltIn.UNEDITED
         if not (has_a_say or found.name in seen.wanted or found.is_link or found.is_accepted):
             continue
         if found.flaw:
             yield found.flaw
-        elif is_namesake and found.built_in is BuiltIn.UNEDITED and found.name in seen.wanted:
+        elif is_unedited and found.name in seen.wanted:
             yield GiveWay(found.folder)
-        elif found.built_in is BuiltIn.OTHER_EDITION or (is_namesake and found.built_in is BuiltIn.UNEDITED):
+        elif found.built_in is BuiltIn.OTHER_EDITION or (is_unedited and not _is_chosen(seen, found)):
             yield Join(found.name, found.folder, Placed.BUILT_IN, _is_chosen(seen, found))
         elif found.is_held:
             yield from [MoveAside(found.folder, found.stored_as)] * is_namesake
@@ -184,7 +187,7 @@ def _is_chosen(seen: Observation, found: Newcomer) -> bool:
 
 def _join(seen: Observation, found: Newcomer, has_a_say: bool) -> Join:
     is_wanted = found.name in seen.wanted
-    is_new = has_a_say and not (found.is_link or (seen.adopted and is_wanted))
+    is_new = has_a_say and not (found.is_link or (seen.adopted and is_wanted) or found.folder in seen.renamed.values())
     # A list that was written by hand means the skill that the agent has under that name. So does an edit of one.
     is_meant = found.built_in is BuiltIn.EDITED if seen.adopted else not seen.is_known_elsewhere
     instead_of = found.name if has_a_say and is_wanted and is_meant and found.stored_as != found.name else ""

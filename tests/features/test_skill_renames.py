@@ -1,0 +1,161 @@
+"""A skill that is renamed, in a workspace or in the store, stays one skill and keeps its agents."""
+
+import json
+import shutil
+
+import pytest
+
+from onemind_daemon.history.choosing import all_saves, by_agent
+from onemind_daemon.history.undo import Undo
+from tests.support.command import write
+from tests.support.mishaps import holding
+from tests.support.world import files_in, read
+
+TEXT = (
+    "---\nname: invoice\ndescription: Bills a customer\n---\nAdd up the hours.\nCharge tax on top.\nSend it by mail.\n"
+)
+
+
+@pytest.fixture
+def pair(world):
+    """On the desk, ann has it. On the laptop, bob and the skills-only shop do."""
+    desk = world.machine("desk")
+    write(desk.store / "skills/invoice/SKILL.md", TEXT), write(desk.store / "skills/invoice/run.sh", "echo total\n")
+    desk.add("ann")
+    laptop = world.machine("laptop")
+    laptop.add("bob", framework="qwenpaw"), laptop.add("shop", access="skills-only")
+    world.settle()
+    for agent in ("ann", "bob", "shop"):
+        desk.engine.switch_skills(agent, {"invoice": True})
+    world.settle()
+    world.time += 3600
+    return desk, laptop
+
+
+def rename(root, old, new, how=shutil.move):
+    how(root / "skills" / old, root / "skills" / new)
+    file = root / "skills" / new / "SKILL.md"
+    write(file, read(file).replace(f"name: {old}", f"name: {new}"))
+
+
+def assert_is_named(world, name):
+    world.settle()
+    for machine in world.machines:
+        for root in (machine.store, *machine.workspaces.values()):
+            assert [f for f in files_in(root / "skills") if "/." not in f] == [f"{name}/SKILL.md", f"{name}/run.sh"]
+            assert read(root / "skills" / name / "SKILL.md").startswith(f"---\nname: {name}\n")
+        assert {entry.skills for entry in machine.engine.manifest.agents.values()} == {(name,)}
+        assert (machine.problems(), machine.conflicts(), machine.engine.history.review_items(0)) == ([], [], [])
+
+
+@pytest.mark.parametrize("first", [None, "plain"])
+@pytest.mark.parametrize("where", ["ann", "store"])
+def test_it_keeps_its_agents_and_their_settings_there_and_back(world, pair, where, first):
+    (desk, laptop), settings = pair, {"enabled": True, "channels": ["console"], "config": {"KEY": "k"}}
+    root, bob = desk.workspaces.get(where, desk.store), laptop.workspaces["bob"]
+    write(bob / "skills/invoice/.env", "KEY=1\n")
+    write(bob / "skill.json", json.dumps(json.loads(read(bob / "skill.json")) | {"skills": {"invoice": settings}}))
+    for old, new in (("invoice", "billing"), ("billing", "invoice")):
+        rename(root, old, new)
+        desk.sync()
+        world.exchange(first)
+        assert_is_named(world, new)
+        assert (json.loads(read(bob / "skill.json"))["skills"], read(bob / "skills" / new / ".env")) == (
+            {new: settings},
+            "KEY=1\n",
+        )
+        assert "distilled" not in read(bob / "skills" / new / "SKILL.md")
+
+
+def test_the_copy_may_be_noticed_before_the_deletion(world, pair):
+    rename(bob := pair[1].workspaces["bob"], "invoice", "billing", shutil.copytree)
+    pair[1].sync()
+    shutil.rmtree(bob / "skills/invoice")
+    assert_is_named(world, "billing")
+
+
+def test_a_renamed_link(world, pair):
+    desk, _ = pair
+    desk.engine.switch_skills("ann", {"invoice": False})
+    ann = desk.add("ann", "symlink")
+    desk.engine.switch_skills("ann", {"invoice": True})
+    rename(ann, "invoice", "billing")
+    world.settle()
+    assert [(link.name, link.resolve()) for link in ann.glob("skills/*")] == [
+        ("billing", desk.store / "skills/billing")
+    ]
+    assert files_in(pair[1].workspaces["bob"] / "skills") == ["billing/SKILL.md", "billing/run.sh"]
+
+
+def test_edits_that_were_made_meanwhile_follow_it(world, pair):
+    desk, laptop = pair
+    laptop.swap(laptop.workspaces["bob"] / "skills/invoice/SKILL.md", "by mail", "by mail, as a PDF")
+    laptop.append(laptop.workspaces["bob"] / "skills/invoice/run.sh", "echo tax\n")
+    rename(desk.workspaces["ann"], "invoice", "billing")
+    assert_is_named(world, "billing")
+    assert "as a PDF" in world.held("skills/billing/SKILL.md")
+    assert world.held("skills/billing/run.sh") == "echo total\necho tax\n"
+
+
+def test_what_stayed_on_its_machine_still_does(world, pair):
+    desk, laptop = pair
+    desk.engine.edit_manifest(lambda content: content.update(ignore=["skills/invoice/rates.txt"]))
+    write(desk.store / "skills/invoice/.gitignore", "*.log\n")
+    world.settle()
+    for root in (ann := desk.workspaces["ann"], bob := laptop.workspaces["bob"]):
+        write(root / "skills/invoice/rates.txt", "walrus\n"), write(root / "skills/invoice/sent.log", "walrus\n")
+    rename(ann, "invoice", "billing")
+    world.settle()
+    assert (holding(desk.store, "walrus"), holding(bob, "walrus")) == (
+        [],
+        ["skills/billing/rates.txt", "skills/billing/sent.log"],
+    )
+
+
+@pytest.mark.parametrize("agent", ["shop", "bob"])
+def test_a_skills_only_agent_or_one_that_is_not_the_owner_renames_it_for_nobody(world, pair, agent):
+    desk, laptop = pair
+    desk.engine.edit_manifest(
+        lambda content: content.update(owners={"skills/invoice": "ann"} if agent == "bob" else {})
+    )
+    world.settle()
+    rename(laptop.workspaces[agent], "invoice", "billing")
+    world.settle()
+    assert files_in(desk.workspaces["ann"] / "skills") == ["invoice/SKILL.md", "invoice/run.sh"]
+    assert read(desk.store / "skills/invoice/SKILL.md") == TEXT
+    assert (desk.store / "skills/billing").exists() == (agent == "bob")
+
+
+def test_deleting_the_original_of_an_old_copy_is_no_rename(world, pair):
+    rename(ann := pair[0].workspaces["ann"], "invoice", "quote", shutil.copytree)
+    world.settle()
+    world.time += 3600
+    shutil.rmtree(ann / "skills/invoice")
+    world.settle()
+    assert [pair[0].engine.manifest.entry(agent).skills for agent in ("ann", "shop")] == [("quote",), ("invoice",)]
+
+
+@pytest.mark.parametrize("where", ["ann", "store"])
+def test_of_two_alike_that_were_just_adopted_one_can_be_deleted(world, where):
+    desk = world.machine("desk")
+    for name in ("invoice", "quote"):
+        write(world.root / "desk" / where / "skills" / name / "SKILL.md", TEXT)
+    desk.add("ann"), desk.add("bob")
+    desk.sync()
+    desk.engine.switch_skills("bob", {"invoice": True})
+    world.time += 30
+    shutil.rmtree(world.root / "desk" / where / "skills/invoice")
+    world.settle()
+    assert desk.engine.manifest.entry("bob").skills == ("invoice",)
+
+
+def test_undo_gives_it_its_name_back(world, pair):
+    desk, _ = pair
+    since = desk.clock.now()
+    rename(desk.workspaces["ann"], "invoice", "billing")
+    world.settle()
+    saves = all_saves(desk.engine)
+    Undo(desk.engine, saves, by_agent(desk.engine, saves, "ann", since=since)).carry_out()
+    world.settle()
+    for root in (desk.store, desk.workspaces["ann"], pair[1].workspaces["bob"]):
+        assert files_in(root / "skills") == ["invoice/SKILL.md", "invoice/run.sh"]
