@@ -288,7 +288,7 @@ class SkillSync:
                 door.prune(file.parent, self._folder)
 
     def _note_last_folder(self, name: str) -> None:
-        """So that what it has left there, such as its .env, can follow it. Of two that were parted, it is the heir's."""
+        """What it has left there, such as its .env, follows it. After a parting that is the heir's, and stays."""
         folder, homes = self._book.folder_of(name), self._observer.homes()
         if any(were_parted(self._context, name, heir) for heir in homes if heir != name and homes[heir] == folder):
             self._book.folders.pop(name, None)
