@@ -111,13 +111,12 @@ def test_a_skill_in_which_files_may_be_ignored_is_not_linked(host):
     assert (holding(host.store, "a-secret-token"), files_in(ann / "skills/mail")) == ([], ["SKILL.md", "token.json"])
 
 
-@pytest.mark.parametrize("addition", ["api_key = correct-horse-battery", "copy = WORKSPACE-old/maps"])
-def test_withheld_lines_stay_local_and_outlast_the_end_of_rendering(host, addition):
+@pytest.mark.parametrize("line", ["api_key = correct-horse-battery", "copy = /srv/maps"])
+def test_withheld_lines_stay_local_and_outlast_the_end_of_rendering(host, line):
     write(host.store / "config/env.txt", "home = {WORKSPACE}/maps\n")
     ann = host.add("ann")
     share = {"from": "config/env.txt", "to": "{WORKSPACE}/env.txt"}
     set_in_manifest(host, shares=[share | {"render": True}])
-    line = addition.replace("WORKSPACE", str(ann))
     write(ann / "env.txt", f"{read(ann / 'env.txt')}{line}\n")
     host.run("sync", expect=1)
     set_in_manifest(host, shares=[share])

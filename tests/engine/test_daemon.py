@@ -66,7 +66,7 @@ def test_it_renders_again_when_the_identity_changes(host):
     write(
         host.store / "manifest.json", json.dumps({"version": 1, "agents": {"ann": {"skills": []}}, "shares": [share]})
     )
-    wait_until(lambda: read(ann / "etc/env.txt") == "{EDITOR}\n")
+    wait_until(lambda: "placeholder set EDITOR" in host.run("status", expect=None).stdout)
     identity = {"machine": "desk", "placeholders": {"CLOUD": "~/cloud", "EDITOR": "vi"}}
     write(host.home / "machine_identity.json", json.dumps(identity))
     wait_until(lambda: read(ann / "etc/env.txt") == "vi\n")
