@@ -24,6 +24,11 @@ class Audience:
     is_unreadable: bool = False
     """The settings could not be understood, so they count as open. They may only be half written."""
 
+    @property
+    def surely_open(self) -> str:
+        """A channel for which an attached agent loses the memory. A typo in its settings is none."""
+        return "" if self.is_unreadable else next(iter(self.open), "")
+
 
 _UNREADABLE = Audience(("unknown",), ("unknown",), is_unreadable=True)
 SETTINGS_FAULTS = (OSError, ValueError, LookupError, AttributeError, TypeError, RecursionError, sqlite3.Error)

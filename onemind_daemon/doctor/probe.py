@@ -74,8 +74,8 @@ def _travel(patient: Patient, probes: list[_Probe]) -> Iterator[Finding]:
 def _send(patient: Patient, probes: list[_Probe], ends: Callable[[_Probe], tuple[Path, Path]]) -> list[_Probe]:
     """Returns those that did not arrive. A running daemon has to notice them by itself."""
     token = os.urandom(8).hex()
-    texts = {
-        probe: f"`onemind doctor` is testing {probe.agent}, and removes this file. {token}\n".encode()
+    texts = {  # added to what is there, since a text that replaces another this fast would be a doubt
+        probe: _text_at(ends(probe)[0]) + f"`onemind doctor` tests {probe.agent}, and removes this. {token}\n".encode()
         for probe in probes
     }
     for probe, text in texts.items():
@@ -88,14 +88,14 @@ def _send(patient: Patient, probes: list[_Probe], ends: Callable[[_Probe], tuple
     else:
         patient.sync()
     while True:
-        lost = [probe for probe in probes if not _holds(ends(probe)[1], texts[probe])]
+        lost = [probe for probe in probes if _text_at(ends(probe)[1]) != texts[probe]]
         if not lost or time.monotonic() >= deadline:
             return lost
         time.sleep(0.02)
 
 
-def _holds(location: Path, text: bytes) -> bool:
-    return isinstance(found := reading.look(Path(os.path.realpath(location))), Found) and found.data == text
+def _text_at(location: Path) -> bytes:
+    return found.data if isinstance(found := reading.look(Path(os.path.realpath(location))), Found) else b""
 
 
 def _clear_away(patient: Patient, probes: list[_Probe], new_folders: set[Path]) -> None:

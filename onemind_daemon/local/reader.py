@@ -45,14 +45,22 @@ class Reader:
             with contextlib.suppress(Unparsable, NewerFormat):
                 manifest = parse_manifest(found.data)
         manifest = manifest or parse_manifest(self.manifest_in_force.encode())
-        limits = Limits.load(self.home) or Limits(parse_manifest(self.manifest_in_force.encode()))
+        limits = self._limits or Limits(parse_manifest(self.manifest_in_force.encode()))
         manifest = without(limits.exceeded_by(manifest, [agent.name for agent in self.setup.agents]), manifest)
         closed = {
             agent.name: replace(manifest.entry(agent.name), stated_access=Access.SKILLS_ONLY)
             for agent in self.setup.agents
-            if manifest.entry(agent.name).is_undecided and open_channel_of(agent)
+            if manifest.entry(agent.name).is_undecided and audience_of(agent.framework, agent.folder).surely_open
         }
         return replace(manifest, agents=manifest.agents | closed) if closed else manifest
+
+    @cached_property
+    def _limits(self) -> Limits | None:
+        return Limits.load(self.home)
+
+    def has_notes(self, name: str) -> bool:
+        """Whether other agents' notes may be in its workspace, whatever its access has become."""
+        return bool(self._limits and (agent := self.local(name)) and str(agent.folder) in self._limits.given_notes)
 
     def is_only_yours(self, name: str) -> bool:
         """Whether nobody but the user talks to it: by their word, or by its framework's settings."""

@@ -96,6 +96,6 @@ def _seeds(text: str) -> Iterator[Span]:
             if word and not re.fullmatch(_GRAMMAR, word[0]):
                 run.append(word.span())
                 continue
-            if len(run) >= 12:
+            if len({text[start:end] for start, end in run}) >= 10 and len(run) >= 12:  # its words hardly repeat
                 yield run[0][0], run[-1][1]
             run = []

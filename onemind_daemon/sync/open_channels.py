@@ -10,17 +10,13 @@ from onemind_daemon.store.layout import MANIFEST
 from onemind_daemon.store.manifest import Access, Manifest
 from onemind_daemon.store.names import entry_in
 from onemind_daemon.store.settings import Agent
-from onemind_daemon.sync import manifest_edits, timers
+from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.context import Context
-
-_SUBJECT = ("audience",)
 
 
 def close_agents(context: Context, manifest: Manifest) -> bool:
     """Returns whether it has changed the manifest."""
-    context.timers.begin(_SUBJECT)
     found = list(_open_agents(context, manifest))
-    context.timers.end(_SUBJECT)
     for name, channel in found:
         manifest_edits.edit(context, partial(close, name, channel))
         context.timers.wake(MANIFEST, 0)
@@ -37,17 +33,13 @@ def _open_agents(context: Context, manifest: Manifest) -> Iterator[tuple[str, st
     if not context.journal.count_records(MANIFEST):
         return  # the user's answer may be in a manifest that has yet to be read
     for agent in (agent for agent in context.agents if manifest.entry(agent.name).is_undecided):
-        audience = audience_of(agent.framework, agent.folder)
-        if audience.is_unreadable and not context.timers.over(_SUBJECT, agent.name, timers.SETTINGS_UNREADABLE):
-            continue
-        if audience.open:
-            yield agent.name, audience.open[0]
+        if channel := audience_of(agent.framework, agent.folder).surely_open:
+            yield agent.name, channel
 
 
 def may_have_changed(context: Context, hints: Collection[Path]) -> bool:
     files = (file for agent in context.agents for file in settings_of(agent))
-    is_waiting = bool(context.timers.waited(_SUBJECT).since)
-    return is_waiting or any(file in hints or any(hint.parent == file for hint in hints) for file in files)
+    return any(file in hints or any(hint.parent == file for hint in hints) for file in files)
 
 
 @cache

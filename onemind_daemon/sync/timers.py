@@ -26,8 +26,6 @@ OBSERVER_SILENT = Delay(45, hurried=0.1)
 """After this, any machine decides the deletions that another one saw."""
 RESTORE = Delay(1)
 """An old version that turns up among other changes may be the first of many."""
-SETTINGS_UNREADABLE = Delay(10, hurried=0.5, retry=0.25)
-"""A framework may be in the middle of saving them."""
 LOCAL_CHANGE = Delay(0.3)
 STARVED = Delay(30)
 PUBLISH = Delay(0.2)

@@ -17,6 +17,8 @@ class Scope:
     manifest: Manifest
     agent: str
     is_own_chat: bool
+    has_notes: bool
+    """Its workspace has the shared notes. They leave only with the next pass, and the daemon may be stopped."""
 
     @property
     def _access(self) -> Access:
@@ -25,7 +27,7 @@ class Scope:
     @property
     def closes_workspace(self) -> bool:
         """The agent holds what is the user's, and others may be listening."""
-        return self._access.gets_team and not self.is_own_chat
+        return (self._access.gets_team or self.has_notes) and not self.is_own_chat
 
     @property
     def has_team(self) -> bool:
@@ -50,5 +52,5 @@ class Scope:
 
 def scope_of(reader: Reader, chat: Chat, is_known_as_own: bool = False) -> Scope | None:
     """None if the chat may have all that the user's agents share."""
-    scope = Scope(reader.manifest, chat.agent, is_known_as_own or is_own(reader, chat))
+    scope = Scope(reader.manifest, chat.agent, is_known_as_own or is_own(reader, chat), reader.has_notes(chat.agent))
     return None if scope.is_own_chat and reader.manifest.entry(chat.agent).access.gets_memory else scope

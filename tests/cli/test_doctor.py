@@ -205,3 +205,10 @@ def test_an_open_conflict(host):
     assert "onemind resolve" in faults(host, "--fix")["problems"]
     host.run("resolve", host.json("conflicts")[0]["id"], "--keep", "desk/ann")
     assert not faults(host)
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_its_probes_leave_nothing_to_decide(host, is_running):
+    host.add("ann"), host.add("bob")
+    host.start() if is_running else None
+    assert (verdicts(host, "round trip"), host.problems(), host.json("review")) == (["ok"], "", [])

@@ -190,7 +190,9 @@ def test_the_config_keeps_its_comments_and_values(host, home, config):
 def test_a_broken_config_is_left_alone_and_files_sync_all_the_same(host, home):
     write(home / "config.yaml", "model: [unclosed\n")
     write(home / "memories/MEMORY.md", "has a cat")
-    assert "config.yaml cannot be edited" in host.run("agent", "discover", "--yes").stdout
+    shown = host.run("agent", "discover", "--yes").stdout
+    assert "config.yaml cannot be edited" in shown and "Its settings cannot be read, so others may" in shown
+    host.run("agent", "access", "hermes", "only-you")
     assert (read(home / "config.yaml"), "has a cat" in read(host.store / "MEMORY.md")) == ("model: [unclosed\n", True)
 
 

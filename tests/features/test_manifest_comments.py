@@ -79,7 +79,7 @@ def test_comments_and_unknown_keys_outlast_every_command_that_edits_the_manifest
     for command in (
         ("skills", "fork", "news", "--agent", "ann"),
         ("skills", "remove", "maps"),
-        ("bridge", "own", "telegram"),
+        ("bridge", "own", "telegram", "--force"),
         ("agent", "add", "ann", "--workspace", host.user / "ann", "--access", "read-only"),
         ("agent", "remove", "ann"),
     ):

@@ -161,14 +161,12 @@ def test_a_channel_that_opens_later_closes_its_agent_until_the_user_decides(worl
     assert holding(paw, "Lisbon") == ["MEMORY.md"]
 
 
-def test_settings_that_are_being_saved_close_nothing(world, desk):
+def test_settings_that_break_close_its_chats_and_take_no_notes(world, desk):
     paw = desk.add("paw", framework="qwenpaw")
-    for text in ("", "{}"):
+    for text, is_only_yours in (("", False), ("{typo", False), ("{}", True)):
         desk.save(paw / "agent.json", text)
-        desk.step(full=False)
-        world.time += 6
-    desk.sync()
-    assert holding(paw, "Lisbon") == ["MEMORY.md"]
+        desk.sync()
+        assert (holding(paw, "Lisbon"), desk.engine.reader().is_only_yours("paw")) == (["MEMORY.md"], is_only_yours)
 
 
 def test_the_daemon_notices_a_channel_opening(host):
@@ -261,3 +259,14 @@ def test_a_grant_that_was_narrowed_since_holds_when_the_other_machine_wakes(worl
     set_access(desk, "paw", "full"), set_access(desk, "paw", "read-only")
     world.settle()
     assert desk.engine.manifest.entry("paw").access == "read-only"
+
+
+def test_the_notes_are_closed_to_strangers_even_before_a_pass_has_taken_them(host):
+    write(host.store / "MEMORY.md", "- lives in Lisbon\n")
+    paw = host.add("paw", "--framework", "qwenpaw")
+    write(paw / "agent.json", OPEN_CHANNEL)
+    chat = {"workspace": str(paw), "channel": "telegram", "chat": "7", "direct": True}
+    question = json.dumps({"version": 1, "ask": "open", "paths": [str(paw / "MEMORY.md")], **chat})
+    assert "closed to it" in host.run("hook", stdin=question).stdout
+    host.run("sync")
+    assert json.loads(host.run("hook", stdin=question).stdout) == ""

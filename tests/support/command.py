@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import select
 import subprocess
 import sys
 import tempfile
@@ -95,12 +96,16 @@ class Host:
         keyboard, terminal = pty.openpty()
         os.write(keyboard, keys.encode())
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        with subprocess.Popen([*self.command, *args], env=self.env | env, **streams), open(keyboard, "rb", 0) as screen:
+        with (
+            subprocess.Popen([*self.command, *args], env=self.env | env, **streams) as process,
+            open(keyboard, "rb", 0) as screen,
+        ):
             os.close(terminal)
             shown = b""
             with contextlib.suppress(OSError):  # how Linux reports that the other end has closed
-                while part := screen.read(4096):
+                while select.select([screen], [], [], 120)[0] and (part := screen.read(4096)):
                     shown += part
+                process.kill()  # it waits for a key that was not given
         return shown.decode()
 
     def json(self, *args):
