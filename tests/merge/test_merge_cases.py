@@ -350,6 +350,19 @@ def test_deleting_all_that_has_come_since_ones_own_save_is_a_doubt_until_it_is_r
     assert (world.agreed(FILE), world.doubts(FILE)) == (START.replace(MONDAYS, ""), [])
 
 
+def test_a_repeated_save_spares_a_line_that_came_after_the_doubt(world, two):
+    pair = two()
+    pair.b.append(pair.at_b, CAT)
+    world.settle()
+    pair.b.append(pair.at_b, BIKE)
+    pair.b.sync()
+    world.deliver(pair.b, pair.a)
+    pair.a.swap(pair.at_a, f"{MONDAYS}{CAT}", "")
+    pair.a.sync()
+    pair.a.save(pair.at_a, START.replace(MONDAYS, ""))
+    assert BIKE in world.agreed(FILE)
+
+
 def test_a_deletion_spares_a_line_that_the_writer_never_read(world, two):
     pair = two()
     buffer = read(pair.at_a)

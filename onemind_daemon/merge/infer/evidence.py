@@ -65,11 +65,16 @@ class Evidence:
         return bases if is_there else [*bases[:at], oldest, *bases[at:]]
 
     def _after_repeated_save(self, candidates: list[Candidate], lines: Lines) -> list[Candidate]:
-        """Ann's save left a doubt. She makes the very same save again, so she means it."""
+        """Ann's save left a doubt. She makes the very same save again, so she means it.
+
+        That answers only for the lines that the doubt was about, and not for any that have come since.
+        """
         for age, candidate in enumerate(candidates[:-1]):
             save = next(self._history.saves_in(candidate.version), None)
-            if save and save.doubt and list(self._versions.get(candidate.version).lines) == list(lines):
-                return [Candidate(candidates[age + 1].version), *candidates[age + 2 :]]
+            if save and save.doubt and list((saved := self._versions.get(candidate.version)).lines) == list(lines):
+                answered = {*saved.slots, *save.doubt.kept, *self._versions.get(save.doubt.newest).slots}
+                if answered.issuperset(self._versions.get(after := candidates[age + 1].version).slots):
+                    return [Candidate(after), *candidates[age + 2 :]]
         return candidates
 
     def _only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
