@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.store.bridge_rules import BridgeRules, Detail
-from onemind_daemon.store.manifest import AgentEntry, Manifest
+from onemind_daemon.store.manifest import Access, AgentEntry, Manifest
 
 Value = str | int | bool
 
@@ -24,7 +24,7 @@ class Grant(Struct, frozen=True):
     """The way to a setting or a list. In `shares`, a share is named by its `from` and `to`."""
     how: How
     value: Value
-    before: Value = ""
+    before: Value | None = None
     """What a setting is without this grant."""
 
     @property
@@ -50,7 +50,7 @@ class Grant(Struct, frozen=True):
     def take_back(self, content: dict[str, Any]) -> None:
         self._put(content, self.before, is_listed=self.how is How.DROP)
 
-    def _put(self, content: dict[str, Any], setting: Value, is_listed: bool) -> None:
+    def _put(self, content: dict[str, Any], setting: Value | None, is_listed: bool) -> None:
         holder, key = self._holder(content), self.keys[-1]
         if self.how is How.SET:
             holder[key] = setting
@@ -102,6 +102,8 @@ def _of_agent(name: str, old: AgentEntry, new: AgentEntry) -> Iterator[Grant]:
     keys = ("agents", name)
     if (within := new.access.limited_to(old.access)) is not new.access:
         yield Grant((*keys, "access"), How.SET, new.access.value, within.value)
+    elif old.is_undecided and new.stated_access is Access.FULL:  # it would stay so when strangers can reach it
+        yield Grant((*keys, "access"), How.SET, Access.FULL.value, None)
     if new.only_you and not old.only_you:
         yield Grant((*keys, "only_you"), How.SET, True, False)
     yield from _of_patterns((*keys, "sees"), old.sees, new.sees, opens=True)

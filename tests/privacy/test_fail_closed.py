@@ -161,6 +161,17 @@ def test_a_channel_that_opens_later_closes_its_agent_until_the_user_decides(worl
     assert holding(paw, "Lisbon") == ["MEMORY.md"]
 
 
+def test_another_store_does_not_decide_that_an_agent_stays_open(host):
+    write(host.add("ann") / "MEMORY.md", HEALTH)
+    shop = host.add("shop", "--framework", "qwenpaw")
+    _join_another_store(host, None, None)
+    host.run("sync", expect=None)
+    assert holding(shop, "biopsy") == ["MEMORY.md"]
+    write(shop / "agent.json", OPEN_CHANNEL)
+    host.run("sync", expect=None)
+    assert holding(shop, "biopsy") == []
+
+
 def test_settings_that_break_close_its_chats_and_take_no_notes(world, desk):
     paw = desk.add("paw", framework="qwenpaw")
     for text, is_only_yours in (("", False), ("{typo", False), ("{}", True)):

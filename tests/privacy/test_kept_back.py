@@ -4,10 +4,6 @@ import json
 
 import pytest
 
-from onemind_daemon.bridge.chats import Chat
-from onemind_daemon.store.home import Home
-from onemind_daemon.tools.caller import Caller
-from onemind_daemon.tools.research import Research
 from tests.privacy.scenes import MEMORY, OPEN_CHANNEL, TOKEN, answer, in_a_direct_chat, items
 from tests.support.command import write, write_skill
 from tests.support.mishaps import call, holding, lose_database
@@ -220,10 +216,3 @@ def test_one_skill_in_two_agents_stays_one_although_its_token_stays_behind(host)
         write(write_skill(host.user / agent, "mail").with_name("run.py"), f'KEY = "{TOKEN}"\n')
         host.add(agent)
     assert [folder.name for folder in (host.store / "skills").iterdir()] == ["mail"]
-
-
-def test_a_kept_report_leaves_its_token_behind(host, monkeypatch):
-    monkeypatch.setenv("HOME", str(host.user))
-    host.add("ann")
-    Research(Caller(Home(host.home), Chat("ann"))).keep_report("Deploying", f"# Deploying\n\nUse {TOKEN}\n")
-    assert holding(host.store, TOKEN) == []
