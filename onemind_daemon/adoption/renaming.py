@@ -52,14 +52,16 @@ def rename_agent(engine: Engine, old: str, new: str) -> None:
     folder = layout.own_version(old, "")
     kept = [file for file in engine.history.files(folder.rstrip("/")) if not before.ignores(file)]
     moved = [_move(engine, path, layout.own_version(new, path.removeprefix(folder)), has_persona) for path in kept]
-    engine.edit_manifest(partial(_note, old, new))
+    engine.edit_manifest(partial(_note, old, new, dict(zip(kept, moved, strict=True))))
     for path in owned:
         engine.update_team_header(engine.document(path), changed=False)
     engine.spread([*kept, *moved, *owned, *_change_headings(engine, old, new)])
     engine.sync()
 
 
-def _note(old: str, new: str, content: dict[str, Any]) -> None:
+def _note(old: str, new: str, moved: dict[str, str], content: dict[str, Any]) -> None:
+    for share in content.get("shares", ()):
+        share["from"] = moved.get(share["from"], share["from"])
     agents = content["agents"]
     if is_joining := new in agents:
         for entry in (agents[old], agents[new]):  # what the user has said of one is not said of the other

@@ -93,6 +93,8 @@ def _joined(entries: list[Content]) -> Content:
         skills = dict.fromkeys(skill for listed in reversed(lists) for skill in listed)
         limits = [entry["skills"] for entry in closed if entry.get("skills") is not None]
         joined["skills"] = [skill for skill in skills if all(skill in limit for limit in limits)]
+    if "skill_folders" in joined:
+        joined["skill_folders"] = {skill: at for e in entries for skill, at in e.get("skill_folders", {}).items()}
     if "sees" in joined:
         limited = closed or [entry for entry in entries if entry.get("access") == joined.get("access")]
         patterns = dict.fromkeys(pattern for entry in limited for pattern in entry.get("sees", ()))

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from onemind_daemon.adoption.renaming import rename_agent
 from tests.support.command import Pair, wait_until, write, write_skill
+from tests.support.mishaps import holding
 from tests.support.world import files_in, read
 
 
@@ -156,3 +158,38 @@ def test_an_entry_that_was_only_written_by_hand_takes_no_persona_away(host):
     assert "ignores just one" in host.refused("agent", "rename", "ann", "secret")
     host.run("agent", "rename", "ann", "clerk", "--yes")
     assert read(ann / "SOUL.md") == read(host.store / "agents/clerk/SOUL.md") == "You are a clerk.\n"
+
+
+def test_two_that_become_one_keep_their_own_skills_at_their_paths(world):
+    desk = world.machine("desk")
+    write_skill(desk.store, "weather"), write_skill(desk.store, "news")
+    write_skill(world.root / "desk/ann", "weather", "In Celsius.")
+    write_skill(world.root / "laptop/bob", "news", "From Lisbon.")
+    spaces = desk.add("ann"), world.machine("laptop").add("bob")
+    world.settle()
+    rename_agent(desk.engine, "bob", "ann")
+    world.settle()
+    assert [files_in(space / "skills") for space in spaces] == [["news/SKILL.md", "weather/SKILL.md"]] * 2
+
+
+def test_of_two_skills_that_want_one_path_each_machine_keeps_the_one_it_made(world):
+    write_skill(world.root / "desk/ann", "weather", "In Celsius.")
+    write_skill(world.root / "laptop/bob", "weather", "In Kelvin.")
+    ann, bob = (desk := world.machine("desk")).add("ann"), world.machine("laptop").add("bob")
+    world.settle()
+    rename_agent(desk.engine, "ann", "bob")
+    world.settle()
+    assert holding(ann, "Celsius") == holding(bob, "Kelvin") == ["skills/weather/SKILL.md"]
+
+
+def test_a_share_of_one_of_its_own_files_follows(world):
+    desk, share = world.machine("desk"), {"from": "agents/ann/CONTACTS.md", "to": "{WORKSPACE}/CONTACTS.md"}
+    here, there = desk.add("ann"), (laptop := world.machine("laptop")).add("ann")
+    write(desk.store / share["from"], "- Miso\n")
+    desk.engine.edit_manifest(lambda content: content.update(shares=[share]))
+    world.settle()
+    rename_agent(desk.engine, "ann", "anna")
+    laptop.append(there / "CONTACTS.md", "- Tofu\n")
+    world.settle()
+    assert {read(root / "CONTACTS.md") for root in (here, there, desk.store / "agents/anna")} == {"- Miso\n- Tofu\n"}
+    assert desk.problems() == laptop.problems() == world.conflicts() == []

@@ -65,9 +65,9 @@ class SkillObserver:
         return skill_folders.homes(self._space.manifest.entry(self._space.name), self._was_made_here)
 
     def _was_made_here(self, name: str) -> bool:
-        journal = self._context.journal
+        journal, names = self._context.journal, self._space.manifest.names_of(self._space.name)
         starts = (r for r in journal.document(layout.skill_file(name)).history.records.values() if not r.base.heads)
-        return any(r.is_write and (r.machine, r.agent) == (journal.name, self._space.name) for r in starts)
+        return any(r.is_write and r.machine == journal.name and r.agent in names for r in starts)
 
     def _is_known_elsewhere(self) -> bool:
         """OneMind on another machine has written into this agent's entry."""
