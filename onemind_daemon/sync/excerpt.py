@@ -4,6 +4,8 @@ Ann's excerpt lacks a line of Bob's, and so does her next save. That deletes not
 text that it held left out, and those lines are put back before the save is merged.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from math import inf
@@ -23,6 +25,7 @@ from onemind_daemon.text.encoding import decode, javascript_length
 
 _MARK = "OneMind shows only part of this file"
 _NOTICE = f"<!-- {_MARK}, so that your own notes fit. {{}} finds the rest. Your saves cannot harm it. -->"
+_ANY_NOTICE = re.compile(rf"^ *<!-- *{_MARK}.*?(?:--> *|$)", re.MULTILINE)
 _OWN, _BROUGHT = inf, 2.0**60
 """Ranks. Below these, a newer line ranks higher."""
 _MOST_OLDER = 12
@@ -30,7 +33,8 @@ _MOST_OLDER = 12
 
 
 def without_notice(lines: Iterable[str]) -> list[str]:
-    return [line for line in lines if _MARK not in line]
+    """What an agent has written about the notice, or right behind it, is its own text."""
+    return [rest for line in lines if (rest := _ANY_NOTICE.sub("", line) if _MARK in line else line) or not line]
 
 
 class Excerpt(View):
@@ -43,8 +47,11 @@ class Excerpt(View):
         state: ReplicaState,
         limit: int,
         search_tool: str,
+        names: Sequence[str],
         brought: Callable[[], bytes | None],
     ) -> None:
+        """`names` are all that its agent has had."""
+        self._names = names
         self._inner, self._document, self._state = inner or View(), document, state
         self._limit, self._notice, self._brought = limit, _NOTICE.format(search_tool), brought
         self.key, self.is_private = self._inner.key, self._inner.is_private
@@ -58,7 +65,7 @@ class Excerpt(View):
 
     def may_be_one(self, local: bytes) -> bool:
         """The notice tells where the database was lost, or the file is from a backup."""
-        return bool(self._state.shown) or _MARK in decode(local)[0]
+        return bool(self._state.shown or (_MARK in (text := decode(local)[0]) and _ANY_NOTICE.search(text)))
 
     def is_due(self, shared: bytes, local: bytes | None) -> bool:
         """Whether the file is to be made anew, although the shared text is as it was."""
@@ -75,7 +82,7 @@ class Excerpt(View):
         whole = self._inner.to_local(shared, edited, last)
         lines = _lines(whole)
         shown = lines if self._fits(whole) else self._cut(lines, decode(whole)[1].newline)
-        self._left_out = set(lines).difference(shown) | {""}
+        self._left_out = {*(Counter(lines) - Counter(shown)), ""}
         if local is not None and shown == _lines(local):
             return local
         return whole if shown == lines else decode(whole)[1].encode(MARKDOWN.join(shown))
@@ -103,12 +110,12 @@ class Excerpt(View):
 
     def _rank(self, line: str) -> float:
         """A line stays the agent's own when someone corrects it. One that history lacks is kept back for it."""
-        weave, agent = self._document.weave, self._state.agent
+        weave, names = self._document.weave, self._names
         slots = [weave.slots[slot] for slot in weave.like(line)]
         for slot in slots:
-            while slot.record.agent != agent and slot.rank == Rank.REPLACEMENT and slot.after in weave.slots:
+            while slot.record.agent not in names and slot.rank == Rank.REPLACEMENT and slot.after in weave.slots:
                 slot = weave.slots[slot.after]
-            if slot.record.agent == agent:
+            if slot.record.agent in names:
                 return _OWN
         if not slots:
             return _OWN
@@ -215,9 +222,10 @@ class Excerpt(View):
 
 
 def _lacking(whole: Lines, local: Lines) -> set[int]:
-    """A line that only stands elsewhere is not lacking."""
-    found, present = set(common_lines(whole, local).values()), set(local)
-    return {at for at, line in enumerate(whole) if at not in found and not (line in present and is_distinctive(line))}
+    """A line that only stands elsewhere is not lacking. One that stands there less often is."""
+    found = set(common_lines(whole, local).values())
+    fewer = Counter(whole) - Counter(local)
+    return {at for at, line in enumerate(whole) if at not in found and (line in fewer or not is_distinctive(line))}
 
 
 def _essences(lines: Iterable[str]) -> set[str]:

@@ -96,7 +96,8 @@ class FileSync:
             return None
         room = sys.maxsize if room is None else room  # it was given one under other settings, and is made whole
         brought = partial(Originals(self._context.home.originals).brought, replica.agent, replica.relative)
-        return Excerpt(replica.view, document, state, room, adapter.search_tool, brought)
+        names = self._placement.manifest.names_of(replica.agent)
+        return Excerpt(replica.view, document, state, room, adapter.search_tool, names, brought)
 
     def observe(self, edited_here: bool) -> Observation:
         for snapshot in (snapshot for snapshot in self._snapshots if snapshot.state.pending):

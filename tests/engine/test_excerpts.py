@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from onemind_daemon.adoption import agents
+from onemind_daemon.adoption.renaming import rename_agent
 from onemind_daemon.disk.door import Door
 from onemind_daemon.merge.diff.excerpts import restored
 from onemind_daemon.text.encoding import javascript_length
@@ -103,6 +104,14 @@ def test_a_fact_stays_its_own_when_another_corrects_it(s):
     assert "ann knows 3 well:" in read(s.ann)
 
 
+def test_its_facts_stay_its_own_under_a_new_name(s):
+    s.save(s.ann, read(s.ann) + fact("ann", 70))
+    rename_agent(s.m.engine, "ann", "anna")
+    s.m.sync()
+    s.save(s.bob, read(s.bob) + section("bob", "More", range(100, 140)))
+    assert fact("ann", 70) in read(s.ann)
+
+
 def test_the_limits_follow_the_settings_and_the_files_that_load_first(s):
     s.allow(9000)
     s.m.sync()
@@ -130,6 +139,40 @@ def test_a_second_save_from_one_buffer_deletes_nothing_that_the_first_made_room_
     assert len(facts_in(read(s.ann), "bob")) > len(facts_in(buffer, "bob"))
     s.save(s.ann, buffer + fact("ann", 50))
     assert len(facts_in(read(s.shared), "bob")) == 40
+
+
+@pytest.mark.parametrize("level", ["full", "read-only"])
+def test_a_line_that_it_sees_once_is_not_deleted_where_it_is_hidden(s, level):
+    s.save(s.bob, read(s.bob) + "".join(f"\n## Order {n}\n- Status: waiting for the vendor\n" for n in range(40)))
+    before = read(s.shared)
+    s.access(level)
+    s.save(s.ann, read(s.ann).replace(fact("ann", 2), fact("ann", 2) + fact("ann", 70)))
+    s.access("full")
+    assert read(s.shared) == before.replace(fact("ann", 2), fact("ann", 2) + fact("ann", 70))
+
+
+@pytest.mark.parametrize("alike", ["### Bookings", "- Status: waiting for the confirmation"])
+def test_a_new_section_stays_apart_from_a_hidden_one_of_the_same_shape(s, alike):
+    s.save(s.bob, read(s.bob) + f"\n## Oslo\n{alike}\n- Hotel Bristol, two nights in May\n")
+    s.save(s.bob, read(s.bob) + section("bob", "More", range(100, 140)))
+    before, rome = read(s.shared), f"\n---\n\n## Rome\n{alike}\n- Pensione Bella, a week in June\n"
+    assert "Oslo" not in read(s.ann)
+    s.save(s.ann, read(s.ann) + rome)
+    assert read(s.shared) == before + rome
+
+
+def test_a_new_fact_does_not_follow_a_hidden_one_that_was_copied_in_before_it(s):
+    before = read(s.shared)
+    found = next(line for line in facts_in(before) if line not in read(s.ann))
+    s.save(s.ann, read(s.ann).replace(fact("ann", 2), fact("ann", 2) + found + fact("ann", 70)))
+    assert read(s.shared) == before.replace(fact("ann", 2), fact("ann", 2) + fact("ann", 70))
+
+
+def test_what_it_writes_about_the_notice_or_behind_it_is_shared(s):
+    line = "- OneMind shows only part of this file, so search first\n"
+    s.save(s.ann, read(s.ann).replace("-->\n", f"-->{fact('ann', 70)}") + line)
+    assert line in read(s.shared)
+    assert f"\n{fact('ann', 70)}" in read(s.shared)
 
 
 def test_deleting_or_emptying_an_excerpt_takes_nothing_from_the_others(s):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Set
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
-from onemind_daemon.merge.diff.form import essence, is_heading
+from onemind_daemon.merge.diff.form import essence, is_heading, is_rule
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.likeness import corrects, is_distinctive, words
 from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
@@ -72,15 +72,15 @@ def restored(whole: Lines, hidden: Set[int], edited: Lines) -> list[str]:
     """
     if not hidden:
         return list(edited)
-    places, held = _places(whole, hidden, edited)
+    places, held, strays = _places(whole, hidden, edited)
     wording = {i: edited[j] for j, i in places.items()}
     added: dict[int, list[str]] = defaultdict(list)
     anchor = -1
     for j, line in enumerate(edited):
-        if j in places:
-            anchor = places[j]
-        else:
+        if j not in places:
             added[anchor].append(line)
+        elif j not in strays:
+            anchor = places[j]
     result: list[str] = []
     waiting = added[-1]
     for i, line in enumerate(whole):
@@ -100,7 +100,7 @@ def _count_before(new: Lines, hidden: str) -> int:
     """How many of the new lines can go before a hidden one, without becoming its heading or its bullet."""
     count = 0
     for at, line in enumerate(new):
-        if line.strip():
+        if line.strip() and not is_rule(line):  # a rule goes with what follows it
             if _depth(line) < _depth(hidden):
                 break
             count = at + 1
@@ -114,15 +114,23 @@ def _depth(line: str) -> int:
     return _BELOW_ALL_HEADINGS + len(line) - len(line.lstrip())
 
 
-def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, int], set[int]]:
-    """Which line of `whole` each edited line takes the place of, and the shown lines that hidden ones stand under."""
-    holders, parent = set[Node](), [-1] * len(whole)
-    for node, above in _with_those_above(outline(whole)):
+def _nesting(lines: Lines, some: Set[int]) -> tuple[list[int], set[int]]:
+    """The heading or bullet that each line stands under, or -1. Also the lines of those above `some`."""
+    holders, parent = set[Node](), [-1] * len(lines)
+    for node, above in _with_those_above(outline(lines)):
         for at in (*node.lead, *node.lines) if above else ():
             parent[at] = above[-1].lines[0]
-        if not hidden.isdisjoint(node.lines):
+        if not some.isdisjoint(node.lines):
             holders.update(above)
-    held = set(_lines_of(holders))
+    return parent, set(_lines_of(holders))
+
+
+def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, int], set[int], set[int]]:
+    """Which line of `whole` each edited line takes the place of, and the shown lines that hidden ones stand under.
+
+    Also the edited lines that repeat a hidden one from another section, and so say nothing of where the next belongs.
+    """
+    parent, held = _nesting(whole, hidden)
     shown = [i for i in range(len(whole)) if i not in hidden]
     alignment = MARKDOWN.align([whole[i] for i in shown], edited)
     same, moved, replaced = (
@@ -133,9 +141,15 @@ def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, in
         unseen[essence(whole[i])].append(i)
 
     places: dict[int, int] = {}
-    taken, last, is_in_new_section, is_put_back = set[int](), -1, False, False
+    under, over_shown = _nesting(edited, {*same, *moved})
+    taken, strays, last, is_in_new_section, is_put_back = set[int](), set[int](), -1, False, False
     for j, line in enumerate(edited):
         twins = [i for i in unseen.get(essence(line), ()) if i not in taken]
+        # "### Bookings" under a new trip is not that of a hidden trip, and nor is "- Status: open".
+        at_home = [i for i in twins if parent[i] == places.get(under[j]) or max(parent[i], under[j]) <= 0]
+        is_under_new = under[j] >= 0 and under[j] not in places and under[j] not in over_shown
+        if words(line) and (at_home or is_heading(line) or is_under_new):
+            twins = at_home
         if j in same:
             # A line that now stands under another heading leaves its hidden neighbours behind.
             has_left = is_in_new_section or (parent[same[j]] in held and parent[same[j]] not in taken)
@@ -159,5 +173,7 @@ def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, in
         if place is not None:
             places[j], last = place, place
             taken.add(place)
-        is_in_new_section = place is None and (is_in_new_section or is_heading(line))
-    return places, held
+            if place in hidden and place not in at_home and words(line):
+                strays.add(j)
+        is_in_new_section = (place is None or j in strays) and (is_in_new_section or is_heading(line))
+    return places, held, strays
