@@ -17,6 +17,7 @@ from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.review_items import GRANTS, ItemKind, ReviewItem, ReviewLine
 from onemind_daemon.sync import consent
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.policy.missed_switches import switched_off_meanwhile
 from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
@@ -28,6 +29,7 @@ def in_force(context: Context) -> Manifest:
     if context.journal.count_records(MANIFEST) == database.fact("manifest as of", int, -1):
         return _last_good(context)
     document = context.journal.document(MANIFEST)
+    _repeat_missed_switches(context, document)
     data = document.content(document.merged) or manifest.EMPTY
     try:
         parsed = parse_manifest(data)
@@ -49,6 +51,14 @@ def in_force(context: Context) -> Manifest:
     database.note("manifest as of", context.journal.count_records(MANIFEST))
     _note_limits(context, document, in_force := without(unasked, parsed))
     return in_force
+
+
+def _repeat_missed_switches(context: Context, document: Document) -> None:
+    for agent, skill in sorted(set(switched_off_meanwhile(context, document))):
+        with contextlib.suppress(Unparsable):  # the caller reports that
+            if skill in parse_manifest(document.content(document.merged) or manifest.EMPTY).entry(agent).skills:
+                edit(context, switch_skills(agent, {skill: False}))
+                context.timers.wake(MANIFEST, 0)
 
 
 def _last_good(context: Context) -> Manifest:

@@ -97,6 +97,37 @@ def test_edits_that_were_made_meanwhile_follow_it(world, pair):
     assert world.held("skills/billing/run.sh") == "echo total\necho tax\n"
 
 
+@pytest.mark.parametrize("first", [None, "plain"])
+@pytest.mark.parametrize("where", ["ann", "store"])
+def test_a_file_that_was_added_meanwhile_follows_it(world, pair, where, first):
+    desk, laptop = pair
+    laptop.save(laptop.workspaces["bob"] / "skills/invoice/tax.py", "print(19)\n")
+    rename(desk.workspaces.get(where, desk.store), "invoice", "billing")
+    desk.sync(), laptop.sync(), world.exchange(first), laptop.sync()
+    assert world.agreed("skills/billing/tax.py") == "print(19)\n"
+    assert (world.held("skills/invoice/tax.py"), world.conflicts()) == (None, [])
+
+
+@pytest.mark.parametrize("first", [None, "plain"])
+@pytest.mark.parametrize("where", ["ann", "store"])
+def test_an_agent_for_which_it_was_switched_off_meanwhile_does_not_get_it_back(world, pair, where, first):
+    (desk, laptop), shop = pair, pair[1].workspaces["shop"]
+    laptop.engine.switch_skills("shop", {"invoice": False})
+    rename(desk.workspaces.get(where, desk.store), "invoice", "billing")
+    desk.sync(), world.exchange(first), world.settle()
+    assert (files_in(shop / "skills"), desk.engine.manifest.entry("bob").skills) == ([], ("billing",))
+    desk.engine.switch_skills("shop", {"billing": True})
+    assert_is_named(world, "billing")
+
+
+def test_a_file_that_came_with_it_stays_shared_although_its_gitignore_names_it(world, pair):
+    desk, _ = pair
+    write(desk.store / "skills/invoice/.gitignore", "*.csv\n"), write(desk.store / "skills/invoice/rates.csv", "19\n")
+    world.settle()
+    rename(desk.workspaces["ann"], "invoice", "billing")
+    assert world.agreed("skills/billing/rates.csv") == "19\n"
+
+
 def test_what_stayed_on_its_machine_still_does(world, pair):
     desk, laptop = pair
     desk.engine.edit_manifest(lambda content: content.update(ignore=["skills/invoice/rates.txt"]))

@@ -137,6 +137,7 @@ class SkillSync:
         self._observer.look_again([*done, *done.values()])
         for old, new in self._renames.in_store(self._observer.observe(names, None).skills).items():
             self._edit_manifest(under_new_name(old, new), "")
+            self._renames.take_along(old, new)
             done[old] = new
         self._observer.look_again([*done, *done.values()])
         return {*done, *done.values()}

@@ -92,16 +92,36 @@ class Renames:
                 continue
             _, state = context.states.at(self._space.folder / layout.in_skill(folder, path)) or (path, None)
             had = state.version if state and state.digest and state.version.heads else None
-            if not (had or self._journal.has(target)):
-                with (moved := self._journal.document(target)).marking(moved_from=path):
-                    moved.overwrite(document.content(document.merged), agent)
-                moved.set_executable(document.executable, agent)
-                context.timers.wake(target, 0)
+            # One that came with the skill although its .gitignore names it. As the agent's, it would not be shared.
+            place = layout.in_skill(self._book.folder_of(new), path)
+            is_shipped = self._space.is_machine_file(target, place) and not self._space.is_machine_file(path, place)
+            if not self._journal.has(target) and (not had or (is_shipped and (self._space.folder / place).exists())):
+                self._copy(document, target, "" if is_shipped else agent)
             if has_moved := not had or self._journal.has(target):
                 moves.note_origin(context, path, target, agent)
             with document.marking(moved_to=target if has_moved else ""):
                 document.remove(had if had and not document.same(had, document.merged) else document.merged, agent)
         context.states.forget_below(self._folder / folder)
+
+    def _copy(self, document: Document, target: str, agent: str) -> None:
+        with (moved := self._journal.document(target)).marking(moved_from=document.path):
+            moved.overwrite(document.content(document.merged), agent)
+        moved.set_executable(document.executable, agent)
+        self._context.timers.wake(target, 0)
+
+    def take_along(self, old: str, new: str) -> None:
+        """The files that this agent added to the skill before it heard of the new name."""
+        space, journal = self._space, self._journal
+        for path in journal.files(f"{layout.SKILLS}/{old}") if self._context.online else ():
+            document, target = journal.document(path), layout.in_skill(new, path)
+            start = _beginning(document)
+            is_ours = start and start.machine == journal.name and start.agent in space.manifest.names_of(space.name)
+            is_free = not (journal.document(target).history.records or any(map(space.manifest.ignores, (path, target))))
+            if is_ours and is_free and space.manifest.owner_of(target) in (None, space.name):
+                self._copy(document, target, space.name)
+                with document.marking(moved_to=target):
+                    document.overwrite(None, space.name)
+                self._context.timers.wake(path, 0)
 
     def in_store(self, skills: Iterable[Skill]) -> dict[str, str]:
         """By old name, the new one of each that the store lacks. Records the renames that a person has made there."""
