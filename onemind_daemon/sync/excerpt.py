@@ -7,6 +7,7 @@ text that it held left out, and those lines are put back before the save is merg
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from math import inf
 from operator import sub, xor
@@ -20,6 +21,7 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.likeness import is_distinctive, words
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Rank, Version
+from onemind_daemon.merge.writes import Write
 from onemind_daemon.store.replicas import ReplicaState, Shown
 from onemind_daemon.text.encoding import decode, javascript_length
 
@@ -35,6 +37,18 @@ _MOST_OLDER = 12
 def without_notice(lines: Iterable[str]) -> list[str]:
     """What an agent has written about the notice, or right behind it, is its own text."""
     return [rest for line in lines if (rest := _ANY_NOTICE.sub("", line) if _MARK in line else line) or not line]
+
+
+def has_notice(data: bytes) -> bool:
+    return _MARK in (text := decode(data)[0]) and bool(_ANY_NOTICE.search(text))
+
+
+def as_addition(write: Write) -> Write:
+    """An excerpt may be saved where none was given: through a link, or as a copy. It says nothing of what it lacks."""
+    if not has_notice(write.data):
+        return write
+    data = decode(write.data)[1].encode(MARKDOWN.join(without_notice(_lines(write.data))))
+    return replace(write, data=data, only_adds=True)
 
 
 class Excerpt(View):
@@ -65,7 +79,7 @@ class Excerpt(View):
 
     def may_be_one(self, local: bytes) -> bool:
         """The notice tells where the database was lost, or the file is from a backup."""
-        return bool(self._state.shown or (_MARK in (text := decode(local)[0]) and _ANY_NOTICE.search(text)))
+        return bool(self._state.shown) or has_notice(local)
 
     def is_due(self, shared: bytes, local: bytes | None) -> bool:
         """Whether the file is to be made anew, although the shared text is as it was."""

@@ -161,6 +161,31 @@ def test_a_new_section_stays_apart_from_a_hidden_one_of_the_same_shape(s, alike)
     assert read(s.shared) == before + rome
 
 
+def test_a_line_can_be_corrected_to_what_a_hidden_one_says(s):
+    s.save(s.bob, read(s.bob) + "\n## Oslo\n- Status: booked and paid in full\n")
+    s.save(s.bob, read(s.bob) + section("bob", "More", range(100, 140)))
+    s.save(s.ann, read(s.ann) + "\n## Rome\n- Status: waiting for the hotel\n- Pensione Bella in June\n")
+    before, change = read(s.shared), ("waiting for the hotel", "booked and paid in full")
+    s.save(s.ann, read(s.ann).replace(*change))
+    assert read(s.shared) == before.replace(*change)
+
+
+def test_a_line_that_many_hidden_sections_have_can_be_added_to_its_own(s):
+    line = "- Status: booked and paid in full\n"
+    s.save(s.bob, read(s.bob) + f"\n## Oslo\n{line}\n## Bergen\n{line}")
+    s.save(s.bob, read(s.bob) + section("bob", "More", range(100, 140)))
+    before, change = read(s.shared), (fact("ann", 2), fact("ann", 2) + line)
+    s.save(s.ann, read(s.ann).replace(*change))
+    assert read(s.shared) == before.replace(*change)
+
+
+@pytest.mark.parametrize("where", ["shared", "bob"])
+def test_an_excerpt_that_is_saved_over_the_whole_file_only_adds(s, where):
+    before = read(s.shared)
+    s.save(getattr(s, where), read(s.ann) + fact("ann", 70))
+    assert read(s.shared).replace(fact("ann", 70), "") == before != read(s.shared) == read(s.bob)
+
+
 def test_a_new_fact_does_not_follow_a_hidden_one_that_was_copied_in_before_it(s):
     before = read(s.shared)
     found = next(line for line in facts_in(before) if line not in read(s.ann))

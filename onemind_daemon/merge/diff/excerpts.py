@@ -1,6 +1,6 @@
 """Leaving lines out of a Markdown text, and putting them back into an edit of what was left."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 
 from onemind_daemon.merge.diff.align import Lines
@@ -141,6 +141,7 @@ def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, in
         unseen[essence(whole[i])].append(i)
 
     places: dict[int, int] = {}
+    uses = Counter(map(essence, whole))
     under, over_shown = _nesting(edited, {*same, *moved})
     taken, strays, last, is_in_new_section, is_put_back = set[int](), set[int](), -1, False, False
     for j, line in enumerate(edited):
@@ -148,7 +149,8 @@ def _places(whole: Lines, hidden: Set[int], edited: Lines) -> tuple[dict[int, in
         # "### Bookings" under a new trip is not that of a hidden trip, and nor is "- Status: open".
         at_home = [i for i in twins if parent[i] == places.get(under[j]) or max(parent[i], under[j]) <= 0]
         is_under_new = under[j] >= 0 and under[j] not in places and under[j] not in over_shown
-        if words(line) and (at_home or is_heading(line) or is_under_new):
+        is_commonplace = uses[essence(line)] > 1 or line.startswith((" ", "\t")) or is_heading(line)
+        if words(line) and (at_home or is_under_new or is_commonplace or j in replaced):
             twins = at_home
         if j in same:
             # A line that now stands under another heading leaves its hidden neighbours behind.

@@ -16,7 +16,7 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.excerpt import Excerpt
+from onemind_daemon.sync.excerpt import Excerpt, as_addition
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
@@ -312,7 +312,7 @@ class Identifier:
 
     def _record(self, replica: Replica, write: Write, had: Version) -> Outcome:
         self.wrote_here = True
-        write = replace(write, agent=replica.agent)
+        write = replace(as_addition(write) if replica.top_name else write, agent=replica.agent)
         version = self.admission.admit(replica, write, had)
         return Outcome(version, is_write=True) if version else Outcome(had, refused=True)
 
