@@ -19,6 +19,10 @@ _PATH = re.compile(r"/.|[A-Za-z]:[\\/]|\\\\.")
 _MACHINES_OWN_PATH = re.compile(
     r"""(?<![\w}.~-])(?:/(?:home|Users|root|mnt|media|Volumes|srv|opt)/|[A-Za-z]:(?:\\|/(?!/)))[^\s"',;]+"""
 )
+_ANY_PATH = re.compile(r"""(?<![\w}.~/-])/([\w-]+)/[^\s"',;]+""")
+_OF_THE_SYSTEM = re.compile(r"s?bin|lib\w*|usr|etc|dev|proc|sys|run|tmp|var|snap|Applications|Library|System")
+_NAME_OF_A_KEY = re.compile(r"(?i)key|token|secret|passw|credential")
+_LIKE_A_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}")
 
 Escape = Callable[[str], str]
 
@@ -60,15 +64,24 @@ def is_path(value: str) -> bool:
 
 def is_folder_to_tell(name: str, value: str) -> bool:
     """A key in base64 may begin with a slash too."""
-    is_key = re.search(r"(?i)key|token|secret|passw|credential", name) or re.fullmatch(r"[A-Za-z0-9+/=]{16,}", value)
+    is_key = _NAME_OF_A_KEY.search(name) or re.fullmatch(r"[A-Za-z0-9+/=]{16,}", value)
     return is_path(value) and not likely_secrets_in(value) and (not is_key or os.path.exists(value))
 
 
 def local_values_in(line: str, values: dict[str, str]) -> list[str]:
-    """Paths of this machine's, and values that are long enough to be keys."""
-    own = (v for name, v in values.items() if is_path(v) or (len(v) >= 12 and name not in ("AGENT", "MACHINE")))
+    """Paths of this machine's, and values that may be keys."""
+    line = line.replace("\\/", "/")  # as some programs write JSON
+    own = (value for name, value in values.items() if is_path(value) or _may_be_a_key(name, value))
     spellings = {each for value in own for each in (value, _in_double_quotes(value), value.replace("\\", "/"))}
-    return [*(each for each in spellings if each in line), *_MACHINES_OWN_PATH.findall(line)]
+    # /data/photos is this machine's if it has /data. Otherwise it may be part of an address, as /api/users is.
+    paths = (path for path in _ANY_PATH.finditer(line) if not _OF_THE_SYSTEM.fullmatch(path[1]))
+    here = (path[0] for path in paths if os.path.isdir(f"/{path[1]}"))
+    return [*(each for each in spellings if each in line), *_MACHINES_OWN_PATH.findall(line), *here]
+
+
+def _may_be_a_key(name: str, value: str) -> bool:
+    is_short_key = _LIKE_A_PASSWORD.fullmatch(value) or (len(value) >= 4 and _NAME_OF_A_KEY.search(name))
+    return name not in BUILT_IN and (len(value) >= 12 or bool(is_short_key))
 
 
 def with_folders_named(line: str, template: str, values: dict[str, str], suffix: str) -> str:

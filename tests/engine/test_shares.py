@@ -148,6 +148,18 @@ def test_an_added_path_gets_a_name_that_all_machines_have_or_stays(a, rendered, 
     assert bool(a.problems()) == (shared is None)
 
 
+@pytest.mark.parametrize("value", ["s3cr3t9", "tulip", "\\/Users\\/someone", "/photos/2026"])
+def test_a_short_key_or_a_folder_of_this_machine_stays(a, rendered, value, monkeypatch):
+    is_folder = os.path.isdir
+    monkeypatch.setattr(os.path, "isdir", lambda path: path == "/photos" or is_folder(path))
+    declare(a, DOOR="s3cr3t9", MAIL_PASSWORD="tulip")
+    a.sync()
+    a.swap(rendered, '  "who"', f'  "new": "{value}",\n  "route": "/api/users",\n  "who"')
+    a.sync()
+    assert read(a.store / "config/tools.json") == TEMPLATE.replace('  "who"', '  "route": "/api/users",\n  "who"')
+    assert value in read(rendered)
+
+
 def test_deleting_a_rendered_file_keeps_its_template(a, rendered):
     before = read(rendered)
     rendered.unlink()

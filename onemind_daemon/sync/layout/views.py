@@ -60,7 +60,8 @@ class Rendered(View):
 
     def _must_stay(self, line: str, template: str, values: dict[str, str]) -> bool:
         local = (found for each in (values, self._values) for found in placeholders.local_values_in(line, each))
-        return any(found not in template for found in (*likely_secrets_in(line), *local))
+        known = template + template.replace("\\/", "/")
+        return any(found not in known for found in (*likely_secrets_in(line), *local))
 
     def obstacle(self, template: bytes | None) -> ViewObstacle | None:
         if not (missing := placeholders.missing_in(decode(template or b"")[0], self._values)):
