@@ -230,9 +230,10 @@ class FileSync:
         if done := allowed and self._try(intent):
             self._behind.discard(snapshot.replica.location)
             snapshot.forgotten = snapshot.replica.is_leaving
-            if snapshot.forgotten:
+            loses_own_text = isinstance(intent.action, RemoveFile) and snapshot.state.withholding
+            if snapshot.forgotten or (loses_own_text and self._document.disputes.moves):
                 parking.park(self._context, self._document, snapshot, before, had)
-            elif isinstance(intent.action, RemoveFile) and snapshot.state.withholding:
+            if loses_own_text and not snapshot.forgotten:
                 message = "It was deleted or renamed elsewhere, and held text that had stayed here."
                 self._context.tell(Problem(str(snapshot.replica.location), message, _RESCUED))
         else:

@@ -128,6 +128,16 @@ def test_a_file_that_came_with_it_stays_shared_although_its_gitignore_names_it(w
     assert world.agreed("skills/billing/rates.csv") == "19\n"
 
 
+@pytest.mark.parametrize("where", ["ann", "store"])
+def test_a_key_that_was_kept_back_in_a_script_is_still_there(world, pair, where):
+    (desk, laptop), key = pair, "sk-ant-api03-" + "Ab3dEf9hIj2lMn0pQr5tUv8xYz" * 3
+    laptop.append((bob := laptop.workspaces["bob"]) / "skills/invoice/run.sh", f"KEY={key}\n")
+    world.settle()
+    rename(desk.workspaces.get(where, desk.store), "invoice", "billing")
+    world.settle()
+    assert (holding(bob, key), holding(desk.store, key), world.conflicts()) == (["skills/billing/run.sh"], [], [])
+
+
 def test_what_stayed_on_its_machine_still_does(world, pair):
     desk, laptop = pair
     desk.engine.edit_manifest(lambda content: content.update(ignore=["skills/invoice/rates.txt"]))
