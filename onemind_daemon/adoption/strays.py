@@ -88,7 +88,7 @@ def _original_of(file: Path, store: Path) -> tuple[Path | None, bool]:
 
 def _shares_to(agent: Agent, manifest: Manifest) -> dict[str, str]:
     """By their places in its workspace, the shared files that name it."""
-    shares = (share for share in manifest.shares if agent.name in (share.agents or ()))
+    shares = (share for share in manifest.shares if agent.name in (*(share.agents or ()), *share.carried_for))
     return {
         share.to.removeprefix(_IN_WORKSPACE): share.source for share in shares if share.to.startswith(_IN_WORKSPACE)
     }
@@ -121,7 +121,8 @@ def _add_share(stray: Stray, content: dict[str, Any]) -> None:
     if not (share := next((share for share in shares if wanted.items() <= share.items()), None)):
         shares.append(share := wanted | {"agents": []})
     if share.get("agents") is not None:
-        share["agents"] = list(dict.fromkeys([*share["agents"], *(agent.name for agent in stray.agents)]))
+        names = (*share.get("carried_for", ()), *(agent.name for agent in stray.agents))
+        share["carried_for"] = list(dict.fromkeys(names))
 
 
 def remove_templates(engine: Engine, agent: Agent) -> None:

@@ -77,6 +77,8 @@ class Share(Struct, frozen=True, rename={"source": "from"}):
     render: bool = False
     agents: tuple[str, ...] | None = None
     """Those who get it, if not all."""
+    carried_for: tuple[str, ...] = ()
+    """Those who had it from a hand-made set-up. Nobody has said that they are to keep it if they get no memory."""
 
 
 class Manifest(Struct, frozen=True):

@@ -60,6 +60,8 @@ def fold(content: Content, renamed: Mapping[str, str]) -> None:
 
     for share in (share for share in content.get("shares", ()) if share.get("agents")):
         share["agents"] = [n for n in under_present_names(share["agents"]) if is_for_all_of(n, share["agents"])]
+    for share in (share for share in content.get("shares", ()) if share.get("carried_for")):
+        share["carried_for"] = under_present_names(share["carried_for"])
     if "agents" in content:
         content["agents"] = {
             name: _joined([entries[old] for old in sorted(entries, key=lambda old: old == name)])

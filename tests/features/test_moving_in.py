@@ -114,6 +114,17 @@ def test_a_further_shared_file_is_carried_for_those_who_had_it(hosts, host):
     assert (host.problems(), laptop.problems()) == ("", "")
 
 
+def test_a_carried_file_is_for_an_agent_only_while_it_gets_memory(host):
+    original = write(host.store / "CONTACTS.md", contacts := "- Sam: sam@example.com\n")
+    first, bot = qwenpaw_agent(host, "default"), qwenpaw_agent(host, "writer")
+    os.link(original, first / "CONTACTS.md"), os.link(original, bot / "CONTACTS.md")
+    adopt(host), host.run("agent", "rename", "writer", "bot"), host.run("agent", "access", "bot", "skills-only")
+    write(first / "CONTACTS.md", contacts := contacts + "- Ana: ana@example.com\n"), host.run("sync")
+    assert read(bot / "CONTACTS.md") is None
+    host.run("agent", "access", "bot", "only-you")
+    assert (read(bot / "CONTACTS.md"), host.problems(), host.json("review")) == (contacts, "", [])
+
+
 @pytest.mark.parametrize("framework", ["qwenpaw", "generic"])
 def test_doctor_mends_skills_that_their_checker_has_linked_again(host, framework):
     write_skill(host.store, "pdf"), write_skill(host.store, "news")

@@ -54,8 +54,8 @@ class Shares(Struct, frozen=True):
             yield None
             return
         for agent in self.agents:
-            is_for_all = share.agents is None and self._access(agent).gets_memory
-            if is_for_all or agent.name in (share.agents or ()):
+            goes_with_memory = share.agents is None or agent.name in share.carried_for
+            if (goes_with_memory and self._access(agent).gets_memory) or agent.name in (share.agents or ()):
                 yield agent
 
     def _access(self, agent: Agent | None) -> Access:
