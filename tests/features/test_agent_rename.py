@@ -193,3 +193,18 @@ def test_a_share_of_one_of_its_own_files_follows(world):
     world.settle()
     assert {read(root / "CONTACTS.md") for root in (here, there, desk.store / "agents/anna")} == {"- Miso\n- Tofu\n"}
     assert desk.problems() == laptop.problems() == world.conflicts() == []
+
+
+@pytest.mark.parametrize("first", [None, "plain"])
+def test_a_skill_that_a_machine_without_the_agent_switched_off_meanwhile_stays_off(world, first):
+    write_skill((desk := world.machine("desk")).store, "pdf"), write_skill(desk.store, "news")
+    shop, laptop = desk.add("shop"), world.machine("laptop")
+    desk.engine.switch_skills("shop", {"pdf": True, "news": True})
+    world.settle()
+    rename_agent(desk.engine, "shop", "kiosk")
+    laptop.engine.switch_skills("shop", {"news": False})
+    world.exchange(first), world.settle()
+    assert files_in(shop / "skills") == ["pdf/SKILL.md"]
+    desk.engine.switch_skills("kiosk", {"news": True})
+    world.settle()
+    assert files_in(shop / "skills") == ["news/SKILL.md", "pdf/SKILL.md"]
