@@ -20,6 +20,7 @@ from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
+from onemind_daemon.sync.skills.renames import Renames, with_rules_for
 from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins, tell_what_was_closed
 
@@ -170,10 +171,19 @@ class Loop:
         if any(path.endswith(layout.PERSONA_FILES) for path in came_or_went):
             self._end_first_runs()
         skills = {name for path in came_or_went if (name := layout.skill_of(path)) and path == layout.skill_file(name)}
+        if skills and self.context.online:
+            self._carry_rules_over(skills)
         to_mirror = [self._sync_skills(space, skills) for space in self.placement.workspaces.values()]
         files.sync(set().union(*to_mirror))  # once, for all the workspaces that get them
         if files.came_or_went or agenda.is_full_pass:
             self.context.timers.wake(None, 0)
+
+    def _carry_rules_over(self, came_or_went: set[str]) -> None:
+        """Before any agent can be given a renamed skill, with the files in it that were ignored."""
+        if space := next(iter(self.placement.workspaces.values()), None):
+            for old, new in Renames(self.context, space, self.placement.store).with_rules().items():
+                if not came_or_went.isdisjoint((old, new)):
+                    self.edit_manifest(with_rules_for(old, new))
 
     def _end_first_runs(self) -> None:
         for space in (space for space in self.placement.workspaces.values() if space.reachable):

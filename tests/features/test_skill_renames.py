@@ -138,6 +138,19 @@ def test_a_key_that_was_kept_back_in_a_script_is_still_there(world, pair, where)
     assert (holding(bob, key), holding(desk.store, key), world.conflicts()) == (["skills/billing/run.sh"], [], [])
 
 
+def test_what_was_ignored_in_a_skill_that_no_agent_had_still_is(world):
+    write((desk := world.machine("desk")).store / "skills/invoice/SKILL.md", TEXT)
+    shop = desk.add("shop", access="skills-only")
+    desk.engine.edit_manifest(lambda content: content.update(ignore=["skills/invoice/rates.txt"]))
+    write(desk.store / "skills/invoice/rates.txt", "walrus\n")
+    world.settle()
+    world.time += 3600
+    rename(desk.store, "invoice", "billing")
+    world.settle()
+    desk.engine.switch_skills("shop", {"billing": True})
+    assert files_in(shop / "skills") == ["billing/SKILL.md"]
+
+
 def test_what_stayed_on_its_machine_still_does(world, pair):
     desk, laptop = pair
     desk.engine.edit_manifest(lambda content: content.update(ignore=["skills/invoice/rates.txt"]))

@@ -139,6 +139,16 @@ class Renames:
         missing = [
             s.name for s in skills if s.is_shared and not s.in_store and (s.placed or s.name in self._space.enabled)
         ]
+        return self._new_names(missing)
+
+    def with_rules(self) -> dict[str, str]:
+        """The same for those that `ignore` or `owners` spells out. No agent need have them."""
+        manifest = self._space.manifest
+        parts = {part for pattern in (*manifest.ignore, *manifest.owners) for part in pattern.split("/")}
+        had = (name for name in sorted(parts) if self._journal.count_records(layout.skill_file(name)))
+        return self._new_names(name for name in had if not self._journal.has(layout.skill_file(name)))
+
+    def _new_names(self, missing: Iterable[str]) -> dict[str, str]:
         found = {}
         for old in missing:
             if new := self.successor(old) or self._find_in_store(old):
