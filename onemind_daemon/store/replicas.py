@@ -205,6 +205,13 @@ class ReplicaStates:
             self._database.forget(key)
         return msgspec.json.decode(found[0], type=Parked) if found else None
 
+    def parked_copies(self, folder: Path) -> dict[Path, Parked]:
+        """Those below the folder that had to go."""
+        has_copy = "json_extract(CAST(value AS TEXT), '$[2]') != ''"
+        query = f"SELECT key, value FROM facts WHERE key > ? AND key < ? AND {has_copy}"
+        rows = self._database.execute(query, *below(_PARKED + folder.as_posix()))
+        return {Path(key.removeprefix(_PARKED)): msgspec.json.decode(value, type=Parked) for key, value in rows}
+
     def hand_over(self, agent: str, to: str) -> None:
         change = "UPDATE replicas SET state = CAST(json_set(CAST(state AS TEXT), '$.agent', ?) AS BLOB)"
         self._database.execute(f"{change} WHERE json_extract(CAST(state AS TEXT), '$.agent') = ?", to, agent)

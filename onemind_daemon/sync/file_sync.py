@@ -231,7 +231,7 @@ class FileSync:
             self._behind.discard(snapshot.replica.location)
             snapshot.forgotten = snapshot.replica.is_leaving
             loses_own_text = isinstance(intent.action, RemoveFile) and snapshot.state.withholding
-            if snapshot.forgotten or (loses_own_text and self._document.disputes.moves):
+            if snapshot.forgotten or loses_own_text:
                 parking.park(self._context, self._document, snapshot, before, had)
             if loses_own_text and not snapshot.forgotten:
                 message = "It was deleted or renamed elsewhere, and held text that had stayed here."

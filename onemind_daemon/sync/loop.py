@@ -20,6 +20,7 @@ from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
+from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
 from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins, tell_what_was_closed
@@ -175,6 +176,9 @@ class Loop:
             self._carry_rules_over(skills)
         to_mirror = [self._sync_skills(space, skills) for space in self.placement.workspaces.values()]
         files.sync(set().union(*to_mirror))  # once, for all the workspaces that get them
+        if came_or_went or any(to_mirror) or agenda.is_full_pass:
+            spaces = (space for space in self.placement.workspaces.values() if space.reachable)
+            files.sync({path for space in spaces for path in return_kept_lines(self.context, space)})
         if files.came_or_went or agenda.is_full_pass:
             self.context.timers.wake(None, 0)
 

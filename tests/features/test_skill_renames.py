@@ -14,6 +14,7 @@ from tests.support.world import files_in, read
 TEXT = (
     "---\nname: invoice\ndescription: Bills a customer\n---\nAdd up the hours.\nCharge tax on top.\nSend it by mail.\n"
 )
+KEY = "sk-ant-api03-" + "Ab3dEf9hIj2lMn0pQr5tUv8xYz" * 3
 
 
 @pytest.fixture
@@ -128,14 +129,26 @@ def test_a_file_that_came_with_it_stays_shared_although_its_gitignore_names_it(w
     assert world.agreed("skills/billing/rates.csv") == "19\n"
 
 
+@pytest.mark.parametrize("first", [None, "plain"])
 @pytest.mark.parametrize("where", ["ann", "store"])
-def test_a_key_that_was_kept_back_in_a_script_is_still_there(world, pair, where):
-    (desk, laptop), key = pair, "sk-ant-api03-" + "Ab3dEf9hIj2lMn0pQr5tUv8xYz" * 3
-    laptop.append((bob := laptop.workspaces["bob"]) / "skills/invoice/run.sh", f"KEY={key}\n")
+@pytest.mark.parametrize("name", ["run.sh", "SKILL.md"])
+def test_a_key_that_was_kept_back_is_still_there(world, pair, where, first, name):
+    desk, laptop = pair
+    laptop.append((bob := laptop.workspaces["bob"]) / "skills/invoice" / name, f"KEY={KEY}\n")
     world.settle()
     rename(desk.workspaces.get(where, desk.store), "invoice", "billing")
+    desk.sync(), world.exchange(first), laptop.sync(), world.settle()
+    assert (holding(bob, KEY), holding(desk.store, KEY), world.conflicts()) == ([f"skills/billing/{name}"], [], [])
+    assert read(bob / "skills/billing/SKILL.md").startswith("---\nname: billing\n")
+
+
+def test_a_key_in_a_deleted_skill_is_rescued_and_leaves_no_broken_skill(world, pair):
+    desk, laptop = pair
+    laptop.append((bob := laptop.workspaces["bob"]) / "skills/invoice/SKILL.md", f"KEY={KEY}\n")
     world.settle()
-    assert (holding(bob, key), holding(desk.store, key), world.conflicts()) == (["skills/billing/run.sh"], [], [])
+    shutil.rmtree(desk.store / "skills/invoice")
+    world.settle()
+    assert files_in(bob / "skills") == [] and holding(laptop.home.originals / "rescued", KEY)
 
 
 def test_what_was_ignored_in_a_skill_that_no_agent_had_still_is(world):

@@ -37,6 +37,8 @@ def park(context: Context, document: Document, snapshot: Snapshot, before: bytes
         copy = context.rescue.keep(replica.location, before).copy
         left = ReplicaState(digest=digest_of(before), version=had, withholding=True, closed=0o044)
         context.states.park(replica.location, Parked(replica.path, left, str(copy)))
+    elif replica.anchor and before:
+        context.states.unpark(replica.location)  # a copy of an earlier file of that name must not return in its place
 
 
 def unpark(context: Context, document: Document, replica: Replica) -> ReplicaState | None:

@@ -29,7 +29,8 @@ def remainder_of(context: Context, document: Document, snapshot: Snapshot) -> by
         return None
     if snapshot.previous is None:  # it never held shared text, unless a deleted file is back, and is held
         return None if state.refused and state.version.heads else data
-    view = None if replica.role is Role.WITHDRAWN else replica.view
+    # One line would be a broken skill. So a skill's file is rescued whole, and returns if the skill was only renamed.
+    view = None if replica.role is Role.WITHDRAWN or replica.anchor else replica.view
     return view.remainder(data, LastGiven(snapshot.previous, state.view)) if view else None
 
 

@@ -333,7 +333,6 @@ class SkillSync:
             self._recognise_leftovers(name, mirror.folder)
         last = book.folders.get(name)
         book.place(name, mirror.folder, Placed.FILES)
-        self._renames.bring_kept_lines(name)
         if last:
             self._fetch_leftovers(last, name)
         self._to_mirror.append(name)

@@ -123,17 +123,6 @@ class Renames:
                     document.overwrite(None, space.name)
                 self._context.timers.wake(path, 0)
 
-    def bring_kept_lines(self, new: str) -> None:
-        """A key that was kept back in a file under the old name returns with that file under the new one."""
-        old, states, folder = self.predecessor(new), self._context.states, self._space.folder
-        for path in self._journal.files_ever_at(f"{layout.SKILLS}/{old}") if old else ():
-            if (parked := states.unpark(folder / layout.in_skill(self._book.folder_of(old), path))) and parked.copy:
-                data = self._journal.document(path).content(parked.state.version)
-                moved = self._journal.document(layout.in_skill(new, path))
-                if base := next((v for v in (moved.merged, *moved.recent_versions()) if moved.holds(data, v)), None):
-                    parked.path, parked.state.version = moved.path, base
-                    states.park(folder / layout.in_skill(self._book.folder_of(new), path), parked)
-
     def in_store(self, skills: Iterable[Skill]) -> dict[str, str]:
         """By old name, the new one of each that the store lacks. Records the renames that a person has made there."""
         missing = [
