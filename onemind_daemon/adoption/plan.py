@@ -172,6 +172,8 @@ class Planner:
         for stray in strays:
             stray.is_carried = self._answers.carries(stray)
         plugins = (each for plan in new for each in ADAPTERS[plan.agent.framework].old_plugins(plan.agent.folder))
+        first_timers = {plan.agent.folder for plan in new if not (plan.is_attached or plan.is_known)}
+        in_use = {agent.folder for agent in self._attached} - first_timers
         return Plan(
             strays=strays,
             left_in_store=others_in(self._store, strays) if sharing else [],
@@ -181,7 +183,7 @@ class Planner:
             machines=sorted({machine.card.name for machine in read_machines(self._store)} - {self._identity.machine}),
             readers=readers,
             agents=plans,
-            team_context=team_context.waiting_files(self._home, self._store),
+            team_context=team_context.waiting_files(self._home, self._store, in_use),
             absent={name: entry.framework for name, entry in self._manifest.agents.items() if self._is_absent(name)},
             skipped=self._skipped,
             persona=picked,

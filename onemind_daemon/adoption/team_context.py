@@ -18,10 +18,14 @@ def _done_marker(home: Home) -> Path:
     return home.root / "hermes-team-context.adopted"
 
 
-def waiting_files(home: Home, store: Path) -> list[Path]:
-    """Adopted once, so that a domain that is deleted later does not come back."""
+def waiting_files(home: Home, store: Path, in_use: set[Path]) -> list[Path]:
+    """Adopted once, so that a domain that is deleted later does not come back.
+
+    In the workspaces that are `in_use` the files are an agent's copies. Its access and their owners decide on those.
+    """
     folders = [] if _done_marker(home).exists() else filter(None, (each.team_folder() for each in ADAPTERS.values()))
-    files = (file for folder in folders if not folder.is_relative_to(store) for file in folder.glob("*.md"))
+    apart = (folder for folder in folders if not folder.is_relative_to(store) and folder.parent not in in_use)
+    files = (file for folder in apart for file in folder.glob("*.md"))
     waiting = sorted(file for file in files if layout.is_shared(f"{layout.TEAM}/{file.name}"))
     for file in waiting:
         if isinstance(found := look(absolute(file)), Found) and (flaw := flaw_in(decode(found.data)[0])):

@@ -46,6 +46,26 @@ def test_one_command_names_the_agent_and_can_be_repeated(container, shared):
     assert "agent rename health doctor" in health.refused("up", "--yes", "--agent", "doctor")
 
 
+@pytest.mark.parametrize("line", ["", "Skip the exam.\n"])
+def test_a_wiped_home_lets_no_copy_past_its_owner(container, shared, line):
+    join(health := container("one"), "health"), join(study := container("two"), "study")
+    health.run("team", "write", "health", "Slept four hours.\nHas a fever.", "--agent", "health"), study.run("sync")
+    health.run("team", "write", "health", "Slept four hours.\nIs well again.", "--agent", "health")
+    before, copy = read(shared / HEALTH), study.user / ".hermes" / HEALTH
+    shutil.rmtree(study.home), write(copy, read(copy) + line)
+    join(study, "study")
+    assert read(shared / HEALTH) == read(copy) == before
+    assert ("conflict of kind owner" in study.problems()) == bool(line)
+
+
+@pytest.mark.parametrize("level", ["skills-only", "read-only"])
+def test_a_second_start_shares_no_team_file_of_an_agent_that_gives_nothing(container, shared, level):
+    (host := container("one")).init().run("agent", "discover", "--yes", "--agent", "shop", "--access", level)
+    write(host.user / ".hermes/team-context/orders.md", "- walrus\n")
+    host.run("agent", "discover", "--yes")
+    assert not holding(shared, "walrus")
+
+
 def test_a_name_or_a_level_that_fits_no_single_agent_is_refused(container, shared):
     host = container("one")
     assert "--agent" in host.refused("up", shared, "--yes", "--access", "team-only")
