@@ -142,6 +142,18 @@ def test_a_key_that_was_kept_back_is_still_there(world, pair, where, first, name
     assert read(bob / "skills/billing/SKILL.md").startswith("---\nname: billing\n")
 
 
+@pytest.mark.parametrize("attach", ["symlink", "hardlink"])
+@pytest.mark.parametrize("path", ["MEMORY.md", "skills/invoice/run.sh"])
+def test_a_kept_key_stays_back_when_its_agent_changes_to_links(world, pair, path, attach):
+    desk, laptop = pair
+    laptop.append(file := laptop.workspaces["bob"] / path, f"- hello\nKEY={KEY}\n")
+    world.settle()
+    laptop.add("bob", attach, framework="qwenpaw"), world.settle()
+    assert KEY in read(file) and not holding(desk.store, KEY)
+    laptop.swap(file, f"KEY={KEY}\n", ""), world.settle()
+    assert file.samefile(laptop.store / path) and "hello" in read(file)
+
+
 def test_a_key_in_a_deleted_skill_is_rescued_and_leaves_no_broken_skill(world, pair):
     desk, laptop = pair
     laptop.append((bob := laptop.workspaces["bob"]) / "skills/invoice/SKILL.md", f"KEY={KEY}\n")

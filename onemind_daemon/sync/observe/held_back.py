@@ -14,6 +14,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
 from onemind_daemon.store.secret_lines import Secret, has_secret, secrets_in, with_masks
+from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.kept_back import KeptBack
 from onemind_daemon.sync.layout.views import Rendered
@@ -27,6 +28,9 @@ _LONGEST_SECRET_LINE = 300
 def choose_view(context: Context, document: Document, snapshot: Snapshot, data: bytes) -> None:
     """For bytes that may be a save. Most have no secret, and are spared the cost of a view."""
     replica = snapshot.replica
+    # One that becomes a link would take along what it has kept back, so it stays a mirror until that is settled.
+    if snapshot.state.withholding and replica.role is not Role.PLAIN:
+        replica = replace(replica, attach=Attach.MIRROR)
     if context.accepted and replica.is_private and is_accepted(context, replica, data):
         snapshot.replica = replace(replica, view=None)
     elif not (replica.has_many_writers or replica.is_private or isinstance(replica.view, Rendered | KeptBack)):  # noqa: SIM102
