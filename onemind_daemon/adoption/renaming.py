@@ -8,7 +8,7 @@ from onemind_daemon.adoption.past import was_adopted
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store import layout, names, signed_entries
+from onemind_daemon.store import layout, names, signed_entries, team_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.manifest import use_present_names
 from onemind_daemon.sync.engine import Engine
@@ -52,10 +52,13 @@ def rename_agent(engine: Engine, old: str, new: str) -> None:
     folder = layout.own_version(old, "")
     kept = [file for file in engine.history.files(folder.rstrip("/")) if not before.ignores(file)]
     moved = [_move(engine, path, layout.own_version(new, path.removeprefix(folder)), has_persona) for path in kept]
+    for document in map(engine.document, owned):
+        owner, data = engine.owners_of(document)[0], document.content(document.merged) or b""
+        document.overwrite(team_header.with_values(data, new if owner == old else owner, None))
+    headed = _change_headings(engine, old, new)
+    # Last, since it commits: a crash leaves all of the rename in history, or none of it.
     engine.edit_manifest(partial(_note, old, new, dict(zip(kept, moved, strict=True))))
-    for path in owned:
-        engine.update_team_header(engine.document(path), changed=False)
-    engine.spread([*kept, *moved, *owned, *_change_headings(engine, old, new)])
+    engine.spread([*kept, *moved, *owned, *headed])
     engine.sync()
 
 

@@ -20,6 +20,12 @@ _BATCH = 64
 _TO_TIDY = "swaps that were recorded"
 
 
+def changing_places(path: str) -> tuple[str, ...]:
+    """An agent's own version of a file takes the place of the shared one when it comes, and gives it back."""
+    name = path.rpartition("/")[2]
+    return (path, name) if path.startswith("agents/") and name in layout.TOP_FILES else ()
+
+
 class Batches:
     def __init__(self, context: Context, placement: Placement, copies: dict[str, set[Path]]) -> None:
         self._context, self._placement, self._copies = context, placement, copies
@@ -94,6 +100,8 @@ class Batches:
                 file.record()
                 if existed != journal.has(file.path):
                     self.came_or_went.add(file.path)
+                    for path in changing_places(file.path):
+                        journal.unsettle(path)  # they get another look, even after a crash
                     self._wake_old_names(file.path)
                 yield file
 

@@ -9,7 +9,7 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
-from onemind_daemon.sync.batch import Batches
+from onemind_daemon.sync.batch import Batches, changing_places
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout import given_notes
 from onemind_daemon.sync.layout.mounts import check_store, check_workspace
@@ -151,7 +151,7 @@ class Loop:
         if self._is_starting:
             self.agenda.paths.update(filter(self.context.journal.has, layout.TOP_FILES))
         self._made_full_pass = True
-        self._carry_out()
+        self._carry_out(is_full_pass=True)
         given_notes.note_who_has_notes(self.context, spaces)
         self._end_first_runs()
         refresh_plugins(self.context, spaces)
@@ -160,15 +160,13 @@ class Loop:
             self.context.was_upgraded = False
         expire_daily(self.context, self.placement.store)
 
-    def _carry_out(self) -> None:
+    def _carry_out(self, is_full_pass: bool = False) -> None:
         files, agenda = self._files, self.agenda
         files.sync(agenda.paths)
         if layout.MANIFEST in agenda.paths:
             self._adopt_manifest()
         came_or_went, files.came_or_went = files.came_or_went, set()
-        # An agent's own version of a file takes the place of the shared one, and gives it back.
-        own = {path for path in came_or_went if path.startswith("agents/") and path.split("/")[-1] in layout.TOP_FILES}
-        files.sync(own | {path.split("/")[-1] for path in own})
+        files.sync({each for path in came_or_went for each in changing_places(path)})
         if any(path.endswith(layout.PERSONA_FILES) for path in came_or_went):
             self._end_first_runs()
         skills = {name for path in came_or_went if (name := layout.skill_of(path)) and path == layout.skill_file(name)}
@@ -176,7 +174,7 @@ class Loop:
             self._carry_rules_over(skills)
         to_mirror = [self._sync_skills(space, skills) for space in self.placement.workspaces.values()]
         files.sync(set().union(*to_mirror))  # once, for all the workspaces that get them
-        if came_or_went or any(to_mirror) or agenda.is_full_pass:
+        if came_or_went or any(to_mirror) or is_full_pass:
             spaces = (space for space in self.placement.workspaces.values() if space.reachable)
             files.sync({path for space in spaces for path in return_kept_lines(self.context, space)})
         if files.came_or_went or agenda.is_full_pass:

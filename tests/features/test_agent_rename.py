@@ -5,8 +5,9 @@ import json
 import pytest
 
 from onemind_daemon.adoption.renaming import rename_agent
+from onemind_daemon.store.database import Database
 from tests.support.command import Pair, wait_until, write, write_skill
-from tests.support.mishaps import holding
+from tests.support.mishaps import crash_after, holding
 from tests.support.world import files_in, read
 
 
@@ -59,6 +60,17 @@ def test_all_that_was_its_own_follows_and_so_does_what_an_offline_machine_did(pa
     assert "clerk" not in content["agents"] and content["owners"] == {"memory/ledger.md": "teller"}
     assert content["bridge"]["exclude_agents"] == content["shares"][0]["agents"] == ["teller"]
     assert read(pair.ann / "SOUL.md") == "You are a poet.\n"
+
+
+def test_a_crash_leaves_it_neither_without_its_persona_nor_its_domain_under_the_old_name(world):
+    write((desk := world.machine("desk")).store / "agents/clerk/SOUL.md", "You are a clerk.\n")
+    write((clerk := desk.add("clerk")) / "team-context/billing.md", "---\nowner: clerk\n---\nNet 30.\n")
+    desk.sync()
+    soul, rename = clerk / "SOUL.md", lambda: rename_agent(desk.engine, "clerk", "teller")
+    crash_after(desk, Database, "commit", lambda _: not soul.exists(), rename)
+    desk.sync()
+    assert read(soul) == "You are a clerk.\n"
+    assert "owner: teller" in read(clerk / "team-context/billing.md")
 
 
 def test_access_that_was_lowered_offline_holds_under_the_new_name(pair):

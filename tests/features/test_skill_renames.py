@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
+from onemind_daemon.disk.door import Door
 from onemind_daemon.history.choosing import all_saves, by_agent
 from onemind_daemon.history.undo import Undo
 from tests.support.command import write
-from tests.support.mishaps import holding
+from tests.support.mishaps import crash_after, holding
 from tests.support.world import files_in, read
 
 TEXT = (
@@ -152,6 +153,21 @@ def test_a_kept_key_stays_back_when_its_agent_changes_to_links(world, pair, path
     assert KEY in read(file) and not holding(desk.store, KEY)
     laptop.swap(file, f"KEY={KEY}\n", ""), world.settle()
     assert file.samefile(laptop.store / path) and "hello" in read(file)
+
+
+@pytest.mark.parametrize("agent", ["bob", "shop"])
+def test_its_settings_and_its_key_follow_after_a_crash(world, pair, agent):
+    (desk, laptop), bob = pair, pair[1].workspaces["bob"]
+    settings = {"enabled": True, "config": {"A": "b"}}
+    write(bob / "skill.json", json.dumps(json.loads(read(bob / "skill.json")) | {"skills": {"invoice": settings}}))
+    laptop.append(bob / "skills/invoice/SKILL.md", f"KEY={KEY}\n"), world.settle()
+    rename(desk.workspaces["ann"], "invoice", "billing")
+    desk.sync(), world.exchange()
+    placed = laptop.workspaces[agent] / "skills/billing/run.sh"
+    crash_after(laptop, Door, "swap", lambda _, location, *more: location == placed, laptop.sync)
+    world.settle()
+    assert json.loads(read(bob / "skill.json"))["skills"] == {"billing": settings}
+    assert read(bob / "skills/billing/SKILL.md").count(KEY) == 1 and not holding(desk.store, KEY)
 
 
 def test_a_key_in_a_deleted_skill_is_rescued_and_leaves_no_broken_skill(world, pair):

@@ -3,6 +3,9 @@
 import json
 import re
 import time
+from unittest import mock
+
+import pytest
 
 from onemind_daemon.store.segments import unpacked
 from tests.support.command import write
@@ -12,6 +15,25 @@ from tests.support.world import files_in, read
 def lose_database(host, name="state.db"):
     for file in host.home.glob(f"{name}*"):
         file.unlink()
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash_after(machine, owner, name, is_fatal, act):
+    """Kills the machine in `act`, once a call of that method has returned whose arguments are fatal."""
+    real = getattr(owner, name)
+
+    def call(*args, **options):
+        result = real(*args, **options)
+        if is_fatal(*args):
+            raise Crash
+        return result
+
+    with mock.patch.object(owner, name, call), pytest.raises(Crash):
+        act()
+    machine.stop()
 
 
 def holding(folder, text):

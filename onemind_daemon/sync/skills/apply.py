@@ -187,7 +187,9 @@ class SkillSync:
     def _follow_renames(self, names: set[str]) -> None:
         """A renamed skill that is switched off is placed too, or the framework would drop its settings."""
         book, with_settings = self._book, self._switches.channels if self._switches else {}
-        for old in sorted(names - book.placed.keys()):
+        # After a crash, only its settings may be left to tell of it.
+        stranded = (at for at in with_settings.keys() - book.placed.keys() if not book.skill_in(at))
+        for old in sorted({*names, *stranded} - book.placed.keys()):
             folder = book.folder_of(old)
             if not (folder in with_settings or os.path.isdir(self._folder / folder)):
                 continue
