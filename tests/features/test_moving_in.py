@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from onemind_daemon.adapters.qwenpaw.stock import stock_of
 from tests.features.test_adoption import adopt, listed, qwenpaw_agent
 from tests.support.command import write, write_skill
 from tests.support.world import files_in, read
@@ -189,6 +190,13 @@ def test_an_agent_that_is_made_later_is_offered_until_the_user_decides(host):
     assert "agent skip writer" in warnings(host) and "agent skip clerk" in warnings(host)
     host.run("agent", "skip", "clerk"), adopt(host), host.run("agent", "remove", "writer")
     assert "agent skip" not in warnings(host)
+
+
+def test_a_qwenpaw_that_is_installed_while_onemind_runs_is_known(host, monkeypatch):
+    monkeypatch.setenv("HOME", str(host.user))
+    assert stock_of("SOUL.md", b"You are QwenPaw 9.\n") is None
+    newer_qwenpaw(host, **{"en/SOUL": "You are QwenPaw 9.\n"})
+    assert stock_of("SOUL.md", b"You are QwenPaw 9.\n")
 
 
 @pytest.mark.parametrize("has_own_version", [False, True])

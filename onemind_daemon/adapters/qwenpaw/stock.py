@@ -32,18 +32,21 @@ def stock_of(name: str, data: bytes) -> Stock | None:
     return _STOCK.get(key := fingerprint(data)) or _installed().get(key) if name in _NAMES else None
 
 
-@cache
 def _installed() -> dict[str, Stock]:
-    """A rebuilt machine may have a QwenPaw that is newer than this list."""
+    """A rebuilt machine may have a QwenPaw that is newer than this list, or get one while the daemon runs."""
     environments = [Path.home() / ".qwenpaw/venv"]
     if command := shutil.which("qwenpaw"):
         environments.append(Path(command).resolve().parent.parent)
     packages = (each for root in environments for lib in ("lib/*", "Lib") for each in root.glob(f"{lib}/site-packages"))
-    found = {}
+    found: dict[str, Stock] = {}
     for folder in (each / "qwenpaw/agents/md_files" for each in packages):
-        for file in (file for file in folder.rglob("*.md") if file.name in _NAMES):
-            with contextlib.suppress(OSError):
-                found[fingerprint(file.read_bytes())] = (
-                    Stock.TEMPLATE if file.parents[1] == folder else Stock.SPECIALIST
-                )
+        with contextlib.suppress(OSError):
+            found |= _texts_in(folder, folder.stat().st_mtime_ns)
     return found
+
+
+@cache
+def _texts_in(folder: Path, installed_at: int) -> dict[str, Stock]:
+    """`installed_at` makes it read them again after an upgrade."""
+    files = (file for file in folder.rglob("*.md") if file.name in _NAMES)
+    return {fingerprint(f.read_bytes()): Stock.TEMPLATE if f.parents[1] == folder else Stock.SPECIALIST for f in files}
