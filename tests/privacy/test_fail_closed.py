@@ -172,6 +172,18 @@ def test_another_store_does_not_decide_that_an_agent_stays_open(host):
     assert holding(shop, "biopsy") == []
 
 
+def test_lowering_finds_an_ignored_note_that_an_earlier_store_gave(host):
+    write(host.add("ann") / "memory/private/health.md", HEALTH)
+    shop = host.add("shop")
+    host.run("sync"), set_in_manifest(host, ignore=["memory/private/"]), host.run("sync")
+    _join_another_store(host, None, None)
+    host.run("sync", expect=None), write(shop / "memory/private/own.md", "- ticket 88\n")
+    assert holding(shop, "biopsy") == ["memory/private/health.md"]
+    host.run("agent", "access", "shop", "skills-only")
+    assert (holding(shop, "biopsy"), holding(shop, "ticket 88")) == ([], ["memory/private/own.md"])
+    assert holding(host.home / "originals/rescued", "biopsy") and not holding(host.store, "biopsy")
+
+
 def test_settings_that_break_close_its_chats_and_take_no_notes(world, desk):
     paw = desk.add("paw", framework="qwenpaw")
     for text, is_only_yours in (("", False), ("{typo", False), ("{}", True)):

@@ -4,10 +4,12 @@ Most are known replicas. But a file is let go once it is ignored or its agent is
 """
 
 from collections.abc import Collection
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from onemind_daemon.disk import reading
+from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.limits import given_with
 from onemind_daemon.store.replicas import UNREAD, ReplicaState
@@ -25,8 +27,27 @@ def find_notes_to_take_back(context: Context, spaces: Collection[Workspace]) -> 
                 continue
             for relative, _ in reading.walk(space.folder, place, layout.is_content, lambda *_: None):
                 location, path = space.folder / relative, space.adapter.path_at(relative) or ""
-                if layout.is_shared(path) and not context.states.at(location) and context.journal.count_records(path):
+                if not layout.is_shared(path) or context.states.at(location):
+                    continue
+                if context.journal.count_records(path):
                     context.states.put(location, path, None, ReplicaState(space.name, UNREAD))
+                elif area in layout.MIND_FOLDERS and space.manifest.ignores(path):
+                    _rescue_if_older(context, location, context.limits.history_since)
+
+
+def _rescue_if_older(context: Context, location: Path, history_since: float) -> None:
+    """An ignored note from the time of an earlier store. This store's history cannot say who wrote it."""
+    found = reading.look(location)
+    if not isinstance(found, reading.Found) or found.mtime_ns >= history_since * 1e9:
+        return
+    try:
+        context.door.edit(location, found, None, context.rescue.keep)
+    except OSError as error:
+        message = f"It may hold others' notes, and could not be taken out: {reading.reason_of(error)}."
+        context.tell(Problem(str(location), message, "Move it out of the workspace."))
+    else:
+        message = "An earlier store may have given it this note, so it was taken out."
+        context.tell(Problem(str(location), message, "It is in originals/rescued, in OneMind's own folder."))
 
 
 def note_who_has_notes(context: Context, spaces: Collection[Workspace]) -> None:
