@@ -39,6 +39,9 @@ class Limits(Struct, frozen=True):
         """Whether the workspace may hold others' text at this path."""
         return not self.given_notes.isdisjoint((str(workspace), given_with(workspace, path)))
 
+    def is_from_an_earlier_store(self, mtime_ns: int) -> bool:
+        return bool(self.history_since) and mtime_ns < self.history_since * 1e9
+
     def exceeded_by(self, manifest: Manifest, agents_here: Collection[str]) -> list[Grant]:
         """An agent that neither this machine nor the manifest has can get nothing."""
         grants = grants_between(self.manifest, manifest)

@@ -9,6 +9,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.home import Home
 
+RESCUED = "A copy is in originals/rescued, in OneMind's own folder."
 _RECENT_VERSIONS = 10
 
 

@@ -17,6 +17,7 @@ from onemind_daemon.store import layout, machine_files
 from onemind_daemon.store.erasure import erase_forgotten
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.replicas import ReplicaState
+from onemind_daemon.store.rescue import RESCUED
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.apply import Intent, apply
@@ -44,8 +45,6 @@ from onemind_daemon.sync.policy.forgetting import scrub_replica
 from onemind_daemon.sync.proof import keep_of_copy, keep_of_replica
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.sync.timers import Wait
-
-_RESCUED = "A copy is in originals/rescued, in OneMind's own folder."
 
 
 class FileSync:
@@ -235,7 +234,7 @@ class FileSync:
                 parking.park(self._context, self._document, snapshot, before, had)
             if loses_own_text and not snapshot.forgotten:
                 message = "It was deleted or renamed elsewhere, and held text that had stayed here."
-                self._context.tell(Problem(str(snapshot.replica.location), message, _RESCUED))
+                self._context.tell(Problem(str(snapshot.replica.location), message, RESCUED))
         else:
             self._behind.add(snapshot.replica.location)
             snapshot.signature = None

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from onemind_daemon.disk import reading
 from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
-from onemind_daemon.store.limits import given_with
+from onemind_daemon.store.limits import Limits, given_with
 from onemind_daemon.store.replicas import UNREAD, ReplicaState
+from onemind_daemon.store.rescue import RESCUED
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 
@@ -32,13 +33,13 @@ def find_notes_to_take_back(context: Context, spaces: Collection[Workspace]) -> 
                 if context.journal.count_records(path):
                     context.states.put(location, path, None, ReplicaState(space.name, UNREAD))
                 elif area in layout.MIND_FOLDERS and space.manifest.ignores(path):
-                    _rescue_if_older(context, location, context.limits.history_since)
+                    _rescue_if_older(context, context.limits, location)
 
 
-def _rescue_if_older(context: Context, location: Path, history_since: float) -> None:
+def _rescue_if_older(context: Context, limits: Limits, location: Path) -> None:
     """An ignored note from the time of an earlier store. This store's history cannot say who wrote it."""
     found = reading.look(location)
-    if not isinstance(found, reading.Found) or found.mtime_ns >= history_since * 1e9:
+    if not (isinstance(found, reading.Found) and limits.is_from_an_earlier_store(found.mtime_ns)):
         return
     try:
         context.door.edit(location, found, None, context.rescue.keep)
@@ -47,7 +48,7 @@ def _rescue_if_older(context: Context, location: Path, history_since: float) -> 
         context.tell(Problem(str(location), message, "Move it out of the workspace."))
     else:
         message = "An earlier store may have given it this note, so it was taken out."
-        context.tell(Problem(str(location), message, "It is in originals/rescued, in OneMind's own folder."))
+        context.tell(Problem(str(location), message, RESCUED))
 
 
 def note_who_has_notes(context: Context, spaces: Collection[Workspace]) -> None:

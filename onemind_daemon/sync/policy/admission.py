@@ -100,7 +100,7 @@ class Admission:
         limits = self._context.limits
         if not (limits and limits.history_since and limits.has_given(replica.root, self._path)):
             return False
-        return isinstance(found := look(replica.location), Found) and found.mtime_ns < limits.history_since * 1e9
+        return isinstance(found := look(replica.location), Found) and limits.is_from_an_earlier_store(found.mtime_ns)
 
     def admit_deletion(self, replica: Replica, base: Version) -> Version | None:
         trespass = not self.may_write(replica)
