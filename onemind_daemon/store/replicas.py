@@ -84,6 +84,8 @@ class ReplicaState(Struct, omit_defaults=True):
     """It holds text that stays on this machine."""
     refused: bool = False
     """It holds a write that was not admitted, and is to be written anew."""
+    missed: str = ""
+    """The `seen` record of a plain file that went missing and was put back, though that may have been a deletion."""
     pending: Pending | None = None
     cut: Cut | None = None
     """Until the file has been made whole again."""

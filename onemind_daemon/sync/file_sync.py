@@ -301,7 +301,8 @@ class FileSync:
 
     def _save(self, snapshot: Snapshot) -> None:
         replica, state = snapshot.replica, snapshot.state
-        if snapshot.forgotten or not (state.digest or state.version.heads or state.pending or snapshot.linked):
+        has_past = state.digest or state.version.heads or state.pending or state.missed
+        if snapshot.forgotten or not (has_past or snapshot.linked):
             self._context.states.forget(replica.location)
         else:
             self._context.states.put(replica.location, self.path, snapshot.signature, state)

@@ -12,7 +12,7 @@ from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.observe import namesakes
+from onemind_daemon.sync.observe import echoes, namesakes
 from onemind_daemon.sync.observe.identify import Identifier
 from onemind_daemon.sync.observe.manifest_base import saves_with_old_key, with_key
 from onemind_daemon.sync.observe.replica import ReplicaObserver
@@ -49,6 +49,8 @@ class FileObserver:
         merged_copies = {location: found for location in copies if (found := self._merge_copy(location))}
         hand_edits = saves_with_old_key(document, self._plain.data) if self._path == layout.MANIFEST else []
         self._settle_records(certain=hand_edits)
+        if not self._plain.blocked and (missed := echoes.take_deletion(document, self._plain.state)):
+            self._identifier.deletion(self._plain.replica, missed)
         for path in check_records(context) - {self._path}:
             context.timers.wake(path, 0)
         if not namesakes.keep_apart(context, document):

@@ -17,6 +17,7 @@ from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.excerpt import Excerpt, as_addition
+from onemind_daemon.sync.observe import file_times
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
@@ -97,12 +98,12 @@ class Identifier:
             self.admission.hold_return(found.data)
         return version
 
-    def deletion(self, snapshot: Snapshot) -> Version | None:
+    def deletion(self, replica: Replica, had: Version) -> Version | None:
         """None if the deletion is held."""
         self.wrote_here = True
-        document, had = self._document, snapshot.state.version
+        document = self._document
         base = document.merged if document.same(had, document.merged) else had
-        return self.admission.admit_deletion(snapshot.replica, base)
+        return self.admission.admit_deletion(replica, base)
 
     def _validate(self, data: bytes) -> None:
         if self._document.path == layout.MANIFEST:
@@ -197,6 +198,8 @@ class Identifier:
             previous.version,
             replica.role is Role.PLAIN,
         )
+        if arrived := is_plain and not in_place and bool(context.others):
+            file_times.note_arrival(context, document, stamp)
         if known := self._written_before(snapshot, found, stamp, had, in_place):
             return known
         if replica.is_template(found.data) and document.holds(None, had):
@@ -207,9 +210,9 @@ class Identifier:
             if is_plain and in_place and known.is_write and known.version == document.merged:
                 document.announce(stamp)  # or a machine that is further on would take it for a deletion
             return known
-        arrived = is_plain and not in_place and bool(context.others)
+        may_be_retimed = arrived and not file_times.are_kept(context)
         # Content that was here lately may be someone's undo, unless another machine's copy of it is on its way.
-        if arrived and (stamp.digest not in state.recent_digests or document.is_in_transit(stamp.digest)):  # noqa: SIM102
+        if may_be_retimed and (stamp.digest not in state.recent_digests or document.is_in_transit(stamp.digest)):  # noqa: SIM102
             if known := self._as_stamped(found, stamp, document.stamped_as(stamp, REWRITTEN_MTIME_S)):
                 return known
         return self._save_in_linked_file(snapshot, stamp, found, had, in_place, arrived)

@@ -18,6 +18,7 @@ from onemind_daemon.store.machine_files import is_open_database
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe import echoes
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.identify import LINK_OVERLAP_S, Identifier, Outcome, Previous
 from onemind_daemon.sync.observe.late_writes import LateWrites, may_be_unfinished
@@ -31,7 +32,6 @@ from onemind_daemon.text.lenient_json import Unparsable
 
 LARGEST_MARKDOWN = 10 * 1024 * 1024
 """Merging takes memory and time for each line."""
-_DELETION_TRAVELS_S = 86_400
 
 
 class ReplicaObserver:
@@ -324,7 +324,7 @@ class ReplicaObserver:
             elif is_explained or self._deletion_is_doubtful(snapshot):
                 snapshot.blocked = True
                 return
-            elif deleted := self._identifier.deletion(snapshot):
+            elif deleted := self._identifier.deletion(replica, state.version):
                 state.wrote(deleted, now, 0)
         elif state.digest or state.pending:
             # It is placed again, and its writer may still hold what it was before.
@@ -342,15 +342,9 @@ class ReplicaObserver:
             return False
         if snapshot is not self._plain:
             return not state.shown  # an excerpt does not speak for what it left out
-        # One sync client renames both sides of a conflict. And a deletion that an edit has beaten is still on its way.
-        lately = context.clock.now() - _DELETION_TRAVELS_S
-        return not (self._has_copies or (context.others and self._may_be_an_echo(since=lately)))
-
-    def _may_be_an_echo(self, since: float) -> bool:
-        """Another machine may have removed it: it held the file's return, since the journal had yet to explain it."""
-        document = self._document
-        early = (hold for hold in document.disputes.early_holds() if hold.time > since and hold.digest)
-        return any(document.holds(None, hold.base) for hold in early) or document.has_beaten_removal(since)
+        if is_echo := echoes.may_be_one(context, self._document):
+            echoes.note(self._document, state)
+        return not (is_echo or self._has_copies)  # one sync client renames both sides of a conflict
 
     def _deletion_is_doubtful(self, snapshot: Snapshot) -> bool:
         replica = snapshot.replica
