@@ -39,8 +39,10 @@ class Write:
     mtime_ns: int = 0
     is_first: bool = False
     """The replica has only ever received the file, so its writer may not know that there is one."""
+    may_predate: bool = False
+    """It may have been made from something older than all the candidates, or from nothing."""
     is_young: bool = False
-    """The file was begun only a short while ago, which makes that likelier."""
+    """The file was begun only a short while ago, so two writers may each have begun it."""
     base_key: str | None = None
     """The manifest's key, if that settled the base. Empty for a manifest that has none."""
     only_adds: bool = False

@@ -23,7 +23,7 @@ def pair(world):
     b = world.machine("b")
     bob = b.add("bob")
     world.settle()
-    world.time += 7200  # a first save of a file that has only just come may be blind
+    world.time += 7200
     return a, ann, b, bob
 
 
@@ -340,12 +340,19 @@ def test_an_agent_can_write_the_text_of_a_copy_that_was_once_rejected(world, pai
 
 
 @pytest.fixture
-def newer(world, pair):
+def rewritten(world, pair):
+    """Bob has rewritten the script, in two saves that each show what they were made from."""
+    b, bob = pair[2:]
+    for old, new in (("one\n", "one\ncd /srv\n"), ("one\ncd /srv\n", "cd /srv\ntar c .\n")):
+        b.swap(bob / SCRIPT, old, new)
+        world.settle()
+    return pair
+
+
+@pytest.fixture
+def newer(world, rewritten):
     """Ann has changed the script that Bob wrote, and her version has reached him."""
-    a, ann, b, bob = pair
-    read(bob / SCRIPT)
-    b.save(bob / SCRIPT, "cd /srv\ntar c .\n")
-    world.settle()
+    a, ann, b, bob = rewritten
     a.swap(ann / SCRIPT, "tar c .\n", "tar c .\nsync the disks\n")
     world.settle()
     return b, bob / SCRIPT
@@ -399,10 +406,8 @@ def test_deleting_ones_own_new_file_is_no_rival_to_anothers_of_that_name(world, 
 
 
 @pytest.mark.parametrize(("text", "is_listed"), [("cd /srv\ntar c .\nsleep 9\n", True), ("cd /srv\nsleep 9\n", False)])
-def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(world, pair, text, is_listed):
-    a, ann, b, bob = pair
-    b.save(bob / SCRIPT, "cd /srv\ntar c .\n")
-    world.settle()
+def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(world, rewritten, text, is_listed):
+    a, ann, b, bob = rewritten
     a.swap(ann / SCRIPT, "tar c .", "zip -r all")
     world.settle()
     (ann / SCRIPT).unlink()
@@ -413,7 +418,9 @@ def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(worl
 
 def test_a_save_that_ends_a_conflict_with_a_deletion_lists_the_edit_that_went_with_it(world, pair):
     a, ann, b, bob = pair
-    a.swap(ann / SCRIPT, "one", "two")
+    a.append(ann / SCRIPT, "two\n")
+    a.sync()
+    a.swap(ann / SCRIPT, "one\n", "")
     a.sync()
     (ann / SCRIPT).unlink()
     b.append(bob / SCRIPT, "three\n")
@@ -442,12 +449,13 @@ def test_a_conflict_copy_that_is_written_out_is_no_new_save_elsewhere(world, pai
     assert outcome(world) == (None, [])
 
 
-@pytest.mark.parametrize("on_its_way_s", [0, 7200])
-def test_a_first_save_lists_a_script_that_was_lately_begun_in_another_store(world, pair, on_its_way_s):
+@pytest.mark.parametrize("age_s", [0, 30 * DAY])
+def test_a_first_save_that_keeps_nothing_of_a_script_lists_it(world, pair, age_s):
     a, _, b, bob = pair
     a.save(a.store / (path := "memory/new.sh"), "sync the disks\n")
     a.sync()
-    world.time += on_its_way_s
+    world.settle()
+    world.time += age_s
     world.agreed(path)  # which opens Bob's file, as an indexer does
     b.save(bob / path, "tar c .\n")
     assert world.agreed(path) == "tar c .\n"

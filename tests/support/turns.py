@@ -35,7 +35,8 @@ class Note:
             return text
         candidates = candidates_of(mirror, mirror.version)
         is_first = bool(candidates) and not mirror.has_written
-        mirror.wrote(document.capture(Write(text.encode(), candidates, agent=agent, is_first=is_first)), 0, 0)
+        write = Write(text.encode(), candidates, agent=agent, is_first=is_first, may_predate=mirror.has_written)
+        mirror.wrote(document.capture(write), 0, 0)
         for other in self._mirrors.values():
             if not document.same(other.version, document.merged):
                 other.received(document.merged, 0)

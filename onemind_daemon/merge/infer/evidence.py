@@ -12,6 +12,7 @@ from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.infer.base import choose_base
 from onemind_daemon.merge.infer.fits import tells
 from onemind_daemon.merge.infer.gaps import oldest_with
+from onemind_daemon.merge.infer.overwrites import listing_overwritten
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.truncation import begun_apart
@@ -102,7 +103,16 @@ class Evidence:
         if len(write.candidates) > 1 and self._grammar is MARKDOWN:
             superseded = (*reading.superseded, *self._deleted_meanwhile(write, lines, reading))
             reading = self._listing_what_returns(lines, replace(reading, superseded=superseded))
-        return self._without_unseen(write, lines, reading) if reading.alignment.missing else reading
+        if not reading.alignment.missing:
+            return reading
+        return self._listing_overwritten(write, lines, self._without_unseen(write, lines, reading))
+
+    def _listing_overwritten(self, write: Write, lines: Lines, reading: Reading) -> Reading:
+        if not write.may_predate or self._grammar is not MARKDOWN:
+            return reading
+        is_shown, saves = self._history.shown_by(write.candidates[0].version), reversed(self._weave.writes)
+        last_own = None if write.is_first else next((s for s in saves if s.agent == write.agent and is_shown(s)), None)
+        return listing_overwritten(reading, lines, self._weave, write.agent, last_own)
 
     def _deleted_meanwhile(self, write: Write, lines: Lines, reading: Reading) -> list[str]:
         """Ann corrects a line that Bob has just deleted. Hers is a new line, but it still stands for that one."""

@@ -94,10 +94,9 @@ class WholeDocument(Document):
             return _Reading(self.merged if begins_anew else Version())
         distinct = self._distinct(write.candidates)
         newest = next((each for each in reversed(distinct) if each.opened), distinct[0]).version
-        may_be_blind = write.is_first and (write.is_young or not distinct[0].opened or is_log(self.path))
-        if not self._digest(newest) or (len(distinct) == 1 and not may_be_blind):
+        if not self._digest(newest) or (len(distinct) == 1 and not write.is_first):
             return _Reading(newest)
-        weighed = [Candidate(Version())] if may_be_blind else []  # its writer may not know that there is such a file
+        weighed = [Candidate(Version())] if write.is_first else []  # its writer may not know that there is such a file
         for age, each in enumerate(distinct):
             if not age or each.version == newest or age >= len(distinct) - _FEW:
                 weighed.append(Candidate(each.version, each.opened or each.version == newest))

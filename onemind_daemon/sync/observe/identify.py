@@ -163,7 +163,9 @@ class Identifier:
         if named := named_base(self._context, document, snapshot, found):
             return replace(self._record(replica, Write(shared, [Candidate(named)]), had), withholding=withholding)
         candidates = candidates_of(snapshot.state, had)
-        write = Write(shared, candidates, is_first=bool(candidates) and not snapshot.state.has_written)
+        is_first = bool(candidates) and not snapshot.state.has_written
+        knows_of_it = is_first and replica.top_name  # its framework puts it in every prompt
+        write = Write(shared, candidates, is_first=is_first, may_predate=bool(candidates) and not knows_of_it)
         came_at = next((held.at for held in snapshot.state.trail), 0)
         write = replace(write, is_young=write.is_first and not replica.top_name and self._has_just_begun(came_at))
         if not write.candidates and (ancestor := self._ancestor(shared, replica.agent)):
