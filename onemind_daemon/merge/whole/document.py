@@ -253,21 +253,24 @@ class WholeDocument(Document):
 
     def begun_on(self, machine: str) -> list[tuple[Record, bool]]:
         """The winning writes that go back to a file which that machine began, each with whether no other did."""
+        writes = (winner for winner in self._winners.at(self.merged) if winner.is_write)
+        makers = ((write, {root.machine for root in self._winners.beginnings_of(write)}) for write in writes)
+        return [(write, len(machines) == 1) for write, machines in makers if machine in machines]
 
-        def is_beginning(write: Record) -> bool:
-            """Two machines' stores may each have been given the same text, such as a licence."""
-            origins = self._winners.origins(write)
-            is_own = all(origin.is_anonymous and origin.stamp != write.stamp for origin in origins)
-            return write.is_write and not (self._digest(write.base) or write.additive) and is_own
+    def edits_that_outlived(self, removal: Record) -> list[tuple[Record, list[Record]]]:
+        """The winning edits of a file that the removal's machine began and took away, which no person has chosen.
 
-        found, beginnings = [], list(filter(is_beginning, self._winners.changes))
-        for write in (winner for winner in self._winners.at(self.merged) if winner.is_write):
-            lineage = self._winners.lineage([write]).keys()
-            roots = (
-                b for b in beginnings if not lineage.isdisjoint(each.id for each in (b, *self._winners.origins(b)))
-            )
-            if machine in (machines := {root.machine for root in roots}):
-                found.append((write, len(machines) == 1))
+        Each comes with the writes that it was made from, the latest first.
+        """
+        if removal.is_write or len(self.winner_ids()) < 2:
+            return []
+        found = []
+        for write, is_its_alone in self.begun_on(removal.machine):
+            lineage = self._winners.lineage([write])
+            is_unaware = removal.id not in lineage and not (write.act or write.conflict)
+            if is_its_alone and is_unaware and self._winners.forks([write], removal):
+                older = (old for old in lineage.values() if old.is_write and old is not write)
+                found.append((write, sorted(older, key=lambda old: old.order, reverse=True)))
         return found
 
     def capture_copy(self, write: Write) -> Version:

@@ -54,6 +54,23 @@ class Winners:
         older = {source.id for change in common for source in self._sources(change)}
         return [change for change in common if change.id not in older]
 
+    def beginnings_of(self, change: Record) -> list[Record]:
+        """The writes that began the file which it goes back to. Equal content counts for more than a guessed base."""
+        beginnings = list(filter(self._is_beginning, self.changes))
+        found, met, queue = list[Record](), set[str](), [change]
+        while queue:
+            if (change := queue.pop()).id not in met:
+                met.add(change.id)
+                found += (same := [each for each in beginnings if each.digest == change.digest])
+                queue += [] if same else self._sources(change)
+        return found
+
+    def _is_beginning(self, write: Record) -> bool:
+        """Two machines' stores may each have been given the same text, such as a licence."""
+        if not write.is_write or write.additive or any(old.is_write for old in self.at(write.base)[:1]):
+            return False
+        return all(origin.is_anonymous and origin.stamp != write.stamp for origin in self.origins(write))
+
     def _sources(self, change: Record) -> list[Record]:
         records = self._history.records
         return self.origins(change) or [records[old] for old in change.replaces if old in records]

@@ -53,9 +53,8 @@ class FileObserver:
             self._identifier.deletion(self._plain.replica, missed)
         for path in check_records(context) - {self._path}:
             context.timers.wake(path, 0)
-        if not namesakes.keep_apart(context, document):
-            for snapshot in snapshots:
-                snapshot.blocked, snapshot.signature = True, None
+        for snapshot in namesakes.keep_apart(context, document, snapshots):
+            snapshot.blocked, snapshot.signature = True, None
         exists = not document.holds(None, document.merged)
         workable = [s for s in snapshots if not (s.blocked or s.forgotten) and self._load_texts(s, exists)]
         return Observation(

@@ -19,29 +19,34 @@ from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
+from onemind_daemon.store.machines import FORMAT
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.observe import parted_skills
+from onemind_daemon.sync.replica import Snapshot
 from onemind_daemon.sync.timers import Delay
 from onemind_daemon.text.encoding import decode
 
 _OTHER_FILES_READ = Delay(0.05, hurried=0.01)
 """The skill's other files are read in the same pass as its SKILL.md, and may hold saves."""
+_AWAITED_S = 7 * 86_400
+"""Changes to a skill wait for the machine that is to part it, unless that has been silent for this long."""
 
 
-def keep_apart(context: Context, document: Document) -> bool:
-    """False if the file must be left alone for a moment, so that our agents are not handed the other skill."""
+def keep_apart(context: Context, document: Document, snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Returns the replicas that must be left alone for now, so that our agents are not handed the other skill."""
     if not (name := layout.skill_of(document.path)):
-        return True
+        return []
     with contextlib.suppress(ContentMissing):
-        _pass_on_late_save(context, name, document)
-    if document.path != layout.skill_file(name) or not isinstance(document, LineDocument):
-        return True
-    for ours, theirs in _unrelated(document):
-        if _gives_way(context, ours):
+        parted_skills.pass_on(context, name, document)
+    is_awaited = False
+    for ours, theirs in _namesakes_in(context, document):
+        if _gives_way(context, ours) and document.path == layout.skill_file(name):
             if context.timers.over(document.path, "namesake", _OTHER_FILES_READ):
                 _part(context, name, ours, theirs)
-            return False
-    return True
+            return snapshots
+        is_awaited |= _will_give_way(context, ours) and not document.forgets
+    return [each for each in snapshots if is_awaited and each.found and not each.replica.is_leaving]
 
 
 def were_parted(context: Context, name: str, new_name: str) -> bool:
@@ -51,10 +56,16 @@ def were_parted(context: Context, name: str, new_name: str) -> bool:
 
 def may_belong_to_two(context: Context, document: WholeDocument) -> bool:
     """Whether the file's rival versions may be those of two skills, which are yet to be parted."""
-    if not (name := layout.skill_of(document.path)) or len(document.winner_ids()) < 2:
-        return False
-    main = context.journal.document(layout.skill_file(name))
-    return isinstance(main, LineDocument) and any(_unrelated(main))
+    return any(_namesakes_in(context, document))
+
+
+def _namesakes_in(context: Context, document: Document) -> Iterator[tuple["_Side", "_Side"]]:
+    """The skills that are yet to be parted, if this file of theirs has rival versions."""
+    if name := layout.skill_of(document.path):
+        has_two_winners = isinstance(document, WholeDocument) and len(document.winner_ids()) > 1
+        has_rivals = has_two_winners or (isinstance(document, LineDocument) and len(_starts(document)) > 1)
+        if has_rivals and isinstance(main := context.journal.document(layout.skill_file(name)), LineDocument):
+            yield from _unrelated(main)
 
 
 class _Side:
@@ -161,6 +172,13 @@ def _gives_way(context: Context, ours: _Side) -> bool:
     return is_ours and (not ours.start.is_anonymous or len(context.others) == 1)
 
 
+def _will_give_way(context: Context, side: _Side) -> bool:
+    """Another machine made it, and can be expected to move it."""
+    lately = context.clock.now() - _AWAITED_S
+    awake = (m.card.name for m in context.others if m.last_heard > lately and m.card.format == FORMAT)
+    return not side.start.is_anonymous and side.start.machine in awake
+
+
 def _part(context: Context, name: str, ours: _Side, theirs: _Side) -> None:
     journal = context.journal
     documents = list(map(journal.document, journal.files(f"{layout.SKILLS}/{name}")))
@@ -201,26 +219,6 @@ def _move_out(context: Context, name: str, documents: list[Document], ours: _Sid
         manifest_edits.edit(context, manifest_edits.switch_skills(user, {new_name: True, name: keeps_both}))
     context.timers.wake(layout.MANIFEST, 0)
     context.log("kept both skills", agent=agent, skill=name, renamed=new_name)
-
-
-def _pass_on_late_save(context: Context, name: str, document: Document) -> None:
-    """Bob saves a file of his skill just after it has moved, and while his workspace still has the old folder."""
-    journal, history = context.journal, document.history
-    save = next((record for record in reversed(history.records.values()) if record.is_write), None)
-    if not save or save.act or save.machine != journal.name or save.is_anonymous:
-        return
-    missed = {record.act for record in history.records.values() if record.act and history.knows(save, record)}
-    for other in (other for other in journal.skills() if other.startswith(f"{name}-")) if missed else ():
-        moved = journal.document(layout.in_skill(other, document.path))
-        if missed.isdisjoint(record.act for record in moved.history.records.values()):
-            continue
-        base, data, theirs = map(document.content, (save.base, save.version, Version(save.parents)))
-        if base and data and base != theirs and moved.holds(base, moved.merged):
-            with journal.one_act():
-                moved.overwrite(data, save.agent)
-                document.overwrite(theirs)
-            context.timers.wake(moved.path, 0)
-            return
 
 
 def _take_from(document: Document, machine: str) -> bytes | None:
