@@ -39,6 +39,10 @@ def is_rule(line: str) -> bool:
     return bool(_RULE.fullmatch(line))
 
 
+def is_separator(line: str) -> bool:
+    return not line.strip() or is_rule(line)
+
+
 def is_table_rule(line: str) -> bool:
     return bool(_TABLE_RULE.fullmatch(line.rstrip()))
 

@@ -8,6 +8,7 @@ from onemind_daemon.merge.diff.align import Alignment, Lines, align
 from onemind_daemon.merge.diff.fences import with_own_fences
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.json_keys import JsonKeys
+from onemind_daemon.merge.diff.separators import with_moved_separators
 
 Entry = tuple[str, range]
 """A key that may stand only once in a file, and the lines that hold it."""
@@ -43,11 +44,11 @@ class Markdown:
 
     def align(self, old: Lines, new: Lines) -> Alignment:
         """A line that has only changed its form is the same line."""
-        exact = align(old, new, self.replaces)
-        added = (line for j, line in enumerate(new) if j not in exact.same and j not in exact.moved)
-        if not (missing := exact.missing) or {essence(old[i]) for i in missing}.isdisjoint(map(essence, added)):
-            return with_own_fences(exact, old, new)
-        return with_own_fences(align(list(map(essence, old)), list(map(essence, new)), self.replaces), old, new)
+        found = align(old, new, self.replaces)
+        added = (line for j, line in enumerate(new) if j not in found.same and j not in found.moved)
+        if (missing := found.missing) and not {essence(old[i]) for i in missing}.isdisjoint(map(essence, added)):
+            found = align(list(map(essence, old)), list(map(essence, new)), self.replaces)
+        return with_moved_separators(with_own_fences(found, old, new), old, new)
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
         """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
-from onemind_daemon.merge.diff.form import essence, is_heading, is_rule, is_table_rule
+from onemind_daemon.merge.diff.form import essence, is_heading, is_separator, is_table_rule
 
 
 class Part(Enum):
@@ -41,7 +41,7 @@ def outline(lines: Lines, start: int = 0) -> Node:
     """The root has no lines of its own. Blank lines at the very end are in no node."""
     sections, items, lead = [Node(Part.SECTION, [])], list[Node](), list[int]()
     while start < len(lines):
-        if not lines[start].strip() or is_rule(lines[start]):
+        if is_separator(lines[start]):
             lead.append(start)
             start += 1
             continue

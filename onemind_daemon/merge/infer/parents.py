@@ -6,8 +6,9 @@ under "## Tasks". The same goes for a sub-item under its item, a line in its cod
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import takewhile
 
-from onemind_daemon.merge.diff.form import is_heading
+from onemind_daemon.merge.diff.form import is_heading, is_separator
 from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
 from onemind_daemon.merge.infer.sections import Arrangement, new_line
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
@@ -77,13 +78,34 @@ class Parents:
             elif merged.parents[node] is now:
                 self._fit_to_columns(child, parent, now)
             elif not self._stands_beside(neighbour, node):
-                # Only a paragraph needs the blank line above it.
-                is_paragraph = not is_item(merged.base.lines[node.lines[0]])
-                staying = [i for i in node.lead if not (is_paragraph and self._is_new(merged.names[i]))]
-                lines = (i for i in node.walk() if i not in staying)
-                self._result.after[last] += [merged.base.slots[i] for i in lines]
+                last = self._below_its_lead(child, last)
+                self._result.after[last] += [merged.base.slots[i] for i in self._with_separators(node, last)]
             if merged.parents[node] is now:
                 last = merged.base.slots[max(node.walk())]
+
+    def _below_its_lead(self, child: Node, slot: str) -> str:
+        """What was written below a blank line or a rule stays below it, if that still follows `slot`."""
+        merged, at = self._merged, self._merged.index.get(self._resolution.home(slot), -1)
+        for name in (self._written.names[i] for i in child.lead):
+            at += merged.index.get(name) == at + 1 and not self._is_new(name)
+        return merged.base.slots[at] if at >= 0 else TOP
+
+    def _with_separators(self, node: Node, after: str) -> list[int]:
+        """The lines that move. A paragraph takes its own blank line along, the one above it.
+
+        From below one blank line to below another, any passage takes the one that ends it.
+        """
+        names, texts = self._merged.names, self._merged.base.lines
+        lines = [i for i in node.walk() if i not in node.lead]
+
+        def is_own(i: int) -> bool:
+            return names[i] in self._written.index and self._is_new(names[i])
+
+        above = next((texts[i] for i in reversed(range(lines[0])) if not is_own(i)), None)
+        if above is not None and is_separator(above) and after != TOP and is_separator(self._weave.slots[after].text):
+            below = range(lines[-1] + 1, len(texts))
+            return [*lines, *takewhile(lambda i: is_separator(texts[i]) and is_own(i), below)]
+        return lines if is_item(texts[lines[0]]) else [*filter(is_own, node.lead), *lines]
 
     def _stands_beside(self, neighbour: Node | None, node: Node) -> bool:
         """Ann has put a heading above both, or taken one out. That is meant for all that stands there."""
