@@ -59,6 +59,17 @@ def test_an_edit_of_the_other_skill_s_script_goes_with_that_script(world, made, 
     assert not world.conflicts()
 
 
+def test_a_script_is_known_by_its_content_where_it_passed_for_an_edit_of_the_other(world, made):
+    a, b, bob = made
+    world.time += 7200
+    b.save(b.store / SCRIPT, SALES["run.sh"], by_rename=True)  # as a sync client that sets its own time brings it
+    b.sync()
+    b.append(bob / SCRIPT, "echo more\n")
+    b.sync()
+    world.settle()
+    assert skills_in(a.store) == {"report": BUGS, "report-ann": SALES | {"run.sh": "echo sales\necho more\n"}}
+
+
 def test_a_script_that_is_later_copied_from_the_moved_skill_stays_in_both(world, made):
     _, b, bob = made
     world.settle()

@@ -257,21 +257,20 @@ class WholeDocument(Document):
         makers = ((write, {root.machine for root in self._winners.beginnings_of(write)}) for write in writes)
         return [(write, len(machines) == 1) for write, machines in makers if machine in machines]
 
-    def edits_that_outlived(self, removal: Record) -> list[tuple[Record, list[Record]]]:
-        """The winning edits of a file that the removal's machine began and took away, which no person has chosen.
-
-        Each comes with the writes that it was made from, the latest first.
-        """
+    def left_behind_by(self, removal: Record) -> list[Record]:
+        """The removal's machine took away a file that it had begun. These are other versions of it, which still win."""
         if removal.is_write or len(self.winner_ids()) < 2:
             return []
-        found = []
-        for write, is_its_alone in self.begun_on(removal.machine):
-            lineage = self._winners.lineage([write])
-            is_unaware = removal.id not in lineage and not (write.act or write.conflict)
-            if is_its_alone and is_unaware and self._winners.forks([write], removal):
-                older = (old for old in lineage.values() if old.is_write and old is not write)
-                found.append((write, sorted(older, key=lambda old: old.order, reverse=True)))
-        return found
+        winners = self._winners
+        taken = winners.beginnings_of(removal)
+        own = (write for write, is_its_alone in self.begun_on(removal.machine) if is_its_alone)
+        unaware = (w for w in own if not (w.act or w.conflict or removal.id in winners.lineage([w])))
+        return [write for write in unaware if any(root in taken for root in winners.beginnings_of(write))]
+
+    def digests_before(self, change: Record) -> list[str]:
+        """Of the writes that it was made from, the latest first."""
+        older = (old for old in self._winners.lineage([change]).values() if old.is_write and old is not change)
+        return [old.digest for old in sorted(older, key=lambda old: old.order, reverse=True)]
 
     def capture_copy(self, write: Write) -> Version:
         """The copy is a rival, unless a winner has its content or someone replaced it knowingly."""

@@ -41,11 +41,12 @@ def _partings(context: Context, name: str, document: Document) -> Iterator[tuple
 
 def _pass_on_versions(context: Context, document: WholeDocument, parting: Record, moved: Document) -> None:
     """An edit of a script belongs to that script's skill, whoever made it."""
-    for write, ancestors in document.edits_that_outlived(parting):
+    for write in document.left_behind_by(parting):
         data, writes = document.saved(write), {r.digest: r for r in moved.history.records.values() if r.is_write}
-        base = next((writes[old.digest] for old in ancestors if old.digest in writes), None)
+        base = next((writes[old] for old in document.digests_before(write) if old in writes), None)
+        is_outdated = (write.is_anonymous or not write.replaces) and write.digest in document.digests_before(parting)
         with context.journal.one_act():
-            if data is not None and not moved.holds(data, moved.merged):
+            if data is not None and not (is_outdated or moved.holds(data, moved.merged)):
                 moved.capture(Write(data, [Candidate(base.version)] if base else [], agent=write.agent))
             document.remove(write.version, "")
 
