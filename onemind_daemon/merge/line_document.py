@@ -19,13 +19,14 @@ from onemind_daemon.merge.infer.duplicates import find_duplicates
 from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.revise import Reviser
+from onemind_daemon.merge.infer.rewrites import is_another_fact
 from onemind_daemon.merge.infer.runs import RunCutter
 from onemind_daemon.merge.infer.scrubbed_twins import scrubbed_twins
 from onemind_daemon.merge.infer.truncation import before_the_cut
 from onemind_daemon.merge.infer.wording import reworded
 from onemind_daemon.merge.lines.line_conflicts import line_conflicts
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
-from onemind_daemon.merge.lines.slots import Slot
+from onemind_daemon.merge.lines.slots import Slot, slots_of
 from onemind_daemon.merge.lines.unedited import Unedited
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import ERASED, Doubt, Kind, Pen, Record, Run, Version
@@ -186,6 +187,9 @@ class LineDocument(Document):
                     cutter.note_heirs(
                         {s: gone[s] for s in gone if (s not in reading.superseded) == is_in_base}, staying
                     )
+                texts = {slot.id: slot.text for slot in slots_of(record)}
+                replaced = ((old, texts[record.deleted[old]]) for old in gone if record.deleted[old])
+                record.displaced = tuple(old for old, text in replaced if is_another_fact(gone[old], text))
                 if record.kind == Kind.SEEN:
                     new = [line for run in record.runs for line in run.lines if not self.weave.like(line)]
                     record.reworded = tuple(sorted(reworded(gone, new, staying)))

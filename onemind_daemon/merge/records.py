@@ -185,6 +185,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     runs: tuple[Run, ...] = ()
     deleted: dict[str, str] = {}
     """Each deleted line with its replacement, or "". Those of a `seen` record wait for a `fix`."""
+    displaced: tuple[str, ...] = ()
+    """The deleted lines whose replacement only has their place, and is about something else."""
     reworded: tuple[str, ...] = ()
     """The deletions of a `seen` record that need not wait, since it has those lines in new words."""
     kept: tuple[str, ...] = ()

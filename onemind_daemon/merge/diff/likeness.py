@@ -39,6 +39,12 @@ def shared_share(one: str, other: str) -> float:
     return 2 * sum(_letters(word) * count for word, count in common.items()) / (letters(one) + letters(other) or 1)
 
 
+def share_a_subject(one: str, other: str) -> bool:
+    """They begin with the same word, and not just with `The` or `On`, or they have much in common."""
+    ours, theirs = (" ".join(words(line)[:1]) for line in (one, other))
+    return (ours == theirs and (len(ours) > 3 or not ours.isascii())) or shared_share(one, other) > 0.4
+
+
 def corrects(old: str, new: str) -> bool:
     """Most words stay, and they either carry most of the text or surround a single change."""
     before, after = words(old), words(new)

@@ -154,8 +154,7 @@ class Evidence:
         if write.source is Source.LOCAL or write.agent or write.base_key is not None:
             return reading
         unsure = missing if write.source is Source.COPY else self._plain_states.newer_than(reading, write.mtime_ns)
-        reading = reading.doubting(self._seen_together(reading, lines))
-        return reading.doubting(unsure, new if self._grammar is MARKDOWN else ())
+        return reading.doubting(unsure | self._seen_together(reading, lines), new if self._grammar is MARKDOWN else ())
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

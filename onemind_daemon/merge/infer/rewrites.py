@@ -6,11 +6,22 @@ Ann condenses ten lines into three. Bob, meanwhile, condenses them otherwise, or
 from functools import cached_property
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence, last_changed
+from onemind_daemon.merge.diff.form import essence, key_of, last_changed
 from onemind_daemon.merge.infer.fits import MANY_LINES
 from onemind_daemon.merge.infer.wording import Sources, terms
 from onemind_daemon.merge.lines.versions import Versions
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Rivals, Run, short_id
+
+
+def is_another_fact(old: str, new: str) -> bool:
+    """Ann deletes `Call Rui about order 4711`, and happens to write `Her cat Miso sees Dr Sousa` where that stood.
+
+    One name is too few to tell: `Moved to Porto` does correct `Lives in Lisbon`.
+    """
+    ours, theirs = terms(old), terms(new)
+    if min(len(ours.names), len(theirs.names)) < 2 or ours.names & theirs.words or theirs.names & ours.words:
+        return False
+    return not (likeness.share_a_subject(essence(old), essence(new)) or key_of(old) == key_of(new) != "")
 
 
 class Change:
@@ -33,7 +44,8 @@ class Change:
         new = {slot: line for run in record.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
         found = {slot: set(by_words.of(line)) for slot, line in new.items() if slot not in record.moved}
         for old, replacement in record.deleted.items():
-            if replacement in found and (text := self.gone.get(home(old))) and likeness.similar(text, new[replacement]):
+            text = None if old in record.displaced else self.gone.get(home(old))
+            if replacement in found and text and likeness.similar(text, new[replacement]):
                 found[replacement].add(home(old))
         return {slot: olds for slot, olds in found.items() if olds}
 
@@ -49,7 +61,7 @@ class Change:
         """The lines that stand for these now."""
         resolution = self._weave.resolve()
         new = (resolution.home(slot) for slot, sources in self.sources.items() if sources & olds)
-        return list(dict.fromkeys(end for slot in new for end in sorted(resolution.live_ends(slot))))
+        return list(dict.fromkeys(end for slot in new for end in sorted(resolution.heirs(slot))))
 
 
 def rivalry(path: str, versions: Versions, one: Change, other: Change) -> Record | None:

@@ -8,6 +8,7 @@ from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.grammar import MARKDOWN
+from onemind_daemon.merge.diff.likeness import corrects
 from onemind_daemon.merge.diff.outline import Part, outline
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import Sources
@@ -68,6 +69,10 @@ class RunCutter:
             for old, weight in sources.of(slot.text).items():
                 if weight > weights.get(old, 0):
                     record.deleted[old], weights[old] = slot.id, weight
+        # The diff may have paired a line's correction with the deleted line above it, which only looks alike.
+        texts = {slot.id: slot.text for slot in slots_of(record)}
+        taken = {record.deleted[old] for old in weights if corrects(gone[old], texts[record.deleted[old]])}
+        record.deleted |= {old: "" for old in gone if old not in weights and record.deleted[old] in taken}
 
     def _cut_insertion(self, lines: Lines, indexes: list[int], after: str, reading: Reading) -> str:
         """New and moved lines. Returns the last one's slot."""

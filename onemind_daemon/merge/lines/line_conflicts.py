@@ -1,7 +1,10 @@
 """The disagreements that a weave holds."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
+from onemind_daemon.merge.diff.form import essence
+from onemind_daemon.merge.diff.likeness import share_a_subject
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
 from onemind_daemon.merge.lines.versions import Versions
@@ -19,7 +22,7 @@ def line_conflicts(path: str, versions: Versions, by_lines: bool, in_doubt: set[
 def _rival_passages(weave: ResolvedWeave) -> Iterator[Conflict]:
     resolution, records = weave.resolve(), weave.history.records
     for rivals in resolution.unsettled_rivals:
-        ends = [{resolution.shown(end) for slot in side for end in resolution.live_ends(slot)} for side in rivals.sides]
+        ends = [{resolution.shown(end) for slot in side for end in resolution.heirs(slot)} for side in rivals.sides]
         # Whoever deletes one side's lines in the file has settled it, unless the other's are hidden.
         both_stand = all(_stands(side, left, weave.copies) for side, left in zip(rivals.sides, ends, strict=True))
         if (both_stand or resolution.hidden & ends[1] - weave.copies) and records.keys() >= set(rivals.saves):
@@ -36,15 +39,30 @@ def _stands(side: tuple[str, ...], left: set[str], copies: set[str]) -> bool:
 
 def _rival_rewrites(path: str, weave: ResolvedWeave, open_passages: set[str]) -> Iterator[Conflict]:
     """Of single lines, unless they belong to a passage that is or was put before a person."""
-    live_ends, asked = weave.resolve().live_ends, open_passages.union(verdict.conflict for verdict in weave.verdicts)
-    passages = [fix.rivals for conflict, fix in weave.rivalries.items() if fix.rivals and conflict in asked]
-    for original, replacements, ends in weave.resolve().rival_rewrites():
-        rivals = (each for each in passages if original in each.passage)
-        covered = ({end for side in each.sides for slot in side for end in live_ends(slot)} for each in rivals)
-        if set[str]().union(*covered).issuperset(end.id for end in ends):
+    resolution, named = weave.resolve(), list[set[str]]()
+    for original, replacements, ends in resolution.rival_rewrites():
+        # Both may have deleted the line, and each have written something else where it stood.
+        texts = combinations((essence(end.text) for end in ends), 2)
+        if not (resolution.heirs(original) or any(share_a_subject(*pair) for pair in texts)):
             continue
-        sides = [Side(end.record, end.text, (weave.resolve().shown(end.id),)) for end in ends]
+        asked, rivals = _put_before_a_person(weave, original, open_passages), {end.id for end in ends}
+        if rivals in named or all(any(lines >= set(pair) for lines in asked) for pair in combinations(rivals, 2)):
+            continue
+        named.append(rivals)  # two summaries are rivals for each line that both stand for, and are one conflict
+        sides = [Side(end.record, end.text, (resolution.shown(end.id),)) for end in ends]
         yield Conflict(short_id(path, original), "edit", sides, [slot.record for slot in replacements])
+
+
+def _put_before_a_person(weave: ResolvedWeave, original: str, open_passages: set[str]) -> list[set[str]]:
+    """The lines of each settled conflict over a passage with this line, and those of all the open ones."""
+    heirs, settled = weave.resolve().heirs, {verdict.conflict for verdict in weave.verdicts}
+    lines = {
+        conflict: {end for side in fix.rivals.sides for slot in side for end in heirs(slot)}
+        for conflict, fix in weave.rivalries.items()
+        if fix.rivals and original in fix.rivals.passage
+    }
+    waiting = set[str]().union(*(lines[conflict] for conflict in open_passages & lines.keys()))
+    return [waiting, *(lines[conflict] for conflict in settled & lines.keys())]
 
 
 def _repeated_keys(path: str, versions: Versions, skipped: set[str]) -> Iterator[Conflict]:

@@ -30,15 +30,21 @@ class Resolution:
             gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
         self.dead = weave.places(gone)
         self._successors: dict[str, set[str]] = defaultdict(set)
+        self._heirs: dict[str, set[str]] = defaultdict(set)
+        """Those successors that are about the same thing."""
         self._contested: set[str] = set()
         for record in weave.deleters.values():
             self._note_successors(record)
 
     def _note_successors(self, record: Record) -> None:
-        weave = self._weave
-        for old, new in weave.deletions(record).items():
+        weave, displaced = self._weave, set(record.displaced)
+        # A line that a verdict brings back is a copy, and goes on where the original ended.
+        returned = [(weave.slots[copy].after, copy) for copy in weave.copies.intersection(record.kept)]
+        for old, new in (*weave.deletions(record).items(), *(returned if record.kind == Kind.VERDICT else ())):
             if new in weave.slots and old in weave.slots:
                 (replacements := self._successors[self.home(old)]).add(self.home(new))
+                if old not in displaced:
+                    self._heirs[self.home(old)].add(self.home(new))
                 if len(replacements) > 1:
                     self._contested.add(self.home(old))
 
@@ -155,18 +161,26 @@ class Resolution:
         weave = self._weave
         for original in sorted(self._contested):
             replacements = self._successors[original]
-            branches = [self.live_ends(first) for first in replacements]
+            branches = [self.heirs(first) for first in replacements]
             texts = {frozenset(weave.slots[end].text for end in ends) for ends in branches if ends}
             if len(texts) > 1:
                 ends = sorted(set().union(*branches))
                 yield original, [weave.slots[slot] for slot in replacements], [weave.slots[slot] for slot in ends]
 
     def live_ends(self, first: str) -> set[str]:
+        """The line itself, or those that have its place now."""
+        return self._living(first, self._successors)
+
+    def heirs(self, first: str) -> set[str]:
+        """The line itself, or those that say it in other words now."""
+        return self._living(first, self._heirs)
+
+    def _living(self, first: str, successors: dict[str, set[str]]) -> set[str]:
         visited, queue = set(), [first]
         while queue:
             if (slot := queue.pop()) not in visited:
                 visited.add(slot)
-                queue += self._successors.get(slot, ())
+                queue += successors.get(slot, ())
         return visited - self.dead
 
 
