@@ -7,7 +7,7 @@ from onemind_daemon.store.review_items import Answer
 from tests.features.test_skill_namesakes import BUGS, SALES, make, skills_in
 from tests.support.world import read
 
-SCRIPT = "skills/report/run.sh"
+MAIN, SCRIPT = "skills/report/SKILL.md", "skills/report/run.sh"
 
 
 @pytest.fixture
@@ -70,6 +70,17 @@ def test_a_script_is_known_by_its_content_where_it_passed_for_an_edit_of_the_oth
     assert skills_in(a.store) == {"report": BUGS, "report-ann": SALES | {"run.sh": "echo sales\necho more\n"}}
 
 
+def test_a_script_that_is_deleted_just_before_its_skill_moves_stays_deleted(world, made):
+    a, b, _ = made
+    world.deliver(b, a, "journal")
+    (a.workspaces["ann"] / SCRIPT).unlink()
+    for _ in range(8):
+        world.time += 0.3
+        a.step()
+    world.settle()
+    assert skills_in(a.store) == {"report": BUGS, "report-ann": {n: t for n, t in SALES.items() if n != "run.sh"}}
+
+
 def test_a_script_that_is_later_copied_from_the_moved_skill_stays_in_both(world, made):
     _, b, bob = made
     world.settle()
@@ -80,8 +91,8 @@ def test_a_script_that_is_later_copied_from_the_moved_skill_stays_in_both(world,
 
 def test_a_line_of_the_other_skill_that_an_agent_took_out_is_a_doubt_there(world, made):
     a, b, bob = made
-    bring_ahead_of_its_journal(world, a, b, "skills/report/SKILL.md")
-    b.swap(bob / "skills/report/SKILL.md", "1. Query the shop.\n", "")
+    bring_ahead_of_its_journal(world, a, b, MAIN)
+    b.swap(bob / MAIN, "1. Query the shop.\n", "")
     world.settle()
     assert skills_in(b.store)["report-ann"] == SALES
     (doubt,) = world.doubts("skills/report-ann/SKILL.md")
@@ -90,3 +101,20 @@ def test_a_line_of_the_other_skill_that_an_agent_took_out_is_a_doubt_there(world
     world.settle()
     assert "Query" not in read(a.store / "skills/report-ann/SKILL.md")
     assert not world.doubts("skills/report-ann/SKILL.md")
+
+
+@pytest.mark.parametrize("met_first", [0, 1])
+def test_a_skill_moves_once_although_it_meets_two_namesakes_in_turn(world, met_first):
+    machines = [world.machine(name) for name in "abc"]
+    folders = [machine.add(f"agent-{machine.name}") for machine in machines]
+    world.settle()
+    text = "---\nname: report\ndescription: {0}\n---\nSum up the {0}.\n"
+    skills = [{"SKILL.md": text.format(topic), "run.sh": f"echo {topic}\n"} for topic in ("sales", "bugs", "rain")]
+    for machine, folder, files in zip(machines, folders, skills, strict=True):
+        make(machine, folder, files)
+    *others, last = sorted(machines, key=lambda m: min(m.engine.document(MAIN).history.records))
+    for other in (others[met_first], others[1 - met_first]):
+        world.deliver(other, last, "journal")
+        last.sync()
+    world.settle()
+    assert sorted(skills_in(last.store).values(), key=str) == sorted(skills, key=str)

@@ -6,6 +6,7 @@ act, which takes back what the machine saved under the old name. In its agents' 
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator
 from itertools import count
 
@@ -29,6 +30,7 @@ from onemind_daemon.text.encoding import decode
 
 _OTHER_FILES_READ = Delay(0.05, hurried=0.01)
 """The skill's other files are read in the same pass as its SKILL.md, and may hold saves."""
+_DELETION_BELIEVED = Delay(20, hurried=0.3, retry=0.2)
 _AWAITED_S = 7 * 86_400
 """Changes to a skill wait for the machine that is to part it, unless that has been silent for this long."""
 
@@ -42,7 +44,8 @@ def keep_apart(context: Context, document: Document, snapshots: list[Snapshot]) 
     is_awaited = False
     for ours, theirs in _namesakes_in(context, document):
         if _gives_way(context, ours) and document.path == layout.skill_file(name):
-            if context.timers.over(document.path, "namesake", _OTHER_FILES_READ):
+            delay = _DELETION_BELIEVED if _has_lost_a_file(context, name) else _OTHER_FILES_READ
+            if context.timers.over(document.path, "namesake", delay):
                 _part(context, name, ours, theirs)
             return snapshots
         is_awaited |= _will_give_way(context, ours) and not document.forgets
@@ -89,6 +92,9 @@ class _Side:
 def _unrelated(document: LineDocument) -> Iterator[tuple[_Side, _Side]]:
     """Each beginning of the file, with an earlier one that it knew nothing of and has nothing to do with."""
     history, starts = document.history, _starts(document)
+    if len(starts) > 1:  # of three, one may have moved already
+        taken_back = {save for record in history.records.values() for save in record.undoes}
+        starts = [start for start in starts if start.id not in taken_back]
     for age, later in enumerate(starts):
         for earlier in (start for start in starts[:age] if start.machine != later.machine):
             if not _was_taken_as_one(document, later, earlier) and history.concurrent(later, earlier):
@@ -170,6 +176,13 @@ def _gives_way(context: Context, ours: _Side) -> bool:
     """What was found in the store is surely this machine's only if no third one could have made it."""
     is_ours = ours.start.machine == context.journal.name
     return is_ours and (not ours.start.is_anonymous or len(context.others) == 1)
+
+
+def _has_lost_a_file(context: Context, name: str) -> bool:
+    """Its deletion is yet to be recorded, and moving the skill now would bring it back."""
+    paths = context.journal.files(f"{layout.SKILLS}/{name}")
+    replicas = (replica for path in paths for replica in context.states.of(path).items())
+    return any(state.digest and not os.path.lexists(location) for location, state in replicas)
 
 
 def _will_give_way(context: Context, side: _Side) -> bool:
