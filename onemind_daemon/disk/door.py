@@ -115,6 +115,10 @@ class Door:
     def aside(self, location: Path) -> str:
         return Swap(location, self._tag).aside
 
+    def is_halfway(self, location: Path) -> bool:
+        """Whether the file is missing because a swap was interrupted."""
+        return Swap(location, self._tag).is_halfway
+
     @_unless_idle
     def abandon(self, location: Path) -> bool:
         """After a swap has failed. Returns whether it had not begun."""
@@ -140,8 +144,8 @@ class Door:
     def recover(self, location: Path, keep: Keep) -> None:
         """Clears up after a crash in `edit`. Call it before reading the file."""
         swap = Swap(location, self._tag)
-        if os.path.lexists(swap.aside) and os.path.lexists(swap.staged) and not os.path.lexists(location):
-            system.rename_if_free(swap.aside, location)  # with neither exchange nor links, a swap takes two renames
+        if swap.is_halfway:
+            system.rename_if_free(swap.aside, location)
         self.clear(location, keep)
 
     def edit(self, location: Path, found: Found | None, data: bytes | None, keep: Keep, new_mode: int = 0o666) -> None:

@@ -74,10 +74,16 @@ class Swap:
     def remove(self) -> None:
         os.replace(self.target, self.aside)
 
+    @property
+    def is_halfway(self) -> bool:
+        """With neither exchange nor links a swap takes two renames. Only between them does it leave no file."""
+        return os.path.lexists(self.aside) and os.path.lexists(self.staged) and not os.path.lexists(self.target)
+
     def abandon(self) -> bool:
         """Returns whether the swap had not begun."""
-        with contextlib.suppress(OSError):
-            os.unlink(self.staged)
+        if not self.is_halfway:
+            with contextlib.suppress(OSError):
+                os.unlink(self.staged)
         return not os.path.lexists(self.aside)
 
     def finish(self) -> None:

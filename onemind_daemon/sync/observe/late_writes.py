@@ -81,10 +81,12 @@ class LateWrites:
         digest = digest_of(found.data) if isinstance(found, Found) else None
         if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
             self._take(snapshot, found, Previous(state.version, state.view))
-        if (
-            digest == state.digest
-            and os.path.lexists(location)
-            and not os.path.samestat(os.lstat(aside), location.lstat())
+        is_there = os.path.lexists(location)
+        is_deleted = bool(state.digest and pending.digest) and not (is_there or self._context.door.is_halfway(location))
+        if is_deleted:
+            state.pending = None  # a swap does not do that, so it counts as any other deletion
+        if digest == state.digest and (
+            is_deleted or (is_there and not os.path.samestat(os.lstat(aside), location.lstat()))
         ):
             state.digest, state.view = pending.digest or UNREAD, pending.view  # the swap did take place
             state.received(pending.version, now)
