@@ -73,7 +73,8 @@ class Stream:
             self._database.note(_RULES, self._rules)
 
     def _note_channel(self, event: Event) -> None:
-        upsert = "INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time = max(time, excluded.time)"
+        upsert = """INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT (machine, agent, channel)
+                    DO UPDATE SET time = max(time, excluded.time)"""
         self._database.execute(upsert, event.machine, event.agent, event.channel, event.time)
 
     def _erase(self, ids: Iterable[str]) -> None:

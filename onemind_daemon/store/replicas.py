@@ -14,8 +14,8 @@ from onemind_daemon.store.database import Database, below
 UNREAD = "?"
 """The digest of a file that is there, and has yet to be read."""
 _PARKED = "parked "
-_PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET (path, signature, state) = (?2, ?3, ?4)
-          WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
+_PUT = """INSERT INTO replicas VALUES (?1, ?2, ?3, ?4) ON CONFLICT (location)
+          DO UPDATE SET (path, signature, state) = (?2, ?3, ?4) WHERE (path, signature, state) IS NOT (?2, ?3, ?4)"""
 
 
 class HeldVersion(Struct, array_like=True):

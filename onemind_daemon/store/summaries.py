@@ -59,7 +59,7 @@ class Summaries:
         self._database.execute("DELETE FROM files WHERE path = ?", path)
 
     def unsettle(self, path: str) -> None:
-        upsert = "INSERT INTO files (path, folded) VALUES (?, ?) ON CONFLICT DO UPDATE SET settled = 0"
+        upsert = "INSERT INTO files (path, folded) VALUES (?, ?) ON CONFLICT (path) DO UPDATE SET settled = 0"
         self._database.execute(upsert, path, layout.folded(path))
         for folder in layout.inner_folders(path):
             self._database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", layout.folded(folder), folder)
