@@ -26,6 +26,14 @@ class Problem:
         return cls(path, f"There is an open conflict of kind {kind}.", "Run `onemind resolve`.")
 
 
+@dataclass(frozen=True)
+class Standstill(Problem):
+    """A problem because of which edits do not travel. The daemon announces it, and its end."""
+
+    kind: str
+    """It stays the same while the wording changes. One like `store/unwritable` cannot be seen while `store` lasts."""
+
+
 class NewerFormat(Refusal):
     def __init__(self, what: str, version: int) -> None:
         cause = f"{what} has format {version}, which is newer than this OneMind reads."

@@ -1,6 +1,8 @@
 """Reading the config.xml of this user's Syncthing."""
 
+import base64
 import contextlib
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,17 @@ from xml.etree import ElementTree
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import absolute
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """How Syncthing is set to share one folder."""
+
+    type: str = "sendreceive"
+    is_paused: bool = False
+    devices: int | None = None
+    """How many others have it, if that is known."""
+    paused_devices: int = 0
 
 
 @dataclass(frozen=True)
@@ -19,6 +32,7 @@ class SyncthingConfig:
     """Of its API; empty if that is switched off."""
     key: str
     tls: bool
+    sharing: dict[Path, Sharing]
 
 
 def usual_configs() -> list[SyncthingConfig]:
@@ -43,7 +57,26 @@ def read_config(place: Path) -> SyncthingConfig:
         root = ElementTree.parse(file).getroot()
     except (OSError, ElementTree.ParseError) as error:
         raise Refusal(f"{file} cannot be read: {error}.", "`syncthing paths` says where config.xml is.") from None
-    folders = {absolute(path): each.get("id", "") for each in root.findall("folder") if (path := each.get("path"))}
+    elements = {absolute(path): each for each in root.findall("folder") if (path := each.get("path"))}
+    folders = {path: each.get("id", "") for path, each in elements.items()}
+    own, paused = _own_id(file), {each.get("id") for each in root.findall("device[paused='true']")}
+    sharing = {path: _sharing(each, own, paused) for path, each in elements.items()}
     gui = "gui[@enabled='true']"
     address, key = (root.findtext(f"{gui}/{name}", "").strip() for name in ("address", "apikey"))
-    return SyncthingConfig(file, folders, address, key, tls=root.find(f"{gui}[@tls='true']") is not None)
+    tls = root.find(f"{gui}[@tls='true']") is not None
+    return SyncthingConfig(file, folders, address, key, tls, sharing)
+
+
+def _sharing(folder: ElementTree.Element, own_id: str, paused: set[str | None]) -> Sharing:
+    others = {id for each in folder.findall("device") if not (id := each.get("id", "")).startswith(own_id)}
+    is_paused, devices = folder.findtext("paused") == "true", len(others) if own_id else None
+    return Sharing(folder.get("type", "sendreceive"), is_paused, devices, len(others & paused))
+
+
+def _own_id(file: Path) -> str:
+    """Its first group, or "". A device's id is the digest of its public certificate."""
+    try:
+        certificate = base64.b64decode(file.with_name("cert.pem").read_text().split("-----")[2])
+    except (OSError, ValueError, IndexError):
+        return ""
+    return base64.b32encode(hashlib.sha256(certificate).digest()).decode()[:7]

@@ -64,7 +64,7 @@ def _print_status(state: Status) -> None:
     say("")
     print_problems([*state.warnings, *state.problems])
     if not state.warnings and not state.problems:
-        say("No problems.")
+        say("Changes wait for the daemon, or for `onemind sync`." if store.unsynced else "No problems.")
     if state.doubts:
         say(f"{counted(state.doubts, 'doubt')} about what a save meant; see `onemind review`.")
     if state.to_review:
@@ -102,7 +102,7 @@ def print_agents(agents: list[AgentStatus]) -> None:
 @json_option
 def conflicts(as_json: bool) -> None:
     """List the open conflicts. Every side of each is kept."""
-    from onemind_daemon.daemon.notifications import describe
+    from onemind_daemon.daemon.news import describe
 
     found = read_status(Home.find()).conflicts
     if as_json:

@@ -91,7 +91,7 @@ def _show(question: "Question") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from onemind_daemon.daemon.notifications import describe
+    from onemind_daemon.daemon.news import describe
 
     conflict = question.conflict
     say(f"{conflict.id}  {describe(conflict)}")

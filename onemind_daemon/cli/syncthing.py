@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from onemind_daemon.cli.output import say
+from onemind_daemon.cli.output import print_problems, say
 from onemind_daemon.disk import own_files
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home, absolute
@@ -22,12 +22,15 @@ def on(config: Path | None) -> None:
     from onemind_daemon.adoption.syncthing_config import read_config, usual_configs
     from onemind_daemon.cli.reports import describe_syncthing
     from onemind_daemon.daemon.syncthing import Syncthing
+    from onemind_daemon.local.reader import reader_for
 
     store = Setup(home := Home.find()).identity.store
     found = Syncthing.carrying(store, [read_config(absolute(config))] if config else usual_configs())
-    status = found.status()
+    with reader_for(home) as reader:
+        standstills, _, status = found.examine(store, reader.machine_id)
     found.save(home)
     say(f"OneMind now asks Syncthing at {found.address} to scan each change.", f"It is {describe_syncthing(status)}.")
+    print_problems(standstills)
 
 
 @syncthing.command()

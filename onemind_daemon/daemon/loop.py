@@ -45,13 +45,13 @@ class AlreadyRunning(Refusal):
 
 class Daemon:
     def __init__(self, home: Home, on_ready: Callable[[], None]) -> None:
-        Setup(home)
+        self._first_setup = Setup(home)
         self._home, self._on_ready = home, on_ready
         self._hints: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
         self._engine: Engine | None = None
         self._supervisor = Supervisor()
         self._timers = Timers(Clock())
-        """For the bridge and for notifications. The engine has its own."""
+        """For the bridge. The engine has its own."""
         self._stopping = self._ready = False
         self._paused = ""
         self._next_full_pass = 0.0
@@ -67,7 +67,7 @@ class Daemon:
             for stop_signal in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stop_signal, self._stop)
             self._log = open_log(home.log)
-            self._notifier = Notifier(self._log, self._timers)
+            self._notifier = cleanup.enter_context(Notifier(self._first_setup, self._log, Clock()))
             self._nudger = Nudger(home, self._log)
             settings = {home.identity, home.agents, home.syncthing, home.stop_request}
             self._watcher = Watcher(self._hint, home.root, settings)
@@ -130,6 +130,7 @@ class Daemon:
                 if isinstance(error, sqlite3.Error) and database.is_corruption(error):
                     database.set_aside(self._home.database)
                 self._next_full_pass = time.monotonic() + POLL_S
+                self._notifier.note_pause(reason)
                 self._tell(paused=reason)
             else:
                 self._tell(paused=engine.reader().pause)

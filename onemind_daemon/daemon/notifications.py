@@ -1,125 +1,173 @@
-"""Telling a person once about each conflict and each agent that was closed, without ever holding up the loop."""
+"""Telling a person once of each conflict, each agent that needs a decision, each standstill and its end.
 
+There is no queue. The log, the desktop and `on_conflict` each have a list of what has got through to them, and are
+sent what holds now and is not on it. So a failure is tried again, also after a restart, and nothing stale is sent.
+It has a thread of its own: it holds nothing up, and goes on when the loop cannot.
+"""
+
+import contextlib
 import json
-import os
-import re
-import shlex
-import subprocess
-import sys
 import threading
 from collections.abc import Sequence
-from queue import SimpleQueue
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
+from onemind_daemon.daemon.couriers import POPUP, Courier, has_desktop
+from onemind_daemon.daemon.episodes import Episodes
+from onemind_daemon.daemon.lookout import Lookout
+from onemind_daemon.daemon.news import News, compose, details_of, topic_of
+from onemind_daemon.daemon.presence import pause_of_daemon
 from onemind_daemon.daemon.to_do import closed_agents, new_agents
-from onemind_daemon.errors import Log, Problem
+from onemind_daemon.disk import own_files
+from onemind_daemon.errors import Log, Problem, Standstill
+from onemind_daemon.local.setup import Setup
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.settings import Identity
+from onemind_daemon.store.standstills import Episode
 from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.sync.timers import Delay, Timers
 
-POPUP = (sys.executable, "-P", "-m", "onemind_daemon.daemon.popup")
-
-_BURST = Delay(2)
-_PATIENCE_S = 20
-_LISTED = 4
-_SIGNS_OF_A_DESKTOP = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY")
-_SUBJECT = ("notifications",)
+_BURST_S = 2.0
+_TICK_S = 0.25
+_LAST_ERRAND_S = 1.0
+_LOG, _DESKTOP, _COMMAND = "log", "desktop", "on_conflict"
 
 
-def describe(conflict: OpenConflict) -> str:
-    names = [side.name for side in conflict.sides]
-    writer = names[-1] if conflict.sides[-1].agent else "Someone in the store"
-    if len(conflict.paths) > 1:
-        return f"{writer} deleted, cut or put back old copies of {len(conflict.paths)} files in {conflict.path}."
-    if conflict.kind == "reset":
-        return f"{writer} emptied, cut, reset or brought back {conflict.path}."
-    if conflict.kind == "owner" and conflict.sides[0].text:
-        return f"{' and '.join(names)} both claimed {conflict.path}."
-    if conflict.kind == "owner":
-        return f"{writer} changed {conflict.path}, which belongs to {conflict.sides[0].agent}."
-    if conflict.kind == "delete":
-        return f"{names[0]} edited {conflict.path}, and {names[-1]} deleted it."
-    return f"{' and '.join(names)} changed {conflict.path} in different ways."
-
-
-def compose(conflicts: Sequence[OpenConflict]) -> tuple[str, str]:
-    lines = [re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", describe(conflict)) for conflict in conflicts[:_LISTED]]
-    if len(conflicts) == 1:
-        return "OneMind needs a decision", f"{lines[0]}\nNothing was lost. Run: onemind resolve {conflicts[0].id}"
-    more = [f"And {len(conflicts) - _LISTED} more."] if len(conflicts) > _LISTED else []
-    return f"OneMind needs {len(conflicts)} decisions", "\n".join(
-        [*lines, *more, "Nothing was lost. Run: onemind resolve"]
-    )
-
-
-def has_desktop() -> bool:
-    return sys.platform != "linux" or not os.environ.keys().isdisjoint(_SIGNS_OF_A_DESKTOP)
-
-
-def words_of(command: str | Sequence[str]) -> list[str]:
-    """Raises ValueError."""
-    words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
-    return [os.path.expanduser(word) for word in words]
+class _FromLoop(Struct, frozen=True):
+    identity: Identity
+    decisions: dict[str, News] | None = None
+    """By key. None until the engine has made a step."""
+    standstills: list[Standstill] = []
+    pause: Standstill | None = None
 
 
 class Notifier:
-    def __init__(self, log: Log, timers: Timers) -> None:
-        self._log, self._timers = log, timers
+    def __init__(self, setup: Setup, log: Log, clock: Clock) -> None:
+        self._home, self._log, self._clock = setup.home, log, clock
+        self._from_loop = _FromLoop(setup.identity)
         self._newcomers: list[Problem] = []
-        self._popups, self._commands = _Runner(log), _Runner(log)
-
-    def check(self, engine: Engine, is_full_pass: bool = False) -> None:
-        self._newcomers = list(new_agents(engine.setup)) if is_full_pass else self._newcomers
-        conflicts = engine.history.conflicts()
-        closed = {f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)}
-        closed |= {f"new {each.path}": each for each in self._newcomers}
-        told = engine.history.announced() & {*closed, *(conflict.id for conflict in conflicts)}
-        for key in closed.keys() - told:
-            told.add(key)
-            text = f"{closed[key].message}\n{closed[key].remedy}"
-            self._pop_up(f"OneMind needs a decision on {closed[key].path}", text, engine.setup.identity)
-        self._timers.begin(_SUBJECT)
-        if (new := [c for c in conflicts if c.id not in told]) and self._timers.over(_SUBJECT, None, _BURST):
-            told.update(conflict.id for conflict in new)
-            self._tell(new, engine.setup.identity)
-        self._timers.end(_SUBJECT)
-        engine.history.note_announced(told)
-
-    def _pop_up(self, title: str, message: str, identity: Identity) -> None:
-        if has_desktop() and identity.notifications is not False:
-            self._popups.run(POPUP, json.dumps([title, message]))
-
-    def _tell(self, conflicts: list[OpenConflict], identity: Identity) -> None:
-        title, message = compose(conflicts)
-        for conflict in conflicts:
-            self._log("conflict", id=conflict.id, path=conflict.path, kind=conflict.kind)
-        self._pop_up(title, message, identity)
-        if command := identity.on_conflict:
-            self._commands.run(command, msgspec.json.encode({"message": message, "conflicts": conflicts}).decode())
-
-
-class _Runner:
-    """Runs programs one after another on a thread of its own. Text reaches them on standard input, never a shell."""
-
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._queue: SimpleQueue[tuple[str | Sequence[str], str]] = SimpleQueue()
+        self._stirred, self._stopping = threading.Event(), False
+        self._lookout = Lookout(setup.home, log, self._stirred.set)
+        self._episodes = Episodes(setup.home, clock)
+        self._couriers = {name: Courier(name, log, clock) for name in (_DESKTOP, _COMMAND)}
+        self._told = self._read_told()
+        self._burst_ends: float | None = None
         self._thread = threading.Thread(target=self._work, daemon=True)
 
-    def run(self, command: str | Sequence[str], text: str) -> None:
-        self._queue.put((command, text))
-        if not self._thread.is_alive():
-            self._thread.start()
+    def __enter__(self) -> "Notifier":
+        self._thread.start()
+        self._lookout.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = True
+        self._stirred.set()
+        self._thread.join(3 * _LAST_ERRAND_S)
+
+    def check(self, engine: Engine, is_full_pass: bool = False) -> None:
+        """After each step that succeeded."""
+        self._newcomers = list(new_agents(engine.setup)) if is_full_pass else self._newcomers
+        decisions: dict[str, News] = {conflict.id: conflict for conflict in engine.history.conflicts()}
+        decisions |= {
+            f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)
+        }
+        decisions |= {f"new {each.path}": each for each in self._newcomers}
+        standstills = [problem for problem in engine.problems() if isinstance(problem, Standstill)]
+        self._hear(_FromLoop(engine.setup.identity, decisions, standstills))
+        self._lookout.follow(engine.store, engine.members.id)
+
+    def note_pause(self, reason: str) -> None:
+        """After each step that failed. What the engine found before still holds."""
+        self._hear(replace(self._from_loop, pause=pause_of_daemon(self._home, reason)))
+
+    def _hear(self, from_loop: _FromLoop) -> None:
+        if from_loop != self._from_loop:
+            self._from_loop = from_loop
+            self._stirred.set()
 
     def _work(self) -> None:
-        while True:
-            command, text = self._queue.get()
+        is_busy = False
+        while not self._stopping:
+            self._stirred.wait(_TICK_S if is_busy else None)
+            self._stirred.clear()
             try:
-                program, quiet = words_of(command), subprocess.DEVNULL
-                subprocess.run(
-                    program, input=text.encode(), stdout=quiet, stderr=quiet, timeout=_PATIENCE_S, check=True
-                )
-            except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
-                self._log("notification failed", reason=str(error))
+                is_busy = self.tell()
+            except Exception:
+                is_busy = False
+                self._log("failed", exc_info=True)
+        self.wait_for_couriers(_LAST_ERRAND_S)  # or what they deliver would be sent again after the restart
+        self.tell()
+
+    def wait_for_couriers(self, seconds: float) -> None:
+        for courier in self._couriers.values():
+            courier.wait(seconds)
+
+    def tell(self) -> bool:
+        """Sends what is due. Returns whether there is more to come."""
+        from_loop, beyond = self._from_loop, self._lookout.findings
+        found = [*filter(None, [from_loop.pause]), *from_loop.standstills, *beyond.standstills]
+        self._episodes.observe(found, beyond.unknown if from_loop.decisions is not None else list(self._episodes.last))
+        episodes = self._episodes.last
+        news = {f"{kind} {each.since:.0f} {each.ended:.0f}": each for kind, each in episodes.items()} | (
+            from_loop.decisions or {}
+        )
+        told = {name: set(self._told.get(name, ())) for name in (_LOG, *self._couriers)}
+        told[_LOG] |= self._write_to_log({key: each for key, each in news.items() if key not in told[_LOG]})
+        logged = {key: each for key, each in news.items() if key in told[_LOG]}
+        waiting = [self._send(name, logged, told[name], from_loop.identity) for name in self._couriers]
+        self._keep_told(told if from_loop.decisions is None else {name: told[name] & news.keys() for name in told})
+        return any(waiting) or len(logged) < len(news) or not self._episodes.is_steady
+
+    def _write_to_log(self, news: dict[str, News]) -> set[str]:
+        """Returns the keys of what it wrote. Conflicts wait a moment, so that a burst makes one notification."""
+        conflicts, now = {key for key, each in news.items() if isinstance(each, OpenConflict)}, self._clock.elapsed()
+        burst_ends = now + _BURST_S if self._burst_ends is None else self._burst_ends
+        self._burst_ends = burst_ends if conflicts and now < burst_ends else None
+        due = {key: each for key, each in news.items() if key not in conflicts or self._burst_ends is None}
+        for each in due.values():
+            if isinstance(each, OpenConflict):
+                self._log("conflict", id=each.id, path=each.path, kind=each.kind)
+            elif isinstance(each, Episode):
+                self._log("standstill over" if each.ended else "standstill", **details_of(each))
+        return set(due)
+
+    def _send(self, name: str, news: dict[str, News], told: set[str], identity: Identity) -> bool:
+        """Adds to `told` what has got through. Returns whether anything has yet to."""
+        if (courier := self._couriers[name]).is_out:
+            return True
+        told.update(courier.take_receipts())
+        if not (command := _command_of(name, identity)):
+            told.update(key for key, each in news.items() if topic_of(each) == "end")  # no news, once it is turned on
+            return False
+        untold = {
+            k: each for k, each in news.items() if k not in told and (name == _DESKTOP or type(each) is not Problem)
+        }
+        if untold and not self._stopping:
+            topic = topic_of(next(iter(untold.values())))
+            chosen = {key: each for key, each in untold.items() if topic_of(each) == topic}
+            letter = compose(list(chosen.values()), identity.machine)
+            text = (
+                json.dumps([letter.title, letter.message]).encode() if name == _DESKTOP else msgspec.json.encode(letter)
+            )
+            courier.send(command, text, set(chosen))
+        return bool(untold)
+
+    def _read_told(self) -> dict[str, set[str]]:
+        try:
+            return msgspec.json.decode(self._home.announced.read_bytes(), type=dict[str, set[str]])
+        except (OSError, msgspec.DecodeError, UnicodeError):
+            return {}
+
+    def _keep_told(self, told: dict[str, set[str]]) -> None:
+        if (told := {name: keys for name, keys in told.items() if keys}) != self._told:
+            self._told = told
+            with contextlib.suppress(OSError):
+                own_files.write(self._home.announced, msgspec.json.encode(told, order="deterministic"), 0o600)
+
+
+def _command_of(courier: str, identity: Identity) -> str | Sequence[str] | None:
+    if courier == _COMMAND:
+        return identity.on_conflict or None
+    return POPUP if has_desktop() and identity.notifications is not False else None

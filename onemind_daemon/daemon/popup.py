@@ -11,7 +11,10 @@ async def show(title: str, message: str) -> None:
 
     if sys.platform == "linux":
         message = html.escape(message, quote=False)  # notification servers read the body as markup
-    await DesktopNotifier(app_name="OneMind", app_icon=None).send(title=title, message=message)
+    shown = asyncio.Event()
+    await DesktopNotifier(app_name="OneMind", app_icon=None).send(title, message, on_dispatched=shown.set)
+    if not shown.is_set():  # sending raises nothing
+        sys.exit(1)
 
 
 async def check() -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 import onemind_daemon
 from onemind_daemon.disk import own_files
+from onemind_daemon.errors import Standstill
 from onemind_daemon.store.home import Home
 
 
@@ -46,6 +47,10 @@ def _installed_ns(code: str) -> int:
 
 
 _LOADED_NS = _installed_ns(onemind_daemon.__file__)
+
+
+def pause_of_daemon(home: Home, reason: str) -> Standstill:
+    return Standstill(str(home.root), f"Syncing is paused: {reason}", "It resumes once that is mended.", "daemon")
 
 
 def announce(home: Home, paused: str) -> None:

@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
-from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status
+from onemind_daemon.daemon.lookout import look_out
+from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status, pause_of_daemon
 from onemind_daemon.daemon.to_do import to_do
-from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
@@ -20,6 +21,7 @@ from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.review_items import DOUBT
 from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.store.standstills import is_hidden, read_episodes
 from onemind_daemon.store.summaries import OpenConflict
 
 
@@ -101,15 +103,14 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     home, setup, store, conflicts = reader.home, reader.setup, reader.store, reader.files.conflicts()
     problems = list(dict.fromkeys([*setup.problems, *reader.problems()]))
     if daemon.paused not in ("", reader.pause):
-        problems.append(Problem(str(store), f"Syncing is paused: {daemon.paused}", "It resumes once that is mended."))
+        problems.append(pause_of_daemon(home, daemon.paused))
     if daemon.outdated:
         remedy = "Run `onemind service restart`, or stop it and run `onemind run` again."
         problems.append(Problem(str(home.root), "The daemon is from before the last upgrade.", remedy))
-    try:
-        syncthing = _syncthing_status(home, store)
-    except Refusal as refusal:
-        syncthing = None
-        problems.append(Problem(str(home.syncthing), refusal.cause, refusal.remedy))
+    cards = read_machines(store)
+    beyond = look_out(home, store, cards, reader.machine_id)
+    problems += beyond.standstills
+    problems += _last_seen(home, beyond.standstills, beyond.unknown) if daemon.running and beyond.unknown else []
     for agent in setup.agents:
         is_forced = agent.attach is not Attach.AUTO and not agent.fallback  # no need to load the adapter otherwise
         if is_forced and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
@@ -123,25 +124,23 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
         for agent in setup.agents
     ]
     problems += [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
-    machines = machine_statuses(read_machines(store), reader.machine_id)
+    machines = machine_statuses(cards, reader.machine_id)
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
     warnings += reader.forget_notices.warnings(time.time())
     warnings += to_do(reader, entries)
-    problems += [_pause_of(machine) for machine in machines if machine.state == "paused"]
     about_store = StoreStatus(
         str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)
     )
     kinds = Counter(item.kind for item in reader.review_items(time.time()))
-    doubts, name = kinds.pop(DOUBT, 0), setup.identity.machine
+    doubts, name, syncthing = kinds.pop(DOUBT, 0), setup.identity.machine, beyond.syncthing
     return Status(name, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts, doubts, kinds)
 
 
-def _syncthing_status(home: Home, store: Path) -> SyncthingStatus | None:
-    if not home.syncthing.exists():
-        return None
-    from onemind_daemon.daemon.syncthing import Syncthing
-
-    return syncthing.status() if (syncthing := Syncthing.load(home, store)) else None
+def _last_seen(home: Home, found: list[Standstill], unknown: list[str]) -> list[Standstill]:
+    """A laptop that has paused its folder is switched off. That does not end the standstill."""
+    lasting = (episode.standstill for episode in read_episodes(home).values() if not episode.is_lifting)
+    kinds = {standstill.kind for standstill in found}
+    return [each for each in lasting if each.kind not in kinds and is_hidden(each.kind, (), unknown)]
 
 
 def machine_statuses(machines: list[Machine], this_id: str) -> list[MachineStatus]:
@@ -158,12 +157,6 @@ def machine_statuses(machines: list[Machine], this_id: str) -> list[MachineStatu
         )
         for each in sorted(machines, key=lambda machine: (machine.id != this_id, machine.card.name))
     ]
-
-
-def _pause_of(machine: MachineStatus) -> Problem:
-    message = f"{machine.name} runs OneMind {machine.version}, which pauses beside this version. Its saves wait there."
-    retire = f"onemind machine retire {shlex.quote(machine.name)}"
-    return Problem(machine.name, message, f"Upgrade OneMind there, and restart it. If it is gone, run `{retire}`.")
 
 
 def _silence_of(machine: MachineStatus) -> Problem:

@@ -1,7 +1,9 @@
 """Tells the loop where to look. It decides nothing, so a lost event costs only time."""
 
 import contextlib
+import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,9 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
+
+RETRY_S = 60.0
+"""How long a folder that could not be watched is polled before the next try."""
 
 # Not opens and reads: the daemon's own would wake it again.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -59,6 +64,19 @@ def folders_for(home: Home, setup: Setup) -> Iterator[Watched]:
                 yield Watched(agent.folder / place, True)
 
 
+class _Shortage(logging.Handler):
+    """When inotify's watches run out below a folder that is watched already, watchdog says so only in its log."""
+
+    def __init__(self, on_shortage: Callable[[Path, OSError], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._on_shortage = on_shortage
+
+    def emit(self, record: logging.LogRecord) -> None:
+        match [*(record.args or ()), *(record.exc_info or ())[1:2]]:
+            case [bytes(folder), OSError() as error]:
+                self._on_shortage(Path(os.fsdecode(folder)), error)
+
+
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, hint: Callable[[Path | None], None], home: Path, settings: set[Path]) -> None:
         """`hint` is called from other threads, with None when events were lost."""
@@ -69,6 +87,19 @@ class Watcher(events.FileSystemEventHandler):
         self._deleted: set[Path] = set()
         self._polled: set[Watched] = set()
         self._failures: dict[Watched, str] = {}
+        self._retry_at = 0.0
+        self._shortage = _Shortage(self._note_shortage)
+        logging.getLogger("watchdog").addHandler(self._shortage)
+
+    def _note_shortage(self, folder: Path, error: OSError) -> None:
+        for watched in list(self._watches):
+            if watched.recursive and folder.is_relative_to(watched.folder) and watched not in self._failures:
+                self._note_failure(watched, error)
+                self._hint(None)
+
+    def _note_failure(self, watched: Watched, error: OSError) -> None:
+        self._retry_at = time.monotonic() + RETRY_S
+        self._failures[watched] = reason_of(error)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if isinstance(event, events.EventsLostEvent):
@@ -88,13 +119,15 @@ class Watcher(events.FileSystemEventHandler):
         remedy = "On Linux, raise fs.inotify.max_user_watches and max_user_instances with sysctl."
         return [
             Problem(str(watched.folder), f"This folder cannot be watched ({reason}), so it is polled.", remedy)
-            for watched, reason in self._failures.items()
+            for watched, reason in list(self._failures.items())
         ]
 
     def follow(self, wanted: set[Watched]) -> bool:
         """Watches those of the folders that exist. Returns True if any came, went or was replaced."""
         present = {watched: identity for watched in wanted if (identity := _identity(watched.folder))}
         stale = [w for w, (_, known) in self._watches.items() if present.get(w) != known or w.folder in self._deleted]
+        if self._failures and time.monotonic() >= self._retry_at:
+            stale = list({*stale, *list(self._failures)})
         for watched in stale:
             self._deleted.discard(watched.folder)
             self._polled.discard(watched)
@@ -104,6 +137,7 @@ class Watcher(events.FileSystemEventHandler):
                     self._observer.unschedule(watch)
         new = present.keys() - self._watches.keys()
         for watched in new:
+            self._watches[watched] = (None, present[watched])  # a shortage may be met before `schedule` returns
             self._watches[watched] = (self._schedule(watched), present[watched])
         return bool(stale or new)
 
@@ -113,10 +147,11 @@ class Watcher(events.FileSystemEventHandler):
         try:
             return self._observer.schedule(self, str(watched.folder), recursive=watched.recursive, event_filter=_EVENTS)
         except OSError as error:
-            self._failures[watched] = reason_of(error)
+            self._note_failure(watched, error)
             return None
 
     def stop(self) -> None:
+        logging.getLogger("watchdog").removeHandler(self._shortage)
         self._observer.stop()
         self._observer.join(2)
 

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from onemind_daemon.daemon.notifications import describe
+from onemind_daemon.daemon.news import describe
 from onemind_daemon.demo.stage import Cloud, Machine
 from onemind_daemon.history import resolve
 from onemind_daemon.store import layout

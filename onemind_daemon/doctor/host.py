@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from onemind_daemon.daemon.notifications import POPUP, has_desktop, words_of
+from onemind_daemon.daemon.couriers import POPUP, has_desktop, words_of
 from onemind_daemon.daemon.presence import daemon_status
 from onemind_daemon.daemon.watcher import folders_for
 from onemind_daemon.doctor.findings import PATIENCE_S, Finding, Patient, failed, ok, skipped, warning
@@ -72,7 +72,7 @@ def notifications(patient: Patient) -> Iterator[Finding]:
         except (ValueError, IndexError):
             program = ""
         if shutil.which(program):
-            yield ok(f"Conflicts are passed to {program}.")
+            yield ok(f"Conflicts and standstills are passed to {program}.")
         else:
             yield failed(f"`on_conflict` names no program that can be run: {command}.", f"Correct {settings}.")
     if identity.notifications is False:
@@ -80,7 +80,10 @@ def notifications(patient: Patient) -> Iterator[Finding]:
     elif has_desktop():
         yield _ask_desktop(f'Start or allow notifications, or set "notifications": false in {settings}.')
     elif not command:
-        yield warning("There is no desktop, so only `status` tells of conflicts.", f"Set `on_conflict` in {settings}.")
+        yield warning(
+            "There is no desktop, so only `status` tells of conflicts and standstills.",
+            f"Set `on_conflict` in {settings}.",
+        )
 
 
 def _ask_desktop(remedy: str) -> Finding:

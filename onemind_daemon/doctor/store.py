@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 
 from onemind_daemon.adoption.arrival import arrival_of
-from onemind_daemon.daemon.syncthing import Syncthing
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped, warning
+from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import read_machines
 
@@ -60,14 +60,18 @@ def current(patient: Patient) -> list[Finding]:
 def sync_client(patient: Patient) -> list[Finding]:
     status = patient.status
     findings = [warning(each.message, each.remedy) for each in status.warnings]
-    if syncthing := Syncthing.load(patient.home, patient.store):
-        about = syncthing.status()
-        if about.state in ("paused", "error"):
-            findings.append(failed(f"Syncthing's folder is in the state {about.state}.", "See to it in Syncthing."))
-        elif not about.connected:
-            findings.append(warning("Syncthing is connected to no other device.", "Start it on another machine."))
+    findings += [failed(each.message, each.remedy) for each in status.problems if _is_of_sync_client(each)]
+    if status.syncthing and not status.syncthing.connected:
+        findings.append(warning("Syncthing is connected to no other device.", "Start it on another machine."))
+    elif status.store.carrier == "Syncthing" and not patient.home.syncthing.exists():
+        message = "OneMind cannot tell when Syncthing is stopped, or fails to sync."
+        findings.append(warning(message, "Run `onemind syncthing on`."))
     carrier = status.store.carrier
     return or_else(findings, f"{carrier} carries the store." if carrier else "No sync client was recognised.")
+
+
+def _is_of_sync_client(problem: Problem) -> bool:
+    return isinstance(problem, Standstill) and problem.kind.startswith(("syncthing", "store/unheard"))
 
 
 def clocks(patient: Patient) -> list[Finding]:
@@ -89,5 +93,6 @@ def clocks(patient: Patient) -> list[Finding]:
 
 
 def other_problems(patient: Patient) -> list[Finding]:
-    faults = (failed(f"{problem.path}: {problem.message}", problem.remedy) for problem in patient.status.problems)
+    others = (problem for problem in patient.status.problems if not _is_of_sync_client(problem))
+    faults = (failed(f"{problem.path}: {problem.message}", problem.remedy) for problem in others)
     return or_else(faults, "`status` reports none.")

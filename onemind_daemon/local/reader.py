@@ -12,7 +12,7 @@ from onemind_daemon.adapters import ADAPTERS, audience_of
 from onemind_daemon.adapters.personas import identity_section
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.errors import NewerFormat, Problem, Refusal
+from onemind_daemon.errors import NewerFormat, Problem, Refusal, Standstill
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import conflict_names, layout
@@ -87,7 +87,11 @@ class Reader:
 
     def problems(self) -> list[Problem]:
         """As of the last pass."""
-        return self._database.fact("problems", list[Problem], [])
+        return [*self.standstills(), *self._database.fact("problems", list[Problem], [])]
+
+    def standstills(self) -> list[Standstill]:
+        """Those of the problems."""
+        return self._database.fact("standstills", list[Standstill], [])
 
     def review_items(self, now: float) -> list[ReviewItem]:
         """Oldest first."""

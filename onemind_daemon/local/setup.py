@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.errors import Refusal, Standstill
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, overlap
 from onemind_daemon.store.machines import all_machines, require_known_format
@@ -27,7 +27,8 @@ class Setup:
             raise Refusal(f"The store overlaps OneMind's own folder, {home.root}.", f"Correct {home.identity}.")
         for agent in listed:
             if fault := self.fault_of(agent):
-                self.problems.append(Problem(str(agent.folder), f"{fault} It is left out.", f"Correct {home.agents}."))
+                message, remedy = f"{fault} It is left out.", f"Correct {home.agents}."
+                self.problems.append(Standstill(str(agent.folder), message, remedy, f"workspace/{agent.name}"))
             else:
                 self.agents.append(agent)
 

@@ -111,6 +111,14 @@ class Home:
         return self.root / "daemon.json"
 
     @property
+    def standstills(self) -> Path:
+        return self.root / "standstills.json"
+
+    @property
+    def announced(self) -> Path:
+        return self.root / "announced.json"
+
+    @property
     def stop_request(self) -> Path:
         return self.root / "daemon.stop"
 

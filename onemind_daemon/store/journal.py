@@ -28,7 +28,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, mark_retired
+from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, mark_retired, read_machines
 from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
@@ -139,7 +139,7 @@ class Journal(Summaries):
 
     def enter_store(self) -> None:
         """Every record that this store lacks is published again."""
-        self.show_card([])
+        self.show_card([machine for machine in read_machines(self._store) if machine.id != self.id])
         self.segments.take_on_missing()
 
     def retire(self, machines: list[str]) -> None:

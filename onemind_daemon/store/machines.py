@@ -23,7 +23,7 @@ from onemind_daemon.store.layout import JOURNALS, MACHINES, OWN
 
 FORMAT = 2
 CARD = "machine.json"
-_HEARTBEAT_S = 3600
+HEARTBEAT_S = 3600
 SILENT_AFTER_S = 3 * 86_400
 _RETIRED_BY = "retired-by-{}.json"
 _SEGMENT_TIME = re.compile(r"([0-9]{1,11})-.*\.jsonl")
@@ -39,6 +39,8 @@ class Card(Struct, frozen=True):
     folder_inode: int = 0
     """Whoever sees the same number on this folder has the same mount."""
     onemind: str = ""
+    heard: dict[str, int] = {}
+    """By id, the heartbeat of each other machine as it stood here when this card was written."""
 
     def is_of_same_home_as(self, other: "Card") -> bool:
         """Containers that were made from one image have the same `host`."""
@@ -131,6 +133,10 @@ def make_store(store: Path) -> None:
     if store.parent.stat().st_mode & stat.S_ISGID:
         own_files.make_folder(store)
     store.mkdir(0o755, exist_ok=True)
+    make_own_folders(store)
+
+
+def make_own_folders(store: Path) -> None:
     for folder in (OWN, MACHINES):
         own_files.make_folder(store / folder)
 
@@ -174,11 +180,14 @@ class ThisMachine:
         now = int(self._clock.now())
         mine = next((machine for machine in machines if machine.id == self.id), None)
         current = mine and (mine.card.format, mine.card.name, mine.card.onemind) == (FORMAT, name, __version__)
-        if mine and current and abs(now - mine.card.heartbeat) < _HEARTBEAT_S:
+        heard = {machine.id: machine.card.heartbeat for machine in machines if machine.id != self.id}
+        # One that is heard again after hours may be waiting to learn that its sync client works.
+        is_back = mine and any(beat - mine.card.heard.get(id, beat) > 2 * HEARTBEAT_S for id, beat in heard.items())
+        if mine and current and not is_back and abs(now - mine.card.heartbeat) < HEARTBEAT_S:
             return False
         folder = self.folder(store)
         own_files.make_folder(folder)
-        card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__)
+        card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__, heard)
         own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
         for mark in _retirement_marks(folder):
             own_files.remove(mark)

@@ -196,10 +196,12 @@ class Segments:
 
     def take_on_missing(self) -> None:
         """Queues every known record that this store lacks, whoever wrote it. For joining a store anew."""
+        ours = set(self._database.column("SELECT id FROM records WHERE segment IS NOT ''"))
         self._database.execute("DELETE FROM segments")
         self._database.execute("UPDATE records SET segment = NULL")
-        for _, record, _ in self.unread():
-            self._database.execute("UPDATE records SET segment = '' WHERE id = ?", record.id)
+        for folder, record, _ in self.unread():
+            if folder == self._machine.id or record.id not in ours:  # another's copy of ours may lack its blob
+                self._database.execute("UPDATE records SET segment = '' WHERE id = ?", record.id)
         self._database.execute("DELETE FROM segments")
 
 

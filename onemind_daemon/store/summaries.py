@@ -114,14 +114,6 @@ class Summaries:
     def _notices(self) -> list[tuple[float, Problem]]:
         return self._database.fact("notices", list[tuple[float, Problem]], [])
 
-    def announced(self) -> set[str]:
-        """The ids of the conflicts that a person has been told of."""
-        return self._database.fact("notified", set[str], set())
-
-    def note_announced(self, conflicts: set[str]) -> None:
-        self._database.note("notified", conflicts)
-        self._database.commit()
-
     def note_review_items(self, path: str, items: list[ReviewItem]) -> None:
         if items:
             self._database.note(f"{_TO_REVIEW}/{path}", items)

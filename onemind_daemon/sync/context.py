@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onemind_daemon.disk.door import Door
-from onemind_daemon.errors import Log, Problem
+from onemind_daemon.errors import Log, Problem, Standstill
 from onemind_daemon.merge.infer.authors import Authors
 from onemind_daemon.merge.infer.moved_notes import Notes
 from onemind_daemon.store.clock import Clock
@@ -116,5 +116,7 @@ class Context:
         """For what needs no mending, but must not pass in silence. `status` shows it for a while."""
         self.journal.note_notice(notice, self.clock.now(), for_s)
 
-    def report(self, subject: Hashable, path: object, message: str, remedy: str) -> None:
-        self.problems.setdefault(subject, []).append(Problem(str(path), message, remedy))
+    def report(self, subject: Hashable, path: object, message: str, remedy: str, standstill: str = "") -> None:
+        """`standstill` is its kind, if edits do not travel because of it."""
+        parts = str(path), message, remedy
+        self.problems.setdefault(subject, []).append(Standstill(*parts, standstill) if standstill else Problem(*parts))

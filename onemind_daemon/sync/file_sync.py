@@ -24,6 +24,7 @@ from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.excerpt import Excerpt
 from onemind_daemon.sync.layout import parking
+from onemind_daemon.sync.layout.mounts import kind_of_standstill
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.views import Rendered
 from onemind_daemon.sync.observe.file import FileObserver
@@ -256,7 +257,8 @@ class FileSync:
                 context.report(self.path, location, message, "Restart the framework.")
         except OSError as error:
             message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
-            context.report(self.path, location, message, "Remove the cause; OneMind tries again by itself.")
+            remedy = "Remove the cause; OneMind tries again by itself."
+            context.report(self.path, location, message, remedy, kind_of_standstill(error, replica))
             self.swapped.pop(location, None)
             if not context.door.abandon(location):
                 return False  # it stays pending, so that the next look inspects what lies aside

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from onemind_daemon.errors import Problem
+from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
@@ -87,7 +87,9 @@ class Loop:
 
     def commit(self) -> None:
         if self._made_full_pass:  # otherwise there are problems that this loop has not met
-            self.context.database.note("problems", self.problems())
+            problems = self.problems()
+            self.context.database.note("problems", [each for each in problems if not isinstance(each, Standstill)])
+            self.context.database.note("standstills", [each for each in problems if isinstance(each, Standstill)])
         self.context.database.commit()
 
     def problems(self) -> list[Problem]:

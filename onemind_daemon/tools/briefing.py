@@ -17,6 +17,7 @@ from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import DOUBT, Fate, ReviewItem
+from onemind_daemon.store.standstills import standstills_for_agents
 from onemind_daemon.team.telling import told_of_team
 from onemind_daemon.tools.scope import HOW_TO_OPEN, WITHHELD
 
@@ -28,6 +29,8 @@ _TOOLS = "You share memory and skills with the user's other agents. When asked t
 _TEAM_TOOLS = "Your memory is your own. You share team context with other agents: keep yours current with team_write."
 _FOR_OTHERS = f"{WITHHELD} What you save here waits for the user's yes. {HOW_TO_OPEN}"
 _SEES = " Some of the user's notes are open to you: memory_search finds them."
+_MEANWHILE = "Go on saving as usual: nothing is lost. But others may not see it yet, and what you see may be behind."
+_SEE_STATUS = "See `onemind status`."
 _END = "\n\n(End of the briefing.)\n"
 """A framework may put the user's own words right after it."""
 _LONGEST_HEADING, _SHORTEST_QUOTE = 160, 80
@@ -63,14 +66,14 @@ class _Section:
 
 
 def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = True) -> str:
-    """Events and doubts are told once. Later in a conversation it holds only those, and is empty without any."""
+    """Events, doubts and standstills are told once. Later in a conversation it holds only those, or is empty."""
     manifest = bridge.reader.manifest
     require_agent(manifest, chat.agent)
     identity = f"# OneMind\nYou are the agent {chat.agent}, on the machine {bridge.machine}."
     access = manifest.entry(chat.agent).access
     is_alone, sees = is_own(bridge.reader, chat), _SEES if manifest.entry(chat.agent).sees else ""
     doubts = _untold_doubts(bridge, chat.agent) if is_alone and chat.channel not in BACKGROUND else {}
-    sections = list(doubts.values())
+    sections = [*(_standstills(bridge, chat, is_first) if is_alone else ()), *doubts.values()]
     if not access.gets_team:
         opening = f"{identity} Shared skills are in skill_catalog.{sees}"
     elif not is_alone:
@@ -86,6 +89,22 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     text, shown = _fit(f"{opening}\n{_QUOTES}", sections, budget)
     _note_told(bridge, [id for id, section in doubts.items() if section in shown])
     return text
+
+
+def _standstills(bridge: Bridge, chat: Chat, is_first: bool) -> Iterator[_Section]:
+    """Each conversation starts with those that last. Later it is told once of a new one, and of an end."""
+    reader, key = bridge.reader, f"told of standstills {chat.agent}/{chat.channel}"
+    lasting, not_over = standstills_for_agents(reader.home, reader.standstills)
+    told = bridge.database.fact(key, dict[str, str], {})
+    has_details = reader.manifest.entry(chat.agent).access.gets_memory  # they may name any file or agent
+    if new := [each for each in lasting if is_first or each.kind not in told]:
+        text = "\n".join(f"{each.message} {each.remedy}" for each in new) if has_details else _SEE_STATUS
+        yield _Section("Edits do not travel at present; tell the user", text, advice=_MEANWHILE)
+    if over := [message for kind, message in told.items() if kind not in not_over]:
+        yield _Section("This kept edits from travelling, and is over", "\n".join(over) if has_details else _SEE_STATUS)
+    still = {kind: message for kind, message in told.items() if kind in not_over}
+    if new or over:
+        bridge.database.note(key, still | {each.kind: each.message for each in new})
 
 
 def _excerpts(reader: Reader, agent: str) -> str:

@@ -6,10 +6,7 @@ import subprocess
 
 import pytest
 
-from onemind_daemon.daemon.notifications import Notifier
-from onemind_daemon.errors import silent
 from onemind_daemon.store.manifest import Manifest
-from onemind_daemon.sync.timers import Timers
 from tests.privacy.scenes import (
     MEMORY,
     OPEN_CHANNEL,
@@ -22,6 +19,7 @@ from tests.privacy.scenes import (
 )
 from tests.support.command import wait_until, write, write_skill
 from tests.support.mishaps import holding, lose_database, set_in_manifest, without_key
+from tests.support.person import Person
 from tests.support.world import files_in, read
 
 HEALTH = "- the biopsy is on the 9th\n"
@@ -229,14 +227,11 @@ def test_ignore_agrees_with_git(tmp_path, patterns):
 
 
 def test_the_user_is_notified_once_of_an_agent_that_was_closed(world, desk, monkeypatch):
-    shown = []
-    monkeypatch.setattr(Notifier, "_pop_up", lambda _, title, message, identity: shown.append(message))
-    notifier, paw = Notifier(silent, Timers(desk.clock)), desk.add("paw", framework="qwenpaw")
+    paw, person = desk.add("paw", framework="qwenpaw"), Person(desk, monkeypatch)
     desk.save(paw / "agent.json", OPEN_CHANNEL)
-    for _ in range(2):
-        desk.sync()
-        notifier.check(desk.engine)
-    assert len(shown) == 1 and "onemind agent access paw only-you" in shown[0]
+    person.wait(60)
+    ((_, message),) = person.popups()
+    assert "onemind agent access paw only-you" in message
 
 
 def test_full_takes_only_you_back(host):

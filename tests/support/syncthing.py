@@ -1,6 +1,8 @@
 """Two real Syncthing instances on loopback, with everything that could talk to the outside switched off."""
 
 import contextlib
+import http.client
+import json
 import os
 import shutil
 import socket
@@ -59,6 +61,18 @@ def syncing(root, folders, watcher_delay_s=1, api=None):
             process = stack.enter_context(subprocess.Popen(command, env=env, stdout=log, stderr=log))
             stack.callback(process.terminate)
         yield homes
+
+
+def ask(home, method, endpoint, body=None):
+    """Does what a person would do in that instance's GUI."""
+    gui = ET.parse(home / "config.xml").find("gui")
+    with contextlib.closing(http.client.HTTPConnection(gui.findtext("address"), timeout=60)) as connection:
+        connection.request(
+            method, f"/rest/{endpoint}", body and json.dumps(body), {"X-API-Key": gui.findtext("apikey")}
+        )
+        answer = (response := connection.getresponse()).read()
+    assert response.status == 200, answer
+    return json.loads(answer or "null")
 
 
 def configure(file, folder, own, addresses, watcher_delay_s, api, api_port):

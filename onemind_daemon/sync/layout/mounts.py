@@ -1,6 +1,8 @@
 """An unmounted store or workspace must not look like the deletion of all in it, and is never written into."""
 
+import errno
 import os
+import shutil
 import stat
 import sys
 from pathlib import Path
@@ -14,9 +16,13 @@ from onemind_daemon.store.absence import absence_of, note_absence
 from onemind_daemon.store.machines import CARD, read_machines
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout import healing
+from onemind_daemon.sync.layout.hearing import check_hearing
+from onemind_daemon.sync.replica import Replica, Role
 
 _MADE_PRIVATE = "store that was made private"
 _OPENED = "group that the store was opened to"
+_UNWRITABLE = "store/unwritable"
 
 
 def check_store(context: Context, store: Path, thorough: bool) -> bool:
@@ -33,17 +39,26 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     was_away, was_paused = database.fact("store away", bool, False), database.fact("paused", str, "")
     context.problems.pop("store", None)
     context.machines, pause = read_machines(store) or context.machines, _reason_to_pause(store)
+    can_heal = not (is_there or pause) and healing.has_lost_only_history(context, store)
+    is_there = is_there or (can_heal and healing.heal(context, store))
     context.online = is_there and not pause
     database.note("store away", not is_there or (was_away and bool(pause)))
     database.note("paused", pause)
     if pause:
-        context.report("store", store, f"Syncing is paused: {pause}", "Upgrade OneMind. Saves are kept here meanwhile.")
+        remedy = "Upgrade OneMind. Saves are kept here meanwhile."
+        context.report("store", store, f"Syncing is paused: {pause}", remedy, "store")
+    elif can_heal and not is_there:
+        message = f"The store has lost this machine's folder in {layout.OWN}/. Changes are kept here meanwhile."
+        remedy = "The daemon puts it back in a moment. Without one, run `onemind init`."
+        context.report("store", store, message, remedy, "store")
     elif not is_there:
         message = "The store is missing or has lost this machine's folder. Changes are kept here meanwhile."
         remedy = "Mount it or start its sync client. If it has moved or was wiped, run `onemind init STORE`."
-        context.report("store", store, message, remedy)
+        context.report("store", store, message, remedy, "store")
     else:
+        healing.remember(context, store)
         _show_card(context, store)
+        check_hearing(context)
         _keep_private(context, store)
         _open_to_group(context, store)
     if context.online and was_away:
@@ -88,9 +103,27 @@ def _show_card(context: Context, store: Path) -> None:
     try:
         if context.journal.show_card(context.machines):
             context.machines = read_machines(store)
+        _require_writable(context, store)
     except OSError as error:
         message = f"The store cannot be written: {reason_of(error)}."
-        context.report("store", store, message, "Make it writable, or free some space.")
+        context.report("store", store, message, "Make it writable, or free some space.", _UNWRITABLE)
+
+
+def _require_writable(context: Context, store: Path) -> None:
+    """A dry run, and so `status` without a daemon, would never find out by trying."""
+    folder = store / layout.MACHINES / context.journal.id
+    if context.door.is_idle and folder.exists():
+        if not os.access(folder, os.W_OK):
+            raise OSError(errno.EROFS, "it is read-only")
+        if (usage := shutil.disk_usage(folder)).used and not usage.free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def kind_of_standstill(error: OSError, replica: Replica) -> str:
+    """Empty if the fault may be that of one file alone."""
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        return ""
+    return _UNWRITABLE if replica.role is Role.PLAIN else f"workspace/{replica.agent}/unwritable"
 
 
 def check_workspace(context: Context, agent: Agent) -> tuple[bool, bool]:
@@ -100,7 +133,8 @@ def check_workspace(context: Context, agent: Agent) -> tuple[bool, bool]:
     was_away = note_absence(context.database, agent, is_away=bool(fault))
     if fault:
         remedy = f"Mount it, or run `onemind agent add {agent.name} --workspace DIR` to fill it again."
-        context.report(subject, agent.folder, f"The workspace of {agent.name} {fault}. Nothing was deleted.", remedy)
+        message = f"The workspace of {agent.name} {fault}. Nothing was deleted."
+        context.report(subject, agent.folder, message, remedy, f"workspace/{agent.name}")
     elif was_away:
         context.states.forget_missing(agent.folder)  # it may have come back in part
     return not fault, was_away and not fault

@@ -1,0 +1,70 @@
+"""Someone deleted `_onemind/` as junk. Each machine has all of the history, and puts it back where that is safe."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from onemind_daemon.disk.reading import reason_of
+from onemind_daemon.errors import Problem
+from onemind_daemon.store import layout
+from onemind_daemon.store.machines import machine_folders, make_own_folders, read_machines
+from onemind_daemon.store.segments import machines_read
+from onemind_daemon.sync.context import Context
+
+QUIET_S = 10.0
+"""If the whole store is being deleted or moved, more files go within this time."""
+_INODE, _LOSS = "inode of the store", "loss of this machine's folder"
+
+
+def remember(context: Context, store: Path) -> None:
+    """While the store is whole."""
+    with contextlib.suppress(OSError):
+        context.database.note(_INODE, store.stat().st_ino)
+    context.database.forget(_LOSS)
+
+
+def has_lost_only_history(context: Context, store: Path) -> bool:
+    """It is no empty mount point, no folder that is being downloaded anew, and no store that others have made since."""
+    database, members = context.database, {folder.name for folder in machine_folders(store)}
+    try:
+        if store.stat().st_ino != database.fact(_INODE, int, -1) or not os.access(store, os.W_OK):
+            return False
+    except OSError:
+        return False
+    if members and members.isdisjoint({context.journal.id, *machines_read(database)}):
+        return False
+    present = sum(os.path.lexists(store / path) for path in context.journal.files())
+    if not present:
+        database.forget(_INODE)  # it was emptied, so whatever comes now is a download
+    if not (store / layout.MANIFEST).exists() or 2 * present < len(_placed(context, store)):
+        database.forget(_LOSS)
+        return False
+    now = context.clock.now()
+    since, before = database.fact(_LOSS, tuple[float, int], (now, present))
+    database.note(_LOSS, (min(since, now) if present >= before else now, present))
+    return True
+
+
+def _placed(context: Context, store: Path) -> list[str]:
+    """Not the files that agents have made since, which never were in the store."""
+    return [path for path, _ in context.states.signatures(store).values() if context.journal.has(path)]
+
+
+def heal(context: Context, store: Path) -> bool:
+    """Once files have stopped going. Returns whether it did."""
+    since, _ = context.database.fact(_LOSS, tuple[float, int], (0, 0))
+    if context.door.is_idle or context.clock.now() - since < QUIET_S:
+        return False
+    try:
+        make_own_folders(store)
+        context.journal.enter_store()
+    except OSError as error:
+        message = f"The store has lost its history, and cannot be written: {reason_of(error)}."
+        context.report("store", store, message, "Make it writable, or free some space.", "store")
+        return False
+    context.machines = read_machines(store)
+    context.log("healed", path=str(store / layout.OWN))
+    message = "This machine's folder in it had been deleted, and was put back. Nothing was lost."
+    remedy = "Leave it there: it holds the history that merges edits. To erase some text, use `onemind forget`."
+    context.tell(Problem(str(store / layout.OWN), message, remedy))
+    return True
