@@ -8,6 +8,7 @@ The parts are 100, 1000 and 10000 skills, history, idle, notes and machines. It 
 import json
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -85,14 +86,27 @@ def with_skills(root: Path, skills: dict[str, str]) -> None:
 
 
 def with_history(root: Path) -> None:
-    machine, _ = stocked(root, {})
-    for added, total in ((10_000, 10_000), (90_000, 100_000)):
-        machine.add_history(added)
-        began = time.perf_counter()
-        with running(*machine.command("run")) as daemon:
-            start = f"{time.perf_counter() - began:.2f} s, {megabytes(daemon.pid):.0f} MB"
-            row(f"the daemon's start, {total:,} edits of history", start)
-            edits(root, machine, f"{total:,} edits of history")
+    """The peer is a new store."""
+    new, old = (stocked(root / name, {})[0] for name in ("new", "old"))
+    old.add_history(100_000)
+    times = [[daily_use(machine) for machine in (old, new)] for _ in range(5)]
+    for work in times[0][0]:
+        ours, theirs = (statistics.median(each[side][work] for each in times) for side in (0, 1))
+        row(f"{work}, 100,000 edits of history", f"{ours:.2f}", f"a new store {theirs:.2f}", ours / theirs)
+    with running(*old.command("run")):
+        edits(root, old, "100,000 edits of history")
+
+
+def daily_use(machine: Machine) -> dict[str, float]:
+    source, target = machine.root / "a/MEMORY.md", machine.root / "c/MEMORY.md"
+    source.write_text(f"{source.read_text()}- an edit at {time.time_ns()} of the benchmark\n")
+    found = {"`sync` after one edit, seconds": machine.run("sync")[0]}
+    found["`log --limit 20`, seconds"] = machine.run("log", "--limit", 20)[0]
+    began = time.perf_counter()
+    with running(*machine.command("run")) as daemon:
+        found["the daemon's start, seconds"] = time.perf_counter() - began
+        latency(source, target, edits=3)
+        return found | {"its megabytes after three edits": megabytes(daemon.pid)}
 
 
 def when_idle(root: Path, skills: dict[str, str]) -> None:

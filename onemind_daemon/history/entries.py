@@ -29,6 +29,8 @@ _ACTIONS: dict[str, str] = {
     Kind.VERDICT: "resolve",
     Kind.FORGET: "forget",
 }
+_RECORDS_PER_ENTRY, _USUAL_ENTRIES = 4, 20
+"""Guesses at how much of the journal to read first."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,20 @@ class Entry:
 
 def log(engine: Engine, path: str, limit: int | None = None, agent: str = "", since: float = -math.inf) -> list[Entry]:
     """Newest first. Within one file a change never comes before one that it knew of, whatever the clocks said."""
-    records = engine.history.records_at(None if path == EVERYTHING else path)
-    saves = saves_in(records := renames.with_earlier_names(engine.history, records))
-    if agent:
+    scope, names = None if path == EVERYTHING else path, engine.manifest.names_of(agent)
+    count = _RECORDS_PER_ENTRY * (limit or _USUAL_ENTRIES) if limit or since > -math.inf else None
+    while True:
+        records, after = engine.history.latest_records(scope, count)
+        saves = saves_in(records := renames.with_earlier_names(engine.history, records))
+        sure = (save for save in saves if save.time > after and save.record.time >= since)
+        wanted = list(islice((save for save in sure if not agent or save.record.agent in names), limit))
+        if not count or len(wanted) == limit or after == -math.inf or (after < since and (wanted or not agent)):
+            break
+        count *= 8
+    if agent and not wanted:
         require_known(agent, saves, engine.manifest)
     texts = {slot: line for r in records for run in r.runs for slot, line in zip(run.slots(), run.lines, strict=True)}
-    names = engine.manifest.names_of(agent)
-    wanted = (save for save in saves if (not agent or save.record.agent in names) and save.record.time >= since)
-    return [_entry(save, texts) for save in islice(wanted, limit)]
+    return [_entry(save, texts) for save in wanted]
 
 
 def _entry(save: Save, texts: dict[str, str]) -> Entry:

@@ -70,6 +70,10 @@ class Disputes:
         in_force = [c for c in self._claims if c.id not in replaced and (c.replaces or c.owner not in left)]
         return sorted(in_force, key=lambda claim: claim.order)
 
+    def still_needed(self) -> list[Record]:
+        """By a checkpoint."""
+        return [*self._claims, *self._last_writes.values()]
+
     def owners(self) -> list[str]:
         return list(dict.fromkeys(claim.owner for claim in self.claims()))
 

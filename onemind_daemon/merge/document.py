@@ -1,15 +1,24 @@
 """One shared file, as its records describe it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, permutations
 
 from msgspec.structs import replace
 
+from onemind_daemon.merge.checkpoint import (
+    Checkpoint,
+    Older,
+    bare,
+    begins_anew,
+    names_used_by,
+    with_lines,
+    with_own_ancestry,
+)
 from onemind_daemon.merge.differences import Blobs, Contents, codec_of
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
-from onemind_daemon.merge.doubts import OpenDoubt
+from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
 from onemind_daemon.merge.writes import Candidate, Write
@@ -21,38 +30,132 @@ class ContentMissing(Exception):
 
 class Document(ABC):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
-        self.path = path
-        self.history = Graph()
-        self.disputes = Disputes(path, self.history)
+        self.path, self.pen, self._blobs = path, pen, blobs
+        self.older: Older | None = None
+        """Set while it goes by a checkpoint."""
+        self.records_since_checkpoint = 0
+        self.has_outgrown_checkpoint = False
+        self._begin(None)
+
+    def _begin(self, checkpoint: Checkpoint | None) -> None:
+        self._checkpoint = checkpoint
+        self._history = Graph()
+        self.disputes = Disputes(self.path, self._history)
         self.forgets: list[Record] = []
         self._doubted: list[Record] = []
-        self.contents = Contents(self.history.records, blobs)
-        self.stamped: list[Record] = []
+        self._contents = Contents(self._history.records, self._blobs)
+        self._stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
-        self.pen = pen
         self._mode: Record | None = None
         self._readers: Record | None = None
+        for record in checkpoint.records if checkpoint else ():
+            self._history.add(record)
+            self._note(record)
+            self._history.cut_record = record
+
+    def resume(self, checkpoint: Checkpoint, later: Iterable[Record], older: Older) -> None:
+        """The `later` records are known to fit it."""
+        self._begin(checkpoint)
+        self.older = older
+        for record in later:
+            self._admit(record)
+
+    def load_all(self) -> None:
+        if older := self.older:
+            self.older = None
+            self._begin(None)
+            for record in older.all_records():
+                self._admit(record)
+
+    def _reach(self, *versions: Version) -> None:
+        if self.older and not all(map(self._history.covers, versions)):
+            self.load_all()
+
+    def reach_content(self, digest: str) -> None:
+        if self.older and self.older.has(digest):
+            self.load_all()
+
+    @property
+    def history(self) -> Graph:
+        """All of it, however long that takes to load."""
+        self.load_all()
+        return self._history
+
+    @property
+    def loaded_history(self) -> Graph:
+        """The first record and all recent ones are in it."""
+        return self._history
+
+    @property
+    def contents(self) -> Contents:
+        self.load_all()
+        return self._contents
+
+    @property
+    def stamped(self) -> list[Record]:
+        self.load_all()
+        return self._stamped
+
+    @property
+    def was_ever_stamped(self) -> bool:
+        return bool(self._stamped or self.older)
+
+    def stamped_with(self, digest: str) -> Sequence[Record]:
+        self.reach_content(digest)
+        return self._stamped_by_digest.get(digest, ())
+
+    def knows(self, version: Version) -> bool:
+        """Whether its records have arrived."""
+        self._reach(version)
+        return all(head in self._history.records for head in version.heads)
 
     def add(self, record: Record) -> None:
-        for admitted in self.history.add(record):
-            if admitted.stamp:
-                self.stamped.append(admitted)
-                self._stamped_by_digest.setdefault(admitted.stamp.digest, []).append(admitted)
-            if admitted.kind == Kind.MODE and (not self._mode or admitted.order > self._mode.order):
-                self._mode = admitted
-            if admitted.kind == Kind.READERS and (not self._readers or admitted.order > self._readers.order):
-                self._readers = admitted
-            if admitted.kind == Kind.FORGET:
-                self.forgets.append(admitted)
-            if admitted.doubt or admitted.kind == Kind.SEEN:
-                self._doubted.append(admitted)
-            self.disputes.add(admitted)
+        if record.id in self._history.records:
+            return
+        if not self.fits(record):
+            self.has_outgrown_checkpoint = True
+            self.load_all()
+        self.records_since_checkpoint += 1
+        self._admit(record)
+
+    def fits(self, record: Record) -> bool:
+        """Whether what the checkpoint left out has no bearing on it."""
+        if not (older := self.older) or not self._checkpoint:
+            return True
+        history, living = self._history, self._checkpoint.lines.living
+        versions = (record.base, *([record.doubt.newest] if record.doubt else []))
+        if not record.parents or begins_anew(record) or not all(map(self._may_come_later, versions)):
+            return False
+        names = (name for name in names_used_by(record) if name not in living)
+        outside = (name for name in names if name not in history.records or history.number_of(name) < history.cut)
+        return not any(older.has(name.partition(".")[0]) for name in outside)
+
+    def _may_come_later(self, version: Version) -> bool:
+        return self._history.covers(version) or any(head not in self._history.records for head in version.heads)
+
+    def _admit(self, record: Record) -> None:
+        for admitted in self._history.add(record):
+            self._note(admitted)
             self._apply(admitted)
+
+    def _note(self, record: Record) -> None:
+        if record.stamp:
+            self._stamped.append(record)
+            self._stamped_by_digest.setdefault(record.stamp.digest, []).append(record)
+        if record.kind == Kind.MODE and (not self._mode or record.order > self._mode.order):
+            self._mode = record
+        if record.kind == Kind.READERS and (not self._readers or record.order > self._readers.order):
+            self._readers = record
+        if record.kind == Kind.FORGET:
+            self.forgets.append(record)
+        if record.doubt or record.kind == Kind.SEEN:
+            self._doubted.append(record)
+        self.disputes.add(record)
 
     def append(self, record: Record) -> Record:
         """Makes `record` this machine's next one."""
-        record.path, record.parents = self.path, self.history.heads
-        record.clock = 1 + max((self.history.records[head].clock for head in record.parents), default=0)
+        record.path, record.parents = self.path, self._history.heads
+        record.clock = 1 + max((self._history.records[head].clock for head in record.parents), default=0)
         self.pen(record)
         self.add(record)
         return record
@@ -75,7 +178,7 @@ class Document(ABC):
 
     @property
     def merged(self) -> Version:
-        return Version(self.history.heads)
+        return Version(self._history.heads)
 
     @property
     def executable(self) -> bool:
@@ -88,7 +191,7 @@ class Document(ABC):
 
     @property
     def is_new(self) -> bool:
-        return len(self.history.records) <= 1
+        return len(self._history.records) <= 1
 
     def set_executable(self, executable: bool, agent: str) -> None:
         if executable != self.executable:
@@ -110,7 +213,7 @@ class Document(ABC):
         self, stamp: Stamp, leeway_s: float | None = None, saved_on: Version | None = None
     ) -> Version | None:
         """If we know the save's base, `saved_on`, another machine's `seen` record counts only if it guessed that."""
-        for record in reversed(self._stamped_by_digest.get(stamp.digest, ())):
+        for record in reversed(self.stamped_with(stamp.digest)):
             if record.stamp and record.stamp.matches(stamp, leeway_s):  # noqa: SIM102
                 if not (saved_on and record.is_anonymous) or self.same(record.base, saved_on):
                     return record.version
@@ -119,12 +222,12 @@ class Document(ABC):
     def is_in_transit(self, digest: str) -> bool:
         """Whether some machine's latest plain file has this content, so that the sync client may still bring it."""
         return any(
-            not any(self.history.knows(later, record) for later in self.stamped[-8:] if later is not record)
-            for record in self._stamped_by_digest.get(digest, [])[-8:]
+            not any(self._history.knows(later, record) for later in self._stamped[-8:] if later is not record)
+            for record in self.stamped_with(digest)[-8:]
         )
 
     def recent_versions(self) -> list[Version]:
-        return [Version((record,)) for record in islice(reversed(self.history.records), 49)]
+        return [Version((record,)) for record in islice(reversed(self._history.records), 49)]
 
     def all_lines(self) -> Iterator[str]:
         """Deleted ones too."""
@@ -132,19 +235,19 @@ class Document(ABC):
 
     def with_content(self, record: Record, data: bytes | None) -> Record:
         if data is not None:
-            self.contents.store(record, data, self._difference_bases())
+            self._contents.store(record, data, self._difference_bases())
         return record
 
     def _difference_bases(self) -> list[Record]:
         """Of a file that merges by lines, only a hold is stored whole. The next one is mostly much like it."""
-        records = reversed(self.history.records.values())
+        records = reversed(self._history.records.values())
         return list(islice((record for record in records if record.digest and not record.is_erased), 1))
 
     def saved(self, record: Record) -> bytes | None:
         """The content of a hold, or of a whole file's write. None for a deletion."""
         if not record.digest:
             return None
-        if (data := self.contents.read(record)) is None:
+        if (data := self._contents.read(record)) is None:
             raise ContentMissing(record.digest)
         return data
 
@@ -155,7 +258,7 @@ class Document(ABC):
         if data is None:
             self.remove(self.merged, agent)
         else:
-            self.capture(Write(data, [Candidate(self.merged)] if self.history.records else [], agent=agent))
+            self.capture(Write(data, [Candidate(self.merged)] if self._history.records else [], agent=agent))
 
     def claim(self, owner: str, agent: str = "") -> None:
         replaces = tuple(claim.id for claim in self.disputes.claims())
@@ -174,13 +277,50 @@ class Document(ABC):
         for save in sorted(self._doubted, key=lambda save: save.order):
             if (key := save.stamp or save.id) not in closed and (doubt := self._what_is_left_of_doubt(save)):
                 found[key] = found[key].joined(doubt) if key in found else doubt
-        return list(found.values())
+        return [*self._doubts_of_checkpoint(), *found.values()]
+
+    def _doubts_of_checkpoint(self) -> Iterator[OpenDoubt]:
+        if not (checkpoint := self._checkpoint):
+            return
+
+        def unchanged(lines: Sequence[Line]) -> Iterator[Line]:
+            return (line for line in lines if self._shows(line) == (line.text in checkpoint.shown))
+
+        left = (with_lines(doubt, unchanged) for doubt in checkpoint.doubts)
+        yield from (doubt for doubt in left if any(getattr(doubt, fate) for fate in FATES))
+
+    @abstractmethod
+    def _shows(self, line: Line) -> bool:
+        """Whether the merged file has it."""
+
+    @abstractmethod
+    def may_be_cut_at(self, record: Record) -> bool: ...
+
+    def checkpoint(self, cut: Record) -> Checkpoint:
+        history, kept = self._history, self._kept_at(cut)
+        first, past = next(iter(history.records.values())), history.horizon([cut.id])
+        of_note = (r for r in history.records.values() if r.moved_from or r.kind in (Kind.MODE, Kind.READERS))
+        needed = (first, cut, *of_note, *self.forgets, *self.disputes.still_needed())
+        records = [*(bare(record) for record in needed if history.within(past, record)), *kept.records]
+        doubts = [doubt for doubt in self.doubts() if doubt.save.clock <= cut.clock]
+        doubts = [with_lines(d, lambda lines: (Line(line.text, bare(line.record)) for line in lines)) for d in doubts]
+        shown = {line.text for doubt in doubts for fate in FATES for line in getattr(doubt, fate) if self._shows(line)}
+        return Checkpoint(with_own_ancestry(history, records), kept.lines, doubts, shown)
+
+    @abstractmethod
+    def _kept_at(self, cut: Record) -> Checkpoint:
+        """What this kind of file needs in order to go on from there."""
+
+    def present_state(self) -> object:
+        """All that a checkpoint must leave as it is."""
+        doubts = {(d.save.id, fate, line.text) for d in self.doubts() for fate in FATES for line in getattr(d, fate)}
+        return [c.id for c in self.conflicts()], doubts, self.disputes.owners(), self.executable, self.closed
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
         return None
 
     def _with_text(self, side: Side) -> Side:
-        data = self.contents.read(side.record) if side.record.difference else None
+        data = self._contents.read(side.record) if side.record.difference else None
         return replace(side, text=data.decode(codec_of(data), "replace")) if data else side
 
     def has_beaten_removal(self, since: float) -> bool:
@@ -191,7 +331,7 @@ class Document(ABC):
             return True
         verdicts = [record for record in self.history.records.values() if record.conflict and record.time > since]
         return any(
-            removal.kind == Kind.REMOVE and write.is_write and self.history.concurrent(removal, write)
+            removal.kind == Kind.REMOVE and write.is_write and self._history.concurrent(removal, write)
             for removal, write in permutations(verdicts, 2)
         )
 
@@ -233,6 +373,7 @@ class Document(ABC):
 
     def remove(self, base: Version, agent: str, reason: str = "") -> Version:
         """Records that the file was deleted by someone who had `base`."""
+        self._reach(base)
         removal = Record(kind=Kind.REMOVE, base=base, agent=agent, reason=reason, replaces=self._replaceable(base))
         return self.append(removal).version
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -34,6 +34,8 @@ class Graph:
         self._waiting: dict[str, list[Record]] = defaultdict(list)
         self._places: dict[str, _Place] = {}
         self._chains: list[list[Record]] = []
+        self.cut_record: Record | None = None
+        """The last of the checkpoint, if it begins with one."""
 
     @property
     def heads(self) -> tuple[str, ...]:
@@ -58,6 +60,33 @@ class Graph:
             admitted.append(record)
             queue += self._waiting.pop(record.id, [])
         return admitted
+
+    def number_of(self, record: str) -> int:
+        """In the order of admission."""
+        return self._places[record].number
+
+    def covers(self, version: Version) -> bool:
+        """Whether it is the checkpoint's version, or a later one. A save of lines also needs the version below it."""
+        if not self.cut_record:
+            return True
+        first = self.cut + (version.written and not self.cut_record.digest)
+        return all(head in self._places and self.number_of(head) >= first for head in version.heads)
+
+    def or_the_cut(self, version: Version) -> Version:
+        return Version((self.cut_record.id,)) if self.cut_record and not self.covers(version) else version
+
+    @property
+    def cut(self) -> int:
+        return self.number_of(self.cut_record.id) if self.cut_record else -1
+
+    def among(self, records: Sequence[Record]) -> Iterator[tuple[str, ...]]:
+        """The parents that each would have if there were only these, which are in the order of admission."""
+        on_chain: dict[int, list[Record]] = defaultdict(list)
+        for record in records:
+            reach = self.horizon([record.id])
+            known = (next((r for r in reversed(on_chain[chain]) if self.within(reach, r)), None) for chain in reach)
+            yield tuple(parent.id for parent in known if parent)
+            on_chain[self._places[record.id].chain].append(record)
 
     def horizon(self, heads: Iterable[str]) -> Horizon:
         reach: Horizon = {}

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -42,6 +43,11 @@ CREATE INDEX IF NOT EXISTS replicas_by_path ON replicas (path);
 _TO_FORMAT_2 = """
 UPDATE replicas SET state = CAST(json_set(CAST(state AS TEXT), '$.digest', '?') AS BLOB) WHERE path = 'manifest.json';
 DELETE FROM facts WHERE key = 'rules';
+ALTER TABLE records ADD COLUMN time REAL;
+UPDATE records SET time = coalesce(json_extract(CAST(line AS TEXT), '$.time'), 0);
+CREATE INDEX records_by_time ON records (time, path);
+CREATE TABLE checkpoints (path TEXT PRIMARY KEY, release TEXT NOT NULL, row INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE older (path TEXT, name INTEGER, clock INTEGER NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;
 """
 
 Schema = tuple[str, ...]
@@ -81,6 +87,9 @@ class Database:
 
     def execute(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connection.execute(statement, values)
+
+    def execute_many(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        self._connection.executemany(statement, rows)
 
     def column(self, statement: str, *values: object) -> list[Any]:
         return [row[0] for row in self.execute(statement, *values)]

@@ -5,6 +5,7 @@ import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
-from onemind_daemon.store import layout, team_header
+from onemind_daemon.store import checkpoints, layout, record_index, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
@@ -35,7 +36,6 @@ from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
 
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
-_RECORDS_SINCE = "SELECT line FROM records WHERE path = ? AND rowid > ? ORDER BY rowid"
 
 
 class Journal(Summaries):
@@ -63,9 +63,7 @@ class Journal(Summaries):
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
-            document = self._blank(path)
-            for line in self._database.column(_RECORDS_SINCE, path, 0):
-                document.add(decode_record(line))
+            checkpoints.load(self._database, document := self._blank(path))
             self._documents[path] = document
         self._documents.move_to_end(path)
         return self._documents[path]
@@ -120,6 +118,15 @@ class Journal(Summaries):
         query = "SELECT line FROM records WHERE path = ? OR (path > ? AND path < ?)"
         return list(map(decode_record, self._database.column(query, path, *below(path))))
 
+    def latest_records(self, path: str | None, count: int | None) -> tuple[list[Record], float]:
+        """As `records_at`, but only enough to tell the saves after the time that it returns. At least `count`."""
+        if not count or len(latest := record_index.latest_by_time(self._database, path, count)) < count:
+            return self.records_at(path), -math.inf
+        found = {each: checkpoints.records_around(self._database, each, ids) for each, ids in _ids_by_path(latest)}
+        arrived = {record.moved_to for records in found.values() for record in records} - {"", *found}
+        arrivals = (self.records_at(each) for each in arrived if path is None or each.startswith(f"{path}/"))
+        return list(chain(*found.values(), *arrivals)), latest[-1].time
+
     def record_beginning(self, id: str) -> Record | None:
         """None unless just one record's id begins like that."""
         found = self._database.column("SELECT line FROM records WHERE id >= ? AND id < ? LIMIT 2", id, f"{id}~")
@@ -172,10 +179,9 @@ class Journal(Summaries):
         if self._database.was_replaced() or self._erasures != successor._erasures:
             return
         successor._documents = self._documents
-        for path, document in self._documents.items():
+        for document in self._documents.values():
             document.pen = successor._write
-            for line in database.column(_RECORDS_SINCE, path, self._last_row):
-                document.add(decode_record(line))
+            checkpoints.carry_on(database, document, self._last_row)
 
     def _blank(self, path: str) -> Document:
         if path == layout.MANIFEST:
@@ -189,6 +195,12 @@ class Journal(Summaries):
         while len(self._documents) > _DOCUMENTS_IN_MEMORY:
             self._documents.popitem(last=False)
 
+    def shed_long_histories(self) -> None:
+        """Those that were loaded in full, or have grown. They come back from their checkpoints."""
+        for path in checkpoints.paths(self._database):
+            if path in self._documents and len(self._documents[path].loaded_history.records) >= checkpoints.LONG:
+                del self._documents[path]
+
     def rewrite(self, path: str, record: str, change: Callable[[dict[str, Any]], object]) -> None:
         """Changes a record in place, here and in this machine's own segment. Only erasure may do that."""
         line, segment = self._database.execute("SELECT line, segment FROM records WHERE id = ?", record).fetchone()
@@ -198,6 +210,7 @@ class Journal(Summaries):
         self._erasures += 1
         self._database.note("erasures", self._erasures)
         self._documents.pop(path, None)
+        checkpoints.drop(self._database, path)
 
     def secure_blob(self, data: bytes) -> None:
         self.blobs.secure(data, self.machine.folder(self._store))
@@ -244,8 +257,8 @@ class Journal(Summaries):
         self._insert(record, msgspec.json.encode(record), segment=None)
 
     def _insert(self, record: Record, line: bytes, segment: str | None) -> bool:
-        insert = "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)"
-        if is_new := bool(self._database.execute(insert, record.id, record.path, line, segment).rowcount):
+        insert = "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)"
+        if is_new := bool(self._database.execute(insert, record.id, record.path, line, segment, record.time).rowcount):
             self.unsettle(record.path)
             self._last_insertion = self._database.changes
             if record.allows:
@@ -305,7 +318,9 @@ class Journal(Summaries):
             if not team_header.is_bookkeeping(document.path, conflict) and not layout.is_receipt(document.path)
         ]
         self._note_doubts(document)
-        if settled and not document.history.records:
+        if self._documents.get(document.path) is document:  # or else some of its text has just been erased
+            checkpoints.renew_if_due(self._database, document, lambda: self._blank(document.path))
+        if settled and not document.merged.heads:
             self.forget_summary(document.path)
         else:
             self.note_summary(document.path, not document.holds(None, document.merged), settled, conflicts)
@@ -313,6 +328,10 @@ class Journal(Summaries):
     def _note_doubts(self, document: Document) -> None:
         items = (_as_item(doubt, document.forgotten) for doubt in document.doubts())
         self.note_review_items(document.path, [item for item in items if item.lines])
+
+
+def _ids_by_path(records: list[record_index.Dated]) -> Iterator[tuple[str, set[str]]]:
+    return ((path, {each.id for each in same}) for path, same in groupby(sorted(records), lambda each: each.path))
 
 
 def _as_item(doubt: OpenDoubt, forgotten: set[str]) -> ReviewItem:
@@ -334,8 +353,8 @@ def _as_item(doubt: OpenDoubt, forgotten: set[str]) -> ReviewItem:
 
 
 def _is_held(document: Document, data: bytes) -> bool:
-    digest = digest_of(data)
-    holds = (record for record in document.history.records.values() if record.kind == Kind.HOLD)
+    document.reach_content(digest := digest_of(data))
+    holds = (record for record in document.loaded_history.records.values() if record.kind == Kind.HOLD)
     return any(hold.id in document.forgotten or not hold.is_erased for hold in holds if hold.digest == digest)
 
 

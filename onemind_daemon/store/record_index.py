@@ -1,6 +1,7 @@
 """Questions about all files' records that need no file's history loaded. A row numbers a record in order of arrival."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from onemind_daemon.merge.records import Record
 from onemind_daemon.store.database import Database, below
@@ -12,6 +13,19 @@ _DELETIONS = """SELECT path, row, coalesce(json_extract(record, '$.time'), 0)
                    OR record LIKE '%"remove"%'"""
 _LATEST = """SELECT line FROM records NOT INDEXED
              WHERE rowid > (SELECT max(rowid) FROM records) - 5000 AND path > ? AND path < ? AND ({})"""
+
+
+class Dated(NamedTuple):
+    path: str
+    id: str
+    time: float
+
+
+def latest_by_time(database: Database, path: str | None, count: int) -> list[Dated]:
+    """Of a file, a folder or the whole store, newest first."""
+    query = """SELECT path, id, time FROM records INDEXED BY records_by_time
+               WHERE ?1 IS NULL OR path = ?1 OR (path > ?2 AND path < ?3) ORDER BY time DESC LIMIT ?4"""
+    return list(map(Dated._make, database.execute(query, path, *below(path or ""), count)))
 
 
 def deletions(database: Database) -> list[tuple[str, int, float]]:

@@ -20,7 +20,7 @@ from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.likeness import is_distinctive, words
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Rank, Version
+from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store.replicas import ReplicaState, Shown
 from onemind_daemon.text.encoding import decode, javascript_length
@@ -124,14 +124,9 @@ class Excerpt(View):
 
     def _rank(self, line: str) -> float:
         """A line stays the agent's own when someone corrects it. One that history lacks is kept back for it."""
-        weave, names = self._document.weave, self._names
+        weave = self._document.loaded.weave
         slots = [weave.slots[slot] for slot in weave.like(line)]
-        for slot in slots:
-            while slot.record.agent not in names and slot.rank == Rank.REPLACEMENT and slot.after in weave.slots:
-                slot = weave.slots[slot.after]
-            if slot.record.agent in names:
-                return _OWN
-        if not slots:
+        if not slots or any(not weave.writers(slot.id).isdisjoint(self._names) for slot in slots):
             return _OWN
         return _BROUGHT if line in self._lines_brought else min(slot.record.clock for slot in slots)
 
@@ -201,7 +196,7 @@ class Excerpt(View):
         return lines
 
     def _lines_at(self, version: Version) -> Lines:
-        return self._document.versions.get(version).lines
+        return self._document.lines(version)
 
     def _restored(self, local: bytes, last: LastGiven) -> bytes:
         if not self.may_be_one(local):
@@ -221,8 +216,8 @@ class Excerpt(View):
         if origins:
             hidden = {at for origin in origins for at in self._hidden_by(origin, whole)}
         else:  # nothing says what it left out, so it can only add, and only what the file has never had
-            present, weave = _essences(whole), self._document.weave
-            edited = [x for x in edited if essence(x) in present or not (is_distinctive(x) and weave.like(x))]
+            present, has_had = _essences(whole), self._document.has_had_text
+            edited = [x for x in edited if essence(x) in present or not (is_distinctive(x) and has_had(x))]
             hidden = set(range(len(whole))).difference(common_lines(whole, edited).values())
         return decode(local)[1].encode(MARKDOWN.join(restored(whole, hidden, edited)))
 

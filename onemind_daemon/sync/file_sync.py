@@ -152,7 +152,7 @@ class FileSync:
             self._note_if_left_in_store(replica)
         elif snapshot.linked:
             self._note_link(snapshot)
-        elif document.history.records and (state.is_overtaken or not document.same(state.version, document.merged)):
+        elif document.merged.heads and (state.is_overtaken or not document.same(state.version, document.merged)):
             state.received(document.merged, self._context.clock.now())
         if snapshot.excerpt and snapshot.data is not None:
             snapshot.excerpt.note(state.version, snapshot.data)

@@ -161,6 +161,7 @@ class Loop:
             tell_what_was_closed(self.context, spaces, self.placement.store)
             self.context.was_upgraded = False
         expire_daily(self.context, self.placement.store)
+        self.context.journal.shed_long_histories()
 
     def _carry_out(self, is_full_pass: bool = False) -> None:
         files, agenda = self._files, self.agenda

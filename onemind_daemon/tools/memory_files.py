@@ -159,10 +159,10 @@ def _base(engine: Engine, document: Document, version: str) -> Version:
         _require_room(engine, path)
         return document.merged
     base = Version(tuple(sorted(set(version.removeprefix("v").split("+")))))
-    if not all(head in document.history.records for head in base.heads):
+    if not document.knows(base):
         raise Refusal(f"{version!r} is no version of {path}. Nothing was changed.", _READ_AGAIN)
     # A text from before a `forget` would bring back what was forgotten.
-    if document.has_expired(base) or not all(map(document.history.shown_by(base), document.forgets)):
+    if document.has_expired(base) or not all(map(document.loaded_history.shown_by(base), document.forgets)):
         raise Refusal(f"That version of {path} is no longer kept. Nothing was changed.", _READ_AGAIN)
     return base
 

@@ -31,9 +31,14 @@ class Machine:
         self.document = LineDocument("MEMORY.md", self.pen, None, MARKDOWN)
         self.mirror, self.plain = ReplicaState(), ReplicaState()
         self.buffer = self.plain_file = None
+        self.arrived = {}
 
     def pen(self, record):
         record.id, record.machine = f"{self.simulation.random.getrandbits(56):014x}", self.name
+        self.arrived[record.id] = record
+
+    def records(self):
+        return self.document.history.records
 
     def lines(self):
         return MARKDOWN.split(self.document.content(self.document.merged).decode())
@@ -49,7 +54,7 @@ class Machine:
             self.mirror.note_read(not self.simulation.knows_opening)
 
     def save(self, lines):
-        if self.document.history.records and lines == self.lines():
+        if self.document.merged.heads and lines == self.lines():
             self.buffer = None
             return  # the file has not changed
         write = Write(MARKDOWN.join(lines).encode(), candidates_of(self.mirror, self.mirror.version), agent="agent")
@@ -73,23 +78,32 @@ class Machine:
 
     def receive(self, records):
         for record in records:
+            self.arrived[record.id] = record
             self.document.add(record)
         self.refresh()
 
 
 class Simulation:
+    machine = Machine
+
     def __init__(self, seed, tell=lambda *_: None):
         self.random, self.tell, self.time = random.Random(seed), tell, 0
         self.knows_opening = seed % 2 == 1
-        self.machines = [Machine(f"m{number}", self) for number in range(self.random.randint(2, 4))]
+        self.machines = [self.machine(f"m{number}", self) for number in range(self.random.randint(2, 4))]
         self.laws = Laws(self.random, [line for block in START for line in block])
 
     def run(self, steps=30):
         self.set_up()
-        actions = {self.edit: 6, self.hold_buffer: 1, self.deliver: 4, self.deliver_plain: 2, self.decide: 1}
         for self.time in range(1, steps + 1):
-            self.random.choices(list(actions), list(actions.values()))[0](*self.random.sample(self.machines, 2))
+            self.step()
         self.check()
+
+    def actions(self):
+        return {self.edit: 6, self.hold_buffer: 1, self.deliver: 4, self.deliver_plain: 2, self.decide: 1}
+
+    def step(self):
+        actions = self.actions()
+        self.random.choices(list(actions), list(actions.values()))[0](*self.random.sample(self.machines, 2))
 
     def set_up(self):
         first, laws = self.machines[0], self.laws
@@ -97,7 +111,7 @@ class Simulation:
         first.save([line for block in blocks for line in block])
         first.write_plain()
         for machine in self.machines[1:]:
-            machine.receive(first.document.history.records.values())
+            machine.receive(first.records().values())
             machine.receive_plain(*first.plain_file)
 
     def edit(self, machine, _):
@@ -111,7 +125,7 @@ class Simulation:
         machine.buffer = machine.read()
 
     def deliver(self, source, target):
-        records = [r for r in source.document.history.records.values() if r.id not in target.document.history.records]
+        records = [r for r in source.records().values() if r.id not in target.records()]
         arrived = self.random.sample(records, round(len(records) * self.random.choice([0.5, 1, 1])))
         self.tell("deliver", source.name, target.name, *(record.id[:4] for record in arrived))
         target.receive(arrived)
@@ -131,11 +145,11 @@ class Simulation:
 
     def settle(self):
         for _ in range(12):
-            records = {key: r for machine in self.machines for key, r in machine.document.history.records.items()}
+            records = {key: r for machine in self.machines for key, r in machine.records().items()}
             for machine in self.machines:
                 machine.receive(records.values())
                 self.decide(machine, None)
-            if all(len(machine.document.history.records) == len(records) for machine in self.machines):
+            if all(len(machine.records()) == len(records) for machine in self.machines):
                 return list(records.values())
         raise AssertionError("the journal never went quiet")
 

@@ -36,7 +36,7 @@ class Evidence:
         weave, candidates = self._weave, self._after_repeated_save(list(write.candidates), lines)
         if weave.removals and not candidates and not weave.resolve().exists:
             candidates = [Candidate(Version(self._history.heads))]
-        if is_plain_addition := candidates and self._only_adds_new_text(write, lines, candidates[-1].version):
+        if is_plain_addition := candidates and self.only_adds_new_text(write, lines, candidates[-1].version):
             del candidates[:-1]  # no other version can explain it better
         bases = [replace(self._versions.get(c.version), opened=c.opened) for c in candidates]
         if len(bases) >= MOST_CANDIDATES:
@@ -78,7 +78,7 @@ class Evidence:
                     return [Candidate(after), *candidates[age + 2 :]]
         return candidates
 
-    def _only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
+    def only_adds_new_text(self, write: Write, lines: Lines, version: Version) -> bool:
         base = self._versions.get(version)
         if write.source is not Source.LOCAL and not (base.lines and write.data.endswith(b"\n")):
             return False  # it may have been cut short, or begun on another device

@@ -19,4 +19,4 @@ def oldest_with(versions: Versions, lines: Lines, past: Horizon) -> Base | None:
     for record in sorted(writers.values(), key=lambda record: record.order, reverse=True):
         if not any(history.knows(head, record) for head in heads):
             heads.append(record)
-    return versions.get(Version(tuple(sorted(head.id for head in heads)))) if heads else None
+    return versions.get(history.or_the_cut(Version(tuple(sorted(head.id for head in heads))))) if heads else None

@@ -25,7 +25,7 @@ class Resolution:
         )
         self.exists = any(not history.within(self.removed, write) and self._counts(write) for write in weave.writes)
         gone = [slot for record in weave.deleters.values() for slot in weave.deletions(record)]
-        gone += weave.forgotten
+        gone += weave.forgotten | weave.buried
         if self.removed:
             gone += [slot.id for slot in weave.slots.values() if history.within(self.removed, slot.record)]
         self.dead = weave.places(gone)
@@ -148,13 +148,17 @@ class Resolution:
     @property
     def order(self) -> list[str]:
         """Of all slots, dead or alive."""
+        return self.tree()[0]
+
+    def tree(self) -> tuple[list[str], dict[str, str]]:
+        """That order, and the slots that follow another than the one after which they were written."""
         slots, members = self._weave.slots, self._weave.members
         parents = {slot.id: self._parent(slot) for slot in slots.values() if slot.after in members}
         order = depth_first(slots.values(), parents)
         if len(order) <= len(slots):
             reached = set(order)  # the rest followed one another in a circle, and stay where they were written
-            order = depth_first(slots.values(), {slot: to for slot, to in parents.items() if slot in reached})
-        return order[1:]
+            order = depth_first(slots.values(), parents := {s: to for s, to in parents.items() if s in reached})
+        return order[1:], parents
 
     def rival_rewrites(self) -> Iterator[tuple[str, list[Slot], list[Slot]]]:
         """Each line whose replacements end in different live texts, with those replacements and their ends."""

@@ -25,7 +25,11 @@ class Slot:
 
 
 def slots_of(record: Record) -> Iterator[Slot]:
-    for run in record.runs:
+    return slots_in(record.runs, record)
+
+
+def slots_in(runs: Iterable[Run], record: Record) -> Iterator[Slot]:
+    for run in runs:
         after, rank = run.after, run.rank
         for slot, text in zip(run.slots(), run.lines, strict=True):
             yield Slot(slot, text, after, rank, record, run)

@@ -28,7 +28,7 @@ class Versions:
     def __init__(self, weave: ResolvedWeave, grammar: Grammar) -> None:
         self.weave = weave
         self._grammar = grammar
-        self._past: tuple[Horizon, ResolvedWeave] = ({}, ResolvedWeave(weave.history))
+        self._past: tuple[Horizon, ResolvedWeave] | None = None
         self._cache: Cache[Version, Base] = Cache()
 
     def get(self, version: Version) -> Base:
@@ -51,10 +51,10 @@ class Versions:
         history = self.weave.history
         if version.heads == history.heads:
             return self.weave
-        woven, weave = self._past
         wanted = history.horizon(version.heads)
-        if any(wanted.get(chain, 0) < length for chain, length in woven.items()):
-            woven, weave = {}, ResolvedWeave(history)
+        if not self._past or any(wanted.get(chain, 0) < length for chain, length in self._past[0].items()):
+            self._past = {}, ResolvedWeave(history, self.weave.start)
+        woven, weave = self._past
         weave.extend(history.up_to(version.heads, beyond=woven))
         self._past = wanted, weave
         return weave

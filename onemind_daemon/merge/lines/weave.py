@@ -4,15 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
 
+from msgspec import Struct
+
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.graph import Graph
-from onemind_daemon.merge.lines.slots import Slot, slots_of
-from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Version
+from onemind_daemon.merge.lines.slots import Slot, slots_in, slots_of
+from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Run, Version
+
+
+class Remnant(Struct, frozen=True):
+    """What a checkpoint keeps of a weave."""
+
+    runs: list[tuple[str, Run]] = []
+    """Each with the id of its record."""
+    groups: list[list[str]] = []
+    """The slots of each line that has several."""
+    moves: set[str] = set()
+    living: set[str] = set()
+    writers: dict[str, set[str]] = {}
 
 
 class Weave:
-    def __init__(self, history: Graph) -> None:
-        self.history = history
+    def __init__(self, history: Graph, start: Remnant | None = None) -> None:
+        self.history, self.start = history, start
         self.slots: dict[str, Slot] = {}
         self._by_essence: dict[str, list[str]] = defaultdict(list)
         self.writes: list[Record] = []
@@ -31,7 +45,18 @@ class Weave:
         """Lines that a fix wrote for one side of a conflict. Only a verdict shows them."""
         self.replaced: set[str] = set()
         """The slots that a run of rank REPLACEMENT follows."""
+        self.buried: set[str] = set()
+        """The slots of the `start` that were dead already."""
         self._latest_clock = self._woven = 0
+        if start:
+            self._begin_with(start)
+
+    def _begin_with(self, start: Remnant) -> None:
+        for record, run in start.runs:
+            for slot in slots_in([run], self.history.records[record]):
+                self._add_slot(slot)
+        self.members = {slot: group for group in start.groups for slot in group}
+        self.moves, self.buried = set(start.moves), self.slots.keys() - start.living
 
     def add(self, record: Record) -> bool:
         """Returns whether records of that kind have any bearing on lines."""
@@ -71,15 +96,18 @@ class Weave:
         if record.reworded or (record.kind != Kind.SEEN and record.deleted):
             self.deleters[record.id] = record
         for slot in slots_of(record):
-            known = self.slots.get(slot.id)
             if slot.after not in self.slots:
                 slot.after = TOP
-            if slot.rank < Rank.INSERTION:
-                self.replaced.add(slot.after)
-            if known is None:
-                self._by_essence[essence(slot.text)].append(slot.id)
-            if known is None or record.seniority < known.record.seniority:
-                self.slots[slot.id] = slot
+            self._add_slot(slot)
+
+    def _add_slot(self, slot: Slot) -> None:
+        known = self.slots.get(slot.id)
+        if slot.rank < Rank.INSERTION:
+            self.replaced.add(slot.after)
+        if known is None:
+            self._by_essence[essence(slot.text)].append(slot.id)
+        if known is None or slot.record.seniority < known.record.seniority:
+            self.slots[slot.id] = slot
 
     def _add_fix(self, record: Record) -> None:
         if rivals := record.rivals:
@@ -110,6 +138,14 @@ class Weave:
 
     def born(self, slot: str) -> int:
         return min(self.slots[member].record.clock for member in self.line(slot))
+
+    def writers(self, name: str) -> set[str]:
+        """The agents that wrote this line, or one of those that it corrects."""
+        slot, earlier = self.slots[name], self.start.writers if self.start else {}
+        found = {slot.record.agent}
+        while slot.id not in earlier and slot.rank == Rank.REPLACEMENT and slot.after in self.slots:
+            found.add((slot := self.slots[slot.after]).record.agent)
+        return found.union(earlier.get(slot.id, ()))
 
     def has_had(self, version: Version, slot: str) -> bool:
         places = self.line(slot)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from onemind_daemon.merge.differences import Blobs, as_text
+from msgspec.structs import replace
+
+from onemind_daemon.merge.checkpoint import Checkpoint, bare
+from onemind_daemon.merge.differences import as_text
 from onemind_daemon.merge.disputes import Conflict, Side
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.reading import Reading
-from onemind_daemon.merge.records import Doubt, Kind, Pen, Record, Version, digest_of, short_id
+from onemind_daemon.merge.records import Doubt, Kind, Record, Version, digest_of, short_id
 from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
 from onemind_daemon.merge.whole.evidence import brings_back_lines, read_save, takes_out_entries
 from onemind_daemon.merge.whole.winners import Winners
@@ -29,21 +32,42 @@ class _Reading(NamedTuple):
 
 
 class WholeDocument(Document):
-    def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
-        super().__init__(path, pen, blobs)
-        self._winners = Winners(self.history)
+    def _begin(self, checkpoint: Checkpoint | None) -> None:
+        super()._begin(checkpoint)
+        self._winners = Winners(self._history)
+        if cut := self._history.cut_record:
+            self._winners.add(cut)
         self._tried: list[Record] = []
         """The rivals that were last combined, or found to disagree."""
 
     def _apply(self, record: Record) -> None:
         self._winners.add(record)
 
+    def _winners_at(self, version: Version) -> list[Record]:
+        self._reach(version)
+        return self._winners.at(version)
+
+    def may_be_cut_at(self, record: Record) -> bool:
+        is_known = record.is_write and not (record.is_anonymous or record.is_erased)
+        return is_known and self._winners.at(Version((record.id,))) == [record]
+
+    def _kept_at(self, cut: Record) -> Checkpoint:
+        links = [replace(bare(link), text=link.text, difference=link.difference) for link in self._contents.chain(cut)]
+        return Checkpoint([*links[:-1], replace(links[-1], stamp=cut.stamp, replaces=cut.replaces)])
+
+    def present_state(self) -> object:
+        return super().present_state(), [winner.id for winner in self._winners_at(self.merged)]
+
+    def _shows(self, line: Line) -> bool:
+        return any(winner.digest == line.record.digest for winner in self._winners_at(self.merged))
+
     def winner_ids(self) -> set[str]:
-        return {change.id for change in self._winners.at(self.merged)}
+        return {change.id for change in self._winners_at(self.merged)}
 
     def superseded_by(self, records: list[Record]) -> set[str]:
         """The writes that had lost their place once `records` were made, and have not won it back."""
-        winners = [*self._winners.at(Version(tuple(r.id for r in records))), *self._winners.at(self.merged)]
+        self.load_all()
+        winners = [*self._winners_at(Version(tuple(r.id for r in records))), *self._winners_at(self.merged)]
         named = {old for record in records if record.kind not in (Kind.HOLD, Kind.CLAIM) for old in record.replaces}
         # Where several machines recorded one save, its successor names only one of those records.
         unnamed = {r.id for r in records if r.is_write and all(r.digest != winner.digest for winner in winners)}
@@ -51,17 +75,17 @@ class WholeDocument(Document):
 
     def _difference_bases(self) -> list[Record]:
         """Only winners, since a replaced write may be about to expire."""
-        return [change for change in self._winners.at(self.merged) if change.is_write]
+        return [change for change in self._winners_at(self.merged) if change.is_write]
 
     def _digest(self, version: Version) -> str:
-        return next((change.digest for change in self._winners.at(version)), "")
+        return next((change.digest for change in self._winners_at(version)), "")
 
     def _replaceable(self, version: Version) -> tuple[str, ...]:
-        winners = self._winners.at(version)
+        winners = self._winners_at(version)
         return tuple(c.id for c in winners if c.digest == winners[0].digest or not c.is_write)
 
     def content(self, version: Version, like: bytes = b"") -> bytes | None:
-        shown = next(iter(self._winners.at(version)), None)
+        shown = next(iter(self._winners_at(version)), None)
         if not shown or not shown.is_write:
             return None
         return self.saved(shown)
@@ -78,11 +102,11 @@ class WholeDocument(Document):
             return False
 
     def has_expired(self, version: Version) -> bool:
-        shown = self._winners.at(version)[:1]
+        shown = self._winners_at(version)[:1]
         return any(write.is_erased and not self._is_forgotten(write.digest) for write in shown)
 
     def _is_forgotten(self, digest: str) -> bool:
-        records = self.history.records
+        records = self._history.records
         return any(records[name].digest == digest for name in self.forgotten if name in records)
 
     def base_of(self, write: Write) -> Version:
@@ -114,7 +138,7 @@ class WholeDocument(Document):
 
     def _weigh(self, data: bytes, candidates: Sequence[Candidate]) -> Reading:
         held = [(candidate, self._evidence_in(candidate.version)) for candidate in candidates]
-        return read_save(self.path, data, held, self.history)
+        return read_save(self.path, data, held, self._history)
 
     def _in_doubt(self, data: bytes, older: list[Version], newest: Version, also_had: Version) -> _Reading:
         """What came since an `older` version stays if it can be combined with the save. Otherwise the save stands."""
@@ -158,7 +182,7 @@ class WholeDocument(Document):
 
         Returns the deleted versions that lacked such a line, for a doubt to list.
         """
-        records, winners = self.history.records, self._winners
+        records, winners = self._history.records, self._winners
         removals = (records[name] for name in replaces if not records[name].is_write)
         deleted = {old: records[old] for removal in removals for old in removal.replaces if old in records}
 
@@ -172,7 +196,7 @@ class WholeDocument(Document):
 
     def _put_back_what_stays(self, save: Record, doubt: Doubt) -> None:
         """At once, since `combine_rivals` may find a reason not to, and the doubt would then be a conflict."""
-        base, newest = (self._winners.at(version)[:1] for version in (save.base, doubt.newest))
+        base, newest = (self._winners_at(version)[:1] for version in (save.base, doubt.newest))
         with suppress(ContentMissing):
             data = combine_all(self.path, [*newest, save], lambda *_: base, self._content_to_combine)
             if data is not None:
@@ -181,7 +205,7 @@ class WholeDocument(Document):
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
         if not save.doubt or not all(origin.is_anonymous for origin in self._winners.origins(save)):
             return None
-        records, winners = self.history.records, self._winners.at(self.merged)
+        records, winners = self._history.records, self._winners_at(self.merged)
         standing = {winner.digest for winner in winners}
 
         def left(names: tuple[str, ...]) -> list[Line]:
@@ -196,13 +220,13 @@ class WholeDocument(Document):
         return OpenDoubt(save, save.doubt, kept, dropped) if kept or dropped else None
 
     def _shown_text(self, write: Record) -> str:
-        if (data := self.contents.read(write)) is None:
+        if (data := self._contents.read(write)) is None:
             return "(it has yet to arrive)"
         return f"({len(data)} bytes that are no text)" if as_text(data) is None else decode(data)[0]
 
     def combine_rivals(self) -> None:
         """Two appends to a log, or changes to different keys of a JSON file, are no conflict."""
-        winners = self._winners.at(self.merged)
+        winners = self._winners_at(self.merged)
         if (
             not can_combine(self.path)
             or self._tried == winners
@@ -228,7 +252,7 @@ class WholeDocument(Document):
         self.append(self.with_content(Record(kind=Kind.EDIT, base=self.merged, replaces=rivals), data))
 
     def _has_beaten_a_deletion(self, change: Record) -> bool:
-        records = self.history.records
+        records = self._history.records
         return len({records[old].is_write for old in change.replaces if old in records}) > 1
 
     def _has_a_sure_base(self, change: Record) -> bool:
@@ -237,7 +261,7 @@ class WholeDocument(Document):
             return True
         if change.additive or change.is_erased:
             return False
-        data, base = self._evidence_in(change.version), self._winners.at(change.base)[:1]
+        data, base = self._evidence_in(change.version), self._winners_at(change.base)[:1]
         if not base:  # it may be an edit of the file that was here, from a machine whose clock is behind
             return data.startswith(self._evidence_in(Version(change.parents)))
         if data.startswith(before := self._evidence_in(change.base)):
@@ -253,7 +277,8 @@ class WholeDocument(Document):
 
     def begun_on(self, machine: str) -> list[tuple[Record, bool]]:
         """The winning writes that go back to a file which that machine began, each with whether no other did."""
-        writes = (winner for winner in self._winners.at(self.merged) if winner.is_write)
+        self.load_all()
+        writes = (winner for winner in self._winners_at(self.merged) if winner.is_write)
         makers = ((write, {root.machine for root in self._winners.beginnings_of(write)}) for write in writes)
         return [(write, len(machines) == 1) for write, machines in makers if machine in machines]
 
@@ -261,6 +286,7 @@ class WholeDocument(Document):
         """The removal's machine took away a file that it had begun. These are other versions of it, which still win."""
         if removal.is_write or len(self.winner_ids()) < 2:
             return []
+        self.load_all()
         winners = self._winners
         taken = winners.beginnings_of(removal)
         own = (write for write, is_its_alone in self.begun_on(removal.machine) if is_its_alone)
@@ -269,11 +295,13 @@ class WholeDocument(Document):
 
     def digests_before(self, change: Record) -> list[str]:
         """Of the writes that it was made from, the latest first."""
+        self.load_all()
         older = (old for old in self._winners.lineage([change]).values() if old.is_write and old is not change)
         return [old.digest for old in sorted(older, key=lambda old: old.order, reverse=True)]
 
     def capture_copy(self, write: Write) -> Version:
         """The copy is a rival, unless a winner has its content or someone replaced it knowingly."""
+        self.load_all()
         settled = {old for change in self._winners.changes if not change.is_anonymous for old in change.replaces}
         settled |= self.winner_ids()
         digest = digest_of(write.data)
@@ -285,7 +313,7 @@ class WholeDocument(Document):
         return self._replaceable(one) == self._replaceable(other)
 
     def _merge_conflicts(self) -> list[Conflict]:
-        if len(winners := self._winners.at(self.merged)) < 2:
+        if len(winners := self._winners_at(self.merged)) < 2:
             return []
         rivals = [c for c in self._without_repeated_deletions(winners) if not self._deletes_a_namesake(c, winners)]
         first_of = {change.digest: change for change in reversed(rivals)}

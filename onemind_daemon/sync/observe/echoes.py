@@ -23,18 +23,14 @@ def may_be_one(context: Context, document: Document) -> bool:
 
 def note(document: Document, state: ReplicaState) -> None:
     """Remembers what went missing, if a journal may yet explain that file."""
-    last = next((record for record in reversed(document.stamped) if _is_of(record, state)), None)
+    last = next((record for record in reversed(document.stamped_with(state.digest)) if record.is_write), None)
     if last and last.is_anonymous:
         state.missed = last.id
 
 
-def _is_of(record: Record, state: ReplicaState) -> bool:
-    return record.is_write and record.stamp is not None and record.stamp.digest == state.digest
-
-
 def take_deletion(document: Document, state: ReplicaState) -> Version | None:
     """The version that went missing, once it is clear that this was no echo."""
-    if not (seen := document.history.records.get(state.missed)):
+    if not state.missed or not (seen := document.history.records.get(state.missed)):
         return None
     verdicts = (record for record in document.history.records.values() if record.conflict and record.kind != Kind.HOLD)
     if document.holds(None, document.merged) or any(document.history.knows(each, seen) for each in verdicts):

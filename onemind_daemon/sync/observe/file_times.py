@@ -13,7 +13,9 @@ _RENEWED_S = 3600
 def note_arrival(context: Context, document: Document, stamp: Stamp) -> None:
     """A whole second proves nothing: a client that sets its own time may have been that quick."""
     if stamp.mtime_ns % 10**9 and not are_kept(context, _RENEWED_S):
-        theirs = (r for r in document.stamped if not r.is_anonymous and r.machine != context.journal.name)
+        theirs = (
+            r for r in document.stamped_with(stamp.digest) if not r.is_anonymous and r.machine != context.journal.name
+        )
         if any(record.stamp and record.stamp.matches(stamp, 0) for record in theirs):
             context.database.note(_KEY, context.clock.now())
 

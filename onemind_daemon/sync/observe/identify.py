@@ -186,7 +186,7 @@ class Identifier:
 
         A note that no agent is known to have begun does not count, since a wrong guess would keep both texts.
         """
-        first = next(iter(self._document.history.records.values()), None)
+        first = next(iter(self._document.loaded_history.records.values()), None)
         if not first or (not first.agent and layout.is_markdown(first.path)):
             return False
         begun = first.stamp.mtime_ns / 1e9 if first.stamp else first.time
@@ -285,7 +285,9 @@ class Identifier:
         if arrived:  # another device opens a file of its own
             candidates = [replace(candidate, opened=True) for candidate in candidates]
         later = (
-            {held.version for held in state.trail if held.at > saved_at} if arrived and self._document.stamped else ()
+            {held.version for held in state.trail if held.at > saved_at}
+            if arrived and self._document.was_ever_stamped
+            else ()
         )
         return [candidate for candidate in candidates if candidate.version not in later]
 

@@ -33,7 +33,7 @@ def named_base(context: Context, document: Document, snapshot: Snapshot, found: 
 def _is_usable(document: Document, base: Version, snapshot: Snapshot) -> bool:
     if not base.heads:  # there was no file, which matters only if one has been delivered since
         return not document.holds(None, snapshot.state.version)
-    return all(head in document.history.records for head in base.heads) and not document.has_expired(base)
+    return document.knows(base) and not document.has_expired(base)
 
 
 class _Save:

@@ -29,7 +29,8 @@ def old_version(document: Document, data: bytes, had: Version) -> OldVersion | N
     """`had` is what `data` replaces."""
     if isinstance(document, LineDocument):
         return _by_lines(document, data, had)
-    digest, history = digest_of(data), document.history
+    document.reach_content(digest := digest_of(data))
+    history = document.loaded_history
     if not any(record.digest == digest for record in history.records.values()) or document.holds(data, had):
         return None
     writes = sorted((record for record in history.up_to(had.heads) if record.is_write), key=lambda r: r.order)
@@ -42,14 +43,16 @@ def old_version(document: Document, data: bytes, had: Version) -> OldVersion | N
 
 
 def _by_lines(document: LineDocument, data: bytes, had: Version) -> OldVersion | None:
-    lines, like = document.grammar.split(decode(data)[0]), document.weave.like
-    is_known = all(map(like, lines))
-    if not lines or not (is_known or like(ERASED)) or document.holds(data, had):
+    lines = document.grammar.split(decode(data)[0])
+    is_known = all(map(document.has_had_text, lines[::-1]))
+    if not lines or not (is_known or document.has_had_text(ERASED)) or document.holds(data, had):
         return None
+    if is_known and all(map(document.is_older_text, lines[::-1])):
+        document.load_all()  # or else it is no older than the checkpoint
     # The digest of a plain file also finds a version whose text has been erased.
-    digest, past = digest_of(data), document.history.horizon(had.heads)
-    stamped = (r for r in reversed(document.stamped) if r.stamp and r.stamp.digest == digest)
-    found = next(((r, r.version) for r in stamped if document.history.within(past, r)), None)
+    stamped, history = document.stamped_with(digest_of(data)), document.loaded_history
+    past = history.horizon(had.heads)
+    found = next(((r, r.version) for r in reversed(stamped) if history.within(past, r)), None)
     if not found and is_known:
         tried = islice(_possible(document, lines, had), _MOST_TRIED)
         found = next(((record, version) for record, version in tried if document.holds(data, version)), None)
@@ -58,11 +61,11 @@ def _by_lines(document: LineDocument, data: bytes, had: Version) -> OldVersion |
 
 def _possible(document: LineDocument, lines: Lines, had: Version) -> Iterator[tuple[Record, Version]]:
     """The versions from when all these lines had been written, and none of those that are missing."""
-    weave, present, now = document.weave, set(lines), document.versions.get(had)
-    earliest = max(min(map(weave.born, weave.like(line))) for line in present)
+    weave, present, now = document.loaded.weave, set(lines), document.loaded.get(had)
+    earliest = max(min(map(weave.born, weave.like(line)), default=0) for line in present)
     lacked = (weave.born(slot) for slot, line in zip(now.slots, now.lines, strict=True) if line not in present)
     latest = min(lacked, default=float("inf"))
-    for record in document.history.up_to(had.heads) if earliest <= latest else ():
+    for record in document.loaded_history.up_to(had.heads) if earliest <= latest else ():
         if earliest <= record.clock <= latest:
             if len(record.parents) > 1:
                 yield record, Version(record.parents)
@@ -74,7 +77,7 @@ def _possible(document: LineDocument, lines: Lines, had: Version) -> Iterator[tu
 
 def _undone(document: LineDocument, lines: Lines, had: Version) -> int:
     """A line that came and went again counts for nothing, or emptying a list of tasks would undo many saves."""
-    weave, present, now = document.weave, set(lines), document.versions.get(had)
+    weave, present, now = document.loaded.weave, set(lines), document.loaded.get(had)
     lacked = [slot for slot, line in zip(now.slots, now.lines, strict=True) if line not in present]
     back = present.difference(now.lines)
     if not now.lines or list(map(without_links, lines)) == list(map(without_links, now.lines)):

@@ -191,7 +191,7 @@ class Admission:
             return
         data = document.content(document.merged)
         named = team_header.value_of(data, team_header.OWNER)
-        if not self.owners and layout.is_name(named) and not document.history.incomplete:
+        if not self.owners and layout.is_name(named) and not document.loaded_history.incomplete:
             document.claim(named)
         if self._before is not None:
             before = document.content(self._before)

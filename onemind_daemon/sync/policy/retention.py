@@ -58,7 +58,7 @@ def _acknowledge(context: Context, last_rows: dict[str, int]) -> None:
     journal, read = context.journal, context.database.fact("read", dict[str, tuple[int, Heads]], {})
     for path, row in last_rows.items():
         if path not in read or read[path][0] != row:
-            read[path] = row, journal.document(path).history.heads
+            read[path] = row, journal.document(path).merged.heads
             journal.shed()
     context.database.note("read", read)
     with contextlib.suppress(OSError):  # a store that cannot be written is reported elsewhere

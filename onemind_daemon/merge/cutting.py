@@ -1,0 +1,68 @@
+"""Chooses where to cut a long history, and tries the checkpoint out before it is trusted."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from onemind_daemon.merge.checkpoint import Checkpoint, Older, names_given_by, possible_cuts
+from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Record
+
+_TRIES = 3
+
+
+class Cut(NamedTuple):
+    checkpoint: Checkpoint
+    later: list[Record]
+    names: dict[str, int]
+    """To be added to those that are known to be older, each with the clock of the record that first gave it."""
+
+
+class _Trial:
+    def __init__(self, names: dict[str, int], older: Older | None) -> None:
+        self._names, self._older = names, older
+
+    def has(self, name: str) -> bool:
+        return name in self._names or bool(self._older and self._older.has(name))
+
+    def all_records(self) -> Iterable[Record]:
+        raise LookupError("A trial has only its checkpoint.")
+
+
+def cut_history(document: Document, recent: int, blank: Callable[[], Document]) -> Cut | None:
+    """Leaves that many `recent` records after the cut if it can. None while there is no place that will do."""
+    history = document.loaded_history
+    if history.incomplete or document.disputes.moves:  # a late edit follows a move, however old that is
+        return None
+    records = list(history.records.values())
+    causes = (cause for conflict in document.conflicts() for cause in conflict.causes)
+    unfinished = (*causes, *document.undecided(), *document.disputes.unflagged())
+    ceiling = min((history.number_of(record.id) for record in unfinished), default=len(records))
+    cuts = [n for n in possible_cuts(history) if n < ceiling]
+    for _ in range(_TRIES):
+        early = [number for number in cuts if number < len(records) - recent]
+        at = next(
+            (n for n in (*early, *reversed(cuts[: len(cuts) - len(early)])) if document.may_be_cut_at(records[n])), None
+        )
+        if at is None:
+            break
+        older = sorted(records[history.cut + 1 : at + 1], key=lambda record: record.order, reverse=True)
+        if older[0] is not records[at]:
+            break  # only a damaged journal has a clock that runs backwards
+        names = {name: record.clock for record in older for name in names_given_by(record)}
+        cut, trial = Cut(document.checkpoint(records[at]), records[at + 1 :], names), blank()
+        trial.resume(cut.checkpoint, (), _Trial(names, document.older))
+        misfit = _first_misfit(trial, cut.later)
+        if not misfit and trial.present_state() == document.present_state():
+            return cut
+        cuts = [
+            number for number in cuts if number >= (history.number_of(misfit.id) if misfit else at + recent // 2 + 1)
+        ]
+    return None
+
+
+def _first_misfit(trial: Document, later: list[Record]) -> Record | None:
+    for record in later:
+        if not trial.fits(record):
+            return record
+        trial.add(record)
+    return None
