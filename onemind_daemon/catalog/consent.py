@@ -68,7 +68,7 @@ def note_accepted(engine: Engine, ids: Mapping[str, Sequence[str]]) -> None:
 def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> Iterator[Engine]:
     """Once a person has accepted the findings of these skills, now or before."""
     with engine_for(home) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         require_agent(manifest := engine.manifest, agent)
         stored, findings = set(engine.history.skills()), {}
         for name in filter(stored.__contains__, names):
@@ -80,6 +80,6 @@ def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> 
             return
     require_consent(findings, ask)
     with engine_for(home) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         accept(engine, findings)
         yield engine

@@ -53,7 +53,7 @@ def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None)
     if ask:
         require_consent(findings, ask)
     with engine_for(home) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         if agent:
             editing.require_switchable(engine, agent)
         if doubtful := {name: found for name, found in findings.items() if found}:
@@ -77,7 +77,7 @@ def update(home: Home, names: Sequence[str], address: str | None, ask: Ask) -> l
     if names and not offers:
         raise Refusal(" ".join(f"{each.name}: {each.problem}" for each in outcomes), "Nothing was changed.")
     with engine_for(home) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         for offer, accepted in offers:
             consent.accept(engine, {offer.name: accepted})
             changed = installing.update(engine, offer)

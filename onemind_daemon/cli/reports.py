@@ -57,6 +57,8 @@ def _print_status(state: Status) -> None:
     syncthing = f": {describe_syncthing(state.syncthing)}" if state.syncthing else ""
     say(f"Daemon   {daemon}")
     say(f"Store    {store.path} ({counted(store.files, 'file') + waiting if store.reachable else 'missing'})")
+    if state.progress:
+        say(f"Syncing  {state.progress.done:,} of {state.progress.total:,} files; commands and small edits go first")
     say(f"Carrier  {store.carrier or 'no sync client was recognised'}{syncthing}", "")
     print_machines(state.machines)
     say("")

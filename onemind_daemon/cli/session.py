@@ -16,5 +16,5 @@ def synced_engine() -> Iterator["Engine"]:
     from onemind_daemon.sync.session import engine_for
 
     with engine_for(Home.find()) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         yield engine

@@ -38,7 +38,7 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
     start = parse_time(since) if since else 0
     asks, home, undo_id = has_terminal() and not (yes or dry_run or as_json), Home.find(), None
     with (session.dry_run if dry_run else session.engine_for)(home) as engine:
-        engine.sync()
+        engine.sync_unless_busy()
         saves = all_saves(engine)
         chosen = by_id(engine, saves, save_id) if save_id else by_agent(engine, saves, agent or "", start)
         outcome = (plan := Undo(engine, saves, chosen)).outcome()

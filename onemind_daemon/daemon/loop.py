@@ -5,11 +5,9 @@ import queue
 import signal
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-
-from filelock import Timeout
 
 from onemind_daemon import __version__
 from onemind_daemon.adapters import ADAPTERS
@@ -27,6 +25,7 @@ from onemind_daemon.store import database, layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.pace import Outdated
 from onemind_daemon.sync.session import open_engine
 from onemind_daemon.sync.timers import Delay, Timers
 
@@ -99,25 +98,34 @@ class Daemon:
         self._supervisor.alive()
         self._log(event, **details)
 
-    @contextlib.contextmanager
-    def _turn_to_work(self) -> Iterator[None]:
-        """Nor is a daemon that waits for a long command."""
-        while True:
-            self._supervisor.alive()
-            with contextlib.suppress(Timeout):
-                turn = self._home.work_lock().acquire(timeout=min(CHECK_S, self._supervisor.interval))
-                break
-        with turn:
-            yield
+    # A long pass calls the next four. See `Attendant`.
+
+    @property
+    def patience(self) -> float:
+        return min(CHECK_S, self._supervisor.interval)
+
+    def keep_alive(self) -> None:
+        self._supervisor.alive()
+
+    def must_stop(self) -> bool:
+        return self._stopping or self._was_asked_to_stop()
+
+    def news(self) -> set[Path] | None:
+        assert self._engine
+        if not self._ready:
+            self._tell(paused=self._engine.reader().pause)  # or the service manager would give up on it
+        hints = self._take_hints(set())
+        self._keep_bridge(self._engine, hints or set())
+        return None if self._watcher.follow(set(folders_to_watch(self._engine))) else hints
 
     def _stop(self, *_: object) -> None:
         self._stopping = True
         self._hints.put(self._home.root)
 
     def _step_or_recover(self, hints: set[Path] | None, last: bool = False) -> None:
-        with self._turn_to_work():
+        with self._home.work_lock().wait(self.keep_alive, self.patience):
             try:
-                engine = self._step(hints)
+                engine = self._step_until_current(hints)
                 if last:
                     engine.finish()
             except (Refusal, OSError, sqlite3.Error) as error:
@@ -135,6 +143,11 @@ class Daemon:
             else:
                 self._tell(paused=engine.reader().pause)
 
+    def _step_until_current(self, hints: set[Path] | None) -> Engine:
+        while True:
+            with contextlib.suppress(Outdated):
+                return self._step(hints)
+
     def _step(self, hints: set[Path] | None) -> Engine:
         opening = partial(open_engine, self._home, self._progress)
         if self._engine and self._engine.is_outdated(hints):
@@ -142,6 +155,7 @@ class Daemon:
         if self._engine is None:
             self._engine, hints = opening(), None
         engine, began = self._engine, time.monotonic()
+        engine.attend(self)
         if self._watcher.follow(set(folders_to_watch(engine))):
             hints = None
         engine.report("watcher", self._watcher.problems())
@@ -210,8 +224,11 @@ class Daemon:
                 if not self._due_in():
                     return set()
                 continue
-            while not self._hints.empty():
-                hints.add(self._hints.get())
+            found = self._take_hints(hints)
             if engine or self._stopping:
-                return None if None in hints else {hint for hint in hints if hint}
+                return found
         return None
+
+    def _take_hints(self, hints: set[Path | None]) -> set[Path] | None:
+        hints.update(self._hints.get() for _ in range(self._hints.qsize()))
+        return None if None in hints else {hint for hint in hints if hint}

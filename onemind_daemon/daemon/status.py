@@ -19,6 +19,7 @@ from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_machines
 from onemind_daemon.store.manifest import AgentEntry
+from onemind_daemon.store.progress import Progress
 from onemind_daemon.store.review_items import DOUBT
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.store.standstills import is_hidden, read_episodes
@@ -73,6 +74,8 @@ class Status(Struct, frozen=True):
     doubts: int
     to_review: dict[str, int]
     """How many other items of each kind `review` has."""
+    progress: Progress | None = None
+    """Of a long pass, the daemon's or a command's."""
 
 
 class _Entries(Struct):
@@ -83,8 +86,8 @@ class _Entries(Struct):
 
 def read_status(home: Home) -> Status:
     daemon, behind = daemon_status(home), Counter[object]()
-    if daemon.running or home.daemon_alive():
-        with reader_for(home) as reader:
+    with reader_for(home) as reader:
+        if daemon.running or home.daemon_alive() or reader.progress:
             return _status(reader, daemon, behind)
 
     from onemind_daemon.bridge.upkeep import problems_ahead
@@ -133,7 +136,20 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     )
     kinds = Counter(item.kind for item in reader.review_items(time.time()))
     doubts, name, syncthing = kinds.pop(DOUBT, 0), setup.identity.machine, beyond.syncthing
-    return Status(name, daemon, about_store, machines, agents, problems, warnings, syncthing, conflicts, doubts, kinds)
+    return Status(
+        name,
+        daemon,
+        about_store,
+        machines,
+        agents,
+        problems,
+        warnings,
+        syncthing,
+        conflicts,
+        doubts,
+        kinds,
+        reader.progress,
+    )
 
 
 def _last_seen(home: Home, found: list[Standstill], unknown: list[str]) -> list[Standstill]:

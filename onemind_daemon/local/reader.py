@@ -23,6 +23,7 @@ from onemind_daemon.store.grants import without
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
+from onemind_daemon.store.progress import Progress, read_progress
 from onemind_daemon.store.replicas import ReplicaState, ReplicaStates
 from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.store.settings import Agent
@@ -84,6 +85,10 @@ class Reader:
     def pause(self) -> str:
         """Why nothing may be written to the store, if another machine has a newer format."""
         return self._database.fact("paused", str, "")
+
+    @property
+    def progress(self) -> Progress | None:
+        return read_progress(self._database, self.home)
 
     def problems(self) -> list[Problem]:
         """As of the last pass."""

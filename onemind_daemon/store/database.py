@@ -119,6 +119,9 @@ class Database:
             self._flush()
             self._flushed = self.changes
 
+    def roll_back(self) -> None:
+        self._connection.rollback()
+
     @property
     def changes(self) -> int:
         """How many rows were written through this connection."""
@@ -141,9 +144,11 @@ class Database:
         self._connection.close()
 
     def changed_elsewhere(self) -> bool:
-        """Whether another process has committed since the last call."""
-        before, self._seen_version = self._seen_version, self._data_version()
-        return before != self._seen_version
+        """Whether another process has committed since this was opened, or since `note_seen`."""
+        return self._seen_version != self._data_version()
+
+    def note_seen(self) -> None:
+        self._seen_version = self._data_version()
 
     def _data_version(self) -> int:
         return int(self.column("PRAGMA data_version")[0])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from onemind_daemon.disk import system
 
 if TYPE_CHECKING:
-    from filelock import BaseFileLock
+    from onemind_daemon.store.work_lock import WorkLock
 
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
@@ -131,11 +131,15 @@ class Home:
     def syncthing(self) -> Path:
         return self.root / "syncthing.json"
 
-    def work_lock(self) -> "BaseFileLock":
-        """Held by whoever is syncing: the daemon for one step, or a command. Re-entrant."""
-        from filelock import FileLock
+    @property
+    def pass_lock(self) -> Path:
+        """Held for the whole of a long pass, also while that lets others have the work lock."""
+        return self.root / "pass.lock"
 
-        return FileLock(self.root / "work.lock", poll_interval=0.005, is_singleton=True)
+    def work_lock(self) -> "WorkLock":
+        from onemind_daemon.store.work_lock import WorkLock
+
+        return WorkLock(self.root)
 
     def daemon_lock(self) -> contextlib.AbstractContextManager[None]:
         """Raises BlockingIOError if it is held."""

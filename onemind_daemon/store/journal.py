@@ -54,8 +54,7 @@ class Journal(Summaries):
         self._mark: Callable[[Record], None] | None = None
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self._erasures = database.fact("erasures", int, 0)
-        self._last_row: int = database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
-        """Up to here, the documents in memory have all their records."""
+        self.note_up_to_date()
 
     @property
     def id(self) -> str:
@@ -182,6 +181,20 @@ class Journal(Summaries):
         for document in self._documents.values():
             document.pen = successor._write
             checkpoints.carry_on(database, document, self._last_row)
+
+    def note_up_to_date(self) -> None:
+        """The documents in memory have all the records that there are now."""
+        self._last_row: int = self._database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
+
+    def catch_up(self) -> bool:
+        """Takes in the records that another process has written. False if that took a new id for this machine."""
+        database = self._database
+        if (erasures := database.fact("erasures", int, 0)) != self._erasures:
+            self._erasures, self._documents = erasures, OrderedDict()
+        for document in self._documents.values():
+            checkpoints.carry_on(database, document, self._last_row)
+        self.note_up_to_date()
+        return ThisMachine(database, self._clock).id == self.id
 
     def _blank(self, path: str) -> Document:
         if path == layout.MANIFEST:

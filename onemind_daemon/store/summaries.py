@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import msgspec
 from msgspec import Struct
@@ -69,6 +69,11 @@ class Summaries:
 
     def has(self, path: str) -> bool:
         return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
+
+    def unknown_among(self, paths: Collection[str]) -> list[str]:
+        """Those that have no history."""
+        query = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM files WHERE files.path = value)"
+        return self._database.column(query, msgspec.json.encode(list(paths)).decode()) if paths else []
 
     def namesakes(self, path: str) -> list[str]:
         """Other files, here or on their way, whose name or folder some file systems would take for this one's."""

@@ -2,21 +2,24 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
+from onemind_daemon.store.progress import Progress
 from onemind_daemon.sync.context import Context, Round
 from onemind_daemon.sync.file_sync import FileSync
 from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.pace import Pace
 from onemind_daemon.sync.plan import plan
+from onemind_daemon.sync.policy import floods
 from onemind_daemon.sync.policy.following import follow_move
 from onemind_daemon.sync.proof import keep_after_crash
 
-_BATCH = 64
+BATCH = 64
 _TO_TIDY = "swaps that were recorded"
 
 
@@ -27,8 +30,17 @@ def changing_places(path: str) -> tuple[str, ...]:
 
 
 class Batches:
-    def __init__(self, context: Context, placement: Placement, copies: dict[str, set[Path]]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        placement: Placement,
+        copies: dict[str, set[Path]],
+        pace: Pace,
+        between: Callable[[], None],
+    ) -> None:
+        """`between` is called between two batches, and may sync a few other files."""
         self._context, self._placement, self._copies = context, placement, copies
+        self._pace, self._between = pace, between
         self.came_or_went: set[str] = set()
         self.edited_here: set[str] = set()
         """Files that a command has changed in the journal itself."""
@@ -42,12 +54,22 @@ class Batches:
         context.database.note(_TO_TIDY, [])
 
     def sync(self, paths: Iterable[str]) -> None:
-        queue = sorted(set(paths))
-        self._context.round = Round(queue)
-        for start in range(0, len(queue), _BATCH):
-            if waiting := [file for file in self._batch(queue[start : start + _BATCH]) if file.displaces]:
-                self._batch(sorted({path for file in waiting for path in file.displaces}))
-                self._batch([file.path for file in waiting])
+        """However many batches they take, they are one round, and the guards weigh them together."""
+        queue = sorted(floods.admitted(self._context, set(paths)))
+        if is_long := len(queue) > BATCH:
+            urgent = floods.apart_from_floods(queue)
+            queue.sort(key=lambda path: path not in urgent)
+        self._context.round = whole = Round(queue)
+        for start in range(0, len(queue), BATCH):
+            if start:
+                self._between()
+                self._context.round = whole
+            with self._pace.undivided():
+                if waiting := [file for file in self._batch(queue[start : start + BATCH]) if file.displaces]:
+                    self._batch(sorted({path for file in waiting for path in file.displaces}))
+                    self._batch([file.path for file in waiting])
+            if is_long:
+                self._pace.lead(Progress(min(start + BATCH, len(queue)), len(queue)))
 
     def _batch(self, paths: list[str]) -> list[FileSync]:
         context = self._context

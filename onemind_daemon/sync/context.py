@@ -1,7 +1,8 @@
 """What every step of syncing works with."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from onemind_daemon.disk.door import Door
@@ -12,7 +13,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.journal import Journal
-from onemind_daemon.store.layout import MANIFEST
+from onemind_daemon.store.layout import MANIFEST, skill_of
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import Machine
 from onemind_daemon.store.manifest import parse_manifest
@@ -53,6 +54,12 @@ class Round:
     arrivals: Arrivals | None = None
     authors: dict[str, Authors] = field(default_factory=dict)
     """For each agent that is giving the shared notes back."""
+    spared: dict[Path, set[Path]] = field(default_factory=dict)
+    """By folder: the files that were missing when it was found not to have been wiped."""
+
+    @cached_property
+    def has_skills(self) -> bool:
+        return any(map(skill_of, self.paths))
 
 
 @dataclass
@@ -82,6 +89,8 @@ class Context:
     round: Round = field(default_factory=Round)
     accepted: set[str] = field(default_factory=set)
     """The ids of the items of `review` that a person has just said yes to."""
+    breathe: Callable[[], None] = lambda: None
+    """Long work calls it often, to let others have a turn. See `Pace`."""
 
     def __post_init__(self) -> None:
         self.states = ReplicaStates(self.database)

@@ -3,6 +3,7 @@
 To change a shared file, call `sync` or `catch_up`, change its `document`, and `spread` it.
 """
 
+import glob
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.sync import manifest_edits, open_channels
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
+from onemind_daemon.sync.pace import Attendant
 from onemind_daemon.sync.policy import admission, following
 
 
@@ -55,16 +57,31 @@ class Engine:
 
     def sync(self) -> None:
         """One full pass that skips the write delays, and sees everything through."""
+        self._loop.is_brief = False
+        self._loop.pace.wait_for_others()
         self._loop.hurry(None)
+
+    def sync_unless_busy(self) -> None:
+        """For a command that should not sit through another process's long pass, and can do without its files."""
+        if self._loop.pace.is_led_elsewhere():
+            self._look_at(list(filter(self.history.has, layout.TOP_FILES)))
+        else:
+            self.sync()
 
     def catch_up(self, paths: Collection[str]) -> None:
         """In place of `sync`, when only the manifest and these files need be current. Mostly it scans no folder."""
-        # Only a scan tells a deleted file from one that a sync client renamed to a conflict copy.
-        if any(self.history.has(path) and not (self.store / path).exists() for path in paths):
+        self._loop.is_brief = True
+        self._look_at(paths)
+
+    def _look_at(self, paths: Collection[str]) -> None:
+        missing = [self.store / path for path in paths if self.history.has(path) and not (self.store / path).exists()]
+        # A sync client may have renamed it to a conflict copy. If not, the guards weigh its loss with all others.
+        copies = [copy for file in missing for copy in file.parent.glob(f"{glob.escape(file.stem)}*")]
+        if missing and not self._loop.pace.is_led_elsewhere():
             self._loop.agenda.make_full_pass()
         else:
             self._loop.agenda.skip_full_pass()
-        self.spread(paths, hints=[self.store / layout.MANIFEST, self.store / layout.MACHINES])
+        self.spread(paths, hints=[self.store / layout.MANIFEST, self.store / layout.MACHINES, *copies])
 
     def document(self, path: str) -> Document:
         if self.manifest.ignores(path):
@@ -162,10 +179,14 @@ class Engine:
             self.edit_manifest(lambda content: None)
 
     def close(self) -> None:
+        self._loop.pace.end()
         self._context.open_files.close()
         self._context.database.close()
 
     # The rest is for the daemon.
+
+    def attend(self, attendant: Attendant) -> None:
+        self._loop.pace.attendant = attendant
 
     def step(self, hints: Iterable[Path] | None) -> None:
         """Looks at the hinted places and at what is due; at everything if `hints` is None."""
@@ -183,9 +204,11 @@ class Engine:
 
     def is_outdated(self, hints: Iterable[Path] | None) -> bool:
         """Whether the settings or the database were changed from outside, so that a new engine is needed."""
-        if self._context.database.was_replaced() or self._context.database.changed_elsewhere():
+        database = self._context.database
+        if self._loop.is_outdated or database.was_replaced() or self.forgotten.changed_elsewhere():
             return True
-        if self.forgotten.changed_elsewhere():
+        # Beside a command's long pass the database changes all the time, and each step catches up with it.
+        if database.changed_elsewhere() and not self._loop.pace.is_led_elsewhere():
             return True
         if hints is not None and {self.home.identity, self.home.agents}.isdisjoint(hints):
             return False
@@ -193,6 +216,7 @@ class Engine:
 
     def renewed(self, open_engine: Callable[[], "Engine"]) -> "Engine":
         """The new one gets the histories that are in memory, and goes on watching the files that this one displaced."""
+        self._loop.pace.end()
         self._context.database.close()
         successor = open_engine()
         self._context.journal.hand_over(successor._context.journal)

@@ -1,5 +1,7 @@
 """One step of syncing. It is all that the daemon does; a command's pass is the same step, in a hurry."""
 
+import contextlib
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,15 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
-from onemind_daemon.sync.batch import Batches, changing_places
+from onemind_daemon.sync.batch import BATCH, Batches, changing_places
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout import given_notes
 from onemind_daemon.sync.layout.mounts import check_store, check_workspace
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
-from onemind_daemon.sync.observe.scan import Scanner
+from onemind_daemon.sync.observe.scan import Scanner, TooMany
+from onemind_daemon.sync.pace import Outdated, Pace, Stopped, Superseded
+from onemind_daemon.sync.policy import incidents
 from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
@@ -26,16 +30,24 @@ from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins, tell_what_was_closed
 
 _MOST_ROUNDS = 400
+_MOST_IN_PASSING = 4 * BATCH
+"""Files that an agent's call syncs although it has not asked for them."""
+_ASK_AGAIN_S = 0.5
 
 
 class Loop:
     def __init__(self, setup: Setup, context: Context) -> None:
         self.setup, self.context, self.placement = setup, context, Placement(setup)
         self._scanner = Scanner(context, self.placement)
-        self._files = Batches(context, self.placement, self._scanner.copies)
+        self.pace = Pace(setup, context, self.placement)
+        context.breathe = self.pace.breathe
+        self._files = Batches(context, self.placement, self._scanner.copies, self.pace, self._between_batches)
         self.agenda = Agenda(self.placement, self._scanner)
         self._sweep = Sweep(setup, context, self.placement)
         self._made_full_pass = False
+        self.is_brief = False
+        """Somebody waits for a few files, so a backlog that turns up is left for the daemon or for `sync`."""
+        self.is_outdated = False
         self._files.tidy_after_crash()
         context.database.commit()
 
@@ -52,6 +64,7 @@ class Loop:
                 self.step(())
             self.finish()
         finally:
+            self.pace.end()
             context.timers.hurry = False
             context.surveys.clear()
             context.cuts.clear()
@@ -60,28 +73,112 @@ class Loop:
         context, agenda = self.context, self.agenda
         if hints is None:
             agenda.make_full_pass()
-        agenda.begin(context.timers.due())
-        hints = set(hints or ())
-        self._read_store([hint for hint in hints if hint.is_relative_to(self.placement.store)])
-        if open_channels.may_have_changed(context, hints):
+        hints = agenda.thinned(hints or ())
+        try:
+            if self.pace.attendant and (self.pace.is_led_elsewhere() or context.database.changed_elsewhere()):
+                self._stand_by(hints)
+            else:
+                self._step(hints)
+        except (Stopped, Superseded, Outdated) as interruption:
+            # All was committed at the pause. Whatever was noted on the way out may be stale.
+            context.database.roll_back()
+            self.pace.end()
+            if isinstance(interruption, Outdated):
+                self.is_outdated = True
+                raise
+            self.placement.forget_workspaces()
             self._adopt_manifest()
-        for space in self.placement.workspaces.values():
-            space.look_afresh()
-            space.reachable, came_back = check_workspace(context, space.agent)
-            if came_back:
-                agenda.make_full_pass()
-        if is_full_pass := agenda.is_full_pass:
+            self._check_workspaces()
+            agenda.begin_again()
+            context.timers.wake(None, 0)
+        if agenda.has_backlog:
+            context.timers.wake(None, _ASK_AGAIN_S if self.pace.is_led_elsewhere() else 0)
+        self.commit()
+        if context.timers.next_in() != 0:
+            self.pace.end()
+
+    def _step(self, hints: set[Path]) -> None:
+        agenda = self.agenda
+        agenda.begin(self.context.timers.due())
+        self._look_around(hints)
+        if is_full_pass := agenda.is_full_pass and self._find_everything():
             self._make_full_pass()
         else:
             agenda.add_hints(hints)
             self._carry_out()
         self._sweep.carry_out(retry=is_full_pass)
         self._publish_soon()
-        self.commit()
+        if self._made_full_pass and not (agenda.has_backlog or self.context.timers.has_waiting_file()):
+            incidents.close_all(self.context)
+
+    def _find_everything(self) -> bool:
+        """False if that is more than a brief call has time for."""
+        if not (self.is_brief and self.pace.is_led_elsewhere()):
+            given_notes.find_notes_to_take_back(self.context, self.placement.workspaces.values())
+            with contextlib.suppress(TooMany):
+                self.agenda.add_everything(at_most=_MOST_IN_PASSING if self.is_brief else math.inf)
+                return True
+        self.agenda.leave_backlog()
+        return False
+
+    def _look_around(self, hints: set[Path]) -> None:
+        """At all that says where files belong."""
+        self._read_store([hint for hint in hints if hint.is_relative_to(self.placement.store)])
+        if open_channels.may_have_changed(self.context, hints) or not self.placement.workspaces:
+            self._adopt_manifest()
+        self._check_workspaces()
+
+    def _check_workspaces(self) -> None:
+        for space in self.placement.workspaces.values():
+            space.look_afresh()
+            space.reachable, came_back = check_workspace(self.context, space.agent)
+            if came_back:
+                self.agenda.make_full_pass()
+
+    def _between_batches(self) -> None:
+        context, attendant = self.context, self.pace.attendant
+        self._publish_soon()  # or the next command would have to
+        self.pace.breathe()
+        if not attendant:
+            return
+        if (hints := attendant.news()) is None:
+            self.agenda.make_full_pass()
+        if not {context.home.identity, context.home.agents}.isdisjoint(hints or ()):
+            context.database.commit()
+            self.pace.require_same_settings()
+        for space in self.placement.workspaces.values():
+            if upgraded := space.upgraded_skills():  # the next look around forgets them
+                self.agenda.add_skills(space.name, upgraded)
+        manifest = self.placement.manifest
+        # A skill's files and its place in the workspaces are worked out together.
+        self._serve_small_edits(self.agenda.thinned(hints or ()), with_skills=not context.round.has_skills)
+        if self.placement.manifest != manifest:
+            context.database.commit()
+            raise Superseded
+
+    def _stand_by(self, hints: set[Path]) -> None:
+        """A command is making a long pass. The daemon makes its own after that, and finds little left to do."""
+        self.agenda.make_full_pass()
+        if self.pace.catch_up():
+            self.placement.forget_workspaces()
+        self._serve_small_edits(hints, with_skills=False)
+        self._publish_soon()
+        self.context.timers.wake(None, _ASK_AGAIN_S)
+
+    def _serve_small_edits(self, hints: set[Path], with_skills: bool) -> None:
+        agenda, due = self.agenda, self.context.timers.due()
+        under_way, agenda.paths = agenda.paths, {subject for subject in due if isinstance(subject, str)}
+        with self.pace.undivided():
+            self._look_around(hints)
+            others = {subject for subject in due if not isinstance(subject, str)}
+            self._files.sync(agenda.small_edits(hints, agenda.paths | others, with_skills))
+        agenda.paths = under_way
 
     def finish(self) -> None:
         """Publishes what is waiting, and takes a last look at displaced files."""
-        self._files.sync(self.context.open_files.lingering())
+        lingering = self.context.open_files.lingering()
+        for start in range(0, len(lingering), BATCH):  # without a pause, since the daemon may be stopping
+            self._files.sync(lingering[start : start + BATCH])
         self._files.publish()
         self.context.database.commit()
 
@@ -109,12 +206,14 @@ class Loop:
         concerns_format = store / layout.MANIFEST in hints or any(h.is_relative_to(store / layout.OWN) for h in hints)
         if check_store(context, store, thorough=agenda.is_full_pass or concerns_format):
             agenda.make_full_pass()
-        if context.online and (agenda.is_full_pass or hints):
-            agenda.paths |= (arrived := context.journal.read_store())
-            if arrived and not self._made_full_pass:
+        arrived = context.journal.read_store() if context.online and (agenda.is_full_pass or hints) else set()
+        if arrived and not self._made_full_pass:
+            if context.timers.hurry and self.pace.is_led_elsewhere():
+                arrived &= {layout.MANIFEST}  # the others stay unsettled, and that pass comes to them
+            else:
                 agenda.make_full_pass()
         self._files.edited_here |= (scrubbed := check_records(context, retry=True))
-        agenda.paths |= scrubbed
+        agenda.paths |= arrived | scrubbed
         if agenda.is_full_pass or at_the_top or layout.MANIFEST in agenda.paths:
             self._read_manifest()
 
@@ -148,8 +247,6 @@ class Loop:
 
     def _make_full_pass(self) -> None:
         spaces = self.placement.workspaces.values()
-        given_notes.find_notes_to_take_back(self.context, spaces)
-        self.agenda.add_everything()
         if self._is_starting:
             self.agenda.paths.update(filter(self.context.journal.has, layout.TOP_FILES))
         self._made_full_pass = True

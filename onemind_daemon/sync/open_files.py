@@ -79,8 +79,12 @@ class OpenFiles:
     def hand_over(self, successor: "OpenFiles") -> None:
         successor._displaced, self._displaced = self._displaced, {}
 
+    def close_those_in_place(self) -> None:
+        while self._in_place:
+            self._in_place.popitem()[1].close()
+
     def close(self) -> None:
-        for file in [*self._in_place.values(), *(old.file for olds in self._displaced.values() for old in olds)]:
-            file.close()
-        self._in_place.clear()
+        self.close_those_in_place()
+        for old in (old for olds in self._displaced.values() for old in olds):
+            old.file.close()
         self._displaced.clear()

@@ -105,5 +105,8 @@ class Timers:
             del self._wake[subject]
         return subjects
 
+    def has_waiting_file(self) -> bool:
+        return any(isinstance(subject, str) and subject in self._wake for subject in self._since)
+
     def next_in(self) -> float | None:
         return max(0, min(self._wake.values()) - self._clock.elapsed()) if self._wake else None

@@ -46,6 +46,10 @@ class Placement:
         self.workspaces = {name: space for name, space in self.workspaces.items() if space.agent in self._setup.agents}
         self._has_manifest = False
 
+    def forget_workspaces(self) -> None:
+        """The next `adopt` reads their books of skills from the database again."""
+        self.workspaces, self._has_manifest = {}, False
+
     def _note_rules(self, context: Context) -> bool:
         setup, manifest = self._setup, self.manifest
         access = {a.name: (manifest.entry(a.name).access, manifest.entry(a.name).sees) for a in setup.agents}

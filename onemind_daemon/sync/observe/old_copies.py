@@ -25,6 +25,7 @@ from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.context import Context, Survey
 from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
 from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
+from onemind_daemon.sync.policy import incidents
 from onemind_daemon.sync.policy.admission import hold_old_copy
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode
@@ -136,9 +137,12 @@ class OldCopies:
 
     def _ongoing(self, replica: Replica, digest: str) -> Survey | None:
         """The last survey, if it speaks for this file."""
-        survey, now = self._context.surveys.get(replica.root), self._context.clock.elapsed()
+        context, now = self._context, self._context.clock.elapsed()
+        if not (survey := context.surveys.get(replica.root)) or not survey.is_rollback:
+            survey = incidents.unfinished_rollback(context, replica.root) or survey
         if not survey:
             return None
+        context.surveys[replica.root] = survey
         is_covered = survey.files.pop(replica.location, None) == digest
         if survey.is_rollback and (is_covered or now < survey.until):
             survey.files[replica.location], survey.until = digest, max(survey.until, now + _RESTORE_GOES_ON_S)
@@ -155,8 +159,10 @@ class OldCopies:
         survey = context.surveys[replica.root] = surveyor.result(lambda: self._merge_spares_it(replica, data))
         survey.is_busy |= context.clock.elapsed() < context.rewritten.get(replica.root, -1) + timers.RESTORE.seconds
         survey.until = context.clock.elapsed() + (_RESTORE_GOES_ON_S if survey.is_rollback else _SURVEY_LASTS_S)
-        for path in surveyor.missing.values() if survey.is_rollback else ():
-            context.timers.wake(path, 0)
+        if survey.is_rollback:
+            incidents.note_rollback(context, replica.root, survey)
+            for path in surveyor.missing.values():
+                context.timers.wake(path, 0)
         return survey
 
     def _merge_spares_it(self, replica: Replica, data: bytes) -> bool:

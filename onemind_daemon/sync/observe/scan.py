@@ -1,5 +1,6 @@
 """Finding the files that need a look, by comparing signatures. Events only narrow down where to compare."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -15,20 +16,37 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 
+_BREATH = 500
+"""Files between two pauses."""
+
+
+class TooMany(Exception):
+    """More files need a look than the caller has time for."""
+
 
 class Scanner:
     def __init__(self, context: Context, placement: Placement) -> None:
         self._context, self._placement = context, placement
         self._in_store = Folders(placement.store)
+        self._walked, self._at_most = 0, math.inf
         self.copies: dict[str, set[Path]] = defaultdict(set)
         """The conflict copies that wait to be merged into each file."""
 
-    def everything(self) -> set[str]:
+    def everything(self, at_most: float) -> set[str]:
         problems = self._context.problems
         for subject in [subject for subject in problems if isinstance(subject, tuple) and subject[0] == "scan"]:
             del problems[subject]
-        paths = self.store() | self.shares() | set(self._context.journal.unsettled())
-        return paths.union(*map(self.workspace, self._placement.workspaces.values()))
+        self._at_most = at_most
+        try:
+            paths = self._within_limit(set(self._context.journal.unsettled())) | self.store() | self.shares()
+            return self._within_limit(paths.union(*map(self.workspace, self._placement.workspaces.values())))
+        finally:
+            self._at_most = math.inf
+
+    def _within_limit(self, paths: set[str]) -> set[str]:
+        if len(paths) > self._at_most:
+            raise TooMany
+        return paths
 
     def files_of_skills(self, space: Workspace, skills: Iterable[str]) -> set[str]:
         """Changed or not, in the store or in the workspace."""
@@ -112,7 +130,7 @@ class Scanner:
 
     def _changed(self, root: Path, starts: Iterable[str], path_at: Callable[[str], str | None]) -> set[str]:
         context, prefix = self._context, f"{root.as_posix()}/"
-        changed = set()
+        changed: set[str] = set()
 
         def unreadable(relative: str, error: OSError) -> None:
             message = f"{relative} cannot be listed ({reason_of(error)}), and is left alone."
@@ -123,6 +141,10 @@ class Scanner:
                 continue
             known = context.states.signatures(root / start)
             for relative, signature in reading.walk(root, start, layout.is_content, unreadable):
+                self._walked += 1
+                if not self._walked % _BREATH:
+                    self._within_limit(changed)
+                    context.breathe()
                 path, before = known.pop(prefix + relative, (None, None))
                 if before != signature and (path := path or path_at(relative)):
                     changed.add(path)

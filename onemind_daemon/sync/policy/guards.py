@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
@@ -12,7 +13,7 @@ from onemind_daemon.merge.infer.wording import words_in
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.policy import moves
+from onemind_daemon.sync.policy import incidents, moves
 from onemind_daemon.sync.replica import Replica, Role
 from onemind_daemon.text.encoding import decode
 
@@ -20,6 +21,9 @@ MASS_DELETION = 10
 """Files, or whole skills, that go missing together."""
 _WIPE_LASTS_S = 2.0
 _DISK_BLOCK = 4096
+
+_Files = dict[Path, tuple[str, str]]
+"""By location: the path and the digest."""
 
 
 def is_stock(replica: Replica, data: bytes) -> bool:
@@ -74,7 +78,8 @@ def wiped_folder(context: Context, replica: Replica) -> Path | None:
     if is_workspace_wiped(context, replica):
         return replica.root
     folder = replica.root / area
-    return folder if inside and _is_wiped(context, folder, lambda: _was_wiped(context, replica.root, area)) else None
+    look = partial(_was_wiped, context, replica.root, area, replica.location)
+    return folder if inside and _is_wiped(context, folder, look) else None
 
 
 def is_workspace_wiped(context: Context, replica: Replica) -> bool:
@@ -87,7 +92,9 @@ def _is_wiped(context: Context, folder: Path, look: Callable[[], bool]) -> bool:
     now = context.clock.elapsed()
     wiped, until = context.wipes.get(folder, (False, 0))
     if until <= now:
-        wiped = look()
+        if wiped := incidents.is_being_wiped(context, folder) or look():
+            incidents.note_wipe(context, folder)
+        now = context.clock.elapsed()
     # Files that are put back meanwhile must not make the rest look like a small deletion.
     context.wipes[folder] = wiped, now + _WIPE_LASTS_S if wiped else until if until > now else now + 0.05
     return wiped
@@ -95,13 +102,23 @@ def _is_wiped(context: Context, folder: Path, look: Callable[[], bool]) -> bool:
 
 def _lost_everything(context: Context, root: Path) -> bool:
     """As when something has written into the empty mount point of a workspace."""
-    lost = context.states.lost_entirely(root)
-    return any(path in layout.TOP_FILES for path in lost)  # folders have a guard of their own
+    tops = [at for path in layout.TOP_FILES for at in context.states.of(path) if root in at.parents]
+    if not tops or any(context.states.was_there(at) and os.path.lexists(at) for at in tops):
+        return False  # folders have a guard of their own
+    return any(path in layout.TOP_FILES for path in context.states.lost_entirely(root))
 
 
-def _was_wiped(context: Context, root: Path, area: str) -> bool:
+def _was_wiped(context: Context, root: Path, area: str, missing: Path) -> bool:
+    if missing in context.round.spared.get(root / area, ()):
+        return False
     known = context.states.digests(root / area)
     gone = {at: known[at] for at in known if not os.path.lexists(at) and context.journal.has(known[at][0])}
+    if not (was_wiped := _is_mass_deletion(context, root, area, known, gone)):
+        context.round.spared[root / area] = set(gone)
+    return was_wiped
+
+
+def _is_mass_deletion(context: Context, root: Path, area: str, known: _Files, gone: _Files) -> bool:
     if not (root / area).exists() and any(path in layout.TOP_FILES for path, _ in gone.values()):
         return True  # whoever removes the folder that holds MEMORY.md does not mean the shared memory
     if len(gone) < 2:
@@ -109,8 +126,12 @@ def _was_wiped(context: Context, root: Path, area: str) -> bool:
     present = [root / relative for relative, _ in reading.walk(root, area, layout.is_content, lambda *_: None)]
     renamed = _digests_of(at for at in present if at not in known) | {known[at][1] for at in known.keys() - gone}
     deleted = (path for path, digest in gone.values() if digest not in renamed and not moves.target_of(context, path))
-    lost = {layout.skill_of(path) or path for path in deleted}
-    return len(lost) >= MASS_DELETION or (len(lost) > 1 and not present)
+    lost = set()
+    for path in deleted:
+        lost.add(layout.skill_of(path) or path)
+        if len(lost) >= MASS_DELETION:
+            return True
+    return len(lost) > 1 and not present
 
 
 def _digests_of(locations: Iterable[Path]) -> set[str]:
