@@ -74,6 +74,7 @@ class Pace:
                 self._lead = lead
         if self._lead and progress:
             note_progress(self._context.database, progress)
+            self._context.database.commit()
 
     def end(self) -> None:
         if self._lead:
