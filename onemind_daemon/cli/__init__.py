@@ -1,5 +1,6 @@
 """The `onemind` command. Only the command that is called is imported, so that each starts quickly."""
 
+import contextlib
 import gc
 import os
 import sqlite3
@@ -102,6 +103,7 @@ def main() -> None:
         )
         complain(f"The local database failed: {error}.", f"Nothing was lost. {remedy}, and try again.")
     finally:
-        Home.find().tighten_modes()
+        with contextlib.suppress(Refusal, OSError):
+            Home.find().tighten_modes()
         gc.freeze()  # a last collection at exit would only cost time
     sys.exit(2)

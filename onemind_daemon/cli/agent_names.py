@@ -2,6 +2,7 @@
 
 import click
 
+from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 
 
@@ -17,4 +18,7 @@ def _present_name(_context: click.Context, _option: click.Parameter, name: str |
         return name
     from onemind_daemon.store.limits import present_name
 
-    return present_name(Home.find(), name)
+    try:
+        return present_name(Home.find(), name)
+    except Refusal:
+        return name  # the command says so in its own way

@@ -15,11 +15,11 @@ from onemind_daemon.daemon.status import read_status
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.access import require_agent
+from onemind_daemon.store.bad_patterns import fault_of
 from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.names import DEFAULT, QWENPAW
-from onemind_daemon.store.patterns import are_valid
 from onemind_daemon.store.settings import Agent, Attach
 
 _LEVELS = click.Choice([level.value for level in Level])
@@ -160,8 +160,9 @@ def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bo
     """
     from onemind_daemon.adoption.agents import change_access
 
-    if not are_valid(sees):
-        raise Refusal("That is no pattern. Nothing was changed.", "Write it as in a .gitignore: memory/product/**.")
+    for pattern in filter(fault_of, sees):
+        cause = f"The pattern {pattern} {fault_of(pattern)}. Nothing was changed."
+        raise Refusal(cause, "Write it as in a .gitignore: memory/product/**.")
     with synced_engine() as engine:
         require_agent(engine.manifest, name := engine.manifest.name_of(name))
         if level or sees or sees_nothing:

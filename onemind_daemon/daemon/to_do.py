@@ -13,6 +13,8 @@ from onemind_daemon.local.newcomers import newcomers, usable_name
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
+from onemind_daemon.store.bad_patterns import fault_of
+from onemind_daemon.store.machine_files import patterns_in
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent
 
@@ -32,6 +34,7 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
         *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
         *_unknown_owners(reader),
         *_left_in_store(reader),
+        *_bad_gitignores(reader),
         *reader.files.notices(time.time()),
     ]
 
@@ -87,6 +90,13 @@ def _unknown_owners(reader: Reader) -> Iterator[Problem]:
             rename = f"onemind agent rename {agent} {shlex.quote(owner)}"
             remedy = f"If it has yet to join, do nothing. If {agent} is meant, run `{rename}`, or {other_way}."
             yield Problem(path, f"Its owner, {owner}, is no agent, so no agent can write to it.", remedy)
+
+
+def _bad_gitignores(reader: Reader) -> Iterator[Problem]:
+    for path in (path for path in reader.files.files(layout.SKILLS) if path.endswith(f"/{layout.GITIGNORE}")):
+        for pattern in filter(fault_of, patterns_in(reader.text(path))):
+            remedy = "Correct it. Until then, what it may mean to keep on one machine stays there."
+            yield Problem(path, f"The pattern {pattern} {fault_of(pattern)}.", remedy)
 
 
 def _left_in_store(reader: Reader) -> Iterator[Problem]:

@@ -120,6 +120,15 @@ def regroup(path: Path | str, group: int, new_mode: Callable[[int], int | None])
             os.close(descriptor)
 
 
+def user_name(user: int) -> str:
+    if sys.platform != "win32":
+        import pwd
+
+        with contextlib.suppress(KeyError):
+            return pwd.getpwuid(user).pw_name
+    return f"user {user}"
+
+
 def allow_open_files(count: int) -> None:
     if sys.platform != "win32":
         import resource

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import stat
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onemind_daemon.disk import system
+from onemind_daemon.errors import Refusal
 
 if TYPE_CHECKING:
     from onemind_daemon.store.work_lock import WorkLock
@@ -21,11 +23,34 @@ class Home:
 
     @classmethod
     def find(cls) -> "Home":
+        """The one that a command works on. Refuses another user's, who could not write to what this one leaves."""
+        if (owner := (home := cls._chosen()).other_owner()) is not None:
+            name = system.user_name(owner)
+            remedy = f"Run OneMind as {name}. If that folder is meant to be yours, take it over with `chown -R`."
+            raise Refusal(f"{home.root} belongs to {name}, not to you. Nothing was changed.", remedy)
+        return home
+
+    @classmethod
+    def _chosen(cls) -> "Home":
         if chosen := os.environ.get("ONEMIND_HOME"):
             return cls(absolute(chosen))
         from platformdirs import user_data_path
 
         return cls(absolute(user_data_path("onemind", appauthor=False)))
+
+    def other_owner(self) -> int | None:
+        """Whose it is, if not this user's. One that is yet to be made goes by the folder above it."""
+        if sys.platform == "win32":
+            return None
+        place = next(folder for folder in (self.root, *self.root.parents) if os.path.exists(folder))
+        user, owner, is_set_up = os.geteuid(), place.stat().st_uid, os.path.exists(self.identity)
+        if user == owner or (is_set_up and user == self.identity.stat().st_uid):
+            return None
+        if user == 0:  # a container's volume has the owner that it has on the host
+            is_free = not is_set_up and os.path.ismount(place) and place != absolute("~")
+        else:  # a disk that knows no owners shows everything as root's
+            is_free = os.access(place, os.W_OK | os.X_OK) and (not is_set_up or owner == 0)
+        return None if is_free else owner
 
     def create(self) -> None:
         """A folder that holds other things keeps its mode, since other people may depend on it."""

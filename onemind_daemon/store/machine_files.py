@@ -9,7 +9,8 @@ from pathlib import Path
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
-from onemind_daemon.store.patterns import are_valid, matches
+from onemind_daemon.store.bad_patterns import cautious
+from onemind_daemon.store.patterns import matches
 from onemind_daemon.text.encoding import decode
 
 _NAMES = re.compile(
@@ -77,9 +78,13 @@ class Folders:
 
     def _patterns_in(self, folder: str) -> tuple[str, ...]:
         if folder not in self._patterns:
-            lines = decode(self._read(f"{folder}/{layout.GITIGNORE}") or b"")[0].splitlines()
-            self._patterns[folder] = tuple(x for x in lines if x.strip() and x[0] != "#" and are_valid((x,)))
+            written = patterns_in(decode(self._read(f"{folder}/{layout.GITIGNORE}") or b"")[0])
+            self._patterns[folder] = cautious(written, opens=False)
         return self._patterns[folder]
+
+
+def patterns_in(gitignore: str) -> tuple[str, ...]:
+    return tuple(line for line in gitignore.splitlines() if line.strip() and line.lstrip()[0] != "#")
 
 
 def without_them(skill: Path, files: Iterable[str]) -> list[str]:

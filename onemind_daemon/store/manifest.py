@@ -1,28 +1,31 @@
 """manifest.json: what each agent may see and has enabled, what is ignored, and what else is shared."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onemind_daemon.errors import NewerFormat
+from onemind_daemon.errors import NewerFormat, Problem
 from onemind_daemon.store import machine_files, names
+from onemind_daemon.store.bad_patterns import cautious, fault_in_brackets, fault_of
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, is_shared, skill_file, skill_of
 from onemind_daemon.store.levels import Access as Access
-from onemind_daemon.store.patterns import compiled, matches
+from onemind_daemon.store.patterns import matches
 from onemind_daemon.store.settings import convert
-from onemind_daemon.text.encoding import require_text
+from onemind_daemon.text.encoding import decode, require_text
 from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 VERSION = 1
 EMPTY = b'{"version": 1, "agents": {}, "ignore": [], "shares": []}'
+_STRING = r""""[^"\n]*"|'[^'\n]*'"""
+_IGNORE = re.compile(rf"""(?i)\bignor\w*["']?\s*:\s*((?:{_STRING})|\[(?:{_STRING}|[^]{{}}:])*+)""")
 
 
 class Policy(StrEnum):
@@ -81,7 +84,7 @@ class Share(Struct, frozen=True, rename={"source": "from"}):
     """Those who had it from a hand-made set-up. Nobody has said that they are to keep it if they get no memory."""
 
 
-class Manifest(Struct, frozen=True):
+class Manifest(Struct, frozen=True, dict=True):
     version: int = VERSION
     agents: dict[str, AgentEntry] = {}
     ignore: tuple[str, ...] = ()
@@ -103,9 +106,31 @@ class Manifest(Struct, frozen=True):
     def __post_init__(self) -> None:
         for name in (name for name in self.renamed.values() if not is_name(name)):
             raise ValueError(f"{name!r} cannot be the name of an agent")
-        lists = (self.ignore, *(entry.sees for entry in self.agents.values()), *((each,) for each in self.owners))
-        for patterns in filter(None, lists):
-            compiled(patterns)  # so that a bad pattern fails with the rest of the validation
+
+    @cached_property
+    def ignored(self) -> tuple[str, ...]:
+        """`ignore`, as it is applied."""
+        return cautious(self.ignore, opens=False)
+
+    def bad_patterns(self) -> Iterator[Problem]:
+        kept_in, left_out = "all that it may mean stays private", "it counts for nothing"
+        found = [("ignore", each, fault_of(each), left_out if each[:1] == "!" else kept_in) for each in self.ignore]
+        for name, entry in self.agents.items():
+            key = f"agents.{name}.sees"
+            found += ((key, each, fault_of(each), kept_in if each[:1] == "!" else left_out) for each in entry.sees)
+        found += (("owners", each, fault_of(each), "all that it may mean has that owner") for each in self.owners)
+        found += (("trusted_sources", each, fault_in_brackets(each), "it trusts none") for each in self.trusted_sources)
+        for key, pattern, fault, meanwhile in found:
+            if fault:
+                message = f"The pattern {msgspec.json.encode(pattern).decode()} in `{key}` {fault}."
+                yield Problem(MANIFEST, message, f"Correct it. Until then {meanwhile}, and syncing goes on.")
+
+    def with_ignores_in(self, broken: bytes) -> "Manifest":
+        """A manifest that is not valid is not in force, but what it plainly keeps private stays so meanwhile."""
+        values = (value for key in _IGNORE.finditer(decode(broken)[0]) for value in re.findall(_STRING, key[1]))
+        patterns = (value[1:-1].replace("\\\\", "\\") for value in values)
+        added = tuple(each for each in patterns if each not in self.ignore and not each.startswith("!"))
+        return replace(self, ignore=self.ignore + added)
 
     def entry(self, agent: str) -> AgentEntry:
         return self.agents.get(self.name_of(agent), AgentEntry())
@@ -134,7 +159,7 @@ class Manifest(Struct, frozen=True):
         return _with_earlier_names(msgspec.convert(content, Manifest), other.renamed)
 
     def ignores(self, path: str) -> bool:
-        is_ignored = bool(self.ignore) and path != MANIFEST and matches(self.ignore, path)
+        is_ignored = bool(self.ignore) and path != MANIFEST and matches(self.ignored, path)
         return is_ignored or (machine_files.is_named_as_one(path) and not self.asks_for(path))
 
     def asks_for(self, path: str) -> bool:
@@ -144,7 +169,7 @@ class Manifest(Struct, frozen=True):
         """
         inner = path.split("/")[2 if skill_of(path) else 1 :]
         names = inner[-1:] if machine_files.is_named_as_one(path) else inner
-        patterns = (pattern[1:] for pattern in self.ignore if pattern.startswith("!"))
+        patterns = (pattern[1:] for pattern in self.ignored if pattern.startswith("!"))
         return any(each.rstrip("/").rpartition("/")[2] in names and matches((each,), path) for each in patterns)
 
     def may_share_persona(self, agent: str) -> bool:
@@ -152,13 +177,13 @@ class Manifest(Struct, frozen=True):
 
     def lets_see(self, agent: str, path: str) -> bool:
         """Whether `sees` names this note. It gives no skill, and no other agent's persona."""
-        patterns = self.entry(agent).sees
+        patterns = cautious(self.entry(agent).sees, opens=True)
         is_note = path.partition("/")[0] in (*TOP_FILES, *MIND_FOLDERS)
         return bool(patterns) and is_note and matches(patterns, path) and not self.ignores(path)
 
     def owner_of(self, path: str) -> str | None:
         """The longest pattern that matches decides, so that the order of the keys does not matter."""
-        matching = [pattern for pattern in self.owners if path != MANIFEST and compiled((pattern,)).match_file(path)]
+        matching = [each for each in self.owners if path != MANIFEST and matches(cautious((each,), opens=False), path)]
         return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
 
 

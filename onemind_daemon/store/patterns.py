@@ -1,6 +1,7 @@
-"""Patterns for paths, as in a .gitignore."""
+"""Patterns for paths, as in a .gitignore. Only good ones: see bad_patterns.py."""
 
 import re
+import warnings
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -20,32 +21,26 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 def _last_word(patterns: tuple[str, ...], path: str, is_folder: bool) -> bool:
     """The last pattern that names the path itself decides. One that only names a folder above it has no say."""
     for pattern in reversed(patterns):
-        rule = pattern.removeprefix("!").rstrip()
+        rule = "" if pattern.startswith("#") else pattern.removeprefix("!")
+        rule = rule if rule.endswith("\\ ") else rule.rstrip()
         if rule and (is_folder or not rule.endswith("/")) and _names(rule.rstrip("/"), path):
             return not pattern.startswith("!")
     return False
 
 
 def _names(rule: str, path: str) -> bool:
-    parts = path.split("/")
+    parts, anchored = path.split("/"), compiled((f"/{rule.lstrip('/')}",))
     if "/" not in rule:
-        return compiled((rule,)).match_file(parts[-1])
+        return anchored.match_file(parts[-1])
     steps = rule.lstrip("/").split("/")
     if "**" not in steps:
-        return len(steps) == len(parts) and compiled((rule,)).match_file(path)
-    return compiled((rule,)).match_file(path) and compiled((f"/{steps[-1]}",)).match_file(parts[-1])
-
-
-def are_valid(patterns: tuple[str, ...]) -> bool:
-    try:
-        compiled(patterns)
-    except (ValueError, re.error):
-        return False
-    return True
+        return len(steps) == len(parts) and anchored.match_file(path)
+    return anchored.match_file(path) and compiled((f"/{steps[-1]}",)).match_file(parts[-1])
 
 
 @lru_cache(maxsize=1024)
 def compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(patterns)
+    with warnings.catch_warnings(action="ignore"):  # of what `[[` and `--` may mean to a later Python
+        return GitIgnoreSpec.from_lines(re.sub(r"\*{3,}", "**", pattern) for pattern in patterns)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from onemind_daemon.cli.examples import EXAMPLES
 from tests.cli.test_doctor import faults
-from tests.support.command import Host, wait_until
-from tests.support.users import as_user, python_for_anyone
+from tests.support.command import Host, wait_until, write
+from tests.support.users import as_user, hand_over, python_for_anyone
 from tests.support.world import read
 
 NOBODY = 65534
@@ -80,3 +82,39 @@ def test_a_home_that_holds_other_things_keeps_their_modes(hosts):
     host.init().init()
     assert (host.home.stat().st_mode & 0o777, theirs.stat().st_mode & 0o777) == (0o755, 0o644)
     assert "privacy" in faults(host)
+
+
+def state_of(folder):
+    return {path: (path.lstat().st_mode, path.lstat().st_ctime_ns) for path in (folder, *folder.rglob("*"))}
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")
+class TestAnotherUsersHome:
+    def test_every_command_refuses_before_it_writes(self, host):
+        write(host.add("ann") / "MEMORY.md", "- owns a kayak\n")
+        (host.home / "agents.json").chmod(0o644)
+        hand_over(host.user, NOBODY)
+        before = state_of(host.user)
+        for example in (*EXAMPLES, "run", "forget kayak --yes", "skills new pdf", "service restart", "syncthing off"):
+            if not example.startswith("completion"):
+                assert "belongs to nobody, not to you" in host.refused(*shlex.split(example)), example
+        host.run("hook", "--before-edit-by", "ann")  # any other exit status would block Claude Code's edit
+        host.run("sync", "--help")
+        assert state_of(host.user) == before
+
+    def test_nor_is_one_made_for_them(self, hosts):
+        hand_over((host := hosts()).user, NOBODY)
+        assert "belongs to nobody" in host.refused("up", host.store, "--yes")
+        assert list(host.user.iterdir()) == []
+
+    def test_a_containers_volume_may_have_any_owner(self, hosts, monkeypatch):
+        (host := hosts()).home.mkdir()
+        hand_over(host.home, NOBODY)
+        monkeypatch.setattr(os.path, "ismount", lambda path: path == host.home)
+        host.init().run("sync")
+
+
+def test_an_ordinary_user_may_have_a_volume_that_root_made(user):
+    user.home.mkdir()
+    user.home.chmod(0o777)
+    user.init().run("sync")

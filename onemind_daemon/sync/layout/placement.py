@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store.layout import TOP_FILES
+from onemind_daemon.store.layout import MANIFEST, TOP_FILES
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
@@ -28,6 +29,8 @@ class Placement:
 
     def adopt(self, manifest: Manifest, context: Context) -> bool:
         """Returns True if files now belong elsewhere, so that all of them need a look."""
+        if context.problems.get(MANIFEST) and isinstance(broken := look(self.store / MANIFEST), Found):
+            manifest = manifest.with_ignores_in(broken.data)
         if self._has_manifest and manifest == self.manifest:
             return False
         setup, self.manifest, self._has_manifest = self._setup, manifest, True
@@ -40,6 +43,7 @@ class Placement:
             self.workspaces[agent.name].manifest = manifest
         shares = Shares(setup.identity, setup.agents, manifest, setup.home.root)
         self.shares, context.problems["shares"] = shares.resolve()
+        context.problems["patterns"] = list(manifest.bad_patterns())
         return self._note_rules(context)
 
     def forget_workspaces_of_earlier_names(self) -> None:

@@ -157,7 +157,7 @@ class Workspace:
     def links_skills(self) -> bool:
         """Not if anything in a skill may be ignored: through a link, it would be written straight into the store."""
         elsewhere = tuple(f"{folder}/" for folder in layout.FOLDERS if folder != layout.SKILLS)
-        ignores_no_skill = all(pattern.lstrip("!/").startswith(elsewhere) for pattern in self.manifest.ignore)
+        ignores_no_skill = all(pattern.lstrip("!/").startswith(elsewhere) for pattern in self.manifest.ignored)
         return self.file_attach is Attach.SYMLINK and ignores_no_skill
 
     def path_at(self, relative: str) -> str | None:
