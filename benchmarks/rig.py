@@ -17,6 +17,7 @@ from onemind_daemon.merge.records import Kind, Record, Run, Stamp
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.session import engine_for
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
 AGENTS = ("a", "b", "c")
 MEMORY = "# Memory\n\n" + "".join(f"- fact {number}, noted some time ago and still true\n" for number in range(200))
 

@@ -59,7 +59,7 @@ def names_given_by(record: Record) -> Iterator[str]:
 
 def names_used_by(record: Record) -> set[str]:
     """Of the records, lines, conflicts and contents that it has a bearing on."""
-    names = {*_records_named_by(record), record.conflict, record.digest, *record.erased, *record.kept, *record.deleted}
+    names = {*_records_named_by(record), record.conflict, record.digest, *record.kept, *record.deleted}
     names.update(record.moved.values(), record.joined, record.joined.values())
     names.update(name for run in record.runs for name in (run.id, run.after))
     if record.stamp and record.kind == Kind.SEEN:

@@ -124,7 +124,9 @@ class Document(ABC):
             return True
         history, living = self._history, self._checkpoint.lines.living
         versions = (record.base, *([record.doubt.newest] if record.doubt else []))
-        if not record.parents or begins_anew(record) or not all(map(self._may_come_later, versions)):
+        if not record.parents or begins_anew(record) or record.kind == Kind.FORGET:
+            return False
+        if not all(map(self._may_come_later, versions)):
             return False
         names = (name for name in names_used_by(record) if name not in living)
         outside = (name for name in names if name not in history.records or history.number_of(name) < history.cut)

@@ -339,6 +339,8 @@ class LineDocument(Document):
             self.append(Record(kind=Kind.FIX, joined=twins))
 
     def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
+        if self._unedited and not save.doubt:
+            return None
         weave, doubt = self._weave, save.doubt or Doubt(save.base)
         # Deletions that were found in the store are taken back if a late journal offers another base.
         in_force = weave.deletions(save)

@@ -208,6 +208,11 @@ class Journal(Summaries):
         while len(self._documents) > _DOCUMENTS_IN_MEMORY:
             self._documents.popitem(last=False)
 
+    def renew_checkpoint(self, document: Document) -> None:
+        """If that is due. Erase what was forgotten first."""
+        if self._documents.get(document.path) is document:  # or else it still has text that was just erased
+            checkpoints.renew_if_due(self._database, document, lambda: self._blank(document.path))
+
     def shed_long_histories(self) -> None:
         """Those that were loaded in full, or have grown. They come back from their checkpoints."""
         for path in checkpoints.paths(self._database):
@@ -331,8 +336,6 @@ class Journal(Summaries):
             if not team_header.is_bookkeeping(document.path, conflict) and not layout.is_receipt(document.path)
         ]
         self._note_doubts(document)
-        if self._documents.get(document.path) is document:  # or else some of its text has just been erased
-            checkpoints.renew_if_due(self._database, document, lambda: self._blank(document.path))
         if settled and not document.merged.heads:
             self.forget_summary(document.path)
         else:

@@ -46,6 +46,11 @@ def records_after(database: Database, row: int) -> Iterator[tuple[int, Record]]:
     return ((number, decode_record(line)) for number, line in rows)
 
 
+def ever_had(database: Database, path: str, word: str) -> bool:
+    """For a file that merges by lines, and a word that JSON leaves as it is."""
+    return bool(database.column("SELECT 1 FROM records WHERE path = ? AND instr(line, ?) LIMIT 1", path, word.encode()))
+
+
 def unpublished(database: Database, path: str) -> list[str]:
     return database.column("SELECT id FROM records WHERE path = ? AND segment IS NULL", path)
 

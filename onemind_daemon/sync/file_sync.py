@@ -285,6 +285,7 @@ class FileSync:
         context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
         if document.forgets:
             erase_forgotten(context.journal, document)
+        context.journal.renew_checkpoint(document)
         context.open_files.expire(self.path)
         if not context.timers.hurry and context.open_files.lingers(self.path):
             context.timers.wake(self.path, LINGER_S / 10)

@@ -48,7 +48,7 @@ class Style(Struct, frozen=True):
 
     def encode(self, text: str) -> bytes:
         text = text.replace("\n", self.newline)
-        if self.codec == "utf-8" and not text.isascii() and _NO_TEXT.search(text):
+        if self.codec == "utf-8" and _may_have_strays(text):
             return self.mark + text.translate(_AS_BYTES).encode(errors="surrogateescape")
         return self.mark + text.encode(self.codec)
 
@@ -74,9 +74,13 @@ def given_text(data: bytes) -> str:
         raise Refusal(f"The text was not taken: {flaw}. Nothing was changed.", "Give it as UTF-8.") from None
 
 
+def _may_have_strays(text: str) -> bool:
+    """Quicker than a search."""
+    return not text.isascii() and b"\xf4\x8f" in text.encode(errors="surrogatepass")
+
+
 def flaw_in(text: str) -> NotText | None:
-    may_have_strays = not text.isascii() and b"\xf4\x8f" in text.encode(errors="surrogatepass")  # quicker than a search
-    if not (may_have_strays or "\0" in text) or not (found := _NO_TEXT.search(text)):
+    if not (_may_have_strays(text) or "\0" in text) or not (found := _NO_TEXT.search(text)):
         return None
     reason = "it holds a NUL byte, as PowerShell's >> writes them" if found[0] == "\0" else "it is not UTF-8 text"
     return NotText(reason, text.count("\n", 0, found.start()) + 1)

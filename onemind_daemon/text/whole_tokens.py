@@ -6,7 +6,7 @@ import unicodedata
 _AROUND = 16
 """Bytes. Enough for any escape, and for a few characters of any script."""
 
-_WITHOUT_SPACES = re.compile(
+_WITHOUT_SPACES = (
     "[\u0e00-\u0eff\u0f00-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
 )
 """Chinese, Japanese, Thai and their neighbours. Korean has spaces, but joins its particles to the word."""
@@ -30,6 +30,6 @@ def _are_joined(left: str, right: str) -> bool:
 
 def _is_of_a_word(character: str) -> bool:
     """An underscore is not, since Markdown puts it around words. Nor is the selector that ends many an emoji."""
-    if not character or _WITHOUT_SPACES.match(character) or "\ufe00" <= character <= "\ufe0f":
+    if not character or re.match(_WITHOUT_SPACES, character) or "\ufe00" <= character <= "\ufe0f":
         return False
     return character.isalnum() or unicodedata.category(character) in ("Mn", "Mc")

@@ -142,6 +142,20 @@ def test_forget_leaves_nothing_in_a_checkpoint(world, aged):
     assert not laptop.engine.document(NOTE).is_older_text(fact(14).strip())
 
 
+def test_a_file_from_which_something_was_forgotten_gets_a_checkpoint_again(world, aged, loads):
+    desk, laptop = aged
+    forget(desk.engine, "parcel P014", ())
+    for number in range(40, 60):
+        if number == 59:
+            world.settle()
+            desk.stop()
+            laptop.stop()
+            loads.clear()
+        desk.append(desk.workspaces["ann"] / NOTE, fact(number))
+        desk.sync()
+    assert (fact(59) in world.agreed(NOTE), loads, bool(laptop.engine.document(NOTE).older)) == (True, [], True)
+
+
 @pytest.mark.parametrize("seed", [*range(20), 87])
 def test_a_checkpoint_changes_no_merge(seed):
     before = checkpoint_simulation.counts[True]

@@ -6,13 +6,14 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+"
+"""Compiled on first use, since such wide ranges take milliseconds."""
 _LONGEST_COMPARED = 2000
 
 
 @lru_cache(maxsize=8192)
 def words(line: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(line[:_LONGEST_COMPARED].casefold()))
+    return tuple(re.findall(_WORD, line[:_LONGEST_COMPARED].casefold()))
 
 
 def _letters(word: str) -> int:

@@ -14,7 +14,7 @@ from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import LABELS, essence, is_heading, key_of
 
 _UNSPACED = likeness.UNSPACED
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./:@][^\W{_UNSPACED}]+)*")
+_TOKEN = rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./:@][^\W{_UNSPACED}]+)*"
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?")
 _CALENDAR = re.compile(
     r"(?i)\d\d?(?::\d\d)*|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -46,7 +46,7 @@ class Terms(Struct, frozen=True):
 def terms(line: str) -> Terms:
     text = _DATE.sub(" ", essence(line)[:_LONGEST_READ])
     words, names, times = set[str](), set[str](), set[str]()
-    for match in _TOKEN.finditer(text):
+    for match in re.finditer(_TOKEN, text):
         token, before = match[0], text[: match.start()].rstrip(" *_`\"'([")
         begins_sentence = not any(map(str.isalnum, before)) or before[-1] in ".!?"
         if match[1]:
@@ -195,10 +195,10 @@ class Fresh:
 
 def _rare_chinese(line: str, known: set[str]) -> Iterator[list[str]]:
     """Each new stretch that is at least as long as a name, as its pairs."""
-    for match in _TOKEN.finditer(line[:_LONGEST_READ]):
+    for match in re.finditer(_TOKEN, line[:_LONGEST_READ]):
         stretches = (list(new) for is_known, new in groupby(_pairs(match[1] or ""), known.__contains__) if not is_known)
         yield from (pairs for pairs in stretches if len(pairs) > 1)
 
 
 def _capitalised(line: str) -> set[str]:
-    return {match[0].casefold() for match in _TOKEN.finditer(line[:_LONGEST_READ]) if _has_capital(match[0])}
+    return {match[0].casefold() for match in re.finditer(_TOKEN, line[:_LONGEST_READ]) if _has_capital(match[0])}

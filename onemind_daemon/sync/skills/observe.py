@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onemind_daemon.disk import system
-from onemind_daemon.store import conflict_names, layout, skill_folders
+from onemind_daemon.store import conflict_names, layout, record_index, skill_folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
 from onemind_daemon.sync.skills.newcomers import Newcomers
@@ -77,9 +77,10 @@ class SkillObserver:
         return any(line.startswith(entry) for run in runs for line in run.lines)
 
     def _owner_of_fork(self, name: str) -> str:
-        document = self._context.journal.document(layout.skill_file(name))
-        if "private_to" not in (text := decode(document.content(document.merged) or b"")[0]):
+        if not record_index.ever_had(self._context.database, path := layout.skill_file(name), "private_to"):
             return ""
+        document = self._context.journal.document(path)
+        text = decode(document.content(document.merged) or b"")[0]
         from onemind_daemon.store import lenient_yaml, skill_header
 
         with contextlib.suppress(lenient_yaml.OverLimit):
