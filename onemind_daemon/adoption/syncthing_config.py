@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from onemind_daemon.disk.system import is_locked
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import absolute
+
+_DATABASES, _LOCKS = ("index-v2", "index-v0.14.0.db"), ("syncthing.lock", "index-v0.14.0.db/LOCK")
+"""Of Syncthing 2 and 1."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,16 @@ class SyncthingConfig:
     key: str
     tls: bool
     sharing: dict[Path, Sharing]
+
+    def is_stopped(self) -> bool:
+        """A running Syncthing holds a lock beside its database. False if that is elsewhere, or cannot be told."""
+        home = self.file.parent
+        if os.name == "nt" or not any(os.path.isdir(home / name) for name in _DATABASES):
+            return False
+        try:
+            return not any(is_locked(home / name) for name in _LOCKS)
+        except OSError:
+            return False
 
 
 def usual_configs() -> list[SyncthingConfig]:

@@ -142,7 +142,8 @@ def _wait_for(store: Path) -> None:
 
 def _mention_syncthing(store: Path) -> None:
     if carrier_of(store) == "Syncthing":
-        say("Syncthing carries the store. `onemind syncthing on` makes edits travel in about a second, not ten.")
+        say("Syncthing carries the store. `onemind syncthing on` makes edits travel in about a second, not ten,")
+        say("and lets OneMind tell you of Syncthing's errors.")
 
 
 def _keep_running(home: Home, as_service: bool | None, may_ask: bool) -> None:

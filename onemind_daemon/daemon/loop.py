@@ -66,7 +66,8 @@ class Daemon:
             for stop_signal in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stop_signal, self._stop)
             self._log = open_log(home.log)
-            self._notifier = cleanup.enter_context(Notifier(self._first_setup, self._log, Clock()))
+            self._notifier = Notifier(self._first_setup, self._log, Clock(), self._supervisor.silent_for)
+            cleanup.enter_context(self._notifier)
             self._nudger = Nudger(home, self._log)
             settings = {home.identity, home.agents, home.syncthing, home.stop_request}
             self._watcher = Watcher(self._hint, home.root, settings)
@@ -74,6 +75,7 @@ class Daemon:
             self._log("started", version=__version__)
             hints: set[Path] | None = None
             while not self._stopping:
+                self._notifier.note_step()
                 self._step_or_recover(hints)
                 hints = self._wait()
             self._supervisor.stopping()
@@ -96,6 +98,7 @@ class Daemon:
     def _progress(self, event: str, **details: object) -> None:
         """A long pass that is getting somewhere is not stuck."""
         self._supervisor.alive()
+        self._notifier.note_step()
         self._log(event, **details)
 
     # A long pass calls the next four. See `Attendant`.

@@ -8,7 +8,7 @@ It has a thread of its own: it holds nothing up, and goes on when the loop canno
 import contextlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -18,7 +18,7 @@ from onemind_daemon.daemon.couriers import POPUP, Courier, has_desktop
 from onemind_daemon.daemon.episodes import Episodes
 from onemind_daemon.daemon.lookout import Lookout
 from onemind_daemon.daemon.news import News, compose, details_of, topic_of
-from onemind_daemon.daemon.presence import pause_of_daemon
+from onemind_daemon.daemon.presence import STUCK, pause_of_daemon
 from onemind_daemon.daemon.to_do import closed_agents, new_agents
 from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Log, Problem, Standstill
@@ -29,8 +29,11 @@ from onemind_daemon.store.standstills import Episode
 from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.sync.engine import Engine
 
+HUNG_S = 90.0
+"""Just short of systemd's watchdog, so that it is told even if each restart hangs again."""
+HELD_UP_S = 600.0
 _BURST_S = 2.0
-_TICK_S = 0.25
+TICK_S, IDLE_TICK_S = 0.25, 5.0
 _LAST_ERRAND_S = 1.0
 _LOG, _DESKTOP, _COMMAND = "log", "desktop", "on_conflict"
 
@@ -44,9 +47,10 @@ class _FromLoop(Struct, frozen=True):
 
 
 class Notifier:
-    def __init__(self, setup: Setup, log: Log, clock: Clock) -> None:
+    def __init__(self, setup: Setup, log: Log, clock: Clock, silent_for: Callable[[], float]) -> None:
         self._home, self._log, self._clock = setup.home, log, clock
-        self._from_loop = _FromLoop(setup.identity)
+        self._from_loop, self._silent_for = _FromLoop(setup.identity), silent_for
+        self._step_since: float | None = None
         self._newcomers: list[Problem] = []
         self._stirred, self._stopping = threading.Event(), False
         self._lookout = Lookout(setup.home, log, self._stirred.set)
@@ -66,6 +70,10 @@ class Notifier:
         self._stirred.set()
         self._thread.join(3 * _LAST_ERRAND_S)
 
+    def note_step(self) -> None:
+        """Before each step, and whenever it gets somewhere."""
+        self._step_since = self._clock.elapsed()
+
     def check(self, engine: Engine, is_full_pass: bool = False) -> None:
         """After each step that succeeded."""
         self._newcomers = list(new_agents(engine.setup)) if is_full_pass else self._newcomers
@@ -83,6 +91,7 @@ class Notifier:
         self._hear(replace(self._from_loop, pause=pause_of_daemon(self._home, reason)))
 
     def _hear(self, from_loop: _FromLoop) -> None:
+        self._step_since = None
         if from_loop != self._from_loop:
             self._from_loop = from_loop
             self._stirred.set()
@@ -90,7 +99,7 @@ class Notifier:
     def _work(self) -> None:
         is_busy = False
         while not self._stopping:
-            self._stirred.wait(_TICK_S if is_busy else None)
+            self._stirred.wait(TICK_S if is_busy else IDLE_TICK_S)
             self._stirred.clear()
             try:
                 is_busy = self.tell()
@@ -107,7 +116,7 @@ class Notifier:
     def tell(self) -> bool:
         """Sends what is due. Returns whether there is more to come."""
         from_loop, beyond = self._from_loop, self._lookout.findings
-        found = [*filter(None, [from_loop.pause]), *from_loop.standstills, *beyond.standstills]
+        found = [*filter(None, [from_loop.pause, self._stuck()]), *from_loop.standstills, *beyond.standstills]
         self._episodes.observe(found, beyond.unknown if from_loop.decisions is not None else list(self._episodes.last))
         episodes = self._episodes.last
         news = {f"{kind} {each.since:.0f} {each.ended:.0f}": each for kind, each in episodes.items()} | (
@@ -119,6 +128,16 @@ class Notifier:
         waiting = [self._send(name, logged, told[name], from_loop.identity) for name in self._couriers]
         self._keep_told(told if from_loop.decisions is None else {name: told[name] & news.keys() for name in told})
         return any(waiting) or len(logged) < len(news) or not self._episodes.is_steady
+
+    def _stuck(self) -> Standstill | None:
+        since, remedy = self._step_since, "Then it goes on by itself; otherwise run `onemind service restart`."
+        if self._silent_for() > HUNG_S:
+            message, advice = "The daemon hangs.", "If a network mount has stopped answering, bring it back."
+        elif since is not None and self._clock.elapsed() - since > HELD_UP_S:
+            message, advice = "The daemon is held up.", "End any `onemind` command that is suspended or waits for you."
+        else:
+            return None
+        return Standstill(str(self._home.root), message, f"{advice} {remedy}", STUCK)
 
     def _write_to_log(self, news: dict[str, News]) -> set[str]:
         """Returns the keys of what it wrote. Conflicts wait a moment, so that a burst makes one notification."""

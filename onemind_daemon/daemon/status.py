@@ -11,7 +11,7 @@ from msgspec import Struct
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.lookout import look_out
-from onemind_daemon.daemon.presence import DaemonStatus, SyncthingStatus, daemon_status, pause_of_daemon
+from onemind_daemon.daemon.presence import STUCK, DaemonStatus, SyncthingStatus, daemon_status, pause_of_daemon
 from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.local.reader import Reader, reader_for
@@ -113,7 +113,7 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     cards = read_machines(store)
     beyond = look_out(home, store, cards, reader.machine_id)
     problems += beyond.standstills
-    problems += _last_seen(home, beyond.standstills, beyond.unknown) if daemon.running and beyond.unknown else []
+    problems += _last_seen(home, beyond.standstills, [STUCK, *beyond.unknown]) if daemon.running else []
     for agent in setup.agents:
         is_forced = agent.attach is not Attach.AUTO and not agent.fallback  # no need to load the adapter otherwise
         if is_forced and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
@@ -153,7 +153,7 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
 
 
 def _last_seen(home: Home, found: list[Standstill], unknown: list[str]) -> list[Standstill]:
-    """A laptop that has paused its folder is switched off. That does not end the standstill."""
+    """The daemon's word on what cannot be seen from here, as when a laptop that has paused its folder is off."""
     lasting = (episode.standstill for episode in read_episodes(home).values() if not episode.is_lifting)
     kinds = {standstill.kind for standstill in found}
     return [each for each in lasting if each.kind not in kinds and is_hidden(each.kind, (), unknown)]

@@ -16,16 +16,21 @@ class Supervisor:
         is_watched = limit.isdecimal() and int(limit) > 0 and pid in ("", str(os.getpid()))
         self.interval = int(limit) / 4e6 if is_watched else math.inf
         """The loop must come round this often."""
-        self._fed_at = -math.inf
+        self._fed_at, self._alive_at = -math.inf, time.monotonic()
 
     def ready(self, status: str) -> None:
         self._send(f"READY=1\nSTATUS={' '.join(status.split())}")
 
     def alive(self) -> None:
         """Only the loop's own thread may call this, so that a stuck loop is restarted."""
-        if self.interval < math.inf and (now := time.monotonic()) - self._fed_at >= self.interval:
+        self._alive_at = now = time.monotonic()
+        if self.interval < math.inf and now - self._fed_at >= self.interval:
             self._fed_at = now
             self._send("WATCHDOG=1")
+
+    def silent_for(self) -> float:
+        """The seconds since the loop last came round. Any thread may ask."""
+        return time.monotonic() - self._alive_at
 
     def stopping(self) -> None:
         self._send("STOPPING=1")

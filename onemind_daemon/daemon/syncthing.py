@@ -30,7 +30,7 @@ Answer = TypeVar("Answer")
 _AGAIN = "Run `onemind syncthing on` again, or `onemind syncthing off`."
 _ANSWER_S, _SCAN_S = 2.0, 30.0
 STUCK_AFTER_S = 900.0
-_PASSING = re.compile("try again later|no connected device|went away|closed|deleted on a remote device")
+_PASSING = re.compile("try again later|no connected device|went away|connection closed|deleted on a remote device")
 """Errors of a file that was changing, of a device that was switched off, and of a deleted folder with leftovers."""
 _REMOTE_STATES = {
     "paused": ("has paused the store's folder", "Resume the folder in Syncthing there."),

@@ -1,4 +1,4 @@
-"""The settings with which Syncthing does not carry the store, though it calls its folder up to date."""
+"""What Syncthing's settings show: with several of them it carries nothing, and calls its folder up to date."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +20,12 @@ _SAMPLES = (CARD, f"{layout.JOURNALS[-1]}/1-a.jsonl", f"{layout.JOURNALS[-1]}/1-
 
 def standstills_in_files(folder: Path, store: Path, machine_id: str) -> list[Standstill]:
     """What can be told without the API, which only `onemind syncthing on` allows."""
-    sharing = next((config.sharing[folder] for config in usual_configs() if folder in config.sharing), Sharing())
+    configs = [config for config in usual_configs() if folder in config.sharing]
+    running = next((config for config in configs if not config.is_stopped()), None)
+    if configs and not running:
+        remedy = f"Start it. If it no longer carries the store, delete {folder / '.stfolder'}."
+        return [Standstill(str(folder), "Syncthing is not running.", remedy, "syncthing")]
+    sharing = running.sharing[folder] if running else Sharing()
     return list(standstills_in_settings(folder, sharing, store, machine_id))
 
 

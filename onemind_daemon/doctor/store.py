@@ -64,7 +64,7 @@ def sync_client(patient: Patient) -> list[Finding]:
     if status.syncthing and not status.syncthing.connected:
         findings.append(warning("Syncthing is connected to no other device.", "Start it on another machine."))
     elif status.store.carrier == "Syncthing" and not patient.home.syncthing.exists():
-        message = "OneMind cannot tell when Syncthing is stopped, or fails to sync."
+        message = "OneMind cannot see Syncthing's errors, or a folder that is paused on another device."
         findings.append(warning(message, "Run `onemind syncthing on`."))
     carrier = status.store.carrier
     return or_else(findings, f"{carrier} carries the store." if carrier else "No sync client was recognised.")

@@ -11,7 +11,7 @@ import pytest
 
 from onemind_daemon.doctor import host as host_checks
 from tests.features.test_adoption import qwenpaw_agent
-from tests.features.test_notifications import desktop  # noqa: F401
+from tests.features.test_notifications import desktop, session  # noqa: F401
 from tests.support.command import Pair, write, write_skill
 from tests.support.service_manager import standing_in
 from tests.support.world import files_in, read

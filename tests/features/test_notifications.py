@@ -90,8 +90,8 @@ def test_a_notifier_that_fails_is_logged(host):
 
 
 @pytest.fixture
-def desktop(tmp_path):
-    """A private X server, message bus and dunst. Yields the environment that reaches them."""
+def session(tmp_path):
+    """A private X server and message bus. Yields the environment that reaches them, and what starts dunst."""
     if missing := [name for name in ("Xvfb", "dbus-daemon", "dunst", "dunstctl") if not shutil.which(name)]:
         pytest.skip(f"not installed: {', '.join(missing)}")
     with contextlib.ExitStack() as stack:
@@ -106,20 +106,33 @@ def desktop(tmp_path):
         env = {"DISPLAY": f":{display.strip()}", "DBUS_SESSION_BUS_ADDRESS": bus.strip()}
         env |= {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "LANG": "C.UTF-8"}
         settings = write(tmp_path / "dunstrc", "[global]\nmarkup = full\nwidth = 600\n[urgency_normal]\ntimeout = 0\n")
-        start("dunst", "-config", str(settings), env=env)
         ask = ["dbus-send", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"]
-        wait_until(lambda: "org.freedesktop.Notifications" in subprocess.check_output(ask, env=env, text=True))
-        yield {name: env[name] for name in ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")}
+
+        def start_dunst():
+            start("dunst", "-config", str(settings), env=env)
+            wait_until(lambda: "org.freedesktop.Notifications" in subprocess.check_output(ask, env=env, text=True))
+
+        yield {name: env[name] for name in ("DISPLAY", "DBUS_SESSION_BUS_ADDRESS")}, start_dunst
+
+
+@pytest.fixture
+def desktop(session):
+    env, start_dunst = session
+    start_dunst()
+    return env
 
 
 @pytest.mark.real
-def test_dunst_shows_the_notification_with_its_text_as_text(host, desktop):
+def test_dunst_shows_the_notification_once_it_is_up_with_its_text_as_text(host, session):
     def dunstctl(*words):
         return subprocess.check_output(["dunstctl", *words], env=host.env, text=True)
 
-    host.env |= desktop
+    env, start_dunst = session
+    host.env |= env
     disagree(host, AWKWARD)
     host.start()
+    wait_until(lambda: "notification failed" in read(host.home / "onemind.log"))
+    start_dunst()
     wait_until(lambda: dunstctl("count", "displayed").strip() == "1")
     if screenshot := os.environ.get("SCREENSHOT"):
         subprocess.run(["import", "-window", "root", screenshot], env=host.env, check=True)

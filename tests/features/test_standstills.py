@@ -14,6 +14,7 @@ import pytest
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Standstill
+from onemind_daemon.store.home import Home
 from tests.features.test_notifications import on_conflict
 from tests.support.command import wait_until, write
 from tests.support.person import Person
@@ -102,6 +103,15 @@ def test_a_paused_daemon_is_announced_and_ends_no_other_standstill(desk, person)
     assert person.story() == ["store", "daemon", "daemon is over"]
 
 
+def test_a_loop_that_hangs_is_announced(person):
+    person.wait(10)
+    person.hung_for = 100
+    person.wait(30, steps=False)
+    person.hung_for = 0
+    person.wait(30)
+    assert person.story() == ["daemon/stuck", "daemon/stuck is over"]
+
+
 def test_a_store_that_goes_away_while_full_is_not_said_to_have_room(desk, person):
     with full(own_files, "write", desk.store):
         desk.append(desk.workspaces["ann"] / "MEMORY.md", "- owns a kayak\n")
@@ -169,6 +179,8 @@ def test_a_deleted_history_is_put_back_by_each_machine(world, desk, at_once):
     world.settle()
     laptop.save(bob / "memory/picture.bin", picture)
     world.settle()
+    shutil.rmtree(desk.store / "_onemind/machines" / desk.engine.members.id)  # a client deletes it piece by piece
+    world.exchange(), laptop.step()
     shutil.rmtree(desk.store / "_onemind")
     world.exchange()
     desk.swap(ann / "MEMORY.md", MEMORY, f"{MEMORY}- owns a kayak\n")
@@ -177,6 +189,7 @@ def test_a_deleted_history_is_put_back_by_each_machine(world, desk, at_once):
         world.time += 5
         desk.step(), world.exchange()
     run_for(world, 30)
+    assert kinds(desk) == kinds(laptop) == []
     assert world.agreed("MEMORY.md") == f"- has a cat\n{MEMORY}- owns a kayak\n"
     assert (desk.problems(), laptop.problems(), world.conflicts()) == ([], [], [])
     shutil.copytree(desk.store / "_onemind", world.root / "bare/_onemind")
@@ -258,11 +271,11 @@ QUICK = "from onemind_daemon.daemon import episodes, lookout; episodes.STEADY_S 
 QUICK += "from onemind_daemon.cli import main; main()"
 
 
-def start_quick(host):
+def start_quick(host, prefix=(), setting=""):
     """Returns a function that lists the standstills which `on_conflict` has been told of."""
     told, usual = host.user / "told", host.command
     on_conflict(host, f"print(input(), file=open({str(told)!r}, 'a'))")
-    host.command = [sys.executable, "-c", QUICK]
+    host.command = [*prefix, sys.executable, "-c", setting + QUICK]
     host.start()
     host.command = usual
     return lambda: [each for line in (read(told) or "").split("\n")[:-1] for each in json.loads(line)["standstills"]]
@@ -282,6 +295,16 @@ def test_the_real_daemon_tells_the_user_and_each_agent(host):
     assert "is over" in briefing(host, "ann", first=False)
     assert "travel" not in briefing(host, "ann")
     assert read(host.home / "onemind.log").count('"event": "standstill') == 2
+
+
+def test_a_command_that_keeps_the_daemon_waiting_is_announced(host):
+    ann = host.add("ann")
+    setting = "from onemind_daemon.daemon import notifications as n; n.HELD_UP_S = 3; n.IDLE_TICK_S = 0.2; "
+    told = start_quick(host, setting=setting)
+    with Home(host.home).work_lock():
+        write(ann / "MEMORY.md", MEMORY)
+        wait_until(lambda: told() and "held up" in host.problems())
+    wait_until(lambda: told()[-1]["ended"])
 
 
 def test_without_a_daemon_agents_hear_of_the_last_pass_and_of_a_daemon_that_stopped(host):

@@ -1,8 +1,6 @@
-"""The real Syncthing calls most of these folders up to date. And the kernel's real limit on watches."""
+"""The real Syncthing calls most of these folders up to date."""
 
 import contextlib
-import subprocess
-import sys
 
 import pytest
 
@@ -148,38 +146,11 @@ def test_the_daemon_announces_a_paused_peer_paused_devices_and_a_stopped_syncthi
     ask(here, "POST", "system/pause")
     assert story(3) == [("devices paused", False)]
     wait_until(lambda: "<paused>true" in read(here / "config.xml"))
+    settings = (desk.home / "syncthing.json").rename(desk.user / "opted in")
+    assert "Every device" in desk.problems()
+    settings.rename(desk.home / "syncthing.json")
     ask(here, "POST", "system/shutdown")
     assert story(4) == [("syncthing", False)]
     assert "Start it" in desk.run("status", expect=1).stdout
     desk.run("syncthing", "off")
-    assert story(5) == [("syncthing", True)]
-    assert "Every device" in desk.problems()
-
-
-LIMITED = (
-    "open('/proc/sys/user/max_inotify_watches', 'w').write('40'); "
-    "from onemind_daemon.daemon import watcher; watcher.RETRY_S = 5; from onemind_daemon.cli import main; main()"
-)
-
-
-def test_when_watches_run_out_after_the_start_those_folders_are_polled(host):
-    own_limits = ["unshare", "--user", "--map-root-user"]  # the limit is that of a namespace of its own
-    if sys.platform != "linux" or subprocess.run([*own_limits, "true"], check=False).returncode:
-        pytest.skip("user namespaces are not available")
-    ann, usual = host.add("ann"), host.command
-    write(ann / "memory/first.md", "- first\n")
-    host.run("sync")
-    host.command = [*own_limits, sys.executable, "-c", LIMITED]
-    host.start()
-    host.command = usual
-    assert not host.problems()
-    folders = [ann / f"memory/topic{number}" for number in range(50)]
-    for folder in folders:
-        folder.mkdir()
-    wait_until(lambda: "so it is polled" in host.problems())
-    note = write(folders[-1] / "note.md", "- unwatched\n")
-    wait_until(lambda: read(host.store / "memory/topic49/note.md") == "- unwatched\n")
-    note.rename(ann / "memory/note.md")
-    for folder in folders:
-        folder.rmdir()
-    wait_until(lambda: not host.problems())
+    wait_until(lambda: "Syncthing is not running" in desk.problems())

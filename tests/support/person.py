@@ -18,6 +18,7 @@ class Person:
         identity = SettingsFile(machine.home.identity, Identity)
         identity.save(replace(identity.load(), on_conflict=self._program("hook")))
         machine.stop()
+        self.hung_for = 0
         self.restart()
 
     def _program(self, name):
@@ -28,7 +29,7 @@ class Person:
         def log(event, **details):
             self.log.append((event, details))
 
-        self.notifier = notifications.Notifier(Setup(self.machine.home), log, self.machine.clock)
+        self.notifier = notifications.Notifier(Setup(self.machine.home), log, self.machine.clock, lambda: self.hung_for)
 
     def wait(self, seconds, every=5, steps=True):
         for _ in range(seconds // every):

@@ -8,18 +8,19 @@ from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import machine_folders, make_own_folders, read_machines
-from onemind_daemon.store.segments import machines_read
 from onemind_daemon.sync.context import Context
 
 QUIET_S = 10.0
 """If the whole store is being deleted or moved, more files go within this time."""
-_INODE, _LOSS = "inode of the store", "loss of this machine's folder"
+_INODE, _MEMBERS, _LOSS = "inode of the store", "machines of the store", "loss of this machine's folder"
 
 
 def remember(context: Context, store: Path) -> None:
-    """While the store is whole."""
+    """While the store has this machine's card."""
     with contextlib.suppress(OSError):
         context.database.note(_INODE, store.stat().st_ino)
+    known = context.database.fact(_MEMBERS, set[str], set())  # they may be deleted before this machine's card is
+    context.database.note(_MEMBERS, known.union(machine.id for machine in context.machines))
     context.database.forget(_LOSS)
 
 
@@ -31,7 +32,7 @@ def has_lost_only_history(context: Context, store: Path) -> bool:
             return False
     except OSError:
         return False
-    if members and members.isdisjoint({context.journal.id, *machines_read(database)}):
+    if members and members.isdisjoint(database.fact(_MEMBERS, set[str], set())):
         return False
     present = sum(os.path.lexists(store / path) for path in context.journal.files())
     if not present:

@@ -56,8 +56,8 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
         remedy = "Mount it or start its sync client. If it has moved or was wiped, run `onemind init STORE`."
         context.report("store", store, message, remedy, "store")
     else:
-        healing.remember(context, store)
         _show_card(context, store)
+        healing.remember(context, store)
         check_hearing(context)
         _keep_private(context, store)
         _open_to_group(context, store)
