@@ -1,6 +1,7 @@
 """The search index: a local SQLite file that follows the shelf, and that can be deleted at any time."""
 
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,8 @@ _LEAD = 1500
 """Characters at the start of a body, where authors say what a skill is for."""
 _INDEXED = 100_000
 _BATCH = 200
+_EXTRACTION_S = 10
+"""For one call. The PDFs and web pages that are left over wait for the next."""
 
 _decode_skill = msgspec.json.Decoder(Skill).decode
 
@@ -50,13 +53,16 @@ class Index:
         shelf.survey(known=indexed)
         stale = [key for key, stamp in shelf.stamps.items() if stamp == UNSETTLED or indexed.get(key) != stamp]
         stale += indexed.keys() - shelf.stamps.keys()
+        entries = _read([key for key in stale if key in shelf.stamps], shelf)
         for start in range(0, len(stale), _BATCH):
+            # Read before the transaction begins, which keeps every other search waiting.
+            batch = {key: next(entries) if key in shelf.stamps else None for key in stale[start : start + _BATCH]}
             with self.sql:
                 self.sql.execute("BEGIN IMMEDIATE")
-                for key in stale[start : start + _BATCH]:
+                for key, entry in batch.items():
                     self._drop(key)
-                    if key in shelf.stamps:
-                        self._add(key, shelf)
+                    if entry:
+                        self._add(*entry, stamp=shelf.stamps[key])
         if len(stale) > _BATCH:
             with self.sql:
                 self.sql.execute("INSERT INTO head (head) VALUES ('optimize')")
@@ -67,15 +73,12 @@ class Index:
             for table in ("skills", "vectors", "head", "body"):
                 self.sql.execute(f"DELETE FROM {table} WHERE rowid = ?", (id,))
 
-    def _add(self, key: str, shelf: Shelf) -> None:
-        from onemind_daemon.catalog.reader import read_skill
-
-        skill, body = read_skill(key, Path(shelf.file_of(key)))
-        row = (key, UNSETTLED if skill.is_away else shelf.stamps[key], msgspec.json.encode(skill), body[:_LEAD])
+    def _add(self, skill: Skill, body: str, stamp: int) -> None:
+        row = (skill.key, UNSETTLED if skill.is_away else stamp, msgspec.json.encode(skill), body[:_LEAD])
         id = self.sql.execute("INSERT INTO skills VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         head = [" ".join(terms(text)) for text in (skill.name, skill.description, " ".join(skill.tags))]
         self.sql.execute("INSERT INTO head (rowid, name, description, tags) VALUES (?, ?, ?, ?)", (id, *head))
-        texts = (_condensed(body[:_LEAD]), _condensed(body[:_INDEXED]))
+        texts = (_condensed(body[:_LEAD]), _condensed(body))
         self.sql.execute("INSERT INTO body (rowid, lead, text) VALUES (?, ?, ?)", (id, *texts))
 
     def id_of(self, key: str) -> int | None:
@@ -100,6 +103,18 @@ class Index:
     def note_findings(self, place: str, stamp: str, ids: set[str]) -> None:
         with self.sql:
             self.sql.execute("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", (place, stamp, " ".join(ids)))
+
+
+def _read(keys: list[str], shelf: Shelf) -> Iterator[tuple[Skill, str]]:
+    from onemind_daemon.catalog.reader import needs_extraction, read_skill, unread_skill
+
+    spent = 0.0
+    for key in keys:
+        began, is_slow = time.monotonic(), needs_extraction(key)
+        is_put_off = is_slow and spent > _EXTRACTION_S
+        skill, body = unread_skill(key) if is_put_off else read_skill(key, Path(shelf.file_of(key)))
+        spent += time.monotonic() - began if is_slow else 0
+        yield skill, body[:_INDEXED]
 
 
 def _condensed(text: str) -> str:

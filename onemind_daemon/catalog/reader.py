@@ -1,7 +1,5 @@
 """From a file to a skill and its text. A file that cannot be read gives a skill that says why."""
 
-import io
-import logging
 import re
 from pathlib import Path
 
@@ -15,8 +13,8 @@ from onemind_daemon.store.skill_header import Header, Kind
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, NotText, require_text
 
 LARGEST_TEXT = 2 * 1024 * 1024
-_PDF_PAGES = 50
 _PASTED_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_TO_EXTRACT = (".pdf", ".html", ".htm")
 _PLAIN_TEXT = (".md", ".markdown", ".txt", ".rst", ".org", ".csv", ".json", ".yaml", ".yml", ".url", "")
 
 
@@ -53,6 +51,15 @@ def read_skill(key: str, file: Path) -> tuple[Skill, str]:
         header.marker("private_to"),
     )
     return skill, header.body
+
+
+def needs_extraction(key: str) -> bool:
+    return key.lower().endswith(_TO_EXTRACT)
+
+
+def unread_skill(key: str) -> tuple[Skill, str]:
+    problem = f"{name_of(key)} is found by its name alone, until a later search has had time to read it."
+    return Skill(key, name_of(key), Kind.REFERENCE.value, problem=problem, is_away=True), ""
 
 
 def bytes_at(file: Path) -> bytes:
@@ -95,16 +102,18 @@ def text_of(data: bytes) -> str:
 
 
 def _pdf(data: bytes) -> Header:
-    from pypdf import PdfReader
+    from onemind_daemon.catalog.pdf import Damaged, read_pdf
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
-        pdf = PdfReader(io.BytesIO(data))
-        text = "\n\n".join(page.extract_text() for page in pdf.pages[:_PDF_PAGES])
-        title = str((pdf.metadata and pdf.metadata.title) or "")
-    except Exception as error:  # a damaged PDF can raise nearly anything
-        raise CannotRead("it is a damaged or encrypted PDF") from error
-    return Header(text.encode(errors="replace").decode(), {"title": title.encode(errors="replace").decode()})
+        texts, is_whole = read_pdf(data)
+    except Damaged:
+        raise CannotRead("it is a damaged or encrypted PDF") from None
+    except OSError as error:
+        raise _Away(reading.reason_of(error)) from None
+    title, *pages = [text.encode(errors="replace").decode() for text in texts] or [""]
+    if not (pages or is_whole):
+        raise CannotRead("its text takes too long to extract")
+    return Header("\n\n".join(pages), {"title": title})
 
 
 def _opening(body: str) -> str:

@@ -81,6 +81,9 @@ class Patient:
         except Timeout:
             raise Refusal("The daemon, or another command, is stuck.", "Run `onemind service restart`.") from None
         with turn, engine_for(self.home) as engine:
+            if progress := engine.reader().progress:
+                cause = f"OneMind is busy: it has synced {progress.done:,} of {progress.total:,} files."
+                raise Refusal(cause, "Run `onemind doctor` again when `onemind status` shows that it is done.")
             yield engine
 
     def sync(self) -> None:

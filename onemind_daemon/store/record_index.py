@@ -11,8 +11,9 @@ _DELETIONS = """SELECT path, row, coalesce(json_extract(record, '$.time'), 0)
                 FROM (SELECT path, rowid AS row, CAST(line AS TEXT) AS record FROM records)
                 WHERE record LIKE '%"deleted"%' OR record LIKE '%"replaces"%' OR record LIKE '%"conflict"%'
                    OR record LIKE '%"remove"%'"""
+LATEST_ROWS = 5000
 _LATEST = """SELECT line FROM records NOT INDEXED
-             WHERE rowid > (SELECT max(rowid) FROM records) - 5000 AND path > ? AND path < ? AND ({})"""
+             WHERE rowid > (SELECT max(rowid) FROM records) - ? AND path > ? AND path < ? AND ({})"""
 
 
 class Dated(NamedTuple):
@@ -55,17 +56,17 @@ def unpublished(database: Database, path: str) -> list[str]:
     return database.column("SELECT id FROM records WHERE path = ? AND segment IS NULL", path)
 
 
-def latest_departures(database: Database, folder: str) -> list[Record]:
-    """Removals of files, held ones too."""
+def latest_departures(database: Database, folder: str, rows: int) -> list[Record]:
+    """Removals of files, held ones too, among the last `rows` records."""
     condition = """instr(line, '"kind":"remove"') OR instr(line, '"kind":"hold"')"""
-    return [record for record in _latest(database, folder, condition) if not record.digest]
+    return [record for record in _latest(database, folder, condition, rows) if not record.digest]
 
 
-def latest_arrivals(database: Database, folder: str) -> list[Record]:
+def latest_arrivals(database: Database, folder: str, rows: int = LATEST_ROWS) -> list[Record]:
     """First writes, and the records that say where a file came from."""
     condition = """instr(line, '"moved_from"') OR NOT (instr(line, '"base":') OR instr(line, '"kind":"put"'))"""
-    return [record for record in _latest(database, folder, condition) if record.is_write or record.moved_from]
+    return [record for record in _latest(database, folder, condition, rows) if record.is_write or record.moved_from]
 
 
-def _latest(database: Database, folder: str, condition: str) -> list[Record]:
-    return list(map(decode_record, database.column(_LATEST.format(condition), *below(folder))))
+def _latest(database: Database, folder: str, condition: str, rows: int) -> list[Record]:
+    return list(map(decode_record, database.column(_LATEST.format(condition), rows, *below(folder))))

@@ -17,7 +17,7 @@ class WorkLock:
 
     def __init__(self, folder: Path) -> None:
         self._work = FileLock(folder / "work.lock", poll_interval=_POLL_S, is_singleton=True)
-        self._next = FileLock(folder / "next.lock", poll_interval=_POLL_S)
+        self._next = folder / "next.lock"
 
     def __enter__(self) -> None:
         self.acquire()
@@ -27,7 +27,10 @@ class WorkLock:
 
     def acquire(self, timeout: float = -1) -> contextlib.AbstractContextManager[object]:
         """Raises filelock's Timeout. Leaving the result releases the lock."""
-        with contextlib.nullcontext() if self._work.is_locked else self._next.acquire(timeout):
+        if self._work.is_locked or not system.is_locked(self._next):
+            with contextlib.suppress(Timeout):
+                return self._work.acquire(blocking=False)
+        with FileLock(self._next, poll_interval=_POLL_S).acquire(timeout):
             return self._work.acquire(timeout)
 
     def wait(self, meanwhile: Callable[[], object], every_s: float) -> contextlib.AbstractContextManager[object]:
@@ -37,7 +40,7 @@ class WorkLock:
                 return self.acquire(every_s)
 
     def is_wanted(self) -> bool:
-        return self._work.is_locked and system.is_locked(Path(self._next.lock_file))
+        return self._work.is_locked and system.is_locked(self._next)
 
     def give_way(self, meanwhile: Callable[[], object], every_s: float, for_s: float = 0) -> None:
         """Returns once the one who was waiting has had its turn."""

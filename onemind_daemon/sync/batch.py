@@ -15,7 +15,7 @@ from onemind_daemon.sync.file_sync import FileSync
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.pace import Pace
 from onemind_daemon.sync.plan import plan
-from onemind_daemon.sync.policy import floods
+from onemind_daemon.sync.policy import floods, moves
 from onemind_daemon.sync.policy.following import follow_move
 from onemind_daemon.sync.proof import keep_after_crash
 
@@ -64,6 +64,9 @@ class Batches:
             if start:
                 self._between()
                 self._context.round = whole
+            if is_long:
+                roots = [self._placement.store, *(space.folder for space in self._placement.workspaces.values())]
+                moves.prepare(self._context, roots, queue[start : start + BATCH])
             with self._pace.undivided():
                 if waiting := [file for file in self._batch(queue[start : start + BATCH]) if file.displaces]:
                     self._batch(sorted({path for file in waiting for path in file.displaces}))

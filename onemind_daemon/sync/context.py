@@ -90,7 +90,7 @@ class Context:
     accepted: set[str] = field(default_factory=set)
     """The ids of the items of `review` that a person has just said yes to."""
     breathe: Callable[[], None] = lambda: None
-    """Long work calls it often, to let others have a turn. See `Pace`."""
+    """Long work calls it for each file that it only reads, to let others have a turn. See `Pace`."""
 
     def __post_init__(self) -> None:
         self.states = ReplicaStates(self.database)

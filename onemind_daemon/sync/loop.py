@@ -138,7 +138,7 @@ class Loop:
     def _between_batches(self) -> None:
         context, attendant = self.context, self.pace.attendant
         self._publish_soon()  # or the next command would have to
-        self.pace.breathe()
+        self.pace.pause()
         if not attendant:
             return
         if (hints := attendant.news()) is None:

@@ -19,8 +19,11 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import SkillBook, book_key
 
+_BREATHS = 250
 _SHORTEST_TURN_S = 0.1
 """So that a pass gets somewhere, however many wait."""
+_SHORT_COMMAND_S = 1.0
+"""One that has few files to sync is left in one piece for this long."""
 
 
 class Attendant(Protocol):
@@ -59,7 +62,7 @@ class Pace:
         self._setup, self._context, self._placement = setup, context, placement
         self.attendant: Attendant | None = None
         self._lead: contextlib.ExitStack | None = None
-        self._is_undivided = False
+        self._is_undivided, self._breaths = False, 0
         self._turn_began = time.monotonic()
 
     def is_led_elsewhere(self) -> bool:
@@ -97,17 +100,24 @@ class Pace:
             self._is_undivided = before
 
     def breathe(self) -> None:
-        """Call it often in any long piece of work."""
+        """Every so many calls are a pause."""
+        self._breaths += 1
+        if not self._breaths % _BREATHS:
+            self.pause()
+
+    def pause(self) -> None:
         if self.attendant:
             self.attendant.keep_alive()
         if self._is_undivided:
             return
+        self._context.journal.shed()
         if self.attendant and self.attendant.must_stop():
             self._context.database.commit()
             raise Stopped
         # Only this process knows that an agent is giving the notes back. Any other would hand them out again.
         is_detaching = any(space.is_detaching for space in self._placement.workspaces.values())
-        has_had_turn = time.monotonic() > self._turn_began + _SHORTEST_TURN_S
+        turn = _SHORTEST_TURN_S if self._lead or self.attendant else _SHORT_COMMAND_S
+        has_had_turn = time.monotonic() > self._turn_began + turn
         if has_had_turn and not is_detaching and self._setup.home.work_lock().is_wanted():
             self.lead()
             self._give_way()

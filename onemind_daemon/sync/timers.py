@@ -105,6 +105,11 @@ class Timers:
             del self._wake[subject]
         return subjects
 
+    def has_waited(self, subject: Hashable, delay: Delay) -> bool:
+        """For any cause."""
+        waited = self.waited(subject)
+        return any(waited.wait(cause, delay).is_over for cause in waited.since)
+
     def has_waiting_file(self) -> bool:
         return any(isinstance(subject, str) and subject in self._wake for subject in self._since)
 

@@ -264,3 +264,27 @@ def test_the_daemon_obeys_sigterm_in_mid_pass_and_does_the_rest_at_its_next_star
     assert placed(bob) < 600
     host.start()
     wait_until(lambda: placed(bob) == 600, 120)
+
+
+def test_beside_a_commands_long_pass_the_daemon_carries_small_edits_and_nothing_else(desk):
+    def daemons_step():
+        with desk.home.work_lock():
+            desk.engine.attend(Daemon(desk))
+            desk.step(full=False)
+            return read(desk.bob / "MEMORY.md"), placed(desk.bob)
+
+    def log(event, **details):
+        if event == "write" and not steps:
+            desk.append(desk.ann / "MEMORY.md", "- meanwhile\n")
+            steps.append(thread.submit(daemons_step))
+            wait_until(desk.home.work_lock().is_wanted)
+
+    flood(desk, desk.ann)
+    desk.stop()
+    steps = []
+    with ThreadPoolExecutor(1) as thread:
+        with engine_for(desk.home, log, desk.clock) as engine:
+            engine.sync()
+        thread.submit(desk.stop).result()
+    assert steps[0].result() == ("- first\n- meanwhile\n", BATCH)
+    assert (placed(desk.bob), desk.world.agreed("MEMORY.md")) == (FILES, "- first\n- meanwhile\n")

@@ -1,15 +1,21 @@
 """SKILL.md as people really write it: how it is listed, what `lint` says, and how its header is edited."""
 
+import contextlib
 import io
+import os
+import sqlite3
 from codecs import BOM_UTF8
 
 import pytest
 import skills_ref
 from pypdf import PdfWriter
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
+from pypdf.generic import ContentStream, DecodedStreamObject, DictionaryObject, NameObject
 
+from onemind_daemon.catalog import index, pdf, reader
+from onemind_daemon.catalog.catalog import Catalog
 from onemind_daemon.catalog.reader import header_in, read_skill
-from onemind_daemon.store import skill_header
+from onemind_daemon.store import search_index, skill_header
+from onemind_daemon.store.home import Home
 from onemind_daemon.text.encoding import SAVE_AS_UTF8
 from tests.support.command import write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
@@ -198,7 +204,8 @@ def test_a_skill_that_cannot_be_read_says_why_and_hides_no_other(host):
     assert "aliases" in host.run("skills", "list").stdout
 
 
-def pdf_saying(text):
+def pdf_saying(text, then_steps=0):
+    """`then_steps` go on a second page."""
     writer = PdfWriter()
     page, stream = writer.add_blank_page(200, 200), ContentStream(None, writer)
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
@@ -206,6 +213,11 @@ def pdf_saying(text):
     page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): DictionaryObject(fonts)})
     stream.set_data(f"BT /F 12 Tf 10 100 Td ({text}) Tj ET".encode())
     page.replace_contents(stream)
+    if then_steps:
+        slow, stream = writer.add_blank_page(200, 200), DecodedStreamObject()
+        slow[NameObject("/Resources")] = page["/Resources"]
+        stream.set_data(b"BT /F 12 Tf (a) Tj ET " * then_steps)
+        slow.replace_contents(stream.flate_encode())
     writer.write(file := io.BytesIO())
     return file.getvalue()
 
@@ -230,6 +242,26 @@ def test_reference_material_is_listed_and_found(host):
     for query, name in wanted.items():
         assert [each["name"] for each in host.json("skills", "search", query)] == [name]
     assert host.json("skills", "show", "bees.pdf")["body"].strip() == "Waggle dances"
+
+
+def test_a_pdf_gives_the_pages_that_were_read_within_its_budget(monkeypatch):
+    monkeypatch.setattr(pdf, "BUDGET_S", 0.3)
+    assert header_in("slow.pdf", pdf_saying("Waggle dances", then_steps=1_000_000)).body.strip() == "Waggle dances"
+
+
+def test_extraction_keeps_no_other_search_out_and_leaves_the_rest_for_the_next_call(host, monkeypatch):
+    def read_while_another_writes(key, file):
+        with contextlib.closing(sqlite3.connect(host.home / search_index.FILE_NAME, timeout=0)) as other:
+            other.execute("BEGIN IMMEDIATE")
+        return read_skill(key, file)
+
+    monkeypatch.setattr(reader, "read_skill", read_while_another_writes)
+    monkeypatch.setenv("HOME", str(host.user))
+    monkeypatch.setattr(index, "_EXTRACTION_S", 0)
+    for name in ("one", "two"):
+        os.utime(write(host.store / f"skills/resource/{name}.pdf", pdf_saying("Waggle dances")), (1, 1))
+    with contextlib.closing(Catalog(Home(host.home))) as catalog:
+        assert [len(catalog.search("waggle")) for _ in range(2)] == [1, 2]
 
 
 def test_lint_gives_file_and_line_wherever_the_validator_objects_or_yaml_misreads(host):

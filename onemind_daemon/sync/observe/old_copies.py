@@ -33,6 +33,8 @@ from onemind_daemon.text.json_edits import updated
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 _MANY_SAVES = 3
+_PLAINLY_MANY_SAVES = 20
+"""From here on, a survey spares itself the reading of each file's history."""
 _SURVEY_LASTS_S = 0.5
 _RESTORE_GOES_ON_S = 5.0
 """After the last file of it that we met."""
@@ -180,7 +182,7 @@ class _Surveyor:
         self._old: list[OldVersion] = []
         self._files: dict[Path, str] = {}
         self._returned: set[str] = set()
-        self._redeliveries = self._touched = 0
+        self._redeliveries = self._touched = self._undone = 0
         self.missing: dict[Path, str] = {}
 
     def add_old(self, location: Path, document: Document, old: OldVersion, found: Found) -> None:
@@ -189,11 +191,13 @@ class _Surveyor:
             self._returned.add(document.path)
         elif document.path != layout.MANIFEST:  # switching skills brings old versions of it back all the time
             self._old.append(old)
+            self._undone += old.undoes
         if self._is_store and _is_redelivery(document, found) and document.path not in self._returned:
             self._redeliveries += 1
 
     def look_below(self, root: Path, besides: Path) -> None:
         for name, (path, before) in self._context.states.signatures(root).items():
+            self._context.breathe()
             try:
                 now = signature_of(os.lstat(name))
             except OSError:
@@ -207,15 +211,19 @@ class _Surveyor:
             self._files[location], self.missing[location] = "", path
         elif isinstance(found, Found) and digest_of(found.data) == state.digest:
             self._touched += was_in_step
+        elif isinstance(found, Found) and self._is_plainly_a_rollback():
+            self._files[location] = digest_of(found.data)  # its own look will tell whether it is an old version
         elif isinstance(found, Found) and (old := _old_version_in(journal.document(path), state, found.data)):
             self.add_old(location, journal.document(path), old, found)
+
+    def _is_plainly_a_rollback(self) -> bool:
+        return self._undone >= _PLAINLY_MANY_SAVES and self._redeliveries < len(self._files)
 
     def result(self, merge_spares_it: Callable[[], bool]) -> Survey:
         others = len(self._files) - 1
         if self._redeliveries == len(self._files):
             return Survey(self._files)  # the sync client brings such files every day, and they are simply replaced
-        undone = sum(old.undoes for old in self._old)
-        if undone:
+        if 0 < (undone := self._undone) < _MANY_SAVES:
             since = min(old.time for old in self._old if old.undoes)
             undone += sum(self._came_after(path, since) for path in self.missing.values())
         is_rollback = undone >= _MANY_SAVES and bool(others or not merge_spares_it())

@@ -16,9 +16,6 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
 
-_BREATH = 500
-"""Files between two pauses."""
-
 
 class TooMany(Exception):
     """More files need a look than the caller has time for."""
@@ -28,7 +25,7 @@ class Scanner:
     def __init__(self, context: Context, placement: Placement) -> None:
         self._context, self._placement = context, placement
         self._in_store = Folders(placement.store)
-        self._walked, self._at_most = 0, math.inf
+        self._at_most = math.inf
         self.copies: dict[str, set[Path]] = defaultdict(set)
         """The conflict copies that wait to be merged into each file."""
 
@@ -141,13 +138,11 @@ class Scanner:
                 continue
             known = context.states.signatures(root / start)
             for relative, signature in reading.walk(root, start, layout.is_content, unreadable):
-                self._walked += 1
-                if not self._walked % _BREATH:
-                    self._within_limit(changed)
-                    context.breathe()
+                context.breathe()
                 path, before = known.pop(prefix + relative, (None, None))
                 if before != signature and (path := path or path_at(relative)):
                     changed.add(path)
+                    self._within_limit(changed)
                 elif not path and not layout.is_spellable(relative):
                     message = (
                         "This path is too long or has characters that cannot be synced, so the file is left alone."

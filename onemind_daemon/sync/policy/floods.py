@@ -41,5 +41,5 @@ def admitted(context: Context, paths: set[str]) -> set[str]:
         if subject not in context.problems:
             message = f"Its {len(files):,} new files are not shared, since a store takes {MOST_FILES:,} at most."
             remedy = f'They stay where they are. Move them out, or add "{folder}/" to `ignore` in manifest.json.'
-            context.report(subject, folder, message, remedy)
+            context.report(subject, folder, message, remedy, standstill=f"flood in {folder}")
     return paths

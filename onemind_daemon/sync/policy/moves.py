@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from onemind_daemon.merge.document import ContentMissing, Document
@@ -10,10 +11,24 @@ from onemind_daemon.merge.infer.moved_notes import Note, Notes
 from onemind_daemon.merge.records import Kind, Reason, Record, Version
 from onemind_daemon.store import layout, record_index
 from onemind_daemon.sync.context import Arrivals, Context
+from onemind_daemon.sync.timers import MISSING
 
 _NOTES = "memory"
 MOVE_TAKES_S = 3600
 """How far apart a sync client may deliver its two halves."""
+_MOST_WEIGHED = 500
+"""Besides one for each file of the round. One new note must not cost the reading of a whole flood."""
+
+
+def prepare(context: Context, roots: Iterable[Path], batch: list[str]) -> None:
+    """Works out what this batch of a long round will ask for. Between batches, that can pause."""
+    journal, round, notes = context.journal, context.round, list(filter(may_move, batch))
+    if new := [path for path in notes if not journal.has(path)]:
+        for root in roots:
+            if root not in round.departures and any(os.path.lexists(root / path) for path in new):
+                round.departures[root] = _departures(context, root)
+    if not round.arrivals and any(context.timers.has_waited(path, MISSING) for path in notes):
+        round.arrivals = _arrivals(context)
 
 
 def source_of(context: Context, root: Path, path: str, data: bytes) -> str:
@@ -79,14 +94,30 @@ def may_move(path: str) -> bool:
 
 def _departures(context: Context, root: Path) -> Notes:
     journal, versions = context.journal, dict[str, Version]()
-    for path in {record.path for record in _lately(context, record_index.latest_departures(context.database, _NOTES))}:
+    latest = _lately(context, record_index.latest_departures(context.database, _NOTES, _rows(context)))
+    for path in _worth_weighing(context, (record.path for record in reversed(latest))):
         if removal := _unexplained_removal(journal.document(path)):
             versions[path] = removal.base
-    for path in filter(may_move, {*context.round.paths, *journal.unsettled()}):
-        known = context.states.at(root / path) if not os.path.lexists(root / path) and journal.has(path) else None
+    candidates = filter(may_move, [*context.round.paths, *journal.unsettled()])
+    for path in _worth_weighing(context, (path for path in candidates if not os.path.lexists(f"{root}/{path}"))):
+        known = context.states.at(root / path) if journal.has(path) else None
         if known and known[1].digest and not known[1].pending:
             versions[path] = known[1].version
     return Notes(_notes(context, versions))
+
+
+def _rows(context: Context) -> int:
+    """A move writes up to four records, and the round's earlier batches must stay in sight."""
+    return record_index.LATEST_ROWS + 4 * len(context.round.paths)
+
+
+def _worth_weighing(context: Context, paths: Iterable[str]) -> Iterator[str]:
+    """The first of them, and all that share a name with a file of the round."""
+    names, most = set(map(posixpath.basename, context.round.paths)), _MOST_WEIGHED + len(context.round.paths)
+    for number, path in enumerate(dict.fromkeys(paths)):
+        if number < most or posixpath.basename(path) in names:
+            yield path
+            context.breathe()
 
 
 def _unexplained_removal(document: Document) -> Record | None:
@@ -107,9 +138,10 @@ def _arrivals(context: Context) -> Arrivals:
         """A file that came in this very batch has no summary yet."""
         return journal.has(path) or not journal.document(path).holds(None, journal.document(path).merged)
 
-    latest = [r for r in _lately(context, record_index.latest_arrivals(context.database, _NOTES)) if exists(r.path)]
-    targets = {record.moved_from: record.path for record in latest if record.moved_from}
-    new = {record.path for record in latest} - {*targets.values()}
+    latest = _lately(context, record_index.latest_arrivals(context.database, _NOTES, _rows(context)))
+    targets = {record.moved_from: record.path for record in latest if record.moved_from and exists(record.path)}
+    taken = set(targets.values())
+    new = filter(exists, _worth_weighing(context, (r.path for r in reversed(latest) if r.path not in taken)))
     return Arrivals(Notes(_notes(context, {path: journal.document(path).merged for path in new})), targets)
 
 
@@ -121,6 +153,7 @@ def _lately(context: Context, records: Iterable[Record]) -> list[Record]:
 def _notes(context: Context, versions: dict[str, Version]) -> list[Note]:
     notes = []
     for path, version in sorted(versions.items()):
+        context.breathe()
         with contextlib.suppress(ContentMissing):
             if (data := context.journal.document(path).content(version)) and data.strip():
                 notes.append(_note(path, data))
