@@ -34,8 +34,7 @@ def retire(engine: Engine, machine: Machine) -> None:
 def _belongs_to(machine: Machine, folder: Path) -> bool:
     """Also the folders of the ids that it had before."""
     card = read_card(folder / CARD)
-    is_earlier = card and card.is_of_same_home_as(machine.card) and card.heartbeat <= machine.card.joined
-    return folder.name == machine.id or bool(is_earlier)
+    return folder.name == machine.id or bool(card and machine.card.is_successor_of(card))
 
 
 def detach_all(home: Home, restore_originals: bool, take_notes: bool) -> list[Agent]:

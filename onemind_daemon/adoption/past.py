@@ -26,7 +26,7 @@ def versions_of(document: Document) -> Iterator[tuple[Version, bytes]]:
     saves = [record.id for record in reversed(document.history.records.values()) if record.is_write]
     saves[_MOST_VERSIONS:-_MOST_VERSIONS] = []
     for version in (document.merged, *(Version((save,)) for save in saves)):
-        if (data := document.content(version)) is not None:
+        if (data := document.past_content(version)) is not None:
             yield version, data
 
 

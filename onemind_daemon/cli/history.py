@@ -26,12 +26,14 @@ def log(path: str, limit: int | None, agent: str, since: str | None, as_json: bo
     start = float("-inf") if since is None else parse_time(since)
     with synced_engine() as engine:
         found = entries.log(engine, paths.shared_path(engine, path), limit, agent, start)
+        keepers = entries.keepers_of(engine, found)
     if as_json:
-        print_json([asdict(entry) | {"time": iso_time(entry.time)} for entry in found])
+        print_json([asdict(e) | {"time": iso_time(e.time), "kept_on": keepers.get(e.id)} for e in found])
         return
     rows = []
     for entry in found:
         change = "[doubt] " * entry.doubt + "[undone] " * entry.undone + entry.summary
+        change = f"[on {keepers[entry.id]}] {change}" if entry.id in keepers else change
         rows.append(
             (
                 entry.id,
@@ -43,6 +45,8 @@ def log(path: str, limit: int | None, agent: str, since: str | None, as_json: bo
             )
         )
     print_table(("Id", "Time", "By", "Action", "Path", "Change"), rows)
+    if any(entry.id in keepers for entry in found):
+        say("", "A version marked [on MACHINE] has left the store. Run `show`, `diff`, `restore` or `undo` there.")
 
 
 @click.command()
@@ -108,11 +112,11 @@ def restore(path: str, to: str | None) -> None:
 
     with synced_engine() as engine:
         moment = entries.moment(engine, to) if to else None
-        changed, erased = restore.restore(engine, paths.shared_path(engine, path), moment)
+        changed, left = restore.restore(engine, paths.shared_path(engine, path), moment)
     say(
         *(f"Took {each} back" for each in changed),
-        *(f"Left {each}: that version was erased, or is not UTF-8 text." for each in erased),
+        *(f"Left {each}: {why}" for each, why in left.items()),
     )
-    if not changed and not erased:
+    if not changed and not left:
         say("It is that way already.")
-    sys.exit(1 if erased else 0)
+    sys.exit(1 if left else 0)

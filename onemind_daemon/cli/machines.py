@@ -3,12 +3,14 @@
 import click
 
 from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
-from onemind_daemon.cli.output import confirm, json_option, print_json, say
+from onemind_daemon.cli.output import confirm, counted, json_option, print_json, say
 from onemind_daemon.cli.reports import print_machines
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.status import machine_statuses
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.store import layout
+from onemind_daemon.store.blobs import kept_by
 from onemind_daemon.store.clock import ago
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import all_machines
@@ -44,6 +46,8 @@ def retire(name: str) -> None:
         gone = leaving.other_machine(engine.store, engine.members.id, name)
         leaving.retire(engine, gone)
     say(f"Retired {gone.card.name}, last heard from {ago(gone.last_heard)}. Its history is kept by this machine.")
+    if count := len(kept_by(engine.store / layout.MACHINES / gone.id)):
+        say(f"That is without {counted(count, 'old version')} of big files, which only {gone.card.name} has.")
 
 
 @click.command()
@@ -74,5 +78,7 @@ def eject(yes: bool, restore_originals: bool, take_notes: bool | None) -> None:
         say(
             "", f"Done, but the store could not be reached. Keep {home.root}: it may hold changes that the store lacks."
         )
+    if any(home.old_versions.glob("*")):
+        say(f"Keep {home.old_versions} if you may want old versions of big files: the store does not have them.")
     say(*(f"Keep {folder}: it may hold text that is nowhere else." for folder in sole_copies))
     say(f"The store is still in {setup.identity.store}. You can uninstall the package, or come back with `onemind up`.")

@@ -9,6 +9,7 @@ import click
 import msgspec
 
 from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, print_table, say, who
+from onemind_daemon.cli.sizes import size_lines
 from onemind_daemon.daemon.presence import SyncthingStatus
 from onemind_daemon.daemon.status import AgentStatus, MachineStatus, Status, read_status
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
@@ -59,6 +60,7 @@ def _print_status(state: Status) -> None:
     say(f"Store    {store.path} ({counted(store.files, 'file') + waiting if store.reachable else 'missing'})")
     if state.progress:
         say(f"Syncing  {state.progress.done:,} of {state.progress.total:,} files; commands and small edits go first")
+    say(*size_lines(store.size))
     say(f"Carrier  {store.carrier or 'no sync client was recognised'}{syncthing}", "")
     print_machines(state.machines)
     say("")

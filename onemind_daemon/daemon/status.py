@@ -24,6 +24,7 @@ from onemind_daemon.store.review_items import DOUBT
 from onemind_daemon.store.settings import Agent, Attach
 from onemind_daemon.store.standstills import is_hidden, read_episodes
 from onemind_daemon.store.summaries import OpenConflict
+from onemind_daemon.store.usage import Usage
 
 
 class StoreStatus(Struct, frozen=True):
@@ -35,6 +36,7 @@ class StoreStatus(Struct, frozen=True):
     unsynced: bool
     """No daemon runs, and a pass would change something."""
     carrier: str | None
+    size: Usage
 
 
 class MachineStatus(Struct, frozen=True):
@@ -130,9 +132,10 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     machines = machine_statuses(cards, reader.machine_id)
     warnings = [_silence_of(machine) for machine in machines if machine.state == "silent"]
     warnings += reader.forget_notices.warnings(time.time())
+    warnings += reader.warnings_of_size()
     warnings += to_do(reader, entries)
     about_store = StoreStatus(
-        str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store)
+        str(store), not reader.store_is_away, *reader.files.counts(), bool(behind), carrier_of(store), reader.sizes()
     )
     kinds = Counter(item.kind for item in reader.review_items(time.time()))
     doubts, name, syncthing = kinds.pop(DOUBT, 0), setup.identity.machine, beyond.syncthing

@@ -12,7 +12,7 @@ from onemind_daemon.history.draft import copy_of
 from onemind_daemon.history.paths import EVERYTHING
 from onemind_daemon.history.saves import Save, require_known, saves_in
 from onemind_daemon.merge.diff.align import align
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.store.clock import TIME_HELP, parse_time
@@ -87,6 +87,12 @@ def _action(save: Save) -> str:
     return _ACTIONS[record.kind]
 
 
+def keepers_of(engine: Engine, entries: list[Entry]) -> dict[str, str]:
+    """By id, for those whose version has left the store and is not here: the machine that keeps it."""
+    paths = {entry.path for entry in entries} & engine.files_with_versions_away()
+    return {id: name for path in paths for id, name in engine.history.document(path).contents.kept_elsewhere().items()}
+
+
 def moment(engine: Engine, when: str) -> Record | float:
     """An id from the log, the beginning of one, or a time."""
     if len(when) >= 4 and (found := engine.history.record_beginning(when)):
@@ -104,21 +110,18 @@ def note_at(engine: Engine, document: Document, at: Record | float) -> bytes | N
 
 
 def content_at(document: Document, at: Record | float) -> bytes | None:
-    """None if the file did not exist then."""
+    """None if the file did not exist then. Raises ContentMissing."""
     records = document.history.records
-    try:
-        if isinstance(at, Record) and at.id in records:
-            if at.kind == Kind.HOLD:
-                return document.saved(at)
-            as_written = at.kind == Kind.SEEN or (at.is_write and not isinstance(document, LineDocument))
-            return document.content(Version((at.id,), written=as_written))
-        time = at.time if isinstance(at, Record) else at
-        earlier = {record.id for record in records.values() if record.time <= time}
-        # The deletions of a write in the store are confirmed some seconds after it, and belong to its moment.
-        earlier |= {r.id for r in records.values() if r.confirmed and earlier.issuperset([*r.confirmed, *r.parents])}
-        return document.content(Version(tuple(sorted(earlier))))
-    except ContentMissing:
-        raise Refusal(f"That version of {document.path} has not arrived yet.", "Wait for the sync client.") from None
+    if isinstance(at, Record) and at.id in records:
+        if at.kind == Kind.HOLD:
+            return document.saved(at)
+        as_written = at.kind == Kind.SEEN or (at.is_write and not isinstance(document, LineDocument))
+        return document.content(Version((at.id,), written=as_written))
+    time = at.time if isinstance(at, Record) else at
+    earlier = {record.id for record in records.values() if record.time <= time}
+    # The deletions of a write in the store are confirmed some seconds after it, and belong to its moment.
+    earlier |= {r.id for r in records.values() if r.confirmed and earlier.issuperset([*r.confirmed, *r.parents])}
+    return document.content(Version(tuple(sorted(earlier))))
 
 
 def diff(engine: Engine, document: Document, start: str | None, end: str | None) -> str:

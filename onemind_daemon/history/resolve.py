@@ -53,8 +53,8 @@ def question(engine: Engine, listed: OpenConflict) -> Question:
     try:
         texts = [verdicts.text_of(document, conflict, side) for side in conflict.sides]
         draft = None if verdicts.is_claim(conflict) else document.content(document.merged)
-    except ContentMissing:
-        raise Refusal(f"A side of {listed.id} has not arrived yet.", "Wait for the sync client.") from None
+    except ContentMissing as missing:
+        raise missing.refusal() from None
     both = verdicts.can_keep_both(document, conflict) or _can_stand_beside(document, texts)
     return Question(listed, texts, both, draft if draft and b"\0" not in draft else None)
 

@@ -38,7 +38,7 @@ class Left:
     """What cannot be taken back: a line or, without one, the file."""
 
     path: str
-    why: Why
+    why: str
     line: str = ""
 
 
@@ -50,7 +50,7 @@ class Reversal(ABC):
         self.exists = self.existed = not document.holds(None, document.merged)
         self.executable = document.executable
 
-    def leave(self, why: Why, line: str = "") -> None:
+    def leave(self, why: str, line: str = "") -> None:
         self.left.append(Left(self.document.path, why, line))
 
     @property
@@ -76,17 +76,14 @@ class Reversal(ABC):
 def carry_over(document: Document, start: Version, end: Version, onto: bytes | None) -> bytes | Why | None:
     """What the change between two versions of a whole file makes of `onto`, or why it cannot be made there.
 
-    Only a log or a JSON file can take it once someone has changed that file.
+    Only a log or a JSON file can take it once someone has changed that file. Raises ContentMissing.
     """
     if document.holds(onto, end):
         return onto
     is_unchanged = document.holds(onto, start)
     if not is_unchanged and (onto is None or not can_combine(document.path)):
         return Why.DELETED if onto is None else Why.CHANGED
-    try:
-        old, new = onto if is_unchanged else document.content(start), document.content(end)
-    except ContentMissing:
-        return Why.NOT_HERE
+    old, new = onto if is_unchanged else document.content(start), document.content(end)
     if not (document.holds(old, start) and document.holds(new, end)):
         return Why.ERASED
     if is_unchanged:
@@ -114,10 +111,10 @@ class WholeReversal(Reversal):
         save, found = records[0], Version(min(records, key=lambda record: record.order).parents)
         try:
             stands = self.document.holds(now := self.content, save.version)
-        except ContentMissing:
-            self.leave(Why.NOT_HERE)
+            result = carry_over(self.document, save.version, found if stands else save.base, now)
+        except ContentMissing as missing:
+            self.leave(f"{missing.reason}. {missing.remedy.removesuffix('.')}")
             return
-        result = carry_over(self.document, save.version, found if stands else save.base, now)
         if not isinstance(result, Why):
             self.become(result)
         elif not self.document.holds(now, found):

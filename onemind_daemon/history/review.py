@@ -60,8 +60,8 @@ def _restore(document: Document, save: Record, wanted: Record) -> None:
     outcome = min(combinations, key=lambda record: record.order, default=save)
     try:
         result = carry_over(document, outcome.version, wanted.version, document.content(document.merged))
-    except ContentMissing:
-        result = Why.NOT_HERE
+    except ContentMissing as missing:
+        raise missing.refusal() from None
     if isinstance(result, Why):
         remedy = f"Leave it as it is, or go back to it with `onemind restore {document.path} --to {wanted.id}`."
         raise Refusal(f"{document.path} cannot take that answer: {result}. Nothing was changed.", remedy)

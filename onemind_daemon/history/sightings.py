@@ -49,18 +49,22 @@ class Sightings:
 def sightings_of(engine: Engine, phrases: Phrases) -> Sightings:
     search = _Search(engine.reader(), phrases)
     search.look_everywhere()
-    return Sightings(list(search.files.values()), _in_history(engine, phrases), search.left())
+    counts, unsearched = _in_history(engine, phrases)
+    return Sightings(list(search.files.values()), counts, search.left() + unsearched)
 
 
-def _in_history(engine: Engine, phrases: Phrases) -> dict[str, int]:
-    counts = {}
+def _in_history(engine: Engine, phrases: Phrases) -> tuple[dict[str, int], list[Left]]:
+    counts, unsearched = {}, []
     for path, traces in engine.traces_of(phrases):
         if traces.must_wait:
             cause = f"{path} holds it, and has not arrived whole. Nothing was changed."
             raise Refusal(cause, "Wait for the sync client.")
         if traces.hits:
             counts[path] = len(traces.hits)
-    return counts
+        for name in sorted(traces.keepers):
+            why = f"has old versions that are kept on {name}, and could not be searched. Run this there too"
+            unsearched.append(Left(path, why, has_it=False))
+    return counts, unsearched
 
 
 class _Search:

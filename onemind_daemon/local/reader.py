@@ -15,7 +15,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import NewerFormat, Problem, Refusal, Standstill
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import Version, digest_of
-from onemind_daemon.store import conflict_names, layout
+from onemind_daemon.store import conflict_names, layout, usage
 from onemind_daemon.store.absence import absence_of
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.forget_notices import ForgetNotices
@@ -107,6 +107,12 @@ class Reader:
     @property
     def forget_notices(self) -> ForgetNotices:
         return ForgetNotices(self._database)
+
+    def sizes(self) -> usage.Usage:
+        return usage.usage_of(self._database, self.store)
+
+    def warnings_of_size(self) -> list[Problem]:
+        return usage.warnings_of(self._database, self.home)
 
     def is_away(self, agent: Agent) -> bool:
         return absence_of(self._database, agent) is not None

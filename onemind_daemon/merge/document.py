@@ -1,12 +1,14 @@
 """One shared file, as its records describe it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice, permutations
 
 from msgspec.structs import replace
 
+from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.checkpoint import (
     Checkpoint,
     Older,
@@ -16,7 +18,7 @@ from onemind_daemon.merge.checkpoint import (
     with_lines,
     with_own_ancestry,
 )
-from onemind_daemon.merge.differences import Blobs, Contents, codec_of
+from onemind_daemon.merge.differences import Blobs, Contents, as_text
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
 from onemind_daemon.merge.graph import Graph
@@ -25,7 +27,29 @@ from onemind_daemon.merge.writes import Candidate, Write
 
 
 class ContentMissing(Exception):
-    """A record is here, but its content cannot be had: a blob has not arrived, or a difference is damaged."""
+    """A record is here, but not its content: a blob has not arrived or has left, or a difference is damaged."""
+
+    def __init__(self, document: "Document", record: Record) -> None:
+        super().__init__(record.digest)
+        self._document, self._record = document, record
+
+    @cached_property
+    def _keeper(self) -> str:
+        return self._document.contents.kept_elsewhere().get(self._record.id, "")
+
+    @property
+    def reason(self) -> str:
+        where = f"has left the store, and is kept on {self._keeper}" if self._keeper else "has not arrived yet"
+        return f"that version {where}"
+
+    @property
+    def remedy(self) -> str:
+        if self._keeper:
+            return f'Run this on {self._keeper}, or have it put back with "old_versions_mb": null in manifest.json.'
+        return f"Wait for the sync client, or try on {self._record.machine}, which wrote it."
+
+    def refusal(self) -> Refusal:
+        return Refusal(f"{self._record.path}: {self.reason}.", self.remedy)
 
 
 class Document(ABC):
@@ -249,9 +273,57 @@ class Document(ABC):
         """The content of a hold, or of a whole file's write. None for a deletion."""
         if not record.digest:
             return None
-        if (data := self._contents.read(record)) is None:
-            raise ContentMissing(record.digest)
+        if (data := self._contents.read(record)) is None and self.older:
+            data = self.contents.read(self.history.records[record.id])  # a checkpoint knows only one way to it
+        if data is None:
+            raise ContentMissing(self, record)
         return data
+
+    def past_content(self, version: Version, like: bytes = b"") -> bytes | None:
+        """As `content`, but a replaced version that is not here is None. It may have left the store for good."""
+        try:
+            return self.content(version, like)
+        except ContentMissing:
+            if self.same(version, self.merged):
+                raise
+            return None
+
+    def regain(self, data: bytes, version: Version) -> bool:
+        """A replica still holds a version that has left the store. Returns whether history has taken it from there."""
+        return False
+
+    def records_showing(self, version: Version) -> list[Record]:
+        """Those whose whole content makes up that version."""
+        return []
+
+    def keep_here(self) -> None:
+        """So that this machine can go on reading the present version, whatever leaves the store."""
+        for record in self.records_showing(self.merged):
+            self._contents.keep_here(record)
+
+    def present_blobs(self, present: Container[str]) -> list[str]:
+        """Those from any of which the version that is shown can be read."""
+        return next((self._contents.sources(record, present) for record in self.records_showing(self.merged)), [])
+
+    def in_dispute(self) -> list[Record]:
+        """The records that are in a conflict or in doubt, or may soon be."""
+        causes = (cause for conflict in self.conflicts() for cause in conflict.causes)
+        return [*causes, *self.disputes.unflagged(), *(doubt.save for doubt in self.doubts())]
+
+    def disputed_blobs(self, present: Container[str]) -> list[list[str]]:
+        """As `present_blobs`, for each version that some machine may need in order to settle those."""
+        if not self.in_dispute():
+            return []
+        records, disputed, doubts = self.history.records, self.in_dispute(), self.doubts()
+        versions = [*(record.base for record in disputed), *(doubt.doubt.newest for doubt in doubts)]
+        named = (records[name] for d in doubts for name in (*d.doubt.kept, *d.doubt.dropped) if name in records)
+        bases = (record for version in versions for record in self.records_showing(version))
+        needed = {record.id: record for record in (*disputed, *named, *bases, *self._forks())}
+        return [blobs for record in needed.values() if (blobs := self._contents.sources(record, present))]
+
+    def _forks(self) -> list[Record]:
+        """The versions from which rivals parted, if they may yet be combined."""
+        return []
 
     def overwrite(self, data: bytes | None, agent: str = "") -> None:
         """A change that a command makes to the merged file, with nothing to guess."""
@@ -322,8 +394,8 @@ class Document(ABC):
         return None
 
     def _with_text(self, side: Side) -> Side:
-        data = self._contents.read(side.record) if side.record.difference else None
-        return replace(side, text=data.decode(codec_of(data), "replace")) if data else side
+        data = self._contents.read(side.record) if side.record.digest and side.record.text is None else None
+        return replace(side, text=text) if data and (text := as_text(data)) else side
 
     def has_beaten_removal(self, since: float) -> bool:
         """Whether the file outlived a recent deletion: through a concurrent edit, or a concurrent verdict."""

@@ -108,8 +108,14 @@ class Database:
         found = self.column("SELECT value FROM facts WHERE key > ? AND key < ?", *below(folder))
         return [msgspec.json.decode(value, type=shape) for value in found]
 
+    def has_fact(self, key: str) -> bool:
+        return bool(self.column("SELECT 1 FROM facts WHERE key = ?", key))
+
+    def has_facts_below(self, folder: str) -> bool:
+        return bool(self.column("SELECT 1 FROM facts WHERE key > ? AND key < ? LIMIT 1", *below(folder)))
+
     def forget(self, key: str) -> None:
-        if self.column("SELECT 1 FROM facts WHERE key = ?", key):  # even an idle DELETE begins a transaction
+        if self.has_fact(key):  # even an idle DELETE begins a transaction
             self.execute("DELETE FROM facts WHERE key = ?", key)
 
     def commit(self, durable: bool = False) -> None:

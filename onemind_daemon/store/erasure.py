@@ -84,6 +84,7 @@ def _cut_chains(journal: Journal, document: Document, names: set[str]) -> set[st
         if record.difference and record.difference.base in going and record.id not in going:
             if (data := document.contents.read(record)) is not None:
                 journal.secure_blob(data)
+                journal.drop_checkpoint(document.path)  # its chain may leave this link out
             else:
                 needed.update(link.id for link in document.contents.chain(record))
     return needed

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,6 +43,8 @@ class Traces:
     standing: dict[str, tuple[Record, bytes]] = field(default_factory=dict)
     """The whole versions that are in the file or in a conflict, each with what is to take its place."""
     unread: set[str] = field(default_factory=set)
+    keepers: set[str] = field(default_factory=set)
+    """The machines that keep old versions which cannot be read here."""
     must_wait: bool = False
     """A version that stands cannot be read yet, and may rest on one that is to go."""
 
@@ -89,9 +92,13 @@ def _traces_in(document: Document, phrases: Phrases, ids: Collection[str]) -> Tr
                 traces.hits[slot] = hits
     whole = [record for record in chosen if record.digest and not record.is_erased and record.id not in named]
     standing = _standing(document) if whole else []
+    away = cache(document.contents.kept_elsewhere)
     for record, data in document.contents.read_all(whole):  # in full, since a difference may hold half a phrase
         if data is None:
-            traces.unread.add(record.id)
+            if record not in standing and (keeper := away().get(record.id)):
+                traces.keepers.add(keeper)
+            else:
+                traces.unread.add(record.id)
             parts = record.difference.parts if record.difference else ()
             if any(isinstance(part, str) and phrases.find(part.encode()) for part in parts):
                 traces.hits[record.id] = []

@@ -115,6 +115,11 @@ class Home:
         return self.root / "blobs"
 
     @property
+    def old_versions(self) -> Path:
+        """The blobs that have left the store."""
+        return self.root / "old-versions"
+
+    @property
     def forgotten(self) -> Path:
         return self.root / "forgotten.json"
 
@@ -125,6 +130,10 @@ class Home:
     @property
     def originals(self) -> Path:
         return self.root / "originals"
+
+    @property
+    def rescued(self) -> Path:
+        return self.originals / "rescued"
 
     @property
     def log(self) -> Path:

@@ -1,5 +1,6 @@
 """The journal of a dry run. It takes records like any other, and nothing of it reaches the disk."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from onemind_daemon.merge.records import digest_of
@@ -22,7 +23,7 @@ class _BlobsInMemory(BlobStore):
     def publish(self, digest: str, machine_folder: Path, durable: bool = False) -> None:
         pass
 
-    def drop(self, digest: str, machine_folder: Path) -> None:
+    def drop(self, digest: str, machine_folders: Sequence[Path]) -> None:
         pass
 
 

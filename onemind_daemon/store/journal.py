@@ -29,7 +29,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, mark_retired, read_machines
+from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, earlier_folders, mark_retired, read_machines
 from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
@@ -53,7 +53,7 @@ class Journal(Summaries):
         self._last_insertion = 0
         self._mark: Callable[[Record], None] | None = None
         self._documents: OrderedDict[str, Document] = OrderedDict()
-        self._erasures = database.fact("erasures", int, 0)
+        self.erasures = database.fact("erasures", int, 0)
         self.note_up_to_date()
 
     @property
@@ -98,6 +98,7 @@ class Journal(Summaries):
             or any(document.accounts_for(shared, other) and document.holds(shared, other) for other in others)
             or _is_held(document, shared)
             or self._has_all_but_the_forgotten(document, shared, known_as)
+            or (known_as and document.regain(shared, known_as))
         )
         if not is_kept:
             return None
@@ -175,7 +176,7 @@ class Journal(Summaries):
     def hand_over(self, successor: "Journal") -> None:
         """Spares a daemon the reading of long histories after each command, unless that erased some text."""
         database = successor._database
-        if self._database.was_replaced() or self._erasures != successor._erasures:
+        if self._database.was_replaced() or self.erasures != successor.erasures:
             return
         successor._documents = self._documents
         for document in self._documents.values():
@@ -189,8 +190,8 @@ class Journal(Summaries):
     def catch_up(self) -> bool:
         """Takes in the records that another process has written. False if that took a new id for this machine."""
         database = self._database
-        if (erasures := database.fact("erasures", int, 0)) != self._erasures:
-            self._erasures, self._documents = erasures, OrderedDict()
+        if (erasures := database.fact("erasures", int, 0)) != self.erasures:
+            self.erasures, self._documents = erasures, OrderedDict()
         for document in self._documents.values():
             checkpoints.carry_on(database, document, self._last_row)
         self.note_up_to_date()
@@ -225,24 +226,31 @@ class Journal(Summaries):
         change(fields := msgspec.json.decode(line))
         self._database.execute("UPDATE records SET line = ? WHERE id = ?", msgspec.json.encode(fields), record)
         self.segments.outdate(segment)
-        self._erasures += 1
-        self._database.note("erasures", self._erasures)
+        self.erasures += 1
+        self._database.note("erasures", self.erasures)
         self._documents.pop(path, None)
         checkpoints.drop(self._database, path)
 
     def secure_blob(self, data: bytes) -> None:
         self.blobs.secure(data, self.machine.folder(self._store))
 
+    def drop_checkpoint(self, path: str) -> None:
+        checkpoints.drop(self._database, path)
+
     def drop_blob(self, digest: str) -> None:
         """Unless another record still needs it."""
         if not self._needs_blob(digest):
-            self.blobs.drop(digest, self.machine.folder(self._store))
+            self.blobs.drop(digest, self.own_folders())
+
+    def own_folders(self) -> list[Path]:
+        """In the store. The present one comes first."""
+        return [self.machine.folder(self._store), *earlier_folders(self._store, self.id)]
 
     def drop_stray_blobs(self, is_unwanted: Callable[[bytes], bool]) -> None:
         """Among those on this machine that no record names, as after a crash."""
         for digest in self.blobs.local_digests():
             if is_unwanted(self.blobs.find(digest) or b"") and not self._records_with(digest):
-                self.blobs.drop(digest, self.machine.folder(self._store))
+                self.blobs.drop(digest, self.own_folders())
         self.blobs.remove_unfinished()
 
     def _records_with(self, digest: str) -> list[Record]:
@@ -259,7 +267,7 @@ class Journal(Summaries):
         self.segments.take_over(machine)
         for blob in theirs.glob("blobs/*"):
             if not self._needs_blob(blob.name):
-                self.blobs.drop(blob.name, theirs)
+                self.blobs.drop(blob.name, [theirs])
         own_files.remove_folder(theirs / layout.BRIDGE)
         self.scrub()
 
@@ -309,9 +317,7 @@ class Journal(Summaries):
         if rows := self.segments.outbox():
             self._database.commit(durable=True)  # a record that others can see must never be forgotten here
             own_files.make_folder(self.machine.folder(self._store))
-            for record in (decode_record(line) for _, line in rows):
-                if record.digest and record.text is None:
-                    self.blobs.publish(record.digest, self.machine.folder(self._store))
+            self._publish_blobs(decode_record(line) for _, line in rows)
             self.segments.publish(rows)
         self.segments.pack()
         if self._database.fact("scrub", bool, False):
@@ -319,6 +325,25 @@ class Journal(Summaries):
             for path in {item.path for item in self.review_items(now=-math.inf)}:  # they may quote what was erased
                 self._note_doubts(self.document(path))
             self._database.empty_log()
+
+    def _publish_blobs(self, records: Iterable[Record]) -> None:
+        """After a long time away most are old versions, which go to the store only once the budget has room."""
+        by_path: dict[str, set[str]] = {}
+        for record in (record for record in records if record.digest and record.text is None):
+            if self.blobs.is_here(record.digest):
+                by_path.setdefault(record.path, set()).add(record.digest)
+        for path, digests in by_path.items():
+            wanted = self._blobs_in_use(self.document(path), digests) if len(digests) > 1 else digests
+            for digest in sorted(digests):
+                if digest in wanted:
+                    self.blobs.publish(digest, self.machine.folder(self._store))
+                else:
+                    self.blobs.set_aside(digest)
+
+    def _blobs_in_use(self, document: Document, among: set[str]) -> set[str]:
+        if document.loaded_history.incomplete:
+            return among
+        return set(document.present_blobs(among)).union(*document.disputed_blobs(among))
 
     def summarise(self, document: Document, settled: bool) -> None:
         """Notes what other passes and commands need to know without loading the document."""

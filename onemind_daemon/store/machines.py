@@ -46,6 +46,9 @@ class Card(Struct, frozen=True):
         """Containers that were made from one image have the same `host`."""
         return (self.host, self.name) == (other.host, other.name)
 
+    def is_successor_of(self, other: "Card") -> bool:
+        return self.is_of_same_home_as(other) and other.heartbeat <= self.joined
+
 
 class _AnyCard(Struct):
     """What is understood of a card in any format."""
@@ -78,6 +81,13 @@ def all_machines(store: Path) -> list[Machine]:
                 same_mount = card.folder_inode == folder.stat().st_ino
                 machines.append(Machine(folder.name, card, heard, same_mount, bool(_retirement_marks(folder))))
     return [old for old in machines if not any(_succeeds(new, old) for new in machines)]
+
+
+def earlier_folders(store: Path, id: str) -> list[Path]:
+    """Those of the ids that this machine had before it lost its database."""
+    cards = {folder: card for folder in machine_folders(store) if (card := read_card(folder / CARD))}
+    ours = cards.pop(store / MACHINES / id, None)
+    return [at for at, card in cards.items() if ours and ours.is_successor_of(card)]
 
 
 def read_card(path: Path) -> Card | None:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from onemind_daemon.errors import NewerFormat, Problem
@@ -100,6 +100,8 @@ class Manifest(Struct, frozen=True, dict=True):
     """For each installed skill that has had findings, the ids of those that a person has said yes to."""
     tag_vocabulary: dict[str, tuple[str, ...]] = {}
     """Further tags for `skills classify`, each with the words that suggest it."""
+    old_versions_mb: Annotated[int, Meta(ge=0, le=10**9)] | None = 50
+    """How much the old versions of big files may take in the store. None keeps them all there."""
     renamed: dict[str, str] = {}
     """Each name that an agent has given up, with the one that it took."""
 

@@ -52,6 +52,13 @@ def ever_had(database: Database, path: str, word: str) -> bool:
     return bool(database.column("SELECT 1 FROM records WHERE path = ? AND instr(line, ?) LIMIT 1", path, word.encode()))
 
 
+def files_after(database: Database, row: int) -> list[tuple[str, int, bool]]:
+    """Those with later records: the path, the last row, and whether one of the records may rest on a blob."""
+    has_no_text = """instr(line, '"digest":') AND NOT instr(line, '"text":')"""
+    query = f"SELECT path, max(rowid), max({has_no_text}) FROM records NOT INDEXED WHERE rowid > ? GROUP BY path"
+    return database.execute(query, row).fetchall()
+
+
 def unpublished(database: Database, path: str) -> list[str]:
     return database.column("SELECT id FROM records WHERE path = ? AND segment IS NULL", path)
 

@@ -16,7 +16,7 @@ _RECENT_VERSIONS = 10
 class Rescue:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._rescued, self._recent = home.originals / "rescued", home.originals / "recent"
+        self._rescued, self._recent = home.rescued, home.originals / "recent"
 
     def keep(self, location: Path, data: bytes) -> Kept:
         """For good."""

@@ -27,7 +27,7 @@ from onemind_daemon.sync import manifest_edits, open_channels
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.pace import Attendant
-from onemind_daemon.sync.policy import admission, following
+from onemind_daemon.sync.policy import admission, budget, following
 
 
 class Engine:
@@ -147,6 +147,10 @@ class Engine:
     def traces_of(self, phrases: Phrases) -> Iterator[tuple[str, Traces]]:
         """Where history holds them, by path."""
         return all_traces(self._context.journal, self._context.database, phrases)
+
+    def files_with_versions_away(self) -> set[str]:
+        """Those of which some machine keeps an old version outside the store."""
+        return budget.files_with(self._context.database, self._context.journal.blobs.keepers().keys())
 
     def require_store(self) -> None:
         for problem in () if self.is_online else self._context.problems["store"]:

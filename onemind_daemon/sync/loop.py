@@ -20,6 +20,7 @@ from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.scan import Scanner, TooMany
 from onemind_daemon.sync.pace import Outdated, Pace, Stopped, Superseded
 from onemind_daemon.sync.policy import incidents
+from onemind_daemon.sync.policy.budget import Budget
 from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
@@ -108,6 +109,8 @@ class Loop:
             self._carry_out()
         self._sweep.carry_out(retry=is_full_pass)
         self._publish_soon()
+        if not (self.is_brief or agenda.has_backlog):
+            Budget(self.context).keep(self.placement.manifest, is_full_pass)
         if self._made_full_pass and not (agenda.has_backlog or self.context.timers.has_waiting_file()):
             incidents.close_all(self.context)
 

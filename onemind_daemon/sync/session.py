@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from onemind_daemon.disk.door import Door, IdleDoor
 from onemind_daemon.errors import Log, silent
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, is_corruption, set_aside_if_damaged
 from onemind_daemon.store.history import History
@@ -35,6 +36,8 @@ def engine_for(home: Home, log: Log = silent, clock: Clock | None = None) -> Ite
         try:
             with contextlib.closing(open_engine(home, log, clock)) as engine:
                 yield engine
+        except ContentMissing as missing:
+            raise missing.refusal() from None
         except sqlite3.DatabaseError as error:
             if is_corruption(error):
                 set_aside_if_damaged(home.database)

@@ -68,6 +68,17 @@ def test_everyday_work_on_two_machines_loads_no_old_records(world, aged, loads):
     assert (loads, bool(desk.engine.document(NOTE).older), bool(laptop.engine.document(LOG).older)) == ([], True, True)
 
 
+def test_the_checkpoint_of_a_log_does_not_grow_with_its_appends(world, aged):
+    desk, _ = aged
+    for number in range(40):
+        desk.append(desk.workspaces["ann"] / LOG, f'{{"n": {number}}}\n')
+        desk.sync()
+    desk.stop()
+    log = desk.engine.document(LOG)
+    assert log.content(log.merged).decode() == read(desk.workspaces["ann"] / LOG)
+    assert log.older and len(log.loaded_history.records) < 3 * checkpoints.RECENT
+
+
 def test_a_copy_from_before_the_checkpoint_is_still_known_for_one(world, aged):
     desk, _ = aged
     before = world.held(NOTE)

@@ -128,9 +128,20 @@ def test_chains_stay_short_and_full_copies_in_proportion():
     for n in range(2000):
         file.document.overwrite(data := data[10:] + b"%9d\n" % n)
     document = file.elsewhere()
-    assert max(len(document.contents.chain(record)) for record in document.history.records.values()) < 100
-    assert file.size < 2000 * 800
+    longest = max(map(document.contents.chain, document.history.records.values()), key=len)
+    assert sum(differences._cost(link.difference) for link in longest[1:]) <= 2 * len(data)
+    assert file.size < 2000 * 400
     assert document.content(document.merged) == data
+
+
+def test_a_log_that_only_grows_is_stored_in_full_once_and_an_append_reads_no_chain(monkeypatch):
+    file, joins, joined = File(data := LOG[:5000]), [], differences._joined
+    monkeypatch.setattr(differences, "_joined", lambda a, b: joins.append(1) or joined(a, b))
+    for n in range(500):
+        file.document.overwrite(data := data + entry(n))
+    assert len(joins) <= 500
+    assert sum(not record.difference for record in file.document.history.records.values()) == 1
+    assert file.elsewhere().content(file.document.merged) == data
 
 
 def test_a_chain_of_thousands_is_read_in_few_steps(monkeypatch):
@@ -163,7 +174,8 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_difference_gives_no_file_and_the_next_save_stands_alone(damage):
     file = File(LOG, LOG + b"one\n", LOG + b"one\ntwo\n")
-    document = file.document
+    document = file.elsewhere()
+    document.pen = file.document.pen
     _, second, third = document.history.records.values()
     second.difference = msgspec.structs.replace(second.difference, **DAMAGE[damage])
     for record in (second, third):

@@ -52,7 +52,8 @@ class WholeDocument(Document):
         return is_known and self._winners.at(Version((record.id,))) == [record]
 
     def _kept_at(self, cut: Record) -> Checkpoint:
-        links = [replace(bare(link), text=link.text, difference=link.difference) for link in self._contents.chain(cut)]
+        chain = self._contents.short_chain(cut)
+        links = [replace(bare(link), text=link.text, difference=link.difference) for link in chain]
         return Checkpoint([*links[:-1], replace(links[-1], stamp=cut.stamp, replaces=cut.replaces)])
 
     def present_state(self) -> object:
@@ -100,6 +101,21 @@ class WholeDocument(Document):
             return self._is_forgotten(self._digest(version)) or self.content(version) == data
         except ContentMissing:
             return False
+
+    def regain(self, data: bytes, version: Version) -> bool:
+        shown = self._winners_at(version)[:1]
+        if not shown or self.same(version, self.merged) or not self.holds(data, version):
+            return False
+        if self._contents.read(shown[0]) is None and not self._is_forgotten(shown[0].digest):
+            self._contents.regain(data)
+        return self.accounts_for(data, version)
+
+    def records_showing(self, version: Version) -> list[Record]:
+        return self._winners_at(version)
+
+    def _forks(self) -> list[Record]:
+        rivals = self._winners_at(self.merged) if can_combine(self.path) and self._merge_conflicts() else []
+        return [fork for n in range(1, len(rivals)) for fork in self._winners.forks(rivals[:n], rivals[n])]
 
     def has_expired(self, version: Version) -> bool:
         shown = self._winners_at(version)[:1]

@@ -6,6 +6,7 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import ContentMissing, Document
 from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.merge.whole.combining import can_combine
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
@@ -118,7 +119,10 @@ class FileObserver:
                 if replica.view or snapshot.linked or not document.holds(snapshot.data, document.merged):
                     snapshot.wanted = document.content(document.merged, like)
             if (replica.view or (is_removed and snapshot.data is not None)) and replica.role is not Role.RELEASED:
-                snapshot.previous = document.content(snapshot.state.version, like)
+                document.regain(snapshot.data or b"", snapshot.state.version)
+                snapshot.previous = document.past_content(snapshot.state.version, like)
+            if snapshot.wanted and (replica.view or (can_combine(self._path) and snapshot is not self._plain)):
+                document.keep_here()  # the next save is read against it, however late that comes
             if is_removed and snapshot.found and replica.role is not Role.RELEASED:
                 snapshot.remainder = remainder_of(self._context, document, snapshot)
         except ContentMissing:

@@ -153,7 +153,7 @@ class Identifier:
         shared, withholding = found.data, False
         if view := replica.view:
             edited = self._most_like(view, found.data, candidates_of(snapshot.state, had)) if view.hides_text else had
-            last = LastGiven(document.content(edited), previous.view)
+            last = LastGiven(document.past_content(edited), previous.view)
             withholding = view.withholds(found.data, last)
             if (translated := view.to_shared(found.data, last)) is None:
                 return Outcome(had, withholding=withholding)
@@ -176,7 +176,7 @@ class Identifier:
         """As the view shows them. Of equals, the newest."""
 
         def differing_lines(version: Version) -> int:
-            shown = view.to_local(self._document.content(version) or b"", None, LastGiven(None))
+            shown = view.to_local(self._document.past_content(version) or b"", None, LastGiven(None))
             return len(set(decode(shown)[0].splitlines()) ^ set(decode(data)[0].splitlines()))
 
         return min((each.version for each in reversed(candidates)), key=differing_lines, default=Version())

@@ -65,7 +65,7 @@ class _Save:
         """The versions that the replica has held since its last save, newest first, as they read there."""
         state, view = self._snapshot.state, self._snapshot.replica.view
         for version in dict.fromkeys([state.version, *(held.version for held in reversed(state.trail))]):
-            if (data := self._document.content(version)) is not None:
+            if (data := self._document.past_content(version)) is not None:
                 last = LastGiven(data, state.view)
                 with contextlib.suppress(ViewObstacle):
                     yield version, decode(view.to_local(data, self._found.data, last) if view else data)[0]

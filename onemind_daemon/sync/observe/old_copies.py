@@ -81,7 +81,8 @@ class OldCopies:
         intents = [i for i in Writers(home, document.path).intents() if str(snapshot.replica.location) in i.locations]
         if not intents:
             return False
-        before, after = (decode(data or b"")[0] for data in (document.content(snapshot.state.version), found.data))
+        had = document.past_content(snapshot.state.version)
+        before, after = (decode(data or b"")[0] for data in (had, found.data))
         return any(each.after == text_key(after) or each.change == change_key(before, after) != "" for each in intents)
 
     def note_if_rewritten(self, replica: Replica, found: Found) -> None:
@@ -133,7 +134,7 @@ class OldCopies:
             return None
         if not (view := replica.view):
             return found.data
-        last = LastGiven(self._document.content(state.version), state.view, self._document.all_lines)
+        last = LastGiven(self._document.past_content(state.version), state.view, self._document.all_lines)
         is_comparable = state.view == view.key and not view.withholds(found.data, last)
         return view.to_shared(found.data, last) if is_comparable else None
 

@@ -143,7 +143,7 @@ class Admission:
 
     def _is_cut(self, replica: Replica, write: Write, had: Version) -> bool:
         document = self._document
-        if self._path == layout.MANIFEST or not (before := document.content(had)):
+        if self._path == layout.MANIFEST or not (before := document.past_content(had)):
             return False
         is_cut_short = guards.is_cut_short(before, write.data)
         if not is_cut_short and not guards.is_truncation(self._path, before, write.data):
@@ -154,7 +154,7 @@ class Admission:
             return True
         # A short file may only be a stale one, which deletes nothing that its writer never saw.
         # A short note may also have been begun apart, which a memory that the store has long had is not.
-        based_on = document.content(document.base_of(write)) or (
+        based_on = document.past_content(document.base_of(write)) or (
             before if replica.top_name and not write.agent else b""
         )
         return not write.data.strip() or guards.is_truncation(self._path, based_on, write.data)

@@ -1,0 +1,24 @@
+"""The lines of `status` on what fills the store and the home."""
+
+from collections.abc import Iterator
+
+from onemind_daemon.store.usage import MB, Usage, in_units
+
+
+def size_lines(size: Usage) -> Iterator[str]:
+    parts = {
+        "files": size.files,
+        "copies of big files": size.in_use,
+        "old versions": size.old_versions,
+        "journal": size.journal,
+        "bridge": size.bridge,
+    }
+    yield f"Size     {in_units(size.total)}" + f": {_listed(parts)}" * (size.total >= MB)
+    if size.largest:
+        yield f"Largest  {_listed(size.largest)}"
+    if here := _listed({"old versions": size.old_versions_here, "rescued copies": size.rescued}, at_least=MB):
+        yield f"Local    {here}, on this machine only"
+
+
+def _listed(sizes: dict[str, int], at_least: int = 1000) -> str:
+    return ", ".join(f"{name} {in_units(size)}" for name, size in sizes.items() if size >= at_least)
