@@ -28,6 +28,8 @@ def resolve(conflict_id: str | None, keep: str | None) -> None:
     from onemind_daemon.history import resolve as conflicts
 
     with synced_engine() as engine:
+        if engine.reader().progress and any(len(conflict.paths) > 1 for conflict in engine.history.conflicts()):
+            engine.sync()  # the pass may still be adding files to it
         found = [conflicts.find(engine, conflict_id)] if conflict_id else engine.history.conflicts()
         if keep and len(found) > 1:
             raise Refusal(f"{len(found)} conflicts are open.", "Name one by its id; `onemind conflicts` lists them.")

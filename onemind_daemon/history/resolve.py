@@ -1,5 +1,6 @@
 """An open conflict, as a person meets it and settles it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, filterfalse, islice
 from pathlib import PurePosixPath
@@ -38,11 +39,10 @@ def find(engine: Engine, wanted: str) -> OpenConflict:
     return matching[0]
 
 
-def _parts(engine: Engine, listed: OpenConflict) -> list[tuple[Document, Conflict]]:
-    documents = map(engine.history.document, listed.paths)
-    return [
-        (document, conflict) for document in documents for conflict in document.conflicts() if conflict.id == listed.id
-    ]
+def _parts(engine: Engine, listed: OpenConflict) -> Iterator[tuple[Document, Conflict]]:
+    """If an answer is cut short, the files that it has not reached stay in the conflict."""
+    for document in map(engine.history.document, engine.in_batches(listed.paths)):
+        yield from [(document, conflict) for conflict in document.conflicts() if conflict.id == listed.id]
 
 
 def question(engine: Engine, listed: OpenConflict) -> Question:
@@ -85,13 +85,13 @@ def choose(listed: OpenConflict, keep: str) -> list[int]:
 
 
 def resolve(engine: Engine, listed: OpenConflict, keep: list[int]) -> None:
-    asked = question(engine, listed)
-    if len(keep) > 1 and not asked.can_keep_both:
+    asked = question(engine, listed) if len(listed.paths) == 1 else None
+    if len(keep) > 1 and not (asked and asked.can_keep_both):
         raise Refusal("Only one side of this conflict can stand.", "Keep one; the other stays in history.")
     changed = list(listed.paths)
     for document, conflict in _parts(engine, listed):
         sides = [conflict.sides[i] for i in keep]
-        if len(keep) > 1 and _can_stand_beside(document, asked.texts):
+        if asked and len(keep) > 1 and _can_stand_beside(document, asked.texts):
             changed += _put_beside(engine, document, asked.texts[1:])
             sides = sides[:1]
         before = document.content(document.merged)

@@ -4,7 +4,7 @@ To change a shared file, call `sync` or `catch_up`, change its `document`, and `
 """
 
 import glob
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,10 @@ class Engine:
         for path in paths:
             self._context.timers.wake(path, 0)
         self._loop.hurry(hints)
+
+    def in_batches(self, paths: Sequence[str]) -> Iterator[str]:
+        """For changing very many documents. Others have a turn in between, so keep none past its own step."""
+        return self._loop.in_batches(paths)
 
     def edit_manifest(self, change: Callable[[dict[str, Any]], object]) -> None:
         self.require_manifest()

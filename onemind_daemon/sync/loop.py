@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
+from onemind_daemon.store.progress import Progress
 from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import BATCH, Batches, changing_places
@@ -87,9 +88,7 @@ class Loop:
             if isinstance(interruption, Outdated):
                 self.is_outdated = True
                 raise
-            self.placement.forget_workspaces()
-            self._adopt_manifest()
-            self._check_workspaces()
+            self._take_up_new_rules()
             agenda.begin_again()
             context.timers.wake(None, 0)
         if agenda.has_backlog:
@@ -184,6 +183,21 @@ class Loop:
             self._files.sync(lingering[start : start + BATCH])
         self._files.publish()
         self.context.database.commit()
+
+    def in_batches(self, paths: Sequence[str]) -> Iterator[str]:
+        for done, path in enumerate(paths):
+            if done and not done % BATCH:
+                self.pace.lead(Progress(done, len(paths)))
+                try:
+                    self.pace.pause()
+                except Superseded:
+                    self._take_up_new_rules()
+            yield path
+
+    def _take_up_new_rules(self) -> None:
+        self.placement.forget_workspaces()
+        self._adopt_manifest()
+        self._check_workspaces()
 
     def commit(self) -> None:
         if self._made_full_pass:  # otherwise there are problems that this loop has not met

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onemind_daemon.daemon.status import read_status
+from onemind_daemon.history import resolve
 from onemind_daemon.store.progress import Progress
 from onemind_daemon.sync import batch, loop, pace
 from onemind_daemon.sync.policy import floods
@@ -214,6 +215,20 @@ def test_a_mass_deletion_is_one_conflict_across_a_stop(desk):
     (desk.ann / "memory/scrape/page00.md").unlink()
     desk.sync()
     assert placed(desk.bob) == FILES - 1, "a later deletion is one of its own"
+
+
+def test_a_tool_goes_between_the_batches_of_a_mass_deletion_that_is_accepted(desk, queue_up, monkeypatch):
+    monkeypatch.setattr(loop, "BATCH", BATCH)
+    flood(desk, desk.ann)
+    desk.sync()
+    shutil.rmtree(desk.ann / "memory/scrape")
+    desk.sync()
+    with engine_for(desk.home, clock=desk.clock) as engine:
+        engine.sync()
+        queue_up(remembering(desk))
+        resolve.resolve(engine, *engine.history.conflicts(), keep=[1])
+    assert queue_up.answer.result() == FILES
+    assert (placed(desk.bob), desk.conflicts(), "kayak" in desk.world.agreed("MEMORY.md")) == (0, [], True)
 
 
 def test_a_restored_backup_is_one_conflict_across_a_stop(desk):
