@@ -53,7 +53,9 @@ class Daemon:
         """For the bridge. The engine has its own."""
         self._stopping = self._ready = False
         self._paused = ""
-        self._next_full_pass = 0.0
+        self._next_full_pass = self._rest = 0.0
+        """The second is ten times what a full pass takes when it has little to do."""
+        self._is_long_pass = False
 
     def run(self) -> None:
         """Returns after SIGTERM, Ctrl-C or a stop request."""
@@ -115,6 +117,7 @@ class Daemon:
 
     def news(self) -> set[Path] | None:
         assert self._engine
+        self._is_long_pass = True
         if not self._ready:
             self._tell(paused=self._engine.reader().pause)  # or the service manager would give up on it
         hints = self._take_hints(set())
@@ -159,6 +162,7 @@ class Daemon:
             self._engine, hints = opening(), None
         engine, began = self._engine, time.monotonic()
         engine.attend(self)
+        self._is_long_pass = False
         if self._watcher.follow(set(folders_to_watch(engine))):
             hints = None
         engine.report("watcher", self._watcher.problems())
@@ -170,9 +174,10 @@ class Daemon:
         if hints is None:
             self._home.tighten_modes()
             polling = self._watcher.needs_polling or not engine.is_online
-            self._next_full_pass = now + (max(POLL_S, 10 * (now - began)) if polling else FULL_PASS_S)
+            self._rest = self._rest if self._is_long_pass else 10 * (now - began)
+            self._next_full_pass = now + (max(POLL_S, self._rest) if polling else FULL_PASS_S)
         if engine.problems():
-            self._next_full_pass = min(self._next_full_pass, now + RETRY_S)
+            self._next_full_pass = min(self._next_full_pass, now + max(RETRY_S, self._rest))
         return engine
 
     def _keep_bridge(self, engine: Engine, hints: set[Path] | None) -> None:

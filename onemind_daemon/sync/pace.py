@@ -74,7 +74,7 @@ class Pace:
         if not self._lead and not self._context.door.is_idle:
             with contextlib.suppress(BlockingIOError):
                 (lead := contextlib.ExitStack()).enter_context(system.locked(self._setup.home.pass_lock))
-                self._lead = lead
+                self._lead, progress = lead, progress or Progress(0, 0)  # in place of an earlier pass's
         if self._lead and progress:
             note_progress(self._context.database, progress)
             self._context.database.commit()
