@@ -4,20 +4,23 @@ import base64
 import contextlib
 import hashlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from onemind_daemon.disk.system import is_locked
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import absolute
 
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
 _DATABASES, _LOCKS = ("index-v2", "index-v0.14.0.db"), ("syncthing.lock", "index-v0.14.0.db/LOCK")
 """Of Syncthing 2 and 1."""
 
 
-@dataclass(frozen=True)
-class Sharing:
+class Sharing(Struct, frozen=True):
     """How Syncthing is set to share one folder."""
 
     type: str = "sendreceive"
@@ -27,8 +30,7 @@ class Sharing:
     paused_devices: int = 0
 
 
-@dataclass(frozen=True)
-class SyncthingConfig:
+class SyncthingConfig(Struct, frozen=True):
     file: Path
     folders: dict[Path, str]
     """The id of each."""
@@ -66,6 +68,8 @@ def usual_configs() -> list[SyncthingConfig]:
 
 
 def read_config(place: Path) -> SyncthingConfig:
+    from xml.etree import ElementTree
+
     file = place / "config.xml" if os.path.isdir(place) else place
     try:
         root = ElementTree.parse(file).getroot()
@@ -81,7 +85,7 @@ def read_config(place: Path) -> SyncthingConfig:
     return SyncthingConfig(file, folders, address, key, tls, sharing)
 
 
-def _sharing(folder: ElementTree.Element, own_id: str, paused: set[str | None]) -> Sharing:
+def _sharing(folder: "Element", own_id: str, paused: set[str | None]) -> Sharing:
     others = {id for each in folder.findall("device") if not (id := each.get("id", "")).startswith(own_id)}
     is_paused, devices = folder.findtext("paused") == "true", len(others) if own_id else None
     return Sharing(folder.get("type", "sendreceive"), is_paused, devices, len(others & paused))

@@ -122,6 +122,8 @@ class Daemon:
             self._tell(paused=self._engine.reader().pause)  # or the service manager would give up on it
         hints = self._take_hints(set())
         self._keep_bridge(self._engine, hints or set())
+        self._notifier.check(self._engine)
+        self._notifier.note_step()
         return None if self._watcher.follow(set(folders_to_watch(self._engine))) else hints
 
     def _stop(self, *_: object) -> None:
@@ -134,16 +136,20 @@ class Daemon:
                 engine = self._step_until_current(hints)
                 if last:
                     engine.finish()
-            except (Refusal, OSError, sqlite3.Error) as error:
+            except Exception as error:  # a bug too: a daemon that dies of it at each start can tell nobody
                 if isinstance(error, Refusal) and not self._ready:
                     raise
                 # What was not committed is observed again: nothing is replaced before its commit.
                 remedy = system.privacy_remedy(error) if isinstance(error, OSError) else None
                 reason = f"{error}. {remedy}" if remedy else str(error)
+                if is_bug := not isinstance(error, Refusal | OSError | sqlite3.Error):
+                    reason = f"OneMind has a bug ({type(error).__name__}). Its log has the details."
+                    if reason != self._paused:
+                        self._log("failed", exc_info=True)
                 self._close_engine()
                 if isinstance(error, sqlite3.Error) and database.is_corruption(error):
                     database.set_aside(self._home.database)
-                self._next_full_pass = time.monotonic() + POLL_S
+                self._next_full_pass = time.monotonic() + (RETRY_S if is_bug else POLL_S)
                 self._notifier.note_pause(reason)
                 self._tell(paused=reason)
             else:

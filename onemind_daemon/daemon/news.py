@@ -1,12 +1,13 @@
 """What a person is notified of, and in which words."""
 
 import re
+import time
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from onemind_daemon.errors import Problem
-from onemind_daemon.store.clock import ago, iso_time
+from onemind_daemon.store.clock import iso_time
 from onemind_daemon.store.standstills import Episode
 from onemind_daemon.store.summaries import OpenConflict
 
@@ -73,11 +74,15 @@ def _of_standstills(episodes: list[Episode], machine: str) -> Letter:
     """The message stands alone, since `on_conflict` may send it far from this machine."""
     if episodes[0].ended:
         title, opening = "OneMind: a standstill is over", f"On {machine}, this is over:"
-        lines = [f"{each.standstill.message} (It began {ago(each.since)}.)" for each in episodes]
+        lines = [f"{each.standstill.message} ({_local(each.since)} to {_local(each.ended)})" for each in episodes]
     else:
         title, opening = "OneMind: edits do not travel", f"On {machine}, edits do not travel:"
         lines = [f"{each.standstill.message} {each.standstill.remedy}" for each in episodes]
     return Letter(title, "\n".join([opening, *_listed(lines)]), standstills=list(map(details_of, episodes)))
+
+
+def _local(seconds: float) -> str:
+    return time.strftime("%d %b %H:%M", time.localtime(seconds))
 
 
 def _listed(lines: list[str]) -> list[str]:

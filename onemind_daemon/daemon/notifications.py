@@ -51,7 +51,7 @@ class Notifier:
         self._home, self._log, self._clock = setup.home, log, clock
         self._from_loop, self._silent_for = _FromLoop(setup.identity), silent_for
         self._step_since: float | None = None
-        self._newcomers: list[Problem] = []
+        self._newcomers: list[Problem] | None = None
         self._stirred, self._stopping = threading.Event(), False
         self._lookout = Lookout(setup.home, log, self._stirred.set)
         self._episodes = Episodes(setup.home, clock)
@@ -75,8 +75,9 @@ class Notifier:
         self._step_since = self._clock.elapsed()
 
     def check(self, engine: Engine, is_full_pass: bool = False) -> None:
-        """After each step that succeeded."""
-        self._newcomers = list(new_agents(engine.setup)) if is_full_pass else self._newcomers
+        """After each step that succeeded, and between the batches of a long one."""
+        if is_full_pass or self._newcomers is None:
+            self._newcomers = list(new_agents(engine.setup))
         decisions: dict[str, News] = {conflict.id: conflict for conflict in engine.history.conflicts()}
         decisions |= {
             f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)

@@ -1,6 +1,7 @@
 """Asking Syncthing to scan what was just written in the store, which it would otherwise leave for ten seconds."""
 
 import contextlib
+import os
 import queue
 import threading
 import time
@@ -15,12 +16,16 @@ _MOST_PATHS = 40
 
 
 def nudge(home: Home, store: Path, locations: set[Path]) -> None:
-    """Does nothing unless the user has opted in. Raises Refusal."""
+    """By the API, if the user has opted in. Raises Refusal."""
     if home.syncthing.exists():
         from onemind_daemon.daemon.syncthing import Syncthing
 
         if syncthing := Syncthing.load(home, store):
             syncthing.scan(locations if len(locations) <= _MOST_PATHS else [store])
+    elif home.remade.exists() and any(at == store or store / layout.OWN in at.parents for at in locations):
+        # Until it restarts, Syncthing hears nothing inside a folder that was deleted and made again. It hears this.
+        with contextlib.suppress(OSError):
+            os.utime(store / layout.OWN)
 
 
 class Nudger:
@@ -34,7 +39,7 @@ class Nudger:
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def follow(self, store: Path, machine_id: str) -> None:
-        is_on, was_off = self._home.syncthing.exists(), self._store is None
+        is_on, was_off = self._home.syncthing.exists() or self._home.remade.exists(), self._store is None
         self._store, self._own_folder = store if is_on else None, machine_id
         if is_on and was_off:
             self._written.put(store)

@@ -153,6 +153,11 @@ class Home:
         return self.root / "announced.json"
 
     @property
+    def remade(self) -> Path:
+        """Exists once this machine's folder in the store has been deleted and made again."""
+        return self.root / "remade"
+
+    @property
     def stop_request(self) -> Path:
         return self.root / "daemon.stop"
 

@@ -29,7 +29,15 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, earlier_folders, mark_retired, read_machines
+from onemind_daemon.store.machines import (
+    CARD,
+    FORMAT,
+    Machine,
+    ThisMachine,
+    earlier_folders,
+    mark_retired,
+    read_machines,
+)
 from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
@@ -146,6 +154,8 @@ class Journal(Summaries):
 
     def enter_store(self) -> None:
         """Every record that this store lacks is published again."""
+        if self._database.fact("card", str, "") == self.id and not (self.machine.folder(self._store) / CARD).exists():
+            own_files.write(Home(self.home).remade, b"", 0o600)
         self.show_card([machine for machine in read_machines(self._store) if machine.id != self.id])
         self.segments.take_on_missing()
 

@@ -307,6 +307,13 @@ def test_a_command_that_keeps_the_daemon_waiting_is_announced(host):
     wait_until(lambda: told()[-1]["ended"])
 
 
+def test_a_bug_pauses_the_daemon_and_is_announced(host):
+    setting = "from onemind_daemon.sync.engine import Engine; Engine.step = lambda *_: 1 / 0; "
+    (told,) = wait_until(start_quick(host, setting=setting))
+    assert "ZeroDivisionError" in told["message"] and "ZeroDivisionError" in host.problems()
+    assert read(host.home / "onemind.log").count("Traceback") == 1
+
+
 def test_without_a_daemon_agents_hear_of_the_last_pass_and_of_a_daemon_that_stopped(host):
     host.add("ann")
     with away(host.store):

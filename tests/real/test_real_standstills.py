@@ -1,6 +1,7 @@
 """The real Syncthing calls most of these folders up to date."""
 
 import contextlib
+import shutil
 
 import pytest
 
@@ -97,6 +98,26 @@ def test_ignore_patterns_are_read_as_syncthing_reads_them(tmp_path):
         for pattern in PATTERNS:
             ask(home, "POST", "db/ignores?folder=shared", {"ignore": pattern.split("\n")})
             assert [bool(line_that_ignores(tmp_path / "Sync", [path]))] == is_ignored(), pattern
+
+
+def test_after_a_deleted_history_the_journal_travels_again_without_the_api(hosts, tmp_path):
+    desk, laptop = both = [hosts(name, store=tmp_path / name / "Sync/OneMind") for name in ("desk", "laptop")]
+
+    def in_step():
+        return files_in(laptop.store) == files_in(desk.store)
+
+    ann = desk.init().add("ann")
+    with syncing(tmp_path / "syncthing", [host.store.parent for host in both], 0.1):
+        wait_until(in_step, 120)
+        bob = laptop.init().add("bob")
+        wait_until(in_step)
+        for host in both:
+            start_quick(host, setting="from onemind_daemon.sync.layout import healing; healing.QUIET_S = 3; ")
+        wait_until(lambda: shutil.rmtree(desk.store / "_onemind", True) or not (desk.store / "_onemind").exists())
+        wait_until(lambda: all('"healed"' in read(host.home / "onemind.log") for host in both))
+        for writer, reader, note in ((ann, bob, "memory/a.md"), (bob, ann, "memory/b.md")):
+            write(writer / note, "- again\n")
+            wait_until(lambda reader=reader, note=note: read(reader / note) and in_step())
 
 
 def test_no_space_and_a_stopped_folder(pair, desk):
