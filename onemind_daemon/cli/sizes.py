@@ -8,7 +8,8 @@ from onemind_daemon.store.usage import MB, Usage, in_units
 def size_lines(size: Usage) -> Iterator[str]:
     parts = {
         "files": size.files,
-        "copies of big files": size.in_use,
+        "copies of big files": size.current,
+        "versions to review": size.disputed,
         "old versions": size.old_versions,
         "journal": size.journal,
         "bridge": size.bridge,
@@ -16,8 +17,13 @@ def size_lines(size: Usage) -> Iterator[str]:
     yield f"Size     {in_units(size.total)}" + f": {_listed(parts)}" * (size.total >= MB)
     if size.largest:
         yield f"Largest  {_listed(size.largest)}"
-    if here := _listed({"old versions": size.old_versions_here, "rescued copies": size.rescued}, at_least=MB):
-        yield f"Local    {here}, on this machine only"
+    here = {
+        "old versions": size.old_versions_here,
+        "rescued copies": size.rescued,
+        "caches and logs": size.rest_of_home,
+    }
+    if listed := _listed(here, at_least=MB):
+        yield f"Local    {listed}"
 
 
 def _listed(sizes: dict[str, int], at_least: int = 1000) -> str:

@@ -1,6 +1,7 @@
 """The records of the journal. This is a stored format: see docs/format.md before changing it."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable
 from enum import IntEnum, StrEnum
 
@@ -19,8 +20,17 @@ REWRITTEN_MTIME_S = 600
 """A sync client that sets a file's time to its arrival mostly moves it by less than this."""
 
 
+_WORTH_REMEMBERING = range(64 * 1024, 4 * 1024 * 1024)
+_recent_digests: deque[tuple[bytes, str]] = deque(maxlen=3)
+"""One look at a long log asks for the same few digests dozens of times, and comparing is far quicker than hashing."""
+
+
 def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    if len(data) not in _WORTH_REMEMBERING:
+        return hashlib.sha256(data).hexdigest()[:32]
+    if not (digest := next((digest for known, digest in tuple(_recent_digests) if known == data), "")):
+        _recent_digests.append((data, digest := hashlib.sha256(data).hexdigest()[:32]))
+    return digest
 
 
 def short_id(*parts: object) -> str:

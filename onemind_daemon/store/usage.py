@@ -9,13 +9,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from onemind_daemon.errors import Problem
+from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.home import Home
 
 MB = 10**6
 _MEASURED, _JOURNAL = "measured sizes", "journal by file"
 _LISTED = 3
-_LARGE_JOURNAL, _LARGE_HOME = 250 * MB, 2000 * MB
+_LARGE_JOURNAL, _LARGE_DISPUTES, _LARGE_HOME = 250 * MB, 100 * MB, 2000 * MB
 _PLAIN_SIZE = "coalesce(json_extract(CAST(signature AS TEXT), '$[1]'), 0)"
 _PLAIN_FILES = f"FROM replicas WHERE location > ? AND location < ? AND {_PLAIN_SIZE} > 0"
 
@@ -23,7 +24,8 @@ _PLAIN_FILES = f"FROM replicas WHERE location > ? AND location < ? AND {_PLAIN_S
 class Measured(Struct, frozen=True):
     """The sizes that only a listing of folders gives."""
 
-    in_use: int = 0
+    current: int = 0
+    disputed: int = 0
     old_versions: int = 0
     bridge: int = 0
     largest: dict[str, int] = {}
@@ -31,6 +33,7 @@ class Measured(Struct, frozen=True):
     old_versions_here: int = 0
     largest_here: str = ""
     rescued: int = 0
+    rest_of_home: int = 0
 
 
 class Usage(Struct, frozen=True):
@@ -38,8 +41,10 @@ class Usage(Struct, frozen=True):
 
     total: int
     files: int
-    in_use: int
-    """History's copies of big and binary files, as they are now or as a conflict or a doubt needs them."""
+    current: int
+    """History's copies of big and binary files, as they are now."""
+    disputed: int
+    """Other versions of them, which an open conflict or doubt needs."""
     old_versions: int
     journal: int
     bridge: int
@@ -47,7 +52,8 @@ class Usage(Struct, frozen=True):
     """The files that take more than a megabyte, with their history."""
     old_versions_here: int
     rescued: int
-    """These two lie in the home."""
+    rest_of_home: int
+    """Databases, logs, and copies of blobs. These three lie in the home."""
 
 
 def sizes_in(folder: Path) -> dict[str, int]:
@@ -55,7 +61,8 @@ def sizes_in(folder: Path) -> dict[str, int]:
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with contextlib.suppress(OSError):
-                sizes[entry.name] = entry.stat(follow_symlinks=False).st_size
+                if entry.is_file(follow_symlinks=False):
+                    sizes[entry.name] = entry.stat().st_size
     return sizes
 
 
@@ -93,9 +100,9 @@ def usage_of(database: Database, store: Path) -> Usage:
     if files > MB:
         big = f"SELECT path, {_PLAIN_SIZE} AS size {_PLAIN_FILES} AND size > {MB // 10}"
         sizes.update(dict(database.execute(big, *bounds).fetchall()))
-    parts = files, measured.in_use, measured.old_versions, journal, measured.bridge
+    parts = files, measured.current, measured.disputed, measured.old_versions, journal, measured.bridge
     largest = {path: size for path, size in sizes.most_common(_LISTED) if size >= MB}
-    return Usage(sum(parts), *parts, largest, measured.old_versions_here, measured.rescued)
+    return Usage(sum(parts), *parts, largest, measured.old_versions_here, measured.rescued, measured.rest_of_home)
 
 
 def warnings_of(database: Database, home: Home) -> list[Problem]:
@@ -106,6 +113,9 @@ def warnings_of(database: Database, home: Home) -> list[Problem]:
         path = max(shares, key=shares.__getitem__)
         message = f"The journal takes {in_units(journal)} of the store, and {path} has the largest part."
         found.append(Problem(path, message, f"{stop} Replaced text is erased after 180 days."))
+    if measured.disputed > _LARGE_DISPUTES:
+        message = f"Open doubts and conflicts hold {in_units(measured.disputed)} of the store, outside the budget."
+        found.append(Problem(layout.OWN, message, "Settle them with `onemind review`."))
     if measured.old_versions_here > _LARGE_HOME:
         size, path = in_units(measured.old_versions_here), measured.largest_here
         message = f"Old versions take {size} on this machine, and {path} has the largest part."

@@ -13,6 +13,7 @@ from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import usage
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from onemind_daemon.store.review_items import Answer
+from onemind_daemon.sync.policy import budget
 from tests.features.test_big_files import days_pass, lose_database
 from tests.support.command import Pair, write
 from tests.support.mishaps import holding
@@ -202,7 +203,7 @@ def test_a_held_write_stays(world, pair):
     assert version(1) in resolve.question(a.engine, world.conflicts()[0]).texts
 
 
-def test_the_version_that_a_doubt_has_dropped_stays(world, pair):
+def test_the_version_that_a_doubt_has_dropped_stays_until_it_is_settled(world, pair, monkeypatch):
     a, b = pair
     set_budget(a, 0)
     rewrite(b, 1)
@@ -216,6 +217,11 @@ def test_the_version_that_a_doubt_has_dropped_stays(world, pair):
     world.settle()
     dropped = {line.record.digest for doubt in world.doubts(PATH) for line in doubt.dropped}
     assert dropped and dropped <= in_store(b)
+    monkeypatch.setattr(usage, "_LARGE_DISPUTES", MB // 2)
+    assert "onemind review" in a.engine.reader().warnings_of_size()[0].remedy
+    leave_doubts(a)
+    world.settle()
+    assert (in_store(b), a.engine.reader().warnings_of_size()) == (digests(4), [])
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
@@ -230,6 +236,15 @@ def test_a_machine_that_was_off_catches_up(world, pair, is_deleted):
     assert everywhere(world) == (None if is_deleted else version(3))
     assert not b.home.rescued.exists()
     assert files_in(b.home.blobs) == []
+
+
+def test_a_machine_holds_on_to_a_version_whose_keeper_is_silent(world, pair):
+    a, b = pair
+    rewrite(a, 1, 2, 3)
+    world.time += 2 * 86_400
+    world.deliver(a, b)
+    b.sync()
+    assert readable(b) == digests(0, 1, 2, 3)
 
 
 def test_an_edit_of_a_version_that_has_left_is_recorded(world, pair):
@@ -265,6 +280,20 @@ def test_the_base_of_a_difference_stays(world, pair):
     world.settle()
     world.machine("c", agents=[("cy", "mirror")])
     assert everywhere(world, LOG) == text(1) + b"{}\n{}\n"
+
+
+def test_many_old_versions_are_moved_a_part_at_a_time(world, pair, monkeypatch):
+    a, _ = pair
+    set_budget(a, None)
+    rewrite(a, *range(1, 6))
+    monkeypatch.setattr(budget, "_MOVED_AT_ONCE", 3 * MB)
+    a.swap(a.store / "manifest.json", "null", "0")
+    counts = set()
+    for _ in range(20):
+        a.step(full=False)
+        world.time += (a.engine.due_in() or 0) + 0.001
+        counts.add(len(in_store(a)))
+    assert counts == {6, 4, 2, 1}
 
 
 def test_a_backlog_does_not_flood_the_store(world, pair, monkeypatch):

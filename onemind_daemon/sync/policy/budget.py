@@ -131,7 +131,8 @@ class Budget:
         context.timers.begin(_SUBJECT)  # the next change waits anew
         context.problems.pop(_SUBJECT, None)
         if self._changed_since(row)[0]:  # a command has had its turn meanwhile
-            return context.timers.wake(_SUBJECT, 0)
+            context.timers.wake(_SUBJECT, 0)
+            return
         try:
             if not context.door.is_idle:
                 self._bring_back_what_is_needed(files)
@@ -144,7 +145,7 @@ class Budget:
             is_done = False
         usage.note(self._database, self._measure(files))
         circumstances = self._circumstances(share) if is_done else ""
-        return self._database.note(_PROGRESS, _Progress(row, context.journal.erasures, circumstances))
+        self._database.note(_PROGRESS, _Progress(row, context.journal.erasures, circumstances))
 
     def _bring_back_what_is_needed(self, files: list[_File]) -> None:
         """Bob's laptop returns with an edit of a version that has left the store. Whoever has that puts it back."""
@@ -152,8 +153,8 @@ class Budget:
         set_aside = sizes_in(self._context.home.old_versions).keys()
         missing = {each for file in files for blobs in file.in_use if in_store.isdisjoint(blobs) for each in blobs}
         # One that is missing for any other reason may have been erased, by a `forget` that has yet to arrive.
-        wanted = (missing and missing & self._blobs.keepers().keys()) | (_in_use(files) & set_aside)
-        for digest in sorted(wanted):
+        withdrawn = missing & self._blobs.keepers().keys() if missing else set()
+        for digest in sorted(withdrawn | (_in_use(files) & set_aside)):
             self._blobs.bring_back(digest, journal.segments.folder_of(journal.id))
 
     def _fit(self, files: list[_File], share: float) -> bool:
@@ -170,7 +171,7 @@ class Budget:
         leaving = [digest for digest in now if digest in beyond and blobs.set_aside(digest)]
         returning = fitting.intersection(now)
         known = {digest for file in files for digest in file.versions}
-        blobs.announce(known & {*set_aside, *leaving} - returning, folders[0])
+        blobs.announce(known & ({*set_aside, *leaving} - returning), folders[0])
         for digest in leaving:
             blobs.withdraw(digest, folders)
         for digest in sorted(returning):
@@ -179,8 +180,9 @@ class Budget:
 
     def _drop_spare_copies(self, files: list[_File]) -> None:
         """Of others' old versions, which this machine held while its replicas rested on them."""
-        journal = self._context.journal
-        kept = {digest for other in self._context.others for digest in kept_by(journal.segments.folder_of(other.id))}
+        journal, now = self._context.journal, self._context.clock.now()
+        alive = (other for other in self._context.others if now - other.last_heard < DAY_S)  # or ours may be the last
+        kept = {digest for other in alive for digest in kept_by(journal.segments.folder_of(other.id))}
         behind = set(journal.unsettled() if kept else ())
         spare = kept.intersection(digest for file in files for digest in file.versions) - _in_use(files)
         spare -= self._blobs.digests_in_store().union(*(file.versions for file in files if file.path in behind))
@@ -201,14 +203,17 @@ class Budget:
             return found
 
         needed = sum(in_store[digest] for digest in in_use)
+        current = sum(in_store[digest] for digest in {digest for file in files for digest in file.current})
         return Measured(
-            in_use=needed,
+            current=current,
+            disputed=needed - current,
             old_versions=in_store.total() - needed,
             bridge=total_in(folder.with_name(layout.BRIDGE) for folder in folders),
             largest=dict(by_path(in_store).most_common(10)),
             old_versions_here=sum(here.values()),
             largest_here=next((path for path, _ in by_path(here).most_common(1)), ""),
             rescued=total_in([home.rescued]),
+            rest_of_home=total_in([home.root, home.blobs]),
         )
 
 
