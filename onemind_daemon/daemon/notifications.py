@@ -6,7 +6,6 @@ It has a thread of its own: it holds nothing up, and goes on when the loop canno
 """
 
 import contextlib
-import json
 import threading
 from collections.abc import Callable, Sequence
 
@@ -33,7 +32,7 @@ HUNG_S = 90.0
 """Just short of systemd's watchdog, so that it is told even if each restart hangs again."""
 HELD_UP_S = 600.0
 _BURST_S = 2.0
-TICK_S, IDLE_TICK_S = 0.25, 5.0
+_TICK_S, IDLE_TICK_S = 0.25, 5.0
 _LAST_ERRAND_S = 1.0
 _LOG, _DESKTOP, _COMMAND = "log", "desktop", "on_conflict"
 
@@ -79,9 +78,8 @@ class Notifier:
         if is_full_pass or self._newcomers is None:
             self._newcomers = list(new_agents(engine.setup))
         decisions: dict[str, News] = {conflict.id: conflict for conflict in engine.history.conflicts()}
-        decisions |= {
-            f"closed {each.path}": each for each in closed_agents(engine.setup.agents, engine.manifest.agents)
-        }
+        closed = closed_agents(engine.setup.agents, engine.manifest.agents)
+        decisions |= {f"closed {each.path}": each for each in closed}
         decisions |= {f"new {each.path}": each for each in self._newcomers}
         standstills = [problem for problem in engine.problems() if isinstance(problem, Standstill)]
         self._hear(_FromLoop(engine.setup.identity, decisions, standstills))
@@ -100,7 +98,7 @@ class Notifier:
     def _work(self) -> None:
         is_busy = False
         while not self._stopping:
-            self._stirred.wait(TICK_S if is_busy else IDLE_TICK_S)
+            self._stirred.wait(_TICK_S if is_busy else IDLE_TICK_S)
             self._stirred.clear()
             try:
                 is_busy = self.tell()
@@ -119,10 +117,8 @@ class Notifier:
         from_loop, beyond = self._from_loop, self._lookout.findings
         found = [*filter(None, [from_loop.pause, self._stuck()]), *from_loop.standstills, *beyond.standstills]
         self._episodes.observe(found, beyond.unknown if from_loop.decisions is not None else list(self._episodes.last))
-        episodes = self._episodes.last
-        news = {f"{kind} {each.since:.0f} {each.ended:.0f}": each for kind, each in episodes.items()} | (
-            from_loop.decisions or {}
-        )
+        episodes = {f"{kind} {each.since:.0f} {each.ended:.0f}": each for kind, each in self._episodes.last.items()}
+        news = episodes | (from_loop.decisions or {})
         told = {name: set(self._told.get(name, ())) for name in (_LOG, *self._couriers)}
         told[_LOG] |= self._write_to_log({key: each for key, each in news.items() if key not in told[_LOG]})
         logged = {key: each for key, each in news.items() if key in told[_LOG]}
@@ -161,16 +157,14 @@ class Notifier:
         if not (command := _command_of(name, identity)):
             told.update(key for key, each in news.items() if topic_of(each) == "end")  # no news, once it is turned on
             return False
-        untold = {
-            k: each for k, each in news.items() if k not in told and (name == _DESKTOP or type(each) is not Problem)
-        }
+        untold = {key: each for key, each in news.items() if key not in told}
+        if name == _COMMAND:  # it is promised conflicts or standstills
+            untold = {key: each for key, each in untold.items() if not isinstance(each, Problem)}
         if untold and not self._stopping:
             topic = topic_of(next(iter(untold.values())))
             chosen = {key: each for key, each in untold.items() if topic_of(each) == topic}
             letter = compose(list(chosen.values()), identity.machine)
-            text = (
-                json.dumps([letter.title, letter.message]).encode() if name == _DESKTOP else msgspec.json.encode(letter)
-            )
+            text = msgspec.json.encode((letter.title, letter.message) if name == _DESKTOP else letter)
             courier.send(command, text, set(chosen))
         return bool(untold)
 

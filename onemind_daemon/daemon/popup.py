@@ -29,4 +29,4 @@ async def check() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(check() if "--check" in sys.argv else show(*json.load(sys.stdin)))
+    asyncio.run(check() if "--check" in sys.argv else show(*json.load(sys.stdin.buffer)))

@@ -143,9 +143,8 @@ class Batches:
                 context.journal.publish()
         except OSError as error:
             message = f"The store cannot be written: {reason_of(error)}. Changes are kept on this machine meanwhile."
-            context.report(
-                "publish", layout.OWN, message, "Make the store writable, or free some space.", "store/unwritable"
-            )
+            remedy = "Make the store writable, or free some space."
+            context.report("publish", layout.OWN, message, remedy, standstill="store/unwritable")
             return False
         return True
 

@@ -69,7 +69,7 @@ def full(owner, name, folder):
 
 CAUSES = {
     "store gone": ("store", lambda desk: away(desk.store)),
-    "newer format": ("store", newer_machine),
+    "newer format": ("store/newer format", newer_machine),
     "store full": ("store/unwritable", lambda desk: full(own_files, "write", desk.store)),
     "workspace gone": ("workspace/cy", lambda desk: away(desk.workspaces["cy"])),
     "workspace full": ("workspace/cy/unwritable", lambda desk: full(Door, "swap", desk.workspaces["cy"])),

@@ -46,7 +46,7 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     database.note("paused", pause)
     if pause:
         remedy = "Upgrade OneMind. Saves are kept here meanwhile."
-        context.report("store", store, f"Syncing is paused: {pause}", remedy, "store")
+        context.report("store", store, f"Syncing is paused: {pause}", remedy, "store/newer format")
     elif can_heal and not is_there:
         message = f"The store has lost this machine's folder in {layout.OWN}/. Changes are kept here meanwhile."
         remedy = "The daemon puts it back in a moment. Without one, run `onemind init`."
