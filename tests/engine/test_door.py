@@ -53,9 +53,9 @@ def expired(request, world):
     path, desk = request.param, world.machine("desk")
     desk.save(desk.store / path, OLD[path])
     mtime_ns, ann = (desk.store / path).stat().st_mtime_ns, desk.add("ann")
-    world.time += 7200  # to replace a script that has only just been begun is a doubt, which keeps its text
-    desk.save(ann / path, NEW[path])
-    desk.sync()
+    for text in (OLD[path] + NEW[path], NEW[path]):  # to replace it at one go is a doubt, which keeps its text
+        desk.save(ann / path, text)
+        desk.sync()
     for _ in range(2):
         world.time += (RETENTION_DAYS + 2) * 86_400
         desk.sync()

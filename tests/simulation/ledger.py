@@ -45,9 +45,14 @@ class Ledger:
             with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
                 journal = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock())
                 for (path, data), root in gone.items():
-                    assert self.is_in_history(journal, path, data) or self.has_moved(journal, path, data), (
-                        f"bytes were lost: {root / path} held {data}"
-                    )
+                    names = self.files_beside(root / path) if ".~onemind-" in path else [path]
+                    is_kept = any(self.is_in_history(journal, name, data) for name in names)
+                    assert is_kept or self.has_moved(journal, path, data), f"bytes were lost: {root / path} held {data}"
+
+    def files_beside(self, temporary):
+        """What a crash left aside, or had staged, belongs to one of them. A skill may have another name in the store."""
+        replicas = self.earlier.execute("SELECT location, path FROM replicas")
+        return [path for location, path in replicas if os.path.dirname(location) == str(temporary.parent)]
 
     def has_moved(self, journal, path, data):
         """A new skill whose name is taken gets another."""
@@ -55,10 +60,6 @@ class Ledger:
         return any(self.is_in_history(journal, other, data) for other in namesakes)
 
     def is_in_history(self, journal, path, data):
-        if ".~onemind-" in path:  # what a crash left aside, or had staged
-            folder = path.rpartition("/")[0]
-            names = self.earlier.column("SELECT DISTINCT path FROM replicas")
-            return any(self.is_in_history(journal, name, data) for name in names if name.rpartition("/")[0] == folder)
         document = journal.document(path := suspect(path).original if suspect(path) else path)
         states, digest = ReplicaStates(self.earlier).of(path).values(), digest_of(data)
         records = list(reversed(document.history.records.values()))
