@@ -41,7 +41,8 @@ BUDGET_MB = 10
 BYTES_A_SAVE = 1000
 """What a save may cost in the store, with its text."""
 MOST_GROWTH, MOST_MORE_FILES = 1.1, 10
-SHORTEST_CALM_S, PATIENCE_S = 120, 900
+SHORTEST_CALM_S, PATIENCE_S = 120, 1200
+"""The end of a standstill that has come back three times is announced only after 16 minutes."""
 WORDS = sorted(set(re.findall(r"[a-z]{4,}", " ".join(topics.values()))))
 
 
@@ -89,10 +90,13 @@ class Member(Machine):
     def notes(self) -> int:
         return sum(len(list((folder / FLOOD).glob("*.md"))) for folder in (self.workspace, self.store))
 
+    def letters(self) -> list[dict]:
+        """What `on_conflict` was given."""
+        return [json.loads(line) for line in self.inbox.read_text().split("\n")[:-1]]
+
     def announced(self) -> tuple[Counter, Counter]:
         """How often the start of each standstill was, and how often its end."""
-        letters = map(json.loads, self.inbox.read_text().split("\n")[:-1])
-        told = [each for letter in letters for each in letter["standstills"]]
+        told = [each for letter in self.letters() for each in letter["standstills"]]
         starts, ends = ([(s["kind"], s["since"]) for s in told if bool(s["ended"]) == over] for over in (False, True))
         return Counter(starts), Counter(ends)
 
@@ -110,9 +114,10 @@ def bytes_in(file: Path) -> bytes | None:
 
 
 def size_of(folder: Path) -> int:
+    """Without what Syncthing has half fetched, which it keeps for a day and carries nowhere."""
     total = 0
     for parent, _, names in os.walk(folder):
-        for name in names:
+        for name in (name for name in names if not name.startswith(".syncthing.")):
             with contextlib.suppress(FileNotFoundError):
                 total += os.stat(f"{parent}/{name}").st_size
     return total
@@ -203,21 +208,25 @@ class Soak:
 
         def is_gone() -> bool:
             """So many deletions wait for a person's yes."""
-            for conflict in desk.answer("conflicts", "--json"):
-                if all(path.startswith(FLOOD) for path in conflict["paths"] or [conflict["path"]]):
-                    desk.answer("resolve", conflict["id"], "--keep", "2", shape=str)
-            time.sleep(5)
-            return not any(each.notes() for each in self.both)
+            time.sleep(10)
+            asked = [(each, conflict) for each in self.both for conflict in each.answer("conflicts", "--json")]
+            asked = [(each, conflict) for each, conflict in asked if conflict["path"].startswith(FLOOD)]
+            for each, conflict in asked[:1]:
+                with contextlib.suppress(Miss):  # it may have been settled meanwhile
+                    each.answer("resolve", conflict["id"], "--keep", "2", shape=str)
+            return not asked and not any(each.notes() for each in self.both)
 
         self.wait("the flood is gone", is_gone)
 
     def pause(self, syncthing: Path, seconds: float) -> None:
         before, until = [each.announced()[0] for each in self.both], time.monotonic() + seconds
+        kinds = ("syncthing/device", "syncthing/paused")  # as the desk sees it, and as the laptop does
         ask(syncthing, "PATCH", "config/folders/shared", {"paused": True})
         self.say("the laptop's Syncthing is paused")
 
         def have_told() -> bool:
-            return all(each.announced()[0] - earlier for each, earlier in zip(self.both, before, strict=True))
+            news = (each.announced()[0] - earlier for each, earlier in zip(self.both, before, strict=True))
+            return all(any(kind.startswith(kinds) for kind, _ in each) for each in news)
 
         self.wait("both have announced it", have_told, 180)
         self.wait_for_time("it is resumed", until)
@@ -266,7 +275,7 @@ class Soak:
                 self.wait_for_time("the writers stop", calm + length)
                 end = time.monotonic()
             with contextlib.suppress(Miss):  # the figures say what is amiss
-                self.wait("all has settled", self.is_settled, 300)
+                self.wait("all has settled", self.is_settled)
             of_machines = [verdict for each in self.both for verdict in self.verdicts_on(each, calm, end)]
             return [*((False, str(failure)) for failure in self.failures), *self.verdicts(), *of_machines]
 
@@ -303,6 +312,9 @@ class Soak:
         kinds = ", ".join(re.sub(r"/[A-Z0-9-]{7,}", "", kind) for kind, _ in starts)
         is_each_told_once = bool(starts) and starts == ends and max(starts.values()) == 1
         yield is_each_told_once, f"{name}: announced {starts.total()} standstills ({kinds}) and {ends.total()} ends"
+        asked = {each["path"] for letter in member.letters() for each in letter["conflicts"]}
+        needless = sorted(path for path in asked if not path.startswith(FLOOD))
+        yield not needless, f"{name}: conflicts announced beside the flood's: {', '.join(needless) or 'none'}"
         problems = [each["message"] for each in member.answer("status", "--json")["problems"]]
         yield not problems, f"{name}: {' '.join(problems) or 'no problems at the end'}"
         share = (samples[-1].cpu_s - samples[0].cpu_s) / (samples[-1].time - samples[0].time)
