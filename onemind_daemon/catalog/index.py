@@ -11,10 +11,10 @@ import msgspec
 from onemind_daemon.catalog.shelf import UNSETTLED, Shelf
 from onemind_daemon.catalog.skill import Skill
 from onemind_daemon.catalog.words import terms
+from onemind_daemon.store.database import switch_to_wal
 
 # Two tables, since FTS5 weighs a match by the length of its whole row, and bodies would drown descriptions.
 _SCHEMA = """
-PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS skills (
@@ -42,6 +42,7 @@ class Index:
     def __init__(self, path: Path) -> None:
         self.sql = sqlite3.connect(path, timeout=60, check_same_thread=False)
         try:
+            switch_to_wal(self.sql)
             self.sql.executescript(_SCHEMA)
         except sqlite3.Error:
             self.sql.close()

@@ -165,10 +165,22 @@ class _InMemory(Database):
         pass
 
 
+def switch_to_wal(connection: sqlite3.Connection) -> None:
+    """Of two processes that do this to a new file at once, SQLite turns one away without letting it wait."""
+    for tries_left in reversed(range(10)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+                raise
+            time.sleep(0.05)
+
+
 def _upgraded(connection: sqlite3.Connection, path: Path, schema: Schema) -> sqlite3.Connection:
     try:
         if steps := schema[_version_of(connection, path, schema) :]:
-            connection.execute("PRAGMA journal_mode = WAL")
+            switch_to_wal(connection)
             script = f"{_FACTS} {''.join(steps)} PRAGMA user_version = {len(schema)};"
             connection.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
         connection.execute("PRAGMA synchronous = NORMAL")
