@@ -1,5 +1,6 @@
 """All that OneMind knows about each agent framework."""
 
+import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -54,7 +55,7 @@ _SIGNS = {"agent.json": "qwenpaw", "config.yaml": "hermes", "../openclaw.json": 
 def audience_of(framework: str, workspace: Path) -> "Audience":
     if framework != "generic":
         return ADAPTERS[framework].audience(workspace)
-    guesses = (ADAPTERS[name].audience(workspace) for sign, name in _SIGNS.items() if (workspace / sign).exists())
+    guesses = (ADAPTERS[name].audience(workspace) for sign, name in _SIGNS.items() if os.path.exists(workspace / sign))
     return next(
         (each for each in guesses if each.open and not each.is_unreadable), ADAPTERS[framework].audience(workspace)
     )

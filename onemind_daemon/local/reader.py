@@ -123,7 +123,8 @@ class Reader:
     def text(self, path: str) -> str:
         """Empty if it is missing, ignored, unreadable or no text."""
         location = self.store / path
-        found = None if self.manifest.ignores(path) or reading.leaves(self.store, location) else reading.look(location)
+        is_out = not layout.is_spellable(path) or self.manifest.ignores(path) or reading.leaves(self.store, location)
+        found = None if is_out else reading.look(location)
         with contextlib.suppress(NotText):
             return require_text(found.data) if isinstance(found, Found) else ""
         return ""

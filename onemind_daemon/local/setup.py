@@ -23,8 +23,6 @@ class Setup:
         self.agents: list[Agent] = []
         listed = (agents_file.load() or Agents()).agents
         self.problems = [file.problem for file in (identity_file, agents_file) if file.problem]
-        if overlap(identity.store, home.root):
-            raise Refusal(f"The store overlaps OneMind's own folder, {home.root}.", f"Correct {home.identity}.")
         for agent in listed:
             if fault := self.fault_of(agent):
                 message, remedy = f"{fault} It is left out.", f"Correct {home.agents}."

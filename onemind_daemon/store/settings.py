@@ -1,6 +1,7 @@
 """The two local files that people may edit: machine_identity.json and agents.json."""
 
 import contextlib
+import os
 import re
 from enum import StrEnum
 from functools import cached_property
@@ -15,7 +16,7 @@ from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.store.home import Home, absolute
+from onemind_daemon.store.home import Home, absolute, overlap
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.text.encoding import decode, require_text
 from onemind_daemon.text.json_edits import updated
@@ -23,6 +24,7 @@ from onemind_daemon.text.lenient_json import Unparsable, line_of, parse_object
 
 Shape = TypeVar("Shape", bound=Struct)
 Version1 = Annotated[int, Meta(le=1)]
+_LONGEST_NAME = 255
 
 
 class Attach(StrEnum):
@@ -43,8 +45,7 @@ class Identity(Struct, frozen=True, dict=True):
     def __post_init__(self) -> None:
         if not self.placeholders.get("CLOUD", "").strip():
             raise ValueError('"placeholders" must give "CLOUD", the folder of the store')
-        if not Path(self.placeholders["CLOUD"]).expanduser().is_absolute():
-            raise ValueError('"CLOUD" must be a full path, or begin with ~')
+        _require_path('"CLOUD"', self.placeholders["CLOUD"])
         if any("\n" in value or "\0" in value for value in self.placeholders.values()):
             raise ValueError("a placeholder must be one line of text")
 
@@ -78,6 +79,18 @@ class Agents(Struct, frozen=True):
     """The agents that are to stay out, each with its workspace."""
     version: Version1 = 1
 
+    def __post_init__(self) -> None:
+        for name, workspace in (*((agent.name, agent.workspace) for agent in self.agents), *self.skipped.items()):
+            _require_path(f"the workspace of {name}", workspace)
+
+
+def _require_path(what: str, path: str) -> None:
+    """Any other would mean one folder to the daemon and another to a command, or none at all."""
+    if not Path(os.path.expanduser(path)).is_absolute():
+        raise ValueError(f"{what} must be a full path, or begin with ~")
+    if "\0" in path or max(len(os.fsencode(name)) for name in Path(path).parts) > _LONGEST_NAME:
+        raise ValueError(f"{what} cannot be a path: it has a null character, or a name in it is too long")
+
 
 def parse(data: bytes, shape: type[Shape]) -> Shape:
     """Raises Unparsable, with the line."""
@@ -108,7 +121,7 @@ class SettingsFile(Generic[Shape]):
         """None if the file was never written."""
         self.problem = None
         try:
-            return parse(self.path.read_bytes(), self._shape)
+            return self._parse(self.path.read_bytes())
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not self._last_good.exists():
                 return None
@@ -120,15 +133,23 @@ class SettingsFile(Generic[Shape]):
         with contextlib.suppress(OSError, Unparsable):
             data = self.path.read_bytes()
             if not self._last_good.exists() or self._last_good.read_bytes() != data:
-                parse(data, self._shape)
+                self._parse(data)
                 own_files.write(self._last_good, data, 0o600)
 
+    def _parse(self, data: bytes) -> Shape:
+        if isinstance(value := parse(data, self._shape), Identity) and overlap(value.store, self.path.parent):
+            reason = f"the store overlaps OneMind's own folder, {self.path.parent}"
+            raise Unparsable(reason, line_of(decode(data)[0], "CLOUD"))
+        return value
+
     def _fall_back(self, message: str) -> Shape:
-        if not self._last_good.exists():
-            raise Refusal(message, f"Correct {self.path}.")
+        try:
+            value = self._parse(self._last_good.read_bytes())
+        except (OSError, Unparsable):
+            raise Refusal(message, f"Correct {self.path}.") from None
         remedy = f"Correct it, or copy {self._last_good.name} over it. Until then the last good version is in force."
         self.problem = Problem(str(self.path), message, remedy)
-        return parse(self._last_good.read_bytes(), self._shape)
+        return value
 
     def save(self, value: Shape) -> None:
         """Comments stay in place, and so do keys that a person, or a later version, added."""

@@ -118,3 +118,12 @@ def test_an_ordinary_user_may_have_a_volume_that_root_made(user):
     user.home.mkdir()
     user.home.chmod(0o777)
     user.init().run("sync")
+
+
+def test_a_workspace_that_cannot_be_entered_stops_no_other_agent(user):
+    ann, bob, eve = user.init().add("ann"), user.add("bob"), user.add("eve")
+    eve.chmod(0)
+    subprocess.run([*user.become, "/bin/sh", "-c", "echo '- hello' > MEMORY.md"], cwd=ann, check=True)
+    user.start()
+    assert read(bob / "MEMORY.md") == "- hello\n" and "eve" in user.problems()
+    eve.chmod(0o700)

@@ -1,5 +1,6 @@
 """Which replicas each shared file has on this machine."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,4 +93,4 @@ class Placement:
 
     def reachable(self, replica: Replica) -> bool:
         workspace = self.workspaces.get(replica.agent)
-        return workspace.reachable if workspace and workspace.folder == replica.root else replica.root.is_dir()
+        return workspace.reachable if workspace and workspace.folder == replica.root else os.path.isdir(replica.root)

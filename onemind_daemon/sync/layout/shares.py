@@ -1,5 +1,6 @@
 """Where the manifest's `shares` lead. The manifest comes from the store, so it is not trusted."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,7 +93,9 @@ class Shares(Struct, frozen=True):
                 return agent.folder, agent
         if any(location.is_relative_to(folder) for a in ADAPTERS.values() for folder in a.private_folders()):
             raise _Refused("that path belongs to a framework")
-        declared = [absolute(v) for v in self.identity.placeholders.values() if Path(v).expanduser().is_absolute()]
+        declared = [
+            absolute(v) for v in map(os.path.expanduser, self.identity.placeholders.values()) if Path(v).is_absolute()
+        ]
         for folder in sorted(declared, reverse=True):
             if folder in location.parents and not _is_hidden(location.relative_to(folder)):
                 return folder, None
