@@ -50,7 +50,7 @@ class Ledger:
                     assert is_kept or self.has_moved(journal, path, data), f"bytes were lost: {root / path} held {data}"
 
     def files_beside(self, temporary):
-        """What a crash left aside, or had staged, belongs to one of them. A skill may have another name in the store."""
+        """What a crash left aside, or had staged, is of one of them. A skill may have another name in the store."""
         replicas = self.earlier.execute("SELECT location, path FROM replicas")
         return [path for location, path in replicas if os.path.dirname(location) == str(temporary.parent)]
 
