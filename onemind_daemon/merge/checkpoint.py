@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
 from onemind_daemon.merge.graph import Graph
+from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.lines.weave import Remnant
 from onemind_daemon.merge.records import Kind, Record, Run, Version
 
@@ -39,13 +40,18 @@ class Older(Protocol):
     """What a checkpoint leaves out."""
 
     def has(self, name: str) -> bool:
-        """Whether it is among the `names_given_by` a record up to the cut."""
+        """Whether it is among the `names_given_by` a record up to the cut, or names a line that one of them doubted."""
 
     def all_records(self) -> Iterable[Record]: ...
 
 
 def name_of_text(line: str) -> str:
     return f"line {essence(line)}"
+
+
+def name_of_doubted(line: str) -> str:
+    """A doubt goes by its lines' texts. So one that is settled opens again if such a line is written anew."""
+    return f"doubted {essence(line)}"
 
 
 def names_given_by(record: Record) -> Iterator[str]:
@@ -75,6 +81,26 @@ def _records_named_by(record: Record) -> Iterator[str]:
     yield from (*record.parents, *record.base.heads, *record.replaces, *record.confirmed, *record.spared)
     yield from record.doubt.newest.heads if record.doubt else ()
     yield from record.rivals.saves if record.rivals else ()
+    yield from [record.difference.base] if record.difference else ()
+
+
+def fits(record: Record, checkpoint: Checkpoint, history: Graph, older: Older) -> bool:
+    """Whether what the checkpoint left out has no bearing on it. `history` begins with that checkpoint."""
+    if not record.parents or begins_anew(record) or record.kind == Kind.FORGET:
+        return False
+    for version in (record.base, *([record.doubt.newest] if record.doubt else [])):
+        if not history.covers(version) and all(head in history.records for head in version.heads):
+            return False
+    if checkpoint.records[-1].id in (record.conflict, *record.confirmed, *record.spared):
+        return False  # the cut is kept as a version to build on, without its own changes and its doubt
+    changed = (*record.deleted, *record.moved.values(), *record.joined, *record.joined.values())
+    if (disputed := checkpoint.lines.once_disputed) and (record.kind == Kind.REMOVE or disputed.intersection(changed)):
+        return False
+    names = (name for name in names_used_by(record) if name not in checkpoint.lines.living)
+    outside = (name for name in names if name not in history.records or history.number_of(name) < history.cut)
+    if any(older.has(name.partition(".")[0]) for name in outside):
+        return False
+    return not any(older.has(name_of_doubted(slot.text)) for slot in slots_of(record) if slot.id not in record.moved)
 
 
 def possible_cuts(history: Graph) -> list[int]:

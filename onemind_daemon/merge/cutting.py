@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from onemind_daemon.merge.checkpoint import Checkpoint, Older, names_given_by, possible_cuts
+from onemind_daemon.merge.checkpoint import Checkpoint, Older, name_of_doubted, names_given_by, possible_cuts
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.doubts import FATES
 from onemind_daemon.merge.records import Record
 
 _TRIES = 3
@@ -49,9 +50,11 @@ def cut_history(document: Document, recent: int, blank: Callable[[], Document]) 
         if older[0] is not records[at]:
             break  # only a damaged journal has a clock that runs backwards
         names = {name: record.clock for record in older for name in names_given_by(record)}
+        doubted = (line for d in document.all_doubts_until(records[at]) for fate in FATES for line in getattr(d, fate))
+        names |= {name_of_doubted(line.text): records[at].clock for line in doubted}
         cut, trial = Cut(document.checkpoint(records[at]), records[at + 1 :], names), blank()
         trial.resume(cut.checkpoint, (), _Trial(names, document.older))
-        misfit = _first_misfit(trial, cut.later)
+        misfit = first_misfit(trial, cut.later)
         if not misfit and trial.present_state() == document.present_state():
             return cut
         cuts = [
@@ -60,7 +63,8 @@ def cut_history(document: Document, recent: int, blank: Callable[[], Document]) 
     return None
 
 
-def _first_misfit(trial: Document, later: list[Record]) -> Record | None:
+def first_misfit(trial: Document, later: list[Record]) -> Record | None:
+    """Adds the records before it."""
     for record in later:
         if not trial.fits(record):
             return record

@@ -1,7 +1,7 @@
 """One shared file, as its records describe it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice, permutations
@@ -11,17 +11,14 @@ from msgspec.structs import replace
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.checkpoint import (
     Checkpoint,
-    Older,
     bare,
-    begins_anew,
-    names_used_by,
     with_lines,
     with_own_ancestry,
 )
 from onemind_daemon.merge.differences import Blobs, Contents, as_text
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
-from onemind_daemon.merge.graph import Graph
+from onemind_daemon.merge.loaded_records import LoadedRecords
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
 from onemind_daemon.merge.writes import Candidate, Write
 
@@ -52,18 +49,13 @@ class ContentMissing(Exception):
         return Refusal(f"{self._record.path}: {self.reason}.", self.remedy)
 
 
-class Document(ABC):
+class Document(LoadedRecords):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         self.path, self.pen, self._blobs = path, pen, blobs
-        self.older: Older | None = None
-        """Set while it goes by a checkpoint."""
-        self.records_since_checkpoint = 0
-        self.has_outgrown_checkpoint = False
-        self._begin(None)
+        super().__init__()
 
     def _begin(self, checkpoint: Checkpoint | None) -> None:
-        self._checkpoint = checkpoint
-        self._history = Graph()
+        super()._begin(checkpoint)
         self.disputes = Disputes(self.path, self._history)
         self.forgets: list[Record] = []
         self._doubted: list[Record] = []
@@ -73,42 +65,7 @@ class Document(ABC):
         self._mode: Record | None = None
         self._readers: Record | None = None
         for record in checkpoint.records if checkpoint else ():
-            self._history.add(record)
             self._note(record)
-            self._history.cut_record = record
-
-    def resume(self, checkpoint: Checkpoint, later: Iterable[Record], older: Older) -> None:
-        """The `later` records are known to fit it."""
-        self._begin(checkpoint)
-        self.older = older
-        for record in later:
-            self._admit(record)
-
-    def load_all(self) -> None:
-        if older := self.older:
-            self.older = None
-            self._begin(None)
-            for record in older.all_records():
-                self._admit(record)
-
-    def _reach(self, *versions: Version) -> None:
-        if self.older and not all(map(self._history.covers, versions)):
-            self.load_all()
-
-    def reach_content(self, digest: str) -> None:
-        if self.older and self.older.has(digest):
-            self.load_all()
-
-    @property
-    def history(self) -> Graph:
-        """All of it, however long that takes to load."""
-        self.load_all()
-        return self._history
-
-    @property
-    def loaded_history(self) -> Graph:
-        """The first record and all recent ones are in it."""
-        return self._history
 
     @property
     def contents(self) -> Contents:
@@ -127,42 +84,6 @@ class Document(ABC):
     def stamped_with(self, digest: str) -> Sequence[Record]:
         self.reach_content(digest)
         return self._stamped_by_digest.get(digest, ())
-
-    def knows(self, version: Version) -> bool:
-        """Whether its records have arrived."""
-        self._reach(version)
-        return all(head in self._history.records for head in version.heads)
-
-    def add(self, record: Record) -> None:
-        if record.id in self._history.records:
-            return
-        if not self.fits(record):
-            self.has_outgrown_checkpoint = True
-            self.load_all()
-        self.records_since_checkpoint += 1
-        self._admit(record)
-
-    def fits(self, record: Record) -> bool:
-        """Whether what the checkpoint left out has no bearing on it."""
-        if not (older := self.older) or not self._checkpoint:
-            return True
-        history, living = self._history, self._checkpoint.lines.living
-        versions = (record.base, *([record.doubt.newest] if record.doubt else []))
-        if not record.parents or begins_anew(record) or record.kind == Kind.FORGET:
-            return False
-        if not all(map(self._may_come_later, versions)):
-            return False
-        names = (name for name in names_used_by(record) if name not in living)
-        outside = (name for name in names if name not in history.records or history.number_of(name) < history.cut)
-        return not any(older.has(name.partition(".")[0]) for name in outside)
-
-    def _may_come_later(self, version: Version) -> bool:
-        return self._history.covers(version) or any(head not in self._history.records for head in version.heads)
-
-    def _admit(self, record: Record) -> None:
-        for admitted in self._history.add(record):
-            self._note(admitted)
-            self._apply(admitted)
 
     def _note(self, record: Record) -> None:
         if record.stamp:
@@ -385,6 +306,10 @@ class Document(ABC):
     def _kept_at(self, cut: Record) -> Checkpoint:
         """What this kind of file needs in order to go on from there."""
 
+    def all_doubts_until(self, cut: Record) -> list[OpenDoubt]:
+        """About lines, as far as they are loaded and unanswered. Also those that later saves have settled."""
+        return []
+
     def present_state(self) -> object:
         """All that a checkpoint must leave as it is."""
         doubts = {(d.save.id, fate, line.text) for d in self.doubts() for fate in FATES for line in getattr(d, fate)}
@@ -412,9 +337,6 @@ class Document(ABC):
     @abstractmethod
     def base_of(self, write: Write) -> Version:
         """The version that `capture` would take the write to be based on."""
-
-    @abstractmethod
-    def _apply(self, record: Record) -> None: ...
 
     @abstractmethod
     def content(self, version: Version, like: bytes = b"") -> bytes | None:
@@ -462,5 +384,5 @@ class Document(ABC):
         """The `seen` records whose deletions are only proposed."""
         return []
 
-    def review(self, due: Sequence[Record] = ()) -> None:  # noqa: B027
+    def review(self, due: Sequence[Record] = ()) -> None:
         """Corrects earlier guesses in the light of new records, and decides the deletions of `due`."""

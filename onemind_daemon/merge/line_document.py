@@ -65,8 +65,14 @@ class LineDocument(Document):
         return True
 
     def _kept_at(self, cut: Record) -> Checkpoint:
-        lines = remnant_of(self.loaded.weave_at(Version((cut.id,))))
+        missed = [line.text for doubt in self.all_doubts_until(cut) for line in (*doubt.dropped, *doubt.ignored)]
+        lines = remnant_of(self.loaded.weave_at(Version((cut.id,))), missed)
         return Checkpoint([bare(self._history.records[record]) for record in dict(lines.runs)], lines)
+
+    def all_doubts_until(self, cut: Record) -> list[OpenDoubt]:
+        saves = (save for save in self._doubted if save.clock <= cut.clock)
+        unanswered = (save for save in saves if not self.disputes.is_closed(save.id, [save]))
+        return [doubt for save in unanswered if (doubt := self._what_is_left_of_doubt(save, or_was=True))]
 
     def present_state(self) -> object:
         return super().present_state(), self.loaded.get(self.merged), self._exists(self.merged)
@@ -338,7 +344,8 @@ class LineDocument(Document):
         while self.forgets and self.grammar is MARKDOWN and (twins := scrubbed_twins(self._weave)):
             self.append(Record(kind=Kind.FIX, joined=twins))
 
-    def _what_is_left_of_doubt(self, save: Record) -> OpenDoubt | None:
+    def _what_is_left_of_doubt(self, save: Record, or_was: bool = False) -> OpenDoubt | None:
+        """With `or_was`, also the lines that later saves have settled."""
         if self._unedited and not save.doubt:
             return None
         weave, doubt = self._weave, save.doubt or Doubt(save.base)
@@ -358,7 +365,7 @@ class LineDocument(Document):
             found = (
                 home for home in homes if words(home.text) and home.text != ERASED and home.id not in weave.forgotten
             )
-            return [Line(s.text, s.record) for s in found if is_shown == (essence(s.text) in shown)]
+            return [Line(s.text, s.record) for s in found if or_was or is_shown == (essence(s.text) in shown)]
 
         moved = [slot for slot in doubt.ignored if slot in self.loaded.get(doubt.newest).slots]
         ignored = left([slot for slot in doubt.ignored if slot not in moved], False) + left(moved, True)

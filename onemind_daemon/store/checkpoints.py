@@ -7,9 +7,10 @@ import msgspec
 
 from onemind_daemon import __version__
 from onemind_daemon.merge.checkpoint import Checkpoint
-from onemind_daemon.merge.cutting import cut_history
+from onemind_daemon.merge.cutting import cut_history, first_misfit
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Record
+from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.segments import decode_record
 
@@ -17,6 +18,8 @@ LONG = 1024
 """Records. A shorter history loads quickly enough."""
 RECENT = 256
 """A checkpoint stays this far behind, since late journals and stale saves reach back. It is renewed as often."""
+_RECORDS_OF_ONE_SAVE = 8
+"""At most. So the first few after a cut may be part of a save from before it."""
 _NOTE_NAME = """INSERT INTO older VALUES (?1, ?2, ?3)
                 ON CONFLICT (path, name) DO UPDATE SET clock = ?3 WHERE ?3 < clock"""
 
@@ -49,14 +52,16 @@ def load(database: Database, document: Document) -> None:
         document.add(record)
 
 
-def records_around(database: Database, path: str, ids: set[str]) -> list[Record]:
+def records_around(database: Database, blank: Document, ids: set[str]) -> list[Record]:
     """If these are all recent, what the checkpoint has and all since. Otherwise all of the file's records."""
-    if stored := _stored(database, path):
+    if stored := _stored(database, blank.path):
         row, checkpoint, later = stored
-        later += records_since(database, path, row)
-        if ids.issubset(record.id for record in later):
-            return [*checkpoint.records_with_lines(), *later]
-    return list(records_since(database, path, 0))
+        arrived = list(records_since(database, blank.path, row))
+        if ids.issubset(record.id for record in [*later, *arrived][_RECORDS_OF_ONE_SAVE:]):
+            blank.resume(checkpoint, later, OlderRecords(database, checkpoint.records[-1]))
+            if not first_misfit(blank, arrived):
+                return [*checkpoint.records_with_lines(), *later, *arrived]
+    return list(records_since(database, blank.path, 0))
 
 
 def _stored(database: Database, path: str) -> tuple[int, Checkpoint, list[Record]] | None:
@@ -73,6 +78,8 @@ def renew_if_due(database: Database, document: Document, blank: Callable[[], Doc
         return
     if not document.older and len(document.loaded_history.records) < LONG:
         return
+    if path == layout.MANIFEST or layout.skill_of(path):
+        return  # consent and namesakes are judged from all records, at every look
     document.records_since_checkpoint, document.has_outgrown_checkpoint = 0, False
     if cut := cut_history(document, RECENT, blank):
         row = database.column("SELECT max(rowid) FROM records WHERE path = ?", path)[0]

@@ -15,8 +15,8 @@ RETENTION_DAYS = 180
 
 
 def erase_forgotten(journal: Journal, document: Document) -> None:
-    if document.older and isinstance(document, LineDocument):
-        return  # done before its checkpoint was made, and no record that fits one can bring such a line back
+    if document.older:
+        return  # done before its checkpoint was made, and no record that fits one can bring such text back
     journal.forgotten.learn(document)
     names = document.forgotten
     if isinstance(document, LineDocument):

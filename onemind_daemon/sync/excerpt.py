@@ -125,7 +125,8 @@ class Excerpt(View):
     def _rank(self, line: str) -> float:
         """A line stays the agent's own when someone corrects it. One that history lacks is kept back for it."""
         weave = self._document.loaded.weave
-        slots = [weave.slots[slot] for slot in weave.like(line)]
+        alike, dead = weave.like(line), weave.resolve().dead
+        slots = [weave.slots[slot] for slot in [slot for slot in alike if slot not in dead] or alike]
         if not slots or any(not weave.writers(slot.id).isdisjoint(self._names) for slot in slots):
             return _OWN
         return _BROUGHT if line in self._lines_brought else min(slot.record.clock for slot in slots)
@@ -205,7 +206,8 @@ class Excerpt(View):
         if last.shared is None:
             return decode(local)[1].encode(MARKDOWN.join(edited))
         known = self._origins.get(local, self._state.shown)
-        if any(self._lines_at(each.version) == whole and self.lines_of(each) == edited for each in known):
+        # The newest first: mostly the file is untouched, and old versions take long to load.
+        if any(self._lines_at(each.version) == whole and self.lines_of(each) == edited for each in reversed(known)):
             return last.shared
         if local not in self._origins:
             self.trace(local, [each.version for each in self._state.trail])

@@ -59,8 +59,11 @@ def _catch_up_on_all(engine: Engine) -> None:
 
 def _last_updated(document: Document) -> str:
     """The header's date or, if it has none or someone has since edited the file in the store, the journal's."""
-    writes = [record for record in document.history.records.values() if record.is_write]
-    if stated := seconds_of(team_header.value_of(document.content(document.merged), team_header.LAST_UPDATED)):
+    stated = seconds_of(team_header.value_of(document.content(document.merged), team_header.LAST_UPDATED))
+    if (cut := document.loaded_history.cut_record) and (stated or 0) < cut.time:
+        document.load_all()
+    writes = [record for record in document.loaded_history.records.values() if record.is_write]
+    if stated:
         return iso_time(max([stated, *(write.time for write in writes if write.reason)]))
     return iso_time(max((write.time for write in writes), default=0))
 

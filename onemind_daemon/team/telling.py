@@ -58,7 +58,7 @@ def _stray_writes(document: "Document") -> list[Record]:
     """The latest first."""
     holds = (cause for each in document.conflicts() if each.kind == Reason.OWNER for cause in each.causes)
     flagged = {id for hold in holds if hold.kind == Kind.HOLD for id in hold.replaces}
-    writes = [*filter(None, map(document.history.records.get, flagged)), *document.disputes.unflagged()]
+    writes = [*filter(None, map(document.loaded_history.records.get, flagged)), *document.disputes.unflagged()]
     return sorted((write for write in writes if not write.agent), key=lambda write: write.order, reverse=True)
 
 

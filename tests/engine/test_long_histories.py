@@ -2,9 +2,17 @@
 
 import pytest
 
-from onemind_daemon.history import entries
+from onemind_daemon.history import entries, resolve
 from onemind_daemon.history.forget import forget
+from onemind_daemon.merge import verdicts
+from onemind_daemon.merge.cutting import cut_history
+from onemind_daemon.merge.records import Doubt, Kind, Record
 from onemind_daemon.store import checkpoints
+from onemind_daemon.sync.policy.admission import hold_old_copy
+from onemind_daemon.sync.session import engine_for
+from onemind_daemon.team import domains
+from onemind_daemon.team.telling import owners_text
+from onemind_daemon.tools.remember import remember
 from tests.simulation import checkpoint_simulation
 from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
@@ -165,6 +173,184 @@ def test_a_file_from_which_something_was_forgotten_gets_a_checkpoint_again(world
         desk.append(desk.workspaces["ann"] / NOTE, fact(number))
         desk.sync()
     assert (fact(59) in world.agreed(NOTE), loads, bool(laptop.engine.document(NOTE).older)) == (True, [], True)
+
+
+def age(world, machine, file, start):
+    """Enough saves for a new checkpoint, which every machine then goes by."""
+    for number in range(start, start + 14):
+        machine.append(file, fact(number))
+        machine.sync()
+    world.settle()
+    for each in world.machines:
+        each.stop()
+
+
+def assert_as_with_all_history(machine, path=NOTE):
+    state = (document := machine.engine.document(path)).present_state()
+    document.load_all()
+    assert state == document.present_state()
+
+
+def test_an_agent_with_an_excerpt_makes_no_save_of_another_load_old_records(world, aged, loads):
+    desk, _ = aged
+    desk.save(desk.store.parent / "openclaw.json", '{"agents": {"defaults": {"bootstrapMaxChars": 300}}}')
+    (desk.store.parent / "claw").mkdir()
+    excerpt, ann = desk.add("claw", framework="openclaw", access="only-you") / NOTE, desk.workspaces["ann"] / NOTE
+    age(world, desk, ann, 40)
+    loads.clear()
+    desk.append(ann, fact(60))
+    desk.sync()
+    assert (fact(60) in read(excerpt), fact(14) in read(excerpt), loads) == (True, False, [])
+
+
+def test_taking_a_line_back_and_a_rare_append_to_a_log_load_no_old_records(world, aged, loads):
+    desk, _ = aged
+    ann, bob = desk.workspaces.values()
+    before = read(ann / NOTE)
+    for text in (before + "- wrong file\n", before):
+        desk.save(ann / NOTE, text)
+        desk.sync()
+    desk.append(bob / LOG, '{"n": 30}\n')
+    assert (world.agreed(NOTE), world.held(LOG).count("\n"), loads) == (before, 25, [])
+
+
+def test_a_profile_a_team_file_and_a_listed_secret_load_no_old_records(world, loads):
+    desk = world.machine("desk", agents=[("ann", "mirror")])
+    desk.save(desk.store / NOTE, f"- token ghp_{'a1B2c3D4e5F6' * 3}\n")
+    domains.claim(desk.engine, "ops", "ann")
+    for number in range(15):
+        desk.stop()
+        loads.clear()
+        for name in (NOTE, "PROFILE.md"):
+            desk.append(desk.workspaces["ann"] / name, fact(number))
+        desk.sync()
+        domains.write(desk.engine, "ops", "ann", fact(number).encode(), append=True)
+    assert len(domains.list_domains(desk.engine, 30)) == len(desk.engine.history.held_back(NOTE)) == 1
+    assert fact(14) in owners_text(desk.engine.document(domains.path_of("ops")), desk.engine.manifest)
+    assert (loads, len(checkpoints.paths(desk.engine.history._database))) == ([], 3)
+
+
+def test_a_daemon_that_catches_up_with_a_command_loads_no_old_records(world, aged, loads):
+    desk, _ = aged
+    for number in range(40, 60):
+        desk.append(desk.workspaces["ann"] / NOTE, fact(number))
+        desk.sync()
+    with engine_for(desk.home, clock=desk.clock) as engine:
+        remember(engine, "ann", "the gate sticks", daily=False)
+    assert ("- the gate sticks" in world.agreed(NOTE), loads) == (True, [])
+
+
+def test_a_hold_that_is_a_difference_from_an_old_one_can_be_read(world, aged, monkeypatch):
+    desk, laptop = aged
+    text = "".join(map(fact, range(200, 400)))
+    document = desk.engine.document(NOTE)
+    hold_old_copy(desk.engine._context, document, "ann", text.encode(), document.merged)
+    verdicts.settle_as_it_is(document, document.conflicts()[0])
+    age(world, desk, desk.workspaces["ann"] / NOTE, 40)
+    (document := desk.engine.document(NOTE)).load_all()
+    hold_old_copy(desk.engine._context, document, "bob", (text + fact(1)).encode(), document.merged)
+    world.settle()
+    laptop.stop()
+    assert laptop.engine.document(NOTE).conflicts()[0].sides[1].text == text + fact(1)
+
+
+@pytest.fixture
+def doubted(world, aged):
+    """Ann's stale save lacks Bob's cat."""
+    desk, _ = aged
+    ann, bob = desk.workspaces.values()
+    stale = read(ann / NOTE)
+    desk.append(bob / NOTE, "- has a cat\n")
+    world.agreed(NOTE)
+    desk.save(ann / NOTE, stale + "- the gate sticks\n")
+    world.settle()
+    return desk
+
+
+def test_a_doubt_of_the_cut_itself_can_be_answered(world, doubted):
+    document = doubted.engine.document(NOTE)
+    (doubt,) = document.doubts()
+    older = checkpoints.OlderRecords(doubted.engine.history._database, doubt.save)
+    document.resume(document.checkpoint(doubt.save), (), older)
+    document.append(Record(kind=Kind.VERDICT, conflict=doubt.save.id))
+    assert document.doubts() == []
+
+
+def test_machines_agree_on_an_old_doubt_whose_line_is_written_anew(world, doubted):
+    bob = doubted.workspaces["bob"] / NOTE
+    doubted.swap(bob, "- has a cat\n", "")
+    doubted.sync()
+    age(world, doubted, bob, 40)
+    doubted.append(bob, "- has a cat\n")
+    world.settle()
+    assert_as_with_all_history(world.machines[1])
+
+
+def test_machines_agree_on_two_facts_in_place_of_one_that_later_come_to_clash(world, aged):
+    desk, laptop = aged
+    ann, old = desk.workspaces["ann"] / NOTE, "- Marta Silva lives in Lisbon\n"
+    desk.save(ann, read(ann).replace(fact(20), old + fact(20)) + fact(30) + fact(31))
+    world.settle()
+    desk.swap(ann, old, "- Tom Becker drives a Volvo\n")
+    laptop.swap(laptop.workspaces["cy"] / NOTE, old, "- Ines Costa plays her Steinway\n")
+    world.settle()
+    age(world, desk, ann, 40)
+    assert world.conflicts() == []
+    desk.swap(ann, "- Tom Becker drives", "- Ines says Tom Becker drives")
+    world.settle()
+    assert_as_with_all_history(laptop)
+
+
+def test_a_doubt_about_a_whole_file_that_shows_only_after_a_later_save_is_listed(world, aged):
+    desk, _ = aged
+    document = desk.engine.document(LOG)
+    newest, (theirs,) = document.merged, document.winner_ids()
+    save = Record(kind=Kind.EDIT, base=newest, replaces=(theirs,), doubt=Doubt(newest, kept=(theirs,)))
+    document.append(document.with_content(save, b'{"n": 30}\n'))
+    if cut := cut_history(document, 0, lambda: desk.engine.history._blank(LOG)):
+        document.resume(cut.checkpoint, cut.later, document.older)
+    document.overwrite(b'{"n": 31}\n')
+    assert [doubt.save.id for doubt in document.doubts()] == [save.id]
+
+
+def test_a_line_that_a_verdict_brings_back_a_second_time_stands(world, aged):
+    desk, laptop = aged
+    ann, cy = desk.workspaces["ann"] / NOTE, laptop.workspaces["cy"] / NOTE
+    job, trip = (
+        "- She works at Acme as a data engineer\n- Her manager is Tom Becker\n",
+        "- She goes to Berlin on {} May\n",
+    )
+    desk.append(ann, job + trip.format(12))
+    for day in (12, 19):
+        world.settle()
+        desk.swap(ann, job + trip.format(day), f"- Acme, under Tom Becker; Berlin {day} May\n")
+        laptop.swap(cy, trip.format(day), trip.format(day + 7))
+        world.settle()
+        (conflict,) = world.conflicts()
+        resolve.resolve(laptop.engine, conflict, resolve.choose(conflict, "laptop"))
+        assert job + trip.format(day + 7) in world.agreed(NOTE)
+        assert_as_with_all_history(laptop)
+        age(world, desk, ann, 20 * day)
+
+
+def test_the_log_is_right_about_an_old_edit_that_has_only_just_arrived(world, aged):
+    desk, laptop = aged
+    desk.swap(ann := desk.workspaces["ann"] / NOTE, fact(16) + fact(17), "")
+    for number in range(40, 60):
+        desk.sync()
+        desk.append(ann, fact(number))
+    desk.sync()
+    laptop.swap(laptop.workspaces["cy"] / NOTE, fact(17), "")
+    laptop.sync()
+    world.deliver(laptop, desk, only="journal")
+    desk.engine.history.read_store()
+    for limit in (1, 2, 3):
+        assert entries.log(desk.engine, NOTE, limit) == entries.log(desk.engine, NOTE)[:limit]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_checkpoint_changes_no_verdict_or_deletion(seed):
+    checkpoint_simulation.WildSimulation(seed).run(steps=60)
 
 
 @pytest.mark.parametrize("seed", [*range(20), 87])

@@ -10,11 +10,12 @@ from collections import Counter
 
 import msgspec
 
+from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.checkpoint import Checkpoint
 from onemind_daemon.merge.cutting import cut_history
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.records import Kind, Record
 from tests.simulation import merge_simulation
 from tests.simulation.seeds import main
 
@@ -76,9 +77,43 @@ class Simulation(merge_simulation.Simulation):
             machine.compare()
 
 
+class WildSimulation(Simulation):
+    """Also verdicts, deletions of the file, and old lines that are typed again. The laws know nothing of those."""
+
+    def actions(self):
+        return super().actions() | {self.judge: 3, self.retype: 2, self.delete_file: 0.1}
+
+    def judge(self, machine, _):
+        document = machine.document
+        if (conflicts := document.conflicts()) and (conflict := self.random.choice(conflicts)).kind == "edit":
+            verdicts.settle(document, conflict, self.random.sample(conflict.sides, self.random.choice([1, 1, 2])))
+        elif conflicts:
+            verdicts.settle_as_it_is(document, conflict)
+        elif doubts := document.doubts():
+            document.append(Record(kind=Kind.VERDICT, conflict=self.random.choice(doubts).save.id))
+        machine.refresh()
+
+    def retype(self, machine, _):
+        lines = machine.read()
+        if gone := [note for note in self.laws.notes if note not in lines]:
+            machine.save([*lines, self.random.choice(gone)])
+
+    def delete_file(self, machine, _):
+        lines, document = machine.read(), machine.document
+        document.remove(document.merged, "agent")
+        document.overwrite(MARKDOWN.join(lines[: len(lines) // 2 + 1]).encode(), "agent")
+        machine.refresh()
+
+    def check(self):
+        self.settle()
+        for machine in self.machines:
+            machine.compare()
+
+
 def failure_of(seed, tell=lambda *_: None):
     try:
         Simulation(seed, tell).run(steps=45)
+        WildSimulation(seed, tell).run(steps=60)
     except Exception as error:
         return f"seed {seed}: {error!r}"[:300]
     return None

@@ -1,5 +1,7 @@
 """What a checkpoint keeps of a weave: the living lines, and enough of the dead to give every later line its place."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from onemind_daemon.merge.lines.resolution import ResolvedWeave
@@ -11,7 +13,8 @@ _FIRST_RANK = 100
 """Above all real ranks."""
 
 
-def remnant_of(weave: ResolvedWeave) -> Remnant:
+def remnant_of(weave: ResolvedWeave, missed: Iterable[str]) -> Remnant:
+    """`missed` are the texts that some doubt lists whenever the file lacks them."""
     resolution, slots = weave.resolve(), weave.slots
     living = slots.keys() - resolution.dead - resolution.hidden
     kept = _with_runs_and_moves(weave, living)
@@ -31,7 +34,9 @@ def remnant_of(weave: ResolvedWeave) -> Remnant:
             runs[slot.id] = slot.record.id, run
     writers = {slot: agents for slot in living if len(agents := weave.writers(slot)) > 1}
     groups = list({id(group): group for slot in kept if (group := weave.members.get(slot))}.values())
-    return Remnant(list(runs.values()), groups, weave.moves & kept, living, writers)
+    earlier = weave.start.once_disputed if weave.start else ()
+    disputed = resolution.ends_of_rivals().union(earlier, *map(weave.like, missed))
+    return Remnant(list(runs.values()), groups, weave.moves & kept, living, writers, weave.places(disputed) & living)
 
 
 def _with_runs_and_moves(weave: ResolvedWeave, slots: set[str]) -> set[str]:

@@ -171,6 +171,11 @@ class Resolution:
                 ends = sorted(set().union(*branches))
                 yield original, [weave.slots[slot] for slot in replacements], [weave.slots[slot] for slot in ends]
 
+    def ends_of_rivals(self) -> set[str]:
+        """The lines that stand side by side in place of one, be that a conflict or not."""
+        ends = ({frozenset(self.heirs(first)) for first in self._successors[old]} for old in self._contested)
+        return {end for branches in ends if len(branches - {frozenset()}) > 1 for branch in branches for end in branch}
+
     def live_ends(self, first: str) -> set[str]:
         """The line itself, or those that have its place now."""
         return self._living(first, self._successors)

@@ -20,8 +20,12 @@ class Remnant(Struct, frozen=True):
     groups: list[list[str]] = []
     """The slots of each line that has several."""
     moves: set[str] = set()
+    """The slots that are a line's new place."""
     living: set[str] = set()
     writers: dict[str, set[str]] = {}
+    """For each living line that several agents have had a hand in."""
+    once_disputed: set[str] = set()
+    """The living lines whose change may open an old conflict or doubt again."""
 
 
 class Weave:
@@ -85,11 +89,18 @@ class Weave:
 
     def _equal_copies(self, record: Record) -> Iterable[tuple[str, str]]:
         """The verdicts on two conflicts may each bring one line back."""
-        if record.kind != Kind.VERDICT:
+        if record.kind != Kind.VERDICT or not (ours := self._brought_back_by(record)):
             return ()
-        chosen = self.copies.intersection(slot for verdict in self.verdicts for slot in verdict.kept)
-        pairs = product(chosen.intersection(record.kept), chosen)
+        # If both sides had met that verdict, its line is an earlier life of this one, and has died since.
+        rivals, records = self.slots[ours[0]].record.rivals, self.history.records
+        saves = [records[save] for save in (rivals.saves if rivals else ()) if save in records]
+        unmet = (verdict for verdict in self.verdicts if not all(self.history.knows(save, verdict) for save in saves))
+        pairs = product(ours, (slot for verdict in unmet for slot in self._brought_back_by(verdict)))
         return [(one, other) for one, other in pairs if self.slots[one].text == self.slots[other].text]
+
+    def _brought_back_by(self, verdict: Record) -> list[str]:
+        copies = (self.slots[slot] for slot in verdict.kept if slot in self.copies)
+        return [copy.id for copy in copies if copy.record.rivals and copy.record.rivals.conflict == verdict.conflict]
 
     def _add_lines(self, record: Record) -> None:
         self.moves.update(record.moved)

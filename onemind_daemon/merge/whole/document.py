@@ -49,7 +49,12 @@ class WholeDocument(Document):
 
     def may_be_cut_at(self, record: Record) -> bool:
         is_known = record.is_write and not (record.is_anonymous or record.is_erased)
-        return is_known and self._winners.at(Version((record.id,))) == [record]
+        if not is_known or self._winners.at(Version((record.id,))) != [record]:
+            return False
+        # While a doubted content stands, its doubt lists less than it will once that is replaced.
+        doubts = [(save, save.doubt) for save in self._doubted if save.doubt]
+        named = (self._history.records.get(name) for save, d in doubts for name in (save.id, *d.kept, *d.dropped))
+        return all(write.digest != record.digest for write in named if write)
 
     def _kept_at(self, cut: Record) -> Checkpoint:
         chain = self._contents.short_chain(cut)
@@ -132,7 +137,7 @@ class WholeDocument(Document):
         if not write.candidates or write.source is Source.COPY:
             begins_anew = write.source is not Source.COPY and not self._digest(self.merged)
             return _Reading(self.merged if begins_anew else Version())
-        distinct = self._distinct(write.candidates)
+        distinct = self._distinct(self._within_reach(write))
         newest = next((each for each in reversed(distinct) if each.opened), distinct[0]).version
         if not self._digest(newest) or (len(distinct) == 1 and not write.is_first):
             return _Reading(newest)
@@ -151,6 +156,16 @@ class WholeDocument(Document):
         shows_older = reading.doubt.ignored or reading.doubt.applied
         also_had = next(iter(older), versions[versions.index(newest) - 1]) if shows_older else Version()
         return self._in_doubt(write.data, older, newest, also_had)
+
+    def _within_reach(self, write: Write) -> Sequence[Candidate]:
+        """Bob seldom adds to a log. If he has all that it gained since the cut, no older version need be weighed."""
+        history, newest = self._history, write.candidates[-1]
+        cut, are_recent = history.cut_record, [history.covers(each.version) for each in write.candidates]
+        if cut and is_log(self.path) and are_recent[-1] and not all(are_recent):
+            then, now = self._evidence_in(cut.version), self._evidence_in(newest.version)
+            if then != now and now.startswith(then) and write.data.startswith(now):
+                return [Candidate(history.or_the_cut(each.version), each.opened) for each in write.candidates]
+        return write.candidates
 
     def _weigh(self, data: bytes, candidates: Sequence[Candidate]) -> Reading:
         held = [(candidate, self._evidence_in(candidate.version)) for candidate in candidates]

@@ -16,6 +16,7 @@ def may_be_one(context: Context, document: Document) -> bool:
     """Another machine may also have removed it: it held the file's return, since the journal had yet to explain it."""
     if not context.others:
         return False
+    document.load_all()  # a checkpoint keeps no holds
     since = context.clock.now() - _DELETION_TRAVELS_S
     early = (hold for hold in document.disputes.early_holds() if hold.time > since and hold.digest)
     return any(document.holds(None, hold.base) for hold in early) or document.has_beaten_removal(since)

@@ -71,7 +71,7 @@ def changes_in(old: bytes, new: bytes) -> list[str]:
 
 
 def list_for_review(context: Context, document: Document, snapshots: list[Snapshot], manifest: Manifest) -> None:
-    items = list(() if manifest.ignores(document.path) else _secrets_in_store(document))
+    items = list(() if manifest.ignores(document.path) else _secrets_in_store(context, document))
     for snapshot in snapshots:
         if snapshot.state.withholding and snapshot.data is not None and not snapshot.replica.is_leaving:
             items += _held_in(context, document, snapshot, manifest)
@@ -94,11 +94,15 @@ def _held_in(context: Context, document: Document, snapshot: Snapshot, manifest:
             yield item(edit_id(replica.agent, path, data), ItemKind.SKILL, changes)
 
 
-def _secrets_in_store(document: Document) -> Iterator[ReviewItem]:
+def _secrets_in_store(context: Context, document: Document) -> Iterator[ReviewItem]:
     """Through a link, from a phone, or from before they were kept back. Skills are full of made-up ones."""
     if not isinstance(document, LineDocument) or layout.skill_of(document.path):
         return
     for secret in secrets_in(text := _shared_text(document)):
+        listed = (item for item in context.journal.held_back(document.path) if not item.is_held)
+        if known := next((item for item in listed if item.id == secret.id_in(document.path)), None):
+            yield known  # to find its writer takes all of history
+            continue
         start = secret.value.partition("\n")[0]
         holding = (r for r in document.weave.writes if any(start in line for run in r.runs for line in run.lines))
         if save := min(holding, key=lambda record: record.seniority, default=None):

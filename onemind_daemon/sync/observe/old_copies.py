@@ -244,7 +244,7 @@ def _old_version_in(document: Document, state: ReplicaState, data: bytes) -> Old
     if not old:
         return None
     # A writer whose save left a doubt settles that by making the same save again.
-    saves = (save for held in state.trail[:1] for save in islice(document.history.saves_in(held.version), 1))
+    saves = (save for held in state.trail[:1] for save in islice(document.loaded_history.saves_in(held.version), 1))
     return None if any(save.doubt and document.holds(data, save.version) for save in saves) else old
 
 

@@ -61,6 +61,8 @@ def unblend(context: Context, document: Document) -> None:
     """Where two machines each brought a persona before either had heard of the other, the later one withdraws."""
     if document.path not in layout.PERSONA_FILES or not isinstance(document, LineDocument):
         return
+    if document.older:
+        return  # done before its checkpoint was made, and no record that begins the file anew fits one
     weave = document.weave
     creations = sorted((w for w in weave.writes if w.kind == Kind.EDIT and not w.base.heads), key=lambda w: w.order)
     for later in creations[1:]:
