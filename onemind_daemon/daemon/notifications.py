@@ -6,6 +6,7 @@ It has a thread of its own: it holds nothing up, and goes on when the loop canno
 """
 
 import contextlib
+import math
 import threading
 from collections.abc import Callable, Sequence
 
@@ -32,6 +33,8 @@ HUNG_S = 90.0
 """Just short of systemd's watchdog, so that it is told even if each restart hangs again."""
 HELD_UP_S = 600.0
 _BURST_S = 2.0
+UNEXPLAINED_S = 120.0
+"""A whole file that is several saves ahead of its journal looks like their rival, until the last of them arrives."""
 _TICK_S, IDLE_TICK_S = 0.25, 5.0
 _LAST_ERRAND_S = 1.0
 _LOG, _DESKTOP, _COMMAND = "log", "desktop", "on_conflict"
@@ -57,6 +60,7 @@ class Notifier:
         self._couriers = {name: Courier(name, log, clock) for name in (_DESKTOP, _COMMAND)}
         self._told = self._read_told()
         self._burst_ends: float | None = None
+        self._first_met: dict[str, float] = {}
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def __enter__(self) -> "Notifier":
@@ -138,7 +142,10 @@ class Notifier:
 
     def _write_to_log(self, news: dict[str, News]) -> set[str]:
         """Returns the keys of what it wrote. Conflicts wait a moment, so that a burst makes one notification."""
-        conflicts, now = {key for key, each in news.items() if isinstance(each, OpenConflict)}, self._clock.elapsed()
+        now = self._clock.elapsed()
+        self._first_met = {key: self._first_met.get(key, now) for key, each in news.items() if _may_be_early(each)}
+        news = {key: each for key, each in news.items() if now >= self._first_met.get(key, -math.inf) + UNEXPLAINED_S}
+        conflicts = {key for key, each in news.items() if isinstance(each, OpenConflict)}
         burst_ends = now + _BURST_S if self._burst_ends is None else self._burst_ends
         self._burst_ends = burst_ends if conflicts and now < burst_ends else None
         due = {key: each for key, each in news.items() if key not in conflicts or self._burst_ends is None}
@@ -179,6 +186,13 @@ class Notifier:
             self._told = told
             with contextlib.suppress(OSError):
                 own_files.write(self._home.announced, msgspec.json.encode(told, order="deterministic"), 0o600)
+
+
+def _may_be_early(news: News) -> bool:
+    """One side was found in the store, on another machine than the one that wrote the other."""
+    if not isinstance(news, OpenConflict) or news.kind != "binary":
+        return False
+    return any(not side.agent for side in news.sides) and len({side.machine for side in news.sides}) > 1
 
 
 def _command_of(courier: str, identity: Identity) -> str | Sequence[str] | None:

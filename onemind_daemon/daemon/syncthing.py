@@ -30,8 +30,10 @@ Answer = TypeVar("Answer")
 _AGAIN = "Run `onemind syncthing on` again, or `onemind syncthing off`."
 _ANSWER_S, _SCAN_S = 2.0, 30.0
 STUCK_AFTER_S = 900.0
-_PASSING = re.compile("try again later|no connected device|went away|connection closed|deleted on a remote device")
-"""Errors of a file that was changing, of a device that was switched off, and of a deleted folder with leftovers."""
+_PASSING = re.compile(
+    "try again later|pull: no such file|no connected device|went away|connection closed|deleted on a remote device"
+)
+"""Errors of a file that changed or went, of a device that was switched off, and of a deleted folder with leftovers."""
 _REMOTE_STATES = {
     "paused": ("has paused the store's folder", "Resume the folder in Syncthing there."),
     "notSharing": ("has not accepted the store's folder", "Add it in Syncthing there, or stop sharing it here."),

@@ -331,3 +331,25 @@ def test_without_a_daemon_status_does_not_call_waiting_edits_or_a_full_store_fin
     assert "Changes wait" in (shown := host.run("status").stdout) and "No problems" not in shown
     monkeypatch.setattr(shutil, "disk_usage", lambda _: mock.Mock(used=1, free=0))  # the command runs in a fork
     assert "no space left" in host.problems()
+
+
+@pytest.mark.parametrize("rest_arrives", [True, False])
+def test_a_file_that_is_ahead_of_its_journal_is_no_conflict_to_announce(world, desk, person, rest_arrives):
+    laptop = world.machine("laptop", agents=[("bob", "mirror")])
+    for number in range(4):
+        laptop.save(laptop.workspaces["bob"] / "memory/chart.bin", f"\0{number}")
+        laptop.sync()
+        if not number:
+            world.settle()
+        elif number == 1:
+            early = {path: (laptop.store / path).read_bytes() for path in world.differing(laptop, desk)}
+    world.deliver(laptop, desk, only="plain")
+    desk.sync()
+    for path in (path for path in early if path.startswith("_onemind")):
+        world.put(desk, path, early[path], 0)
+    person.wait(60)
+    assert [conflict.kind for conflict in desk.conflicts()] == ["binary"]
+    if rest_arrives:
+        world.settle()
+    person.wait(120)
+    assert sum(len(letter["conflicts"]) for letter in person.letters()) == (not rest_arrives)
