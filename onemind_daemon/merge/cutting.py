@@ -54,19 +54,10 @@ def cut_history(document: Document, recent: int, blank: Callable[[], Document]) 
         names |= {name_of_doubted(line.text): records[at].clock for line in doubted}
         cut, trial = Cut(document.checkpoint(records[at]), records[at + 1 :], names), blank()
         trial.resume(cut.checkpoint, (), _Trial(names, document.older))
-        misfit = first_misfit(trial, cut.later)
+        misfit = trial.first_misfit(cut.later)
         if not misfit and trial.present_state() == document.present_state():
             return cut
         cuts = [
             number for number in cuts if number >= (history.number_of(misfit.id) if misfit else at + recent // 2 + 1)
         ]
-    return None
-
-
-def first_misfit(trial: Document, later: list[Record]) -> Record | None:
-    """Adds the records before it."""
-    for record in later:
-        if not trial.fits(record):
-            return record
-        trial.add(record)
     return None

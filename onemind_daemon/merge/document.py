@@ -1,6 +1,6 @@
 """One shared file, as its records describe it."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,12 +9,7 @@ from itertools import islice, permutations
 from msgspec.structs import replace
 
 from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.checkpoint import (
-    Checkpoint,
-    bare,
-    with_lines,
-    with_own_ancestry,
-)
+from onemind_daemon.merge.checkpoint import Checkpoint, bare, with_lines, with_own_ancestry
 from onemind_daemon.merge.differences import Blobs, Contents, as_text
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
@@ -49,7 +44,7 @@ class ContentMissing(Exception):
         return Refusal(f"{self._record.path}: {self.reason}.", self.remedy)
 
 
-class Document(LoadedRecords):
+class Document(LoadedRecords, ABC):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
         self.path, self.pen, self._blobs = path, pen, blobs
         super().__init__()

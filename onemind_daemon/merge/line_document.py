@@ -203,12 +203,14 @@ class LineDocument(Document):
         return write
 
     def _is_recent(self, write: Write, lines: Lines) -> bool:
-        """It merely adds to the newest version, or has several lines that came after the cut."""
+        """It merely adds to the newest version, or its writer opened one after the cut and has several of its lines."""
         newest = write.candidates[-1].version
         if self._evidence.only_adds_new_text(write, lines, newest):
             return not any(
                 self.is_older_text(line) for line in set(lines).difference(self.lines(newest)) if line.strip()
             )
+        if not any(each.opened and self._history.covers(each.version) for each in write.candidates):
+            return False  # then it has such lines by chance, and its writer never had those up to the cut
         recent = (line for line in dict.fromkeys(lines[::-1]) if tells(line) and self._weave.like(line))
         return len(list(islice((line for line in recent if not self.is_older_text(line)), MANY_LINES))) == MANY_LINES
 

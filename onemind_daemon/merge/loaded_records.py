@@ -1,6 +1,5 @@
 """Which of a file's records are in memory: all of them, or a checkpoint and those after it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from onemind_daemon.merge.checkpoint import Checkpoint, Older, fits
@@ -8,7 +7,7 @@ from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.records import Record, Version
 
 
-class LoadedRecords(ABC):
+class LoadedRecords:
     def __init__(self) -> None:
         self.older: Older | None = None
         """Set while it goes by a checkpoint."""
@@ -79,15 +78,21 @@ class LoadedRecords(ABC):
     def fits(self, record: Record) -> bool:
         return not (self.older and self._checkpoint) or fits(record, self._checkpoint, self._history, self.older)
 
+    def first_misfit(self, later: Iterable[Record]) -> Record | None:
+        """Adds those that come before it."""
+        for record in later:
+            if not self.fits(record):
+                return record
+            self.add(record)
+        return None
+
     def _admit(self, record: Record) -> None:
         for admitted in self._history.add(record):
             self._note(admitted)
             self._apply(admitted)
 
-    @abstractmethod
     def _note(self, record: Record) -> None:
-        """Indexes it. A checkpoint's own records are noted too."""
+        """A document indexes it. A checkpoint's own records are noted too."""
 
-    @abstractmethod
     def _apply(self, record: Record) -> None:
-        """Merges its change into the file."""
+        """A document merges its change into the file."""

@@ -7,8 +7,9 @@ import msgspec
 
 from onemind_daemon import __version__
 from onemind_daemon.merge.checkpoint import Checkpoint
-from onemind_daemon.merge.cutting import cut_history, first_misfit
+from onemind_daemon.merge.cutting import cut_history
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.loaded_records import LoadedRecords
 from onemind_daemon.merge.records import Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database
@@ -52,16 +53,16 @@ def load(database: Database, document: Document) -> None:
         document.add(record)
 
 
-def records_around(database: Database, blank: Document, ids: set[str]) -> list[Record]:
+def records_around(database: Database, path: str, ids: set[str]) -> list[Record]:
     """If these are all recent, what the checkpoint has and all since. Otherwise all of the file's records."""
-    if stored := _stored(database, blank.path):
+    if stored := _stored(database, path):
         row, checkpoint, later = stored
-        arrived = list(records_since(database, blank.path, row))
+        arrived = list(records_since(database, path, row))
         if ids.issubset(record.id for record in [*later, *arrived][_RECORDS_OF_ONE_SAVE:]):
-            blank.resume(checkpoint, later, OlderRecords(database, checkpoint.records[-1]))
-            if not first_misfit(blank, arrived):
+            (recent := LoadedRecords()).resume(checkpoint, later, OlderRecords(database, checkpoint.records[-1]))
+            if not recent.first_misfit(arrived):
                 return [*checkpoint.records_with_lines(), *later, *arrived]
-    return list(records_since(database, blank.path, 0))
+    return list(records_since(database, path, 0))
 
 
 def _stored(database: Database, path: str) -> tuple[int, Checkpoint, list[Record]] | None:

@@ -5,7 +5,6 @@ import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -131,8 +130,7 @@ class Journal(Summaries):
         """As `records_at`, but only enough to tell the saves after the time that it returns. At least `count`."""
         if not count or len(latest := record_index.latest_by_time(self._database, path, count)) < count:
             return self.records_at(path), -math.inf
-        around = partial(checkpoints.records_around, self._database)
-        found = {each: around(self._blank(each), ids) for each, ids in _ids_by_path(latest)}
+        found = {each: checkpoints.records_around(self._database, each, ids) for each, ids in _ids_by_path(latest)}
         arrived = {record.moved_to for records in found.values() for record in records} - {"", *found}
         arrivals = (self.records_at(each) for each in arrived if path is None or each.startswith(f"{path}/"))
         return list(chain(*found.values(), *arrivals)), latest[-1].time

@@ -7,6 +7,7 @@ from onemind_daemon.history.forget import forget
 from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.cutting import cut_history
 from onemind_daemon.merge.records import Doubt, Kind, Record
+from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import checkpoints
 from onemind_daemon.sync.policy.admission import hold_old_copy
 from onemind_daemon.sync.session import engine_for
@@ -99,6 +100,28 @@ def test_a_stale_save_from_before_the_checkpoint_deletes_nothing(world, aged):
     before = world.held(NOTE)
     desk.save(desk.workspaces["bob"] / NOTE, "# Parcels\n" + fact(0) + "- the gate sticks\n")
     assert sorted(world.agreed(NOTE).splitlines()) == sorted([*before.splitlines(), "- the gate sticks"])
+
+
+def test_lines_from_before_the_checkpoint_that_a_writer_never_opened_stay(world, aged):
+    desk, _ = aged
+    had = desk.engine.document(NOTE).merged
+    age(world, desk, desk.workspaces["ann"] / NOTE, 40)
+    age(world, desk, desk.workspaces["ann"] / NOTE, 60)
+    document = desk.engine.document(NOTE)
+    save = "# Parcels\n" + "".join(map(fact, [*range(14, 24), 71, 72, 73]))
+    before = document.content(document.merged)
+    document.capture(Write(save.encode(), [Candidate(had), Candidate(document.merged, opened=False)], agent="bob"))
+    assert document.content(document.merged) == before
+
+
+def test_retention_leaves_nothing_in_a_checkpoint(world, aged):
+    desk, _ = aged
+    desk.swap(desk.workspaces["ann"] / NOTE, fact(20), "")
+    for _ in range(4):
+        world.settle()
+        world.time += 100 * 86_400
+    world.settle()
+    assert holding(desk.home.root, "P020") == []
 
 
 def test_a_line_that_was_deleted_before_the_checkpoint_can_be_written_again(world):
