@@ -9,7 +9,7 @@ def size_lines(size: Usage) -> Iterator[str]:
     parts = {
         "files": size.files,
         "copies of big files": size.current,
-        "versions to review": size.disputed,
+        "versions in a conflict": size.disputed,
         "old versions": size.old_versions,
         "journal": size.journal,
         "bridge": size.bridge,

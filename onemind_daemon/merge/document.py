@@ -222,19 +222,17 @@ class Document(LoadedRecords, ABC):
         return next((self._contents.sources(record, present) for record in self.records_showing(self.merged)), [])
 
     def in_dispute(self) -> list[Record]:
-        """The records that are in a conflict or in doubt, or may soon be."""
-        causes = (cause for conflict in self.conflicts() for cause in conflict.causes)
-        return [*causes, *self.disputes.unflagged(), *(doubt.save for doubt in self.doubts())]
+        """The records that are in a conflict, or may soon be."""
+        return [*(cause for conflict in self.conflicts() for cause in conflict.causes), *self.disputes.unflagged()]
 
     def disputed_blobs(self, present: Container[str]) -> list[list[str]]:
         """As `present_blobs`, for each version that some machine may need in order to settle those."""
         if not self.in_dispute():
             return []
-        records, disputed, doubts = self.history.records, self.in_dispute(), self.doubts()
-        versions = [*(record.base for record in disputed), *(doubt.doubt.newest for doubt in doubts)]
-        named = (records[name] for d in doubts for name in (*d.doubt.kept, *d.doubt.dropped) if name in records)
-        bases = (record for version in versions for record in self.records_showing(version))
-        needed = {record.id: record for record in (*disputed, *named, *bases, *self._forks())}
+        self.load_all()
+        disputed = self.in_dispute()
+        bases = (base for record in disputed for base in self.records_showing(record.base))
+        needed = {record.id: record for record in (*disputed, *bases, *self._forks())}
         return [blobs for record in needed.values() if (blobs := self._contents.sources(record, present))]
 
     def _forks(self) -> list[Record]:

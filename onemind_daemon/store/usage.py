@@ -44,7 +44,7 @@ class Usage(Struct, frozen=True):
     current: int
     """History's copies of big and binary files, as they are now."""
     disputed: int
-    """Other versions of them, which an open conflict or doubt needs."""
+    """Other versions of them, which an open conflict needs."""
     old_versions: int
     journal: int
     bridge: int
@@ -114,8 +114,8 @@ def warnings_of(database: Database, home: Home) -> list[Problem]:
         message = f"The journal takes {in_units(journal)} of the store, and {path} has the largest part."
         found.append(Problem(path, message, f"{stop} Replaced text is erased after 180 days."))
     if measured.disputed > _LARGE_DISPUTES:
-        message = f"Open doubts and conflicts hold {in_units(measured.disputed)} of the store, outside the budget."
-        found.append(Problem(layout.OWN, message, "Settle them with `onemind review`."))
+        message = f"Open conflicts hold {in_units(measured.disputed)} of the store, outside the budget."
+        found.append(Problem(layout.OWN, message, "Settle them with `onemind resolve`."))
     if measured.old_versions_here > _LARGE_HOME:
         size, path = in_units(measured.old_versions_here), measured.largest_here
         message = f"Old versions take {size} on this machine, and {path} has the largest part."

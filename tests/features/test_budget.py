@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from onemind_daemon.adoption import leaving
+from onemind_daemon.errors import Refusal
 from onemind_daemon.history import resolve, review
 from onemind_daemon.history.forget import forget
 from onemind_daemon.merge.records import digest_of
@@ -36,11 +37,6 @@ def save(machine, data, path=PATH):
         file.read_bytes()
     machine.save(file, data)
     machine.sync()
-
-
-def leave_doubts(machine):
-    for item in machine.engine.history.review_items(machine.clock.now()):
-        review.settle(machine.engine, item, Answer.LEAVE)
 
 
 def set_budget(machine, megabytes):
@@ -171,7 +167,6 @@ def test_an_old_version_stays_until_its_successor_has_arrived(world, pair):
     a, b = pair
     set_budget(a, 0)
     rewrite(b, 1)
-    leave_doubts(b)
     for name in files_in(b.store):
         if "journal-2" in name:
             world.carry(b, a, name)
@@ -181,14 +176,15 @@ def test_an_old_version_stays_until_its_successor_has_arrived(world, pair):
     assert in_store(a) == digests(1)
 
 
-def test_both_sides_of_a_conflict_stay_until_it_is_settled(world, pair):
+def test_both_sides_of_a_conflict_stay_until_it_is_settled(world, pair, monkeypatch):
     a, b = pair
     set_budget(a, 0)
     rewrite(a, 1)
     rewrite(b, 2)
     world.settle()
-    leave_doubts(a)
     assert digests(1, 2) <= in_store(a)
+    monkeypatch.setattr(usage, "_LARGE_DISPUTES", MB // 2)
+    assert "onemind resolve" in a.engine.reader().warnings_of_size()[0].remedy
     resolve.resolve(b.engine, world.conflicts()[0], [0])
     assert {digest_of(everywhere(world))} == in_store(a)
 
@@ -203,7 +199,7 @@ def test_a_held_write_stays(world, pair):
     assert version(1) in resolve.question(a.engine, world.conflicts()[0]).texts
 
 
-def test_the_version_that_a_doubt_has_dropped_stays_until_it_is_settled(world, pair, monkeypatch):
+def test_what_a_doubt_has_dropped_has_the_budget_too_and_comes_back_on_its_writers_machine(world, pair):
     a, b = pair
     set_budget(a, 0)
     rewrite(b, 1)
@@ -213,15 +209,23 @@ def test_the_version_that_a_doubt_has_dropped_stays_until_it_is_settled(world, p
     b.save(b.replicas(PATH)[1], version(3))
     b.replicas(PATH)[1].read_bytes()
     world.settle()
-    rewrite(b, 4)
-    world.settle()
-    dropped = {line.record.digest for doubt in world.doubts(PATH) for line in doubt.dropped}
-    assert dropped and dropped <= in_store(b)
-    monkeypatch.setattr(usage, "_LARGE_DISPUTES", MB // 2)
-    assert "onemind review" in a.engine.reader().warnings_of_size()[0].remedy
-    leave_doubts(a)
-    world.settle()
-    assert (in_store(b), a.engine.reader().warnings_of_size()) == (digests(4), [])
+    assert in_store(b) == digests(3)
+    *_, item = b.engine.reader().review_items(b.clock.now())
+    with pytest.raises(Refusal, match="kept on a"):
+        review.settle(b.engine, item, Answer.BRING_BACK)
+    review.settle(a.engine, review.find(a.engine, item.id), Answer.BRING_BACK)
+    assert everywhere(world) == version(2)
+
+
+def test_two_agents_that_overwrite_each_other_unread_keep_the_budget(world, pair):
+    for number in range(1, 13):
+        writer = pair[number % 2]
+        writer.save(writer.replicas(PATH)[1], version(number))
+        writer.replicas(PATH)[1].read_bytes()
+        world.settle()
+    assert len(world.doubts(PATH)) > 5
+    assert in_store(pair[0]) == digests(*range(8, 13))
+    assert readable(pair[0]) | readable(pair[1]) == digests(*range(13))
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])

@@ -252,7 +252,7 @@ class WholeDocument(Document):
 
     def _shown_text(self, write: Record) -> str:
         if (data := self._contents.read(write)) is None:
-            return "(it has yet to arrive)"
+            return f"({ContentMissing(self, write).reason})"
         return f"({len(data)} bytes that are no text)" if as_text(data) is None else decode(data)[0]
 
     def combine_rivals(self) -> None:

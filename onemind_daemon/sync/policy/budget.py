@@ -47,7 +47,7 @@ class _File(Struct, frozen=True):
     current: list[str] = []
     """The blobs from any of which the version that is shown can be read."""
     disputes: list[str] = []
-    """The ids of the records that are in a conflict or in doubt."""
+    """The ids of the records that are in a conflict."""
     disputed: list[list[str]] = []
     """As `current`, for each version that those need."""
     is_deleted: bool = False
