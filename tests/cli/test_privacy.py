@@ -88,7 +88,7 @@ def state_of(folder):
     return {path: (path.lstat().st_mode, path.lstat().st_ctime_ns) for path in (folder, *folder.rglob("*"))}
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")
+@pytest.mark.skipif(os.name == "nt" or os.getuid() != 0, reason="only root can give a folder away")
 class TestAnotherUsersHome:
     def test_every_command_refuses_before_it_writes(self, host):
         write(host.add("ann") / "MEMORY.md", "- owns a kayak\n")

@@ -1,6 +1,5 @@
 """Hermes's files as a member of the shared mind. test_real_agents.py runs the real one."""
 
-import fcntl
 import json
 import random
 
@@ -112,12 +111,17 @@ def test_any_list_survives_the_round_trip():
         assert set(view.to_local(shared, None, LastGiven(None)).decode().split("\n§\n")) == (set(texts) or {""})
 
 
+def lock_as_hermes_does(file):
+    fcntl = pytest.importorskip("fcntl")
+    fcntl.flock(file, fcntl.LOCK_EX)
+
+
 def test_the_list_is_replaced_only_under_hermess_lock(host, home):
     own, ann = write(home / "memories/MEMORY.md", entries("has a cat", "keeps bees")), host.user / "ann/MEMORY.md"
     adopt(host)
     host.start()
     with open(own.with_name("MEMORY.md.lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_as_hermes_does(lock)
         write(ann, "".join(line for line in read(ann).splitlines(True) if "cat" not in line))
         wait_until(lambda: "cat" not in read(host.store / "MEMORY.md"))
         assert read(own) == entries("has a cat", "keeps bees")
@@ -242,7 +246,7 @@ def test_a_forgotten_secret_does_not_come_back_from_hermess_list(host, home, mea
     own = write(home / "memories/MEMORY.md", entries("has a cat", "the safe opens with tulip-walrus"))
     adopt(host)
     with open(own.with_name("MEMORY.md.lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX) if meanwhile == "locked" else host.run("agent", "remove", "hermes")
+        lock_as_hermes_does(lock) if meanwhile == "locked" else host.run("agent", "remove", "hermes")
         said = host.run("forget", "tulip-walrus", expect=int(meanwhile == "locked")).stdout
         assert (f"{own} could not be changed" in said) == (meanwhile == "locked")
         write(own, read(own) + "\n§\nkeeps bees")

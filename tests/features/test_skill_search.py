@@ -1,7 +1,6 @@
 """Finding skills, by words and by meaning."""
 
 import os
-import pwd
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +11,9 @@ from onemind_daemon.store.home import Home
 from onemind_daemon.store.search_index import FILE_NAME
 from tests.support.command import write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
+
+REAL_HOME = os.path.expanduser("~")
+"""Each test has a temporary one."""
 
 SKILLS = {
     "kubernetes": "description: Deploy containers to a cluster\ntags: devops, cloud\nallowed-tools: Bash(k:*) Read",
@@ -152,7 +154,7 @@ def test_a_model_that_cannot_be_loaded_is_refused(host):
 def test_with_the_model_a_query_needs_no_word_in_common(host):
     host.env |= {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_"))}
     host.env |= {name: value for name, value in os.environ.items() if name.lower().endswith(("_proxy", "_ca_bundle"))}
-    host.env.setdefault("HF_HOME", f"{pwd.getpwuid(os.getuid()).pw_dir}/.cache/huggingface")
+    host.env.setdefault("HF_HOME", f"{REAL_HOME}/.cache/huggingface")
     host.command = list(host.command)  # a process of its own, since the hub reads its settings on import
     query = ("search", "I am hungry, what shall we eat")
     assert names(host, *query) == []

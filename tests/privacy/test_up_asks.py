@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 
 import pytest
@@ -21,7 +20,7 @@ from tests.support.world import files_in, read
 
 def converse(host, *args, answers):
     """Gives each answer once its question has been shown. Stops `up` once it runs, and returns the screen."""
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     streams, shown, start = dict.fromkeys(("stdin", "stdout", "stderr"), terminal), "", 0
     with subprocess.Popen([*host.command, *map(str, args)], env=host.env, **streams) as process:
         os.close(terminal)

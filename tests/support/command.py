@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pty
 import select
 import subprocess
 import sys
@@ -79,21 +78,23 @@ class Host:
             "HOME": str(self.user),
             "ONEMIND_HOME": str(self.home),
         }
+        if os.name == "nt":
+            self.env |= {"USERPROFILE": str(self.user), "SYSTEMROOT": os.environ["SYSTEMROOT"]}
 
     def run(self, *args, expect=0, stdin=""):
         words = list(map(str, args))
         if self.command is COMMAND and self.daemon is None and hasattr(os, "fork"):
             done = run_forked(words, self.env, self.user, stdin)
         else:
-            options = {"env": self.env, "cwd": self.user, "input": stdin, "timeout": 120}
-            done = subprocess.run([*self.command, *words], capture_output=True, text=True, check=False, **options)
+            options = {"env": self.env, "cwd": self.user, "input": stdin, "timeout": 120, "encoding": "utf-8"}
+            done = subprocess.run([*self.command, *words], capture_output=True, check=False, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert expect is None or done.returncode == expect, done.stdout + done.stderr
         return done
 
     def at_a_terminal(self, *args, keys, **env):
         """Returns what was shown."""
-        keyboard, terminal = pty.openpty()
+        keyboard, terminal = os.openpty()
         os.write(keyboard, keys.encode())
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         with (
