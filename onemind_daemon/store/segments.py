@@ -23,8 +23,8 @@ _PACK_AT = 32
 _FULL_SIZE = 2 * 1024 * 1024
 _COMPRESSED_SIZES = range(4096, 8 * _FULL_SIZE)
 """A smaller file takes one block anyway. The upper limit lets readers refuse a compression bomb."""
-_OUTDATED, _FULL = -1, 100
-"""Tiers with a meaning of their own: to be written anew, and never to be packed again."""
+_OUTDATED, _LASTING = -1, 100
+"""Tiers with a meaning of their own: to be written anew, and never to be packed."""
 
 _REWIND_TAKES_S = 600
 """A sync client may bring the plain files of a rewound store this much later than it takes the journal away."""
@@ -138,7 +138,7 @@ class Segments:
             batch.append(row)
             size += len(row[1])
             if size >= _FULL_SIZE or row is rows[-1]:
-                self._write(batch, _FULL if size >= _FULL_SIZE else tier)
+                self._write(batch, _LASTING if size >= _FULL_SIZE else tier)
                 batch, size = [], 0
 
     def _write(self, rows: list[tuple[int, bytes]], tier: int) -> None:
@@ -150,9 +150,17 @@ class Segments:
             file, data = f"{file}.gz", gzip.compress(data, 6, mtime=0)
         name = f"{self._machine.id}/{_JOURNAL}/{file}"
         own_files.write(folder / file, data, durable=tier > 0)
-        self._note(name, data, (folder / file).stat(), tier)
+        self._note(name, data, (folder / file).stat(), tier if self._has_room_for_packable() else _LASTING)
         for rowid, _ in rows:
             self._database.execute("UPDATE records SET segment = ? WHERE rowid = ?", name, rowid)
+
+    def _has_room_for_packable(self) -> bool:
+        """rclone bisync stops for good if over half of the files have gone since its last run, whenever that was.
+
+        So those that packing may remove never outnumber those that it leaves.
+        """
+        counts = "SELECT total(tier BETWEEN 0 AND ?1 - 1) < total(tier = ?1) FROM segments"
+        return bool(self._database.column(counts, _LASTING)[0])
 
     def outdate(self, name: str | None) -> None:
         self._database.execute("UPDATE segments SET tier = ? WHERE name = ? AND tier NOT NULL", _OUTDATED, name)
@@ -162,7 +170,7 @@ class Segments:
         database = self._database
         self._replace(database.column("SELECT name FROM segments WHERE tier = ?", _OUTDATED), tier=1)
         crowded = "SELECT tier FROM segments WHERE tier < ? GROUP BY tier HAVING count(*) >= ?"
-        for tier in database.column(crowded, _FULL, _PACK_AT):
+        for tier in database.column(crowded, _LASTING, _PACK_AT):
             self._replace(database.column("SELECT name FROM segments WHERE tier = ?", tier), tier + 1)
 
     def _replace(self, names: list[str], tier: int) -> None:

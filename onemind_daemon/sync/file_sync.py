@@ -203,7 +203,7 @@ class FileSync:
                 self._note_link(intent.snapshot)
         if self._intents:
             self._read_late_writes()
-        for copy in self._copies_to_remove:
+        for copy in self._copies_to_remove if plain_is_right else ():
             self._remove_copy(copy)
 
     def _read_late_writes(self) -> None:

@@ -91,7 +91,8 @@ def plan(seen: Observation) -> list[Step]:
         steps += _steps_for(seen, snapshot, of_plain)
         if snapshot is seen.plain:
             of_plain = next((step for step in steps if isinstance(step, Change | InStep)), None)
-    for location, found in seen.merged_copies.items():
+    is_still_missing = seen.exists and seen.plain.data is None and not of_plain
+    for location, found in () if is_still_missing else seen.merged_copies.items():
         steps.append(_read_only(location) if found.is_read_only else RemoveCopy(location, found))
     return steps
 
@@ -135,7 +136,8 @@ def _read_only(location: Path) -> Problem:
 
 def _waits_of_plain(seen: Observation) -> list[Wait] | None:
     """It is written once any of these is over; at once for None. They only limit conflict copies."""
-    if seen.turn is None or seen.has_old_key:
+    is_renamed_away = seen.merged_copies and not seen.plain.found  # one client renames both sides of a conflict
+    if seen.turn is None or seen.has_old_key or is_renamed_away:
         return None
     if seen.wrote_here or seen.waited.is_running("local change"):
         return [seen.waited.wait("local change", timers.LOCAL_CHANGE)]

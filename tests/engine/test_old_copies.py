@@ -202,7 +202,7 @@ def test_a_store_that_was_rewound_with_its_journal_gets_everything_back(world, d
 def test_packed_journal_files_that_go_before_their_pack_comes_are_no_rewind(world, desk, ann):
     laptop = world.machines[1]
     work(world, desk)
-    for number in range(32):
+    for number in range(64):
         save(desk, ann / "memory/count.md", f"- counted to {number}\n")
     gone = set(files_in(laptop.store)) - set(files_in(desk.store))
     assert gone and all(world.carry(desk, laptop, name) for name in gone)
