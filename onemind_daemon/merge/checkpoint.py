@@ -14,11 +14,12 @@ from msgspec.structs import replace
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
 from onemind_daemon.merge.graph import Graph
-from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.lines.weave import Remnant
 from onemind_daemon.merge.records import Kind, Record, Run, Version
 
 _STILL_IN_FORCE = (Kind.EDIT, Kind.SEEN, Kind.CLAIM, Kind.MODE, Kind.READERS, Kind.FORGET)
+A_REMOVAL = "a removal"
+"""The name that every removal of the file gives."""
 
 
 class Checkpoint(Struct, frozen=True):
@@ -56,6 +57,8 @@ def name_of_doubted(line: str) -> str:
 
 def names_given_by(record: Record) -> Iterator[str]:
     yield from filter(None, (record.id, record.conflict, record.digest, record.stamp.digest if record.stamp else ""))
+    if record.kind == Kind.REMOVE:
+        yield A_REMOVAL
     if record.rivals:
         yield record.rivals.conflict
     for run in record.runs:
@@ -93,14 +96,9 @@ def fits(record: Record, checkpoint: Checkpoint, history: Graph, older: Older) -
             return False
     if checkpoint.records[-1].id in (record.conflict, *record.confirmed, *record.spared):
         return False  # the cut is kept as a version to build on, without its own changes and its doubt
-    changed = (*record.deleted, *record.moved.values(), *record.joined, *record.joined.values())
-    if (disputed := checkpoint.lines.once_disputed) and (record.kind == Kind.REMOVE or disputed.intersection(changed)):
-        return False
     names = (name for name in names_used_by(record) if name not in checkpoint.lines.living)
     outside = (name for name in names if name not in history.records or history.number_of(name) < history.cut)
-    if any(older.has(name.partition(".")[0]) for name in outside):
-        return False
-    return not any(older.has(name_of_doubted(slot.text)) for slot in slots_of(record) if slot.id not in record.moved)
+    return not any(older.has(name.partition(".")[0]) for name in outside)
 
 
 def possible_cuts(history: Graph) -> list[int]:

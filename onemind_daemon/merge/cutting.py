@@ -35,9 +35,7 @@ def cut_history(document: Document, recent: int, blank: Callable[[], Document]) 
     if history.incomplete or document.disputes.moves:  # a late edit follows a move, however old that is
         return None
     records = list(history.records.values())
-    causes = (cause for conflict in document.conflicts() for cause in conflict.causes)
-    unfinished = (*causes, *document.undecided(), *document.disputes.unflagged())
-    ceiling = min((history.number_of(record.id) for record in unfinished), default=len(records))
+    ceiling = min((history.number_of(record.id) for record in document.unfinished()), default=len(records))
     cuts = [n for n in possible_cuts(history) if n < ceiling]
     for _ in range(_TRIES):
         early = [number for number in cuts if number < len(records) - recent]

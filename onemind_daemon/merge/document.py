@@ -27,7 +27,7 @@ class ContentMissing(Exception):
 
     @cached_property
     def _keeper(self) -> str:
-        return self._document.contents.kept_elsewhere().get(self._record.id, "")
+        return self._document.loaded_contents.kept_elsewhere().get(self._record.id, "")
 
     @property
     def reason(self) -> str:
@@ -65,6 +65,11 @@ class Document(LoadedRecords, ABC):
     @property
     def contents(self) -> Contents:
         self.load_all()
+        return self._contents
+
+    @property
+    def loaded_contents(self) -> Contents:
+        """Of the records in `loaded_history`."""
         return self._contents
 
     @property
@@ -224,6 +229,10 @@ class Document(LoadedRecords, ABC):
     def in_dispute(self) -> list[Record]:
         """The records that are in a conflict, or may soon be."""
         return [*(cause for conflict in self.conflicts() for cause in conflict.causes), *self.disputes.unflagged()]
+
+    def unfinished(self) -> list[Record]:
+        """A checkpoint must leave these whole, and all that came after them."""
+        return [*self.in_dispute(), *self.undecided()]
 
     def disputed_blobs(self, present: Container[str]) -> list[list[str]]:
         """As `present_blobs`, for each version that some machine may need in order to settle those."""

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from onemind_daemon.merge.checkpoint import Checkpoint, bare, name_of_text
+from onemind_daemon.merge.checkpoint import A_REMOVAL, Checkpoint, Older, bare, name_of_doubted, name_of_text
 from onemind_daemon.merge.diff.align import Lines, is_subsequence
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
@@ -62,7 +62,30 @@ class LineDocument(Document):
         self._last_joined: tuple[Lines, str] = ((), "")
 
     def may_be_cut_at(self, record: Record) -> bool:
-        return True
+        return self._exists(Version((record.id,)))  # a checkpoint keeps no removals
+
+    def _fits(self, record: Record, checkpoint: Checkpoint, older: Older) -> bool:
+        return (
+            super()._fits(record, checkpoint, older)
+            and not self._may_reopen_a_dispute(record, checkpoint.lines.once_disputed, older)
+            and not self._may_follow_a_removal(record, older)
+        )
+
+    def _may_reopen_a_dispute(self, record: Record, disputed: set[str], older: Older) -> bool:
+        changed = (*record.deleted, *record.moved.values(), *record.joined, *record.joined.values())
+        if disputed and (record.kind == Kind.REMOVE or disputed.intersection(changed)):
+            return True
+        back = filter(
+            None, map(self._weave.slots.get, chain(record.kept if record.conflict else (), *record.spared.values()))
+        )
+        new = (slot for slot in slots_of(record) if slot.id not in record.moved)
+        return any(older.has(name_of_doubted(slot.text)) for slot in chain(new, back))
+
+    def _may_follow_a_removal(self, record: Record, older: Older) -> bool:
+        """Ann deletes the file and makes it anew. Should Bob's edit beat that, hers is joined to all the old lines."""
+        if not record.is_write or not (self._weave.removals or older.has(A_REMOVAL)):
+            return False
+        return not (self._history.covers(record.base) and self.loaded.get(record.base).lines)
 
     def _kept_at(self, cut: Record) -> Checkpoint:
         missed = [line.text for doubt in self.all_doubts_until(cut) for line in (*doubt.dropped, *doubt.ignored)]

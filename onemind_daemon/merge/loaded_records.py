@@ -76,7 +76,10 @@ class LoadedRecords:
         self._admit(record)
 
     def fits(self, record: Record) -> bool:
-        return not (self.older and self._checkpoint) or fits(record, self._checkpoint, self._history, self.older)
+        return not (self.older and self._checkpoint) or self._fits(record, self._checkpoint, self.older)
+
+    def _fits(self, record: Record, checkpoint: Checkpoint, older: Older) -> bool:
+        return fits(record, checkpoint, self._history, older)
 
     def first_misfit(self, later: Iterable[Record]) -> Record | None:
         """Adds those that come before it."""

@@ -1,5 +1,6 @@
 """The checkpoints of files with a long history. They are a cache in the local database, and never lie in the store."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable, Iterator
 
@@ -10,7 +11,7 @@ from onemind_daemon.merge.checkpoint import Checkpoint
 from onemind_daemon.merge.cutting import cut_history
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.loaded_records import LoadedRecords
-from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.records import Record, digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.segments import decode_record
@@ -66,11 +67,19 @@ def records_around(database: Database, path: str, ids: set[str]) -> list[Record]
 
 
 def _stored(database: Database, path: str) -> tuple[int, Checkpoint, list[Record]] | None:
-    """The last row that it has taken in, and the records between its cut and that. Another release's is not used."""
-    query = "SELECT row, data FROM checkpoints WHERE path = ? AND release = ?"
-    if not (found := database.execute(query, path, __version__).fetchone()):
-        return None
-    return found[0], *msgspec.json.decode(found[1], type=tuple[Checkpoint, list[Record]])
+    """The last row that it has taken in, and the records between its cut and that."""
+    for seal, row, data in database.execute(
+        "SELECT seal, row, CAST(data AS BLOB) FROM checkpoints WHERE path = ?", path
+    ).fetchall():
+        if seal == _seal(row, data):
+            with contextlib.suppress(msgspec.DecodeError):
+                return row, *msgspec.json.decode(data, type=tuple[Checkpoint, list[Record]])
+    return None
+
+
+def _seal(row: int, data: bytes) -> str:
+    """Neither a damaged checkpoint nor another release's has the right one. SQLite does not check what it stores."""
+    return f"{__version__} {row} {digest_of(data)}"
 
 
 def renew_if_due(database: Database, document: Document, blank: Callable[[], Document]) -> None:
@@ -85,7 +94,7 @@ def renew_if_due(database: Database, document: Document, blank: Callable[[], Doc
     if cut := cut_history(document, RECENT, blank):
         row = database.column("SELECT max(rowid) FROM records WHERE path = ?", path)[0]
         data = msgspec.json.encode((cut.checkpoint, cut.later))
-        database.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", path, __version__, row, data)
+        database.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", path, _seal(row, data), row, data)
         database.execute_many(_NOTE_NAME, sorted((path, _hashed(name), clock) for name, clock in cut.names.items()))
 
 

@@ -46,7 +46,7 @@ DELETE FROM facts WHERE key = 'rules';
 ALTER TABLE records ADD COLUMN time REAL;
 UPDATE records SET time = coalesce(json_extract(CAST(line AS TEXT), '$.time'), 0);
 CREATE INDEX records_by_time ON records (time, path);
-CREATE TABLE checkpoints (path TEXT PRIMARY KEY, release TEXT NOT NULL, row INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE checkpoints (path TEXT PRIMARY KEY, seal TEXT NOT NULL, row INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE older (path TEXT, name INTEGER, clock INTEGER NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;
 """
 

@@ -83,6 +83,8 @@ def _may_hold(phrases: Phrases, record: Record) -> bool:
 
 def _traces_in(document: Document, phrases: Phrases, ids: Collection[str]) -> Traces:
     """Among these records, and not yet named by a `forget`."""
+    if document.older and _are_recent_and_clean(document, phrases, ids):
+        return Traces()
     records, named = document.history.records, document.forgotten
     traces = Traces(unread={id for id in ids if id not in records})
     chosen = [record for record in records.values() if record.id in ids]
@@ -112,6 +114,15 @@ def _traces_in(document: Document, phrases: Phrases, ids: Collection[str]) -> Tr
         record.is_write and document.contents.read(record) is None for record in standing
     )
     return Traces() if traces.hits and _is_in_a_rule(document, phrases) else traces
+
+
+def _are_recent_and_clean(document: Document, phrases: Phrases, ids: Collection[str]) -> bool:
+    """Each append to a log is a suspect, and must not cost the loading of its whole history."""
+    history = document.loaded_history
+    if not all(id in history.records and history.number_of(id) > history.cut for id in ids):
+        return False
+    contents = document.loaded_contents.read_all([record for record in history.records.values() if record.id in ids])
+    return all(record.digest and data is not None and not phrases.find(searchable(data)) for record, data in contents)
 
 
 def _is_in_a_rule(document: Document, phrases: Phrases) -> bool:

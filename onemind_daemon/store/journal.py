@@ -236,16 +236,21 @@ class Journal(Summaries):
         change(fields := msgspec.json.decode(line))
         self._database.execute("UPDATE records SET line = ? WHERE id = ?", msgspec.json.encode(fields), record)
         self.segments.outdate(segment)
+        self._documents.pop(path, None)
+        self._note_erasure(path)
+
+    def _note_erasure(self, path: str) -> None:
+        """Other processes then load their documents anew."""
         self.erasures += 1
         self._database.note("erasures", self.erasures)
-        self._documents.pop(path, None)
         checkpoints.drop(self._database, path)
 
     def secure_blob(self, data: bytes) -> None:
         self.blobs.secure(data, self.machine.folder(self._store))
 
     def drop_checkpoint(self, path: str) -> None:
-        checkpoints.drop(self._database, path)
+        if path in checkpoints.paths(self._database):
+            self._note_erasure(path)
 
     def drop_blob(self, digest: str) -> None:
         """Unless another record still needs it."""

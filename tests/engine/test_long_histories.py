@@ -1,12 +1,14 @@
 """A file with a long history goes by a checkpoint. That must change nothing but the time that it takes."""
 
+from unittest import mock
+
 import pytest
 
 from onemind_daemon.history import entries, resolve
 from onemind_daemon.history.forget import forget
 from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.cutting import cut_history
-from onemind_daemon.merge.records import Doubt, Kind, Record
+from onemind_daemon.merge.records import Doubt, Kind, Record, digest_of
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import checkpoints
 from onemind_daemon.sync.policy.admission import hold_old_copy
@@ -371,7 +373,127 @@ def test_the_log_is_right_about_an_old_edit_that_has_only_just_arrived(world, ag
         assert entries.log(desk.engine, NOTE, limit) == entries.log(desk.engine, NOTE)[:limit]
 
 
-@pytest.mark.parametrize("seed", range(3))
+def cut_now(machine, path, recent=0):
+    """The document goes by a checkpoint that leaves about that many records after the cut, if one can be made."""
+    history, document = machine.engine.history, machine.engine.document(path)
+    document.has_outgrown_checkpoint = True
+    with mock.patch.object(checkpoints, "RECENT", recent):
+        checkpoints.renew_if_due(history._database, document, lambda: history._blank(path))
+    history._database.commit()
+    machine.stop()
+    return machine.engine.document(path)
+
+
+def test_a_file_that_is_deleted_and_made_anew_beside_an_edit_is_not_doubled(world, aged):
+    desk, _ = aged
+    document = desk.engine.document(NOTE)
+    had, text = document.merged, document.content(document.merged)
+    document.remove(had, "ann")
+    document.overwrite(text, "ann")
+    document.capture(Write(text + fact(30).encode(), [Candidate(had)], agent="bob"))
+    assert document.content(document.merged) == text + fact(30).encode()
+
+
+@pytest.mark.parametrize("recent", range(4))
+def test_a_file_that_was_deleted_for_a_while_is_missing_in_that_version(world, aged, recent):
+    desk, _ = aged
+    document = desk.engine.document(NOTE)
+    document.remove(document.merged, "ann")
+    deleted = document.merged
+    document.overwrite(b"# Parcels\n", "ann")
+    document.close_to(0o004)
+    assert cut_now(desk, NOTE, recent).content(deleted) is None
+
+
+def test_a_doubt_comes_back_with_its_line_when_a_guessed_deletion_is_taken_back(world, doubted):
+    document = doubted.engine.document(NOTE)
+    (doubt,) = document.doubts()
+    document.close_to(0o004)
+    document.close_to(0)
+    cat = doubt.doubt.kept[0]
+    seen = document.append(Record(kind=Kind.SEEN, base=document.merged, deleted={cat: ""}))
+    document.append(Record(kind=Kind.FIX, confirmed={seen.id: (cat,)}))
+    document = cut_now(doubted, NOTE, recent=2)
+    document.append(Record(kind=Kind.FIX, spared={seen.id: (cat,)}))
+    assert [each.save.id for each in document.doubts()] == [doubt.save.id, seen.id]
+
+
+@pytest.mark.parametrize("recent", [0, 4])
+def test_a_doubt_shows_a_version_that_arrives_after_the_checkpoint_was_made(world, aged, recent):
+    desk, _ = aged
+    document, late = desk.engine.document(LOG), b'{"n": 30}\n'
+    replaced = tuple(document.winner_ids())
+    theirs = document.append(Record(kind=Kind.EDIT, base=document.merged, replaces=replaced, digest=digest_of(late)))
+    save = Record(kind=Kind.EDIT, base=document.merged, replaces=(theirs.id,))
+    save.doubt = Doubt(document.merged, dropped=(theirs.id,))
+    document.append(document.with_content(save, b'{"n": 31}\n'))
+    document.overwrite(b'{"n": 32}\n')
+    document = cut_now(desk, LOG, recent)
+    desk.engine.history.blobs.keep(late)
+    assert [line.text for doubt in document.doubts() for line in doubt.dropped] == [late.decode()]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "data = substr(data, 1, 100)",
+        "data = CAST(replace(CAST(data AS TEXT), 'P014', 'P814') AS BLOB)",
+        "data = 7",
+        "row = row + 1000",
+    ],
+)
+def test_a_damaged_checkpoint_is_replaced(world, aged, damage):
+    desk, _ = aged
+    before = world.held(NOTE)
+    desk.append(desk.workspaces["ann"] / NOTE, fact(30))
+    desk.sync()
+    desk.engine.history._database.execute(f"UPDATE checkpoints SET {damage}")
+    desk.engine.history._database.commit()
+    desk.stop()
+    document = desk.engine.document(NOTE)
+    assert document.content(document.merged).decode() == before + fact(30)
+    desk.append(desk.workspaces["ann"] / NOTE, fact(31))
+    assert world.agreed(NOTE) == before + fact(30) + fact(31)
+    desk.stop()
+    assert desk.engine.document(NOTE).older
+
+
+def test_the_checkpoint_of_another_release_is_not_used(world, aged, monkeypatch):
+    monkeypatch.setattr(checkpoints, "__version__", "another")
+    assert not aged[0].engine.document(NOTE).older
+
+
+def test_a_daemon_does_not_go_on_with_a_checkpoint_that_a_command_has_dropped(world, aged):
+    desk, laptop = aged
+    laptop.append(laptop.workspaces["cy"] / NOTE, fact(30))
+    laptop.sync()
+    for number in range(40, 60):
+        desk.append(desk.workspaces["ann"] / NOTE, fact(number))
+        desk.sync()
+    desk.stop()
+    assert desk.engine.document(NOTE).older
+    with engine_for(desk.home, clock=desk.clock) as engine:
+        engine.history.drop_checkpoint(NOTE)
+        engine.history._database.commit()
+    assert world.agreed(NOTE).count(fact(30)) == 1
+    assert_as_with_all_history(desk)
+
+
+def test_an_append_to_a_log_loads_no_old_records_once_something_was_forgotten(world, aged, loads):
+    desk, _ = aged
+    forget(desk.engine, "parcel P014", ())
+    world.settle()
+    for machine in aged:
+        machine.stop()
+    loads.clear()
+    desk.append(desk.workspaces["ann"] / LOG, '{"n": 30}\n')
+    assert (world.agreed(LOG).count("\n"), loads) == (25, [])
+    desk.append(desk.store / LOG, '{"n": "parcel P014"}\n')
+    assert "P014" not in world.agreed(LOG)
+    assert [holding(machine.home.root, "P014") for machine in aged] == [[], []]
+
+
+@pytest.mark.parametrize("seed", [*range(3), 52, 63])
 def test_a_checkpoint_changes_no_verdict_or_deletion(seed):
     checkpoint_simulation.WildSimulation(seed).run(steps=60)
 

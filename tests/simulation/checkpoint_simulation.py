@@ -2,9 +2,11 @@
 
     python -m tests.simulation.checkpoint_simulation 0 1000
 
-After each step, each machine must show just what its whole history comes to. The three laws must hold as well.
+After each step, each machine must show just what its whole history comes to, and each save must have the outcome that
+it has with the whole history. The three laws must hold as well.
 """
 
+import copy
 import sys
 from collections import Counter
 
@@ -31,11 +33,23 @@ class Machine(merge_simulation.Machine):
     def blank(self):
         return LineDocument("MEMORY.md", self.pen, None, MARKDOWN)
 
+    def capture(self, write):
+        if not self.document.older:
+            return super().capture(write)
+        twin = merge_simulation.Machine(self.name, copy.copy(self.simulation))
+        twin.simulation.random = copy.copy(self.simulation.random)  # so that its records get the same ids
+        for record in self.arrived.values():
+            twin.document.add(record)
+        twin.capture(write)
+        version = super().capture(write)
+        assert self.document.present_state() == twin.document.present_state(), f"{self.name} misreads a save"
+        return version
+
     def has(self, name):
         return name in self.names
 
     def all_records(self):
-        return list(self.arrived.values())
+        return list(map(copy.copy, self.arrived.values()))  # as if read anew
 
     def records(self):
         self.catch_up()

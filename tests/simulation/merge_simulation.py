@@ -53,12 +53,15 @@ class Machine:
             self.mirror.received(self.document.merged, self.simulation.time)
             self.mirror.note_read(not self.simulation.knows_opening)
 
+    def capture(self, write):
+        return self.document.capture(write)
+
     def save(self, lines):
         if self.document.merged.heads and lines == self.lines():
             self.buffer = None
             return  # the file has not changed
         write = Write(MARKDOWN.join(lines).encode(), candidates_of(self.mirror, self.mirror.version), agent="agent")
-        self.mirror.wrote(self.document.capture(write), self.simulation.time, 0)
+        self.mirror.wrote(self.capture(write), self.simulation.time, 0)
         self.buffer = None
         self.refresh()
 
@@ -72,7 +75,7 @@ class Machine:
         document, plain = self.document, self.plain
         version = document.stamped_as(stamp) or (document.merged if document.holds(data, document.merged) else None)
         write = Write(data, candidates_of(plain, plain.version), Source.UNKNOWN, "", stamp, stamp.mtime_ns)
-        plain.received(version or document.capture(write), self.simulation.time)
+        plain.received(version or self.capture(write), self.simulation.time)
         self.plain_file = data, stamp
         self.refresh()
 

@@ -56,6 +56,15 @@ class WholeDocument(Document):
         named = (self._history.records.get(name) for save, d in doubts for name in (save.id, *d.kept, *d.dropped))
         return all(write.digest != record.digest for write in named if write)
 
+    def unfinished(self) -> list[Record]:
+        """A checkpoint keeps a doubt's text, so that must be here."""
+        records, unread = self._history.records, list[Record]()
+        for doubt in (doubt for doubt in self.doubts() if self._history.covers(doubt.save.version)):
+            named = filter(None, map(records.get, (*doubt.doubt.kept, *doubt.doubt.dropped)))
+            if any(write.is_write and self._contents.read(write) is None for write in named):
+                unread.append(doubt.save)
+        return [*super().unfinished(), *unread]
+
     def _kept_at(self, cut: Record) -> Checkpoint:
         chain = self._contents.short_chain(cut)
         links = [replace(bare(link), text=link.text, difference=link.difference) for link in chain]
