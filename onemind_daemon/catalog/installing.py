@@ -16,8 +16,9 @@ from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault
 from onemind_daemon.errors import NewerFormat, Refusal
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import ERASED, Version, digest_of
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.sync.engine import Engine

@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.disputes import Conflict
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.summaries import OpenConflict

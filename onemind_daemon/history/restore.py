@@ -7,8 +7,9 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.history import renames
 from onemind_daemon.history.entries import content_at
 from onemind_daemon.history.paths import files_at
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import decode, flaw_in

@@ -10,9 +10,10 @@ from itertools import takewhile
 from onemind_daemon.history.draft import Draft
 from onemind_daemon.merge.diff.form import is_heading, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.combining import can_combine, combine
 from onemind_daemon.store import layout, team_header
 

@@ -5,9 +5,10 @@ from onemind_daemon.history.draft import Draft
 from onemind_daemon.history.reversal import Why, carry_over
 from onemind_daemon.history.saves import is_combination
 from onemind_daemon.merge.diff.likeness import words
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Doubt, Kind, Record
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
 from onemind_daemon.store.review_items import DOUBT, Answer, ReviewItem, answers_to
 from onemind_daemon.sync.engine import Engine

@@ -36,6 +36,12 @@ class Checkpoint(Struct, frozen=True):
             runs[record].append(run)
         return [replace(record, runs=tuple(runs[record.id])) for record in self.records]
 
+    def open_doubts(self, is_shown: Callable[[Line], bool]) -> list[OpenDoubt]:
+        def unchanged(lines: Sequence[Line]) -> Iterator[Line]:
+            return (line for line in lines if is_shown(line) == (line.text in self.shown))
+
+        return [left for doubt in self.doubts if (left := with_lines(doubt, unchanged)).lines]
+
 
 class Older(Protocol):
     """What a checkpoint leaves out."""

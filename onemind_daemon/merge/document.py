@@ -3,74 +3,35 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import islice, permutations
 
 from msgspec.structs import replace
 
-from onemind_daemon.errors import Refusal
-from onemind_daemon.merge.checkpoint import Checkpoint, bare, with_lines, with_own_ancestry
-from onemind_daemon.merge.differences import Blobs, Contents, as_text
+from onemind_daemon.merge.checkpoint import Checkpoint
+from onemind_daemon.merge.differences import Blobs, as_text
 from onemind_daemon.merge.disputes import Conflict, Disputes, Side
 from onemind_daemon.merge.doubts import FATES, Line, OpenDoubt
-from onemind_daemon.merge.loaded_records import LoadedRecords
 from onemind_daemon.merge.records import Kind, Pen, Record, Stamp, Version
+from onemind_daemon.merge.saved_content import ContentMissing, SavedContent
 from onemind_daemon.merge.writes import Candidate, Write
 
 
-class ContentMissing(Exception):
-    """A record is here, but not its content: a blob has not arrived or has left, or a difference is damaged."""
-
-    def __init__(self, document: "Document", record: Record) -> None:
-        super().__init__(record.digest)
-        self._document, self._record = document, record
-
-    @cached_property
-    def _keeper(self) -> str:
-        return self._document.loaded_contents.kept_elsewhere().get(self._record.id, "")
-
-    @property
-    def reason(self) -> str:
-        where = f"has left the store, and is kept on {self._keeper}" if self._keeper else "has not arrived yet"
-        return f"that version {where}"
-
-    @property
-    def remedy(self) -> str:
-        if self._keeper:
-            return f'Run this on {self._keeper}, or have it put back with "old_versions_mb": null in manifest.json.'
-        return f"Wait for the sync client, or try on {self._record.machine}, which wrote it."
-
-    def refusal(self) -> Refusal:
-        return Refusal(f"{self._record.path}: {self.reason}.", self.remedy)
-
-
-class Document(LoadedRecords, ABC):
+class Document(SavedContent, ABC):
     def __init__(self, path: str, pen: Pen, blobs: Blobs) -> None:
-        self.path, self.pen, self._blobs = path, pen, blobs
-        super().__init__()
+        self.path, self.pen = path, pen
+        super().__init__(blobs)
 
     def _begin(self, checkpoint: Checkpoint | None) -> None:
         super()._begin(checkpoint)
         self.disputes = Disputes(self.path, self._history)
         self.forgets: list[Record] = []
         self._doubted: list[Record] = []
-        self._contents = Contents(self._history.records, self._blobs)
         self._stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
         self._mode: Record | None = None
         self._readers: Record | None = None
         for record in checkpoint.records if checkpoint else ():
             self._note(record)
-
-    @property
-    def contents(self) -> Contents:
-        self.load_all()
-        return self._contents
-
-    @property
-    def loaded_contents(self) -> Contents:
-        """Of the records in `loaded_history`."""
-        return self._contents
 
     @property
     def stamped(self) -> list[Record]:
@@ -122,10 +83,6 @@ class Document(LoadedRecords, ABC):
             yield
         finally:
             self.pen = pen
-
-    @property
-    def merged(self) -> Version:
-        return Version(self._history.heads)
 
     @property
     def executable(self) -> bool:
@@ -180,26 +137,6 @@ class Document(LoadedRecords, ABC):
         """Deleted ones too."""
         return (line for record in self.history.records.values() for run in record.runs for line in run.lines)
 
-    def with_content(self, record: Record, data: bytes | None) -> Record:
-        if data is not None:
-            self._contents.store(record, data, self._difference_bases())
-        return record
-
-    def _difference_bases(self) -> list[Record]:
-        """Of a file that merges by lines, only a hold is stored whole. The next one is mostly much like it."""
-        records = reversed(self._history.records.values())
-        return list(islice((record for record in records if record.digest and not record.is_erased), 1))
-
-    def saved(self, record: Record) -> bytes | None:
-        """The content of a hold, or of a whole file's write. None for a deletion."""
-        if not record.digest:
-            return None
-        if (data := self._contents.read(record)) is None and self.older:
-            data = self.contents.read(self.history.records[record.id])  # a checkpoint knows only one way to it
-        if data is None:
-            raise ContentMissing(self, record)
-        return data
-
     def past_content(self, version: Version, like: bytes = b"") -> bytes | None:
         """As `content`, but a replaced version that is not here is None. It may have left the store for good."""
         try:
@@ -208,23 +145,6 @@ class Document(LoadedRecords, ABC):
             if self.same(version, self.merged):
                 raise
             return None
-
-    def regain(self, data: bytes, version: Version) -> bool:
-        """A replica still holds a version that has left the store. Returns whether history has taken it from there."""
-        return False
-
-    def records_showing(self, version: Version) -> list[Record]:
-        """Those whose whole content makes up that version."""
-        return []
-
-    def keep_here(self) -> None:
-        """So that this machine can go on reading the present version, whatever leaves the store."""
-        for record in self.records_showing(self.merged):
-            self._contents.keep_here(record)
-
-    def present_blobs(self, present: Container[str]) -> list[str]:
-        """Those from any of which the version that is shown can be read."""
-        return next((self._contents.sources(record, present) for record in self.records_showing(self.merged)), [])
 
     def in_dispute(self) -> list[Record]:
         """The records that are in a conflict, or may soon be."""
@@ -274,38 +194,17 @@ class Document(LoadedRecords, ABC):
         for save in sorted(self._doubted, key=lambda save: save.order):
             if (key := save.stamp or save.id) not in closed and (doubt := self._what_is_left_of_doubt(save)):
                 found[key] = found[key].joined(doubt) if key in found else doubt
-        return [*self._doubts_of_checkpoint(), *found.values()]
-
-    def _doubts_of_checkpoint(self) -> Iterator[OpenDoubt]:
-        if not (checkpoint := self._checkpoint):
-            return
-
-        def unchanged(lines: Sequence[Line]) -> Iterator[Line]:
-            return (line for line in lines if self._shows(line) == (line.text in checkpoint.shown))
-
-        left = (with_lines(doubt, unchanged) for doubt in checkpoint.doubts)
-        yield from (doubt for doubt in left if any(getattr(doubt, fate) for fate in FATES))
+        return [*(self._checkpoint.open_doubts(self.shows) if self._checkpoint else ()), *found.values()]
 
     @abstractmethod
-    def _shows(self, line: Line) -> bool:
+    def shows(self, line: Line) -> bool:
         """Whether the merged file has it."""
 
     @abstractmethod
     def may_be_cut_at(self, record: Record) -> bool: ...
 
-    def checkpoint(self, cut: Record) -> Checkpoint:
-        history, kept = self._history, self._kept_at(cut)
-        first, past = next(iter(history.records.values())), history.horizon([cut.id])
-        of_note = (r for r in history.records.values() if r.moved_from or r.kind in (Kind.MODE, Kind.READERS))
-        needed = (first, cut, *of_note, *self.forgets, *self.disputes.still_needed())
-        records = [*(bare(record) for record in needed if history.within(past, record)), *kept.records]
-        doubts = [doubt for doubt in self.doubts() if doubt.save.clock <= cut.clock]
-        doubts = [with_lines(d, lambda lines: (Line(line.text, bare(line.record)) for line in lines)) for d in doubts]
-        shown = {line.text for doubt in doubts for fate in FATES for line in getattr(doubt, fate) if self._shows(line)}
-        return Checkpoint(with_own_ancestry(history, records), kept.lines, doubts, shown)
-
     @abstractmethod
-    def _kept_at(self, cut: Record) -> Checkpoint:
+    def kept_at(self, cut: Record) -> Checkpoint:
         """What this kind of file needs in order to go on from there."""
 
     def all_doubts_until(self, cut: Record) -> list[OpenDoubt]:

@@ -27,6 +27,10 @@ class OpenDoubt(Struct, frozen=True):
     applied: list[Line] = []
     """The same, and it was applied."""
 
+    @property
+    def lines(self) -> list[Line]:
+        return [line for fate in FATES for line in getattr(self, fate)]
+
     def joined(self, other: "OpenDoubt") -> "OpenDoubt":
         """Another machine has found the same save, and may have doubted other lines of it."""
 

@@ -87,7 +87,7 @@ class LineDocument(Document):
             return False
         return not (self._history.covers(record.base) and self.loaded.get(record.base).lines)
 
-    def _kept_at(self, cut: Record) -> Checkpoint:
+    def kept_at(self, cut: Record) -> Checkpoint:
         missed = [line.text for doubt in self.all_doubts_until(cut) for line in (*doubt.dropped, *doubt.ignored)]
         lines = remnant_of(self.loaded.weave_at(Version((cut.id,))), missed)
         return Checkpoint([bare(self._history.records[record]) for record in dict(lines.runs)], lines)
@@ -100,7 +100,7 @@ class LineDocument(Document):
     def present_state(self) -> object:
         return super().present_state(), self.loaded.get(self.merged), self._exists(self.merged)
 
-    def _shows(self, line: Line) -> bool:
+    def shows(self, line: Line) -> bool:
         return essence(line.text) in _essences(self._text(self.merged))
 
     @property

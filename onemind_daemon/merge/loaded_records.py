@@ -59,6 +59,10 @@ class LoadedRecords:
         """The first record and all recent ones are in it."""
         return self._history
 
+    @property
+    def merged(self) -> Version:
+        return Version(self._history.heads)
+
     def knows(self, version: Version) -> bool:
         """Whether its records have arrived."""
         self._reach(version)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk.door import Keep, Kept
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version, digest_of
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.replica import Snapshot
 from onemind_daemon.text.encoding import decode

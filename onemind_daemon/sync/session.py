@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from onemind_daemon.disk.door import Door, IdleDoor
 from onemind_daemon.errors import Log, silent
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.merge.document import ContentMissing
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, is_corruption, set_aside_if_damaged
 from onemind_daemon.store.history import History

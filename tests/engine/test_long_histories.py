@@ -7,7 +7,7 @@ import pytest
 from onemind_daemon.history import entries, resolve
 from onemind_daemon.history.forget import forget
 from onemind_daemon.merge import verdicts
-from onemind_daemon.merge.cutting import cut_history
+from onemind_daemon.merge.cutting import checkpoint_at, cut_history
 from onemind_daemon.merge.records import Doubt, Kind, Record, digest_of
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import checkpoints
@@ -296,7 +296,7 @@ def test_a_doubt_of_the_cut_itself_can_be_answered(world, doubted):
     document = doubted.engine.document(NOTE)
     (doubt,) = document.doubts()
     older = checkpoints.OlderRecords(doubted.engine.history._database, doubt.save)
-    document.resume(document.checkpoint(doubt.save), (), older)
+    document.resume(checkpoint_at(document, doubt.save), (), older)
     document.append(Record(kind=Kind.VERDICT, conflict=doubt.save.id))
     assert document.doubts() == []
 

@@ -10,8 +10,8 @@ import pytest
 
 from onemind_daemon.merge import differences
 from onemind_daemon.merge.diff.spans import shared_spans
-from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.merge.records import Difference, Kind, Record, Version, digest_of
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.document import WholeDocument
 
 

@@ -8,8 +8,8 @@ import os
 from unittest import mock
 
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.merge.document import ContentMissing
 from onemind_daemon.merge.records import Kind, Version, digest_of
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.conflict_names import suspect
 from onemind_daemon.store.database import Database

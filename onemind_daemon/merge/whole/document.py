@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from onemind_daemon.merge.checkpoint import Checkpoint, bare
 from onemind_daemon.merge.differences import as_text
 from onemind_daemon.merge.disputes import Conflict, Side
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.records import Doubt, Kind, Record, Version, digest_of, short_id
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.combining import can_combine, combine, combine_all, is_log
 from onemind_daemon.merge.whole.evidence import brings_back_lines, read_save, takes_out_entries
 from onemind_daemon.merge.whole.winners import Winners
@@ -65,7 +66,7 @@ class WholeDocument(Document):
                 unread.append(doubt.save)
         return [*super().unfinished(), *unread]
 
-    def _kept_at(self, cut: Record) -> Checkpoint:
+    def kept_at(self, cut: Record) -> Checkpoint:
         chain = self._contents.short_chain(cut)
         links = [replace(bare(link), text=link.text, difference=link.difference) for link in chain]
         return Checkpoint([*links[:-1], replace(links[-1], stamp=cut.stamp, replaces=cut.replaces)])
@@ -73,7 +74,7 @@ class WholeDocument(Document):
     def present_state(self) -> object:
         return super().present_state(), [winner.id for winner in self._winners_at(self.merged)]
 
-    def _shows(self, line: Line) -> bool:
+    def shows(self, line: Line) -> bool:
         return any(winner.digest == line.record.digest for winner in self._winners_at(self.merged))
 
     def winner_ids(self) -> set[str]:

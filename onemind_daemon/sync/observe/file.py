@@ -4,8 +4,9 @@ from pathlib import Path
 
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.combining import can_combine
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout

@@ -14,10 +14,11 @@ from msgspec import Struct
 
 from onemind_daemon.merge.diff.form import essence, is_heading
 from onemind_daemon.merge.diff.likeness import words
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines.slots import slots_of
 from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import FORMAT

@@ -9,9 +9,10 @@ from onemind_daemon.disk.reading import ABSENT, Found, Link, OpenFile, Unreadabl
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.infer.truncation import STRAY_BYTES
 from onemind_daemon.merge.records import Stamp, Version, digest_of
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.machine_files import is_open_database

@@ -7,9 +7,10 @@ import contextlib
 
 from onemind_daemon.merge.diff.align import is_subsequence
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.infer.moved_notes import Note, are_rivals, carried_over
 from onemind_daemon.merge.records import Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.sync.context import Context

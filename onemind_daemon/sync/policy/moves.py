@@ -6,9 +6,10 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from onemind_daemon.merge.document import ContentMissing, Document
+from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.infer.moved_notes import Note, Notes
 from onemind_daemon.merge.records import Kind, Reason, Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout, record_index
 from onemind_daemon.sync.context import Arrivals, Context
 from onemind_daemon.sync.timers import MISSING

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk.reading import Found, look
-from onemind_daemon.merge.document import ContentMissing
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
 from onemind_daemon.store.replicas import Parked
 from onemind_daemon.sync.context import Context
