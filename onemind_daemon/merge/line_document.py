@@ -68,7 +68,7 @@ class LineDocument(Document):
         return (
             super()._fits(record, checkpoint, older)
             and not self._may_reopen_a_dispute(record, checkpoint.lines.once_disputed, older)
-            and not self._may_follow_a_removal(record, older)
+            and not self._may_begin_the_file(record, older)
         )
 
     def _may_reopen_a_dispute(self, record: Record, disputed: set[str], older: Older) -> bool:
@@ -81,9 +81,9 @@ class LineDocument(Document):
         new = (slot for slot in slots_of(record) if slot.id not in record.moved)
         return any(older.has(name_of_doubted(slot.text)) for slot in chain(new, back))
 
-    def _may_follow_a_removal(self, record: Record, older: Older) -> bool:
+    def _may_begin_the_file(self, record: Record, older: Older) -> bool:
         """Ann deletes the file and makes it anew. Should Bob's edit beat that, hers is joined to all the old lines."""
-        if not record.is_write or not (self._weave.removals or older.has(A_REMOVAL)):
+        if not record.is_write or (record.base.heads and not (self._weave.removals or older.has(A_REMOVAL))):
             return False
         return not (self._history.covers(record.base) and self.loaded.get(record.base).lines)
 

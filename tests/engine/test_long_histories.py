@@ -394,6 +394,15 @@ def test_a_file_that_is_deleted_and_made_anew_beside_an_edit_is_not_doubled(worl
     assert document.content(document.merged) == text + fact(30).encode()
 
 
+def test_an_accepted_save_with_no_base_is_joined_alike_on_another_machine(world, aged):
+    ours, theirs = (machine.engine.document(NOTE) for machine in aged)
+    with aged[0].engine.history.one_act() as records:
+        ours.capture(Write(f"- the gate sticks\n{fact(20)}{fact(30)}".encode(), agent="bob", accepts=("hold",)))
+    theirs.add(records[0])
+    theirs.review()
+    assert theirs.content(theirs.merged) == ours.content(ours.merged)
+
+
 @pytest.mark.parametrize("recent", range(4))
 def test_a_file_that_was_deleted_for_a_while_is_missing_in_that_version(world, aged, recent):
     desk, _ = aged
