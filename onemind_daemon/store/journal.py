@@ -193,9 +193,10 @@ class Journal(Summaries):
             document.pen = successor._write
             checkpoints.carry_on(database, document, self._last_row)
 
-    def note_up_to_date(self) -> None:
-        """The documents in memory have all the records that there are now."""
-        self._last_row: int = self._database.column("SELECT coalesce(max(rowid), 0) FROM records")[0]
+    def note_up_to_date(self) -> int:
+        """The documents in memory have all the records that there are now. Returns the last one's row."""
+        self._last_row = int(self._database.column("SELECT coalesce(max(rowid), 0) FROM records")[0])
+        return self._last_row
 
     def catch_up(self) -> bool:
         """Takes in the records that another process has written. False if that took a new id for this machine."""

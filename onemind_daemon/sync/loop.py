@@ -319,7 +319,9 @@ class Loop:
         if space.name not in self.agenda.skills or not space.reachable:
             return set()
         skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
-        return self._scanner.files_of_skills(space, skills.sync(self.agenda.skills[space.name]))
+        # Another process's pass may have paused with the framework's lock in hand. It sees to these skills too.
+        to_mirror = skills.sync(self.agenda.skills[space.name], waits_for_lock=not self.pace.is_led_elsewhere())
+        return self._scanner.files_of_skills(space, to_mirror)
 
     def _publish_soon(self) -> None:
         """A short wait gathers a burst of edits into one journal file."""

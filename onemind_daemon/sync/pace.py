@@ -12,7 +12,7 @@ from typing import Protocol
 from onemind_daemon.disk import system
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, record_index
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.progress import Progress, note_progress
 from onemind_daemon.sync.context import Context
@@ -125,14 +125,17 @@ class Pace:
     def _give_way(self, for_s: float = 0) -> None:
         context, attendant, before = self._context, self.attendant, self._ground()
         context.database.commit()
-        context.journal.note_up_to_date()
+        last_row = context.journal.note_up_to_date()
         meanwhile, every_s = (attendant.keep_alive, attendant.patience) if attendant else (lambda: None, -1)
         self._setup.home.work_lock().give_way(meanwhile, every_s, for_s)
         self._turn_began = time.monotonic()
-        if not context.door.is_idle:
-            self.require_same_settings()
-        if self.catch_up() and self._ground() != before:
+        if not self.catch_up():
+            return
+        if self._ground() != before:
             raise Superseded
+        # A command may have read other machines' records, and left their files to this pass.
+        for path, _, _ in record_index.files_after(context.database, last_row) if self._lead else ():
+            context.timers.wake(path, 0)
 
     def _ground(self) -> object:
         database = self._context.database
@@ -146,8 +149,10 @@ class Pace:
             raise Outdated
 
     def catch_up(self) -> bool:
-        """Takes in what other processes have committed, and returns whether they have."""
+        """Takes in what other processes have committed, and returns whether they have. Raises Outdated."""
         context = self._context
+        if not context.door.is_idle:
+            self.require_same_settings()
         if not context.database.changed_elsewhere():
             return False
         context.database.note_seen()

@@ -1,5 +1,6 @@
 """A long pass lets commands and small edits in between its batches, and is still one event to the guards."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -7,10 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from onemind_daemon.adoption import agents
+from onemind_daemon.daemon import loop as daemon_loop
 from onemind_daemon.daemon.status import read_status
+from onemind_daemon.daemon.supervisor import Supervisor
+from onemind_daemon.disk import system
 from onemind_daemon.history import resolve
 from onemind_daemon.store.progress import Progress
-from onemind_daemon.sync import batch, loop, pace
+from onemind_daemon.sync import batch, loop, pace, timers
 from onemind_daemon.sync.policy import floods
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.tools.remember import remember
@@ -303,3 +308,64 @@ def test_beside_a_commands_long_pass_the_daemon_carries_small_edits_and_nothing_
         thread.submit(desk.stop).result()
     assert steps[0].result() == ("- first\n- meanwhile\n", BATCH)
     assert (placed(desk.bob), desk.world.agreed("MEMORY.md")) == (FILES, "- first\n- meanwhile\n")
+
+
+def test_beside_a_commands_long_pass_the_daemon_gives_nothing_to_an_agent_that_was_removed(desk):
+    """It was waiting for the work lock already, so the hint of the new settings is yet to reach it."""
+    engine = desk.engine
+    engine.attend(Daemon(desk))
+    agents.detach(desk.home, "bob", restore_originals=False)
+    desk.append(desk.ann / "MEMORY.md", "- private\n")
+    with system.locked(desk.home.pass_lock), contextlib.suppress(pace.Outdated):
+        engine.step(desk.events)
+    assert (read(desk.bob / "MEMORY.md"), engine.is_outdated(())) == ("- first\n", True)
+
+
+def test_the_pass_comes_to_the_records_that_a_tool_took_in_and_left(desk, queue_up):
+    laptop = desk.world.machine("laptop", agents=[("cat", "mirror")])
+    desk.world.settle()
+    laptop.save(laptop.workspaces["cat"] / "memory/trip.md", "- to Faro\n")
+    laptop.sync()
+    flood(desk, desk.ann)
+    Daemon(desk, lambda: (desk.world.deliver(laptop, desk, only="journal"), queue_up(remembering(desk)))[1]).step()
+    queue_up.answer.result()
+    desk.step(full=False)
+    assert read(desk.bob / "memory/trip.md") == "- to Faro\n"
+
+
+def test_a_command_does_not_wait_for_a_frameworks_lock_that_the_paused_pass_holds(desk, queue_up):
+    def switch_on(engine):
+        began = desk.world.time
+        engine.switch_skills("quin", {"small": True})
+        return engine.problems(), desk.world.time - began < timers.LOCK_HELD.hurried
+
+    quin = desk.add("quin", framework="qwenpaw")
+    for name in ("big", "small"):
+        write_skill(desk.ann, name)
+    for number in range(FILES):
+        desk.save(desk.ann / f"skills/big/data/{number}.txt", f"{number}\n")
+    desk.sync()
+    content = json.loads(read(manifest := desk.store / "manifest.json"))
+    content["agents"]["quin"]["skills"] = ["big"]
+    desk.save(manifest, json.dumps(content))
+    daemon = Daemon(desk, lambda: queue_up(switch_on))
+    daemon.step()
+    assert queue_up.answer.result() == ([], True)
+    daemon.step()
+    assert files_in(quin / "skills") == files_in(desk.store / "skills")
+
+
+def test_the_watchdog_gets_its_signal_after_each_batch_of_a_flood(desk, monkeypatch):
+    """This engine does not write to the daemon's log, which would feed the watchdog too."""
+    signals, daemon = [], daemon_loop.Daemon(desk.home, on_ready=lambda: None)
+    daemon._supervisor.interval = 0  # each is due
+    monkeypatch.setattr(Supervisor, "_send", lambda _, message: signals.append((message, placed(desk.bob))))
+    monkeypatch.setattr(daemon, "news", set)
+    desk.engine.attend(daemon)
+    flood(desk, desk.ann)
+    desk.step()
+    assert signals == [("WATCHDOG=1", done) for done in range(BATCH, FILES, BATCH)]
+    signals.clear()
+    shutil.rmtree(desk.ann / "memory/scrape")
+    desk.step()
+    assert len(signals) >= FILES // BATCH

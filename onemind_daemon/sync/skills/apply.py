@@ -60,7 +60,7 @@ class SkillSync:
         """What the agent has switched, and the manifest is yet to say."""
         self._to_mirror: list[str] = []
 
-    def sync(self, names: set[str] | None) -> list[str]:
+    def sync(self, names: set[str] | None, waits_for_lock: bool) -> list[str]:
         """Looks at the named skills, or at all. Returns those whose files are yet to be mirrored."""
         context, space = self._context, self._space
         context.timers.begin(self._subject)
@@ -77,7 +77,7 @@ class SkillSync:
             if context.online:
                 context.journal.note_held_back(new_skills_of(space.name), list(self._observer.held.values()))
         except BlockingIOError:
-            if context.timers.over(self._subject, "lock", timers.LOCK_HELD):
+            if waits_for_lock and context.timers.over(self._subject, "lock", timers.LOCK_HELD):
                 message = f"{space.adapter.switches_file} has been locked by the framework for a long time."
                 context.report(self._subject, space.folder, message, "Restart the framework.")
         except OSError as error:
