@@ -44,6 +44,8 @@ from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
 
 _DOCUMENTS_IN_MEMORY = 256
 _LONGEST_SIDE = 2000
+EXPIRED_UNTIL = "expired until"
+"""A machine erases old text from its own records alone. So when it takes on others', it must go through all again."""
 
 
 class Journal(Summaries):
@@ -158,6 +160,7 @@ class Journal(Summaries):
             own_files.write(Home(self.home).remade, b"", 0o600)
         self.show_card([machine for machine in read_machines(self._store) if machine.id != self.id])
         self.segments.take_on_missing()
+        self._database.forget(EXPIRED_UNTIL)
 
     def retire(self, machines: list[str]) -> None:
         """Their history becomes this machine's to keep. Their cards stay, so that they can come back."""
@@ -281,6 +284,7 @@ class Journal(Summaries):
         """Moves another machine's history into this one's folder, as far as it has not been erased. Its events go."""
         theirs = self.machine.folder(self._store).with_name(machine)
         self.segments.take_over(machine)
+        self._database.forget(EXPIRED_UNTIL)
         for blob in theirs.glob("blobs/*"):
             if not self._needs_blob(blob.name):
                 self.blobs.drop(blob.name, [theirs])

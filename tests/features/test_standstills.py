@@ -11,12 +11,18 @@ from unittest import mock
 
 import pytest
 
+from onemind_daemon.adoption import leaving
+from onemind_daemon.daemon.syncthing import Syncthing
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Standstill
+from onemind_daemon.history.forget import forget
+from onemind_daemon.store.erasure import RETENTION_DAYS
 from onemind_daemon.store.home import Home
+from tests.features.test_big_files import days_pass
 from tests.features.test_notifications import on_conflict
 from tests.support.command import wait_until, write
+from tests.support.mishaps import holding
 from tests.support.person import Person
 from tests.support.world import files_in, read
 
@@ -233,6 +239,60 @@ def test_history_is_not_put_back_where_that_is_not_safe(world, desk, case):
     assert (files_in(store), kinds(desk), read(desk.workspaces["ann"] / "memory/c.md")) == (before, ["store"], MEMORY)
 
 
+@pytest.mark.parametrize("case", ["notes arrive", "own folder arrives", "own folder goes"])
+def test_history_is_not_put_back_while_the_sync_client_is_at_work(world, desk, case):
+    for number in range(6):
+        desk.save(desk.workspaces["ann"] / f"memory/{number}.bin", f"\0{number}")
+    desk.sync()
+    own = desk.store / "_onemind/machines" / desk.engine.members.id
+    (card := own / "machine.json").unlink()
+    files = {
+        file: file.read_bytes() for file in (desk.store.rglob("*.bin") if "notes" in case else own.glob("blobs/*"))
+    }
+    files = dict(list(files.items())[:5])
+    for file in files if "arrive" in case else ():
+        file.unlink()
+    for file, data in files.items():
+        file.write_bytes(data) if "arrive" in case else file.unlink()
+        run_for(world, 5)
+        assert not card.exists()
+    run_for(world, 15)
+    assert (card.exists(), len(files_in(own / "blobs"))) == (True, 6)
+
+
+def test_an_empty_folder_that_the_sync_client_left_does_not_make_a_new_store_ours(world, desk):
+    for name in files_in(desk.store / "_onemind"):
+        (desk.store / "_onemind" / name).unlink()
+    write(desk.store / "_onemind/machines/stranger/machine.json", '{"format": 2, "name": "stranger"}')
+    run_for(world, 30)
+    assert files_in(desk.store / "_onemind") == ["machines/stranger/machine.json"]
+
+
+@pytest.mark.parametrize("erased_by, taken_on_by", [("forget", "healing"), ("age", "healing"), ("age", "retiring")])
+def test_erased_text_that_another_machine_puts_back_goes_again(world, desk, erased_by, taken_on_by):
+    laptop, file = world.machine("laptop", agents=[("bob", "mirror")]), desk.workspaces["ann"] / "MEMORY.md"
+    desk.append(file, "- the code is tulip-walrus\n")
+    world.settle()
+    if erased_by == "forget":
+        forget(desk.engine, "tulip-walrus", ())
+    else:
+        desk.swap(file, "- the code is tulip-walrus\n", "")
+        world.settle()
+        days_pass(world, RETENTION_DAYS + 2)
+    assert holding(desk.store, "tulip-walrus") == []
+    if taken_on_by == "retiring":
+        desk.stop(), world.devices.remove(desk)
+        leaving.retire(laptop.engine, leaving.other_machine(laptop.store, "", "desk"))
+    else:
+        for machine in world.machines:
+            shutil.rmtree(machine.store / "_onemind")
+    run_for(world, 30)
+    world.settle()
+    if erased_by == "age":
+        days_pass(world, 1)
+    assert (kinds(laptop), holding(laptop.store, "tulip-walrus")) == ([], [])
+
+
 def test_with_any_client_a_machine_that_is_on_and_gets_nothing_is_noticed(world, desk, person):
     laptop = world.machine("laptop", agents=[("bob", "mirror")])
     world.settle()
@@ -312,6 +372,30 @@ def test_a_bug_pauses_the_daemon_and_is_announced(host):
     (told,) = wait_until(start_quick(host, setting=setting))
     assert "ZeroDivisionError" in told["message"] and "ZeroDivisionError" in host.problems()
     assert read(host.home / "onemind.log").count("Traceback") == 1
+
+
+@pytest.mark.parametrize(
+    "error, is_standstill",
+    [
+        ("syncing: finishing: pull: no such file", False),
+        ("syncing: file modified but not rescanned; will try again later", False),
+        ("syncing: insufficient space in folder", True),
+        ("syncing: opening temp file: open .syncthing.a.md.tmp: no such file or directory", True),
+    ],
+)
+def test_a_file_that_went_while_syncthing_fetched_it_is_no_standstill(tmp_path, monkeypatch, error, is_standstill):
+    answers = {
+        "config/folders/notes": {"devices": [{"deviceID": "HERE"}, {"deviceID": "THERE"}], "type": "sendreceive"},
+        "config/devices": [{"deviceID": "THERE"}],
+        "system/connections": {"connections": {}},
+        "db/status": {"state": "idle", "pullErrors": 1},
+        "folder/errors": {"errors": [{"path": "memory/a.md", "error": error}]},
+    }
+    monkeypatch.setattr(
+        Syncthing, "_request", lambda _, method, endpoint, *rest: (json.dumps(answers[endpoint]), "HERE")
+    )
+    found, _, _ = Syncthing("", "", "notes", str(tmp_path)).examine(tmp_path, "desk")
+    assert [standstill.kind for standstill in found] == ["syncthing/error"] * is_standstill
 
 
 def test_without_a_daemon_agents_hear_of_the_last_pass_and_of_a_daemon_that_stopped(host):

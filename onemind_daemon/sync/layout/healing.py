@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from onemind_daemon.disk.reading import reason_of
@@ -11,7 +12,7 @@ from onemind_daemon.store.machines import machine_folders, make_own_folders, rea
 from onemind_daemon.sync.context import Context
 
 QUIET_S = 10.0
-"""If the whole store is being deleted or moved, more files go within this time."""
+"""If the store is being deleted, moved or downloaded, more files go or come within this time."""
 _INODE, _MEMBERS, _LOSS = "inode of the store", "machines of the store", "loss of this machine's folder"
 
 
@@ -26,12 +27,13 @@ def remember(context: Context, store: Path) -> None:
 
 def has_lost_only_history(context: Context, store: Path) -> bool:
     """It is no empty mount point, no folder that is being downloaded anew, and no store that others have made since."""
-    database, members = context.database, {folder.name for folder in machine_folders(store)}
+    database = context.database
     try:
         if store.stat().st_ino != database.fact(_INODE, int, -1) or not os.access(store, os.W_OK):
             return False
     except OSError:
         return False
+    members = {folder.name for folder in machine_folders(store) if any(_files_in(folder))}
     if members and members.isdisjoint(database.fact(_MEMBERS, set[str], set())):
         return False
     present = sum(os.path.lexists(store / path) for path in context.journal.files())
@@ -40,10 +42,15 @@ def has_lost_only_history(context: Context, store: Path) -> bool:
     if not (store / layout.MANIFEST).exists() or 2 * present < len(_placed(context, store)):
         database.forget(_LOSS)
         return False
-    now = context.clock.now()
-    since, before = database.fact(_LOSS, tuple[float, int], (now, present))
-    database.note(_LOSS, (min(since, now) if present >= before else now, present))
+    now, count = context.clock.now(), present + len(list(_files_in(context.journal.machine.folder(store))))
+    since, before = database.fact(_LOSS, tuple[float, int], (now, count))
+    database.note(_LOSS, (min(since, now) if count == before else now, count))
     return True
+
+
+def _files_in(folder: Path) -> Iterator[str]:
+    """Not hidden ones, such as `.DS_Store`, for whose sake a sync client leaves a deleted folder behind."""
+    return (name for _, _, names in os.walk(folder) for name in names if not name.startswith("."))
 
 
 def _placed(context: Context, store: Path) -> list[str]:
@@ -52,7 +59,7 @@ def _placed(context: Context, store: Path) -> list[str]:
 
 
 def heal(context: Context, store: Path) -> bool:
-    """Once files have stopped going. Returns whether it did."""
+    """Once files have stopped going and coming. Returns whether it did."""
     since, _ = context.database.fact(_LOSS, tuple[float, int], (0, 0))
     if context.door.is_idle or context.clock.now() - since < QUIET_S:
         return False

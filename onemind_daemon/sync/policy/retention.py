@@ -10,6 +10,7 @@ from onemind_daemon.merge.records import Record
 from onemind_daemon.store import acknowledgements, record_index
 from onemind_daemon.store.acknowledgements import Acknowledgements, Heads
 from onemind_daemon.store.erasure import RETENTION_DAYS, erase_expired, outlive_bases
+from onemind_daemon.store.journal import EXPIRED_UNTIL
 from onemind_daemon.store.machines import all_machines
 from onemind_daemon.store.segments import segments_in
 from onemind_daemon.sync.context import Context
@@ -26,7 +27,7 @@ def expire_daily(context: Context, store: Path) -> None:
     new_since = calendar.last_row
     calendar.turn(now, max(last_rows.values(), default=0))
     deletions = record_index.deletions(database)
-    before, cutoff = database.fact("expired until", float, -math.inf), calendar.surely_past - RETENTION_DAYS * DAY_S
+    before, cutoff = database.fact(EXPIRED_UNTIL, float, -math.inf), calendar.surely_past - RETENTION_DAYS * DAY_S
     # Only files with a deletion that has come of age since the last time need to be loaded.
     due = database.fact("expiry put off", set[str], set())
     for path, row, time in deletions:
@@ -34,7 +35,7 @@ def expire_daily(context: Context, store: Path) -> None:
             due.add(path)
     calendar.forget_before(min(before, cutoff))
     database.note("calendar", calendar)
-    database.note("expired until", cutoff)
+    database.note(EXPIRED_UNTIL, cutoff)
     database.note("expiry put off", due)  # all of them, should this be cut short
     # A replica that is behind still has the text, which would pass for new once history has lost it.
     behind = set(context.journal.unsettled())
