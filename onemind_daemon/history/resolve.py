@@ -1,6 +1,7 @@
 """An open conflict, as a person meets it and settles it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, filterfalse, islice
 from pathlib import PurePosixPath
@@ -51,13 +52,25 @@ def question(engine: Engine, listed: OpenConflict) -> Question:
         changes = (f"{d.path}: {_effect(d, conflict)}" for d, conflict in _parts(engine, listed))
         return Question(listed, ["\n".join(listed.paths).encode(), "\n".join(changes).encode()], False, draft=None)
     ((document, conflict),) = _parts(engine, listed)
-    try:
-        texts = [verdicts.text_of(document, conflict, side) for side in conflict.sides]
+    texts, can_keep_both = [], True
+    for side in conflict.sides:
+        try:
+            texts.append(verdicts.text_of(document, conflict, side))
+        except ContentMissing as missing:  # any other side can still be kept
+            texts.append(f"({missing.reason})".encode())
+            can_keep_both = False
+    can_keep_both &= verdicts.can_keep_both(document, conflict) or _can_stand_beside(document, texts)
+    with _refusing_what_is_missing():
         draft = None if verdicts.is_claim(conflict) else document.content(document.merged)
+    return Question(listed, texts, can_keep_both, draft if draft and b"\0" not in draft else None)
+
+
+@contextmanager
+def _refusing_what_is_missing() -> Iterator[None]:
+    try:
+        yield
     except ContentMissing as missing:
         raise missing.refusal() from None
-    both = verdicts.can_keep_both(document, conflict) or _can_stand_beside(document, texts)
-    return Question(listed, texts, both, draft if draft and b"\0" not in draft else None)
 
 
 def _effect(document: Document, conflict: Conflict) -> str:
@@ -96,7 +109,8 @@ def resolve(engine: Engine, listed: OpenConflict, keep: list[int]) -> None:
             changed += _put_beside(engine, document, asked.texts[1:])
             sides = sides[:1]
         before = document.content(document.merged)
-        verdicts.settle(document, conflict, sides)
+        with _refusing_what_is_missing():
+            verdicts.settle(document, conflict, sides)
         if layout.is_team_file(document.path):
             edited = not document.holds(before, document.merged)
             engine.update_team_header(document, edited)

@@ -26,6 +26,8 @@ class Document(SavedContent, ABC):
         self.disputes = Disputes(self.path, self._history)
         self.forgets: list[Record] = []
         self._doubted: list[Record] = []
+        self._binaries: set[str] = set()
+        """The digests of sides of conflicts that need not be read again."""
         self._stamped: list[Record] = []
         self._stamped_by_digest: dict[str, list[Record]] = {}
         self._mode: Record | None = None
@@ -150,6 +152,11 @@ class Document(SavedContent, ABC):
         """The records that are in a conflict, or may soon be."""
         return [*(cause for conflict in self.conflicts() for cause in conflict.causes), *self.disputes.unflagged()]
 
+    def latest_in_dispute(self) -> list[Record]:
+        """Each writer's. Only these have a place in the store, since a writer may go on for ever."""
+        records = sorted(self.in_dispute(), key=lambda record: record.order)
+        return list({(record.machine, record.agent, record.kind): record for record in records}.values())
+
     def unfinished(self) -> list[Record]:
         """A checkpoint must leave these whole, and all that came after them."""
         return [*self.in_dispute(), *self.undecided()]
@@ -159,13 +166,13 @@ class Document(SavedContent, ABC):
         if not self.in_dispute():
             return []
         self.load_all()
-        disputed = self.in_dispute()
-        bases = (base for record in disputed for base in self.records_showing(record.base))
-        needed = {record.id: record for record in (*disputed, *bases, *self._forks())}
+        disputed = self.latest_in_dispute()
+        bases = (base for record in disputed for base in self.records_showing(record.base)[:1])
+        needed = {record.id: record for record in (*disputed, *bases, *self._forks(disputed))}
         return [blobs for record in needed.values() if (blobs := self._contents.sources(record, present))]
 
-    def _forks(self) -> list[Record]:
-        """The versions from which rivals parted, if they may yet be combined."""
+    def _forks(self, disputed: list[Record]) -> list[Record]:
+        """The versions from which the rivals among them parted, if they may yet be combined."""
         return []
 
     def overwrite(self, data: bytes | None, agent: str = "") -> None:
@@ -220,8 +227,13 @@ class Document(SavedContent, ABC):
         return None
 
     def _with_text(self, side: Side) -> Side:
-        data = self._contents.read(side.record) if side.record.digest and side.record.text is None else None
-        return replace(side, text=text) if data and (text := as_text(data)) else side
+        record = side.record
+        may_be_text = record.digest and record.text is None and record.digest not in self._binaries
+        if not may_be_text or not (data := self._contents.read(record)):
+            return side
+        if (text := as_text(data)) is None:
+            self._binaries.add(record.digest)
+        return replace(side, text=text or side.text)
 
     def has_beaten_removal(self, since: float) -> bool:
         """Whether the file outlived a recent deletion: through a concurrent edit, or a concurrent verdict."""

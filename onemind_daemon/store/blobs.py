@@ -102,9 +102,10 @@ class BlobStore:
                 own_files.remove(file)
 
     def bring_back(self, digest: str, machine_folder: Path) -> None:
-        """To the store, and out of the old versions."""
+        """To the store, and out of the old versions. Another machine's copy will not do: it may be gone already."""
         if (data := self.find(digest)) is not None:
-            self.secure(data, machine_folder)
+            self.keep(data)
+            self.publish(digest, machine_folder, durable=True)
             own_files.remove(self._old / digest)
 
     def announce(self, digests: Iterable[str], machine_folder: Path) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -94,10 +94,10 @@ def _traces_in(document: Document, phrases: Phrases, ids: Collection[str]) -> Tr
                 traces.hits[slot] = hits
     whole = [record for record in chosen if record.digest and not record.is_erased and record.id not in named]
     standing = _standing(document) if whole else []
-    away = cache(document.contents.kept_elsewhere)
+    away = cache(partial(_kept_elsewhere, document))
     for record, data in document.contents.read_all(whole):  # in full, since a difference may hold half a phrase
         if data is None:
-            if record not in standing and (keeper := away().get(record.id)):
+            if keeper := away().get(record.id):
                 traces.keepers.add(keeper)
             else:
                 traces.unread.add(record.id)
@@ -111,7 +111,7 @@ def _traces_in(document: Document, phrases: Phrases, ids: Collection[str]) -> Tr
             if record in standing:
                 traces.standing[record.id] = record, scrubbed_shared(phrases, document.path, data)
     traces.must_wait = bool(traces.hits) and any(
-        record.is_write and document.contents.read(record) is None for record in standing
+        record.is_write and document.contents.read(record) is None and record.id not in away() for record in standing
     )
     return Traces() if traces.hits and _is_in_a_rule(document, phrases) else traces
 
@@ -123,6 +123,12 @@ def _are_recent_and_clean(document: Document, phrases: Phrases, ids: Collection[
         return False
     contents = document.loaded_contents.read_all([record for record in history.records.values() if record.id in ids])
     return all(record.digest and data is not None and not phrases.find(searchable(data)) for record, data in contents)
+
+
+def _kept_elsewhere(document: Document) -> dict[str, str]:
+    """The records that another machine keeps, and is not about to put back. Each has that machine's name."""
+    needed = {record.id for record in (*document.records_showing(document.merged)[:1], *document.latest_in_dispute())}
+    return {id: keeper for id, keeper in document.contents.kept_elsewhere().items() if id not in needed}
 
 
 def _is_in_a_rule(document: Document, phrases: Phrases) -> bool:

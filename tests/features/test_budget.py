@@ -12,6 +12,7 @@ from onemind_daemon.history import resolve, review
 from onemind_daemon.history.forget import forget
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import usage
+from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from onemind_daemon.store.review_items import Answer
 from onemind_daemon.sync.policy import budget
@@ -20,7 +21,7 @@ from tests.support.command import Pair, write
 from tests.support.mishaps import holding
 from tests.support.world import files_in
 
-PATH, LOG, MB = "memory/model.bin", "memory/events.jsonl", 10**6
+PATH, LOG, INDEX, MB = "memory/model.bin", "memory/events.jsonl", "memory/index.json", 10**6
 
 
 def version(number, size=MB):
@@ -30,6 +31,10 @@ def version(number, size=MB):
 def text(number, lines=8000):
     chance = random.Random(number)
     return "".join(f'{{"n": "{chance.getrandbits(128):x}"}}\n' for _ in range(lines)).encode()
+
+
+def index(number):
+    return json.dumps({"all": f"{version(number, 17_000).hex()} tulip-walrus"}).encode()
 
 
 def save(machine, data, path=PATH):
@@ -199,6 +204,61 @@ def test_a_held_write_stays(world, pair):
     assert version(1) in resolve.question(a.engine, world.conflicts()[0]).texts
 
 
+def test_only_a_writers_latest_held_write_is_outside_the_budget(world, pair):
+    a, b = pair
+    a.engine.edit_manifest(lambda content: content.update(old_versions_mb=0, owners={PATH: "ann"}))
+    for number in range(1, 5):
+        world.settle()
+        rewrite(a, 10 + number)
+        world.settle()
+        rewrite(b, number)
+    world.settle()
+    assert in_store(a) == digests(4, 14)
+    first, second, third, latest = sorted(world.conflicts(), key=lambda conflict: conflict.sides[-1].time)
+    asked = resolve.question(a.engine, first)
+    assert (b"kept on b" in asked.texts[1], asked.can_keep_both) == (True, False)
+    with pytest.raises(Refusal, match="kept on b"):
+        resolve.resolve(a.engine, first, [1])
+    for conflict in (first, latest):
+        resolve.resolve(a.engine, conflict, [0])
+    world.settle()
+    assert version(3) in resolve.question(a.engine, third).texts
+    resolve.resolve(b.engine, second, [1])
+    assert everywhere(world) == version(2)
+
+
+def rivals_pile_up(world, pair, path, content):
+    """Each time both write at once, and the version that is not shown stays as one more side."""
+    set_budget(pair[0], 0)
+    save(pair[0], content(0), path)
+    sizes = []
+    for round in range(1, 6):
+        world.settle()
+        sizes.append(len(in_store(pair[0])))
+        for number, machine in enumerate(pair):
+            save(machine, content(2 * round + number), path)
+    world.settle()
+    (conflict,) = pair[0].conflicts()
+    assert (len(conflict.sides), len(in_store(pair[0]))) == (6, sizes[2])
+    return conflict
+
+
+@pytest.mark.parametrize("path", [PATH, INDEX])
+def test_conflict_after_conflict_keeps_the_budget(world, pair, path):
+    content = version if path == PATH else index
+    resolve.resolve(pair[0].engine, rivals_pile_up(world, pair, path, content), [0])
+    assert digest_of(everywhere(world, path)) in in_store(pair[0])
+
+
+def test_forget_does_not_wait_for_a_rival_that_has_left(world, pair):
+    shown = rivals_pile_up(world, pair, INDEX, index).sides[0].machine
+    (winner,) = (machine for machine in pair if machine.name == shown)
+    forget(winner.engine, "tulip-walrus", ())
+    assert b"tulip-walrus" not in winner.replicas(INDEX)[1].read_bytes()
+    world.settle()
+    assert holding(world.root, "tulip-walrus") == []
+
+
 def test_what_a_doubt_has_dropped_has_the_budget_too_and_comes_back_on_its_writers_machine(world, pair):
     a, b = pair
     set_budget(a, 0)
@@ -274,6 +334,51 @@ def test_the_base_of_a_late_edit_comes_back(world, pair, was_running):
     assert digest_of(log) not in in_store(a)
     world.deliver(a, b)
     assert everywhere(world, LOG) == text(2) + b'{"late": 1}\n'
+
+
+def test_two_machines_that_put_one_version_back_do_not_rely_on_each_other(world, pair):
+    a, b = pair
+    for machine in pair:
+        rewrite(machine, 1)
+    world.settle()
+    rewrite(a, 2)
+    world.settle()
+    announced = []
+    for megabytes in (0, None):
+        set_budget(a, megabytes)
+        a.sync()
+        for name in (name for name in files_in(a.store) if "journal-2" in name or name == "manifest.json"):
+            world.carry(a, b, name)
+        b.sync()
+        announced.append([{kept: kept.read_bytes() for kept in each.store.rglob("kept.json")} for each in pair])
+    for source, target, lists in zip(pair, (b, a), announced[0], strict=True):  # what each did first arrives only now
+        ((kept, data),) = lists.items()
+        world.put(target, name := kept.relative_to(source.store), data, 0)
+        (target.store / name).with_name("blobs").joinpath(*digests(1)).unlink()
+        target.sync()
+    assert digests(1) <= readable(a) | readable(b)
+
+
+@pytest.mark.parametrize("mishap", ["none", "lost database"])
+def test_a_current_version_that_was_deleted_from_the_store_is_put_back(world, pair, mishap):
+    a, _ = pair
+    rewrite(a, 1)
+    if mishap == "lost database":
+        world.time += 60
+        lose_database(a)
+    shutil.rmtree(next(a.store.glob("_onemind/machines/*/blobs")))
+    assert everywhere(world) == version(1)
+
+
+def test_binary_sides_of_conflicts_are_not_read_at_each_look(world, pair, monkeypatch):
+    a, b = pair
+    a.engine.edit_manifest(lambda content: content.update(old_versions_mb=None, owners={PATH: "ann"}))
+    world.settle()
+    rewrite(b, 1, 2)
+    find, asked = BlobStore.find, set()
+    monkeypatch.setattr(BlobStore, "find", lambda self, digest: (asked.add(digest), find(self, digest))[1])
+    rewrite(b, 3)
+    assert asked & digests(0, 1) == digests(0)
 
 
 def test_the_base_of_a_difference_stays(world, pair):

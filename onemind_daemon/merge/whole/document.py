@@ -128,8 +128,8 @@ class WholeDocument(Document):
     def records_showing(self, version: Version) -> list[Record]:
         return self._winners_at(version)
 
-    def _forks(self) -> list[Record]:
-        rivals = self._winners_at(self.merged) if can_combine(self.path) and self._merge_conflicts() else []
+    def _forks(self, disputed: list[Record]) -> list[Record]:
+        rivals = [winner for winner in self._winners_at(self.merged) if can_combine(self.path) and winner in disputed]
         return [fork for n in range(1, len(rivals)) for fork in self._winners.forks(rivals[:n], rivals[n])]
 
     def has_expired(self, version: Version) -> bool:

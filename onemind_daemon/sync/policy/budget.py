@@ -47,7 +47,7 @@ class _File(Struct, frozen=True):
     current: list[str] = []
     """The blobs from any of which the version that is shown can be read."""
     disputes: list[str] = []
-    """The ids of the records that are in a conflict."""
+    """The ids of each writer's latest records that are in a conflict."""
     disputed: list[list[str]] = []
     """As `current`, for each version that those need."""
     is_deleted: bool = False
@@ -150,12 +150,19 @@ class Budget:
     def _bring_back_what_is_needed(self, files: list[_File]) -> None:
         """Bob's laptop returns with an edit of a version that has left the store. Whoever has that puts it back."""
         journal, in_store = self._context.journal, self._blobs.digests_in_store()
-        set_aside = sizes_in(self._context.home.old_versions).keys()
-        missing = {each for file in files for blobs in file.in_use if in_store.isdisjoint(blobs) for each in blobs}
-        # One that is missing for any other reason may have been erased, by a `forget` that has yet to arrive.
-        withdrawn = missing & self._blobs.keepers().keys() if missing else set()
-        for digest in sorted(withdrawn | (_in_use(files) & set_aside)):
-            self._blobs.bring_back(digest, journal.segments.folder_of(journal.id))
+        # Another's blob that nobody says they keep may have been erased, by a `forget` that has yet to arrive.
+        kept = self._blobs.keepers().keys() | sizes_in(self._context.home.old_versions).keys()
+        for file in files:
+            missing = (digest for blobs in file.in_use if in_store.isdisjoint(blobs) for digest in blobs)
+            for digest in filter(self._blobs.is_here, missing):
+                if digest in kept or self._was_written_here(file.path, digest):
+                    self._blobs.bring_back(digest, journal.segments.folder_of(journal.id))
+
+    def _was_written_here(self, path: str, digest: str) -> bool:
+        journal = self._context.journal
+        return any(
+            r.digest == digest and r.machine == journal.name and r.text is None for r in journal.records_at(path)
+        )
 
     def _fit(self, files: list[_File], share: float) -> bool:
         """Returns False if there is more to move than one step has time for."""
@@ -228,7 +235,7 @@ def _brought_up_to_date(file: _File, database: Database, document: Document, pre
     records = records_since(database, file.path, file.row) if is_whole else document.loaded_history.records.values()
     writes = (record for record in records if record.digest and record.text is None)
     new = [write.digest for write in writes if not write.difference or write.digest in present]
-    if (disputes := sorted(record.id for record in document.in_dispute())) != file.disputes:
+    if (disputes := sorted(record.id for record in document.latest_in_dispute())) != file.disputes:
         file = replace(file, disputes=disputes, disputed=document.disputed_blobs(present))
     return replace(
         file,
