@@ -9,7 +9,8 @@ from onemind_daemon.merge.records import FORGOTTEN
 from onemind_daemon.store import layout, signed_entries
 from onemind_daemon.store.phrases import Hit, Phrases
 
-_JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')
+_JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*("?)')
+"""Also one that is not closed, or the search would begin again at each escaped quote in it."""
 
 
 def searchable(data: bytes) -> bytes:
@@ -52,5 +53,6 @@ def _mark(quoted: bool) -> bytes:
 
 
 def _is_outside_of_strings(data: bytes, hit: Hit) -> bool:
-    before = _JSON_STRING.sub(b"", data[data.rfind(b"\n", 0, hit.start) + 1 : hit.start])
+    line = data[data.rfind(b"\n", 0, hit.start) + 1 : hit.start]
+    before = _JSON_STRING.sub(lambda string: b"" if string[1] else b'"', line)
     return b'"' not in before and b"//" not in before

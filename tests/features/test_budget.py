@@ -34,7 +34,8 @@ def text(number, lines=8000):
 
 
 def index(number):
-    return json.dumps({"all": f"{version(number, 17_000).hex()} tulip-walrus"}).encode()
+    """One long string with many escaped quotes, over which `forget` must not take quadratic time."""
+    return json.dumps({"all": f"{text(number, 2000).decode()} tulip-walrus"}).encode()
 
 
 def save(machine, data, path=PATH):
