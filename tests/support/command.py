@@ -126,16 +126,24 @@ class Host:
     def problems(self):
         return " | ".join(f"{problem['path']}: {problem['message']}" for problem in self.json("status")["problems"])
 
-    def start(self, *args):
+    def launch(self, *args):
         with open(self.user / "daemon.out", "ab") as out:
             options = {"env": self.env, "cwd": self.user, "stdin": subprocess.DEVNULL, "stdout": out, "stderr": out}
             self.daemon = subprocess.Popen([*self.command, *map(str, args or ["run"])], **options)
+
+    def start(self, *args):
+        self.launch(*args)
         wait_until(lambda: self.daemon.poll() is not None or (self.home / "daemon.json").exists(), 120)
         assert self.daemon.poll() is None, self.output()
         wait_until(lambda: self.json("status")["daemon"]["running"])
 
     def output(self):
         return (self.user / "daemon.out").read_text()
+
+    def kill(self):
+        daemon, self.daemon = self.daemon, None
+        daemon.kill()
+        daemon.wait()
 
     def stop(self):
         if self.daemon is None:
