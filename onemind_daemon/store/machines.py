@@ -17,6 +17,7 @@ from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.computer_names import computer_names
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.layout import JOURNALS, MACHINES, OWN
@@ -41,6 +42,8 @@ class Card(Struct, frozen=True):
     onemind: str = ""
     heard: dict[str, int] = {}
     """By id, the heartbeat of each other machine as it stood here when this card was written."""
+    computer: tuple[str, ...] = ()
+    """The names of its computer."""
 
     def is_of_same_home_as(self, other: "Card") -> bool:
         """Containers that were made from one image have the same `host`."""
@@ -197,7 +200,9 @@ class ThisMachine:
             return False
         folder = self.folder(store)
         own_files.make_folder(folder)
-        card = Card(FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__, heard)
+        card = Card(
+            FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__, heard, computer_names()
+        )
         own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
         for mark in _retirement_marks(folder):
             own_files.remove(mark)
