@@ -66,7 +66,7 @@ def views(data):
 def texts(data):
     text = decode(data)[0]
     masking.masked(text), secrets.unmistakable(text), conflict_names.suspect(f"{text[:200]} conflict")
-    for suffix in (".json", ".yaml"):
+    for suffix in (".json", ".toml", ".yaml"):
         placeholders.render(text, {"HOME": "a: 'b'"}, suffix)
 
 

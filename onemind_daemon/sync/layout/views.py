@@ -10,6 +10,7 @@ from onemind_daemon.merge.diff.overlay import overlay
 from onemind_daemon.store import placeholders
 from onemind_daemon.store.likely_secrets import likely_secrets_in
 from onemind_daemon.store.placeholders import PLACEHOLDER
+from onemind_daemon.store.spellings import spelt_like
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import is_strict
 
@@ -58,6 +59,11 @@ class Rendered(View):
     def _values_at(self, key: str) -> dict[str, str]:
         return json.loads(key) if key.startswith("{") else self._values
 
+    def _as_rendered(self, local: bytes, last: LastGiven) -> tuple[list[placeholders.RenderedLine], list[str]]:
+        """The lines that the file was given, and those that it has now, less any mere respelling of a path."""
+        given, paths = self._render(last.shared, last.key), _paths_among(self._values_at(last.key))
+        return given, spelt_like(decode(local)[0].split("\n"), (line.text for line in given), paths)
+
     def _must_stay(self, line: str, template: str, values: dict[str, str]) -> bool:
         local = (found for each in (values, self._values) for found in placeholders.local_values_in(line, each))
         known = template + template.replace("\\/", "/")
@@ -83,12 +89,13 @@ class Rendered(View):
 
     def _to_template(self, local: bytes, last: LastGiven) -> tuple[str, bool]:
         """Also says whether lines were left out for holding a secret, or a value of this machine's."""
-        old, new = self._render(last.shared, last.key), decode(local)[0].split("\n")
+        old, new = self._as_rendered(local, last)
         alignment = align([line.text for line in old], new, MARKDOWN.replaces)
         untouched = alignment.same | alignment.moved
         edited = [j for j in range(len(new)) if j not in untouched]
         gone = [*alignment.dropped, *alignment.replaced.values()]
-        restored = placeholders.restore([new[j] for j in edited], [f for i in gone for f in old[i].fillings])
+        fillings = [filling for i in gone for filling in old[i].fillings]
+        restored = placeholders.restore([new[j] for j in edited], fillings, self._suffix)
         template, values = decode(last.shared or b"")[0], self._values_at(last.key)
         changed, before = dict(zip(edited, restored, strict=True)), {i: old[i].template for i in gone}
         filled_in = _in_place_of_placeholders(changed, before, {*values, *placeholders.missing_in(template, values)})
@@ -113,15 +120,20 @@ class Rendered(View):
         if obstacle := self.obstacle(shared):
             raise obstacle
         lines = [line.text for line in self._render(shared)]
-        if local is not None and self.withholds(local, last):
-            base = [line.text for line in self._render(last.shared, last.key)]
-            clean, lines = lines, overlay(base, decode(local)[0].split("\n"), lines)
+        if local is None:
+            return decode(shared)[1].encode("\n".join(lines))
+        given, current = self._as_rendered(local, last)
+        base = [line.text for line in given]
+        if self.withholds(local, last):
+            clean, lines = lines, overlay(base, current, lines)
             if not self._parses("\n".join(lines)) and self._parses("\n".join(clean)):
                 raise ViewObstacle(
                     "The template changed next to lines that stay on this machine, so the file was left as it is.",
                     "Give the local values names with `onemind placeholder set`, then delete the file.",
                 )
-        return decode(local or shared)[1].encode("\n".join(lines))
+        # Whoever spelt a path in their own way here may need it so.
+        edited = sorted(set(decode(local)[0].split("\n")).difference(base))
+        return decode(local or shared)[1].encode("\n".join(spelt_like(lines, edited, _paths_among(self._values))))
 
     def withholds(self, local: bytes, last: LastGiven) -> bool:
         text, withheld = self._to_template(local, last)
@@ -139,6 +151,10 @@ class Rendered(View):
         except (ValueError, RecursionError, yaml.YAMLError):
             return False
         return True
+
+
+def _paths_among(values: dict[str, str]) -> list[str]:
+    return list(filter(placeholders.is_path, values.values()))
 
 
 def _in_place_of_placeholders(edited: dict[int, str], gone: dict[int, str], names: set[str]) -> dict[int, int]:
