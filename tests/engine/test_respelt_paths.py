@@ -134,7 +134,7 @@ def test_values_are_escaped_for_their_place_in_toml(value):
     template = "\n".join(
         [
             "# it's {V}",
-            'basic = "it\'s {V}" # it\'s',
+            "basic = \"it's {V}\" # it's",
             "literal = ['', '{V} \"\\d\"']",
             'long = """\n\'{V}\' """',
             "long_literal = '''\n\\d '\n{V} '''",
