@@ -1,5 +1,6 @@
 """Coding agents in a terminal. Each one's home folder is its workspace, with the shared mind in `onemind/`."""
 
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from onemind_daemon.adapters.base import Adapter, Discovered, View
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.adapters.terminal.entries import Block, Hook, Hooks
 from onemind_daemon.adapters.terminal.memory_view import MemoryView
+from onemind_daemon.adapters.terminal.shells import Shell
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
@@ -34,6 +36,7 @@ class TerminalAgent(Adapter, ABC):
     signs_of_use: tuple[str, ...]
     """Other programs make the folder too, if only to put a skill in it."""
     hooks_file = "settings.json"
+    shell_on_windows = Shell.POWERSHELL
 
     @abstractmethod
     def chosen_home(self) -> str | Path | None:
@@ -74,10 +77,11 @@ class TerminalAgent(Adapter, ABC):
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         opening = _INSTRUCTIONS.format(title=self.title, folder=f"{agent.workspace}/{MIND}")
         body = "\n".join([opening, *self.loading(agent.folder)])
+        shell = self.shell_on_windows if os.name == "nt" else Shell.SH
         return [
             *(Block(file, self.framework, body) for file in self.instruction_files(agent.folder)),
             self.server(agent.folder, launcher.command("mcp", "--agent", agent.name)),
-            Hooks(agent.folder / self.hooks_file, self.hooks(agent, launcher)),
+            Hooks(agent.folder / self.hooks_file, self.hooks(agent, launcher), shell),
         ]
 
     def hooks(self, agent: Agent, launcher: Launcher) -> list[Hook]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.adapters.terminal import MIND, TerminalAgent
 from onemind_daemon.adapters.terminal.entries import Hook, JsonServer
+from onemind_daemon.adapters.terminal.shells import Shell
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
@@ -18,6 +19,8 @@ class ClaudeCode(TerminalAgent):
     title = "Claude Code"
     usual_home = "~/.claude"
     signs_of_use = ("settings.json", "CLAUDE.md", "projects", "history.jsonl", _STATE)
+    shell_on_windows = Shell.NONE
+    """It would choose Git's bash or PowerShell, and no quoting suits both."""
 
     def chosen_home(self) -> str | None:
         return os.environ.get("CLAUDE_CONFIG_DIR")

@@ -2,14 +2,13 @@
 
 import re
 import shlex
-import subprocess
-import sys
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from onemind_daemon.adapters.patches import ConfigPatch
+from onemind_daemon.adapters.terminal.shells import Shell, ends_with
 from onemind_daemon.text.json_edits import Keys, drop, put, value_at
 from onemind_daemon.text.lenient_json import parse_object
 
@@ -66,10 +65,9 @@ class Block(ConfigPatch):
         return text.index(begin), text.index(end) + len(end)
 
 
-def _is_same_task(command: Sequence[str], words: Sequence[object]) -> bool:
-    """Whichever installation wrote it: only what follows `--home DIR` counts."""
-    task = list(command[command.index("--home") + 2 :])
-    return "onemind_daemon" in words and list(words[-len(task) :]) == task
+def _task_of(command: Sequence[str]) -> list[str]:
+    """What follows `--home DIR`. It is the same whichever installation wrote the entry."""
+    return list(command[command.index("--home") + 2 :])
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,8 @@ class _Server(ConfigPatch):
         return {"command": self.command[0], "args": list(self.command[1:])}
 
     def _holds_ours(self, entry: dict[str, Any]) -> bool:
-        return _is_same_task(self.command, value_at(entry, ["args"], []))
+        words, task = value_at(entry, ["args"], []), _task_of(self.command)
+        return "onemind_daemon" in words and words[-len(task) :] == task
 
     def _require_free(self, entry: dict[str, Any]) -> None:
         if entry and not self._holds_ours(entry):
@@ -159,22 +158,28 @@ class Hook:
     tools: str = ""
     """Those that it runs before, and must not hold up."""
 
-    def group(self) -> dict[str, object]:
-        hook: dict[str, object] = {"type": "command", "command": _shell_line(self.command)}
+    def group(self, shell: Shell) -> dict[str, object]:
+        hook = {"type": "command", **shell.launch(self.command)}
         return {"matcher": self.tools, "hooks": [hook | {"timeout": 10}]} if self.tools else {"hooks": [hook]}
+
+    def is_run_by(self, line: str) -> bool:
+        return ends_with(line, _task_of(self.command))
 
 
 @dataclass(frozen=True)
 class Hooks(ConfigPatch):
     hooks: Sequence[Hook]
+    shell: Shell
 
     def added_to(self, text: str) -> str:
         for hook in self.hooks:
             groups = _setting(text, ("hooks", hook.event), [])
             if not (found := _calls_in(groups, hook.event)):
-                text = put(text, ("hooks", hook.event, len(groups)), hook.group())
-            elif all(_is_same_task(hook.command, words) for words in found.values()):
-                text = put(text, (*next(iter(found)), "command"), _shell_line(hook.command))
+                text = put(text, ("hooks", hook.event, len(groups)), hook.group(self.shell))
+            elif all(map(hook.is_run_by, found.values())):
+                keys = next(iter(found))
+                rest = {key: value for key, value in groups[keys[2]]["hooks"][keys[4]].items() if key != "args"}
+                text = put(text, keys, rest | self.shell.launch(hook.command))
             else:
                 raise ValueError("its hooks serve another agent, and each agent needs settings of its own")
         return text
@@ -182,24 +187,23 @@ class Hooks(ConfigPatch):
     def taken_from(self, text: str) -> str:
         for hook in reversed(self.hooks):
             groups = _setting(text, ("hooks", hook.event), [])
-            for keys, words in reversed(_calls_in(groups, hook.event).items()):
-                if _is_same_task(hook.command, words):
+            for keys, line in reversed(_calls_in(groups, hook.event).items()):
+                if hook.is_run_by(line):
                     text = drop(text, keys if len(groups[keys[2]]["hooks"]) > 1 else keys[:3])
         return text
 
 
-def _calls_in(groups: list[Any], event: str) -> dict[Keys, list[str]]:
-    """The words of each hook that OneMind wrote, by its place."""
-    found: dict[Keys, list[str]] = {}
+def _calls_in(groups: list[Any], event: str) -> dict[Keys, str]:
+    """The command line of each hook that OneMind wrote, by its place."""
+    found: dict[Keys, str] = {}
     for group_index, group in enumerate(groups):
         for index, hook in enumerate(value_at(group, ["hooks"], []) if isinstance(group, dict) else ()):
-            line = value_at(hook, ["command"], "") if isinstance(hook, dict) else ""
+            line = _line_of(hook) if isinstance(hook, dict) else ""
             if " -m onemind_daemon " in line and (line.endswith(" --hook") or " hook --" in line):
-                found["hooks", event, group_index, "hooks", index] = shlex.split(line)
+                found["hooks", event, group_index, "hooks", index] = line
     return found
 
 
-def _shell_line(words: Sequence[str]) -> str:
-    if sys.platform == "win32":  # forward slashes and double quotes mean the same to cmd and to Git's bash
-        return subprocess.list2cmdline(word.replace("\\", "/") for word in words)
-    return shlex.join(words)
+def _line_of(hook: dict[str, Any]) -> str:
+    command, arguments = value_at(hook, ["command"], ""), hook.get("args")
+    return shlex.join(map(str, [command, *arguments])) if arguments and isinstance(arguments, list) else str(command)
