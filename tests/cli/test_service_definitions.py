@@ -58,6 +58,7 @@ def test_the_plist_parses_and_holds_the_paths_as_they_are(tmp_path, name):
     plist = plistlib.loads(Launchd(launcher).definition().encode())
     assert plist["ProgramArguments"] == launcher.command("run")
     assert (plist["RunAtLoad"], plist["KeepAlive"]) == (True, {"SuccessfulExit": False})
+    assert plist["MaterializeDatalessFiles"] is True
     assert plist["StandardErrorPath"] == plist["StandardOutPath"] == str(launcher.home / "service.log")
 
 
