@@ -32,9 +32,15 @@ def run() -> None:
 
 
 def run_in_foreground(home: Home) -> None:
-    from onemind_daemon.daemon.loop import Daemon
+    from onemind_daemon.daemon.logs import note_failure
+    from onemind_daemon.daemon.loop import AlreadyRunning, Daemon
 
-    Daemon(home, on_ready=lambda: say(f"OneMind is running; Ctrl-C stops it. Its log is {home.log}.")).run()
+    try:
+        Daemon(home, on_ready=lambda: say(f"OneMind is running; Ctrl-C stops it. Its log is {home.log}.")).run()
+    except Exception as error:
+        if home.identity.exists() and not isinstance(error, AlreadyRunning):
+            note_failure(home.log, error)
+        raise
 
 
 @click.command()

@@ -92,7 +92,8 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
     from onemind_daemon.daemon.logs import read_log
 
     home = Home.find()
-    Setup(home)  # refuses if this machine has no store yet
+    if not home.identity.exists():  # a broken one may be the very thing that the log tells of
+        Setup(home)  # refuses, since this machine has no store yet
     events = read_log(home.log, lines, follow)
     if as_json and not follow:
         print_json(list(events))

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import structlog
 
-from onemind_daemon.errors import Log
+from onemind_daemon.errors import Log, Refusal
+from onemind_daemon.store.standstills import GAVE_UP
 
 LARGEST_LOG = 2 * 1024 * 1024
 
@@ -33,6 +34,15 @@ def open_log(path: Path) -> Log:
     ]
     log: Log = structlog.wrap_logger(logger, processors).bind().info
     return log
+
+
+def note_failure(path: Path, error: Exception) -> None:
+    """Why the daemon gives up. A service that fails in the same way at each start says so once."""
+    is_bug = not isinstance(error, Refusal | OSError)
+    reason = repr(error) if is_bug else str(error)
+    with contextlib.suppress(OSError):
+        if all((last.get("event"), last.get("reason")) != (GAVE_UP, reason) for last in read_log(path, 1, False)):
+            open_log(path)(GAVE_UP, reason=reason, exc_info=error if is_bug else None)
 
 
 def read_log(path: Path, last: int, follow: bool) -> Iterator[dict[str, object]]:

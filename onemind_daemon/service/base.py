@@ -3,6 +3,7 @@
 import contextlib
 import re
 import subprocess
+import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 from string import Template
@@ -23,7 +24,11 @@ class Service(ABC):
     encoding = "utf-8"
 
     def __init__(self, launcher: Launcher) -> None:
-        self.home, self._command = Home(launcher.home), launcher.command("run")
+        self.home = Home(launcher.home)
+        self._command = self._command_of(launcher)
+
+    def _command_of(self, launcher: Launcher) -> list[str]:
+        return launcher.command("run")
 
     @property
     @abstractmethod
@@ -61,7 +66,8 @@ class Service(ABC):
 
     def output(self) -> str:
         """The end of what the daemon printed, where a failure to start shows."""
-        return ""
+        file = self.home.service_output
+        return "\n".join(file.read_text("utf-8", "replace").splitlines()[-20:]) if file.exists() else ""
 
     def definition(self) -> str:
         if word := next(filter(_UNWRITABLE.search, self._command), None):
@@ -130,7 +136,10 @@ def order(*command: str) -> None:
 
 
 def ask(*command: str) -> subprocess.CompletedProcess[str]:
+    encoding = "oem" if sys.platform == "win32" else "utf-8"  # schtasks writes in the console's code page
     try:
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False)
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, encoding=encoding, errors="replace", check=False
+        )
     except OSError as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))

@@ -57,7 +57,3 @@ class Launchd(Service):
 
     def advice(self) -> str | None:
         return "If macOS asks whether Python may use your cloud folder, allow it. `onemind doctor` shows a denial."
-
-    def output(self) -> str:
-        file = self.home.service_output
-        return "\n".join(file.read_text("utf-8", "replace").splitlines()[-20:]) if file.exists() else ""

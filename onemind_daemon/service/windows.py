@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from onemind_daemon.adapters.patches import Launcher
 from onemind_daemon.errors import Refusal
 from onemind_daemon.service.base import Service, ask, order
 
@@ -25,6 +26,10 @@ class LogonTask(Service):
     def _name(self) -> str:
         """All users' tasks share one list."""
         return f"OneMind for {getpass.getuser()}"
+
+    def _command_of(self, launcher: Launcher) -> list[str]:
+        keeper = ["-P", "-m", "onemind_daemon.keeper", str(self.home.service_output)]
+        return [launcher.python, *keeper, "--home", str(launcher.home), "run"]
 
     def obstacle(self) -> str | None:
         return None if shutil.which("schtasks") else "This system has no schtasks."

@@ -11,6 +11,9 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Standstill
 from onemind_daemon.store.home import Home
 
+GAVE_UP = "gave up"
+"""The event with which a daemon that fails ends its log."""
+
 _RESTART_TAKES_S = 60
 
 
@@ -56,10 +59,15 @@ def standstills_for_agents(
     return lasting, {each.kind for each in (*lasting, *(episode.standstill for episode in episodes))}
 
 
+def _gave_up(home: Home) -> bool:
+    """A service that fails at each start may keep its log from falling silent."""
+    return f'"event": "{GAVE_UP}"'.encode() in home.log.read_bytes().rstrip().rpartition(b"\n")[2]
+
+
 def _stop_of_daemon(home: Home) -> list[Standstill]:
     """Only the agents can tell of it. Where no daemon has ever run, there is no log, and none is missed."""
     with contextlib.suppress(OSError):
-        if time.time() - home.log.stat().st_mtime > _RESTART_TAKES_S:
+        if time.time() - home.log.stat().st_mtime > _RESTART_TAKES_S or _gave_up(home):
             message = "OneMind's daemon is not running, so files are synced only by commands."
             return [Standstill(str(home.root), message, "The user can start it with `onemind up`.", "stopped")]
     return []
