@@ -23,6 +23,7 @@ MAY_WRITE = {
     "disk/reading.py": "opens files for reading only",
     "disk/own_files.py": "import-linter lists who may use it",
     "daemon/logs.py": "appends to the log",
+    "keeper.py": "appends to the service's output",
     "catalog/git.py": "works in a temporary folder",
     "demo/__init__.py": "plays the user in a temporary folder",
     "demo/stage.py": "plays the sync client there",
@@ -70,6 +71,25 @@ def test_only_the_door_replaces_moves_or_removes_a_file():
 )
 def test_that_check_sees_each_way_to_write(line):
     assert writes_in(line)
+
+
+def follows_the_locale(call):
+    """Whether it reads or writes text, and names no encoding."""
+    owner, _, method = (name := ast.unparse(call.func)).rpartition(".")
+    options = {keyword.arg for keyword in call.keywords}
+    if "encoding" in options:
+        return False
+    if method in ("read_text", "write_text"):
+        return len(call.args) == (method == "write_text")
+    if name in ("open", "os.fdopen") or (method == "open" and owner not in ("os", "Database", "gzip")):
+        return not any(isinstance(word, ast.Constant) and "b" in str(word.value) for word in call.args[:2])
+    return name == "sys.stdin.read" or (owner == "subprocess" and bool(options & {"text", "errors"}))
+
+
+def test_no_text_is_read_or_written_in_the_locales_encoding():
+    calls = (node for source in MODULES.values() for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    found = {ast.unparse(call) for call in calls if follows_the_locale(call)}
+    assert found <= {"Path('/etc/machine-id').read_text()"}  # hexadecimal digits
 
 
 def test_only_history_and_the_rescue_folder_issue_proof():

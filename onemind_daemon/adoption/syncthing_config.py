@@ -94,7 +94,7 @@ def _sharing(folder: "Element", own_id: str, paused: set[str | None]) -> Sharing
 def _own_id(file: Path) -> str:
     """Its first group, or "". A device's id is the digest of its public certificate."""
     try:
-        certificate = base64.b64decode(file.with_name("cert.pem").read_text().split("-----")[2])
+        certificate = base64.b64decode(file.with_name("cert.pem").read_text("utf-8").split("-----")[2])
     except (OSError, ValueError, IndexError):
         return ""
     return base64.b32encode(hashlib.sha256(certificate).digest()).decode()[:7]

@@ -13,6 +13,7 @@ from onemind_daemon import __version__
 from onemind_daemon.cli.agent_names import accept_earlier_names
 from onemind_daemon.cli.examples import add_examples
 from onemind_daemon.cli.output import complain
+from onemind_daemon.cli.streams import use_utf8
 from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
@@ -83,12 +84,10 @@ def onemind(home: str | None) -> None:
 
 
 def main() -> None:
+    use_utf8()
     gc.set_threshold(50_000, 20, 100)  # a long history is millions of objects, and next to none are garbage
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
     try:
-        onemind(prog_name="onemind")
+        onemind(prog_name="onemind", windows_expand_args=False)  # a secret may hold $, % or *
     except Refusal as refusal:
         complain(refusal.cause, refusal.remedy)
     except OSError as error:

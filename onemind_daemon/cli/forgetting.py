@@ -7,6 +7,7 @@ import click
 
 from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, print_json, say, some_of
 from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.cli.streams import secret_text
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 
@@ -37,8 +38,7 @@ def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: t
 
     if allow and (dry_run or take_over):
         raise Refusal("--allow goes with neither --dry-run nor --take-over. Nothing was changed.", "Leave them out.")
-    if text is None:
-        text = click.prompt("Text", hide_input=True) if has_terminal() else sys.stdin.read()
+    text = secret_text(text, "Text")
     lines = lines_of(text)
     if allow:
         _allow(text, as_json)

@@ -1,12 +1,11 @@
 """placeholder set, unset and list."""
 
-import sys
-
 import click
 from msgspec.structs import replace
 
-from onemind_daemon.cli.output import has_terminal, json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
 from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.cli.streams import secret_text
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home
@@ -28,13 +27,12 @@ def set_value(name: str, value: str | None) -> None:
     Without VALUE, it is asked for or read from standard input, which keeps a key out of your shell's history.
     """
     name = _checked(name)
-    if value is None:
-        value = click.prompt(name, hide_input=True) if has_terminal() else sys.stdin.read().rstrip("\r\n")
-        if not value:
-            raise Refusal(f"No value was given for {{{name}}}. Nothing was changed.", "Put it after the name.")
-    if "\n" in value or "\0" in value:
+    text = secret_text(value, name).rstrip("\n")
+    if value is None and not text:
+        raise Refusal(f"No value was given for {{{name}}}. Nothing was changed.", "Put it after the name.")
+    if "\n" in text:
         raise Refusal("A placeholder's value is one line of text. Nothing was changed.", "Give a single line.")
-    _change(name, value, f"Set {{{name}}} on this machine.")
+    _change(name, text, f"Set {{{name}}} on this machine.")
 
 
 @placeholder.command()

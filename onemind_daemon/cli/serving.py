@@ -1,11 +1,10 @@
 """mcp, and the command that plugins call."""
 
-import sys
-
 import click
 import msgspec
 
 from onemind_daemon.cli.output import print_json
+from onemind_daemon.cli.streams import piped_json
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home, absolute
 
@@ -41,7 +40,7 @@ def hook(editor: str | None) -> None:
     from onemind_daemon.tools.hook import Question, answer
 
     try:
-        question = msgspec.json.decode(sys.stdin.buffer.read(), type=Question)
+        question = msgspec.json.decode(piped_json(), type=Question)
     except ValueError as error:
         raise Refusal(f"The plugin's question is not understood: {error}.", "Run `onemind up` again.") from None
     print_json(answer(home := Home.find(), question))
@@ -52,6 +51,6 @@ def _before_edit(agent: str) -> None:
     try:
         from onemind_daemon.tools.claude_code import announce_edit
 
-        announce_edit(Home.find(), agent, sys.stdin.buffer.read())
+        announce_edit(Home.find(), agent, piped_json())
     except Exception as error:  # a refusal's exit status would block the edit, whichever file it is in
         click.echo(f"OneMind could not note this edit: {error}", err=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, print_text, say
+from onemind_daemon.cli.streams import piped_text
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def write(domain: str, text: str | None, agent: str, append: bool) -> None:
     """Write TEXT, or standard input, as the domain's owner. An unowned domain is claimed."""
     from onemind_daemon.team import domains
 
-    data = sys.stdin.buffer.read() if text in (None, "-") else os.fsencode(text or "")
+    data = piped_text().encode() if text in (None, "-") else os.fsencode(text or "")
     with _engine() as engine:
         obstacles = domains.write(engine, domain, agent, data, append)
     if obstacles:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from onemind_daemon.errors import Log
 from onemind_daemon.store.clock import Clock
 
-POPUP = (sys.executable, "-P", "-m", "onemind_daemon.daemon.popup")
+POPUP = (sys.executable, "-X", "utf8", "-P", "-m", "onemind_daemon.daemon.popup")
 
 _PATIENCE_S = 20
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 2.0, 300.0

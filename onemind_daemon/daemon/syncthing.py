@@ -115,7 +115,7 @@ class Syncthing(Struct, frozen=True):
             raise Refusal(f"No Syncthing on this machine was found to carry {store}.", remedy)
         if not (config.address and config.key):
             raise Refusal(f"Syncthing's API is switched off in {config.file}.", "Enable its GUI, with an API key.")
-        certificate = config.file.with_name("https-cert.pem").read_text() if config.tls else ""
+        certificate = config.file.with_name("https-cert.pem").read_text("utf-8") if config.tls else ""
         return cls(config.address, config.key, config.folders[folder], str(folder), certificate)
 
     @classmethod

@@ -23,7 +23,7 @@ def play() -> Iterator[str]:
         cloud = Cloud(desk, laptop)
         yield "Two machines in a temporary folder: ann works on desk, and bob on laptop."
         desk.store.mkdir(parents=True)
-        (desk.store / layout.MANIFEST).write_text(json.dumps({"version": 1, "owners": {_PRICES: "ann"}}))
+        (desk.store / layout.MANIFEST).write_text(json.dumps({"version": 1, "owners": {_PRICES: "ann"}}), "utf-8")
         desk.set_up(Attach.HARDLINK)
         cloud.deliver()
         laptop.set_up(Attach.MIRROR)

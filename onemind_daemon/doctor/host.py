@@ -55,7 +55,7 @@ def watching(patient: Patient) -> Iterator[Finding]:
         return
     watched = {each for each in folders_for(patient.home, patient.setup) if each.folder.is_dir()}
     needed = sum(sum(1 for _ in os.walk(each.folder)) if each.recursive else 1 for each in watched)
-    limit = int((INOTIFY_LIMITS / "max_user_watches").read_text())
+    limit = int((INOTIFY_LIMITS / "max_user_watches").read_bytes())
     message = f"{needed} folders need watching, and inotify allows {limit} for all of this user's programs."
     if limit >= _ROOM * needed:
         yield ok(message)
@@ -88,7 +88,9 @@ def notifications(patient: Patient) -> Iterator[Finding]:
 
 def _ask_desktop(remedy: str) -> Finding:
     try:
-        done = subprocess.run([*POPUP, "--check"], capture_output=True, errors="replace", timeout=PATIENCE_S)
+        done = subprocess.run(
+            [*POPUP, "--check"], capture_output=True, encoding="utf-8", errors="replace", timeout=PATIENCE_S
+        )
     except subprocess.TimeoutExpired:
         return failed("The desktop's notification server does not answer.", remedy)
     if done.returncode:

@@ -34,7 +34,7 @@ def _managed_skills(home: Path) -> set[str]:
     words = set()
     for record in (".bundled_manifest", ".hub/lock.json"):
         with contextlib.suppress(OSError):
-            words.update(re.findall(r"[\w.-]+", (home / layout.SKILLS / record).read_text(errors="replace")))
+            words.update(re.findall(r"[\w.-]+", (home / layout.SKILLS / record).read_text("utf-8", "replace")))
     return words
 
 
