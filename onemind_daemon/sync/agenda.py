@@ -96,7 +96,7 @@ class Agenda:
 
     def _changed_at(self, hints: set[Path]) -> set[str]:
         scanner, placement = self._scanner, self._placement
-        paths = scanner.store(_inside(placement.store, hints))
+        paths = scanner.store({*_inside(placement.store, hints), *scanner.lookalikes.waiting()})
         if any(share.is_relative_to(hint) for share in placement.shares for hint in hints):
             paths |= scanner.shares()
         for space in placement.workspaces.values():

@@ -230,7 +230,8 @@ class Loop:
             else:
                 agenda.make_full_pass()
         self._files.edited_here |= (scrubbed := check_records(context, retry=True))
-        agenda.paths |= arrived | scrubbed
+        self._files.edited_here |= (copies_after_all := self._scanner.lookalikes.reconsider(arrived))
+        agenda.paths |= arrived | scrubbed | copies_after_all
         if agenda.is_full_pass or at_the_top or layout.MANIFEST in agenda.paths:
             self._read_manifest()
 

@@ -7,14 +7,19 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import ABSENT, Found, reason_of, signature_of
-from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.disk.reading import ABSENT, reason_of, signature_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.conflict_names import Copy, Suspect
 from onemind_daemon.store.machine_files import Folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
+from onemind_daemon.sync.observe.lookalikes import Lookalikes
+
+_LEFT_ALONE = {
+    Copy.UNTOUCHABLE: "This is a sync client's copy of {}. It is not safe to remove, and reaches no agent.",
+    Copy.UNPLACED: "This is a sync client's conflict copy, but of no file that is here. It reaches no agent.",
+}
 
 
 class TooMany(Exception):
@@ -26,6 +31,8 @@ class Scanner:
         self._context, self._placement = context, placement
         self._in_store = Folders(placement.store)
         self._at_most = math.inf
+        self._hosts: list[str] = []
+        self.lookalikes = Lookalikes(context, placement.store)
         self.copies: dict[str, set[Path]] = defaultdict(set)
         """The conflict copies that wait to be merged into each file."""
 
@@ -59,52 +66,56 @@ class Scanner:
         if not self._context.online:
             return set()
         self._in_store = Folders(store)
+        self._hosts = [name for each in self._context.machines for name in (each.card.name, *each.card.computer)]
+        self._forget_vanished_copies()
         if starts is None:
             starts = {*layout.AREAS, *filter(layout.is_content, os.listdir(store))}
         return self._changed(store, filter(self._may_concern_us, starts), self._path_in_store)
 
+    def _forget_vanished_copies(self) -> None:
+        """Another machine has merged them. A later file of the same name may be an honest one."""
+        for path, locations in list(self.copies.items()):
+            locations -= {location for location in locations if not os.path.lexists(location)}
+            if not locations:
+                del self.copies[path]
+
     def _may_concern_us(self, relative: str) -> bool:
         """People keep other things beside the store's own files."""
-        top = relative.partition("/")[0]
-        suspect = (
-            None if top in layout.AREAS else conflict_names.suspect(top) or conflict_names.lookalike(top, self._hosts())
-        )
-        return (suspect.original if suspect else top) in layout.AREAS
+        if (top := relative.partition("/")[0]) in layout.AREAS:
+            return True
+        clues = (top, self._hosts, layout.AREAS.__contains__)
+        suspect = conflict_names.suspect(*clues) or conflict_names.lookalike(*clues)
+        return bool(suspect and suspect.original in layout.AREAS)
 
-    def _hosts(self) -> list[str]:
-        return [machine.card.name for machine in self._context.machines]
+    def _exists(self, path: str) -> bool:
+        return path in layout.AREAS or self._context.journal.has(path) or os.path.lexists(self._placement.store / path)
 
     def _path_in_store(self, relative: str) -> str | None:
-        suspect = conflict_names.suspect(relative) or self._copy_on_evidence(relative)
-        path = suspect.original if suspect else relative
-        if not layout.is_shared(path) or self._placement.manifest.ignores(path):
+        location, path = self._placement.store / relative, relative
+        if suspect := conflict_names.suspect(relative, self._hosts, self._exists):
+            path = suspect.original
+        elif lookalike := self._lookalike(relative):
+            self.copies.get(lookalike.original, set()).discard(location)  # it may have been replaced since
+            path = self.lookalikes.shared_file_of(relative, lookalike) or ""
+        if not self._is_synced(path):
             return None
-        if self._in_store.is_in_environment(path) and not self._placement.manifest.asks_for(path):
-            return None  # an agent has made it through a link
-        if suspect and suspect.kind is Copy.UNTOUCHABLE:
-            message = f"This is a sync client's copy of {path}. It is not safe to remove, and reaches no agent."
+        if suspect and suspect.kind is not Copy.CERTAIN:
+            message = _LEFT_ALONE[suspect.kind].format(path)
             self._context.report(("scan", relative), relative, message, "Take what you need from it, then rename it.")
             return None
-        if suspect:
-            self.copies[path].add(self._placement.store / relative)
+        if path != relative:
+            self.copies[path].add(location)
         return path
 
-    def _copy_on_evidence(self, relative: str) -> Suspect | None:
-        journal = self._context.journal
-        suspect = conflict_names.lookalike(relative, self._hosts())
-        if not suspect or journal.has(relative) or not journal.has(suspect.original):
-            return None
-        if not isinstance(found := reading.look(self._placement.store / relative), Found):
-            return None
-        document = journal.document(suspect.original)
-        current = document.content(document.merged) if layout.is_markdown(suspect.original) else None
-        # The very file that a machine once wrote under the original name, and not a duplicate of today's.
-        if document.stamped_as(Stamp(digest_of(found.data), found.mtime_ns)):
-            return None if document.holds(found.data, document.merged) and layout.is_shared(relative) else suspect
-        if current is None or layout.is_shared(relative):
-            return None  # inside a folder, a variant of a note is too everyday a thing
-        ours, theirs = ({line for line in data.splitlines() if line.strip()} for data in (current, found.data))
-        return suspect if 2 * len(ours & theirs) > len(theirs) else None
+    def _lookalike(self, relative: str) -> Suspect | None:
+        found = conflict_names.lookalike(relative, self._hosts, self._exists)
+        return found if found and self._is_synced(found.original) else None
+
+    def _is_synced(self, path: str) -> bool:
+        manifest = self._placement.manifest
+        if not layout.is_shared(path) or manifest.ignores(path):
+            return False
+        return not self._in_store.is_in_environment(path) or manifest.asks_for(path)  # an agent made it through a link
 
     def workspace(self, space: Workspace, starts: Iterable[str] | None = None) -> set[str]:
         def path_at(relative: str) -> str | None:
@@ -140,6 +151,8 @@ class Scanner:
             for relative, signature in reading.walk(root, start, layout.is_content, unreadable):
                 context.breathe()
                 path, before = known.pop(prefix + relative, (None, None))
+                if before == ABSENT and root == self._placement.store and self._lookalike(relative):
+                    path = None  # a client may give this name to its next copy, though a note once had it
                 if before != signature and (path := path or path_at(relative)):
                     changed.add(path)
                     self._within_limit(changed)
