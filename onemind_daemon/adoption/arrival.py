@@ -1,25 +1,26 @@
 """Whether a store that other machines made has been downloaded in full."""
 
-import contextlib
-import os
 import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from onemind_daemon.disk import reading, system
+from onemind_daemon.disk import reading
+from onemind_daemon.disk.downloads import PATIENCE_S, downloads
 from onemind_daemon.disk.reading import Found
+from onemind_daemon.errors import Refusal, Standstill
 from onemind_daemon.merge.records import Kind, Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
 from onemind_daemon.store.manifest import Manifest, parse_manifest
+from onemind_daemon.store.online_only import problem_of_downloads
 from onemind_daemon.store.segments import records_in, segments_in
 from onemind_daemon.text.lenient_json import Unparsable
 
 QUIET_S = 30.0
 """After this long with no progress, a part is taken to be gone for good. Nothing but the manifest is worth more."""
-_DOWNLOADING = re.compile(r"[.~]syncthing[.~].*\.tmp|\..*\.(icloud|~[0-9a-f]+)|.*\.(partial|!sync)")
+_DOWNLOADING = re.compile(r"[.~]syncthing[.~].*\.tmp|\..*\.~[0-9a-f]+|.*\.(partial|!sync)")
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,18 @@ class Arrival:
 
 
 def wait_for_store(store: Path, show: Callable[[Arrival], None]) -> list[str]:
-    """Returns what never came. Without the manifest, which says who may see what, it waits for ever."""
+    """Returns what never came. Without the manifest, which says who may see what, it waits for ever.
+
+    Refuses if the sync client will not download what is online only.
+    """
     last, since = None, 0.0
     while (arrival := arrival_of(store)).missing:
         if arrival != last:
             show(arrival)
             last, since = arrival, time.monotonic()
+        elif online_only := problem_of_downloads():
+            if isinstance(online_only, Standstill) and time.monotonic() - since > PATIENCE_S:
+                raise Refusal(f"{online_only.path}: {online_only.message}", online_only.remedy)
         elif layout.MANIFEST not in arrival.missing and time.monotonic() - since > QUIET_S:
             break
         time.sleep(0.5)
@@ -45,7 +52,10 @@ def wait_for_store(store: Path, show: Callable[[Arrival], None]) -> list[str]:
 def arrival_of(store: Path) -> Arrival:
     areas = (*layout.AREAS, "_onemind")
     files = {path for area in areas for path, _ in reading.walk(store, area, _may_be_on_its_way, lambda *_: None)}
-    missing = {path for path in files if _is_unfinished(store / path)}
+    missing = {path for path in files if _DOWNLOADING.fullmatch(path.rpartition("/")[2])}
+    for path in sorted(path for path in files - missing if reading.is_online_only(store / path)):
+        downloads.start(store / path)
+        missing.add(path)
     if machines := machine_folders(store):
         missing.update(_still_to_come(store, machines, files))
     return Arrival(sorted(missing), len(files - missing))
@@ -72,12 +82,6 @@ def _still_to_come(store: Path, machines: list[Path], files: set[str]) -> Iterat
 
 def _may_be_on_its_way(name: str) -> bool:
     return layout.is_content(name) or bool(_DOWNLOADING.fullmatch(name))
-
-
-def _is_unfinished(file: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(_DOWNLOADING.fullmatch(file.name)) or system.is_cloud_placeholder(file)
-    return os.path.lexists(file)
 
 
 def _manifest(store: Path) -> Manifest | None:

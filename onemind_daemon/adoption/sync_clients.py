@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from onemind_daemon.disk import system
+from onemind_daemon.disk import cloud, system
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 
@@ -60,6 +60,12 @@ def carrier_of(store: Path) -> str | None:
     marked = (client for folder in above for name, client in _MARKERS.items() if os.path.lexists(folder / name))
     placed = (client for client, place in _other_places() if absolute(place) in above)
     return next(marked, None) or next(placed, None) or ("a network mount" if system.is_network_mount(store) else None)
+
+
+def is_yet_to_be_pinned(store: Path) -> bool:
+    """Whether its client may make files online only, and OneMind can tell it not to."""
+    is_on_demand = cloud.client.can_pin and carrier_of(store) in ("OneDrive", "Dropbox", "iCloud", "Nextcloud")
+    return is_on_demand and store.is_dir() and not cloud.client.is_pinned(store)
 
 
 def _other_places() -> Iterator[tuple[str, str | Path]]:

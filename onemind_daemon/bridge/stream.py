@@ -4,7 +4,6 @@ That order is the readers' position. So an event that syncs late, or bears a wro
 """
 
 import contextlib
-import os
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.bridge.events import Event
 from onemind_daemon.disk import own_files
-from onemind_daemon.disk.reading import Found, look, signature_of
+from onemind_daemon.disk.reading import Found, look, names_in, signature_of, status_of
 from onemind_daemon.disk.system import link_target
 from onemind_daemon.store import layout
 from onemind_daemon.store.bridge_rules import BridgeRules
@@ -155,10 +154,10 @@ class Stream:
 
     def _listing(self) -> Iterator[tuple[str, str]]:
         for machine in (each for each in machine_folders(self._store) if not link_target(each / layout.BRIDGE)):
-            with contextlib.suppress(OSError), os.scandir(machine / layout.BRIDGE) as entries:
-                for entry in entries:
-                    if entry.name.endswith(".jsonl") and layout.is_spellable(machine.name + entry.name):
-                        yield f"{machine.name}/{layout.BRIDGE}/{entry.name}", str(signature_of(entry.stat()))
+            for name in names_in(folder := machine / layout.BRIDGE):
+                if name.endswith(".jsonl") and layout.is_spellable(machine.name + name):
+                    with contextlib.suppress(OSError):
+                        yield f"{machine.name}/{layout.BRIDGE}/{name}", str(signature_of(status_of(folder / name)))
 
     def _read(self, name: str, signature: str | None) -> None:
         if signature is None:

@@ -14,6 +14,7 @@ from onemind_daemon.cli.agent_names import accept_earlier_names
 from onemind_daemon.cli.examples import add_examples
 from onemind_daemon.cli.output import complain
 from onemind_daemon.cli.streams import use_utf8
+from onemind_daemon.disk.downloads import downloads
 from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
@@ -81,6 +82,8 @@ def onemind(home: str | None) -> None:
     """
     if home:
         os.environ["ONEMIND_HOME"] = home
+    if click.get_current_context().invoked_subcommand in ("brief", "hook", "mcp"):
+        downloads.waiting_left_s = 2  # an agent is waiting
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from onemind_daemon.adoption.connections import connect
 from onemind_daemon.adoption.machine import DEFAULT_STORE, choose_identity, join_store
 from onemind_daemon.adoption.plan import Planner
 from onemind_daemon.adoption.slips import slip_in
-from onemind_daemon.adoption.sync_clients import carrier_of, is_store, synced_folders
+from onemind_daemon.adoption.sync_clients import carrier_of, is_store, is_yet_to_be_pinned, synced_folders
 from onemind_daemon.cli import adopting
 from onemind_daemon.cli.output import confirm, counted, has_terminal, plain, print_problems, say, some_of
 from onemind_daemon.cli.progress import progress_bar
@@ -17,6 +17,7 @@ from onemind_daemon.cli.questions import Questions, answer_flags
 from onemind_daemon.cli.running import run_in_foreground
 from onemind_daemon.cli.service import install_service
 from onemind_daemon.daemon.presence import daemon_status
+from onemind_daemon.disk import cloud
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for
@@ -68,6 +69,7 @@ def up(
     adopting.show_absent(plan)
     if not before:
         _mention_syncthing(identity.store)
+        _offer_to_pin(identity.store, questions.may_ask)
     adopting.show_to_do(home)
     _keep_running(home, as_service, questions.may_ask)
 
@@ -144,6 +146,17 @@ def _mention_syncthing(store: Path) -> None:
     if carrier_of(store) == "Syncthing":
         say("Syncthing carries the store. `onemind syncthing on` makes edits travel in about a second, not ten,")
         say("and lets OneMind tell you of Syncthing's errors.")
+
+
+def _offer_to_pin(store: Path, may_ask: bool) -> None:
+    question = "\nAlways keep the store on this device, so that it works offline?"
+    if is_yet_to_be_pinned(store) and (not may_ask or click.confirm(question, default=True)):
+        try:
+            cloud.client.pin(store)
+        except OSError as error:
+            say(f'That failed: {error.strerror}. Choose "Always keep on this device" in the menu of {store}.')
+        else:
+            say("The store is always kept on this device.")
 
 
 def _keep_running(home: Home, as_service: bool | None, may_ask: bool) -> None:

@@ -19,6 +19,7 @@ from onemind_daemon.daemon.presence import announce
 from onemind_daemon.daemon.supervisor import Supervisor
 from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
 from onemind_daemon.disk import own_files, system
+from onemind_daemon.disk.downloads import downloads
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import database, layout
@@ -72,6 +73,7 @@ class Daemon:
             cleanup.enter_context(self._notifier)
             self._nudger = Nudger(home, self._log)
             settings = {home.identity, home.agents, home.syncthing, home.stop_request}
+            downloads.waiting_left_s, downloads.on_arrival = 0, self._hint
             self._watcher = Watcher(self._hint, home.root, settings)
             cleanup.callback(self._watcher.stop)
             self._log("started", version=__version__)

@@ -3,17 +3,18 @@
 import contextlib
 import logging
 import os
+import queue
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from watchdog import events
-from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.disk import system
+from onemind_daemon.daemon.observers import new_observer
+from onemind_daemon.disk import cloud, system
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.errors import Problem
 from onemind_daemon.local.setup import Setup
@@ -81,7 +82,7 @@ class Watcher(events.FileSystemEventHandler):
     def __init__(self, hint: Callable[[Path | None], None], home: Path, settings: set[Path]) -> None:
         """`hint` is called from other threads, with None when events were lost."""
         self._hint, self._home, self._settings = hint, home, settings
-        self._observer = Observer()
+        self._observer = new_observer()
         self._observer.start()
         self._watches: dict[Watched, tuple[ObservedWatch | None, tuple[int, int]]] = {}
         self._deleted: set[Path] = set()
@@ -109,7 +110,7 @@ class Watcher(events.FileSystemEventHandler):
             if isinstance(event, events.DirDeletedEvent) and any(w.folder == path for w in list(self._watches)):
                 self._deleted.add(path)  # its inode number may be back before we look
             if not path.name.startswith(TEMPORARY_PREFIX) and (path.parent != self._home or path in self._settings):
-                self._hint(path)
+                self._hint(path.parent / cloud.real_name(path.name))
 
     @property
     def needs_polling(self) -> bool:
@@ -148,7 +149,9 @@ class Watcher(events.FileSystemEventHandler):
             return self._observer.schedule(self, str(watched.folder), recursive=watched.recursive, event_filter=_EVENTS)
         except OSError as error:
             self._note_failure(watched, error)
-            return None
+        except queue.Empty:  # on Windows, watchdog's own thread has failed to open it
+            self._note_failure(watched, OSError("it cannot be opened"))
+        return None
 
     def stop(self) -> None:
         logging.getLogger("watchdog").removeHandler(self._shortage)

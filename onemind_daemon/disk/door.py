@@ -115,13 +115,13 @@ class Door:
     def aside(self, location: Path) -> str:
         return Swap(location, self._tag).aside
 
-    def is_halfway(self, location: Path) -> bool:
-        """Whether the file is missing because a swap was interrupted."""
-        return Swap(location, self._tag).is_halfway
+    def has_left_gap(self, location: Path) -> bool:
+        """Whether an interrupted swap has taken the file away, and put none in its place."""
+        return Swap(location, self._tag).has_left_gap
 
     @_unless_idle
     def abandon(self, location: Path) -> bool:
-        """After a swap has failed. Returns whether it had not begun."""
+        """After a swap has failed. Returns whether all is as it was before."""
         return Swap(location, self._tag).abandon()
 
     @_unless_idle
@@ -143,9 +143,7 @@ class Door:
     @_unless_idle
     def recover(self, location: Path, keep: Keep) -> None:
         """Clears up after a crash in `edit`. Call it before reading the file."""
-        swap = Swap(location, self._tag)
-        if swap.is_halfway:
-            system.rename_if_free(swap.aside, location)
+        Swap(location, self._tag).close_gap()
         self.clear(location, keep)
 
     def edit(self, location: Path, found: Found | None, data: bytes | None, keep: Keep, new_mode: int = 0o666) -> None:
@@ -162,8 +160,8 @@ class Door:
         mode = stat.S_IMODE(found.status.st_mode) if found else new_mode
         try:
             swapped = self.swap(location, found, None if data is None else NewFile(data, mode, time.time_ns()), keep)
-        except Overtaken:
-            self.clear(location, keep)
+        except OSError:
+            self.recover(location, keep)
             raise
         if swapped and swapped.opened:
             swapped.opened.close()
@@ -372,7 +370,7 @@ def _require_unchanged(location: Path, found: Found | Link | None) -> None:
 def _stage(swap: Swap, new: NewFile | NewLink | None, durable: bool) -> OpenFile | None:
     if isinstance(new, NewFile):
         swap.stage_file(new.data, new.mode, new.mtime_ns, durable)
-        return OpenFile(swap.staged) if OpenFile.LASTS else None
+        return opened if isinstance(opened := reading.open_file(swap.staged), OpenFile) and opened.lasts else None
     if new:
         swap.stage_link(new.source, hard=bool(new.same_file_as))
         if new.same_file_as and not os.path.samestat(os.lstat(swap.staged), new.same_file_as):

@@ -6,8 +6,10 @@ import shutil
 import stat
 from pathlib import Path
 
+from onemind_daemon.disk.cloud import stub_of
 from onemind_daemon.disk.groups import Group
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX
+from onemind_daemon.disk.sharing import patiently
 from onemind_daemon.disk.swap import discard, temporaries
 
 
@@ -23,7 +25,7 @@ def write(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> N
                 os.fsync(file.fileno())
         if mode & stat.S_IRGRP and (group := Group.of(path.parent)):
             group.take_in(staged)
-        os.replace(staged, path)
+        patiently(lambda: os.replace(staged, path))
     except OSError:
         discard(staged)
         raise
@@ -55,7 +57,8 @@ def rename(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    path.unlink(missing_ok=True)
+    patiently(lambda: path.unlink(missing_ok=True))
+    Path(stub_of(path)).unlink(missing_ok=True)
 
 
 def remove_folder(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Reading files that other programs are writing, replacing and removing at the same time."""
 
+import contextlib
 import errno
 import os
 import stat
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onemind_daemon.disk import system
+from onemind_daemon.disk import cloud, sharing, system
+from onemind_daemon.disk.downloads import downloads
 
 LARGEST_FILE = 100 * 1024 * 1024
 TEMPORARY_PREFIX = ".~onemind-"
@@ -20,7 +22,6 @@ TRIPWIRE_ATIME_NS = 10**18
 
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
-_NOT_DOWNLOADED = "it is not downloaded"
 
 Signature = tuple[int, int, int, int]
 ABSENT: Signature = (0, 0, 0, 0)
@@ -28,7 +29,8 @@ ABSENT: Signature = (0, 0, 0, 0)
 
 def signature_of(status: os.stat_result) -> Signature:
     """Changes whenever the file does."""
-    return status.st_ino % 2**63, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    changed = 0 if sys.platform == "win32" else status.st_ctime_ns  # there, `stat` and `fstat` mean different times
+    return status.st_ino % 2**63, status.st_size, status.st_mtime_ns, changed
 
 
 def same_content(one: os.stat_result, other: os.stat_result) -> bool:
@@ -41,6 +43,8 @@ class Found(Struct, frozen=True):
     status: os.stat_result
     in_flux: bool
     """A writer has the file open, so this may be half of a save."""
+    is_remote: bool = False
+    """It lies on a network mount, which may hide a writer, and may give new bytes with an old size."""
 
     @property
     def mtime_ns(self) -> int:
@@ -80,13 +84,18 @@ class Unreadable(Struct, frozen=True):
     reason: str
 
 
+ONLINE_ONLY = Unreadable("it is online only, and not downloaded yet")
+HELD_OPEN = Unreadable("a program holds it open")
+_TOO_LARGE = Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
+
+
 class OpenFile:
     """It stays readable after it was replaced, and its inode number stays unused."""
 
-    LASTS = sys.platform != "win32"
-    """On Windows an open file cannot be replaced, so none is kept open."""
+    lasts = True
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, is_remote: bool) -> None:
+        self.is_remote = is_remote
         try:
             self._descriptor = os.open(path, _FLAGS | _NO_ATIME)
         except PermissionError:
@@ -98,7 +107,7 @@ class OpenFile:
             if not stat.S_ISREG(before.st_mode):
                 return Unreadable("it is not a regular file")
             if before.st_size > LARGEST_FILE:
-                return Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
+                return _TOO_LARGE
             with open(self._descriptor, "rb", buffering=0, closefd=False) as file:
                 file.seek(0)
                 data = file.readall()
@@ -107,21 +116,21 @@ class OpenFile:
         except OSError as error:
             return Unreadable(reason_of(error))
         changed = (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns)
-        return Found(data, after, busy or changed or len(data) != after.st_size)
+        return Found(data, after, busy or changed or len(data) != after.st_size, self.is_remote)
 
     def status(self) -> os.stat_result:
         return os.fstat(self._descriptor)
 
     def is_at(self, path: Path | str) -> bool:
         try:
-            return os.path.samestat(os.fstat(self._descriptor), os.lstat(path))
+            return os.path.samestat(self.status(), os.lstat(path))
         except OSError:
             return False
 
     def never_opened(self) -> bool:
         """True only for a file that was staged with a tripwire, and that nobody has read since."""
         try:
-            return os.fstat(self._descriptor).st_atime_ns == TRIPWIRE_ATIME_NS
+            return self.status().st_atime_ns == TRIPWIRE_ATIME_NS
         except OSError:
             return False
 
@@ -129,27 +138,84 @@ class OpenFile:
         os.close(self._descriptor)
 
 
+class _BrieflyOpenFile(OpenFile):
+    """On Windows nobody can save over a file that we have open, so it is open only while it is read."""
+
+    lasts = False
+
+    def __init__(self, path: Path | str, is_remote: bool) -> None:
+        self._path, self.is_remote = path, is_remote
+
+    def read(self) -> Found | Unreadable:
+        try:
+            self._descriptor = sharing.open_shared(self._path)
+        except OSError as error:
+            is_passing = isinstance(error, FileNotFoundError) or sharing.is_violation(error)
+            return HELD_OPEN if is_passing else Unreadable(reason_of(error))
+        try:
+            return super().read()
+        finally:
+            super().close()
+
+    def status(self) -> os.stat_result:
+        return os.lstat(self._path)
+
+    def close(self) -> None:
+        pass
+
+
 def reason_of(error: OSError) -> str:
-    if error.errno in (errno.EDEADLK, errno.ETIMEDOUT):
-        return _NOT_DOWNLOADED
-    return (error.strerror or str(error)).lower()
+    return (error.strerror or str(error)).lower().rstrip(".")
 
 
 def open_file(path: Path | str) -> OpenFile | Link | Unreadable | None:
-    """None if there is nothing at `path`."""
+    """None if there is nothing at `path`. A file that is online only is fetched, if that is quick enough."""
+    opened = _open_if_here(path)
+    return _open_if_here(path) if opened is ONLINE_ONLY and downloads.fetch(Path(path)) else opened
+
+
+def _open_if_here(path: Path | str) -> OpenFile | Link | Unreadable | None:
     try:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode) and (target := system.link_target(path)):
             return Link(target)
-        if stat.S_ISDIR(status.st_mode) and os.listdir(path):
-            return None  # a folder has taken the file's name
-        return Unreadable(_NOT_DOWNLOADED) if system.is_cloud_placeholder(path) else OpenFile(path)
+        if stat.S_ISDIR(status.st_mode):  # one that has taken a file's name
+            return None if os.listdir(path) else Unreadable("it is not a regular file")
+        if status.st_size > LARGEST_FILE:
+            return _TOO_LARGE
+        if downloads.is_needed(path, status):
+            return ONLINE_ONLY
+        kind = _BrieflyOpenFile if sys.platform == "win32" else OpenFile
+        return kind(path, system.is_on_network_mount(path, status))
     except (FileNotFoundError, NotADirectoryError):
-        return None
+        return ONLINE_ONLY if os.path.lexists(cloud.stub_of(path)) else None
     except OSError as error:
         if error.errno == errno.ELOOP and (target := system.link_target(path)):
             return Link(target)
         return Unreadable(reason_of(error))
+
+
+def is_online_only(path: Path) -> bool:
+    """Asking starts no download."""
+    with contextlib.suppress(OSError):
+        return downloads.is_needed(path, path.lstat())
+    return os.path.lexists(cloud.stub_of(path))
+
+
+def names_in(folder: Path) -> list[str]:
+    """Of all that is there, or online only. Empty if it cannot be listed."""
+    try:
+        return list(dict.fromkeys(map(cloud.real_name, os.listdir(folder))))
+    except OSError:
+        return []
+
+
+def status_of(path: Path | str) -> os.stat_result:
+    """Its own, or that of the stub which stands for it."""
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return os.lstat(cloud.stub_of(path))
 
 
 def look(path: Path | str) -> Found | Link | Unreadable | None:
@@ -190,10 +256,10 @@ def walk(
     while stack:
         relative, is_folder = stack.pop()
         try:
-            if is_folder or _is_real_folder(status := os.lstat(prefix + relative)):
+            if is_folder or _is_real_folder(status := status_of(prefix + relative)):
                 with os.scandir(prefix + relative) as entries:
                     for entry in entries:
-                        if wanted(name := entry.name):  # on Windows, only its status tells a junction
+                        if wanted(name := cloud.real_name(entry.name)):  # on Windows only its status tells a junction
                             stack.append(
                                 (f"{relative}/{name}", os.name != "nt" and entry.is_dir(follow_symlinks=False))
                             )

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from onemind_daemon.disk import system
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, TRIPWIRE_ATIME_NS
+from onemind_daemon.disk.sharing import patiently
 
 
 @lru_cache(maxsize=512)  # each step of a swap asks
@@ -56,33 +57,37 @@ class Swap:
             os.makedirs(folder, exist_ok=True)
 
     def create(self) -> None:
-        system.rename_if_free(self.staged, self.target)
+        patiently(lambda: system.rename_if_free(self.staged, self.target))
 
     def replace(self) -> None:
-        os.replace(self.staged, self.aside)  # whole by now: only whole files ever bear this name
-        if system.exchange(self.aside, self.target):
-            return
-        os.replace(self.aside, self.staged)
-        try:
-            os.link(self.target, self.aside, follow_symlinks=False)
-        except (OSError, NotImplementedError):
-            os.rename(self.target, self.aside)
-            self.create()
-        else:
-            os.replace(self.staged, self.target)
+        """Where names cannot be exchanged, it leaves a gap with no file. Renaming over it could destroy a save."""
+        if sys.platform != "win32":
+            os.replace(self.staged, self.aside)  # whole by now: only whole files ever bear this name
+            if system.exchange(self.aside, self.target):
+                return
+            os.replace(self.aside, self.staged)
+        self.remove()
+        self.create()
 
     def remove(self) -> None:
         os.replace(self.target, self.aside)
 
     @property
-    def is_halfway(self) -> bool:
-        """With neither exchange nor links a swap takes two renames. Only between them does it leave no file."""
-        return os.path.lexists(self.aside) and os.path.lexists(self.staged) and not os.path.lexists(self.target)
+    def has_left_gap(self) -> bool:
+        """It has taken the old file away, and not put the new one there. Someone else may have made one since."""
+        return os.path.lexists(self.aside) and os.path.lexists(self.staged)
+
+    def close_gap(self) -> None:
+        """Puts the old file back, unless the name is taken."""
+        if self.has_left_gap:
+            with contextlib.suppress(FileExistsError):
+                system.rename_if_free(self.aside, self.target)
 
     def abandon(self) -> bool:
-        """Returns whether the swap had not begun."""
-        if not self.is_halfway:
-            with contextlib.suppress(OSError):
+        """Returns whether all is as it was before the swap."""
+        with contextlib.suppress(OSError):
+            self.close_gap()
+            if not self.has_left_gap:
                 os.unlink(self.staged)
         return not os.path.lexists(self.aside)
 
@@ -94,7 +99,7 @@ class Swap:
 def discard(temporary: str) -> None:
     if os.path.lexists(temporary):
         with contextlib.suppress(FileNotFoundError):  # FUSE and network mounts answer from a cache
-            os.unlink(temporary)
+            patiently(lambda: os.unlink(temporary))
 
 
 def _records_reads(descriptor: int, mtime_ns: int) -> bool:

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
-_NETWORK_TYPES = re.compile(
-    r"nfs\d?|cifs|smb\w*|afpfs|webdav|davfs|9p|ceph|glusterfs|afs|vboxsf|virtiofs|(mac)?fuse\b.*"
+_LOCAL_TYPES = re.compile(
+    r"ext\d|xfs|btrfs|zfs|bcachefs|f2fs|tmpfs|ramfs|overlay|aufs|ecryptfs|apfs|hfs|exfat|msdos|ntfs"
 )
+_IS_NETWORK_DEVICE: dict[int, bool] = {}
 _AT_FDCWD = -100
 _UNSUPPORTED = {errno.ENOSYS, errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 
@@ -156,29 +157,29 @@ def link_target(path: Path | str) -> Path | None:
     return Path(os.path.realpath(path))
 
 
-def is_cloud_placeholder(path: Path | str) -> bool:
-    """A file that has a size and no content here yet. Opening it would download it, or block."""
-    if sys.platform == "linux":
-        return False
-    status = os.lstat(path)
-    dataless, recalled_on_access = 0x40000000, 0x400000 | 0x40000 | 0x1000
-    return bool(
-        getattr(status, "st_flags", 0) & dataless or getattr(status, "st_file_attributes", 0) & recalled_on_access
-    )
-
-
-def is_network_mount(folder: Path) -> bool:
-    """Changes that other hosts make there raise no events."""
-    real = os.path.realpath(folder)
+def is_network_mount(folder: Path | str) -> bool:
+    """Other hosts may write there, raising no events. Any file system that is not known to be local counts as one."""
+    real = Path(os.path.realpath(folder))
     if sys.platform == "win32":
         remote_drive = 4
-        return bool(ctypes.windll.kernel32.GetDriveTypeW(Path(real).anchor) == remote_drive)
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            if os.major(os.stat(real).st_dev):
-                return False  # a block device, which spares `status` the import below
-    above = [(point, kind) for point, kind in _mounts() if Path(real).is_relative_to(point)]
-    return bool(above and _NETWORK_TYPES.fullmatch(max(reversed(above), key=lambda mount: len(mount[0]))[1]))
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(real.anchor) == remote_drive)
+    try:
+        device = real.stat().st_dev
+    except OSError:
+        device = 0
+    if sys.platform == "linux" and os.major(device):
+        return False  # a block device, which spares `status` the import below
+    above = [(point, kind) for point, kind in _mounts() if real.is_relative_to(point)]
+    kind = max(reversed(above), key=lambda mount: len(mount[0]))[1] if above else ""
+    _IS_NETWORK_DEVICE[device] = is_remote = bool(kind) and not _LOCAL_TYPES.fullmatch(kind)
+    return is_remote
+
+
+def is_on_network_mount(path: Path | str, status: os.stat_result) -> bool:
+    """Quick enough to ask of each file."""
+    if status.st_dev not in _IS_NETWORK_DEVICE:
+        _IS_NETWORK_DEVICE[status.st_dev] = is_network_mount(path)
+    return _IS_NETWORK_DEVICE[status.st_dev]
 
 
 def _mounts() -> list[tuple[str, str]]:
@@ -201,6 +202,10 @@ def privacy_remedy(error: OSError, platform: str = sys.platform) -> str | None:
 
 def host_name() -> str:
     """Something that differs between hosts, and that does not change with the network."""
+    if sys.platform == "darwin":
+        uuid, seconds_to_wait = ctypes.create_string_buffer(16), (ctypes.c_long * 2)(5, 0)
+        _libc().gethostuuid(uuid, seconds_to_wait)
+        return uuid.raw.hex()
     with contextlib.suppress(OSError):
         return Path("/etc/machine-id").read_text().strip()
     return os.environ.get("COMPUTERNAME", "")

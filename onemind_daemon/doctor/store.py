@@ -4,14 +4,18 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from onemind_daemon.adoption.arrival import arrival_of
+from onemind_daemon.adoption.sync_clients import is_yet_to_be_pinned
+from onemind_daemon.disk import cloud
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.disk.system import privacy_remedy
-from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped, warning
+from onemind_daemon.doctor.findings import Finding, Patient, Verdict, failed, ok, or_else, skipped, warning
 from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import read_machines
+from onemind_daemon.store.online_only import how_to_pin
 
 _CLOCK_TOLERANCE_S = 120
 
@@ -67,11 +71,15 @@ def sync_client(patient: Patient) -> list[Finding]:
         message = "OneMind cannot see Syncthing's errors, or a folder that is paused on another device."
         findings.append(warning(message, "Run `onemind syncthing on`."))
     carrier = status.store.carrier
+    if is_yet_to_be_pinned(patient.store):
+        message = f"{carrier} may make the store's files online only. They cannot be synced while you are offline."
+        pin = partial(cloud.client.pin, patient.store)
+        findings.append(Finding(Verdict.WARNING, message, how_to_pin(), pin))
     return or_else(findings, f"{carrier} carries the store." if carrier else "No sync client was recognised.")
 
 
 def _is_of_sync_client(problem: Problem) -> bool:
-    return isinstance(problem, Standstill) and problem.kind.startswith(("syncthing", "store/unheard"))
+    return isinstance(problem, Standstill) and problem.kind.startswith(("syncthing", "store/unheard", "online only"))
 
 
 def clocks(patient: Patient) -> list[Finding]:

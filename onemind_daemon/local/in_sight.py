@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.disk.reading import TEMPORARY_PREFIX, Found, Link, Unreadable, look, reason_of, walk
+from onemind_daemon.disk.reading import (
+    TEMPORARY_PREFIX,
+    Found,
+    Link,
+    Unreadable,
+    is_online_only,
+    look,
+    names_in,
+    reason_of,
+    walk,
+)
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout, own_copies
 
@@ -22,7 +32,7 @@ def files_below(setup: Setup, root: Path) -> Iterator[tuple[Path, Found | Unread
     for area in _areas(setup, root):
         for relative, _ in list(walk(root, area, lambda _: True, lambda *failure: failures.append(failure))):
             file = root / relative
-            if os.path.isfile(file) and (found := look(file)) and not isinstance(found, Link):
+            if (os.path.isfile(file) or is_online_only(file)) and (found := look(file)) and not isinstance(found, Link):
                 yield file, found
     yield from ((root / relative, Unreadable(reason_of(error))) for relative, error in failures)
 
@@ -31,7 +41,7 @@ def _areas(setup: Setup, root: Path) -> list[str]:
     if root == setup.home.root:
         return own_copies.areas_of(setup.home)
     if root == setup.identity.store:
-        return [name for name in _names_in(root) if name != layout.OWN]
+        return [name for name in sorted(names_in(root)) if name != layout.OWN]
     areas = [area for agent in setup.agents if agent.folder == root for area in ADAPTERS[agent.framework].areas]
     return sorted({*areas, *(copy for area in areas for copy in _copies_beside(root, area))})
 
@@ -39,13 +49,6 @@ def _areas(setup: Setup, root: Path) -> list[str]:
 def _copies_beside(root: Path, area: str) -> Iterator[str]:
     """Such as MEMORY.md.bak, or what a crash has left of a swap."""
     folder, name = posixpath.split(area)
-    for other in _names_in(root / folder):
+    for other in names_in(root / folder):
         if other.startswith(TEMPORARY_PREFIX) or (layout.is_markdown(name) and other.lstrip(".#~").startswith(name)):
             yield posixpath.join(folder, other)
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []

@@ -5,7 +5,6 @@ the home's `old-versions`, and `kept.json` tells the other machines so.
 """
 
 import contextlib
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from onemind_daemon.disk import own_files
-from onemind_daemon.disk.reading import Found, leaves, look
+from onemind_daemon.disk.reading import Found, is_online_only, leaves, look, names_in
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import all_machines, machine_folders
@@ -38,16 +37,16 @@ class BlobStore:
         return _first(digest, [self._local, self._old, *self.published()])
 
     def digests(self) -> set[str]:
-        return _names_in([self._local, self._old, *self.published()])
+        return _digests_in([self._local, self._old, *self.published()])
 
     def digests_in_store(self) -> set[str]:
-        return _names_in(self.published())
+        return _digests_in(self.published())
 
     def is_here(self, digest: str) -> bool:
         return bool(_DIGEST.fullmatch(digest)) and any((at / digest).exists() for at in (self._local, self._old))
 
     def local_digests(self) -> list[str]:
-        return sorted(_names_in([self._local, self._old]))
+        return sorted(_digests_in([self._local, self._old]))
 
     def remove_unfinished(self) -> None:
         own_files.remove_unfinished(self._local)
@@ -66,7 +65,7 @@ class BlobStore:
 
     def move(self, their_folder: Path, our_folder: Path) -> None:
         """One that is not whole stays where it is, and where every machine still looks."""
-        for file in sorted(their_folder.glob("blobs/*")):
+        for file in (their_folder / "blobs" / digest for digest in sorted(_digests_in([their_folder / "blobs"]))):
             if (data := _read(file.parent, file.name)) is not None:
                 self.keep(data)
                 self.publish(file.name, our_folder)
@@ -76,12 +75,12 @@ class BlobStore:
 
     def drop(self, digest: str, machine_folders: Sequence[Path]) -> None:
         for folder in (self._local, self._old, *(machine / "blobs" for machine in machine_folders)):
-            if _read(folder, digest) is not None:
+            if (_DIGEST.fullmatch(digest) and is_online_only(folder / digest)) or _read(folder, digest) is not None:
                 own_files.remove(folder / digest)
 
     def drop_copies(self, digests: set[str]) -> None:
         """Never from the old versions, or two machines could each rely on the other."""
-        for digest in digests & _names_in([self._local]):
+        for digest in digests & _digests_in([self._local]):
             own_files.remove(self._local / digest)
 
     def set_aside(self, digest: str) -> bool:
@@ -133,12 +132,8 @@ def kept_by(machine_folder: Path) -> list[str]:
     return []
 
 
-def _names_in(folders: Iterable[Path]) -> set[str]:
-    names: set[str] = set()
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            names.update(filter(_DIGEST.fullmatch, os.listdir(folder)))
-    return names
+def _digests_in(folders: Iterable[Path]) -> set[str]:
+    return {name for folder in folders for name in names_in(folder) if _DIGEST.fullmatch(name)}
 
 
 def _first(digest: str, folders: Iterable[Path]) -> bytes | None:

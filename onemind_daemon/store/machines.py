@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from onemind_daemon import __version__
 from onemind_daemon.disk import own_files, system
-from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.reading import Found, look, names_in, status_of
 from onemind_daemon.errors import NewerFormat
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.clock import Clock
@@ -78,8 +78,8 @@ def all_machines(store: Path) -> list[Machine]:
     machines = []
     for folder in machine_folders(store):
         with contextlib.suppress(OSError):
-            if card := read_card(folder / CARD):
-                written = (_SEGMENT_TIME.match(name) for journal in JOURNALS for name in _names_in(folder / journal))
+            if card := read_card(folder / CARD) or _stand_in_for(folder / CARD):
+                written = (_SEGMENT_TIME.match(name) for journal in JOURNALS for name in names_in(folder / journal))
                 heard = max([card.heartbeat, *(int(match[1]) for match in written if match)])
                 same_mount = card.folder_inode == folder.stat().st_ino
                 machines.append(Machine(folder.name, card, heard, same_mount, bool(_retirement_marks(folder))))
@@ -106,6 +106,11 @@ def read_card(path: Path) -> Card | None:
     return None
 
 
+def _stand_in_for(card: Path) -> Card:
+    """One that is online only or torn still shows that there is such a machine. Raises OSError if there is none."""
+    return Card(FORMAT, card.parent.name, heartbeat=int(status_of(card).st_mtime))
+
+
 def require_known_format(machines: list[Machine]) -> None:
     for card in (machine.card for machine in machines if machine.card.format > FORMAT):
         raise NewerFormat("The store", card.format)
@@ -117,14 +122,7 @@ def mark_retired(folder: Path, by: str) -> None:
 
 
 def _retirement_marks(folder: Path) -> list[Path]:
-    return [folder / name for name in fnmatch.filter(_names_in(folder), _RETIRED_BY.format("*"))]
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
+    return [folder / name for name in fnmatch.filter(names_in(folder), _RETIRED_BY.format("*"))]
 
 
 def _succeeds(new: Machine, old: Machine) -> bool:
@@ -172,7 +170,8 @@ class ThisMachine:
         self._database, self._clock = database, clock
         self._host = short_id(system.host_name(), database.path)
         self.id, self._joined, fingerprint = database.fact("machine", tuple[str, float, str], ("", 0.0, ""))
-        self.was_cloned = bool(self.id) and fingerprint != self._fingerprint()
+        of_format_1 = short_id(short_id("", database.path), database.inode)  # it could not tell one Mac from another
+        self.was_cloned = bool(self.id) and fingerprint not in (self._fingerprint(), of_format_1)
         if self.was_cloned or not self.id:
             self.take_new_id()
 

@@ -87,6 +87,8 @@ class ReplicaState(Struct, omit_defaults=True):
     missed: str = ""
     """The `seen` record of a plain file that went missing and was put back, though that may have been a deletion."""
     pending: Pending | None = None
+    had_gap: bool = False
+    """A swap left no file there for a moment. Whoever appended just then has made one that lacks all the old text."""
     cut: Cut | None = None
     """Until the file has been made whole again."""
     shown: list[Shown] = []

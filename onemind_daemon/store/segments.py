@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from onemind_daemon.disk import own_files
-from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.reading import Found, look, names_in, status_of
 from onemind_daemon.merge.records import Record, digest_of, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
@@ -231,13 +231,10 @@ def machines_read(database: Database) -> set[str]:
 def segments_in(machine_folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Each by its path from that folder."""
     for journal in layout.JOURNALS:
-        with contextlib.suppress(OSError), os.scandir(machine_folder / journal) as entries:
-            for entry in entries:
-                if entry.name.endswith((".jsonl", ".jsonl.gz")) and layout.is_spellable(
-                    machine_folder.name + entry.name
-                ):
-                    with contextlib.suppress(OSError):
-                        yield f"{journal}/{entry.name}", entry.stat()
+        for name in names_in(machine_folder / journal):
+            if name.endswith((".jsonl", ".jsonl.gz")) and layout.is_spellable(machine_folder.name + name):
+                with contextlib.suppress(OSError):
+                    yield f"{journal}/{name}", status_of(f"{machine_folder}/{journal}/{name}")
 
 
 def records_in(name: str, data: bytes) -> list[Record]:

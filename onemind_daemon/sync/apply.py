@@ -90,7 +90,7 @@ def _note_change(context: Context, intent: Intent, placed: Pending, opened: Open
     snapshot, action = intent.snapshot, intent.action
     replica, state = snapshot.replica, snapshot.state
     state.digest, state.view, state.pending = placed.digest, placed.view, None
-    state.linked, state.refused, state.cut = False, False, None
+    state.linked, state.refused, state.had_gap, state.cut = False, False, False, None
     state.received(intent.version, min(context.clock.now(), intent.mtime_ns / 1e9))
     snapshot.found, snapshot.linked = None, False
     snapshot.signature = ABSENT if isinstance(action, RemoveFile) else None

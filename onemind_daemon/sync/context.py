@@ -76,9 +76,13 @@ class Context:
     """The store is there, and in a format that we may write."""
     is_store_private: bool = True
     """False where the user has opened its folder to other users, as on a NAS."""
+    is_store_remote: bool = False
+    """It lies on a network mount."""
     machines: list[Machine] = field(default_factory=list)
     problems: dict[Hashable, list[Problem]] = field(default_factory=dict)
     """By subject, such as a path. Each look at a subject reports its problems afresh."""
+    held_open: dict[Path, str] = field(default_factory=dict)
+    """By location, the shared path of each file that a program keeps us from reading or replacing."""
     wipes: dict[Path, tuple[bool, float]] = field(default_factory=dict)
     """For each folder that lately lost files: whether it was a mass deletion, and until when that answer holds."""
     cuts: dict[Path, tuple[str, str, float]] = field(default_factory=dict)
@@ -119,7 +123,8 @@ class Context:
 
     @property
     def shares_mount(self) -> bool:
-        return any(machine.same_mount for machine in self.others)
+        """Whether another machine may write into this very folder, with no sync client in between."""
+        return any(self.is_store_remote or machine.same_mount for machine in self.others)
 
     def tell(self, notice: Problem, for_s: float = 7 * 86_400) -> None:
         """For what needs no mending, but must not pass in silence. `status` shows it for a while."""

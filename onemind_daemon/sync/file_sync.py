@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onemind_daemon.disk import reading
+from onemind_daemon.disk import reading, sharing
 from onemind_daemon.disk.door import Keep, Overtaken
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Problem
@@ -221,6 +221,8 @@ class FileSync:
             context.door.remove(copy.location, copy.found, keep)
         except Overtaken:
             context.timers.wake(self.path, 0.05)
+        except OSError as error:
+            self._report_unchanged(copy.location, error, self._plain.replica)
         else:
             context.log("merged conflict copy", path=self.path, copy=copy.location.name)
             self._copies.discard(copy.location)
@@ -251,14 +253,15 @@ class FileSync:
             done = apply(context, intent, self._plain)
         except Overtaken:
             context.timers.wake(self.path, 0.002)
+            if context.door.has_left_gap(location):
+                self.swapped.pop(location, None)
+                return False  # it stays pending, as after a crash
         except BlockingIOError:
             if context.timers.over(self.path, (location, "lock"), timers.LOCK_HELD):
                 message = f"{location.name} has been locked by the framework for a long time."
                 context.report(self.path, location, message, "Restart the framework.")
         except OSError as error:
-            message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
-            remedy = "Remove the cause; OneMind tries again by itself."
-            context.report(self.path, location, message, remedy, kind_of_standstill(error, replica))
+            self._report_unchanged(location, error, replica)
             self.swapped.pop(location, None)
             if not context.door.abandon(location):
                 return False  # it stays pending, so that the next look inspects what lies aside
@@ -268,6 +271,14 @@ class FileSync:
             return done
         state.pending = None
         return False
+
+    def _report_unchanged(self, location: Path, error: OSError, replica: Replica) -> None:
+        if sharing.is_violation(error):
+            self._context.held_open[location] = self.path
+            return
+        message = f"{location.name} could not be changed: {reading.reason_of(error)}. Nothing was lost."
+        remedy = "Remove the cause; OneMind tries again by itself."
+        self._context.report(self.path, location, message, remedy, kind_of_standstill(error, replica))
 
     def record(self) -> None:
         context, document = self._context, self._document

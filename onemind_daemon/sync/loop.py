@@ -10,7 +10,7 @@ from onemind_daemon.errors import Problem, Standstill
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
 from onemind_daemon.store.progress import Progress
-from onemind_daemon.sync import manifest_edits, open_channels, renaming, timers
+from onemind_daemon.sync import manifest_edits, open_channels, out_of_reach, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import BATCH, Batches, changing_places
 from onemind_daemon.sync.context import Context
@@ -99,7 +99,7 @@ class Loop:
 
     def _step(self, hints: set[Path]) -> None:
         agenda = self.agenda
-        agenda.begin(self.context.timers.due())
+        agenda.begin([*self.context.timers.due(), *out_of_reach.released(self.context)])
         self._look_around(hints)
         if is_full_pass := agenda.is_full_pass and self._find_everything():
             self._make_full_pass()
@@ -107,6 +107,7 @@ class Loop:
             agenda.add_hints(hints)
             self._carry_out()
         self._sweep.carry_out(retry=is_full_pass)
+        out_of_reach.report(self.context)
         self._publish_soon()
         if not (self.is_brief or agenda.has_backlog):
             Budget(self.context).keep(self.placement.manifest, is_full_pass)
@@ -232,6 +233,8 @@ class Loop:
         self._files.edited_here |= (scrubbed := check_records(context, retry=True))
         self._files.edited_here |= (copies_after_all := self._scanner.lookalikes.reconsider(arrived))
         agenda.paths |= arrived | scrubbed | copies_after_all
+        if any(hint.parent.name == "blobs" for hint in hints):
+            agenda.paths.update(context.journal.unsettled())  # one of them may have been waiting for that content
         if agenda.is_full_pass or at_the_top or layout.MANIFEST in agenda.paths:
             self._read_manifest()
 

@@ -37,7 +37,7 @@ class OpenFiles:
         return self._in_place.pop(location, None)
 
     def keep(self, location: Path, file: OpenFile) -> None:
-        if not OpenFile.LASTS:
+        if not file.lasts or file.is_remote:  # a network mount cannot tell whether it is still the same file
             file.close()
             return
         if earlier := self.take(location):
@@ -63,9 +63,9 @@ class OpenFiles:
     def expire(self, path: str) -> None:
         """Call it after the displaced files of `path` were read."""
         lingering = self._displaced.pop(path, [])
-        crowded = not OpenFile.LASTS or sum(map(len, self._displaced.values())) > _MOST_OPEN
+        crowded = sum(map(len, self._displaced.values())) > _MOST_OPEN
         for old in lingering:
-            if crowded or old.until <= self._clock.elapsed():
+            if crowded or not old.file.lasts or old.until <= self._clock.elapsed():
                 old.file.close()
             else:
                 self._displaced.setdefault(path, []).append(old)

@@ -29,6 +29,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     merged_copies: dict[Path, Found] = {}
     uncleared: Collection[Path] = ()
     """The replicas beside which a crash has left a displaced file."""
+    held_open: Collection[Path] = ()
+    """Those that Windows would not let us replace."""
     wrote_here: bool = False
     has_old_key: bool = False
     """It is the manifest, and the plain file is a hand edit that still names the version before it."""
@@ -120,13 +122,17 @@ def _change_when_due(seen: Observation, snapshot: Snapshot, action: Action) -> I
     elif isinstance(found, Found) and found.in_flux:  # its writer would go on writing into a file that has no name
         yield (wait := seen.waited.wait((location, "open"), timers.SAVE_IN_PROGRESS))
         if wait.is_over:
-            message = "A program holds this file open for writing, so updates to it wait."
-            yield Problem(str(location), message, "Close it there. Its own writes travel.")
-    elif location not in seen.uncleared and not snapshot.name_is_taken:
+            yield held_open(location)
+    elif location not in (*seen.uncleared, *seen.held_open) and not snapshot.name_is_taken:
         waits = _waits_of_plain(seen) if snapshot is seen.plain else None
         yield from waits or ()
         if waits is None or any(wait.is_over for wait in waits):
             yield Change(snapshot, action)
+
+
+def held_open(location: Path) -> Problem:
+    message = "A program holds this file open, so updates to it wait."
+    return Problem(str(location), message, "Close it there. The other copies go on meanwhile.")
 
 
 def _read_only(location: Path) -> Problem:

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
+from watchdog.observers.api import EventEmitter, EventQueue, ObservedWatch
 
 from onemind_daemon.daemon import logs
-from onemind_daemon.daemon.watcher import Watched, Watcher
+from onemind_daemon.daemon.observers import telling_of_losses
+from onemind_daemon.daemon.watcher import _EVENTS, Watched, Watcher
 from onemind_daemon.disk import system
 from tests.support.command import wait_until, write, write_skill
 from tests.support.world import read
@@ -131,6 +134,24 @@ def test_a_folder_that_cannot_be_watched_is_polled_and_reported(tmp_path, monkey
     watcher.stop()
     assert watcher.needs_polling
     assert "watch limit" in watcher.problems()[0].message
+
+
+def test_events_that_macos_has_dropped_ask_for_a_full_pass(tmp_path):
+    class FSEventsEmitter(EventEmitter):
+        """watchdog's own loads only on a Mac."""
+
+        def queue_events(self, timeout, events):
+            events.clear()
+
+    hints, events = [], EventQueue()
+    watcher = Watcher(hints.append, tmp_path, set())
+    emitter = telling_of_losses(FSEventsEmitter)(events, ObservedWatch(tmp_path, recursive=True), event_filter=_EVENTS)
+    for must_scan in (False, True):
+        emitter.queue_events(1, [SimpleNamespace(must_scan_subdirs=must_scan)])
+    while not events.empty():
+        watcher.dispatch(events.get()[0])
+    watcher.stop()
+    assert hints == [None]
 
 
 def test_the_real_table_of_mounts_is_read(scratch):

@@ -159,24 +159,24 @@ def test_removing_a_linked_folder_removes_only_the_link(tmp_path):
     assert (os.listdir(tmp_path), read(inside)) == (["real"], "text")
 
 
-def test_a_cloud_placeholder_is_not_downloaded_rather_than_empty(world, monkeypatch):
+def test_a_file_that_cannot_be_read_is_not_empty(world, monkeypatch):
     a = world.machine("a")
     a.save(plain := a.store / "MEMORY.md", MEMORY)
     ann = a.add("ann")
     a.stop()
     opens = os.open
 
-    def dataless(path, *args, **options):
+    def failing(path, *args, **options):
         if path == plain:
             raise OSError(errno.EDEADLK, "Resource deadlock avoided")
         return opens(path, *args, **options)
 
-    monkeypatch.setattr(reading.os, "open", dataless)
+    monkeypatch.setattr(reading.os, "open", failing)
     a.append(ann / "MEMORY.md", "- written meanwhile\n")
     a.save(ann / "memory/other.md", "- carries on\n")
     a.sync()
     assert (read(plain), read(a.store / "memory/other.md")) == (MEMORY, "- carries on\n")
-    assert ["not downloaded" in problem.message for problem in a.problems()] == [True]
+    assert ["cannot be read" in problem.message for problem in a.problems()] == [True]
     monkeypatch.undo()
     assert world.agreed("MEMORY.md") == MEMORY + "- written meanwhile\n"
 

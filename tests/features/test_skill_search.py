@@ -2,11 +2,13 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from onemind_daemon.catalog import reader, shelf
 from onemind_daemon.catalog.catalog import Catalog
+from onemind_daemon.disk.downloads import downloads
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.search_index import FILE_NAME
 from tests.support.command import write, write_skill
@@ -129,7 +131,8 @@ def test_a_file_that_was_not_downloaded_is_tried_again(host, monkeypatch):
     monkeypatch.setattr(shelf, "CLOCK_TICK_NS", 0)
     catalog = Catalog(Home(host.home))
     with monkeypatch.context() as cloud:
-        cloud.setattr("onemind_daemon.disk.system.is_cloud_placeholder", lambda path: path.parent.name == "helm")
+        cloud.setattr(downloads, "is_needed", lambda path, _: Path(path).parent.name == "helm")
+        cloud.setattr(downloads, "fetch", lambda _: False)
         assert "not downloaded" in catalog.find("helm").problem
     assert catalog.find("helm").problem is None
 

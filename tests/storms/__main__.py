@@ -4,6 +4,8 @@
     python -m tests.storms --sync lossy --partition --stale
     python -m tests.storms --sync unison --attach mirror,hardlink --kill
     python -m tests.storms --sync sshfs --attach mirror,mirror
+    python -m tests.storms --sync lossy --hosts on-demand,on-demand
+    WINE_FOLDER=FOLDER python -m tests.storms --sync one-folder --hosts native,wine
 
 Exits with 0 when nothing is lost, doubled, misplaced or brought back, every copy is the same, no conflict is raised,
 no conflict copy is left, the sync client still works, and the whole store has been quiet for 10 s.

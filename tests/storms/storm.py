@@ -55,7 +55,11 @@ class Storm:
             for host in hosts:
                 stack.callback(host.stop)
             agents = self._set_up(hosts)
-            return self._verdict(client, hosts, agents, self._rage(client, hosts, agents))
+            with contextlib.ExitStack() as mishaps:
+                for number, host in enumerate(hosts):
+                    mishaps.enter_context(host.mishaps(random.Random(f"{self.seed} {number}")))
+                edits = self._rage(client, hosts, agents)
+            return self._verdict(client, hosts, agents, edits)
 
     def _set_up(self, hosts):
         write(hosts[0].store / "MEMORY.md", START)

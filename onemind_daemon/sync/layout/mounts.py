@@ -7,6 +7,7 @@ import stat
 import sys
 from pathlib import Path
 
+from onemind_daemon.disk import cloud, system
 from onemind_daemon.disk.groups import Group
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import NewerFormat
@@ -33,7 +34,9 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     """
     database = context.database
     last_card = database.fact("card", str, "")
-    is_there = (store / layout.MACHINES / (last_card or next((m.id for m in read_machines(store)), "")) / CARD).exists()
+    is_there = cloud.exists(
+        store / layout.MACHINES / (last_card or next((m.id for m in read_machines(store)), "")) / CARD
+    )
     if is_there and context.online and last_card == context.journal.id and not thorough:
         return False
     was_away, was_paused = database.fact("store away", bool, False), database.fact("paused", str, "")
@@ -56,6 +59,7 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
         remedy = "Mount it or start its sync client. If it has moved or was wiped, run `onemind init STORE`."
         context.report("store", store, message, remedy, "store")
     else:
+        context.is_store_remote = system.is_on_network_mount(store, store.stat())
         _show_card(context, store)
         healing.remember(context, store)
         check_hearing(context)

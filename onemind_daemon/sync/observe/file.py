@@ -68,6 +68,7 @@ class FileObserver:
             flaw=self._flaw(),
             merged_copies=merged_copies,
             uncleared=uncleared,
+            held_open=set(context.held_open),
             wrote_here=edited_here or self._identifier.wrote_here,
             has_old_key=bool(hand_edits),
             undecided=bool(document.undecided()),

@@ -13,16 +13,23 @@ from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.observe.identify import Identifier, Previous
 from onemind_daemon.sync.proof import rescue
-from onemind_daemon.sync.replica import Snapshot
+from onemind_daemon.sync.replica import Role, Snapshot
 from onemind_daemon.text.lenient_json import Unparsable
 
 
 def may_be_unfinished(context: Context, snapshot: Snapshot, found: Found) -> bool:
     """A file that is open for writing, or empty, gets some time before it is believed."""
+    path, location = snapshot.replica.path, snapshot.replica.location
+    if found.is_remote and snapshot.replica.role is Role.PLAIN:
+        # Another host may be writing it, or have replaced it behind the mount's cache. So it must read the same twice.
+        digest = digest_of(found.data)
+        is_known = context.journal.document(path).stamped_with(digest)
+        if not (is_known or context.timers.over(path, (location, digest), timers.REMOTE)):
+            return True
     if found.data and not found.in_flux:
         return False
     delay = timers.SAVE_IN_PROGRESS if found.in_flux else timers.EMPTIED
-    return not context.timers.over(snapshot.replica.path, (snapshot.replica.location, delay), delay)
+    return not context.timers.over(path, (location, delay), delay)
 
 
 def _as_when_displaced(snapshot: Snapshot, had: Version) -> Snapshot:
@@ -81,13 +88,12 @@ class LateWrites:
         digest = digest_of(found.data) if isinstance(found, Found) else None
         if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
             self._take(snapshot, found, Previous(state.version, state.view))
-        is_there = os.path.lexists(location)
-        is_deleted = bool(state.digest and pending.digest) and not (is_there or self._context.door.is_halfway(location))
+        is_there, state.had_gap = os.path.lexists(location), self._context.door.has_left_gap(location)
+        is_deleted = bool(state.digest and pending.digest) and not (is_there or state.had_gap)
         if is_deleted:
             state.pending = None  # a swap does not do that, so it counts as any other deletion
-        if digest == state.digest and (
-            is_deleted or (is_there and not os.path.samestat(os.lstat(aside), location.lstat()))
-        ):
+        is_replaced = is_there and digest and not (state.had_gap or os.path.samestat(os.lstat(aside), location.lstat()))
+        if digest == state.digest and (is_deleted or is_replaced):
             state.digest, state.view = pending.digest or UNREAD, pending.view  # the swap did take place
             state.received(pending.version, now)
         elif pending.digest:

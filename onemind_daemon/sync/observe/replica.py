@@ -5,7 +5,7 @@ import os
 
 from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import ABSENT, Found, Link, OpenFile, Unreadable, signature_of
+from onemind_daemon.disk.reading import ABSENT, HELD_OPEN, ONLINE_ONLY, Found, Link, OpenFile, Unreadable, signature_of
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
@@ -115,8 +115,12 @@ class ReplicaObserver:
         return None
 
     def _found(self, snapshot: Snapshot, found: Found | Link | Unreadable | None, was_open: bool) -> None:
-        if isinstance(found, Unreadable):
-            self._leave(snapshot, f"cannot be read ({found.reason})", "Make it a readable file, kept on this device.")
+        if found is HELD_OPEN:
+            snapshot.blocked, self._context.held_open[snapshot.replica.location] = True, self._path
+        elif found is ONLINE_ONLY:
+            snapshot.blocked = True  # it is being fetched, and one report covers all such files
+        elif isinstance(found, Unreadable):
+            self._leave(snapshot, f"cannot be read ({found.reason})", "Make it a readable file.")
         elif isinstance(found, Link):
             self._found_link(snapshot, found)
         elif not found:
@@ -171,12 +175,16 @@ class ReplicaObserver:
 
     def _found_file(self, snapshot: Snapshot, found: Found, in_place: bool) -> None:
         state, is_changed = snapshot.state, digest_of(found.data) != snapshot.state.digest
+        if is_changed and may_be_unfinished(self._context, snapshot, found):
+            snapshot.blocked = True
+            return
+        if state.had_gap and is_changed and not self._has_lines_of(state.version, found):
+            state.version = Version()  # so it can only add
+        state.had_gap = False
         if is_changed or state.withholding:
             choose_view(self._context, self._document, snapshot, found.data)
         replica = snapshot.replica
-        if is_changed and may_be_unfinished(self._context, snapshot, found):
-            snapshot.blocked = True
-        elif replica.role is Role.SHARE and not state.version.heads and not state.pending:
+        if replica.role is Role.SHARE and not state.version.heads and not state.pending:
             self._found_before_share(snapshot, found)
         elif replica.role is Role.SHARE and state.withholding and not replica.view:
             self._leave(snapshot, "holds text that stays on this machine", "Move that text elsewhere, then delete it.")
