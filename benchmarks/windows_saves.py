@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from onemind_daemon.service import control
+from onemind_daemon.store.home import Home
 from tests.support.command import Host, wait_until
 from tests.support.world import files_in, read
 
@@ -44,6 +46,7 @@ def main(saves: int = 300) -> None:
             saved, failed = save_often(files, saves, random.Random(1))
             wait_until(lambda: read(files[0]) == read(files[1]) == read(host.store / "MEMORY.md"))
             lost = len(set(saved) - set(read(files[0]).splitlines()))
+            control.stop_daemon(Home(host.home))
             left = sum(name.endswith(".tmp") for name in files_in(host.user))
         finally:
             host.stop()

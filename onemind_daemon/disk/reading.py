@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -86,6 +87,7 @@ class Unreadable(Struct, frozen=True):
 
 ONLINE_ONLY = Unreadable("it is online only, and not downloaded yet")
 HELD_OPEN = Unreadable("a program holds it open")
+BEING_SAVED = Unreadable("it is being saved")
 _TOO_LARGE = Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
 
 
@@ -94,8 +96,8 @@ class OpenFile:
 
     lasts = True
 
-    def __init__(self, path: Path | str, is_remote: bool) -> None:
-        self.is_remote = is_remote
+    def __init__(self, path: Path | str, status: os.stat_result) -> None:
+        self.is_remote = system.is_on_network_mount(path, status)
         try:
             self._descriptor = os.open(path, _FLAGS | _NO_ATIME)
         except PermissionError:
@@ -139,26 +141,43 @@ class OpenFile:
 
 
 class _BrieflyOpenFile(OpenFile):
-    """On Windows nobody can save over a file that we have open, so it is open only while it is read."""
+    """On Windows nobody can rename a file over one that we have open. So it is opened seldom, for one read."""
 
     lasts = False
+    _last_read: ClassVar[dict[Path | str, Found]] = {}
+    _REMEMBERED, _SMALL = 64, 1024 * 1024
 
-    def __init__(self, path: Path | str, is_remote: bool) -> None:
-        self._path, self.is_remote = path, is_remote
+    def __init__(self, path: Path | str, status: os.stat_result) -> None:
+        self._path, self._status = path, status
+        self.is_remote = system.is_on_network_mount(path, status)
 
     def read(self) -> Found | Unreadable:
+        found = self._last_read.pop(self._path, None)
+        if not found or not same_content(found.status, self._status) or found.status.st_mode != self._status.st_mode:
+            try:
+                found = self._read_anew()
+            except (FileNotFoundError, InterruptedError):
+                return BEING_SAVED
+            except OSError as error:
+                return HELD_OPEN if sharing.is_violation(error) else Unreadable(reason_of(error))
+        if found.signature and len(found.data) < self._SMALL and not self.is_remote:
+            self._last_read[self._path] = found
+            for path in list(self._last_read)[: -self._REMEMBERED]:
+                self._last_read.pop(path, None)
+        return found
+
+    def _read_anew(self) -> Found:
+        descriptor = sharing.open_shared(self._path)
         try:
-            self._descriptor = sharing.open_shared(self._path)
-        except OSError as error:
-            is_passing = isinstance(error, FileNotFoundError) or sharing.is_violation(error)
-            return HELD_OPEN if is_passing else Unreadable(reason_of(error))
-        try:
-            return super().read()
+            data, after = os.read(descriptor, self._status.st_size + 1), os.fstat(descriptor)
         finally:
-            super().close()
+            os.close(descriptor)
+        if not same_content(self._status, after) or len(data) != after.st_size:
+            raise InterruptedError  # a save has come between; only a part of it may have been read
+        return Found(data, self._status, False, self.is_remote)
 
     def status(self) -> os.stat_result:
-        return os.lstat(self._path)
+        return self._status
 
     def close(self) -> None:
         pass
@@ -185,8 +204,7 @@ def _open_if_here(path: Path | str) -> OpenFile | Link | Unreadable | None:
             return _TOO_LARGE
         if downloads.is_needed(path, status):
             return ONLINE_ONLY
-        kind = _BrieflyOpenFile if sys.platform == "win32" else OpenFile
-        return kind(path, system.is_on_network_mount(path, status))
+        return (_BrieflyOpenFile if sys.platform == "win32" else OpenFile)(path, status)
     except (FileNotFoundError, NotADirectoryError):
         return ONLINE_ONLY if os.path.lexists(cloud.stub_of(path)) else None
     except OSError as error:

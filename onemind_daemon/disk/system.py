@@ -207,5 +207,5 @@ def host_name() -> str:
         _libc().gethostuuid(uuid, seconds_to_wait)
         return uuid.raw.hex()
     with contextlib.suppress(OSError):
-        return Path("/etc/machine-id").read_text().strip()
+        return Path("/etc/machine-id").read_text("ascii", "replace").strip()
     return os.environ.get("COMPUTERNAME", "")

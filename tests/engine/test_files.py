@@ -311,10 +311,10 @@ def test_an_unreadable_file_is_neither_empty_nor_deleted_and_stops_no_other(worl
     make.get(fault, lambda path: a.save(path, TEXT))(ann / NOTE)
     opens = OpenFile.__init__
 
-    def refuse(pin, path, is_remote):  # file modes do not stop root, who runs CI
+    def refuse(pin, path, status):  # file modes do not stop root, who runs CI
         if path == ann / NOTE and fault == "refused":
             raise PermissionError(13, "Permission denied")
-        opens(pin, path, is_remote)
+        opens(pin, path, status)
 
     monkeypatch.setattr(OpenFile, "__init__", refuse)
     a.save(ann / "MEMORY.md", "- still travels\n")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from onemind_daemon.store.home import Home
 from tests.storms.clients import repeating
 from tests.storms.files import stamps
 from tests.support import cloud
@@ -46,7 +47,7 @@ class Wine(Native):
     def stop(self):
         """A signal would end only the script."""
         if self.daemon:
-            wait_until(lambda: self.daemon.poll() is not None or (self.home / "stop").touch())
+            wait_until(lambda: self.daemon.poll() is not None or Home(self.home).stop_request.touch())
         return super().stop()
 
 

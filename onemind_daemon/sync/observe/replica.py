@@ -5,7 +5,17 @@ import os
 
 from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import ABSENT, HELD_OPEN, ONLINE_ONLY, Found, Link, OpenFile, Unreadable, signature_of
+from onemind_daemon.disk.reading import (
+    ABSENT,
+    BEING_SAVED,
+    HELD_OPEN,
+    ONLINE_ONLY,
+    Found,
+    Link,
+    OpenFile,
+    Unreadable,
+    signature_of,
+)
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
@@ -117,6 +127,9 @@ class ReplicaObserver:
     def _found(self, snapshot: Snapshot, found: Found | Link | Unreadable | None, was_open: bool) -> None:
         if found is HELD_OPEN:
             snapshot.blocked, self._context.held_open[snapshot.replica.location] = True, self._path
+        elif found is BEING_SAVED:
+            snapshot.blocked = True
+            self._context.timers.wake(self._path, 0.02)
         elif found is ONLINE_ONLY:
             snapshot.blocked = True  # it is being fetched, and one report covers all such files
         elif isinstance(found, Unreadable):
