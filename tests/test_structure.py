@@ -89,7 +89,7 @@ def follows_the_locale(call):
 def test_no_text_is_read_or_written_in_the_locales_encoding():
     calls = (node for source in MODULES.values() for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
     found = {ast.unparse(call) for call in calls if follows_the_locale(call)}
-    assert found <= {"Path('/etc/machine-id').read_text()"}  # hexadecimal digits
+    assert found == set()
 
 
 def test_only_history_and_the_rescue_folder_issue_proof():
