@@ -61,6 +61,9 @@ def main():
     except (Unfit, pytest.skip.Exception) as reason:
         shutil.rmtree(root)
         parser.error(str(reason))
+    except Exception as error:
+        error.add_note(f"The machines and their logs are in {root}")
+        raise
     print(result)
     if keep or result.faults:
         print(f"The machines and their logs are in {root}")

@@ -34,6 +34,7 @@ class Client:
     cut_off: Callable[[int, bool], None] | None = None
     """Takes the machine with that number off the network, or puts it back."""
     faults: Callable[[], dict[str, int]] = dict
+    look_every_s: float = 0.25
 
 
 def require(*programs):
@@ -97,7 +98,7 @@ def in_rounds(stores, programs):
 
 
 @contextlib.contextmanager
-def mounted(stores, programs):
+def mounted(stores, programs, **more):
     """Mounts of one folder, which raise no events for each other. SIGTERM unmounts."""
     if not os.path.exists("/dev/fuse"):
         pytest.skip("This kernel offers no FUSE")
@@ -106,7 +107,7 @@ def mounted(stores, programs):
         for mount in mounts:
             stack.callback(mount.terminate)
         assert comes_true(lambda: all(map(Path.is_mount, stores)), 30, 0.05), "the store was never mounted"
-        yield Client(stores, faults=lambda: {"lost mounts": sum(mount.poll() is not None for mount in mounts)})
+        yield Client(stores, faults=lambda: {"lost mounts": sum(mount.poll() is not None for mount in mounts)}, **more)
 
 
 def made(*folders):
@@ -182,7 +183,10 @@ def rclone_mount(root, stores, seed):
     require("rclone", "fusermount3")
     hub, *_ = made(root / "hub", *stores)
     command = ("rclone", "mount", "--dir-cache-time=1s", "--vfs-cache-mode=writes", "--vfs-write-back=1s", hub)
-    return mounted(stores, [Program(root / f"client{n}", *command, store) for n, store in enumerate(stores)])
+    programs = [Program(root / f"client{n}", *command, store) for n, store in enumerate(stores)]
+    return mounted(
+        stores, programs, look_every_s=3
+    )  # each reading of a file puts its upload off by the write-back time
 
 
 CLIENTS = {

@@ -54,14 +54,14 @@ class Storm:
             hosts = [HOSTS[kind](root, f"m{number}", client.stores[number]) for number, kind in enumerate(self.hosts)]
             for host in hosts:
                 stack.callback(host.stop)
-            agents = self._set_up(hosts)
+            agents = self._set_up(client, hosts)
             with contextlib.ExitStack() as mishaps:
                 for number, host in enumerate(hosts):
                     mishaps.enter_context(host.mishaps(random.Random(f"{self.seed} {number}")))
                 edits = self._rage(client, hosts, agents)
             return self._verdict(client, hosts, agents, edits)
 
-    def _set_up(self, hosts):
+    def _set_up(self, client, hosts):
         write(hosts[0].store / "MEMORY.md", START)
         agents, stores = [], [host.store for host in hosts]
         for host in hosts:
@@ -71,7 +71,8 @@ class Storm:
                 # Only a mirror can promise to survive a save that was made from an old reading.
                 agents.append(Agent(folder / "MEMORY.md", self.stale and attach == "mirror"))
             host.start()
-            assert comes_true(lambda: have_same_files(stores), 60, 0.25), "the sync client never delivered the store"
+            is_delivered = comes_true(lambda: have_same_files(stores), 60, client.look_every_s)
+            assert is_delivered, "the sync client never delivered the store"
         is_everywhere = comes_true(lambda: all(read(agent.path) == START for agent in agents), 20, 0.05)
         assert is_everywhere, "MEMORY.md never reached every workspace"
         return agents
@@ -103,7 +104,7 @@ class Storm:
             return before == [stamps(host.store) for host in hosts]
 
         stopped = time.monotonic()
-        is_quiet = comes_true(is_settled, self.settle, 0.25)
+        is_quiet = comes_true(is_settled, self.settle, client.look_every_s)
         took = time.monotonic() - stopped - QUIET_S
         found = faults() + Counter({"needless conflicts": sum(len(host.json("conflicts")) for host in hosts)})
         return Result(edits, found or +Counter({"store that never went quiet": int(not is_quiet)}), took)
