@@ -17,8 +17,8 @@ class Delay(Struct, frozen=True):
 
 SAVE_IN_PROGRESS = Delay(2, hurried=0.5, retry=0.005)
 HELD_OPEN = Delay(2, hurried=0.5, retry=0.05)
-REMOTE = Delay(1.5, hurried=1.5)
-"""A network mount may go by a file's old size for a second after it was opened."""
+REMOTE = Delay(0.05, hurried=0.05)
+"""Between two reads on a network mount. It is short, since another host may overwrite the save meanwhile."""
 EMPTIED = Delay(0.5, hurried=0.05)
 """A save in place begins by emptying the file."""
 MISSING = Delay(1, hurried=0.1)

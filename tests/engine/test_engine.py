@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from onemind_daemon.history.forget import forget
-from onemind_daemon.store import journal
+from onemind_daemon.store import checkpoints, journal, record_index
 from onemind_daemon.sync.batch import Batches
 from onemind_daemon.sync.session import engine_for, open_engine
 from tests.support.world import read
@@ -61,14 +61,15 @@ def test_after_a_command_the_daemon_reads_only_the_new_records(world, desk, monk
     for number in range(30):
         desk.append(desk.workspaces["ann"] / "MEMORY.md", f"- fact number {number} of many\n")
         desk.sync()
-    before, decoded, decode = read(desk.store / "MEMORY.md"), [], journal.decode_record
+    before, decoded, decode = read(desk.store / "MEMORY.md"), [], record_index.decode_record
     for line in (CAT, DOG):
         with command(desk) as engine:
             engine.document("MEMORY.md").overwrite((before := before + line).encode())
             engine.spread(["MEMORY.md"])
         decoded.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(journal, "decode_record", lambda line: decoded.append(line) or decode(line))
+            for reader in (checkpoints, journal, record_index):
+                patch.setattr(reader, "decode_record", lambda line: decoded.append(line) or decode(line))
             desk.sync()
     assert 0 < len(decoded) < 5
     desk.append(desk.workspaces["ann"] / "MEMORY.md", "- and one more line\n")
