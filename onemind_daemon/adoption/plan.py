@@ -32,6 +32,7 @@ from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
+from onemind_daemon.store.online_only import manifest_out_of_reach
 from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
@@ -127,7 +128,7 @@ class Planner:
         self._attached = [agent for agent in known.agents if agent.framework in ADAPTERS]
         self._kept_out = {*known.skipped, *map(absolute, known.skipped.values())}
         self._skipped: dict[str, Path] = {}
-        self._manifest_fault = ""
+        self._manifest_fault: Refusal | None = None
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
         self._open = ExitStack()
@@ -141,7 +142,10 @@ class Planner:
             try:
                 return parse_manifest(found.data)
             except Unparsable as error:
-                self._manifest_fault = f"{layout.MANIFEST}, {error}."
+                remedy = "Correct it first: it says who may see what. Nothing was changed."
+                self._manifest_fault = Refusal(f"{layout.MANIFEST}, {error}.", remedy)
+        elif reading.is_out_of_reach(found):
+            self._manifest_fault = manifest_out_of_reach(found)
         return Manifest()
 
     def _shelf(self, path: str) -> list[bytes]:
@@ -156,7 +160,7 @@ class Planner:
     def _plan(self) -> Plan:
         plans = [*self._decisions(), *self._newcomers()]
         if plans and self._manifest_fault:
-            raise Refusal(self._manifest_fault, "Correct it first: it says who may see what. Nothing was changed.")
+            raise self._manifest_fault
         new = [plan for plan in plans if not plan.moved_from]
         picked = self._answers.persona([plan.agent.name for plan in new if self._has_persona_to_share(plan)])
         self._manifest = self._manifest if picked is None else replace(self._manifest, persona=picked)

@@ -20,9 +20,9 @@ from onemind_daemon.daemon.supervisor import Supervisor
 from onemind_daemon.daemon.watcher import Watcher, folders_to_watch
 from onemind_daemon.disk import own_files, system
 from onemind_daemon.disk.downloads import downloads
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, Standstill
 from onemind_daemon.local.setup import Setup
-from onemind_daemon.store import database, layout
+from onemind_daemon.store import database, layout, online_only
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
@@ -184,7 +184,8 @@ class Daemon:
             polling = self._watcher.needs_polling or not engine.is_online
             self._rest = self._rest if self._is_long_pass else 10 * (now - began)
             self._next_full_pass = now + (max(POLL_S, self._rest) if polling else FULL_PASS_S)
-        if engine.problems():
+        # Stalled downloads are tried again in their own threads, which tell us when one has come.
+        if not all(isinstance(each, Standstill) and each.kind == online_only.KIND for each in engine.problems()):
             self._next_full_pass = min(self._next_full_pass, now + max(RETRY_S, self._rest))
         return engine
 

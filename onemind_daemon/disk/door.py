@@ -267,7 +267,11 @@ class Door:
             return
         swap = Swap(location, self._tag)
         swap.stage_file(found.data, stat.S_IMODE(found.status.st_mode), found.mtime_ns, durable=True)
-        swap.replace()
+        try:
+            swap.replace()
+        except OSError:
+            self.recover(location, keep)
+            raise
         swap.finish() if _holds(swap.aside, found.data) else self.clear(location, keep)
 
     @_unless_idle

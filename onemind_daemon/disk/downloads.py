@@ -1,6 +1,5 @@
 """Fetches online-only files in threads of their own, so that a client which is offline or hangs holds nothing up."""
 
-import contextlib
 import math
 import os
 import queue
@@ -16,6 +15,8 @@ from onemind_daemon.disk import cloud
 PATIENCE_S = 10.0
 """How long a command waits for one file."""
 RETRY_S = 5.0
+STAYS_READABLE_S = 300.0
+"""For a file that still counts as online only after its download. Later on, it may have been evicted anew."""
 _THREADS = 4
 
 
@@ -40,11 +41,14 @@ class Downloads:
         """By the number of failures, and then in turn."""
         self._turns, self._threads = count(), 0
         self._progress_at, self._has_waited_in_vain = 0.0, False
-        self._readable: dict[Path, tuple[int, int]] = {}
-        """Files that still count as online only after their download, as on a server's cold storage."""
+        self._readable: dict[Path, tuple[tuple[int, int], float]] = {}
+        """Files that still count as online only after their download, as on a server's cold storage; and since when."""
 
     def is_needed(self, path: Path | str, status: os.stat_result) -> bool:
-        return cloud.client.is_online_only(status) and self._readable.get(Path(path)) != _version(status)
+        if not cloud.client.is_online_only(status):
+            return False
+        version, since = self._readable.get(Path(path), (None, 0))
+        return version != _version(status) or time.monotonic() - since > STAYS_READABLE_S
 
     def start(self, path: Path) -> Download:
         if not (download := self._waiting.get(path)):
@@ -91,11 +95,14 @@ class Downloads:
                 self.on_arrival(download.path)
 
     def _download(self, path: Path) -> None:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        try:
             if cloud.exists(path):
                 cloud.client.download(path)
                 if cloud.client.is_online_only(status := os.lstat(path)):
-                    self._readable[path] = _version(status)
+                    self._readable[path] = _version(status), time.monotonic()
+        except (FileNotFoundError, NotADirectoryError):
+            if cloud.exists(path):  # the client lists it, and has lost its content
+                raise
 
 
 def _version(status: os.stat_result) -> tuple[int, int]:

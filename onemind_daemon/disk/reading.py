@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeGuard
 
 from msgspec import Struct
 
@@ -83,11 +83,13 @@ class Unreadable(Struct, frozen=True):
     """Never to be taken for an empty or a deleted file."""
 
     reason: str
+    is_for_now: bool = False
+    """It is a sound file, and a later look will read it."""
 
 
-ONLINE_ONLY = Unreadable("it is online only, and not downloaded yet")
-HELD_OPEN = Unreadable("a program holds it open")
-BEING_SAVED = Unreadable("it is being saved")
+ONLINE_ONLY = Unreadable("it is online only, and not downloaded yet", is_for_now=True)
+HELD_OPEN = Unreadable("a program holds it open", is_for_now=True)
+BEING_SAVED = Unreadable("it is being saved", is_for_now=True)
 _TOO_LARGE = Unreadable(f"it is larger than {LARGEST_FILE >> 20} MB")
 
 
@@ -211,6 +213,10 @@ def _open_if_here(path: Path | str) -> OpenFile | Link | Unreadable | None:
         if error.errno == errno.ELOOP and (target := system.link_target(path)):
             return Link(target)
         return Unreadable(reason_of(error))
+
+
+def is_out_of_reach(found: object) -> TypeGuard[Unreadable]:
+    return isinstance(found, Unreadable) and found.is_for_now
 
 
 def is_online_only(path: Path) -> bool:

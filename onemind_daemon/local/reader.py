@@ -121,13 +121,21 @@ class Reader:
         return ReplicaStates(self._database).count_below(agent.folder)
 
     def text(self, path: str) -> str:
-        """Empty if it is missing, ignored, unreadable or no text."""
+        """Empty if it is missing, ignored, unreadable or no text. History speaks for a note that is out of reach."""
         location = self.store / path
         is_out = not layout.is_spellable(path) or self.manifest.ignores(path) or reading.leaves(self.store, location)
         found = None if is_out else reading.look(location)
         with contextlib.suppress(NotText):
+            if reading.is_out_of_reach(found) and layout.is_markdown(path):
+                return require_text(self._merged(path) or b"")
             return require_text(found.data) if isinstance(found, Found) else ""
         return ""
+
+    def _merged(self, path: str) -> bytes | None:
+        from onemind_daemon.store.blobs import BlobStore
+        from onemind_daemon.store.journal import merged_note  # it brings all of merging with it
+
+        return merged_note(self._database, path, BlobStore(self.home.blobs, self.store))
 
     def text_for(self, agent: str, path: str) -> str:
         """A coding agent is not told who the chat agents are. Those lines are blank, so the rest keep their numbers."""
@@ -145,7 +153,7 @@ class Reader:
 
     def version_for(self, agent: str, name: str) -> str:
         own = layout.own_version(agent, name)
-        return own if (self.store / own).is_file() else name
+        return own if (self.store / own).is_file() or reading.is_online_only(self.store / own) else name
 
     def owners(self, path: str) -> list[str]:
         from onemind_daemon.store.journal import claimed_by  # it brings all of merging with it

@@ -12,8 +12,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from onemind_daemon.disk import own_files
+from onemind_daemon.disk import cloud, own_files
 from onemind_daemon.disk.door import Kept
+from onemind_daemon.disk.reading import names_in
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
@@ -156,7 +157,9 @@ class Journal(Summaries):
 
     def enter_store(self) -> None:
         """Every record that this store lacks is published again."""
-        if self._database.fact("card", str, "") == self.id and not (self.machine.folder(self._store) / CARD).exists():
+        if self._database.fact("card", str, "") == self.id and not cloud.exists(
+            self.machine.folder(self._store) / CARD
+        ):
             own_files.write(Home(self.home).remade, b"", 0o600)
         self.show_card([machine for machine in read_machines(self._store) if machine.id != self.id])
         self.segments.take_on_missing()
@@ -285,9 +288,9 @@ class Journal(Summaries):
         theirs = self.machine.folder(self._store).with_name(machine)
         self.segments.take_over(machine)
         self._database.forget(EXPIRED_UNTIL)
-        for blob in theirs.glob("blobs/*"):
-            if not self._needs_blob(blob.name):
-                self.blobs.drop(blob.name, [theirs])
+        for digest in names_in(theirs / "blobs"):
+            if not self._needs_blob(digest):
+                self.blobs.drop(digest, [theirs])
         own_files.remove_folder(theirs / layout.BRIDGE)
         self.scrub()
 
@@ -417,6 +420,12 @@ def _is_held(document: Document, data: bytes) -> bool:
     document.reach_content(digest := digest_of(data))
     holds = (record for record in document.loaded_history.records.values() if record.kind == Kind.HOLD)
     return any(hold.id in document.forgotten or not hold.is_erased for hold in holds if hold.digest == digest)
+
+
+def merged_note(database: Database, path: str, blobs: BlobStore) -> bytes | None:
+    """For a reader, which has no journal to write to."""
+    checkpoints.load(database, document := LineDocument(path, lambda _: None, blobs, MARKDOWN))
+    return document.content(document.merged)
 
 
 def claimed_by(database: Database, path: str) -> list[str]:

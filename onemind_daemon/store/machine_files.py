@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.disk.reading import Found, is_out_of_reach, look
 from onemind_daemon.store import layout
 from onemind_daemon.store.bad_patterns import cautious
 from onemind_daemon.store.patterns import matches
@@ -47,11 +47,15 @@ def _is_in_use(side_file: str) -> bool:
 class Folders:
     """What the folders on the way to a file say of it, in a workspace or the store. For one look."""
 
-    def __init__(self, root: Path, stands_for: str = "", read: Callable[[str], bytes | None] | None = None) -> None:
-        """`stands_for` is the folder that `root` is, if it is not the top. `read` gives a file in place of the disk."""
-        self._root, self._prefix, self._read = root, stands_for, read or self._on_disk
+    def __init__(
+        self, root: Path, stands_for: str = "", shared: Callable[[str], bytes | None] = lambda _: None
+    ) -> None:
+        """`stands_for` is the folder that `root` is, if it is not the top. `shared` gives what the disk lacks."""
+        self._root, self._prefix, self._shared = root, stands_for, shared
         self._environments: dict[str, bool] = {}
         self._patterns: dict[str, tuple[str, ...]] = {}
+        self._unread: set[str] = set()
+        """The folders whose .gitignore is out of reach."""
 
     def is_in_environment(self, relative: str) -> bool:
         """A skill's own folder is never taken for one."""
@@ -59,17 +63,15 @@ class Folders:
         return any(map(self._is_environment, folders[1:] if layout.skill_of(relative) else folders))
 
     def is_gitignored(self, relative: str) -> bool:
-        skill = layout.skill_of(relative)
-        if not skill or relative == layout.skill_file(skill) or relative.endswith(f"/{layout.GITIGNORE}"):
-            return False
-        rules = ((self._patterns_in(folder), relative[len(folder) + 1 :]) for folder in layout.inner_folders(relative))
+        rules = ((self._patterns_in(folder), relative[len(folder) + 1 :]) for folder in _ruling(relative))
         return any(patterns and matches(patterns, inner) for patterns, inner in rules)
+
+    def may_be_gitignored(self, relative: str) -> bool:
+        """It is, or a .gitignore that could name it is out of reach."""
+        return self.is_gitignored(relative) or not self._unread.isdisjoint(_ruling(relative))
 
     def _place(self, folder: str) -> str:
         return f"{self._root}/{folder.removeprefix(self._prefix)}"
-
-    def _on_disk(self, relative: str) -> bytes | None:
-        return found.data if isinstance(found := look(self._place(relative)), Found) else None
 
     def _is_environment(self, folder: str) -> bool:
         if folder not in self._environments:
@@ -78,9 +80,18 @@ class Folders:
 
     def _patterns_in(self, folder: str) -> tuple[str, ...]:
         if folder not in self._patterns:
-            written = patterns_in(decode(self._read(f"{folder}/{layout.GITIGNORE}") or b"")[0])
+            if is_out_of_reach(found := look(self._place(file := f"{folder}/{layout.GITIGNORE}"))):
+                self._unread.add(folder)
+            written = patterns_in(decode(found.data if isinstance(found, Found) else self._shared(file) or b"")[0])
             self._patterns[folder] = cautious(written, opens=False)
         return self._patterns[folder]
+
+
+def _ruling(relative: str) -> Iterable[str]:
+    """The folders whose .gitignore has a say on this file."""
+    skill = layout.skill_of(relative)
+    is_exempt = not skill or relative == layout.skill_file(skill) or relative.endswith(f"/{layout.GITIGNORE}")
+    return () if is_exempt else layout.inner_folders(relative)
 
 
 def patterns_in(gitignore: str) -> tuple[str, ...]:
@@ -90,5 +101,5 @@ def patterns_in(gitignore: str) -> tuple[str, ...]:
 def without_them(skill: Path, files: Iterable[str]) -> list[str]:
     """For a skill that is not shared yet, of which history has nothing to say. `files` are paths inside it."""
     folders = Folders(skill, stands_for=(top := f"{layout.SKILLS}/any"))
-    tests = is_named_as_one, folders.is_in_environment, folders.is_gitignored
+    tests = is_named_as_one, folders.is_in_environment, folders.may_be_gitignored
     return [inner for inner in files if not any(is_one(f"{top}/{inner}") for is_one in tests)]

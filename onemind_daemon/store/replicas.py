@@ -1,11 +1,11 @@
 """What is remembered of each replica: what it held when last seen, and which versions its writer may have."""
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from onemind_daemon.disk import cloud
 from onemind_daemon.disk.reading import ABSENT, Signature
 from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES
@@ -183,7 +183,7 @@ class ReplicaStates:
     def lost_entirely(self, folder: Path, at_least: int = 2) -> list[str]:
         """The paths of its replicas, if it had that many and not one of them is left."""
         known = {at: path for at, (path, signature) in self.signatures(folder).items() if signature != ABSENT}
-        return list(known.values()) if len(known) >= at_least and not any(map(os.path.lexists, known)) else []
+        return list(known.values()) if len(known) >= at_least and not any(map(cloud.exists, known)) else []
 
     def unsettled_below(self, folder: Path) -> list[str]:
         """The paths of replicas that may have changed unseen."""
@@ -235,6 +235,6 @@ class ReplicaStates:
     def forget_missing(self, folder: Path) -> None:
         """Files that are missing below `folder` will be placed again, instead of being taken as deleted."""
         for location, (path, _) in self.signatures(folder).items():
-            if not Path(location).exists() and not Path(location).is_symlink():
+            if not cloud.exists(location):
                 self.forget(Path(location))
                 self._database.execute("UPDATE files SET settled = 0 WHERE path = ?", path)

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from onemind_daemon.disk import own_files
-from onemind_daemon.disk.reading import Found, look, names_in, status_of
+from onemind_daemon.disk.reading import Found, is_out_of_reach, look, names_in, status_of
 from onemind_daemon.merge.records import Record, digest_of, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
@@ -36,6 +36,8 @@ class _Rewind(msgspec.Struct):
     noticed: float = 0
     lost: dict[str, list[str]] = {}
     """By path, the records that the store has lost."""
+    unread: list[str] = []
+    """The segments that were out of reach, and may hold some of them after all."""
 
 
 class Segments:
@@ -75,14 +77,23 @@ class Segments:
             self._note_lost_records(listing)
 
     def _note_lost_records(self, names: Iterable[str]) -> None:
-        files = ((name, look(self._root / name)) for name in names)
-        present = {r.id for name, found in files if isinstance(found, Found) for r in records_in(name, found.data)}
         rewind = self._rewind() or _Rewind()
+        present, rewind.unread = self._ids_in(names)
         for id, path in self._database.execute("SELECT id, path FROM records"):
             if id not in present:
                 rewind.lost.setdefault(path, []).append(id)
         rewind.noticed = self._clock.now()
         self._database.note("rewind", rewind)
+
+    def _ids_in(self, names: Iterable[str]) -> tuple[set[str], list[str]]:
+        """Those of the records in these segments, and the segments that are out of reach."""
+        ids, unread = set[str](), []
+        for name in names:
+            if isinstance(found := look(self._root / name), Found):
+                ids.update(record.id for record in records_in(name, found.data))
+            elif is_out_of_reach(found):
+                unread.append(name)
+        return ids, unread
 
     def _rewind(self) -> _Rewind | None:
         rewind = self._database.fact("rewind", _Rewind, _Rewind())
@@ -102,10 +113,13 @@ class Segments:
         """Ask when a plain file has gone, or gone back. If its records went too, they are published again."""
         if not (rewind := self._rewind()) or path not in rewind.lost:
             return False
-        for id in rewind.lost.pop(path):
+        if rewind.unread:
+            present, rewind.unread = self._ids_in(rewind.unread)
+            rewind.lost = {at: left for at, ids in rewind.lost.items() if (left := sorted(set(ids) - present))}
+        for id in (lost := rewind.lost.pop(path, [])):
             self._database.execute("UPDATE records SET segment = NULL WHERE id = ? AND segment = ''", id)
         self._database.note("rewind", rewind)
-        return True
+        return bool(lost)
 
     def _read(self, name: str, found: Found, was_ours: bool) -> Iterator[tuple[str, Record, bytes]]:
         folder, lines = name.partition("/")[0], (data := unpacked(name, found.data)).splitlines()

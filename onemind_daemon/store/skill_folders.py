@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from onemind_daemon.disk import reading
+from onemind_daemon.disk import cloud, reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.store import layout, machine_files
 from onemind_daemon.store.manifest import AgentEntry
@@ -19,7 +19,7 @@ def skills_in(workspace: Path) -> list[str]:
 
 
 def is_skill(workspace: Path, name: str) -> bool:
-    return os.path.isfile(f"{workspace}/{layout.skill_file(name)}")
+    return os.path.isfile(file := f"{workspace}/{layout.skill_file(name)}") or os.path.isfile(cloud.stub_of(file))
 
 
 def is_category(workspace: Path, name: str) -> bool:
@@ -54,5 +54,7 @@ def read_folder(skill: Path) -> dict[str, bytes] | None:
     failures: list[str] = []
     walked = reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at))
     inside = machine_files.without_them(folder, (relative.partition("/")[2] for relative, _ in walked))
-    files = {inner: found.data for inner in inside if isinstance(found := reading.look(folder / inner), Found)}
-    return None if failures or layout.SKILL_FILE not in files else files
+    looks = {inner: reading.look(folder / inner) for inner in inside}
+    files = {inner: found.data for inner, found in looks.items() if isinstance(found, Found)}
+    is_whole = layout.SKILL_FILE in files and not failures and not any(map(reading.is_out_of_reach, looks.values()))
+    return files if is_whole else None

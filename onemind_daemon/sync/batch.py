@@ -46,12 +46,21 @@ class Batches:
         """Files that a command has changed in the journal itself."""
 
     def tidy_after_crash(self) -> None:
-        context = self._context
         with contextlib.suppress(OSError):
-            for location in context.database.fact(_TO_TIDY, list[str], []):
-                context.door.clear(Path(location), partial(keep_after_crash, context))
-            context.journal.remove_unfinished()
-        context.database.note(_TO_TIDY, [])
+            self._context.journal.remove_unfinished()
+        self.tidy_leftovers()
+
+    def tidy_leftovers(self) -> None:
+        """Of swaps that were recorded. A crash has left them, or a virus scanner that held them."""
+        context, left = self._context, []
+        for location in map(Path, context.database.fact(_TO_TIDY, list[str], [])):
+            if (known := context.states.at(location)) and known[1].pending:
+                continue  # they may be a later swap's, which the file's own look has yet to inspect
+            try:
+                context.door.clear(location, partial(keep_after_crash, context))
+            except OSError:
+                left.append(str(location))
+        context.database.note(_TO_TIDY, left)
 
     def sync(self, paths: Iterable[str]) -> None:
         """However many batches they take, they are one round, and the guards weigh them together."""
@@ -79,16 +88,20 @@ class Batches:
         files = list(self._prepared(paths))
         context.database.commit(durable=any(file.replaces_something for file in files))
         recorded = list(self._applied(files))
-        context.database.note(_TO_TIDY, [str(location) for file in recorded for location in file.swapped])
+        earlier = context.database.fact(_TO_TIDY, list[str], [])
+        self._note_to_tidy(earlier, recorded)
         context.database.commit(durable=any(file.found_late_write for file in files))
         for file in recorded:  # what a failed one displaced stays aside, for the next look to inspect
             with self._contained(file.path):
                 file.tidy()
-        context.database.note(_TO_TIDY, [])
+        self._note_to_tidy(earlier, recorded)
         for path in paths:
             context.timers.end(path)
         context.journal.shed()
         return files
+
+    def _note_to_tidy(self, earlier: list[str], files: list[FileSync]) -> None:
+        self._context.database.note(_TO_TIDY, sorted({*earlier, *(str(at) for file in files for at in file.swapped)}))
 
     def _prepared(self, paths: list[str]) -> Iterator[FileSync]:
         for path in paths:

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from onemind_daemon.disk import cloud, reading
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.local.setup import Setup
@@ -21,6 +22,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.forgetting import Traces, all_traces
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.online_only import manifest_out_of_reach
 from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.sync import manifest_edits, open_channels
@@ -74,7 +76,9 @@ class Engine:
         self._look_at(paths)
 
     def _look_at(self, paths: Collection[str]) -> None:
-        missing = [self.store / path for path in paths if self.history.has(path) and not (self.store / path).exists()]
+        missing = [
+            self.store / path for path in paths if self.history.has(path) and not cloud.exists(self.store / path)
+        ]
         # A sync client may have renamed it to a conflict copy. If not, the guards weigh its loss with all others.
         copies = [copy for file in missing for copy in file.parent.glob(f"{glob.escape(file.stem)}*")]
         if missing and not self._loop.pace.is_led_elsewhere():
@@ -163,6 +167,9 @@ class Engine:
     def require_manifest(self) -> None:
         for problem in self._context.problems.get(layout.MANIFEST, ()):
             raise Refusal(problem.message, "Correct it, then try again. Nothing was changed.")
+        plain = self.store / layout.MANIFEST
+        if not self._context.states.was_there(plain) and reading.is_out_of_reach(found := reading.look(plain)):
+            raise manifest_out_of_reach(found)
 
     def problems(self) -> list[Problem]:
         return self._loop.problems()
@@ -183,7 +190,10 @@ class Engine:
         self._context.journal.enter_store()
         self._context.states.forget_missing(self.store)
         self.sync()
-        if not self.history.has(layout.MANIFEST) and layout.MANIFEST not in self._context.problems:
+        has_manifest = self.history.has(layout.MANIFEST) or reading.is_out_of_reach(
+            reading.look(self.store / layout.MANIFEST)
+        )
+        if not has_manifest and layout.MANIFEST not in self._context.problems:
             self.edit_manifest(lambda content: None)
 
     def close(self) -> None:

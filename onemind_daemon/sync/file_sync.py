@@ -1,5 +1,6 @@
 """One look at one shared file. Its batch calls the public methods in their order here."""
 
+import contextlib
 import os
 import sys
 from functools import partial
@@ -324,8 +325,11 @@ class FileSync:
     def tidy(self) -> None:
         """Only after `record` was committed: what lies aside is in the journal by then."""
         door = self._context.door
-        for location, keep in self.swapped.items():
-            door.clear(location, keep)
+        for location, keep in list(self.swapped.items()):
+            if location not in self._observer.late_writes.unread:
+                with contextlib.suppress(OSError):  # the next full pass tries again
+                    door.clear(location, keep)
+                    del self.swapped[location]
         if door.group and isinstance(self._plain.found, Found):  # it may have been written straight into the store
             door.open_to_group(self._plain.replica.location, layout.is_for_all_users(self.path))
         for snapshot in self._snapshots:

@@ -107,7 +107,9 @@ class Loop:
             agenda.add_hints(hints)
             self._carry_out()
         self._sweep.carry_out(retry=is_full_pass)
-        out_of_reach.report(self.context)
+        if out_of_reach.report(self.context):
+            agenda.make_full_pass()
+            self.context.timers.wake(None, 0)
         self._publish_soon()
         if not (self.is_brief or agenda.has_backlog):
             Budget(self.context).keep(self.placement.manifest, is_full_pass)
@@ -271,6 +273,7 @@ class Loop:
         if self._is_starting:
             self.agenda.paths.update(filter(self.context.journal.has, layout.TOP_FILES))
         self._made_full_pass = True
+        self._files.tidy_leftovers()
         self._carry_out(is_full_pass=True)
         given_notes.note_who_has_notes(self.context, spaces)
         self._end_first_runs()

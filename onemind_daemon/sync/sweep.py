@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onemind_daemon.disk.downloads import downloads
-from onemind_daemon.disk.reading import ONLINE_ONLY, Found, Link, Unreadable, look
+from onemind_daemon.disk.reading import Found, Link, Unreadable, is_out_of_reach, look
 from onemind_daemon.local.in_sight import files_below, roots_of
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.differences import as_text
@@ -17,7 +17,7 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.policy.forgetting import scrub_file
 
 _KEYS, _ROOTS = "forgotten phrases that were swept for", "folders to sweep"
-_ONLINE = "online-only files to sweep"
+_PUT_OFF = "files to sweep once they can be read"
 _AGENTS = "agents whose originals were swept"
 
 
@@ -40,9 +40,9 @@ class Sweep:
         left = self._notices.still_in()
         if retry:
             left = self._erase_from((Path(file), look(file)) for file in left)
-        if not downloads.waiting() and (downloaded := database.fact(_ONLINE, set[str], set())):
-            database.forget(_ONLINE)
-            left += self._erase_from((Path(file), look(file)) for file in sorted(downloaded))
+        if (retry or not downloads.waiting()) and (put_off := database.fact(_PUT_OFF, set[str], set())):
+            database.forget(_PUT_OFF)
+            left += self._erase_from((Path(file), look(file)) for file in sorted(put_off))
         roots = database.fact(_ROOTS, list[str], [])
         if not forgotten.phrases.keys <= database.fact(_KEYS, set[str], set()):
             roots = list(map(str, roots_of(self._setup)))
@@ -72,15 +72,15 @@ class Sweep:
         journal.scrub()
 
     def _erase_from(self, files: Iterable[tuple[Path, Found | Link | Unreadable | None]]) -> list[str]:
-        """Returns those that keep it. Those that have yet to be downloaded get another try later."""
+        """Returns those that keep it. Those that are out of reach get another try later."""
         phrases, database = self._context.journal.forgotten.phrases, self._context.database
-        keeping, online = [], database.fact(_ONLINE, set[str], set())
+        keeping, put_off = [], database.fact(_PUT_OFF, set[str], set())
         for file, found in files:
-            if found is ONLINE_ONLY:
-                online.add(str(file))
+            if is_out_of_reach(found):
+                put_off.add(str(file))
             elif isinstance(found, Found) and phrases.find(searchable(found.data)) and not self._erase(file, found):
                 keeping.append(str(file))
-        database.note(_ONLINE, online)
+        database.note(_PUT_OFF, put_off)
         return keeping
 
     def _erase(self, file: Path, found: Found) -> bool:

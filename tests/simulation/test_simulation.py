@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from onemind_daemon.disk import system
 from onemind_daemon.merge.infer import evidence, revise
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.lines import slots, weave
@@ -17,6 +18,22 @@ MET_A_FAULT += [2832, 5357, 6546, 10492, 11666, 12974, 13702, 15021, 15289, 1547
 def test_the_laws_hold(scratch, seed):
     """The large seeds each met a fault. Replay one with `python -m tests.simulation.memory_simulation SEED`."""
     Simulation(scratch, seed).run()
+
+
+class WithGaps(Simulation):
+    def crash(self):
+        """Its agents edit only a file that is there, so a daemon that died between two renames restarts at once."""
+        super().crash()
+        for machine in self.world.machines:
+            if any((self.world.root / machine.name).rglob(".*.new.tmp")):
+                self.step(machine), self.step(machine)  # one clears up, and the next places the file
+
+
+@pytest.mark.parametrize("seed", [2, 18])
+def test_the_laws_hold_where_a_swap_takes_two_renames(scratch, monkeypatch, seed):
+    """In each of these, a crash comes between the two."""
+    monkeypatch.setattr(system, "exchange", lambda *_: False)
+    WithGaps(scratch, seed).run()
 
 
 @pytest.mark.parametrize("seed", [*range(40), 47, 200, 262, 296, 356, 584, 766, 878, 927, 1024, 1574, 1978])

@@ -84,14 +84,12 @@ class Workspace:
         self.look_afresh()
 
     def look_afresh(self) -> None:
-        self._folders = Folders(self.folder, read=self._gitignore), Folders(self.store)
+        self._folders = Folders(self.folder, shared=self._gitignore), Folders(self.store)
         vars(self).pop("_outside", None)
         self._upgraded: dict[str, bool] = {}
 
     def _gitignore(self, relative: str) -> bytes | None:
         """The shared one counts while it is yet to be placed, since the files that it names may be there already."""
-        if isinstance(found := look(self.folder / relative), Found):
-            return found.data
         skill = self.skills.skill_in(layout.skill_of(relative) or "")
         if skill and self.journal.has(path := layout.in_skill(skill, relative)):
             return self.journal.document(path).content(self.journal.document(path).merged)
@@ -196,6 +194,7 @@ class Workspace:
             or in_store.is_in_environment(path)
             or self.adapter.machine_file(path, self.folder / relative)
             or (here.is_gitignored(relative) and not self._came_with_its_skill(path))
+            or (here.may_be_gitignored(relative) and not self.journal.has(path))
         )
         return is_one and not self.manifest.asks_for(path)
 

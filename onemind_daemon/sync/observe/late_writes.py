@@ -4,9 +4,10 @@ import os
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import Found
+from onemind_daemon.disk.reading import Found, Unreadable
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store.replicas import UNREAD
 from onemind_daemon.sync import timers
@@ -45,6 +46,8 @@ class LateWrites:
 
     def __init__(self, context: Context, path: str, identifier: Identifier) -> None:
         self._context, self._path, self._identifier = context, path, identifier
+        self.unread: set[Path] = set()
+        """The replicas beside which something lies aside that is out of reach."""
 
     def read_displaced(self, snapshot: Snapshot) -> None:
         context = self._context
@@ -77,18 +80,21 @@ class LateWrites:
             snapshot.state.offer(outcome.version, self._context.clock.now())
         return outcome.version if outcome else previous.version
 
-    def recover(self, snapshot: Snapshot) -> None:
-        """After a crash in the middle of a swap, what was displaced may still lie aside."""
+    def recover(self, snapshot: Snapshot) -> Unreadable | None:
+        """After a crash in the middle of a swap, what was displaced may still lie aside. Returns why that must wait."""
         state = snapshot.state
         if not state.pending:
-            return
+            return None
         pending, location, now = state.pending, snapshot.replica.location, self._context.clock.now()
         aside = self._context.door.aside(location)
-        found = reading.look(aside)
+        if reading.is_out_of_reach(found := reading.look(aside)):
+            self.unread.add(location)
+            return found
         digest = digest_of(found.data) if isinstance(found, Found) else None
         if isinstance(found, Found) and found.data and digest not in (state.digest, pending.digest):
             self._take(snapshot, found, Previous(state.version, state.view))
-        is_there, state.had_gap = os.path.lexists(location), self._context.door.has_left_gap(location)
+        is_there = os.path.lexists(location)
+        state.had_gap |= self._context.door.has_left_gap(location)  # an earlier look may have cleared its traces
         is_deleted = bool(state.digest and pending.digest) and not (is_there or state.had_gap)
         if is_deleted:
             state.pending = None  # a swap does not do that, so it counts as any other deletion
@@ -98,3 +104,4 @@ class LateWrites:
             state.received(pending.version, now)
         elif pending.digest:
             state.offer(pending.version, now, shown=False)
+        return None

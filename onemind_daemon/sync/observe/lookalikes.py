@@ -4,14 +4,13 @@ One is a conflict copy only on evidence, which may come later than the file does
 machines' journals. Then it becomes a note of its own, and that is taken back if the evidence still comes.
 """
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onemind_daemon.disk import reading
+from onemind_daemon.disk import cloud, reading
 from onemind_daemon.disk.reading import Found, Unreadable
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.document import Document
@@ -43,7 +42,7 @@ class Lookalikes:
     def waiting(self) -> list[str]:
         """They need another look in each step, since no event tells that their wait is over."""
         for path in list(self._waiting):
-            if self._document(path) or not os.path.lexists(self._store / path):
+            if self._document(path) or not cloud.exists(self._store / path):
                 self._stop_waiting(path)
         return sorted(self._waiting)
 
@@ -51,16 +50,18 @@ class Lookalikes:
         """The original if this is a copy of it, and otherwise its own path. None while that cannot be told."""
         context, original = self._context, suspect.original
         context.problems.pop(("scan", path), None)
-        has_original = os.path.lexists(self._store / original) or context.journal.has(original)
+        has_original = cloud.exists(self._store / original) or context.journal.has(original)
         is_in_question = (has_original or context.others) and not self._document(path)
         found = reading.look(self._store / path) if is_in_question else None
         if isinstance(found, Unreadable) and has_original:
-            self._try_again(path, found)
+            self._try_again(path, "It", found)
             return None
         if not isinstance(found, Found):
             self._stop_waiting(path)
             return path
-        rival = reading.look(self._store / original)
+        if reading.is_out_of_reach(rival := reading.look(self._store / original)):
+            self._try_again(path, original, rival)
+            return None
         successor = _stamp_of(rival) if isinstance(rival, Found) else None
         file = Lookalike(path, suspect.kind, found.data, _stamp_of(found), self._document(original), successor)
         return self._judge(file, original, has_original)
@@ -90,9 +91,9 @@ class Lookalikes:
         entry = self._context.database.fact(_key(original, file.path), _Unproven, fresh)
         return entry if entry.stamp == file.stamp else replace(fresh, has_waited=entry.has_waited)
 
-    def _try_again(self, path: str, found: Unreadable) -> None:
+    def _try_again(self, path: str, which: str, found: Unreadable) -> None:
         """It may be online only."""
-        message = f"This may be a conflict copy. It cannot be read ({found.reason}), and is left alone."
+        message = f"This may be a conflict copy, and is left alone. {which} cannot be read ({found.reason})."
         self._context.report(("scan", path), path, message, "Make it a readable file, kept on this device.")
         if not self._context.timers.hurry:
             self._context.timers.wake(("lookalike", path), timers.JOURNAL_LAG.seconds)
@@ -124,7 +125,7 @@ class Lookalikes:
                 if note := self._document(entry.path):
                     if self._take_back(note, entry, original):
                         removed.add(entry.path)
-                elif os.path.lexists(self._store / entry.path):
+                elif cloud.exists(self._store / entry.path):
                     self._waiting.add(entry.path)
                 else:
                     self._close(entry.path, original)

@@ -68,8 +68,9 @@ class ReplicaObserver:
             if self.name_clashes and reading.is_spelt_otherwise(replica.root, replica.location):
                 snapshot.name_is_taken = True
                 self._found_nothing(snapshot)
+            elif unread := self.late_writes.recover(snapshot):
+                self._found(snapshot, unread, was_open=False)
             else:
-                self.late_writes.recover(snapshot)
                 self.late_writes.read_displaced(snapshot)
                 self._read(snapshot)
         except NotText as flaw:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import ABSENT, reason_of, signature_of
+from onemind_daemon.disk import cloud, reading
+from onemind_daemon.disk.reading import ABSENT, Signature, reason_of, signature_of
 from onemind_daemon.store import conflict_names, layout
 from onemind_daemon.store.conflict_names import Copy, Suspect
 from onemind_daemon.store.machine_files import Folders
@@ -24,6 +24,13 @@ _LEFT_ALONE = {
 
 class TooMany(Exception):
     """More files need a look than the caller has time for."""
+
+
+def _differs(location: str, before: Signature | None, now: Signature) -> bool:
+    """An eviction may alter the change time. To read the file for that would undo each eviction at once."""
+    if before and before != now and before[:3] == now[:3]:
+        return not reading.is_online_only(Path(location))
+    return before != now
 
 
 class Scanner:
@@ -75,7 +82,7 @@ class Scanner:
     def _forget_vanished_copies(self) -> None:
         """Another machine has merged them. A later file of the same name may be an honest one."""
         for path, locations in list(self.copies.items()):
-            locations -= {location for location in locations if not os.path.lexists(location)}
+            locations -= {location for location in locations if not cloud.exists(location)}
             if not locations:
                 del self.copies[path]
 
@@ -88,7 +95,7 @@ class Scanner:
         return bool(suspect and suspect.original in layout.AREAS)
 
     def _exists(self, path: str) -> bool:
-        return path in layout.AREAS or self._context.journal.has(path) or os.path.lexists(self._placement.store / path)
+        return path in layout.AREAS or self._context.journal.has(path) or cloud.exists(self._placement.store / path)
 
     def _path_in_store(self, relative: str) -> str | None:
         location, path = self._placement.store / relative, relative
@@ -153,7 +160,7 @@ class Scanner:
                 path, before = known.pop(prefix + relative, (None, None))
                 if before == ABSENT and root == self._placement.store and self._lookalike(relative):
                     path = None  # a client may give this name to its next copy, though a note once had it
-                if before != signature and (path := path or path_at(relative)):
+                if _differs(prefix + relative, before, signature) and (path := path or path_at(relative)):
                     changed.add(path)
                     self._within_limit(changed)
                 elif not path and not layout.is_spellable(relative):

@@ -1,12 +1,11 @@
 """Changes that are far more often an accident than a decision."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.disk import reading
+from onemind_daemon.disk import cloud, reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.infer.truncation import SEVERAL_LINES, lacks_the_end, lines_cut_off
 from onemind_daemon.merge.infer.wording import words_in
@@ -103,7 +102,7 @@ def _is_wiped(context: Context, folder: Path, look: Callable[[], bool]) -> bool:
 def _lost_everything(context: Context, root: Path) -> bool:
     """As when something has written into the empty mount point of a workspace."""
     tops = [at for path in layout.TOP_FILES for at in context.states.of(path) if root in at.parents]
-    if not tops or any(context.states.was_there(at) and os.path.lexists(at) for at in tops):
+    if not tops or any(context.states.was_there(at) and cloud.exists(at) for at in tops):
         return False  # folders have a guard of their own
     return any(path in layout.TOP_FILES for path in context.states.lost_entirely(root))
 
@@ -112,7 +111,7 @@ def _was_wiped(context: Context, root: Path, area: str, missing: Path) -> bool:
     if missing in context.round.spared.get(root / area, ()):
         return False
     known = context.states.digests(root / area)
-    gone = {at: known[at] for at in known if not os.path.lexists(at) and context.journal.has(known[at][0])}
+    gone = {at: known[at] for at in known if not cloud.exists(at) and context.journal.has(known[at][0])}
     if not (was_wiped := _is_mass_deletion(context, root, area, known, gone)):
         context.round.spared[root / area] = set(gone)
     return was_wiped

@@ -1,11 +1,11 @@
 """A note that goes while another like it comes has moved. Whichever of the two is noticed later makes the match."""
 
 import contextlib
-import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from onemind_daemon.disk import cloud
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.infer.moved_notes import Note, Notes
 from onemind_daemon.merge.records import Kind, Reason, Record, Version
@@ -26,7 +26,7 @@ def prepare(context: Context, roots: Iterable[Path], batch: list[str]) -> None:
     journal, round, notes = context.journal, context.round, list(filter(may_move, batch))
     if new := [path for path in notes if not journal.has(path)]:
         for root in roots:
-            if root not in round.departures and any(os.path.lexists(root / path) for path in new):
+            if root not in round.departures and any(cloud.exists(root / path) for path in new):
                 round.departures[root] = _departures(context, root)
     if not round.arrivals and any(context.timers.has_waited(path, MISSING) for path in notes):
         round.arrivals = _arrivals(context)
@@ -56,7 +56,7 @@ def finish_late(context: Context, source: str, target: str) -> None:
 def is_moving_back(context: Context, root: Path, document: Document) -> bool:
     """The file has its old name again, and the name that it was given has gone."""
     names = (move.moved_to for move in document.disputes.moves if document.holds(None, document.merged))
-    return any(context.states.was_there(root / name) and not os.path.lexists(root / name) for name in names)
+    return any(context.states.was_there(root / name) and not cloud.exists(root / name) for name in names)
 
 
 def target_of(context: Context, path: str) -> str:
@@ -100,7 +100,7 @@ def _departures(context: Context, root: Path) -> Notes:
         if removal := _unexplained_removal(journal.document(path)):
             versions[path] = removal.base
     candidates = filter(may_move, [*context.round.paths, *journal.unsettled()])
-    for path in _worth_weighing(context, (path for path in candidates if not os.path.lexists(f"{root}/{path}"))):
+    for path in _worth_weighing(context, (path for path in candidates if not cloud.exists(f"{root}/{path}"))):
         known = context.states.at(root / path) if journal.has(path) else None
         if known and known[1].digest and not known[1].pending:
             versions[path] = known[1].version

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onemind_daemon.disk import system
+from onemind_daemon.disk import cloud, reading, system
 from onemind_daemon.store import conflict_names, layout, record_index, skill_folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
@@ -169,7 +169,7 @@ class SkillObserver:
         if placed is Placed.LINK:
             return entry is Entry.NOTHING
         try:
-            os.lstat(file := self._space.folder / layout.skill_file(folder))
+            reading.status_of(file := self._space.folder / layout.skill_file(folder))
         except (FileNotFoundError, NotADirectoryError):
             return placed is Placed.BUILT_IN or self._context.states.was_there(file)
         except OSError:  # in a folder that cannot be read, it is merely hidden
@@ -178,7 +178,7 @@ class SkillObserver:
 
     def _lacks_a_file(self, folder: str) -> bool:
         states = self._context.states
-        missing = (file for file in states.signatures(self._folder / folder) if not os.path.lexists(file))
+        missing = (file for file in states.signatures(self._folder / folder) if not cloud.exists(file))
         return any(states.was_there(Path(file)) for file in missing)
 
 
