@@ -38,8 +38,9 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install . pytest pytest-xdist
-      # The shared fixtures need a POSIX terminal, and these tests need none of them.
-      - run: pytest --noconftest tests/cli/test_service_definitions.py
+      - run: pytest tests/cli/test_service_definitions.py
+      - if: runner.os == 'Windows'
+        run: pytest tests/windows
       - run: onemind demo
       - name: Start a systemd user manager
         if: runner.os == 'Linux'
