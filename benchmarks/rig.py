@@ -87,11 +87,11 @@ def latency(source: Path, target: Path, edits: int = 200) -> tuple[float, float]
 
 
 class Machine:
-    def __init__(self, root: Path, store: Path | None = None) -> None:
-        self.root, self.store = root, store or root / "store"
+    def __init__(self, root: Path, store: Path | None = None, python: str = sys.executable) -> None:
+        self.root, self.store, self._python = root, store or root / "store", python
 
     def command(self, *words: object) -> list:
-        return [sys.executable, "-m", "onemind_daemon", "--home", self.root / "home", *words]
+        return [self._python, "-P", "-m", "onemind_daemon", "--home", self.root / "home", *words]
 
     def run(self, *words: object) -> tuple[float, float]:
         return cost(*self.command(*words))

@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py CORPUS.jsonl.gz [PART...]
 
-The parts are 100, 1000 and 10000 skills, history, idle, notes and machines. It needs chezmoi and syncthing on PATH.
+The parts are 100, 1000 and 10000 skills, history, idle, notes, machines and release. It needs chezmoi and syncthing
+on PATH, and for the last part $RELEASE_PYTHON, which has the last release installed.
 """
 
 import json
@@ -46,9 +47,9 @@ def beside_chezmoi(work: str, ours: float, theirs: float) -> None:
     row(work, f"{ours:.2f} s", f"chezmoi {theirs:.2f} s", ours / theirs)
 
 
-def stocked(root: Path, skills: dict[str, str]) -> tuple[Machine, float]:
+def stocked(root: Path, skills: dict[str, str], python: str = sys.executable) -> tuple[Machine, float]:
     """With every skill enabled in the manifest, and not yet placed. Also the time that reading them in took."""
-    machine = Machine(root / "machine")
+    machine = Machine(root / "machine", python=python)
     write(machine.store / "MEMORY.md", MEMORY)
     for name, text in skills.items():
         write(machine.store / f"skills/{name}/SKILL.md", text)
@@ -83,6 +84,21 @@ def with_skills(root: Path, skills: dict[str, str]) -> None:
         beside_chezmoi(f"`status`, {size}", *in_turns(machine.command("status"), [*chezmoi, "status"]))
         edits(root, machine, size)
         row(f"the daemon's memory, {size}", f"{megabytes(daemon.pid):.0f} MB")
+
+
+def beside_release(root: Path, skills: dict[str, str]) -> None:
+    pythons = {"now": sys.executable, "release": os.environ["RELEASE_PYTHON"]}
+    now, release = both = [stocked(root / name, skills, python)[0] for name, python in pythons.items()]
+    os.sync()
+    seconds = {"first placement": [each.run("sync")[0] for each in both]}
+    seconds["pass with no change"] = in_turns(now.command("sync"), release.command("sync"))
+    for work, (ours, theirs) in seconds.items():
+        row(f"{work}, 1,000 skills", f"{ours:.2f} s", f"the release {theirs:.2f} s", ours / theirs)
+    with running(*now.command("run")), running(*release.command("run")):
+        files = [(each.root / "a/MEMORY.md", each.root / "c/MEMORY.md") for each in both]
+        turns = [[latency(*pair, edits=20)[0] for pair in files] for _ in range(5)]
+    ours, theirs = map(statistics.median, zip(*turns, strict=True))
+    row("an edit, 1,000 skills", f"median {ours:.1f} ms", f"the release {theirs:.1f} ms", ours / theirs)
 
 
 def with_history(root: Path) -> None:
@@ -159,13 +175,13 @@ def with_machines(root: Path) -> None:
 def main(corpus: str, *parts: str) -> None:
     print("| Work | OneMind | Peer | Ratio |\n|---|---|---|---|")
     named = {"history": with_history, "notes": with_notes, "machines": with_machines}
-    for part in parts or ("100", "1000", "10000", *named, "idle"):
+    for part in parts or ("100", "1000", "10000", *named, "idle", "release"):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["HOME"] = folder
             if part in named:
                 named[part](Path(folder))
-            elif part == "idle":
-                when_idle(Path(folder), real_skills(corpus, 1000))
+            elif part in ("idle", "release"):
+                (when_idle if part == "idle" else beside_release)(Path(folder), real_skills(corpus, 1000))
             else:
                 with_skills(Path(folder), real_skills(corpus, int(part)))
 

@@ -31,7 +31,8 @@ _AGAIN = "Run `onemind syncthing on` again, or `onemind syncthing off`."
 _ANSWER_S, _SCAN_S = 2.0, 30.0
 STUCK_AFTER_S = 900.0
 _PASSING = re.compile(
-    "try again later|pull: no such file|no connected device|went away|connection closed|deleted on a remote device"
+    "try again later|pull: no such file|shortcut file.*no such file"
+    "|no connected device|went away|connection closed|deleted on a remote device"
 )
 """Errors of a file that changed or went, of a device that was switched off, and of a deleted folder with leftovers."""
 _REMOTE_STATES = {

@@ -378,6 +378,7 @@ def test_a_bug_pauses_the_daemon_and_is_announced(host):
     "error, is_standstill",
     [
         ("syncing: finishing: pull: no such file", False),
+        ("syncing: shortcut file (setting permissions): chmod memory/a.md: no such file or directory", False),
         ("syncing: file modified but not rescanned; will try again later", False),
         ("syncing: insufficient space in folder", True),
         ("syncing: opening temp file: open .syncthing.a.md.tmp: no such file or directory", True),
