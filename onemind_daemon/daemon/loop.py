@@ -36,6 +36,8 @@ CHECK_S = 3.0
 """How often to check that the watched folders are still there: a renamed or unmounted one raises no event."""
 RETRY_S = 30.0
 _BRIDGE = Delay(1)
+_LOGGED_LATER = 16
+"""This many events wait for the end of their step, so that an edit does not wait for the log."""
 
 
 class AlreadyRunning(Refusal):
@@ -57,6 +59,7 @@ class Daemon:
         self._next_full_pass = self._rest = 0.0
         """The second is ten times what a full pass takes when it has little to do."""
         self._is_long_pass = False
+        self._unlogged: list[tuple[str, dict[str, object]]] = []
 
     def run(self) -> None:
         """Returns after SIGTERM, Ctrl-C or a stop request."""
@@ -103,7 +106,14 @@ class Daemon:
         """A long pass that is getting somewhere is not stuck."""
         self._supervisor.alive()
         self._notifier.note_step()
-        self._log(event, **details)
+        self._unlogged.append((event, details))
+        if "exc_info" in details or len(self._unlogged) > _LOGGED_LATER:
+            self._write_log()
+
+    def _write_log(self) -> None:
+        events, self._unlogged = self._unlogged, []
+        for event, details in events:
+            self._log(event, **details)
 
     # A long pass calls the next four. See `Attendant`.
 
@@ -138,9 +148,11 @@ class Daemon:
                 engine = self._step_until_current(hints)
                 if last:
                     engine.finish()
+                    self._write_log()
             except Exception as error:  # a bug too: a daemon that dies of it at each start can tell nobody
                 if isinstance(error, Refusal) and not self._ready:
                     raise
+                self._write_log()
                 # What was not committed is observed again: nothing is replaced before its commit.
                 remedy = system.privacy_remedy(error) if isinstance(error, OSError) else None
                 reason = f"{error}. {remedy}" if remedy else str(error)
@@ -171,10 +183,11 @@ class Daemon:
         engine, began = self._engine, time.monotonic()
         engine.attend(self)
         self._is_long_pass = False
-        if self._watcher.follow(set(folders_to_watch(engine))):
-            hints = None
+        if hints is None:  # after any other step `_wait` does it, so that no edit waits for it
+            self._watcher.follow(set(folders_to_watch(engine)))
         engine.report("watcher", self._watcher.problems())
         engine.step(hints)
+        self._write_log()
         self._nudger.follow(engine.store, engine.members.id)
         self._keep_bridge(engine, hints)
         self._notifier.check(engine, is_full_pass=hints is None)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import queue
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
+_EVENTS_IN_HOME = [kind for kind in _EVENTS if kind is not events.FileModifiedEvent or sys.platform != "linux"]
+"""Our own database and log change all the time. Only Linux tells when a file that was written is closed."""
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,9 @@ class Watcher(events.FileSystemEventHandler):
     def _schedule(self, watched: Watched) -> ObservedWatch | None:
         if system.is_network_mount(watched.folder):
             self._polled.add(watched)
+        kinds = _EVENTS_IN_HOME if watched.folder == self._home else _EVENTS
         try:
-            return self._observer.schedule(self, str(watched.folder), recursive=watched.recursive, event_filter=_EVENTS)
+            return self._observer.schedule(self, str(watched.folder), recursive=watched.recursive, event_filter=kinds)
         except OSError as error:
             self._note_failure(watched, error)
         except queue.Empty:  # on Windows, watchdog's own thread has failed to open it

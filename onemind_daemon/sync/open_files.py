@@ -54,8 +54,8 @@ class OpenFiles:
 
     def displaced(self, path: str, location: Path) -> list[Displaced]:
         """Those that may have been written to since they were last read."""
-        changed = (old for old in self._displaced.get(path, ()) if old.signature != signature_of(old.file.status()))
-        return [old for old in changed if old.location == location]
+        here = (old for old in self._displaced.get(path, ()) if old.location == location)
+        return [old for old in here if old.signature != signature_of(old.file.status())]
 
     def extend(self, old: Displaced) -> None:
         old.until = self._clock.elapsed() + LINGER_S
