@@ -45,14 +45,16 @@ class Ledger:
             with contextlib.closing(Database.copy_in_memory(home.database)) as committed:
                 journal = IdleJournal(self.roots[0], "ledger", committed, home.blobs, Clock())
                 for (path, data), root in gone.items():
-                    names = self.files_beside(root / path) if ".~onemind-" in path else [path]
+                    names = [path, *self.files_at(root / path)]
                     is_kept = any(self.is_in_history(journal, name, data) for name in names)
                     assert is_kept or self.has_moved(journal, path, data), f"bytes were lost: {root / path} held {data}"
 
-    def files_beside(self, temporary):
-        """What a crash left aside, or had staged, is of one of them. A skill may have another name in the store."""
+    def files_at(self, place):
+        """A skill may have another name in the store. What a crash left aside, or had staged, is of a file beside it."""
         replicas = self.earlier.execute("SELECT location, path FROM replicas")
-        return [path for location, path in replicas if os.path.dirname(location) == str(temporary.parent)]
+        if place.name.startswith(".~onemind-"):
+            return [path for location, path in replicas if os.path.dirname(location) == str(place.parent)]
+        return [path for location, path in replicas if location == str(place)]
 
     def has_moved(self, journal, path, data):
         """A new skill whose name is taken gets another."""
