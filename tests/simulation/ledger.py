@@ -50,7 +50,7 @@ class Ledger:
                     assert is_kept or self.has_moved(journal, path, data), f"bytes were lost: {root / path} held {data}"
 
     def files_at(self, place):
-        """A skill may have another name in the store. What a crash left aside, or had staged, is of a file beside it."""
+        """A skill may have another name in the store. A temporary file is of one that lies beside it."""
         replicas = self.earlier.execute("SELECT location, path FROM replicas")
         if place.name.startswith(".~onemind-"):
             return [path for location, path in replicas if os.path.dirname(location) == str(place.parent)]
