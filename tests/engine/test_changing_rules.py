@@ -162,7 +162,7 @@ def test_a_file_that_is_held_open_for_writing_is_not_replaced(host):
     ann, bob = host.add("ann"), host.add("bob")
     with open(ann / "MEMORY.md", "a") as held:
         write(bob / "MEMORY.md", "- written by another agent\n" + MEMORY)
-        assert "open for writing" in host.run("sync", expect=1).stdout
+        assert "holds this file open" in host.run("sync", expect=1).stdout
         held.write(OWN)
     host.run("sync")
     assert read(ann / "MEMORY.md") == read(bob / "MEMORY.md") == f"- written by another agent\n{MEMORY}{OWN}"
