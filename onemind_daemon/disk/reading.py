@@ -169,12 +169,12 @@ class _BrieflyOpenFile(OpenFile):
         return found
 
     def _read_anew(self) -> Found:
-        descriptor = sharing.open_shared(self._path)
+        descriptor, size = sharing.open_shared(self._path), self._status.st_size
         try:
-            data, after = os.read(descriptor, self._status.st_size + 1), os.fstat(descriptor)
+            data, after = os.read(descriptor, size + 1), os.fstat(descriptor)
         finally:
             os.close(descriptor)
-        if not same_content(self._status, after) or len(data) != after.st_size:
+        if (len(data), after.st_size, after.st_mtime_ns) != (size, size, self._status.st_mtime_ns):
             raise InterruptedError  # a save has come between; only a part of it may have been read
         return Found(data, self._status, False, self.is_remote)
 
