@@ -148,13 +148,23 @@ class Evidence:
         staying = {slot for i, slot in enumerate(slots) if i not in missing}
         kept = reading.kept | {i for i in missing if not staying.isdisjoint(weave.line(slots[i]))}
         reading, new = replace(reading, kept=kept), list(set(lines).difference(reading.base.lines))
-        # A newer version lacks these too, yet nobody has deleted them: a conflict hides them, for one.
-        if hidden := {i for i in missing & reading.gone_already if slots[i] not in weave.resolve().dead}:
+        # A newer version lacks these too, yet nobody is known to have deleted them: a conflict hides them, for one.
+        if hidden := {i for i in missing & reading.gone_already if not self._is_surely_deleted(slots[i])}:
             reading = reading.doubting(hidden, new)
         if write.source is Source.LOCAL or write.agent or write.base_key is not None:
             return reading
         unsure = missing if write.source is Source.COPY else self._plain_states.newer_than(reading, write.mtime_ns)
         return reading.doubting(unsure | self._seen_together(reading, lines), new if self._grammar is MARKDOWN else ())
+
+    def _is_surely_deleted(self, slot: str) -> bool:
+        """What a file in the store seemed to delete comes back if a late journal explains that file otherwise."""
+        weave = self._weave
+        if slot not in weave.resolve().dead:
+            return False
+        deleters = [
+            each for each in weave.deleters.values() if not set(weave.line(slot)).isdisjoint(weave.deletions(each))
+        ]
+        return not deleters or not all(each.is_anonymous for each in deleters)
 
     def _seen_together(self, reading: Reading, lines: Lines) -> set[int]:
         """One `seen` record may hold several saves. A device that adds to the first never had the others' lines."""

@@ -227,7 +227,8 @@ class Identifier:
             # No sync client delivers into a workspace, so there a nearly equal time is a save of its own.
             return self._as_stamped(found, stamp, self._document.stamped_as(stamp, 0, had))
         saved_on = had if in_place and not self._context.shares_mount else None
-        known = self._as_stamped(found, stamp, self._document.stamped_as(stamp, None, saved_on))
+        is_exact = saved_on and stamp.mtime_ns % 10**9  # it was written here, and nothing has rounded its time
+        known = self._as_stamped(found, stamp, self._document.stamped_as(stamp, 0 if is_exact else None, saved_on))
         if known and self._is_back_from_the_trash(snapshot.state, stamp):
             self.admission.hold_return(found.data)
         return known
