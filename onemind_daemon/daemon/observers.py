@@ -17,7 +17,7 @@ def new_observer() -> BaseObserver:
 
         # Our own reads would wake us again.
         observer = WindowsApiObserver(notify_filter=WATCHDOG_FILE_NOTIFY_FLAGS & ~FILE_NOTIFY_CHANGE_LAST_ACCESS)
-        observer._emitter_class = prompt(observer._emitter_class)
+        observer._emitter_class = without_delay(observer._emitter_class)
     else:
         observer = Observer()
         if sys.platform == "darwin":
@@ -25,8 +25,8 @@ def new_observer() -> BaseObserver:
     return observer
 
 
-def prompt(windows_emitter: Any) -> Any:
-    """It holds each batch of events for its whole timeout. A short timeout would wake it all the time instead."""
+def without_delay(windows_emitter: Any) -> Any:
+    """watchdog holds each batch of events for its whole timeout, and a short one would wake it all the time."""
 
     class Emitter(windows_emitter):  # type: ignore[misc]
         def queue_events(self, timeout: float) -> None:
@@ -39,7 +39,7 @@ def prompt(windows_emitter: Any) -> Any:
 
 
 def telling_of_losses(macos_emitter: Any) -> Any:
-    """It passes over the flag by which the system says that it has dropped events."""
+    """watchdog passes over the flag by which the system says that it has dropped events."""
 
     class Emitter(macos_emitter):  # type: ignore[misc]
         def queue_events(self, timeout: float, events: list[Any]) -> None:

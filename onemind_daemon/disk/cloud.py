@@ -27,7 +27,8 @@ def stub_of(path: Path | str) -> str:
 
 def real_name(name: str) -> str:
     """Of the file for which an entry of a folder stands."""
-    return name[1 : -len(_STUB_ENDING)] or name if name.endswith(_STUB_ENDING) and name[0] == "." else name
+    is_stub = name.endswith(_STUB_ENDING) and name.startswith(".")
+    return (name[1 : -len(_STUB_ENDING)] if is_stub else "") or name
 
 
 def exists(path: Path | str) -> bool:

@@ -34,9 +34,8 @@ def check_store(context: Context, store: Path, thorough: bool) -> bool:
     """
     database = context.database
     last_card = database.fact("card", str, "")
-    is_there = cloud.exists(
-        store / layout.MACHINES / (last_card or next((m.id for m in read_machines(store)), "")) / CARD
-    )
+    machine_id = last_card or next((machine.id for machine in read_machines(store)), "")
+    is_there = cloud.exists(store / layout.MACHINES / machine_id / CARD)
     if is_there and context.online and last_card == context.journal.id and not thorough:
         return False
     was_away, was_paused = database.fact("store away", bool, False), database.fact("paused", str, "")
