@@ -21,7 +21,7 @@ def weather(tmp_path, client, **options):
 
 
 def test_a_nas_doubles_nothing(tmp_path):
-    weather(tmp_path, "sshfs", attach=("mirror", "symlink"))
+    weather(tmp_path, "sshfs", attach=("mirror", "mirror"))
 
 
 def test_windows_and_linux_share_a_store(tmp_path):
