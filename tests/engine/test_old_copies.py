@@ -305,3 +305,17 @@ def test_an_old_copy_does_not_put_a_forgotten_secret_back_into_the_store(world, 
     restore(desk, backup, ann)
     world.settle()
     assert (shared(ann), holding(desk.store, "walrus")) == (present, [])
+
+
+def test_an_accepted_old_copy_is_in_conflict_with_a_summary_that_was_made_meanwhile(world, desk, ann):
+    facts = ["- Her cat Miso sees Dr Sousa\n", "- Call Rui about order 4711\n", "- Flight TP532 goes to Berlin\n"]
+    laptop, summary = world.machines[1], "- Miso sees Dr Sousa; Rui has order 4711"
+    for fact in facts:
+        save(desk, ann / FILE, read(ann / FILE) + fact)
+    world.settle()
+    save(desk, ann / FILE, START)
+    resolve.resolve(desk.engine, *desk.conflicts(), [1])
+    laptop.swap(laptop.workspaces["bob"] / FILE, facts[0] + facts[1], f"{summary}\n")
+    assert world.agreed(FILE) == f"{START}{summary}\n"
+    (conflict,) = world.conflicts()
+    assert (conflict.kind, [side.text for side in conflict.sides]) == ("edit", [summary, ""])

@@ -25,6 +25,8 @@ class Laws:
         """The lines that agents may change, each with the marks that trace its facts; and what they may move whole."""
         self.removed, self.overruled, self.upheld = set(), set(), set()
         """Taken out by a save; and by a person's verdict, or kept by one."""
+        self._rolled_back = set()
+        """Taken out by a person who accepted an old copy."""
         self._in_place_of = {}
         """For each new line, those that the same save took out."""
         self._saves = []
@@ -144,6 +146,10 @@ class Laws:
         self.upheld.update(map(plain, kept.splitlines()))
         self.overruled.update(plain(line) for text in others for line in text.splitlines())
 
+    def roll_back(self, old, present):
+        """A person has accepted an old copy, which changes the file as a save would."""
+        self._rolled_back |= set(map(plain, present.splitlines())) - set(map(plain, old.splitlines()))
+
     def check(self, document):
         found = Counter(map(plain, document.content(document.merged).decode().splitlines()))
         doubts, conflicts = document.doubts(), document.conflicts()
@@ -168,6 +174,8 @@ class Laws:
                 is_written = any(save.issuperset(rivals) for save in self._saves)
                 assert is_open or is_written or self.upheld.intersection(rivals), f"unflagged: {old} stands as {rivals}"
         contested = {old for old, heirs in self.heirs.items() if len(heirs) > 1}
+        # Only against a rewording, since a mere deletion may be that of the old copy itself.
+        contested |= {old for old in self._rolled_back if any(self.heirs.get(old, ()))}
         for lines in disputed:
             assert self._forebears(lines) & contested, f"flagged, though no line was changed twice: {lines}"
 

@@ -123,6 +123,8 @@ class Simulation(BadDays):
             self.tell(machine.name, "resolves", conflict.id, "keeping", conflict.sides[keep])
             if conflict.path == FILE:
                 texts = [text.decode() for text in resolve.question(machine.engine, conflict).texts]
+                if conflict.kind == "reset" and keep:
+                    self.laws.roll_back(old=texts[1], present=texts[0])
                 self.laws.decide(texts.pop(keep), texts)
             elif conflict.kind == "owner":
                 (self.accepted if keep else self.overruled).update(conflict.sides[1].text.splitlines())
