@@ -120,7 +120,8 @@ class Adapter:
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
     places: tuple[tuple[str, str], ...] = tuple(
-        (area, area) for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.SKILLS)
+        (area, "shared-digest" if area == layout.DIGEST else area)  # a workspace's `digest` may be anything
+        for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.SKILLS)
     )
     """The shared files and folders that a workspace receives, and where. Skills are always in `skills`."""
     briefed_files: tuple[str, ...] = ()
@@ -142,9 +143,13 @@ class Adapter:
     def areas(self) -> list[str]:
         return [place for _, place in self.places]
 
+    @property
+    def note_folders(self) -> list[str]:
+        return [place for area, place in self.places if area in layout.MIND_FOLDERS]
+
     def place_of(self, path: str) -> str | None:
-        area, slash, rest = path.partition("/")
-        return next((place + slash + rest for shared, place in self.places if shared == area), None)
+        inside = ((area, place) for area, place in self.places if f"{path}/".startswith(f"{area}/"))
+        return next((place + path.removeprefix(area) for area, place in inside), None)
 
     def path_at(self, relative: str) -> str | None:
         inside = ((area, place) for area, place in self.places if f"{relative}/".startswith(f"{place}/"))
@@ -152,8 +157,7 @@ class Adapter:
 
     def outside_folders(self, workspace: Path, store: Path) -> dict[str, Path]:
         """The folders of notes that are links to somewhere else. Nobody has asked to share all that is there."""
-        places = filter(None, map(self.place_of, layout.MIND_FOLDERS))
-        targets = {place: system.link_target(workspace / place) for place in places}
+        targets = {place: system.link_target(workspace / place) for place in self.note_folders}
         return {place: target for place, target in targets.items() if target and not target.is_relative_to(store)}
 
     def discover(self) -> list[Discovered]:

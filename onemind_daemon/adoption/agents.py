@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.adapters.distiller import Distiller
 from onemind_daemon.adoption import connections, links, strays
 from onemind_daemon.adoption.access import Level, decide
 from onemind_daemon.adoption.past import shelf_of, was_adopted
@@ -236,7 +237,10 @@ def detach(home: Home, name: str, restore_originals: bool, take_notes: bool = Fa
 def _restore(originals: Originals, agent: Agent) -> None:
     """What the workspace holds now is moved aside, not deleted: ignored files exist nowhere else."""
     aside = originals.new_folder(f"{agent.name}-before-restore")
-    for name in _touched(agent):
+    names, adapter = _touched(agent), ADAPTERS[agent.framework]
+    if isinstance(adapter, Distiller) and not originals.speak_for(agent.name, adapter.own_digest):
+        names.remove(adapter.own_digest)  # it may have had one, and there is no copy to put back
+    for name in names:
         if os.path.lexists(agent.folder / name):
             Door().move_away(agent.folder / name, aside / name)
         Door().copy(originals.of(agent.name) / name, agent.folder / name)

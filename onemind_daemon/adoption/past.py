@@ -65,7 +65,7 @@ class Belongings:
         for path, place in ((path, place) for path, place in places if place):
             self._sort(path, place)
         # Where those are known, new notes beside them are no sign of another agent.
-        if not self.known and not self.unknown and (folder := self._adapter.place_of("memory")):
+        if not self.known and not self.unknown and (folder := self._adapter.place_of(layout.MEMORY)):
             for place, _ in reading.walk(agent.folder, folder, layout.is_content, lambda *_: None):
                 self._sort(self._adapter.path_at(place) or "", place)
             self.unknown = [] if self.known else self.unknown

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from onemind_daemon.adapters import ADAPTERS, built_in_skills
 from onemind_daemon.adapters.base import Discovered, Stock
 from onemind_daemon.adapters.built_in_skills import BuiltIn
+from onemind_daemon.adapters.distiller import Distiller, Sources
 from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.adoption import connections, links, team_context
 from onemind_daemon.adoption.access import Level, access_at
@@ -366,16 +367,21 @@ class Planner:
             is_persona = any(persona.name == name for persona in plan.personas)
             if not is_persona and file.is_file() and adapter.stock(name, file.read_bytes()) is not Stock.TEMPLATE:
                 plan.memory.append(name)
-        for folder in (place for place in map(adapter.place_of, layout.MIND_FOLDERS) if place):
+        plan.memory = [path for path in (*plan.memory, *self._notes(plan)) if not self._manifest.ignores(path)]
+
+    def _notes(self, plan: AgentPlan) -> Iterator[str]:
+        workspace, adapter, sources = plan.agent.folder, ADAPTERS[plan.agent.framework], None
+        if isinstance(adapter, Distiller):
+            adapter = adapter.with_digest_in(layout.digest_folder(plan.agent.name, self._identity.machine))
+            sources = Sources(adapter, workspace, self._manifest, plan.outside)
+        for folder in (folder for folder in adapter.note_folders if folder not in plan.outside):
             # With the dot, a folder that is a hand-made link is followed.
-            walked = (
-                ()
-                if folder in plan.outside
-                else reading.walk(workspace, f"{folder}/.", layout.is_content, lambda *_: None)
-            )
-            paths = {adapter.path_at(relative.replace("/./", "/", 1)) or "": relative for relative, _ in walked}
-            plan.memory += sorted(path for path in paths if not adapter.machine_file(path, workspace / paths[path]))
-        plan.memory = [path for path in plan.memory if not self._manifest.ignores(path)]
+            walked = reading.walk(workspace, f"{folder}/.", layout.is_content, lambda *_: None)
+            for relative in sorted(relative.replace("/./", "/", 1) for relative, _ in walked):
+                if not (path := adapter.path_at(relative)) or adapter.machine_file(path, workspace / relative):
+                    continue
+                if not (sources and sources.keep_in(path, relative)):
+                    yield path
 
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:
         adapter = ADAPTERS[plan.agent.framework]

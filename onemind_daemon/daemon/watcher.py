@@ -60,12 +60,11 @@ def folders_for(home: Home, setup: Setup) -> Iterator[Watched]:
     yield Watched(setup.identity.store, False)
     yield from (Watched(setup.identity.store / name, True) for name in (*layout.FOLDERS, layout.OWN))
     for agent in setup.agents:
-        for file in ADAPTERS[agent.framework].audience_files(agent.folder):
+        adapter = ADAPTERS[agent.framework]
+        for file in adapter.audience_files(agent.folder):
             yield from (Watched(file.parent, False), Watched(file, False))  # it may be a folder
-        for area, place in ADAPTERS[agent.framework].places:
-            yield Watched((agent.folder / place).parent, False)
-            if area in layout.FOLDERS:
-                yield Watched(agent.folder / place, True)
+        yield from (Watched((agent.folder / place).parent, False) for place in adapter.areas)
+        yield from (Watched(agent.folder / place, True) for place in (*adapter.note_folders, layout.SKILLS))
 
 
 class _Shortage(logging.Handler):

@@ -22,6 +22,7 @@ _OUTSIDE = re.compile(
     rf"(?=(?:{'|'.join(map(re.escape, layout.AREAS))})(?:/|$))"
 )
 _EMPTY_STEP = re.compile(r"(?:^\.|/\.?)/")
+_IN_A_DIGEST = re.compile(rf"(!?)(?:/|\*\*/)?{layout.DIGEST}/([^/@]+(?:/.*)?)")
 
 Slip = tuple[str, list[str]]
 """What is wrong, to follow "It", and the patterns that may have been meant."""
@@ -54,7 +55,16 @@ def cautious(patterns: tuple[str, ...], opens: bool) -> tuple[str, ...]:
             good.append(pattern)
         elif bool(sign) == opens:
             good += (sign + "\\" * rule.startswith(("!", "#")) + rule for rule in _meanings(pattern[len(sign) :]))
-    return tuple(good)
+    return tuple(each for pattern in good for each in (pattern, *_in_every_digest(pattern, opens)))
+
+
+def _in_every_digest(pattern: str, opens: bool) -> Iterator[str]:
+    """`digest/personal/` is how a workspace spells what the store has in `digest/paw@desk/personal/`."""
+    if match := _IN_A_DIGEST.fullmatch(pattern):
+        (sign, rest), any_digest = match.groups(), layout.digest_folder("*", "*")
+        if opens and not sign and rest in ("*", "**"):
+            yield f"!{any_digest}/"  # or no later `!` could take anything back from under these folders
+        yield f"{sign}{any_digest}/{rest}"
 
 
 def _meanings(rule: str) -> Iterator[str]:

@@ -9,8 +9,11 @@ CHARACTER_FILES = ("SOUL.md", "AGENTS.md")
 """They describe the agent alone, so a skills-only agent may keep them."""
 PERSONA_FILES = (*CHARACTER_FILES, "PROFILE.md")
 TOP_FILES = ("MEMORY.md", *PERSONA_FILES)
+MEMORY = "memory"
 TEAM = "team-context"
-MIND_FOLDERS = ("memory", TEAM)
+DIGEST = "digest"
+"""What frameworks distil from the daily notes. Each workspace's has its `digest_folder` there."""
+MIND_FOLDERS = (MEMORY, TEAM, DIGEST)
 SKILLS = "skills"
 SKILL_FILE = "SKILL.md"
 GITIGNORE = ".gitignore"
@@ -116,6 +119,11 @@ def skill_file(skill: str) -> str:
 def in_skill(skill: str, path: str) -> str:
     """That file of some skill, in the folder `skill`."""
     return f"{SKILLS}/{skill}/{path.split('/', 2)[2]}"
+
+
+def digest_folder(agent: str, machine: str) -> str:
+    """An agent that is on two machines distils on both."""
+    return f"{DIGEST}/{agent}@{machine}"
 
 
 def own_version(agent: str, name: str) -> str:

@@ -10,6 +10,7 @@ from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found, leaves, look
 
 _HAD_NOTES = ".had-shared-notes"
+_LOOKED_FOR = ".looked-for"
 
 
 class Originals:
@@ -37,9 +38,15 @@ class Originals:
             if os.path.lexists(workspace / name):
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 Door().copy(workspace / name, partial / name)
+        own_files.write(partial / _LOOKED_FOR, "\n".join(names).encode())
         if had_notes:
             own_files.write(partial / _HAD_NOTES, b"")
         own_files.rename(partial, folder)
+
+    def speak_for(self, agent: str, name: str) -> bool:
+        """Whether the adoption looked for this. An earlier release kept no list, and looked for less."""
+        found = look(self.of(agent) / _LOOKED_FOR)
+        return isinstance(found, Found) and name.encode() in found.data.splitlines()
 
     def was_detached(self, agent: str) -> bool:
         return any(self._root.glob(f"earlier/{glob.escape(agent)}-originals-*/{glob.escape(agent)}"))

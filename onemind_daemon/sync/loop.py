@@ -14,7 +14,7 @@ from onemind_daemon.sync import manifest_edits, open_channels, out_of_reach, ren
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import BATCH, Batches, changing_places
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.layout import given_notes
+from onemind_daemon.sync.layout import digests, given_notes
 from onemind_daemon.sync.layout.mounts import check_store, check_workspace
 from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Workspace
@@ -29,7 +29,7 @@ from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
 from onemind_daemon.sync.sweep import Sweep
-from onemind_daemon.sync.upgrade import refresh_plugins, tell_what_was_closed
+from onemind_daemon.sync.upgrade import refresh_plugins, tell_of_shared_digests, tell_what_was_closed
 
 _MOST_ROUNDS = 400
 _MOST_IN_PASSING = 4 * BATCH
@@ -119,6 +119,7 @@ class Loop:
     def _find_everything(self) -> bool:
         """False if that is more than a brief call has time for."""
         if not (self.is_brief and self.pace.is_led_elsewhere()):
+            digests.follow_access(self.context, self.placement.workspaces.values())
             given_notes.find_notes_to_take_back(self.context, self.placement.workspaces.values())
             with contextlib.suppress(TooMany):
                 self.agenda.add_everything(at_most=_MOST_IN_PASSING if self.is_brief else math.inf)
@@ -276,10 +277,12 @@ class Loop:
         self._files.tidy_leftovers()
         self._carry_out(is_full_pass=True)
         given_notes.note_who_has_notes(self.context, spaces)
+        digests.report_those_kept_in(self.context, spaces)
         self._end_first_runs()
         refresh_plugins(self.context, spaces)
         if self.context.was_upgraded:
             tell_what_was_closed(self.context, spaces, self.placement.store)
+            tell_of_shared_digests(self.context, spaces)
             self.context.was_upgraded = False
         expire_daily(self.context, self.placement.store)
         self.context.journal.shed_long_histories()

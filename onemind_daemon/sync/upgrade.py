@@ -1,4 +1,4 @@
-"""After an upgrade, the plugins of an earlier release are written anew, and the user is told what has been closed."""
+"""After an upgrade, the plugins of an earlier release are written anew, and the user is told what has changed."""
 
 import os
 import shlex
@@ -8,6 +8,7 @@ from pathlib import Path
 from onemind_daemon.adapters.patches import Launcher, OwnFile, edition
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
@@ -39,6 +40,16 @@ def tell_what_was_closed(context: Context, workspaces: Iterable[Workspace], stor
         notices.append(Problem(str(store), "Since the upgrade, only you can open the store's folder.", remedy))
     for notice in notices:
         context.tell(notice)
+
+
+def tell_of_shared_digests(context: Context, workspaces: Iterable[Workspace]) -> None:
+    """Earlier releases left them in their workspaces."""
+    for space in workspaces:
+        folder = space.sources and space.adapter.path_at(space.sources.adapter.own_digest)
+        if folder and context.journal.files(folder):
+            message = f"Since the upgrade, its digest is shared like its notes, as {folder}/ in the store."
+            remedy = f'To stop that, add "{layout.DIGEST}/**" to `ignore` in manifest.json.'
+            context.tell(Problem(space.name, message, remedy))
 
 
 def _closed_for(space: Workspace) -> Iterator[Problem]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.privacy.scenes import OPEN_CHANNEL
+from tests.support import dreams
 from tests.support.command import write
 from tests.support.mishaps import days_later
 from tests.support.stored_formats import report
@@ -42,3 +44,34 @@ def test_the_journal_alone_gives_every_file(stored, hosts):
     assert [found[key] for key in ("files", "log", "conflicts")] == [
         expected[key] for key in ("files", "log", "conflicts")
     ]
+
+
+def with_a_digest(desk):
+    """Makes `ann` a QwenPaw. The release neither shared its digest nor kept an original of it."""
+    settings = json.loads(read(desk.home / "agents.json"))
+    next(agent for agent in settings["agents"] if agent["name"] == "ann")["framework"] = "qwenpaw"
+    write(desk.home / "agents.json", json.dumps(settings))
+    return write(desk.user / "ann" / dreams.NODE, text := dreams.node("The user drinks green tea.")), text
+
+
+def digests_in(desk):
+    return [read(file) for file in desk.store.glob(dreams.stored("ann@*"))]
+
+
+def test_a_digest_from_before_the_upgrade_is_shared_and_outlasts_restoring_the_originals(stored):
+    desk, _ = stored
+    file, text = with_a_digest(desk)
+    desk.run("sync", expect=1)
+    assert digests_in(desk) == [text] and "its digest is shared" in desk.run("status", expect=1).stdout
+    desk.run("agent", "remove", "ann", "--restore-originals")
+    assert read(file) == text
+
+
+def test_an_agent_that_the_upgrade_closes_has_its_digest_again_once_the_user_answers(stored):
+    desk, _ = stored
+    file, text = with_a_digest(desk)
+    write(desk.user / "ann/agent.json", OPEN_CHANNEL)
+    desk.run("sync", expect=1)
+    assert not file.exists() and not (desk.store / "digest").exists()
+    desk.run("agent", "access", "ann", "only-you")
+    assert [read(file)] == digests_in(desk) == [text]

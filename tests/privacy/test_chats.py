@@ -188,6 +188,7 @@ def test_the_prompt_and_the_file_tools_are_kept_from_the_shared_files(desk):
     (paw / "link.md").symlink_to(paw / "MEMORY.md")
     closed = [paw / "MEMORY.md", paw / "memory.md", paw / "link.md", paw / "memory", paw, desk.user / "ann/MEMORY.md"]
     closed += [paw / "history.db-wal", paw / "sessions/console/1.json"]
+    closed += [paw / "digest", paw / "digest/wiki/tea.md", paw / "shared-digest", desk.store / "digest/paw@desk/a.md"]
     for path in (*closed, desk.store / "skills/alarms/SKILL.md", desk.store / "_onemind", desk.home / "bridge.db"):
         assert "Others may be in this chat" in ask(desk, "open", GROUP, paths=[str(path)]), path
         assert ask(desk, "open", DIRECT, paths=[str(path)]) == ""
@@ -195,7 +196,7 @@ def test_the_prompt_and_the_file_tools_are_kept_from_the_shared_files(desk):
         assert ask(desk, "open", GROUP, paths=[str(paw / path)]) == ""
     assert ask(desk, "open", GROUP, command="cat 'MEMORY.md'|head", directory=str(paw))
     assert not ask(desk, "open", GROUP, command=f"cd {paw} && cat skills/prices/SKILL.md", directory=str(paw))
-    for path in ("memory/new.md", "SOUL.md", "skills/prices/run.py"):
+    for path in ("memory/new.md", "digest/wiki/new.md", "SOUL.md", "skills/prices/run.py"):
         assert "Nothing was written" in ask(desk, "guard", GROUP, changes=[{"path": str(paw / path), "text": "x"}])
 
 

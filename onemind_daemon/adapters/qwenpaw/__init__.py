@@ -7,9 +7,10 @@ from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.audience import Audience, audience_from
-from onemind_daemon.adapters.base import Adapter, Discovered, Stock, Switches, View
+from onemind_daemon.adapters.base import Discovered, Stock, Switches, View
+from onemind_daemon.adapters.distiller import Distiller
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
-from onemind_daemon.adapters.qwenpaw import audience, chats, skill_json
+from onemind_daemon.adapters.qwenpaw import audience, chats, dream, skill_json
 from onemind_daemon.adapters.qwenpaw.daily_note import DailyNote
 from onemind_daemon.adapters.qwenpaw.old_plugins import old_plugins
 from onemind_daemon.adapters.qwenpaw.stock import stock_of
@@ -42,13 +43,14 @@ def _working_dir_of(workspace: Path) -> Path:
     return workspace.parent.parent if workspace.parent.name == "workspaces" else working_dir()
 
 
-class QwenPaw(Adapter):
+class QwenPaw(Distiller):
     framework = "qwenpaw"
     first_step = "Restart QwenPaw, then send it a message."
     first_run_file, first_run_mark = "BOOTSTRAP.md", ".bootstrap_completed"
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
     chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "checkpoints", "mem_*")
+    own_digest = "digest"
 
     def discover(self) -> list[Discovered]:
         """By the registry: a workspace may be anywhere, and a deleted agent's folder stays behind."""
@@ -74,6 +76,15 @@ class QwenPaw(Adapter):
 
     def view(self, relative: str, agent: str) -> View | None:
         return DailyNote(match[1]) if (match := _DAILY_NOTE.fullmatch(relative)) else None
+
+    def daily_folder(self, workspace: Path) -> str | None:
+        return dream.daily_folder(workspace)
+
+    def is_distilled(self, path: str) -> bool:
+        return bool(dream.INPUT.fullmatch(path))
+
+    def links_in(self, text: str) -> list[str]:
+        return dream.links_in(text)
 
     def stock(self, name: str, data: bytes) -> Stock | None:
         return stock_of(name, data)

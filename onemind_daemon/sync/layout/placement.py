@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
@@ -14,6 +13,7 @@ from onemind_daemon.store.layout import MANIFEST, TOP_FILES
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.digests import adapter_for
 from onemind_daemon.sync.layout.shares import Shares
 from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
 from onemind_daemon.sync.replica import Replica, Role
@@ -26,22 +26,25 @@ class Placement:
         self.manifest = Manifest()
         self.workspaces: dict[str, Workspace] = {}
         self.shares: dict[Path, Replica] = {}
+        self._places: dict[str, tuple[tuple[str, str], ...]] = {}
         self._has_manifest = False
 
     def adopt(self, manifest: Manifest, context: Context) -> bool:
         """Returns True if files now belong elsewhere, so that all of them need a look."""
         if context.problems.get(MANIFEST) and isinstance(broken := look(self.store / MANIFEST), Found):
             manifest = manifest.with_ignores_in(broken.data)
-        if self._has_manifest and manifest == self.manifest:
+        adapters = {agent.name: adapter_for(context, manifest, agent) for agent in self._setup.agents}
+        places = {name: adapter.places for name, adapter in adapters.items()}
+        if self._has_manifest and (manifest, places) == (self.manifest, self._places):
             return False
-        setup, self.manifest, self._has_manifest = self._setup, manifest, True
+        setup, self.manifest, self._places, self._has_manifest = self._setup, manifest, places, True
         for agent in setup.agents:
             if agent.name not in self.workspaces:
                 book = context.database.fact(book_key(agent), SkillBook, SkillBook())
                 self.workspaces[agent.name] = Workspace(
-                    agent, ADAPTERS[agent.framework], manifest, context.journal, book, self.store
+                    agent, adapters[agent.name], manifest, context.journal, book, self.store
                 )
-            self.workspaces[agent.name].manifest = manifest
+            self.workspaces[agent.name].follow(manifest, adapters[agent.name])
         shares = Shares(setup.identity, setup.agents, manifest, setup.home.root)
         self.shares, context.problems["shares"] = shares.resolve()
         context.problems["patterns"] = list(manifest.bad_patterns())
@@ -58,7 +61,7 @@ class Placement:
     def _note_rules(self, context: Context) -> bool:
         setup, manifest = self._setup, self.manifest
         access = {a.name: (manifest.entry(a.name).access, manifest.entry(a.name).sees) for a in setup.agents}
-        rules = [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners]
+        rules = [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners, self._places]
         digest = digest_of(msgspec.json.encode(rules))
         if changed := digest != context.database.fact("rules", str, ""):
             context.states.doubt_all()

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.adapters.distiller import Distiller, Sources
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
 from onemind_daemon.store.journal import Journal
@@ -86,7 +87,12 @@ class Workspace:
     def look_afresh(self) -> None:
         self._folders = Folders(self.folder, shared=self._gitignore), Folders(self.store)
         vars(self).pop("_outside", None)
+        vars(self).pop("sources", None)
         self._upgraded: dict[str, bool] = {}
+
+    def follow(self, manifest: Manifest, adapter: Adapter) -> None:
+        self.manifest, self.adapter = manifest, adapter
+        vars(self).pop("sources", None)
 
     def _gitignore(self, relative: str) -> bytes | None:
         """The shared one counts while it is yet to be placed, since the files that it names may be there already."""
@@ -98,6 +104,16 @@ class Workspace:
     @cached_property
     def _outside(self) -> tuple[str, ...]:
         return tuple(f"{place}/" for place in self.adapter.outside_folders(self.folder, self.store))
+
+    @cached_property
+    def sources(self) -> Sources | None:
+        """Those of its own digest, if its framework makes one."""
+        if not isinstance(self.adapter, Distiller):
+            return None
+        return Sources(self.adapter, self.folder, self.manifest, self.adapter.outside_folders(self.folder, self.store))
+
+    def _stays_here(self, path: str, relative: str) -> bool:
+        return self.is_machine_file(path, relative) or bool(self.sources and self.sources.keep_in(path, relative))
 
     def note_skills_in_step(self) -> None:
         self._in_step = self.manifest.entry(self.name)
@@ -165,7 +181,7 @@ class Workspace:
             path = layout.in_skill(skill, path) if skill and not self.manifest.ignores(path) else None
         if not path or not layout.is_shared(path) or not self._receives(path, relative):
             return None
-        if self.manifest.ignores(path) or self.is_machine_file(path, relative):
+        if self.manifest.ignores(path) or self._stays_here(path, relative):
             return None
         if path not in layout.TOP_FILES or self._is_partial(relative):
             return path
@@ -178,7 +194,7 @@ class Workspace:
         if path.startswith(f"{layout.SKILLS}/"):
             skill = layout.skill_of(path) or ""
             return self.skills.placed.get(skill) is Placed.FILES and not self.is_upgraded(skill)
-        if self.is_detaching or ("/" in path and relative.startswith(self._outside)):
+        if self.is_detaching or relative in self.adapter.note_folders or relative.startswith(self._outside):
             return False
         if not self.access.gives(path) and self._is_partial(relative):
             return False
@@ -228,7 +244,7 @@ class Workspace:
         if is_closed and not skill and not is_all_its_own:
             return replace(self._replica(path, relative, Role.WITHDRAWN, private=True), keeps_own_part=True)
         is_let_go = bool(skill) and self.skills.placed.get(skill or "") is not Placed.LEAVING
-        if is_all_its_own or is_ignored or is_let_go or self.is_machine_file(self._common(path), relative):
+        if is_all_its_own or is_ignored or is_let_go or self._stays_here(self._common(path), relative):
             return self._replica(path, relative, Role.RELEASED, private=True)
         return self._replica(path, relative, Role.WITHDRAWN, private=not self.access.gives(path))
 

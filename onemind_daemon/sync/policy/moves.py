@@ -14,7 +14,6 @@ from onemind_daemon.store import layout, record_index
 from onemind_daemon.sync.context import Arrivals, Context
 from onemind_daemon.sync.timers import MISSING
 
-_NOTES = "memory"
 MOVE_TAKES_S = 3600
 """How far apart a sync client may deliver its two halves."""
 _MOST_WEIGHED = 500
@@ -90,12 +89,12 @@ def note_origin(context: Context, source: str, target: str, agent: str) -> None:
 
 def may_move(path: str) -> bool:
     """Elsewhere a file's name says what it is for."""
-    return path.startswith(f"{_NOTES}/")
+    return path.startswith(f"{layout.MEMORY}/")
 
 
 def _departures(context: Context, root: Path) -> Notes:
     journal, versions = context.journal, dict[str, Version]()
-    latest = _lately(context, record_index.latest_departures(context.database, _NOTES, _rows(context)))
+    latest = _lately(context, record_index.latest_departures(context.database, layout.MEMORY, _rows(context)))
     for path in _worth_weighing(context, (record.path for record in reversed(latest))):
         if removal := _unexplained_removal(journal.document(path)):
             versions[path] = removal.base
@@ -139,7 +138,7 @@ def _arrivals(context: Context) -> Arrivals:
         """A file that came in this very batch has no summary yet."""
         return journal.has(path) or not journal.document(path).holds(None, journal.document(path).merged)
 
-    latest = _lately(context, record_index.latest_arrivals(context.database, _NOTES, _rows(context)))
+    latest = _lately(context, record_index.latest_arrivals(context.database, layout.MEMORY, _rows(context)))
     targets = {record.moved_from: record.path for record in latest if record.moved_from and exists(record.path)}
     taken = set(targets.values())
     new = filter(exists, _worth_weighing(context, (r.path for r in reversed(latest) if r.path not in taken)))

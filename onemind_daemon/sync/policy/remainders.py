@@ -1,6 +1,9 @@
 """What stays in a workspace's file when the shared text leaves it."""
 
+from collections.abc import Collection
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.errors import Problem
@@ -83,8 +86,16 @@ def _authors(context: Context, agent: str) -> Authors:
     if (authors := context.round.authors.get(agent)) is None:
         records = (r for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS) for r in context.journal.records_at(area))
         names = context.limits.manifest.names_of(agent) if context.limits else [agent]
+        if have_others_written_notes(context, names):  # a digest may repeat any of those
+            records = (replace(r, is_inherited=True) if r.path.startswith(f"{layout.DIGEST}/") else r for r in records)
         authors = context.round.authors[agent] = Authors(records, names, context.journal.name)
     return authors
+
+
+def have_others_written_notes(context: Context, names: Collection[str]) -> bool:
+    """`names` are those of one agent."""
+    writes = (record for record in context.journal.records_at(layout.MEMORY) if record.is_write)
+    return any(write.agent not in names or write.is_inherited for write in writes)
 
 
 def _note_if_still_shared(context: Context, document: Document, replica: Replica, data: bytes) -> None:
