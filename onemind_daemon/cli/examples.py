@@ -28,6 +28,7 @@ EXAMPLES = (
     "review",
     "review 3f9c21 --answer as-written",
     "review 3f9c21 --answer accept",
+    "review 3f9c21 --answer keep-2",
     "log memory/ --limit 10",
     "log --agent writer --since yesterday",
     "undo 3f9c21",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SHOWN_LINES = 20
 _ACTIONS = {"edit": "Change", "delete": "Delete", "restore": "Bring back", "mode": "Change the mode of"}
+_ACTIONS |= {"reopen": "List again in `review` the facts of", "dismiss": "Stop listing in `review` the facts of"}
 
 
 @click.command()

@@ -214,7 +214,7 @@ class LineReversal(Reversal):
 
     def _reverse_edit(self, record: Record) -> None:
         draft, deletions = self.draft, self._weave.deletions(record)
-        before = self._state_before(record)[1] if deletions or record.moved else []
+        before = self._state_before(record)[1] if record.deleted or record.moved else []
         had = self._weave.places(before)
         olds = {new: old for old, new in deletions.items() if new and old in had}
         added = [slot for run in record.runs for slot in run.slots() if slot not in record.moved]

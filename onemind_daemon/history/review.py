@@ -1,4 +1,4 @@
-"""Answering what `review` lists. Each kind of item has its own answers."""
+"""Answering a doubt, or something that is held back."""
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.draft import Draft
@@ -15,9 +15,13 @@ from onemind_daemon.sync.engine import Engine
 
 
 def find(engine: Engine, wanted: str) -> ReviewItem:
-    items = engine.reader().review_items(engine.clock.now())
+    return one_of(engine.reader().review_items(engine.clock.now()), wanted)
+
+
+def one_of(items: list[ReviewItem], wanted: str) -> ReviewItem:
     if len(matching := [item for item in items if wanted and item.id.startswith(wanted)]) != 1:
-        raise Refusal(f"{wanted} names no single open item.", "See `onemind review`; it may be settled already.")
+        remedy = "See `onemind review`; it may be settled already, or its lines may have changed."
+        raise Refusal(f"{wanted} names no single open item.", remedy)
     return matching[0]
 
 

@@ -33,7 +33,7 @@ class Save:
         return [self.record, *self.others]
 
     def records_of(self, path: str) -> list[Record]:
-        """A move has records in two files."""
+        """A move has records in two files, and so may an answer."""
         return [record for record in self.records if record.path == path]
 
 
@@ -45,6 +45,7 @@ def saves_in(records: Iterable[Record]) -> list[Save]:
     files = {path: _OneFile(each).saves() for path, each in by_path.items()}
     joined = {save for saves in files.values() for save in _join_moves(saves, files)}
     saves = [save for saves in files.values() for save in saves if save not in joined]
+    saves = _with_answers_joined(saves)
     saves.sort(key=lambda save: (save.time, save.record.order), reverse=True)
     undone: set[str] = set()
     for save in saves:
@@ -82,6 +83,17 @@ def _join_moves(saves: list[Save], files: dict[str, list[Save]]) -> Iterator[Sav
                 yield repeat
         arrival.others += save.records
         yield save
+
+
+def _with_answers_joined(saves: list[Save]) -> list[Save]:
+    """An answer about facts in several files has a verdict in each. The first stands for all."""
+    answers = [save for save in saves if save.record.kind == Kind.VERDICT and not save.record.undoes]
+    by_id, joined = {record.id: save for save in answers for record in save.records}, set()
+    for save in answers:
+        if (first := by_id.get(save.record.act, save)) is not save and first not in joined:
+            first.others += save.records
+            joined.add(save)
+    return [save for save in saves if save not in joined]
 
 
 def _repeats(save: Save, late: Save, removal: Record) -> bool:

@@ -11,7 +11,7 @@ from onemind_daemon.history.reversal import Left, LineReversal, Reversal, WholeR
 from onemind_daemon.history.saves import Save
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Kind, Record
+from onemind_daemon.merge.records import Dismissal, Kind, Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.sync.engine import Engine
@@ -22,7 +22,7 @@ from onemind_daemon.text.lenient_json import Unparsable
 class Change:
     path: str
     action: str
-    """`edit`, `delete`, `restore` for a deleted file, or `mode`."""
+    """`edit`, `delete`, `restore` for a deleted file, or `mode`. Or `reopen` or `dismiss`, for an item of `review`."""
     removed: list[str]
     added: list[str]
     moved: list[str]
@@ -55,7 +55,10 @@ class Undo:
         """Each old name that a note gets again, with the one that it has now."""
         self._left: list[Left] = []
         for save in chosen:
-            self._reverse(save)
+            for part in _in_each_file(save):
+                self._reverse(part)
+        self._dismissals = {r.conflict: r for save in reversed(chosen) for r in save.records if r.dismissal}
+        """By their items."""
         self._keep_skills_whole()
         self._switch_off_missing_skills()
 
@@ -182,13 +185,12 @@ class Undo:
 
     def outcome(self) -> Outcome:
         left = [*self._left, *(left for path in sorted(self._files) for left in self._files[path].left)]
-        return Outcome(
-            [save.record.id for save in self._chosen], list(map(_change, self._changed())), list(dict.fromkeys(left))
-        )
+        changes = [*map(_change, self._changed()), *map(_change_of_listing, self._dismissals.values())]
+        return Outcome([save.record.id for save in self._chosen], changes, list(dict.fromkeys(left)))
 
     def carry_out(self) -> str | None:
         """Returns the id under which the log shows it, if anything was to be done."""
-        if not (files := self._changed()):
+        if not (files := self._changed()) and not self._dismissals:
             return None
         if layout.MANIFEST in self._files:
             self._engine.require_manifest()
@@ -201,7 +203,9 @@ class Undo:
                 file.document.set_executable(file.executable, "")
                 if layout.is_team_file(file.document.path):
                     self._engine.update_team_header(file.document, changed=True)
-        self._engine.spread([file.document.path for file in files])
+            for record in self._dismissals.values():
+                self._history.document(record.path).append(_opposite_of(record))
+        self._engine.spread(dict.fromkeys(record.path for record in records))
         return next((record for record in records if not record.moved_to), records[0]).id
 
     def _annotate(self, record: Record) -> None:
@@ -210,6 +214,24 @@ class Undo:
             record.moved_to = next((old for old, new in self._moved_back.items() if new == record.path), "")
         elif record.is_write:
             record.moved_from = self._moved_back.get(record.path, "")
+
+
+def _in_each_file(save: Save) -> list[Save]:
+    """Only an answer is taken back file by file. A move is one step."""
+    if save.record.kind != Kind.VERDICT:
+        return [save]
+    parts = map(save.records_of, dict.fromkeys(record.path for record in save.records))
+    return [Save(first, save.time, others) for first, *others in parts]
+
+
+def _opposite_of(record: Record) -> Record:
+    assert record.dismissal
+    dismissal = Dismissal(record.dismissal.lines, is_undone=not record.dismissal.is_undone)
+    return Record(kind=Kind.VERDICT, conflict=record.conflict, dismissal=dismissal)
+
+
+def _change_of_listing(record: Record) -> Change:
+    return Change(record.path, "dismiss" if record.dismissal and record.dismissal.is_undone else "reopen", [], [], [])
 
 
 def _change(file: Reversal) -> Change:

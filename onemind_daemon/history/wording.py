@@ -29,7 +29,8 @@ def summary(record: Record, texts: Mapping[str, str]) -> str:
     if record.kind in _WITHOUT_LINES:
         return _WITHOUT_LINES[record.kind]
     if record.conflict and not record.runs:
-        return f"settled {record.conflict}"
+        what = ", kept all" if record.dismissal else f", {_lines_changed(record, texts)}" if record.deleted else ""
+        return f"settled {record.conflict}{what}"
     if record.digest:
         return "replaced" if record.replaces else "created"
     return _lines_changed(record, texts)

@@ -54,7 +54,7 @@ class Kind(StrEnum):
     HOLD = "hold"
     """A doubtful write, which waits for a person. If it names a write in `replaces`, that write stands meanwhile."""
     VERDICT = "verdict"
-    """Closes a conflict. Any other record but a hold does so too if it names one."""
+    """Closes a conflict, or an item of `review`. Any other record but a hold does so too if it names one."""
     FORGET = "forget"
     ALLOW = "allow"
     """A person wants to use forgotten text again."""
@@ -158,6 +158,14 @@ class Span(Struct, frozen=True, array_like=True):
     """Random. It names that text, and tells nothing of it."""
 
 
+class Dismissal(Struct, frozen=True, omit_defaults=True):
+    """A person has seen that these lines repeat or rival one another, and wants them all."""
+
+    lines: tuple[tuple[str, str], ...]
+    """The file and the id of each."""
+    is_undone: bool = False
+
+
 class Record(Struct, omit_defaults=True, kw_only=True):
     """One change to one file. Unknown kinds and fields are carried along and have no effect."""
 
@@ -178,7 +186,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     undoes: tuple[str, ...] = ()
     """The saves that this one takes back."""
     act: str = ""
-    """Shared by the records of one undo, or of one answer to a doubt, in however many files."""
+    """Shared by the records of one undo, or of one answer in `review`, in however many files."""
     chat: str = ""
     """`channel/chat`, if it came from one that is not known to be the user's."""
     is_inherited: bool = False
@@ -225,6 +233,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     reason: str = ""
     """Why a write is held, or is to be flagged unless another machine's journal explains it."""
     conflict: str = ""
+    dismissal: Dismissal | None = None
     erased: tuple[str, ...] = ()
     """The lines, and the records of whole content, whose text every machine is to erase."""
     spans: tuple[Span, ...] = ()

@@ -35,6 +35,8 @@ class History(Protocol):
 
     def record_beginning(self, id: str) -> Record | None: ...
 
+    def dismissals(self) -> list[Record]: ...
+
 
 class Members(Protocol):
     """This machine among the others. Each keeps its own part of the journal, in a folder named by its id."""

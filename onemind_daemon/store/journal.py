@@ -143,6 +143,9 @@ class Journal(Summaries):
         found = self._database.column("SELECT line FROM records WHERE id >= ? AND id < ? LIMIT 2", id, f"{id}~")
         return decode_record(found[0]) if len(found) == 1 else None
 
+    def dismissals(self) -> list[Record]:
+        return record_index.dismissals(self._database)
+
     def own_records(self, path: str) -> set[str]:
         """The ids of those that this machine publishes."""
         return set(self._database.column("SELECT id FROM records WHERE path = ? AND segment IS NOT ''", path))

@@ -52,6 +52,11 @@ def ever_had(database: Database, path: str, word: str) -> bool:
     return bool(database.column("SELECT 1 FROM records WHERE path = ? AND instr(line, ?) LIMIT 1", path, word.encode()))
 
 
+def dismissals(database: Database) -> list[Record]:
+    lines = database.column("SELECT line FROM records WHERE instr(line, ?)", b'"dismissal":')
+    return [record for record in map(decode_record, lines) if record.dismissal]
+
+
 def files_after(database: Database, row: int) -> list[tuple[str, int, bool]]:
     """Those with later records: the path, the last row, and whether one of the records may rest on a blob."""
     has_no_text = """instr(line, '"digest":') AND NOT instr(line, '"text":')"""

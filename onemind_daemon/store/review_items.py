@@ -1,4 +1,4 @@
-"""What deserves a person's look and is no conflict, as the summaries keep it."""
+"""What deserves a person's look and is no conflict, and how it can be answered."""
 
 from enum import StrEnum
 
@@ -25,6 +25,8 @@ class ItemKind(StrEnum):
     """A save from a chat that is not known to be the user's."""
     GRANT = "grant"
     """The manifest came to share more, and no person was seen to ask for that."""
+    DUPLICATE = "duplicate"
+    CONTRADICTION = "contradiction"
 
 
 class Fate(StrEnum):
@@ -42,6 +44,9 @@ class ReviewLine(Struct, frozen=True):
     machine: str
     time: float
     fate: str = ""
+    path: str = ""
+    line: int = 0
+    """Where a repeated or rival fact stands. Lines count from 1."""
 
 
 class ReviewItem(Struct, frozen=True):
@@ -51,7 +56,7 @@ class ReviewItem(Struct, frozen=True):
     agent: str
     machine: str
     time: float
-    """These three are those of the save that gave rise to it."""
+    """These three are those of the save that gave rise to it or, among facts, of the newest."""
     lines: list[ReviewLine]
     lapses: float | None = None
     """The time from which it is no longer listed."""
@@ -67,6 +72,10 @@ class ReviewItem(Struct, frozen=True):
         """Under which it is kept, if it is no doubt."""
         return GRANTS if self.grant else new_skills_of(self.agent) if self.accepts else self.path
 
+    @property
+    def is_about_facts(self) -> bool:
+        return self.kind in (ItemKind.DUPLICATE, ItemKind.CONTRADICTION)
+
     def lines_that_were(self, *fates: Fate) -> list[ReviewLine]:
         return [line for line in self.lines if line.fate in fates]
 
@@ -79,8 +88,15 @@ class Answer(StrEnum):
     BRING_BACK = "bring-back"
 
 
-def answers_to(item: ReviewItem) -> list[Answer]:
+def keeping(number: int) -> str:
+    """The answer that keeps this one of an item's facts, and takes the others out."""
+    return f"keep-{number}"
+
+
+def answers_to(item: ReviewItem) -> list[str]:
     """Those that make a difference to it."""
+    if item.is_about_facts:
+        return [Answer.LEAVE, *map(keeping, range(1, len(item.lines) + 1))]
     would_change = {
         Answer.ACCEPT: item.is_held,
         Answer.AS_WRITTEN: item.lines_that_were(Fate.KEPT, Fate.IGNORED),
