@@ -43,8 +43,8 @@ class Fact:
 
 
 def may_hold_facts(path: str) -> bool:
-    """Not a daily note, and not an agent's own version of a file."""
-    is_note = path.partition("/")[0] in layout.MIND_FOLDERS and layout.is_markdown(path)
+    """Not a daily note or an agent's own version of a file. Nor a digest, which is there to repeat the notes."""
+    is_note = path.partition("/")[0] in (layout.MEMORY, layout.TEAM) and layout.is_markdown(path)
     return path in _ABOUT_THE_USER or (is_note and not any(each.is_past for each in _titles_of(path)))
 
 

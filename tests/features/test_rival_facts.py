@@ -43,7 +43,8 @@ NOTHING = {
     "struck out": "- ~~Editor: vim~~\n- Editor: Zed\n",
     "blanks in a form": "- Name: (not known yet)\n- Name: Marta\n- TBD\n- TBD\n",
     "forgotten text": "- The PIN is [forgotten]\n- The PIN is [forgotten]\n",
-    "remarks on a name": "- Ana: vegetarian\n- 小王：不吃辣\n- Docker: prune it\n\n- Ana: designer\n- 小王：爱喝茶\n- Docker: slow\n",
+    "remarks on a name": "- Ana: vegetarian\n- Ask first\n- Ana: designer\n",
+    "the same in Chinese": "- 小王：不吃辣\n- 先问再做\n- 小王：爱喝茶\n",
     "a bare qualifier": "- Default: JSON\n- Default: CSV\n",
     "signs": "- Keep it at -5 degrees\n- Keep it at 5 degrees\n- Needs x < y\n- Needs x > y\n",
     "dates of change": "Last updated: 2026-03-01\n\nLast updated: 2026-04-01\n",
@@ -53,6 +54,11 @@ NOTHING = {
 @pytest.mark.parametrize("memory", NOTHING.values(), ids=NOTHING)
 def test_these_hold_no_rivals(memory):
     assert found(memory) == []
+
+
+@pytest.mark.parametrize("path", ["digest/paw@desk/personal.md", "agents/paw/MEMORY.md", "skills/notes/SKILL.md"])
+def test_other_files_hold_no_facts(path):
+    assert findings_in({path: "- User prefers short answers\n" * 2}) == []
 
 
 def test_a_note_with_a_date_in_its_header_is_a_log():

@@ -8,10 +8,10 @@ import pytest
 from onemind_daemon.history.entries import blame
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import checkpoints
-from onemind_daemon.store.home import Home
-from onemind_daemon.sync.session import history_in
 from onemind_daemon.store.erasure import RETENTION_DAYS
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.signed_entries import signed
+from onemind_daemon.sync.session import history_in
 from onemind_daemon.upkeep import answers
 from onemind_daemon.upkeep.items import findings_in_store, items_for
 from tests.engine.test_retention import days_pass
