@@ -143,8 +143,8 @@ class Laws:
 
     def decide(self, kept, others):
         """A person has settled a conflict."""
-        self.upheld.update(chosen := set(map(plain, kept.splitlines())))
-        self.overruled.update({plain(line) for text in others for line in text.splitlines()} - chosen)
+        self.upheld.update(chosen := Counter(map(plain, kept.splitlines())))
+        self.overruled.update(line for text in others for line in Counter(map(plain, text.splitlines())) - chosen)
 
     def roll_back(self, old, present):
         """A person has accepted an old copy, which changes the file as a save would."""
