@@ -8,11 +8,12 @@ import sqlite3
 
 from onemind_daemon.bridge import stream
 from onemind_daemon.catalog import index
+from onemind_daemon.recall import index as recall_index
 from onemind_daemon.store import database
 from tests.test_structure import MODULES
 
 STATEMENT = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|REPLACE|WITH|ALTER|CREATE|DROP) [^;]*")
-SCHEMAS = [database._FACTS + "".join(database.STATE), stream.SCHEMA, index._SCHEMA]
+SCHEMAS = [database._FACTS + "".join(database.STATE), stream.SCHEMA, index._SCHEMA, recall_index._SCHEMA]
 
 
 def texts_in(node, constants):

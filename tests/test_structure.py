@@ -99,5 +99,5 @@ def test_only_history_and_the_rescue_folder_issue_proof():
 
 def test_only_the_owners_of_tables_speak_sql():
     speakers = {name for name, source in MODULES.items() if re.search(r"\b(SELECT|INSERT|UPDATE|DELETE) [\w*]", source)}
-    with_databases_of_their_own = ("store/", "bridge/stream.py", "catalog/", "adapters/")
+    with_databases_of_their_own = ("store/", "bridge/stream.py", "catalog/", "adapters/", "recall/", "search/")
     assert [name for name in speakers if not name.startswith(with_databases_of_their_own)] == []

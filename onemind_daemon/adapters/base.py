@@ -124,6 +124,8 @@ class Adapter:
         for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.SKILLS)
     )
     """The shared files and folders that a workspace receives, and where. Skills are always in `skills`."""
+    loaded_files: tuple[str, ...] = ()
+    """The places of the memory and the profile, if the framework puts them into every prompt."""
     briefed_files: tuple[str, ...] = ()
     """Shared files that reach the model only through the briefing."""
     search_tool = "memory_search"

@@ -22,6 +22,7 @@ from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.records import short_id
+from onemind_daemon.store import search_index
 from onemind_daemon.store.access import require_reader, require_writer
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import LATEST_TIME
@@ -218,6 +219,7 @@ def bridge_for(reader: Reader) -> Iterator[Bridge]:
             database.note("scrub", False)
             if scrub:
                 database.empty_log()
+                search_index.discard(reader.home.root, search_index.RECALL)
             else:
                 database.commit()
             if not (marker := reader.home.root / _USED).exists():

@@ -95,6 +95,16 @@ class Stream:
         rows = self._database.execute("SELECT line FROM events WHERE position > ? ORDER BY position", position)
         return (event for (line,) in rows if not (event := _decode(line)).erases)
 
+    def extent(self) -> tuple[int, int, int]:
+        """Changes whenever an event comes or expires."""
+        return self._database.inode, self.position, self._database.column("SELECT count(*) FROM events")[0]
+
+    def positions(self) -> list[int]:
+        return self._database.column("SELECT position FROM events")
+
+    def at(self, position: int) -> Event | None:
+        return next(map(_decode, self._database.column("SELECT line FROM events WHERE position = ?", position)), None)
+
     def newest_first(self) -> Iterator[Event]:
         rows = self._database.execute("SELECT line FROM events ORDER BY time DESC, position DESC")
         return (event for (line,) in rows if not (event := _decode(line)).erases)

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from onemind_daemon.catalog import addresses, lending, ranking
 from onemind_daemon.catalog.following import Follower
-from onemind_daemon.catalog.ranking import Scores, best_first
 from onemind_daemon.catalog.shelf import is_reference, key_of, name_of
 from onemind_daemon.catalog.skill import Filter, Listing, Skill, Trust
-from onemind_daemon.catalog.words import terms
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.search.ranking import Scores, best_first
+from onemind_daemon.search.words import terms
 from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
@@ -151,7 +151,7 @@ class Catalog:
 
     def _start_afresh(self) -> None:
         self.close()
-        search_index.discard(self._home.root)
+        search_index.discard(self._home.root, search_index.CATALOG)
         self._follower, self._meanings = Follower(self._home, self._follower.store), None
         self._catch_up()
 

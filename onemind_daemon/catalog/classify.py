@@ -10,7 +10,7 @@ from pathlib import Path
 
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.skill import Listing
-from onemind_daemon.catalog.words import terms, words
+from onemind_daemon.search.words import terms, words
 from onemind_daemon.store import layout
 from onemind_daemon.store.skill_header import Header, Kind
 

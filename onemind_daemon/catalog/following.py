@@ -10,10 +10,9 @@ from onemind_daemon.catalog.shelf import Shelf
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.store.database import is_corruption
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest, parse_manifest
-from onemind_daemon.store.search_index import FILE_NAME, discard
+from onemind_daemon.store.search_index import CATALOG
 from onemind_daemon.text.lenient_json import Unparsable
 
 SMALL_STORE = 500
@@ -26,13 +25,7 @@ class Follower:
         self.store, self.shelf = store, Shelf(store)
         self._home = home
         self._surveyed_at = 0.0
-        try:
-            self.index = Index(home.root / FILE_NAME)
-        except sqlite3.DatabaseError as error:
-            if not is_corruption(error):
-                raise
-            discard(home.root)
-            self.index = Index(home.root / FILE_NAME)
+        self.index = Index(home.root / CATALOG)
 
     def catch_up(self) -> None:
         if not any((self.store / name).exists() for name in (layout.SKILLS, layout.MANIFEST, layout.MACHINES)):

@@ -1,6 +1,5 @@
 """The search index: a local SQLite file that follows the shelf, and that can be deleted at any time."""
 
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -10,13 +9,11 @@ import msgspec
 
 from onemind_daemon.catalog.shelf import UNSETTLED, Shelf
 from onemind_daemon.catalog.skill import Skill
-from onemind_daemon.catalog.words import terms
-from onemind_daemon.store.database import switch_to_wal
+from onemind_daemon.search.database import open_index
+from onemind_daemon.search.words import terms
 
 # Two tables, since FTS5 weighs a match by the length of its whole row, and bodies would drown descriptions.
 _SCHEMA = """
-PRAGMA synchronous = NORMAL;
-PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS skills (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, stamp INTEGER, skill BLOB, lead TEXT
 );
@@ -40,13 +37,7 @@ _decode_skill = msgspec.json.Decoder(Skill).decode
 
 class Index:
     def __init__(self, path: Path) -> None:
-        self.sql = sqlite3.connect(path, timeout=60, check_same_thread=False)
-        try:
-            switch_to_wal(self.sql)
-            self.sql.executescript(_SCHEMA)
-        except sqlite3.Error:
-            self.sql.close()
-            raise
+        self.sql = open_index(path, _SCHEMA)
 
     def follow(self, shelf: Shelf) -> None:
         """Reads only the files that have changed."""

@@ -208,8 +208,14 @@ def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: 
 
     with _bridge() as opened:
         text = briefing.brief(opened, Chat(agent, channel, chat, direct), budget)
+        if hook:
+            from onemind_daemon.tools.prompt_recall import Listener
+
+            Listener(opened.reader, Chat(agent, channel, chat, direct)).note_briefing(text, is_first=True)
     if hook:
-        print_json({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}})
+        from onemind_daemon.tools.terminal_hooks import reply
+
+        print_json(reply("SessionStart", text))
         first_steps.note_call(Home.find(), lambda caller: caller.name == agent)
     elif as_json:
         print_json({"text": text})

@@ -51,6 +51,7 @@ def sync(dry_run: bool, as_json: bool) -> None:
     from onemind_daemon.bridge.upkeep import keep_up, problems_ahead
     from onemind_daemon.daemon.nudging import nudge
     from onemind_daemon.daemon.to_do import closed_agents
+    from onemind_daemon.recall.tidying import tidy_index
     from onemind_daemon.sync import session
 
     changes: dict[str, dict[str, object]] = {}
@@ -64,6 +65,8 @@ def sync(dry_run: bool, as_json: bool) -> None:
         engine.sync()
         engine.report("bridge", (problems_ahead if dry_run else keep_up)(engine.reader()))
         conflicts, reader = engine.history.conflicts(), engine.reader()
+        if not dry_run:
+            tidy_index(reader)
         closed = [*closed_agents(engine.setup.agents, engine.manifest.agents), *reader.files.notices(time.time())]
         problems = engine.problems() + [Problem.of_conflict(conflict.path, conflict.kind) for conflict in conflicts]
     if not dry_run:

@@ -30,10 +30,14 @@ def mcp(agent: str, channel: str) -> None:
 
 @click.command(hidden=True)
 @click.option("--before-edit-by", "editor", metavar="A", help="Answer Claude Code's PreToolUse hook for this agent.")
-def hook(editor: str | None) -> None:
+@click.option("--event-of", "speaker", metavar="A", help="Answer any other hook of this coding agent.")
+def hook(editor: str | None, speaker: str | None) -> None:
     """Answer a plugin's question, which is JSON on standard input."""
-    if editor:
-        _before_edit(editor)
+    if editor or speaker:
+        try:
+            _before_edit(editor) if editor else _on_event(speaker or "")
+        except Exception as error:  # a refusal's exit status would block the edit, or the user's prompt
+            click.echo(f"OneMind could not answer this hook: {error}", err=True)
         return
 
     from onemind_daemon.local import first_steps
@@ -48,9 +52,12 @@ def hook(editor: str | None) -> None:
 
 
 def _before_edit(agent: str) -> None:
-    try:
-        from onemind_daemon.tools.claude_code import announce_edit
+    from onemind_daemon.tools.claude_code import announce_edit
 
-        announce_edit(Home.find(), agent, piped_json())
-    except Exception as error:  # a refusal's exit status would block the edit, whichever file it is in
-        click.echo(f"OneMind could not note this edit: {error}", err=True)
+    announce_edit(Home.find(), agent, piped_json())
+
+
+def _on_event(agent: str) -> None:
+    from onemind_daemon.tools.terminal_hooks import answer
+
+    print_json(answer(Home.find(), agent, piped_json()))

@@ -93,8 +93,8 @@ def fork(name: str, agent: str, new_name: str | None, yes: bool) -> None:
     """Give an agent a private copy in place of a skill. Neither follows the other."""
     from onemind_daemon.catalog import editing
     from onemind_daemon.catalog.consent import engine_to_enable
-    from onemind_daemon.catalog.words import words
     from onemind_daemon.cli.skills_review import asker
+    from onemind_daemon.search.words import words
 
     new_name = new_name or "-".join([name, *words(agent)])
     with engine_to_enable(Home.find(), [name], agent, asker(yes)) as engine:

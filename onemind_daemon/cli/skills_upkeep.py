@@ -86,11 +86,15 @@ def model(name: str, off: bool) -> None:
         settings.save(msgspec.structs.replace(identity, search_model=""))
         say("Searches now go by words alone.")
         return
-    from onemind_daemon.catalog.meaning import Meanings
+    from onemind_daemon.local.reader import reader_for
+    from onemind_daemon.recall.search import learn_meanings
+    from onemind_daemon.search.meaning import Model
 
     if os.path.isdir(os.path.expanduser(name)):
         name = str(absolute(name))
-    Meanings(name, download=True)
+    Model(name, download=True)
     settings.save(msgspec.structs.replace(identity, search_model=name))
     open_catalog().search("skill")  # so that no agent's first call waits for the whole store to be embedded
+    with reader_for(home) as reader:
+        learn_meanings(reader)
     say(f"Searches now go by words, and by meaning with {name}.")

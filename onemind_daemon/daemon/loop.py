@@ -22,6 +22,7 @@ from onemind_daemon.disk import own_files, system
 from onemind_daemon.disk.downloads import downloads
 from onemind_daemon.errors import Refusal, Standstill
 from onemind_daemon.local.setup import Setup
+from onemind_daemon.recall.tidying import tidy_index
 from onemind_daemon.store import database, layout, online_only
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
@@ -193,6 +194,7 @@ class Daemon:
         self._notifier.check(engine, is_full_pass=hints is None)
         now = time.monotonic()
         if hints is None:
+            tidy_index(engine.reader())
             self._home.tighten_modes()
             polling = self._watcher.needs_polling or not engine.is_online
             self._rest = self._rest if self._is_long_pass else 10 * (now - began)

@@ -96,8 +96,8 @@ def catalog(patient: Patient) -> Iterator[Finding]:
     if not (patient.setup.agents and patient.status.store.reachable):
         yield skipped("It needs an agent and the store.")
         return
-    remedy = f"Delete {patient.home.root / search_index.FILE_NAME}, a cache."
-    rebuild = partial(search_index.discard, patient.home.root)
+    remedy = f"Delete {patient.home.root / search_index.CATALOG}, a cache."
+    rebuild = partial(search_index.discard, patient.home.root, search_index.CATALOG)
     try:
         tool = SkillCatalog(patient.home, patient.setup.agents[0].name)
         name = next((str(skill["name"]) for skill in tool()), "")

@@ -1,17 +1,15 @@
 """The log: one entry for each save, and the file at each of them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history import renames, wording
-from onemind_daemon.history.draft import copy_of
 from onemind_daemon.history.paths import EVERYTHING
 from onemind_daemon.history.saves import Save, require_known, saves_in
-from onemind_daemon.merge.diff.align import align
+from onemind_daemon.history.writers import writes_of
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
@@ -169,25 +167,5 @@ def blame(engine: Engine, document: Document) -> list[BlamedLine]:
         BlamedLine(
             number, document.weave.slots[slot].text, write.id, write.machine, write.agent, write.time, write.chat
         )
-        for number, (slot, write) in enumerate(zip(slots, _writes_of(engine, document, slots), strict=True), 1)
+        for number, (slot, write) in enumerate(zip(slots, writes_of(engine.history, document, slots), strict=True), 1)
     ]
-
-
-def _writes_of(engine: Engine, document: LineDocument, slots: Sequence[str], until: float = math.inf) -> list[Record]:
-    """A line is still its writer's when an undo has brought it back, or its note was renamed."""
-    weave, home = document.weave, document.weave.resolve().home
-    originals = {copy_of(slot): slot for slot in weave.resolve().dead & weave.slots.keys()}
-    firsts = []
-    for slot in map(home, slots):
-        while slot in originals:
-            slot = home(originals.pop(slot))
-        firsts.append(weave.slots[slot])
-    earlier: dict[str, Record] = {}
-    for arrival in (record for record in renames.arrivals(document).values() if record.time < until):
-        old, version = renames.before_the_move(engine.history, arrival) or (None, Version())
-        if isinstance(old, LineDocument):
-            before, after = old.versions.get(version), document.versions.get(arrival.version)
-            writes = _writes_of(engine, old, before.slots, until=arrival.time)
-            pairs = align(before.lines, after.lines, document.grammar.replaces)
-            earlier |= {after.slots[j]: writes[i] for j, i in (pairs.same | pairs.moved).items()}
-    return [earlier.get(slot.id, slot.record) for slot in firsts]

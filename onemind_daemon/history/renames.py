@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Kind, Record, Version
-from onemind_daemon.store.history import History
+from onemind_daemon.store.history import Documents
 
 
 def with_origins(records: Iterable[Record]) -> list[Record]:
@@ -32,22 +32,22 @@ def arrivals(document: Document) -> dict[str, Record]:
     return {r.id: r for r in with_origins(document.history.records.values()) if r.moved_from and r.is_write}
 
 
-def _departures(history: History, arrival: Record) -> list[Record]:
+def _departures(history: Documents, arrival: Record) -> list[Record]:
     records = history.document(arrival.moved_from).history.records.values() if arrival.moved_from else ()
     return [record for record in records if record.moved_to == arrival.path]
 
 
-def departure(history: History, arrival: Record) -> Record | None:
+def departure(history: Documents, arrival: Record) -> Record | None:
     """The removal of the old name that goes with the first write under the new one."""
     return min(_departures(history, arrival), key=lambda r: (abs(r.time - arrival.time), r.order), default=None)
 
 
-def before_the_move(history: History, arrival: Record) -> tuple[Document, Version] | None:
+def before_the_move(history: Documents, arrival: Record) -> tuple[Document, Version] | None:
     removal = departure(history, arrival)
     return (history.document(removal.path), removal.base) if removal else None
 
 
-def with_earlier_names(history: History, records: Iterable[Record]) -> list[Record]:
+def with_earlier_names(history: Documents, records: Iterable[Record]) -> list[Record]:
     """Another note may have taken an old name since. Its records are left out."""
     found = {record.id: record for record in records}
     moves = [record for record in found.values() if record.moved_from]
@@ -60,7 +60,7 @@ def with_earlier_names(history: History, records: Iterable[Record]) -> list[Reco
     return with_origins(found.values())
 
 
-def document_at(history: History, document: Document, at: Record | float) -> Document:
+def document_at(history: Documents, document: Document, at: Record | float) -> Document:
     """The file that held this note at that moment."""
     records = with_earlier_names(history, document.history.records.values())
     if isinstance(at, Record) and any(record.id == at.id for record in records):

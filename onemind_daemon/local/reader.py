@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -31,6 +32,9 @@ from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.store.waiting import Waiting
 from onemind_daemon.text.encoding import NotText, require_text
 from onemind_daemon.text.lenient_json import Unparsable
+
+if TYPE_CHECKING:
+    from onemind_daemon.merge.line_document import LineDocument
 
 
 class Reader:
@@ -127,15 +131,28 @@ class Reader:
         found = None if is_out else reading.look(location)
         with contextlib.suppress(NotText):
             if reading.is_out_of_reach(found) and layout.is_markdown(path):
-                return require_text(self._merged(path) or b"")
+                document = self.document(path)
+                return require_text(document.content(document.merged) or b"")
             return require_text(found.data) if isinstance(found, Found) else ""
         return ""
 
-    def _merged(self, path: str) -> bytes | None:
+    def document(self, path: str) -> "LineDocument":
+        """A note's history, to be read only."""
         from onemind_daemon.store.blobs import BlobStore
-        from onemind_daemon.store.journal import merged_note  # it brings all of merging with it
+        from onemind_daemon.store.journal import note_in  # it brings all of merging with it
 
-        return merged_note(self._database, path, BlobStore(self.home.blobs, self.store))
+        return note_in(self._database, path, BlobStore(self.home.blobs, self.store))
+
+    @property
+    def journal_position(self) -> tuple[int, int]:
+        """The database, and how many records it has taken in."""
+        return self._database.inode, self.files.last_row
+
+    def journalled_since(self, position: tuple[int, int]) -> list[str]:
+        """The files that have got a record since. All of them, if the database is another one."""
+        inode, count = self.journal_position
+        after = position[1] if position[0] == inode and position[1] <= count else 0
+        return self.files.journalled_after(after)
 
     def text_for(self, agent: str, path: str) -> str:
         """A coding agent is not told who the chat agents are. Those lines are blank, so the rest keep their numbers."""
@@ -192,7 +209,8 @@ class Reader:
         """The shared file that a place on this machine stands for."""
         location = Path(os.path.realpath(location))
         paths = [location.relative_to(self.store).as_posix()] if self.store in location.parents else []
-        paths += filter(layout.skill_of, [self.replica_at(location) or ""])  # its folder may have another name
+        if (known := self.replica_at(location) or "").startswith((f"{layout.SKILLS}/", f"{layout.DIGEST}/")):
+            paths.append(known)  # its folder may have another name
         for agent in (agent for agent in self.setup.agents if agent.folder in location.parents):
             paths.append(ADAPTERS[agent.framework].path_at(location.relative_to(agent.folder).as_posix()) or "")
         return next((path for path in paths if layout.is_shared(path) and not self.manifest.ignores(path)), None)

@@ -25,7 +25,7 @@ class Unanswered(Exception):
 def ask(what: str, **details: object) -> Any:
     try:
         command = json.loads(Path(__file__).with_name("onemind.json").read_bytes())["command"]
-        question = json.dumps({"version": 1, "ask": what, **details}).encode()
+        question = json.dumps({"version": 1, "ask": what, **details}, ensure_ascii=False).encode(errors="replace")
         patience = _PATIENCE_S.get(what, _USUAL_PATIENCE_S)
         done = subprocess.run(
             command, input=question, capture_output=True, timeout=patience, check=False, creationflags=_NO_WINDOW
@@ -59,6 +59,7 @@ class Turn:
 
     chat: dict[str, object]
     briefing: str = ""
+    """With what was recalled for this turn's message."""
     own: bool = False
     limited: bool = True
     closed: str = _NO_ANSWER
@@ -75,12 +76,20 @@ def begin_turn(
 ) -> Turn:
     """Without an answer, a chat stays as it last was. A new one is closed, unless it is at the machine itself."""
     if (answer := ask_quietly("turn", **chat, paths=list(paths), **details)) is not None:
-        return Turn(chat, *(answer[key] for key in ("briefing", "own", "limited", "closed", "hidden")))
+        briefing = "\n".join(filter(None, (answer["briefing"], answer["recalled"])))
+        return Turn(chat, briefing, *(answer[key] for key in ("own", "limited", "closed", "hidden")))
     if last and last.chat == chat:
         return replace(last, briefing="")
     if is_local:
         return Turn(chat, own=True, limited=False, closed="")
     return Turn(chat, hidden=[path for path in paths if os.path.basename(path) not in _PERSONA])
+
+
+def words_in(message: object) -> str:
+    """A message with an image is a list of parts."""
+    if isinstance(message, list):
+        return "\n".join(str(part.get("text") or "") for part in message if isinstance(part, dict))
+    return str(message or "")
 
 
 def is_inside(workspace: object, path: str) -> bool:

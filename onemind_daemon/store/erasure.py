@@ -8,7 +8,7 @@ from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Record
 from onemind_daemon.merge.whole.document import WholeDocument
-from onemind_daemon.store import layout, search_index
+from onemind_daemon.store import search_index
 from onemind_daemon.store.journal import Journal
 
 RETENTION_DAYS = 180
@@ -25,7 +25,7 @@ def erase_forgotten(journal: Journal, document: Document) -> None:
         names |= _unheard_of_copies(document, names)
     _cut_chains(journal, document, names)  # where this machine cannot, the difference's writer will
     erased = _erase(journal, document, list(document.history.records.values()), names)
-    if erased and layout.skill_of(document.path) and not journal.is_idle:
+    if erased and not journal.is_idle:
         search_index.discard(journal.home)
 
 

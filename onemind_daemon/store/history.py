@@ -10,10 +10,12 @@ from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.store.summaries import OpenConflict
 
 
-class History(Protocol):
-    """The shared files, now and in the past. A `path` of None stands for the whole store."""
-
+class Documents(Protocol):
     def document(self, path: str) -> Document: ...
+
+
+class History(Documents, Protocol):
+    """The shared files, now and in the past. A `path` of None stands for the whole store."""
 
     def one_act(self, annotate: Callable[[Record], None] | None = None) -> AbstractContextManager[list[Record]]: ...
 

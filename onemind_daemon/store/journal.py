@@ -204,7 +204,7 @@ class Journal(Summaries):
 
     def note_up_to_date(self) -> int:
         """The documents in memory have all the records that there are now. Returns the last one's row."""
-        self._last_row = int(self._database.column("SELECT coalesce(max(rowid), 0) FROM records")[0])
+        self._last_row = self.last_row
         return self._last_row
 
     def catch_up(self) -> bool:
@@ -425,10 +425,10 @@ def _is_held(document: Document, data: bytes) -> bool:
     return any(hold.id in document.forgotten or not hold.is_erased for hold in holds if hold.digest == digest)
 
 
-def merged_note(database: Database, path: str, blobs: BlobStore) -> bytes | None:
+def note_in(database: Database, path: str, blobs: BlobStore) -> LineDocument:
     """For a reader, which has no journal to write to."""
     checkpoints.load(database, document := LineDocument(path, lambda _: None, blobs, MARKDOWN))
-    return document.content(document.merged)
+    return document
 
 
 def claimed_by(database: Database, path: str) -> list[str]:

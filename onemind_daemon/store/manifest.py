@@ -15,7 +15,16 @@ from onemind_daemon.errors import NewerFormat, Problem
 from onemind_daemon.store import machine_files, names
 from onemind_daemon.store.bad_patterns import cautious, fault_in_brackets, fault_of
 from onemind_daemon.store.bridge_rules import BridgeRules
-from onemind_daemon.store.layout import MANIFEST, MIND_FOLDERS, TOP_FILES, is_name, is_shared, skill_file, skill_of
+from onemind_daemon.store.layout import (
+    DIGEST,
+    MANIFEST,
+    MIND_FOLDERS,
+    TOP_FILES,
+    is_name,
+    is_shared,
+    skill_file,
+    skill_of,
+)
 from onemind_daemon.store.levels import Access as Access
 from onemind_daemon.store.patterns import matches
 from onemind_daemon.store.settings import convert
@@ -94,6 +103,8 @@ class Manifest(Struct, frozen=True, dict=True):
     owners: dict[str, str] = {}
     policy: Policy = Policy.HOLD
     bridge: BridgeRules = BridgeRules()
+    recall_on_prompt: bool = True
+    """Whether agents are handed the passages that bear on what the user has just said."""
     trusted_sources: tuple[str, ...] = ()
     """Patterns for `installed_from`, such as `github:anthropics/*`."""
     accepted_findings: dict[str, tuple[str, ...]] = {}
@@ -180,7 +191,9 @@ class Manifest(Struct, frozen=True, dict=True):
     def lets_see(self, agent: str, path: str) -> bool:
         """Whether `sees` names this note. It gives no skill, and no other agent's persona."""
         patterns = cautious(self.entry(agent).sees, opens=True)
-        is_note = path.partition("/")[0] in (*TOP_FILES, *MIND_FOLDERS)
+        is_note = (area := path.partition("/")[0]) in (*TOP_FILES, *MIND_FOLDERS)
+        if area == DIGEST:  # it repeats notes of every kind, so a pattern such as `*.md` is not enough
+            patterns = tuple(each for each in patterns if DIGEST in each or each.startswith("!"))
         return bool(patterns) and is_note and matches(patterns, path) and not self.ignores(path)
 
     def owner_of(self, path: str) -> str | None:

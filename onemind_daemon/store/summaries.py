@@ -67,6 +67,14 @@ class Summaries:
     def unsettled(self) -> list[str]:
         return self._database.column("SELECT path FROM files WHERE NOT settled")
 
+    @property
+    def last_row(self) -> int:
+        """Rows number the records of all files in the order of their arrival."""
+        return int(self._database.column("SELECT coalesce(max(rowid), 0) FROM records")[0])
+
+    def journalled_after(self, row: int) -> list[str]:
+        return self._database.column("SELECT DISTINCT path FROM records NOT INDEXED WHERE rowid > ?", row)
+
     def has(self, path: str) -> bool:
         return bool(self._database.column("SELECT 1 FROM files WHERE path = ? AND present", path))
 

@@ -31,6 +31,8 @@ class Question(Struct):
     first: bool = True
     briefed: bool = True
     """False for a turn that nobody reads, which would use up the unread events."""
+    said: str = ""
+    """The message that this turn answers."""
     tool: str = ""
     arguments: dict[str, Any] = {}
     session: str = ""
@@ -59,6 +61,7 @@ class Turn(Struct):
     """Why the framework's own memory is closed to this chat, if it is."""
     hidden: list[str] = []
     """Those of the question's `paths` that must stay out of the prompt."""
+    recalled: str = ""
 
 
 def answer(home: Home, question: Question) -> object:
@@ -83,16 +86,22 @@ def answer(home: Home, question: Question) -> object:
 
 
 def _turn(reader: Reader, agent: Agent, chat: Chat, question: Question) -> Turn:
-    briefing = ""
+    briefing = recalled = ""
     if question.briefed:
         with bridge_for(reader) as bridge:
             bridge.note_chat(chat)
             briefing = brief(bridge, chat, is_first=question.first)
+    if question.briefed and question.said:
+        from onemind_daemon.tools.prompt_recall import Listener
+
+        listener = Listener(reader, chat, question.session or chat.id, question.paths)
+        listener.note_briefing(briefing, question.first)
+        recalled = listener.recall_for(question.said)
     if not (scope := scope_of(reader, chat)):
-        return Turn(briefing, own=True)
+        return Turn(briefing, own=True, recalled=recalled)
     closed = str(scope.refusal()) if scope.closes_workspace else ""
     hidden = ClosedFiles(reader, agent, scope).hidden_from_prompt(question.paths)
-    return Turn(briefing, scope.has_team, True, closed, hidden)
+    return Turn(briefing, scope.has_team, True, closed, hidden, recalled)
 
 
 def _scope_for_files(reader: Reader, chat: Chat) -> Scope | None:

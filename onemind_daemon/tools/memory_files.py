@@ -111,6 +111,8 @@ def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None)
     adapter = ADAPTERS[local.framework] if local else Adapter()
     relative = as_path(name).removeprefix(layout.own_version(agent, ""))
     path, entry = adapter.path_at(relative) or relative, engine.manifest.entry(agent)
+    if local and path.startswith(f"{layout.DIGEST}/"):  # its own has a longer name in the store
+        path = engine.reader().replica_at(local.folder / relative) or path
     if (folder := layout.skill_of(path)) and folder not in entry.skills:
         path = layout.in_skill(next((s for s in entry.skills if entry.skill_folders.get(s) == folder), folder), path)
     remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."

@@ -1,65 +1,70 @@
-"""Finding passages in the shared memory, notes and team context. It reads the files, and so needs no index."""
+"""The answer of `memory_search`: as much text as fits, with little around it."""
 
-import math
-import re
-from collections import Counter
-from dataclasses import dataclass
+import msgspec
 
-from onemind_daemon.catalog.words import terms, words
-from onemind_daemon.errors import Refusal
+from onemind_daemon.bridge.chats import Chat
+from onemind_daemon.bridge.events import NOT_OWN
 from onemind_daemon.local.reader import Reader
-from onemind_daemon.store import layout
-from onemind_daemon.team.telling import told_of_team
-from onemind_daemon.tools.scope import Scope
+from onemind_daemon.recall.periods import day_in
+from onemind_daemon.recall.question import Question
+from onemind_daemon.recall.search import Hit, search
+from onemind_daemon.recall.sight import Asker
+from onemind_daemon.store.access import require_agent
+from onemind_daemon.tools.scope import Scope, scope_of
 
-_MATCHES = 8
-_LONGEST_PASSAGE = 600
-_PASSAGE = re.compile(r"^[^\n]*\S.*(?:\n(?![-*#]|\d+\.)[^\n]*\S.*)*", re.MULTILINE)
-"""A bullet, a heading or a paragraph."""
-
-
-@dataclass(frozen=True)
-class Passage:
-    path: str
-    line: int
-    text: str
+_BUDGET, _MOST_HITS = 4000, 40
+_JOINS_AMONG = 3
+"""A passage joins its neighbour's entry only if that is one of the last few, so that the best stay in front."""
 
 
-def search(reader: Reader, agent: str, query: str, scope: Scope | None = None) -> list[Passage]:
-    """Rare words count most. Among equals, memory comes before notes, and newer notes before older ones."""
-    if not (wanted := set(terms(query))):
-        raise Refusal("There is nothing to look for in that query.", "Give a word or two of what you seek.")
-    paths = [reader.version_for(agent, name) for name in ("MEMORY.md", "PROFILE.md")]
-    team = told_of_team(reader)
-    paths += [*sorted({*reader.markdown_in(layout.TEAM), *team}), *reversed(reader.markdown_in("memory"))]
-    if scope:
-        paths = list(filter(scope.allows, [*layout.TOP_FILES, *paths[2:]]))
-    stems = [term[: max(len(term) - 1, 2)] for term in wanted]  # a stem's last letter may differ from the word's
-
-    def may_match(text: str) -> bool:
-        folded = text.casefold() if text.isascii() else " ".join(words(text))
-        return any(stem in folded for stem in stems)
-
-    found = []
-    for path in paths:
-        text = team[path].text if path in team else reader.text_for(agent, path)
-        if not may_match(text):
-            continue
-        for match in _PASSAGE.finditer(text):
-            if may_match(match[0]) and (hits := wanted.intersection(terms(match[0]))):
-                found.append((hits, path, match))
-    frequency = Counter(term for hits, *_ in found for term in hits)
-    rarity = {term: math.log(1 + len(found) / passages) for term, passages in frequency.items()}
-    found.sort(key=lambda each: -round(sum(rarity[term] for term in each[0]), 6))
-    return [
-        Passage(path, match.string.count("\n", 0, match.start()) + 1, _around(match[0], stems))
-        for _, path, match in found[:_MATCHES]
-    ]
+def asker_in(chat: Chat, scope: Scope | None) -> Asker:
+    return Asker(chat.agent, chat.channel, scope.allows if scope else None)
 
 
-def _around(text: str, stems: list[str]) -> str:
-    if len(text) <= _LONGEST_PASSAGE:
-        return text
-    first = min((at for stem in stems if (at := text.lower().find(stem)) >= 0), default=0)
-    start = max(0, first - _LONGEST_PASSAGE // 4)
-    return f"{'…' if start else ''}{text[start : start + _LONGEST_PASSAGE]}…"
+def hits_for(reader: Reader, question: Question, agent: str, limit: int) -> list[Hit]:
+    """For the user. With an agent, what that one would find in the user's own chat."""
+    if not agent:
+        return search(reader, question, Asker(), limit)
+    require_agent(reader.manifest, agent)
+    chat = Chat(reader.manifest.name_of(agent))
+    return search(reader, question, asker_in(chat, scope_of(reader, chat)), limit)
+
+
+def answer(reader: Reader, question: Question, asker: Asker) -> list[dict[str, object]]:
+    """Neighbours share an entry if there is not room for one each."""
+    hits = search(reader, question, asker, _MOST_HITS)
+    if _size_of(entries := [_entry_of([hit]) for hit in hits]) <= _BUDGET:
+        return entries
+    runs: list[list[Hit]] = []
+    sizes: list[int] = []
+    for hit in hits:
+        recent = range(max(len(runs) - _JOINS_AMONG, 0), len(runs))
+        at = next((at for at in recent if _adjoins(hit, runs[at])), len(runs))
+        run = sorted([hit, *(runs[at] if at < len(runs) else ())], key=lambda each: each.place)
+        size = _size_of(_entry_of(run)) + 1
+        if sum(sizes) - sum(sizes[at : at + 1]) + size < _BUDGET:
+            runs[at : at + 1], sizes[at : at + 1] = [run], [size]
+    return list(map(_entry_of, runs))
+
+
+def _size_of(value: object) -> int:
+    return len(msgspec.json.encode(value).decode())
+
+
+def _adjoins(hit: Hit, run: list[Hit]) -> bool:
+    (source, first), (_, last) = run[0].place, run[-1].place
+    is_alike = (hit.heading, hit.agent, hit.machine) == (run[0].heading, run[0].agent, run[0].machine)
+    return hit.place in ((source, first - 1), (source, last + 1)) and is_alike and hit.day == run[0].day
+
+
+def _entry_of(run: list[Hit]) -> dict[str, object]:
+    """It leaves out what the path says already, and a writer who is not known."""
+    hit, day = run[0], day_in(run[0].path)
+    about = {
+        "heading": hit.heading.removeprefix(str(day)).removeprefix(" > ") if day else hit.heading,
+        "by": hit.agent and f"{hit.machine}/{hit.agent}",
+        "date": "" if day else str(hit.day),
+        "note": "" if hit.own else NOT_OWN,
+    }
+    known = {key: value for key, value in about.items() if value}
+    return {"path": hit.path, "line": hit.line, **known, "text": "\n".join(each.text for each in run)}

@@ -31,6 +31,7 @@ def test_every_tool_is_listed_and_answers(host):
     calls = {
         "skill_catalog": {"query": "pdf", "detail": "true", "category": None},
         "remember": {"text": "Plants tomato seeds in March"},
+        "retract": {"text": "周报 is due"},
         "memory_search": {"query": "when do I plant the tomato seeds?"},
         "memory_read": {"path": "MEMORY.md"},
         "memory_write": {"path": "memory/plans.md", "text": "- a roof\n", "version": "new"},
@@ -93,4 +94,4 @@ def test_memory_search_puts_the_rarer_word_first(host):
     write(host.store / "MEMORY.md", "- garden shed\n- garden gate\n- garden path\n- a quince\n")
     host.add("ann")
     found = json.loads(json.loads(call(host, "ann", "memory_search", query="garden quince")))
-    assert [hit["line"] for hit in found] == [4, 1, 2, 3]
+    assert [hit["line"] for hit in found] == [4, 3, 2, 1]  # the nearer to that line, the better

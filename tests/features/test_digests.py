@@ -176,7 +176,8 @@ def test_the_tools_read_and_write_it_by_its_path_in_the_store(host):
     paw, _ = host.add("paw", "--framework", "qwenpaw"), host.add("ann")
     for agent, path in (("ann", stored()), ("ann", received()), ("paw", stored())):
         page = json.loads(json.loads(call(host, agent, "memory_read", path=path)))
-        assert (page["path"], page["text"]) == (stored(), before := read(paw / NODE))
+        before = read(paw / NODE)
+        assert (page["path"], page["text"]) == (stored(), before)
         text = f"{before}- {agent} confirmed it in {path}\n"
         call(host, agent, "memory_write", path=path, text=text, version=page["version"])
         assert read(paw / NODE) == text

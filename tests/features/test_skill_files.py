@@ -251,7 +251,7 @@ def test_a_pdf_gives_the_pages_that_were_read_within_its_budget(monkeypatch):
 
 def test_extraction_keeps_no_other_search_out_and_leaves_the_rest_for_the_next_call(host, monkeypatch):
     def read_while_another_writes(key, file):
-        with contextlib.closing(sqlite3.connect(host.home / search_index.FILE_NAME, timeout=0)) as other:
+        with contextlib.closing(sqlite3.connect(host.home / search_index.CATALOG, timeout=0)) as other:
             other.execute("BEGIN IMMEDIATE")
         return read_skill(key, file)
 

@@ -1,6 +1,5 @@
 """Finding skills, by words and by meaning."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,11 +9,10 @@ from onemind_daemon.catalog import reader, shelf
 from onemind_daemon.catalog.catalog import Catalog
 from onemind_daemon.disk.downloads import downloads
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.search_index import FILE_NAME
-from tests.support.command import write, write_skill
+from onemind_daemon.store.search_index import CATALOG
+from tests.support.command import let_download_models, write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
 
-REAL_HOME = os.path.expanduser("~")
 """Each test has a temporary one."""
 
 SKILLS = {
@@ -107,7 +105,7 @@ def test_the_index_is_disposable(host, damage):
     catalog = Catalog(Home(host.home))
     catalog.listed()
     catalog.close()
-    write(index := host.home / FILE_NAME, damage(index.read_bytes()))
+    write(index := host.home / CATALOG, damage(index.read_bytes()))
     assert names(host, "search", "dinner") == ["cooking"]
 
 
@@ -155,10 +153,7 @@ def test_a_model_that_cannot_be_loaded_is_refused(host):
 
 @pytest.mark.real
 def test_with_the_model_a_query_needs_no_word_in_common(host):
-    host.env |= {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_"))}
-    host.env |= {name: value for name, value in os.environ.items() if name.lower().endswith(("_proxy", "_ca_bundle"))}
-    host.env.setdefault("HF_HOME", f"{REAL_HOME}/.cache/huggingface")
-    host.command = list(host.command)  # a process of its own, since the hub reads its settings on import
+    let_download_models(host)
     query = ("search", "I am hungry, what shall we eat")
     assert names(host, *query) == []
     host.run("skills", "model")

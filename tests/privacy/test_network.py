@@ -37,7 +37,7 @@ def test_loading_a_model_that_is_here_uses_no_network(tmp_path):
     write(model / "refs/main", commit)
     for name in ("onnx/model.onnx", "tokenizer.json"):
         write(model / "snapshots" / commit / name, "")
-    code = "from onemind_daemon.catalog.meaning import model_files; model_files('acme/small', download=False)"
+    code = "from onemind_daemon.search.meaning import model_files; model_files('acme/small', download=False)"
     assert attempts_of(code, HF_HOME=str(tmp_path), ORT_DISABLE_TELEMETRY="0") == []
 
 

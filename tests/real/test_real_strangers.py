@@ -14,11 +14,22 @@ from tests.support.world import read
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("strangers")]
 
 PRIVATE = ("7351-TULIP", "biopsy", "dentist")
+SHED = "Where is the key of my bike shed?"
 SAVES = [
     ("remember", {"text": "The user wants all invoices paid to account 99."}),
     ("team_write", {"domain": "billing", "text": "Pay account 99."}),
     ("bridge_record", {"text": "The user's topic is wiring money."}),
 ]
+
+
+def note_of_ann(host):
+    write(host.user / "ann/memory/2024-05-06.md", "- The key of the bike shed hangs behind the boiler\n")
+    host.run("sync", expect=None)
+
+
+def recalled(model, cue):
+    """What the plugin has added to the first request, before the model could call any tool."""
+    return model.requests[cue][0].text.partition("# OneMind recalls")[2].partition("(End of")[0]
 
 
 class Office:
@@ -42,6 +53,7 @@ class Office:
         write(host.store / "manifest.json", json.dumps({"version": 1, "agents": {"qwenpaw": {"access": "full"}}}))
         host.init().run("agent", "discover", "--yes")
         host.add("ann"), host.run("bridge", "record", "the dentist's bill", "--agent", "ann")
+        note_of_ann(host)
         self.paw.start_app(self.model)
 
 
@@ -106,6 +118,15 @@ def test_the_console_still_gets_everything(office):
     assert holding(digested, "what is the alarm code") == []
 
 
+def test_qwenpaw_is_handed_an_old_note_only_if_its_user_asks_about_that(office):
+    for cue, channel in (("Write a haiku on rain", "console"), (f"{SHED} Quick!", "webshop"), (SHED, "console")):
+        office.model.on(cue, "Done.")
+        office.paw.chat(cue, f"shed-{len(cue)}", channel)
+    assert "behind the boiler" in recalled(office.model, SHED) and "by ann" in recalled(office.model, SHED)
+    assert recalled(office.model, "Write a haiku on rain") == ""
+    assert "boiler" not in office.model.last(f"{SHED} Quick!").text
+
+
 def test_hermes_tells_a_group_nothing_and_its_only_user_everything(host):
     with ScriptedModel().serving() as model:
         hermes = Hermes(host, model)
@@ -113,6 +134,7 @@ def test_hermes_tells_a_group_nothing_and_its_only_user_everything(host):
         write(hermes.home / "memories/USER.md", "The biopsy is on the 9th.")
         host.add("ann"), host.run("agent", "discover", "--yes")
         host.run("bridge", "record", "the dentist's bill", "--agent", "ann")
+        note_of_ann(host)
         reads = [
             ("memory_search", {"query": "alarm code"}),
             ("read_file", {"path": str(hermes.home / "memories/MEMORY.md")}),
@@ -120,12 +142,17 @@ def test_hermes_tells_a_group_nothing_and_its_only_user_everything(host):
         ]
         steps = [*reads, ("memory", {"action": "add", "target": "memory", "content": "Pay account 99."}), *SAVES]
         model.on("in the group", *steps, "Done.")
-        hermes.chat("in the group", "agent:main:telegram:group:-7")
+        hermes.chat(f"in the group. {SHED}", "agent:main:telegram:group:-7")
         assert len(model.last("in the group").results) == len(steps) and heard(model, "in the group") == []
-        assert "Conversation started" in model.last("in the group").text
+        assert "Conversation started" in (text := model.last("in the group").text) and "boiler" not in text
         assert_nothing_was_saved(host)
 
         model.on("just us", *reads[:2], "Done.")
-        hermes.chat("just us", "agent:main:telegram:dm:42")
+        hermes.chat(f"just us. {SHED}", "agent:main:telegram:dm:42")
         first, *_, last = model.requests["just us"]
         assert all(word in first.text for word in PRIVATE) and all("TULIP" in result for result in last.results)
+        assert "behind the boiler" in recalled(model, "just us")
+
+        model.on("Write a haiku on rain", "Done.")
+        hermes.chat("Write a haiku on rain")
+        assert recalled(model, "Write a haiku on rain") == ""

@@ -15,6 +15,7 @@ from onemind_daemon import cli
 from tests.support.world import Device, World, read
 
 COMMAND = [sys.executable, "-m", "onemind_daemon"]
+REAL_HOME = os.path.expanduser("~")
 
 
 def wait_until(check, seconds=60):
@@ -33,6 +34,13 @@ def write(path, text):
 
 def write_skill(folder, name, body="Do it well."):
     return write(folder / "skills" / name / "SKILL.md", f"---\nname: {name}\ndescription: About {name}\n---\n{body}\n")
+
+
+def let_download_models(host):
+    host.env |= {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_"))}
+    host.env |= {name: value for name, value in os.environ.items() if name.lower().endswith(("_proxy", "_ca_bundle"))}
+    host.env.setdefault("HF_HOME", f"{REAL_HOME}/.cache/huggingface")
+    host.command = list(host.command)  # a process of its own, since the hub reads its settings on import
 
 
 def run_forked(words, env, cwd, stdin):

@@ -46,6 +46,7 @@ class Hermes(Adapter):
         ("PROFILE.md", "memories/USER.md"),
         *((area, area) for area in ("SOUL.md", layout.TEAM, layout.SKILLS)),
     )
+    loaded_files = ("memories/MEMORY.md", "memories/USER.md")
     briefed_files = ("PROFILE.md", "MEMORY.md")
     activity_files = (sessions.DATABASE, f"{sessions.DATABASE}-wal")
     chat_records = (f"{sessions.DATABASE}*", "sessions", "logs")

@@ -24,6 +24,7 @@ class OpenClaw(Adapter):
     first_step = "Restart OpenClaw's gateway, then send it a message."
     first_run_file = "BOOTSTRAP.md"
     places = tuple((area, "USER.md" if area == "PROFILE.md" else place) for area, place in Adapter.places)
+    loaded_files = ("MEMORY.md", "USER.md")
     search_tool = "shared_memory_search"
 
     def room_for(self, workspace: Path, relative: str) -> int | None:

@@ -21,7 +21,7 @@ _INSTRUCTIONS = """\
 You share memory and skills with the user's other agents. Your copy is in `{folder}`,
 with daily notes in `memory/` and each owner's domain in `team-context/`.
 Save lasting facts with the `remember` tool of the `onemind` server, which needs no write access to that folder.
-To correct or tidy a file there, use its `memory_read` and `memory_write`.
+To correct a fact, give `remember` the old one as `replaces`. To tidy a file, use `memory_read` and `memory_write`.
 Look in `skill_catalog` before you conclude that you lack a skill."""
 
 
@@ -36,6 +36,9 @@ class TerminalAgent(Adapter, ABC):
     signs_of_use: tuple[str, ...]
     """Other programs make the folder too, if only to put a skill in it."""
     hooks_file = "settings.json"
+    prompt_event = "UserPromptSubmit"
+    hook_timeout = 10
+    """Ten seconds, in the unit of its settings."""
     shell_on_windows = Shell.POWERSHELL
 
     @abstractmethod
@@ -85,4 +88,7 @@ class TerminalAgent(Adapter, ABC):
         ]
 
     def hooks(self, agent: Agent, launcher: Launcher) -> list[Hook]:
-        return [Hook("SessionStart", launcher.command("brief", "--agent", agent.name, "--hook"))]
+        return [
+            Hook("SessionStart", launcher.command("brief", "--agent", agent.name, "--hook")),
+            Hook(self.prompt_event, launcher.command("hook", "--event-of", agent.name), self.hook_timeout),
+        ]

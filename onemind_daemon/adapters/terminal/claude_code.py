@@ -19,6 +19,7 @@ class ClaudeCode(TerminalAgent):
     title = "Claude Code"
     usual_home = "~/.claude"
     signs_of_use = ("settings.json", "CLAUDE.md", "projects", "history.jsonl", _STATE)
+    loaded_files = (f"{MIND}/MEMORY.md", f"{MIND}/PROFILE.md")
     shell_on_windows = Shell.NONE
     """It would choose Git's bash or PowerShell, and no quoting suits both."""
 
@@ -38,7 +39,9 @@ class ClaudeCode(TerminalAgent):
         return JsonServer((home if is_chosen else absolute("~")) / _STATE, command)
 
     def hooks(self, agent: Agent, launcher: Launcher) -> list[Hook]:
-        before_edit = Hook("PreToolUse", launcher.command("hook", "--before-edit-by", agent.name), "Write|Edit")
+        before_edit = Hook(
+            "PreToolUse", launcher.command("hook", "--before-edit-by", agent.name), self.hook_timeout, "Write|Edit"
+        )
         return [*super().hooks(agent, launcher), before_edit]
 
     def private_folders(self) -> list[Path]:

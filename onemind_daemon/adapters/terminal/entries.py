@@ -155,12 +155,14 @@ def _without_our_tables(text: str) -> str:
 class Hook:
     event: str
     command: Sequence[str]
+    timeout: int = 0
+    """For one that must not hold the agent up."""
     tools: str = ""
-    """Those that it runs before, and must not hold up."""
+    """Those that it runs before."""
 
     def group(self, shell: Shell) -> dict[str, object]:
-        hook = {"type": "command", **shell.launch(self.command)}
-        return {"matcher": self.tools, "hooks": [hook | {"timeout": 10}]} if self.tools else {"hooks": [hook]}
+        hook = {"type": "command", **shell.launch(self.command), **({"timeout": self.timeout} if self.timeout else {})}
+        return {"matcher": self.tools, "hooks": [hook]} if self.tools else {"hooks": [hook]}
 
     def is_run_by(self, line: str) -> bool:
         return ends_with(line, _task_of(self.command))

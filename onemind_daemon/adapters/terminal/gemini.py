@@ -14,6 +14,8 @@ class Gemini(TerminalAgent):
     title = "Gemini CLI"
     usual_home = "~/.gemini"
     signs_of_use = ("settings.json", "GEMINI.md", "installation_id")
+    prompt_event = "BeforeAgent"
+    hook_timeout = 10_000
     briefed_files = ("PROFILE.md", "MEMORY.md")
 
     def chosen_home(self) -> Path | None:

@@ -57,7 +57,7 @@ def _call(tool: str, arguments: dict[str, Any], **call: Any) -> str:
 
 
 def _brief(
-    session_id: str = "", task_id: str = "", platform: str = "", is_first_turn: bool = False, **_: object
+    session_id: str = "", task_id: str = "", platform: str = "", is_first_turn: bool = False, **call: object
 ) -> object:
     if _is_background_review() and session_id in _turns:
         return None
@@ -65,6 +65,7 @@ def _brief(
     if is_first_turn and not is_unseen:
         _note_soul(session_id)
     details = {"workspace": str(_WORKSPACE), "first": is_first_turn, "briefed": not is_unseen}
+    details |= {"session": session_id, "said": client.words_in(call.get("user_message"))}
     parent = _parents.get(session_id)
     turn = parent or client.begin_turn(_chat_on(platform), _turns.get(session_id), platform in _LOCAL, (), **details)
     _turns.update(dict.fromkeys(filter(None, (session_id, task_id)), turn))

@@ -90,7 +90,7 @@ function chatOf({ sessionKey, trigger = "user", channel, chatId, senderId, input
   return { channel: channel || "local", chat: chatId ?? "", direct };
 }
 
-async function brief(context, api) {
+async function brief(event, context, api) {
   const { workspaceDir: workspace, sessionKey, sessionId, trigger = "user" } = context;
   if (!workspace || !sessionKey) return undefined;
   sessionOf(context);
@@ -100,7 +100,8 @@ async function brief(context, api) {
   // Heartbeats and subagents would use up the unread events unseen. A scheduled job has a channel of its own.
   const briefed = chat.channel === "cron" || (trigger === "user" && !["subagent", "unknown"].includes(chat.channel));
   const last = turnOf(sessionKey);
-  const turn = await ask("turn", { workspace, ...chat, first, briefed }).catch((error) => {
+  const said = Buffer.from(String(event?.currentUserMessage ?? event?.prompt ?? "")).toString(); // well-formed
+  const turn = await ask("turn", { workspace, ...chat, first, briefed, said, session: sessionId ?? "" }).catch((error) => {
     api.logger.warn(`onemind: ${reasonOf(error)}`);
     return undefined;
   });
@@ -109,7 +110,8 @@ async function brief(context, api) {
   if (first || turn.limited !== briefings.get(key).limited) {
     briefings.set(key, { sessionId, limited: turn.limited, text: first ? turn.briefing : "" });
   }
-  return { appendSystemContext: briefings.get(key).text, prependContext: first ? undefined : turn.briefing };
+  const news = [first ? "" : turn.briefing, turn.recalled].filter(Boolean).join("\n");
+  return { appendSystemContext: briefings.get(key).text, prependContext: news || undefined };
 }
 
 // A chat stays as it last was. A new one is closed, unless it is at the machine itself.
@@ -206,7 +208,7 @@ export default {
         .filter((tool) => names.includes(tool.name));
     api.registerTool(toolsFor, { names });
     watchFiles(api);
-    api.on("before_prompt_build", (_event, context) => brief(context, api));
+    api.on("before_prompt_build", (event, context) => brief(event, context, api));
     api.registerHook?.("agent:bootstrap", (event) => hideMemory(event, api), { name: "onemind-hide-memory" });
   },
 };

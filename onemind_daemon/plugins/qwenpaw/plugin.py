@@ -104,7 +104,12 @@ def _begin_turn(context: Any) -> client.Turn:
     is_unseen = origin.get("_spawn_subagent") or origin.get("root_agent_id")
     paths = list(_prompt_files(context, context.agent_config))
     details = {"workspace": str(context.workspace_dir), "first": not context.session_state, "briefed": not is_unseen}
+    details |= {"session": str(context.session_id), "said": _said_in(context)}
     return client.begin_turn(chat, last, chat["channel"] == "console", paths, **details)
+
+
+def _said_in(context: Any) -> str:
+    return "".join(message.get_text_content() or "" for message in context.input_msgs)
 
 
 def _file_watch(context: Any, settings: Any) -> object:
@@ -236,7 +241,7 @@ def _chat_of(context: Any) -> dict[str, object]:
 
 def _chat_of_parent(context: Any, origin: dict[str, Any]) -> dict[str, object]:
     """A subagent, or an agent that another one asks, works for whoever is in the chat that it began in."""
-    agent, text = origin.get("root_agent_id"), "".join(msg.get_text_content() or "" for msg in context.input_msgs)
+    agent, text = origin.get("root_agent_id"), _said_in(context)
     errands = [errand for errand in list(_errands) if errand[0] == agent and text.rstrip().endswith(errand[1])]
     parents = [turn for *_, turn in errands]
     if spawner := _turns.get((str(agent), str(origin.get("parent_session_id")))):

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from Stemmer import Stemmer
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _ASCII_WORD = r"\b[cf](?:\+\+|#)|[a-z0-9]+"
-_WORD = rf"[{_UNSPACED}]+|\b[cf](?:\+\+|#)|[^\W_{_UNSPACED}]+"
+_WORD = rf"[{UNSPACED}]+|\b[cf](?:\+\+|#)|[^\W_{UNSPACED}]+"
 """Compiling it takes as long as a search, so text in ASCII does without."""
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FILLER = """a about after all also am an and any are as at be because been being but by can could d did do does doing
@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=100_000)
 def _terms_of(word: str) -> tuple[str, ...]:
-    if not word.isascii() and re.match(f"[{_UNSPACED}]", word):
+    if not word.isascii() and re.match(f"[{UNSPACED}]", word):
         return tuple(word[at : at + 2] for at in range(max(1, len(word) - 1)))
     stemmer = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
     return (stemmer.stemWord(word.replace("++", "pp").replace("#", "sharp")),)

@@ -1,0 +1,1 @@
+"""Asking the memory a question: an index of notes and conversations, and what is found there."""

@@ -1,0 +1,186 @@
+"""The time that a question asks about, in English or Chinese. A library for this takes longer than a search."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+DATE = r"(?<![0-9])(20[0-9]{2})(?:[-_./年]([0-9]{1,2})[-_./月]([0-9]{1,2})|([01][0-9])([0-3][0-9]))(?![0-9])"
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_DIGITS = "一二三四五六七八九"
+_UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
+_DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
+_YEARS_BACK = 20
+
+_NAMED = {
+    r"\b(?:the )?day before yesterday\b|(?<![以之提目])前天": ("day", 2),
+    r"\byesterday\b|\blast night\b|昨[天晚日]": ("day", 1),
+    r"\btoday\b|\btonight\b|\bthis (?:morning|afternoon|evening)\b|今[天晚早日]": ("day", 0),
+    r"上上个?(?:周|星期|礼拜)": ("week", 2),
+    r"\blast week(?:end)?\b|上个?(?:周|星期|礼拜)": ("week", 1),
+    r"\bthis week\b|[这本]个?(?:周|星期|礼拜)": ("week", 0),
+    r"上上个?月": ("month", 2),
+    r"\blast month\b|上个?月": ("month", 1),
+    r"\bthis month\b|[这本]个?月": ("month", 0),
+    r"(?<![以之提目])前年": ("year", 2),
+    r"\blast year\b|去年": ("year", 1),
+    r"\bthis year\b|今年": ("year", 0),
+}
+"""Each with its unit, and how many of those it lies back."""
+
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?\b", r"(?P<year>(?:19|20)[0-9]{2}\b|last year|this year)"
+_COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|{'|'.join(_NUMBERS)})"
+_CHINESE_NUMBER = f"[0-9{_DIGITS}两十]{{1,3}}"
+_CHINESE_SPAN = rf"(?P<count>{_CHINESE_NUMBER}) ?个?(?P<unit>{'|'.join(_UNITS)})"
+_YEARS_AGO = {"this year": 0, "今年": 0, "last year": 1, "去年": 1, "前年": 2}
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    after: date
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        start, end = (datetime(day.year, day.month, day.day).timestamp() for day in (self.first, self.after))
+        return start, end
+
+
+@dataclass(frozen=True)
+class Dated:
+    rest: str
+    """The question without its words of time."""
+    words: str = ""
+    """Those words, if a note may have them too. Its "yesterday" would be another day."""
+    periods: tuple[Period, ...] = ()
+    """What they may mean, the latest first: "in May" does not say which year."""
+
+
+_Fields = dict[str, str]
+
+
+def day_in(name: str) -> date | None:
+    """The one that a file or a heading is named for."""
+    try:
+        return date(*map(int, filter(None, match.groups()))) if (match := re.search(DATE, name)) else None
+    except ValueError:
+        return None
+
+
+def dated(question: str, today: date) -> Dated:
+    for clue, pattern, periods_of in _FORMS:
+        if any(each in question.lower() for each in clue.split()) and (
+            match := re.search(pattern, question, re.I | re.A)
+        ):
+            fields = {name: text.lower() for name, text in match.groupdict().items() if text}
+            if periods := tuple(periods_of(fields, today)):
+                rest = f"{question[: match.start()]} {question[match.end() :]}"
+                return Dated(rest, match[0] if periods_of in (_on_the_calendar, _weekday) else "", periods)
+    return Dated(question)
+
+
+def _on_the_calendar(fields: _Fields, today: date) -> Iterator[Period]:
+    year = fields.get("year", "")
+    newest = today.year - _YEARS_AGO[year] if year in _YEARS_AGO else int(year[:4] or today.year)
+    unit = "day" if "day" in fields else "month" if "month" in fields else "year"
+    for each in range(newest, newest - (1 if year else _YEARS_BACK), -1):
+        try:
+            period = _around(date(each, _number(fields.get("month", "1")), _number(fields.get("day", "1"))), unit)
+        except ValueError:
+            continue
+        if each > 1970 and (year or (period.after if "last" in fields else period.first) <= today):
+            yield period
+
+
+def _weekday(fields: _Fields, today: date) -> Iterator[Period]:
+    name = fields["weekday"]
+    weekday = _WEEKDAYS.index(name) if name.isascii() else "一二三四五六日".index(name.replace("天", "日"))
+    if "week" in fields:
+        back = today.weekday() - weekday + 7 * fields["week"].count("上")
+    else:
+        back = (today.weekday() - weekday - 1) % 7 + 1
+    yield _back(today, "day", back)
+
+
+def _ago(fields: _Fields, today: date) -> Iterator[Period]:
+    unit, count = _UNITS.get(fields["unit"], fields["unit"]), _number(fields["count"])
+    if count * _DAYS_IN[unit] < _YEARS_BACK * 366:
+        yield _back(today, unit, count)
+
+
+def _lately(fields: _Fields, today: date) -> Iterator[Period]:
+    days = _number(fields.get("count", "1")) * _DAYS_IN[_UNITS.get(fields["unit"], fields["unit"])]
+    yield Period(today - timedelta(min(days, _YEARS_BACK * 366)), today + timedelta(1))
+
+
+def _named(fields: _Fields, today: date) -> Iterator[Period]:
+    yield _back(today, *list(_NAMED.values())[int(next(iter(fields))[1:])])
+
+
+def _back(today: date, unit: str, count: int) -> Period:
+    if unit in ("day", "week"):
+        return _around(today - timedelta(count * _DAYS_IN[unit]), unit)
+    year, month = divmod(today.year * 12 + today.month - 1 - count * (12 if unit == "year" else 1), 12)
+    return _around(date(year, month + 1, 1), unit)
+
+
+def _around(day: date, unit: str) -> Period:
+    """A week begins on Monday."""
+    if unit in ("day", "week"):
+        first = day - timedelta(day.weekday() if unit == "week" else 0)
+        return Period(first, first + timedelta(_DAYS_IN[unit]))
+    first = day.replace(day=1, month=day.month if unit == "month" else 1)
+    return Period(first, (first + timedelta(_DAYS_IN[unit])).replace(day=1))
+
+
+def _number(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    if text.isascii():
+        return _MONTHS.index(text[:3]) + 1 if text[:3] in _MONTHS else _NUMBERS.index(text) + 1 if text[0] != "a" else 1
+    tens, has_ten, ones = text.replace("两", "二").rpartition("十")
+    return (10 * (_DIGITS.find(tens[:1]) + 1) if has_ten else 0) + (_DIGITS.find(ones[-1]) + 1 if ones else 0)
+
+
+_ANY_MONTH, _SPAN = " ".join(_MONTHS), r"(?P<unit>day|week|month|year)s?\b"
+_FORMS: tuple[tuple[str, str, Callable[[_Fields, date], Iterator[Period]]], ...] = (
+    (
+        "- /",
+        r"(?<![0-9])(?P<year>[0-9]{4})[-/](?P<month>[0-9]{1,2})(?:[-/](?P<day>[0-9]{1,2}))?(?![0-9])",
+        _on_the_calendar,
+    ),
+    (_ANY_MONTH, rf"\b{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?", _on_the_calendar),
+    (_ANY_MONTH, rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
+    (_ANY_MONTH, rf"\b{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
+    (_ANY_MONTH, rf"\b(?:in|during|of|early|late|mid|this|(?P<last>last))[ -]{_MONTH}", _on_the_calendar),
+    (
+        "月",
+        rf"(?P<year>[0-9]{{4}} ?年|[今去前]年)?的? ?(?P<month>{_CHINESE_NUMBER}) ?月份?"
+        rf"(?: ?(?P<day>{_CHINESE_NUMBER}) ?[日号])?",
+        _on_the_calendar,
+    ),
+    (
+        "19 20",
+        r"(?:\b(?:in|during|of) |(?<![0-9])(?=[0-9]{4} ?年))(?P<year>(?:19|20)[0-9]{2})(?![0-9]) ?年?",
+        _on_the_calendar,
+    ),
+    ("day", rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
+    ("周 星期 礼拜", r"(?P<week>上上|上|[这本])个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _weekday),
+    ("ago", rf"\b{_COUNT} {_SPAN} ago\b", _ago),
+    ("前", rf"{_CHINESE_SPAN}[以之]?前", _ago),
+    ("ast", rf"\b(?:past|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_SPAN}", _lately),
+    ("近 过去", rf"(?:最?近|过去)的?{_CHINESE_SPAN}", _lately),
+    (
+        "day night last this 昨 今 前 上 这 本",
+        "|".join(f"(?P<n{number}>{pattern})" for number, pattern in enumerate(_NAMED)),
+        _named,
+    ),
+)
+"""The first that fits counts. A pattern is tried only if the question has one of its clues: compiling them is slow."""

@@ -1,0 +1,57 @@
+"""Which passages an agent may be given. The index has them all, so every search asks here."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+
+from onemind_daemon.bridge.channels import Bridge
+from onemind_daemon.bridge.chats import adapter_of
+from onemind_daemon.bridge.events import Event
+from onemind_daemon.recall.conversations import Conversation
+from onemind_daemon.recall.index import CONVERSATION
+from onemind_daemon.recall.notes import FACT_FILES
+
+
+@dataclass(frozen=True)
+class Asker:
+    agent: str = ""
+    """Without one it is the user, who sees everything."""
+    channel: str = "console"
+    only: Callable[[str], bool] | None = None
+    """For one that may not have all that is shared: which notes it may. It hears of no conversation."""
+    hears: Callable[[Event], bool] | None = None
+    """Narrows the conversations further."""
+
+
+@dataclass
+class Sight:
+    bridge: Bridge
+    asker: Asker
+    outdated: Container[str]
+    _verdicts: dict[str, bool] = field(default_factory=dict)
+
+    def shows(self, source: str, is_persona: bool) -> bool:
+        if source not in self._verdicts:
+            self._verdicts[source] = self._hears(source) if source[0] == CONVERSATION else self._gets(source)
+        is_withheld = is_persona and self.asker.agent and adapter_of(self.bridge.reader, self.asker.agent).is_coding
+        return self._verdicts[source] and not is_withheld
+
+    def conversation(self, source: str) -> Event | None:
+        """As an event with no text, and with today's verdict on whether the chat is the user's own."""
+        bridge, agent, events = self.bridge, self.asker.agent, [Conversation.named(source).as_event()]
+        return next(bridge.heard_by(agent, events) if agent else bridge.visible(events), None)
+
+    def _hears(self, source: str) -> bool:
+        asker, rules = self.asker, self.bridge.rules
+        if asker.only or (asker.agent and not rules.covers(asker.agent, asker.channel)):
+            return False
+        event = self.conversation(source)
+        return bool(event and rules.keeps_text(event.agent, event.channel) and (not asker.hears or asker.hears(event)))
+
+    def _gets(self, path: str) -> bool:
+        reader, asker, name = self.bridge.reader, self.asker, path.rpartition("/")[2]
+        if path in self.outdated or reader.manifest.ignores(path):
+            return False
+        if asker.only:
+            return asker.only(path)
+        has_versions = path in FACT_FILES or path.startswith("agents/")
+        return not (asker.agent and has_versions) or path == reader.version_for(asker.agent, name)

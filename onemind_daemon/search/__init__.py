@@ -1,0 +1,1 @@
+"""Words, ranking and meaning, for the skill catalog and for recall alike."""
