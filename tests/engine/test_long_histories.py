@@ -15,7 +15,7 @@ from onemind_daemon.sync.policy.admission import hold_old_copy
 from onemind_daemon.sync.session import engine_for
 from onemind_daemon.team import domains
 from onemind_daemon.team.telling import owners_text
-from onemind_daemon.tools.remember import remember
+from onemind_daemon.tools.remember import Memory
 from tests.simulation import checkpoint_simulation
 from tests.simulation.file_simulation import FIRST_BIG_SEED, FileSimulation
 from tests.simulation.memory_simulation import Simulation
@@ -261,7 +261,7 @@ def test_a_daemon_that_catches_up_with_a_command_loads_no_old_records(world, age
         desk.append(desk.workspaces["ann"] / NOTE, fact(number))
         desk.sync()
     with engine_for(desk.home, clock=desk.clock) as engine:
-        remember(engine, "ann", "the gate sticks", daily=False)
+        Memory(engine, "ann").add("the gate sticks", daily=False)
     assert ("- the gate sticks" in world.agreed(NOTE), loads) == (True, [])
 
 

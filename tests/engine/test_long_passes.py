@@ -18,7 +18,7 @@ from onemind_daemon.store.progress import Progress
 from onemind_daemon.sync import batch, loop, pace, timers
 from onemind_daemon.sync.policy import floods
 from onemind_daemon.sync.session import engine_for
-from onemind_daemon.tools.remember import remember
+from onemind_daemon.tools.remember import Memory
 from tests.support.command import wait_until, write, write_skill
 from tests.support.world import files_in, read
 
@@ -86,7 +86,7 @@ def queue_up(desk):
 
 
 def remembering(desk):
-    return lambda engine: (remember(engine, "bob", "owns a kayak", daily=False), placed(desk.bob))[1]
+    return lambda engine: (Memory(engine, "bob").add("owns a kayak", daily=False), placed(desk.bob))[1]
 
 
 def test_a_tool_goes_between_two_batches_and_leaves_the_backlog_alone(desk, queue_up):
