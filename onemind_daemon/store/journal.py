@@ -298,7 +298,7 @@ class Journal(Summaries):
         self.scrub()
 
     def scrub(self) -> None:
-        """Makes the next publication also clear erased text out of the database's own files."""
+        """Makes the next publication also clear erased text out of the database's files and this machine's old ones."""
         self._database.note("scrub", True)
 
     def _write(self, record: Record) -> None:
@@ -345,8 +345,10 @@ class Journal(Summaries):
             own_files.make_folder(self.machine.folder(self._store))
             self._publish_blobs(decode_record(line) for _, line in rows)
             self.segments.publish(rows)
+        if has_erased := self._database.fact("scrub", bool, False):
+            self.segments.take_over_outdated()
         self.segments.pack()
-        if self._database.fact("scrub", bool, False):
+        if has_erased:
             self._database.note("scrub", False)
             for path in {item.path for item in self.review_items(now=-math.inf)}:  # they may quote what was erased
                 self._note_doubts(self.document(path))

@@ -15,7 +15,7 @@ from onemind_daemon.merge.records import Record, digest_of, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
-from onemind_daemon.store.machines import ThisMachine, machine_folders
+from onemind_daemon.store.machines import ThisMachine, earlier_folders, machine_folders
 
 _JOURNAL = layout.JOURNALS[-1]
 _PACK_AT = 32
@@ -202,6 +202,22 @@ class Segments:
         for name, found in self._files_of(machine):
             if found:
                 self._make_ours(name, found)
+
+    def take_over_outdated(self) -> None:
+        """Those segments of this machine's earlier ids that have text which has since been erased here."""
+        stored = "SELECT 1 FROM records WHERE id = ? AND line != ?"
+        for name, found in self._earlier_files():
+            lines = ((decode_record(line).id, line) for line in unpacked(name, found.data).splitlines())
+            if any(self._database.column(stored, *each) for each in lines):
+                self._make_ours(name, found)
+
+    def earlier_records(self) -> set[str]:
+        """The ids of those that this machine published under an earlier id."""
+        return {record.id for name, found in self._earlier_files() for record in records_in(name, found.data)}
+
+    def _earlier_files(self) -> Iterator[tuple[str, Found]]:
+        folders = earlier_folders(self._store, self._machine.id)
+        return ((name, found) for folder in folders for name, found in self._files_of(folder.name) if found)
 
     def unread_of(self, machine: str) -> list[Path]:
         """Its segments that are torn, or came just now. They must not be removed."""

@@ -70,6 +70,7 @@ def _expire(context: Context, paths: set[str], calendar: Calendar, cutoff: float
     """Returns those in which nothing has to wait."""
     journal, done = context.journal, set[str]()
     others = Acknowledgements(journal.segments.folder_of(machine.id) for machine in context.others if paths)
+    earlier = journal.segments.earlier_records() if paths else set()
     for path in sorted(paths):
         document = journal.document(path)
         history, rows = document.history, record_index.rows_of(context.database, path)
@@ -77,7 +78,7 @@ def _expire(context: Context, paths: set[str], calendar: Calendar, cutoff: float
         final = _final(history, old, others)
         if len(claiming := [record for record in history.records.values() if record.time < cutoff]) > len(final):
             outlive_bases(journal, document, claiming)
-        is_erased = erase_expired(journal, document, journal.own_records(path), final)
+        is_erased = erase_expired(journal, document, journal.own_records(path) | (earlier & rows.keys()), final)
         if is_erased and len(final) == len(old) and not history.incomplete:
             done.add(path)
         journal.shed()
