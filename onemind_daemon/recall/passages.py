@@ -84,7 +84,12 @@ def as_read(line: str) -> str:
     return "" if _COMMENT.fullmatch(line) else line
 
 
+def title_of(heading: str) -> str:
+    """`C#` for `## C# ##`."""
+    return re.sub(r"^#+|\s#+$", "", heading.strip()).strip()
+
+
 def _as_heading(line: str) -> str:
-    text = line.strip("# \t") if is_heading(line) else re.sub(r"^\s*(?:[-*+•]|\d+[.)])\s+", "", as_read(line))
+    text = title_of(line) if is_heading(line) else re.sub(r"^\s*(?:[-*+•]|\d+[.)])\s+", "", as_read(line))
     text = " ".join(text.replace("**", "").split()).rstrip(":：")
     return text if len(text) <= _LONGEST_HEADING else f"{text[: _LONGEST_HEADING - 1]}…"

@@ -29,6 +29,8 @@ MACHINES = f"{OWN}/machines"
 BRIDGE = "bridge"
 JOURNALS = ("journal", "journal-2")
 """In a machine's folder, one for each format. Only the last is written, where no earlier release looks."""
+LARGEST_MARKDOWN = 10 * 1024 * 1024
+"""A larger note is not synced."""
 
 _CLUTTER = re.compile(
     r"[.~].*|#.*#|.*(~|\.(tmp|temp|partial|crdownload|sw[px]|pyc|!sync|rsls|nextcloud)|\.tmp\.[\w.]*\d[\w.]*)"

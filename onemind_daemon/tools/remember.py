@@ -26,6 +26,7 @@ from onemind_daemon.tools.facts import (
     has_words,
     in_place_of,
     most_like,
+    says_more,
     with_fact,
 )
 
@@ -68,45 +69,54 @@ class Memory:
     def add(self, text: str, daily: bool, section: str = "") -> dict[str, object]:
         today = daily_note(self._engine.clock.now())
         memory, profile = self._catch_up([today] * daily)
-        path, text = today if daily else memory, _as_fact(text)
+        path, text, section = today if daily else memory, _as_fact(text), _as_text(section)
         self._require_right_to(path)
         others = [] if daily or section.strip() else self._facts(profile)
-        there = [fact for fact in (*self._facts(path), *others) if fact.is_under(section)]
-        if first := find_run(there, text):
+        if first := find_run(_under(section, [*self._facts(path), *others]), text):
             return {"path": first.path, "note": f"Nothing was added, since it is there already: {first}."}
         self._write(path, with_fact(self._lines(path), text, section))
         return {"path": path}
 
     def replace(self, old: Sought, text: str | None) -> dict[str, object]:
         """Without a text, the fact is taken out."""
-        fact, *repeats = self.find(old)
+        fact, text = (found := self.find(old))[0], None if text is None else _as_fact(text)
         self._require_right_to(fact.path)
-        lines, new = self._lines(fact.path), list[str]()
-        if text is not None:
-            others = (other for other in self._facts(fact.path) if other not in (fact, *repeats))
-            is_there = any((other.heading, gist(other.text)) == (fact.heading, gist(text)) for other in others)
-            new = [] if is_there else in_place_of(fact, lines, _as_fact(text))
-        for each in (*reversed(repeats), fact):
-            lines[each.lines.start : each.lines.stop] = new if each is fact else []
+        if says_more(fact, old.words, text or ""):
+            remedy = "Replace the whole of it, with a text that keeps what is still true"
+            raise Refusal(f"That line says more, which would be lost. {UNCHANGED}", f"{remedy}: {fact.text}")
+        if any(each.has_lines_below for each in found):
+            if not text:  # they would come to stand under the bullet above
+                remedy = "Retract those first, or rewrite the file with memory_write."
+                raise Refusal(f"{fact} has lines below it. {UNCHANGED}", remedy)
+        elif text and self._stands_beside(found, text):
+            text = None
+        lines = self._lines(fact.path)
+        for each in reversed(found):
+            lines[each.lines.start : each.lines.stop] = in_place_of(each, lines, text) if text else []
         self._write(fact.path, lines)
         return {"path": fact.path, "removed": fact.text}
 
     def find(self, old: Sought) -> list[Fact]:
-        """One fact, and its repeats under the same heading. The memory and the profile come before other notes."""
-        tiers = self._catch_up(old.notes), old.notes
-        groups = [[fact for path in paths for fact in self._facts(path)] for paths in tiers]
-        groups = [[fact for fact in facts if fact.is_under(old.section)] for facts in groups]
-        whole = ([fact for fact in facts if gist(fact.text) == gist(old.words)] for facts in groups)
-        in_part = ([fact for fact in facts if has_words(fact, old.words)] for facts in groups if not old.is_whole)
-        if not (found := next(filter(None, (*whole, *in_part)), [])):
-            near = "; ".join(map(str, most_like(old.words, [*groups[0], *groups[1]])[:_MOST_CANDIDATES]))
+        """One fact, and its repeats in the same list."""
+        memory, notes = (
+            _under(old.section, [fact for path in paths for fact in self._facts(path)])
+            for paths in (self._catch_up(old.notes), old.notes)
+        )
+        if not (found := _matching(old, memory, notes)):
+            near = "; ".join(map(str, most_like(old.words, [*memory, *notes])[:_MOST_CANDIDATES]))
             remedy = f"Give one of these as it stands: {near}." if near else "Search the memory for its wording."
             raise Refusal(f"No line says that. {UNCHANGED}", remedy)
-        if len({(fact.path, fact.heading, gist(fact.text)) for fact in found}) > 1:
-            remedy = "Give the whole of one, or name its heading or its file as the section"
+        if len({gist(fact.text) for fact in found}) == 1:  # or the one under Home could not be told from Home > Garden's
+            found = [fact for fact in found if fact.is_right_under(old.section)] or found
+        if len({(fact.path, fact.parent, gist(fact.text)) for fact in found}) > 1:
+            remedy = "Give the whole of one, name its heading or its file as the section, or use memory_write"
             candidates = "; ".join(map(str, found[:_MOST_CANDIDATES]))
             raise Refusal(f"{len(found)} lines say that. {UNCHANGED}", f"{remedy}: {candidates}.")
         return found
+
+    def _stands_beside(self, found: list[Fact], text: str) -> bool:
+        siblings = (fact for fact in self._facts(found[0].path) if fact.parent == found[0].parent)
+        return gist(text) in (gist(fact.text) for fact in siblings if fact not in found)
 
     def _catch_up(self, notes: list[str]) -> list[str]:
         """Returns the agent's memory and its profile."""
@@ -132,19 +142,46 @@ class Memory:
             raise Refusal(f"{path} belongs to {owners[0]}. {UNCHANGED}", f"Ask {owners[0]}.")
 
     def _write(self, path: str, lines: list[str]) -> None:
-        document = self._engine.document(path)
+        document, data = self._engine.document(path), Style().encode(MARKDOWN.join(lines))
+        if len(data) > layout.LARGEST_MARKDOWN:
+            cause = f"{path} would be over {layout.LARGEST_MARKDOWN >> 20} MB, and no longer be synced."
+            raise Refusal(f"{cause} {UNCHANGED}", "Save less, or move some of it into other notes.")
         with document.marking(chat=self._chat):
-            document.overwrite(Style().encode(MARKDOWN.join(lines)), self._agent)
+            document.overwrite(data, self._agent)
         if layout.is_team_file(path):
             self._engine.update_team_header(document, changed=True)
         self._engine.spread([path])
+
+
+def _under(section: str, facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if fact.is_under(section)] if section.strip() else facts
+
+
+def _matching(old: Sought, memory: list[Fact], notes: list[Fact]) -> list[Fact]:
+    """The memory and the profile come before other notes, and a whole line before one that has the words.
+
+    Where those two rules disagree, it returns what each would.
+    """
+    words = gist(old.words)
+
+    def whole(facts: list[Fact]) -> list[Fact]:
+        return [fact for fact in facts if gist(fact.text) == words]
+
+    def in_part(facts: list[Fact]) -> list[Fact]:
+        return [] if old.is_whole else [fact for fact in facts if has_words(gist(fact.text), words)]
+
+    return whole(memory) or [*in_part(memory), *whole(notes)] or in_part(notes)
 
 
 def _is_fact_file(path: str) -> bool:
     return path in FACT_FILES or path.startswith("agents/")
 
 
-def _as_fact(text: str) -> str:
-    if fact := signed_entries.normalised(given_text(text.encode(errors="replace"))).removeprefix("- "):
+def _as_text(given: str) -> str:
+    return given_text(given.encode(errors="replace"))
+
+
+def _as_fact(given: str) -> str:
+    if fact := signed_entries.normalised(_as_text(given)):
         return fact
     raise Refusal(f"There is no text to remember. {UNCHANGED}", "Give the text.")

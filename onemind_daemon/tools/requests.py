@@ -1,6 +1,5 @@
 """The tools. Each is a request: its docstring is what the model reads, and its fields are the parameters."""
 
-import contextlib
 import inspect
 import json
 import time
@@ -30,7 +29,7 @@ from onemind_daemon.team import domains
 from onemind_daemon.tools import memory_files, memory_search, reference
 from onemind_daemon.tools.caller import Caller
 from onemind_daemon.tools.holding import Save, hold
-from onemind_daemon.tools.remember import Memory, daily_note, sought
+from onemind_daemon.tools.remember import Memory, Sought, daily_note, sought
 from onemind_daemon.tools.research import Research
 from onemind_daemon.tools.scope import Scope, scope_of
 
@@ -54,6 +53,10 @@ class Request(Struct, forbid_unknown_fields=True):
     def as_addition(self, caller: Caller, text: str) -> tuple[str, "Request"] | None:
         """For a tool that saves its `text`: the file, and the request that would add this text to it."""
         return None
+
+    def shown(self, lines: list[str]) -> list[str]:
+        """What the user is shown of it while it waits, given the lines of its text."""
+        return lines
 
     def wait(self, caller: Caller, scope: Scope, path: str, lines: list[str]) -> object:
         require_writer(scope.manifest, caller.agent, path)
@@ -114,19 +117,21 @@ class Remember(Request):
             return Memory(engine, caller.agent, caller.origin).add(self.text, self.daily, self.section)
 
     def answer_within(self, caller: Caller, scope: Scope) -> object:
-        path, lines = self.as_addition(caller, self.text)[0], self.text.splitlines()
-        if self.replaces.strip() and self.text.strip():
-            old, shown = _as_it_stands(caller, self.replaces, self.section)
-            return Remember(self.text, False, self.section, old).wait(
-                caller, scope, path, [*shown, "(and puts:)", *lines]
-            )
-        return self.wait(caller, scope, path, [f"(under {self.section})"] * bool(lines and self.section) + lines)
+        is_correction = self.replaces.strip() and self.text.strip()
+        request = _Correction.in_silence(caller, self.replaces, self.section, self.text) if is_correction else self
+        return request.wait(caller, scope, self._path, request.shown(self.text.splitlines()))
 
     def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
-        replaces = self.replaces if text.strip() == self.text.strip() else ""
-        return daily_note(time.time()) if self.daily else "MEMORY.md", Remember(
-            text, self.daily, self.section, replaces
-        )
+        if not self.replaces.strip():
+            return self._path, Remember(text, self.daily, self.section)
+        return _Correction.of(caller, self.replaces, self.section, self.text).as_addition(caller, text)
+
+    def shown(self, lines: list[str]) -> list[str]:
+        return [f"(under {self.section})", *lines] if lines and self.section else lines
+
+    @property
+    def _path(self) -> str:
+        return daily_note(time.time()) if self.daily else "MEMORY.md"
 
 
 class Retract(Request):
@@ -142,27 +147,58 @@ class Retract(Request):
         return _correct(caller, self.text, self.section, None)
 
     def answer_within(self, caller: Caller, scope: Scope) -> object:
-        old, shown = _as_it_stands(caller, self.text, self.section)
-        return Retract(old, self.section).wait(caller, scope, "MEMORY.md", shown if self.text.strip() else [])
+        request = _Correction.in_silence(caller, self.text, self.section, None)
+        return request.wait(caller, scope, "MEMORY.md", request.shown([]) if self.text.strip() else [])
 
 
-def _correct(caller: Caller, words: str, section: str, text: str | None) -> object:
-    with reader_for(caller.home) as reader:
-        require_writer(reader.manifest, caller.agent)
-        old = sought(reader, caller.agent, words, section, is_whole=bool(caller.origin))
+class _Correction(Request):
+    """No model calls this. It waits for a yes, and then changes the line that the user was shown and no other."""
+
+    name: ClassVar[str] = "correction"
+    line: str
+    place: str
+    text: str | None
+    """Without one, the line is taken out."""
+    asked_as: list[str] = []
+    """Keeps two calls for one line apart. A chat could otherwise count its saves, and learn that they were."""
+
+    @classmethod
+    def of(cls, caller: Caller, words: str, section: str, text: str | None) -> "_Correction":
+        old = _sought(caller, words, section)
+        with engine_for(caller.home) as engine:
+            fact = Memory(engine, caller.agent).find(old)[0]
+        return cls(fact.text, fact.place, text, [words, section])
+
+    @classmethod
+    def in_silence(cls, caller: Caller, words: str, section: str, text: str | None) -> "_Correction":
+        """For a chat that must not learn whether there is such a line."""
+        try:
+            return cls.of(caller, words, section, text)
+        except Refusal:
+            return cls(words, section, text)
+
+    def answer(self, caller: Caller) -> object:
+        return _correct(caller, self.line, self.place, self.text, is_whole=True)
+
+    def as_addition(self, caller: Caller, text: str) -> tuple[str, Request]:
+        """If it is only a part of the new text, the rest has taken the line's place already."""
+        return "MEMORY.md", self if text.strip() == (self.text or "").strip() else Remember(text)
+
+    def shown(self, lines: list[str]) -> list[str]:
+        how = f" of {self.place.removesuffix(' > ')}" if self.asked_as else ", if a line says just that"
+        return [f"(takes this out{how}:)", *self.line.splitlines(), *(["(and puts:)", *lines] if lines else [])]
+
+
+def _correct(caller: Caller, words: str, section: str, text: str | None, is_whole: bool = False) -> object:
+    old = _sought(caller, words, section, is_whole)
     with engine_for(caller.home) as engine:
         return Memory(engine, caller.agent, caller.origin).replace(old, text)
 
 
-def _as_it_stands(caller: Caller, words: str, section: str) -> tuple[str, list[str]]:
-    """The whole fact, and what the user is shown of it. The chat must not learn whether there is one."""
-    with contextlib.suppress(Refusal):
-        with reader_for(caller.home) as reader:
-            old = sought(reader, caller.agent, words, section)
-        with engine_for(caller.home) as engine:
-            fact = Memory(engine, caller.agent).find(old)[0]
-        return fact.text, [f"(takes this out of {fact.path}:)", *fact.text.splitlines()]
-    return words, ["(takes this out, if a line says just that:)", *words.splitlines()]
+def _sought(caller: Caller, words: str, section: str, is_whole: bool = False) -> Sought:
+    with reader_for(caller.home) as reader:
+        require_writer(reader.manifest, caller.agent)
+        return sought(reader, caller.agent, words, section, is_whole)
 
 
 class MemoryRead(Request):
@@ -373,7 +409,7 @@ class _KeepRun(Request):
 
 
 _REQUESTS = {request.name: request for request in Request.__subclasses__()}
-TOOLS = {name: request for name, request in _REQUESTS.items() if request is not _KeepRun}
+TOOLS = {name: request for name, request in _REQUESTS.items() if request not in (_KeepRun, _Correction)}
 
 
 def _offered(entry: AgentEntry) -> list[type[Request]]:
@@ -420,7 +456,7 @@ def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
     """As with a file, the rest of a save travels."""
     if secrets_in(getattr(request, "section", "")):
         raise Refusal("That heading holds a token or a key. Nothing was changed.", "Choose another.")
-    text: str = getattr(request, "text", "")
+    text: str = getattr(request, "text", None) or ""
     if not secrets_in(text) or not (target := request.as_addition(caller, text)):
         return request.answer(caller)
     with reader_for(caller.home) as reader:
@@ -431,7 +467,7 @@ def _answer_keeping_secrets_back(request: Request, caller: Caller) -> object:
     rest, lines = without_lines(text, secrets), lines_with(text, secrets)
     answer = msgspec.structs.replace(request, text=rest).answer(caller) if rest.strip() else {}
     path, later = request.as_addition(caller, "\n".join(lines)) or target
-    held = hold(caller, Save(path, lines, later.name, msgspec.structs.asdict(later)), ItemKind.SECRET)
+    held = hold(caller, Save(path, later.shown(lines), later.name, msgspec.structs.asdict(later)), ItemKind.SECRET)
     return msgspec.to_builtins(answer) | held
 
 

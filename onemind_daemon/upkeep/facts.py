@@ -73,7 +73,8 @@ def facts_in(path: str, lines: Lines) -> Iterator[Fact]:
             for node in () if label.is_past else nodes:
                 line = prose[node.lines[0]]
                 if node.part is Part.LINE and not node.children:
-                    leaves += [node.lines[0]] * _stands_whole(node.lines[0], prose)
+                    if _stands_whole(node.lines[0], prose) and not _has_code_below(node.lines[0], lines):
+                        leaves.append(node.lines[0])
                 elif node.part is not Part.TABLE and not (own := title(plain(line.lstrip("#")))).is_past:
                     met[own] += 1
                     stack.append((node, (*(above if node.part is Part.SECTION else titles), own.again(met[own] - 1))))
@@ -131,6 +132,12 @@ def _stands_whole(index: int, lines: Lines) -> bool:
     if line[:1].isspace() and not is_item(line):
         return False
     return not (_goes_on(line, below) or (index and _goes_on(lines[index - 1], line)))
+
+
+def _has_code_below(index: int, lines: Lines) -> bool:
+    """Indented, so that it belongs to this bullet."""
+    below = next((lines[at] for at in range(index + 1, len(lines)) if lines[at].strip()), "")
+    return below[:1].isspace() and bool(_FENCE.match(below))
 
 
 def _goes_on(line: str, below: str) -> bool:

@@ -41,7 +41,6 @@ from onemind_daemon.sync.replica import Role, Snapshot, not_text
 from onemind_daemon.text.encoding import NotText, decode, flaw_in
 from onemind_daemon.text.lenient_json import Unparsable
 
-LARGEST_MARKDOWN = 10 * 1024 * 1024
 """Merging takes memory and time for each line."""
 
 
@@ -139,8 +138,8 @@ class ReplicaObserver:
             self._found_link(snapshot, found)
         elif not found:
             self._found_nothing(snapshot)
-        elif len(found.data) > LARGEST_MARKDOWN and layout.is_markdown(self._path):
-            self._leave(snapshot, f"is larger than {LARGEST_MARKDOWN >> 20} MB", "Split it into several files.")
+        elif len(found.data) > layout.LARGEST_MARKDOWN and layout.is_markdown(self._path):
+            self._leave(snapshot, f"is larger than {layout.LARGEST_MARKDOWN >> 20} MB", "Split it into several files.")
         elif is_open_database(snapshot.replica.location, found.data):
             snapshot.blocked, snapshot.forgotten = True, snapshot.replica.role is Role.RELEASED
             message = "This database is open, or its program has crashed. It travels once it has been closed."
