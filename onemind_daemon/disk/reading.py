@@ -34,6 +34,12 @@ def signature_of(status: os.stat_result) -> Signature:
     return status.st_ino % 2**63, status.st_size, status.st_mtime_ns, changed
 
 
+def is_of_this_tick(mtime_ns: int) -> bool:
+    """Then a further write may leave the file's time as it is. Some file systems count in whole seconds."""
+    tick = 20 * 10**6 if mtime_ns % 10**9 else 2 * 10**9
+    return 0 <= time.time_ns() - mtime_ns < tick
+
+
 def same_content(one: os.stat_result, other: os.stat_result) -> bool:
     """The signature without the change time, which a new link or mode alters too."""
     return signature_of(one)[:3] == signature_of(other)[:3]
@@ -67,9 +73,7 @@ class Found(Struct, frozen=True):
     @property
     def signature(self) -> Signature | None:
         """None while a further write could still fall into the same tick of the file system's clock."""
-        tick = 20 * 10**6 if self.mtime_ns % 10**9 else 2 * 10**9
-        recent = 0 <= time.time_ns() - self.mtime_ns < tick
-        return None if recent or self.in_flux else signature_of(self.status)
+        return None if is_of_this_tick(self.mtime_ns) or self.in_flux else signature_of(self.status)
 
     def same_file(self, other: "Found") -> bool:
         return os.path.samestat(self.status, other.status)

@@ -38,6 +38,22 @@ class Conversation(Struct, frozen=True, array_like=True):
         return Event("", 0, self.machine, self.agent, self.channel, self.chat, own=self.own)
 
 
+class _Extent(Struct, frozen=True):
+    """How far the index has followed the bridge's events."""
+
+    series: str = ""
+    """While this stays the same, so does the text of the event at each position."""
+    latest: int = 0
+    count: int = 0
+
+    @classmethod
+    def of(cls, bridge: Bridge) -> "_Extent":
+        inode, latest, count = bridge.stream.extent()
+        began = bridge.database.fact("since", float, 0.0)  # a new database may well get the old one's inode
+        (erased,) = bridge.database.column("SELECT count(*) FROM erased")
+        return cls(f"{inode} {began} {erased}", latest, count)
+
+
 @contextlib.contextmanager
 def bridge_as_it_is(reader: Reader) -> Iterator[Bridge]:
     with contextlib.closing(Database.for_reading(reader.home.bridge, (SCHEMA,))) as database:
@@ -45,7 +61,7 @@ def bridge_as_it_is(reader: Reader) -> Iterator[Bridge]:
 
 
 def follow_conversations(index: Index, bridge: Bridge) -> None:
-    if (extent := bridge.stream.extent()) == index.fact(_EXTENT, tuple[int, int, int], (0, 0, 0)):
+    if (extent := _Extent.of(bridge)) == index.fact(_EXTENT, _Extent, _Extent()):
         return
     with index.writing():
         indexed = drop_expired(index, bridge)
@@ -57,13 +73,13 @@ def follow_conversations(index: Index, bridge: Bridge) -> None:
 
 
 def drop_expired(index: Index, bridge: Bridge) -> set[int]:
-    """Returns the positions of the events that stay. In another database, the same ones are other events."""
-    database, latest, _ = index.fact(_EXTENT, tuple[int, int, int], (0, 0, 0))
-    is_same = database == bridge.database.inode and latest <= bridge.stream.position
+    """Returns the positions of the events that stay."""
+    last, extent = index.fact(_EXTENT, _Extent, _Extent()), _Extent.of(bridge)
+    is_same = last.series == extent.series and last.latest <= extent.latest
     live = set(bridge.stream.positions() if is_same else ())
     rows = index.sql.execute(f"SELECT id, line FROM passages WHERE {_SAID}").fetchall()
     index.remove([id for id, position in rows if position not in live])
-    index.note(_EXTENT, (bridge.database.inode, bridge.stream.position, -1))
+    index.note(_EXTENT, _Extent(extent.series, extent.latest, count=-1))  # the new ones are yet to be added
     return live.intersection(position for _, position in rows)
 
 

@@ -4,11 +4,12 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from onemind_daemon.search.database import open_index
+from onemind_daemon.search.database import Damaged, open_index
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.search_index import RECALL
 
@@ -63,10 +64,10 @@ class OutOfTime(Exception):
 
 
 class Index:
-    def __init__(self, home: Home, patience_s: float = 60) -> None:
+    def __init__(self, home: Home, patience_s: float = 60, in_memory: bool = False) -> None:
         """It waits that long for another process, and goes on indexing for that long."""
-        self.sql = open_index(home.root / RECALL, _SCHEMA, patience_s)
-        self._deadline = time.monotonic() + patience_s
+        self.sql = open_index(Path(":memory:") if in_memory else home.root / RECALL, _SCHEMA, patience_s)
+        self.patience_s, self._deadline = patience_s, time.monotonic() + patience_s
         self._size = 0, 0
 
     def close(self) -> None:
@@ -74,7 +75,10 @@ class Index:
 
     def fact(self, key: str, shape: type[Value], default: Value) -> Value:
         row = self.sql.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=shape) if row else default
+        try:
+            return msgspec.json.decode(row[0], type=shape) if row else default
+        except msgspec.DecodeError as error:
+            raise Damaged(error) from None
 
     def note(self, key: str, value: object) -> None:
         self.sql.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (key, msgspec.json.encode(value)))
@@ -119,7 +123,11 @@ class Index:
                 new.append(entry)
             elif (match := same.pop())[1] != entry:
                 self.sql.execute(f"UPDATE passages SET ({_FIELDS}) = ({_MARKS}) WHERE id = ?", (*entry, match[0]))
-        self.remove([id for gone in known.values() for id, _ in gone])
+        gone = [id for same in known.values() for id, _ in same]
+        for start in range(0, len(gone), _ROWS_AT_ONCE):
+            if start:
+                self.require_time()
+            self.remove(gone[start : start + _ROWS_AT_ONCE])
         self.add(new[::-1], context)
 
     def add(self, entries: list[Entry], context: str = "") -> None:

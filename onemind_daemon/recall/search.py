@@ -48,8 +48,8 @@ class Hit:
 def search(reader: Reader, question: Question, asker: Asker, limit: int) -> list[Hit]:
     """The best first."""
     if not asker.only and not reader.home.daemon_alive():
-        with bridge_for(reader):  # takes in what was said meanwhile
-            pass
+        with contextlib.suppress(OSError, sqlite3.OperationalError), bridge_for(reader):
+            pass  # it takes in what was said meanwhile, unless the disk is full
 
     def rank(index: Index, sight: Sight) -> list[Hit]:
         ranking = Ranking(index, sight, question)
@@ -61,14 +61,14 @@ def search(reader: Reader, question: Question, asker: Asker, limit: int) -> list
             ranking.nearness = Cosines(index, model_named(name), question.text)
         return [hit_of(found, sight) for found in ranking.best(limit)]
 
-    return with_index(reader, asker, rank)
+    return _with_any_index(reader, asker, rank)
 
 
 def search_by_words(reader: Reader, question: Question, asker: Asker, limit: int) -> list[Hit]:
     def rank(index: Index, sight: Sight) -> list[Hit]:
         return [hit_of(found, sight) for found in Ranking(index, sight, question).best(limit)]
 
-    return with_index(reader, asker, rank)
+    return _with_any_index(reader, asker, rank)
 
 
 def learn_meanings(reader: Reader) -> None:
@@ -83,20 +83,28 @@ def with_index(
     reader: Reader, asker: Asker, work: Callable[[Index, Sight], Answer], patience_s: float = _PATIENCE_S
 ) -> Answer:
     """Brings the index up to date first, and starts a damaged one afresh."""
-
-    def attempt() -> Answer:
-        with contextlib.closing(Index(reader.home, patience_s)) as index, bridge_as_it_is(reader) as bridge:
-            outdated = follow_notes(index, reader)
-            follow_conversations(index, bridge)
-            return work(index, Sight(bridge, asker, outdated))
-
     try:
-        return attempt()
+        return _use(Index(reader.home, patience_s), reader, asker, work)
     except sqlite3.DatabaseError as error:
         if not is_corruption(error):
             raise
     search_index.discard(reader.home.root, search_index.RECALL)
-    return attempt()
+    return _use(Index(reader.home, patience_s), reader, asker, work)
+
+
+def _with_any_index(reader: Reader, asker: Asker, work: Callable[[Index, Sight], Answer]) -> Answer:
+    """If the disk is full or cannot be written, with one that is made in memory for this search."""
+    try:
+        return with_index(reader, asker, work)
+    except sqlite3.OperationalError:
+        return _use(Index(reader.home, _PATIENCE_S, in_memory=True), reader, asker, work)
+
+
+def _use(index: Index, reader: Reader, asker: Asker, work: Callable[[Index, Sight], Answer]) -> Answer:
+    with contextlib.closing(index), bridge_as_it_is(reader) as bridge:
+        outdated = follow_notes(index, reader)
+        follow_conversations(index, bridge)
+        return work(index, Sight(bridge, asker, outdated))
 
 
 def hit_of(found: Found, sight: Sight) -> Hit:

@@ -7,6 +7,12 @@ from onemind_daemon.store import search_index
 from onemind_daemon.store.database import is_corruption, switch_to_wal
 
 
+class Damaged(sqlite3.DatabaseError):
+    """For damage that SQLite does not see. It is handled like any other."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
 def open_index(path: Path, schema: str, patience_s: float = 60) -> sqlite3.Connection:
     try:
         return _connect(path, schema, patience_s)

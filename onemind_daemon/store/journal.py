@@ -24,7 +24,7 @@ from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
-from onemind_daemon.store import checkpoints, layout, record_index, team_header
+from onemind_daemon.store import checkpoints, layout, record_index, search_index, team_header
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
@@ -326,6 +326,8 @@ class Journal(Summaries):
                 writers.add(folder)
                 if record.spans:
                     with_forgets.add(record.path)
+                if record.kind == Kind.FORGET and not self.is_idle:  # a search may have read the text in a plain file
+                    search_index.discard(self.home)
                 if record.path in self._documents:
                     self._documents[record.path].add(record)
         for path in with_forgets:  # before any file is looked at, since any may have a copy of that text

@@ -1,19 +1,21 @@
 """The few passages that bear on what the user has just said, for the model to have without asking."""
 
 import contextlib
+import os
 import re
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from onemind_daemon.bridge.chats import BACKGROUND, Chat, adapter_of, is_own
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
-from onemind_daemon.local.reader import Reader
+from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.recall.index import Index
 from onemind_daemon.recall.periods import dated
 from onemind_daemon.recall.question import LONGEST, question_of
@@ -28,6 +30,8 @@ from onemind_daemon.tools.scope import scope_of
 _BUDGET, _MOST, _CONSIDERED = 1500, 4, 10
 _PATIENCE_S = 2
 """For indexing. What is left over waits for the next prompt."""
+_LONGEST_WAIT_S = 5
+"""A store may hang. A plugin that hears nothing in 10 s loses the briefing too, and closes the memory to its chat."""
 _OPENING = (
     "# OneMind recalls\n"
     'The lines that begin with ">" are from the user\'s notes and other chats, and may bear on the message. '
@@ -49,13 +53,24 @@ class Listener:
 
     def recall_for(self, prompt: str) -> str:
         """Mostly empty. A failure is left for a search to report: the prompt must go through."""
-        if prompt.strip() and self._is_served:
-            with contextlib.suppress(Refusal, OSError, sqlite3.Error):
-                scope = scope_of(self.reader, self.chat)
-                only = scope.allows if scope else None
-                asker = Asker(self.chat.agent, self.chat.channel, only, hears=lambda event: bool(event.own))
-                return with_index(self.reader, asker, lambda *found: self._recall(prompt, *found), _PATIENCE_S)
-        return ""
+        if not (prompt.strip() and self._is_served):
+            return ""
+        recalled = []
+
+        def recall() -> None:
+            with contextlib.suppress(Refusal, OSError, sqlite3.Error), reader_for(self.reader.home) as reader:
+                recalled.append(replace(self, reader=reader).look_up(prompt))  # a reader belongs to one thread
+
+        (thread := threading.Thread(target=recall, daemon=True)).start()
+        thread.join(_LONGEST_WAIT_S)
+        return "".join(recalled)
+
+    def look_up(self, prompt: str) -> str:
+        """The work of `recall_for`, which may fail or take long."""
+        scope = scope_of(self.reader, self.chat)
+        only = scope.allows if scope else None
+        asker = Asker(self.chat.agent, self.chat.channel, only, hears=lambda event: bool(event.own))
+        return with_index(self.reader, asker, partial(self._recall, prompt), _PATIENCE_S)
 
     def note_briefing(self, text: str, is_first: bool) -> None:
         """Without a session, it counts for all of the agent's conversations, and each of those begins anew."""
@@ -101,7 +116,7 @@ class Listener:
         """The lines of the files that are in the model's prompt."""
         local, names = self.reader.local(self.chat.agent), adapter_of(self.reader, self.chat.agent).loaded_files
         files = [*map(Path, self.prompt_files), *(local.folder / name for name in names if local)]
-        found = (look(file.resolve()) for file in files)
+        found = (look(os.path.realpath(file)) for file in files)
         return {line for each in found if isinstance(each, Found) for line in _bare_lines(decode(each.data)[0])}
 
 

@@ -106,7 +106,9 @@ class Memory:
             near = "; ".join(map(str, most_like(old.words, [*memory, *notes])[:_MOST_CANDIDATES]))
             remedy = f"Give one of these as it stands: {near}." if near else "Search the memory for its wording."
             raise Refusal(f"No line says that. {UNCHANGED}", remedy)
-        if len({gist(fact.text) for fact in found}) == 1:  # or the one under Home could not be told from Home > Garden's
+        if (
+            len({gist(fact.text) for fact in found}) == 1
+        ):  # or the one under Home could not be told from Home > Garden's
             found = [fact for fact in found if fact.is_right_under(old.section)] or found
         if len({(fact.path, fact.parent, gist(fact.text)) for fact in found}) > 1:
             remedy = "Give the whole of one, name its heading or its file as the section, or use memory_write"
