@@ -2,6 +2,9 @@
 
 python benchmarks/recall.py quality locomo.json.gz [--model] [CONVERSATION ...]
 python benchmarks/recall.py speed locomo.json.gz
+python benchmarks/recall.py prompts [locomo.json.gz]
+
+`prompts` asks one person's notes instead, those in tests/data. The conversations are then only more to search through.
 """
 
 import argparse
@@ -11,12 +14,15 @@ import re
 import sqlite3
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from rig import Machine, running, write
 
@@ -27,6 +33,7 @@ from onemind_daemon.store.home import Home
 from onemind_daemon.store.search_index import RECALL, discard
 from onemind_daemon.tools import requests
 from onemind_daemon.tools.caller import Caller
+from tests.support import labelled_prompts
 
 BUDGETS = (2000, 4000)
 UNANSWERABLE = 5
@@ -80,8 +87,32 @@ def quality(samples: list[dict], root: Path, with_model: bool) -> None:
         print(f"evidence within {budget} characters: {statistics.fmean(column):.1%} over {len(shares)} questions")
 
 
-def daily_notes(lines: Iterator[str], days: int) -> Notes:
-    return {f"memory/{date.today() - timedelta(age)}.md": list(islice(lines, 69)) for age in range(days)}
+def turns_of(samples: list[dict]) -> Iterator[str]:
+    """Over and over."""
+    return cycle(line for notes, _ in map(load, samples) for note in notes.values() for line in note[2:])
+
+
+def daily_notes(lines: Iterator[str], days: int, until: date) -> Notes:
+    return {f"memory/{until - timedelta(age)}.md": list(islice(lines, 69)) for age in range(days)}
+
+
+def prompts(samples: list[dict], root: Path) -> None:
+    stores = [labelled_prompts.FIVE_LINES, labelled_prompts.NOTES]
+    if samples:  # from before the person's own notes, so that the labels hold for "yesterday" too
+        stores.append(daily_notes(turns_of(samples), 365, date(2025, 12, 1)) | labelled_prompts.NOTES)
+    for number, notes in enumerate(stores):
+        machine = machine_with({}, root / f"m{number}")
+        labelled_prompts.put(notes, machine.store)
+        for name in "ab":
+            score = labelled_prompts.score(labelled_prompts.batch(name), notes, machine.root / "home", "codex")
+            print(
+                f"{sum(map(len, notes.values())):,} lines, batch {name}:\n"
+                f"  {score.disturbed} of {score.unrelated} unrelated prompts get anything\n"
+                f"  {score.helped} of {score.related} related ones get a wanted line\n"
+                f"  {score.misled} get only an outdated one\n"
+                f"  {score.wanted} of {score.handed} handed lines are wanted\n"
+                f"  a search has a wanted line first for {score.first}, and among three for {score.in_three}"
+            )
 
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
@@ -107,12 +138,11 @@ def bare_query(notes: Notes, file: Path) -> Callable[[str], object]:
 
 
 def speed(samples: list[dict], root: Path) -> None:
-    loaded = list(map(load, samples))
-    lines = cycle(line for notes, _ in loaded for note in notes.values() for line in note[2:])
-    questions = [question for _, asked in loaded for question, _ in asked][::4]
+    lines = turns_of(samples)
+    questions = [question for _, asked in map(load, samples) for question, _ in asked][::4]
     costs = []
     for days in (36, 365):
-        machine = machine_with(notes := daily_notes(lines, days), root / f"m{days}")
+        machine = machine_with(notes := daily_notes(lines, days, date.today()), root / f"m{days}")
         search, home, times = searcher(machine), machine.root / "home", []
         for _ in range(3):
             discard(home, RECALL)
@@ -146,16 +176,21 @@ def speed(samples: list[dict], root: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["quality", "speed"])
-    parser.add_argument("data", type=Path)
+    parser.add_argument("what", choices=["quality", "speed", "prompts"])
+    parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("conversations", type=int, nargs="*", help="from 0; all by default")
     parser.add_argument("--model", action="store_true", help="search by meaning too")
     given = parser.parse_args()
-    samples = json.loads(gzip.decompress(given.data.read_bytes()))
+    if not given.data and given.what != "prompts":
+        parser.error(f"{given.what} needs the file of conversations")
+    samples = json.loads(gzip.decompress(given.data.read_bytes())) if given.data else []
     samples = [samples[number] for number in given.conversations] or samples
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        quality(samples, root, given.model) if given.what == "quality" else speed(samples, root)
+        if given.what == "quality":
+            quality(samples, root, given.model)
+        else:
+            (speed if given.what == "speed" else prompts)(samples, root)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
+
+from msgspec import Struct
 
 DATE = r"(?<![0-9])(20[0-9]{2})(?:[-_./年]([0-9]{1,2})[-_./月]([0-9]{1,2})|([01][0-9])([0-3][0-9]))(?![0-9])"
 
@@ -15,21 +17,35 @@ _UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜":
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 _YEARS_BACK = 20
 
-_NAMED = {
-    r"\b(?:the )?day before yesterday\b|(?<![以之提目])前天": ("day", 2),
-    r"\byesterday\b|\blast night\b|昨[天晚日]": ("day", 1),
-    r"\btoday\b|\btonight\b|\bthis (?:morning|afternoon|evening)\b|今[天晚早日]": ("day", 0),
-    r"上上个?(?:周|星期|礼拜)": ("week", 2),
-    r"\blast week(?:end)?\b|上个?(?:周|星期|礼拜)": ("week", 1),
-    r"\bthis week\b|[这本]个?(?:周|星期|礼拜)": ("week", 0),
-    r"上上个?月": ("month", 2),
-    r"\blast month\b|上个?月": ("month", 1),
-    r"\bthis month\b|[这本]个?月": ("month", 0),
-    r"(?<![以之提目])前年": ("year", 2),
-    r"\blast year\b|去年": ("year", 1),
-    r"\bthis year\b|今年": ("year", 0),
-}
-"""Each with its unit, and how many of those it lies back."""
+_NAMED = (
+    ("yesterday", r"\b(?:the )?day before yesterday\b", "day", 2),
+    ("yesterday night", r"\byesterday\b|\blast night\b", "day", 1),
+    (
+        "today tonight morning afternoon evening",
+        r"\bto(?:day|night)\b|\bthis (?:morning|afternoon|evening)\b",
+        "day",
+        0,
+    ),
+    ("week weekend", r"\blast week(?:end)?\b", "week", 1),
+    ("week", r"\bthis week\b", "week", 0),
+    ("month", r"\blast month\b", "month", 1),
+    ("month", r"\bthis month\b", "month", 0),
+    ("year", r"\blast year\b", "year", 1),
+    ("year", r"\bthis year\b", "year", 0),
+    ("前", "(?<![以之提目])前天", "day", 2),
+    ("昨", "昨[天晚日]", "day", 1),
+    ("今", "今[天晚早日]", "day", 0),
+    ("上", "上上个?(?:周|星期|礼拜)", "week", 2),
+    ("上", "上个?(?:周|星期|礼拜)", "week", 1),
+    ("这 本", "[这本]个?(?:周|星期|礼拜)", "week", 0),
+    ("月", "上上个?月", "month", 2),
+    ("月", "上个?月", "month", 1),
+    ("月", "[这本]个?月", "month", 0),
+    ("年", "(?<![以之提目])前年", "year", 2),
+    ("年", "去年", "year", 1),
+    ("年", "今年", "year", 0),
+)
+"""Clues, a pattern, its unit, and how many of those it lies back."""
 
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -42,8 +58,7 @@ _CHINESE_SPAN = rf"(?P<count>{_CHINESE_NUMBER}) ?个?(?P<unit>{'|'.join(_UNITS)}
 _YEARS_AGO = {"this year": 0, "今年": 0, "last year": 1, "去年": 1, "前年": 2}
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(Struct, frozen=True):
     first: date
     after: date
 
@@ -53,8 +68,7 @@ class Period:
         return start, end
 
 
-@dataclass(frozen=True)
-class Dated:
+class Dated(Struct, frozen=True):
     rest: str
     """The question without its words of time."""
     words: str = ""
@@ -75,15 +89,20 @@ def day_in(name: str) -> date | None:
 
 
 def dated(question: str, today: date) -> Dated:
-    for clue, pattern, periods_of in _FORMS:
-        if any(each in question.lower() for each in clue.split()) and (
-            match := re.search(pattern, question, re.I | re.A)
-        ):
+    clues = _clues_in(question)
+    for needed, pattern, periods_of in _FORMS:
+        if not clues.isdisjoint(needed.split()) and (match := re.search(pattern, question, re.I | re.A)):
             fields = {name: text.lower() for name, text in match.groupdict().items() if text}
             if periods := tuple(periods_of(fields, today)):
                 rest = f"{question[: match.start()]} {question[match.end() :]}"
                 return Dated(rest, match[0] if periods_of in (_on_the_calendar, _weekday) else "", periods)
     return Dated(question)
+
+
+def _clues_in(question: str) -> set[str]:
+    """Its words and its characters, and `YYYY` for a number of four digits."""
+    words = re.findall("[a-z]+|[0-9]+", question.lower())
+    return {*question, *("YYYY" if len(word) == 4 and word.isdigit() else word for word in words)}
 
 
 def _on_the_calendar(fields: _Fields, today: date) -> Iterator[Period]:
@@ -120,8 +139,8 @@ def _lately(fields: _Fields, today: date) -> Iterator[Period]:
     yield Period(today - timedelta(min(days, _YEARS_BACK * 366)), today + timedelta(1))
 
 
-def _named(fields: _Fields, today: date) -> Iterator[Period]:
-    yield _back(today, *list(_NAMED.values())[int(next(iter(fields))[1:])])
+def _named(unit: str, back: int, _: _Fields, today: date) -> Iterator[Period]:
+    yield _back(today, unit, back)
 
 
 def _back(today: date, unit: str, count: int) -> Period:
@@ -149,10 +168,13 @@ def _number(text: str) -> int:
     return (10 * (_DIGITS.find(tens[:1]) + 1) if has_ten else 0) + (_DIGITS.find(ones[-1]) + 1 if ones else 0)
 
 
-_ANY_MONTH, _SPAN = " ".join(_MONTHS), r"(?P<unit>day|week|month|year)s?\b"
+_ANY_MONTH = (
+    f"{' '.join(_MONTHS)} january february march april june july august sept september october november december"
+)
+_SPAN = r"(?P<unit>day|week|month|year)s?\b"
 _FORMS: tuple[tuple[str, str, Callable[[_Fields, date], Iterator[Period]]], ...] = (
     (
-        "- /",
+        "YYYY",
         r"(?<![0-9])(?P<year>[0-9]{4})[-/](?P<month>[0-9]{1,2})(?:[-/](?P<day>[0-9]{1,2}))?(?![0-9])",
         _on_the_calendar,
     ),
@@ -167,20 +189,20 @@ _FORMS: tuple[tuple[str, str, Callable[[_Fields, date], Iterator[Period]]], ...]
         _on_the_calendar,
     ),
     (
-        "19 20",
+        "YYYY",
         r"(?:\b(?:in|during|of) |(?<![0-9])(?=[0-9]{4} ?年))(?P<year>(?:19|20)[0-9]{2})(?![0-9]) ?年?",
         _on_the_calendar,
     ),
-    ("day", rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
-    ("周 星期 礼拜", r"(?P<week>上上|上|[这本])个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _weekday),
+    (" ".join(_WEEKDAYS), rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
+    ("周 期 拜", r"(?P<week>上上|上|[这本])个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _weekday),
     ("ago", rf"\b{_COUNT} {_SPAN} ago\b", _ago),
     ("前", rf"{_CHINESE_SPAN}[以之]?前", _ago),
-    ("ast", rf"\b(?:past|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_SPAN}", _lately),
-    ("近 过去", rf"(?:最?近|过去)的?{_CHINESE_SPAN}", _lately),
     (
-        "day night last this 昨 今 前 上 这 本",
-        "|".join(f"(?P<n{number}>{pattern})" for number, pattern in enumerate(_NAMED)),
-        _named,
+        "past days weeks months years",
+        rf"\b(?:past|last(?= \w+ (?:day|week|month|year)s)) (?:{_COUNT} )?{_SPAN}",
+        _lately,
     ),
+    ("近 过", rf"(?:最?近|过去)的?{_CHINESE_SPAN}", _lately),
+    *((clues, pattern, partial(_named, unit, back)) for clues, pattern, unit, back in _NAMED),
 )
 """The first that fits counts. A pattern is tried only if the question has one of its clues: compiling them is slow."""

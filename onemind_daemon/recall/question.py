@@ -1,8 +1,9 @@
 """A question, as far as a search understands it. It is plain text: nothing in it is an operator."""
 
 import math
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.recall.periods import Period, dated
@@ -12,8 +13,7 @@ from onemind_daemon.store.clock import parse_time
 LONGEST = 2000
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     text: str
     terms: list[str]
     periods: tuple[Period, ...] = ()

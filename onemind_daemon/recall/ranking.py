@@ -10,26 +10,29 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from onemind_daemon.recall.index import Index
 from onemind_daemon.recall.question import Question
 from onemind_daemon.recall.sight import Sight
-from onemind_daemon.recall.terms import is_unspaced
+from onemind_daemon.recall.terms import is_character, length_in_words
 from onemind_daemon.search.ranking import MOST_TERMS, Scores, Vocabulary, affordable, any_of
 
 _LEADS, _BUDGET = 40, 2000
 """How many passages that have the words are looked at, and among how many matches."""
+_AT_EACH_END = 2 * MOST_TERMS
 _SATURATION, _LENGTH = 1.0, 0.4
 _NEIGHBOURS = {1: 0.3, 2: 0.2, -1: 0.25, -2: 0.1}
 """What a word is worth to the passage that stands so many places further on."""
-_ANSWER, _HEADING, _SAME_NOTE = 0.8, 1.0, 0.2
-"""What it is worth to the passage after a question, to those under its heading, and to all in its note."""
+_ANSWER, _HEADING, _SAME_SECTION = 0.8, 1.0, 0.2
+"""What it is worth to the passage after a question, to those under its heading, and to all in its section."""
 _LONE_CHARACTER = 0.4
 _MEANING, _NEARBY_MEANING = 0.5, {0: 1.0, -1: 0.5, 1: 0.3}
 _LABELLED, _IN_PERIOD = 1.6, 2.5
 """Factors for a line that begins with a word of the question and a colon, and for one from the time that it names."""
-_SHORT_FACT, _RIVALS_AMONG = 8, 12
+_BRIEF_PERIOD_S, _FROM_THEN = 8 * 86_400, 0.6
+"""A day or a week is a clue by itself. It counts as so much of a word that all passages from then have."""
+_SHORT_FACT, _RIVALS_AMONG = 12, 12
 _LABEL = re.compile(r"[^:：\n]{1,40}[:：]")
 
 
@@ -46,6 +49,11 @@ class Found(NamedTuple):
     is_persona: bool
     terms: str
     context: str
+    score: float = 0
+    is_then: bool = False
+    """It is from the time that the question names."""
+    older_rival: "Found | None" = None
+    """The one that it was put before, since it may correct that one."""
 
 
 class Nearness(Protocol):
@@ -66,19 +74,20 @@ class Ranking:
     def __post_init__(self) -> None:
         self._sql, (passages, terms) = self.index.sql, self.index.size
         self._mean_length = terms / max(passages, 1) or 1
-        self._counts = Vocabulary(self._sql, "words").counts(self.question.terms[: 3 * MOST_TERMS])
+        sought = self.question.terms  # what is asked stands before or after what was pasted
+        self._counts = Vocabulary(self._sql, "words").counts(
+            sought[:_AT_EACH_END] + sought[_AT_EACH_END:][-_AT_EACH_END:]
+        )
         self._period = self._latest_period()
         self._rows: dict[tuple[str, int], Found] = {}
         self._passages = passages
 
     def weight(self, term: str) -> float:
         """Rare words say most."""
-        count = self._counts.get(term, 0)
-        rarity = math.log(1 + (self._passages - count + 0.5) / (count + 0.5))
-        return rarity * (_LONE_CHARACTER if len(term) == 1 and is_unspaced(term) else 1)
+        return self._rarity(self._counts.get(term, 1)) * (_LONE_CHARACTER if is_character(term) else 1)
 
     def is_rare(self, term: str) -> bool:
-        return self._counts.get(term, 0) <= max(5, self._passages // 100)
+        return self._counts.get(term, math.inf) <= max(10, self._passages // 100)
 
     def allow_for_typos(self) -> None:
         vocabulary = Vocabulary(self._sql, "words")
@@ -87,15 +96,18 @@ class Ranking:
 
     def best(self, limit: int) -> list[Found]:
         self._load(self._leads(max(limit, _LEADS)))
-        scores = self._by_words()
+        scores = _scaled(self._with_time(self._by_words(), max(limit, _LEADS)))
         if self.nearness:
             scores = self._with_meaning(scores, self.nearness)
         rows = {row.id: row for row in self._rows.values() if row.id in scores}
         for row in rows.values():
-            scores[row.id] *= (_LABELLED if self._is_labelled(row) else 1) * (_IN_PERIOD if self._is_then(row) else 1)
+            scores[row.id] *= (_LABELLED if self._is_labelled(row) else 1) * (_IN_PERIOD if row.is_then else 1)
         ranked = sorted(rows.values(), key=lambda row: (-round(scores[row.id], 9), -row.time, row.place))
-        ranked = self._newer_rivals_first(ranked[:_RIVALS_AMONG]) + ranked[_RIVALS_AMONG:]
-        return list(dict.fromkeys([*ranked, *self._all_in_period(limit - len(ranked))]))[:limit]
+        ranked = [row._replace(score=scores[row.id]) for row in _repeats_last(ranked)[: max(limit, _RIVALS_AMONG)]]
+        return (self._newer_rivals_first(ranked[:_RIVALS_AMONG]) + ranked[_RIVALS_AMONG:])[:limit]
+
+    def _rarity(self, count: int) -> float:
+        return math.log(1 + (self._passages - count + 0.5) / (count + 0.5))
 
     def _latest_period(self) -> tuple[float, float] | None:
         """Of those that the question may mean, the latest in which anything was noted."""
@@ -131,25 +143,28 @@ class Ranking:
         statement = "SELECT * FROM passages WHERE source = ? AND place BETWEEN ? AND ? AND time >= ? AND time < ?"
         whole = self.question.within(-math.inf, math.inf)
         for source, place in leads:
-            for row in map(Found._make, self._sql.execute(statement, (source, place - 2, place + 2, *whole))):
+            for row in map(self._found, self._sql.execute(statement, (source, place - 2, place + 2, *whole))):
                 if not row.is_persona or self.sight.shows(source, True):
                     self._rows[source, row.place] = row
+
+    def _found(self, fields: tuple[Any, ...]) -> Found:
+        row = Found(*fields)
+        return row._replace(is_then=True) if self._period and self._period[0] <= row.time < self._period[1] else row
 
     def _neighbour(self, row: Found, step: int) -> Found | None:
         other = self._rows.get((row.source, row.place + step))
         return other if other and other.heading == row.heading else None
 
     def _by_words(self) -> Scores:
-        """The best one has 1."""
         weights = {term: self.weight(term) for term in self._counts}
         shares: dict[Found, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        in_note: dict[str, set[str]] = defaultdict(set)
+        in_section: dict[tuple[str, str], set[str]] = defaultdict(set)
         for row in self._rows.values():
             for term in weights.keys() & row.context.split():
                 shares[row][term] += _HEADING
             if not (matching := weights.keys() & (terms := row.terms.split())):
                 continue
-            in_note[row.source] |= matching
+            in_section[row.source, row.heading] |= matching
             worth = _NEIGHBOURS | ({1: _ANSWER} if "?" in row.text[-100:] or "？" in row.text[-30:] else {})
             near = [(other, share) for step, share in worth.items() if (other := self._neighbour(row, step))]
             for term in matching:
@@ -157,13 +172,27 @@ class Ranking:
                 shares[row][term] += times
                 for other, share in () if term == terms[0] and _LABEL.match(row.text) else near:  # that is its own
                     shares[other][term] += share * times
-        of_note = {source: _SAME_NOTE * sum(map(weights.__getitem__, terms)) for source, terms in in_note.items()}
-        scores = {
-            row.id: of_note.get(row.source, 0)
+        of_section = {key: _SAME_SECTION * sum(weights[term] for term in terms) for key, terms in in_section.items()}
+        return {
+            row.id: of_section.get((row.source, row.heading), 0)
             + sum(weights[term] * times * (_SATURATION + 1) / (times + _SATURATION) for term, times in found.items())
             for row, found in shares.items()
         }
-        return _scaled(scores)
+
+    def _with_time(self, scores: Scores, count: int) -> Scores:
+        """Passages from then need none of the words: "What did I do yesterday?" has no other clue."""
+        if not self._period:
+            return scores
+        is_a_clue = self._period[1] - self._period[0] < _BRIEF_PERIOD_S or not self.question.terms
+        statement = "SELECT * FROM passages WHERE time >= ? AND time < ? ORDER BY time DESC, id"
+        rows = map(self._found, self._sql.execute(statement, self._period))
+        for row in islice((row for row in rows if self.sight.shows(row.source, row.is_persona)), count):
+            self._rows[row.source, row.place] = row
+        (noted,) = self._sql.execute(
+            "SELECT count(*) FROM passages WHERE time >= ? AND time < ?", self._period
+        ).fetchone()
+        worth, then = _FROM_THEN * self._rarity(noted), [row.id for row in self._rows.values() if row.is_then]
+        return scores | {id: scores.get(id, 0) + worth if is_a_clue or id in scores else 0 for id in then}
 
     def _with_meaning(self, by_words: Scores, nearness: Nearness) -> Scores:
         near: Scores = defaultdict(float)
@@ -177,9 +206,6 @@ class Ranking:
     def _is_labelled(self, row: Found) -> bool:
         return row.terms.partition(" ")[0] in self._counts and bool(_LABEL.match(row.text))
 
-    def _is_then(self, row: Found) -> bool:
-        return bool(self._period and self._period[0] <= row.time < self._period[1])
-
     def _newer_rivals_first(self, ranked: list[Found]) -> list[Found]:
         """Two facts are rivals if they answer the same words, and are either much alike or both short."""
         terms = {row.id: set(row.terms.split()) for row in ranked}
@@ -187,22 +213,25 @@ class Ranking:
 
         def outdates(row: Found, other: Found) -> bool:
             ours, theirs = terms[row.id], terms[other.id]
-            is_alike = 2 * len(ours & theirs) >= len(ours | theirs) or max(len(ours), len(theirs)) <= _SHORT_FACT
+            is_alike = (
+                2 * len(ours & theirs) >= len(ours | theirs) or max(map(length_in_words, (ours, theirs))) <= _SHORT_FACT
+            )
             is_same_answer = answers[row.id] == answers[other.id] and not answers[row.id].isdisjoint(ours)
-            return row.time > other.time and is_same_answer and is_alike and self._is_then(row) >= self._is_then(other)
+            return row.time > other.time and is_same_answer and is_alike and row.is_then >= other.is_then
 
         ordered: list[Found] = []
         for row in ranked:
-            ordered.insert(next((at for at, other in enumerate(ordered) if outdates(row, other)), len(ordered)), row)
+            if rival := next((other for other in ordered if outdates(row, other)), None):
+                ordered.insert(ordered.index(rival), row._replace(older_rival=rival))
+            else:
+                ordered.append(row)
         return ordered
 
-    def _all_in_period(self, count: int) -> list[Found]:
-        """For a question that has no other clue, such as "What did I do yesterday?"."""
-        if not self._period or count <= 0:
-            return []
-        statement = "SELECT * FROM passages WHERE time >= ? AND time < ? ORDER BY time DESC, id"
-        rows = map(Found._make, self._sql.execute(statement, self._period))
-        return list(islice((row for row in rows if self.sight.shows(row.source, row.is_persona)), count))
+
+def _repeats_last(ranked: list[Found]) -> list[Found]:
+    """A line that stands in the notes of many days must not crowd out the others."""
+    firsts = {(row.text, row.heading): row.id for row in reversed(ranked)}
+    return sorted(ranked, key=lambda row: firsts[row.text, row.heading] != row.id)
 
 
 def _scaled(scores: Scores) -> Scores:

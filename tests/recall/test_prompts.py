@@ -39,10 +39,36 @@ def test_what_bears_on_a_prompt_is_handed_over_as_data(desk, said, word):
 
 
 @pytest.mark.parametrize(
-    "said", ["Write a poem about the sea", "thanks!", "Explain this code to me", "写一首关于下午的诗", "🙂", ""]
+    "said",
+    ["Write a poem about the sea", "thanks!", "Explain this code to me", "写一首关于下午的诗", "🙂", "", "cd my-bike"],
 )
 def test_an_unrelated_prompt_gets_nothing(desk, said):
     assert recalled(desk, said) == ""
+
+
+def test_a_question_after_a_pasted_text_of_many_words_is_heard(desk):
+    daily(desk, 100, "- The ferry to the island leaves at nine")
+    pasted = " ".join(f"w{number}" for number in range(200))
+    assert "nine" in recalled(desk, f"{pasted}\nwhen does the ferry leave for the island?")
+
+
+def test_each_question_of_a_prompt_gets_its_answer(desk):
+    daily(desk, 100, "- Dentist: Dr. Okafor")
+    text = recalled(desk, f"{QUESTION} And who is my dentist?")
+    assert FACT in text and "Okafor" in text
+
+
+def test_a_fact_is_not_handed_over_without_its_correction(desk):
+    daily(desk, 100, "- Rent is 900 EUR", *(f"- Watered plant {number}" for number in range(200)))
+    daily(desk, 10, "- The landlord raised the rent to 950 EUR")
+    text = recalled(desk, "how much do we pay in rent")
+    assert text.index("950") < text.index("900")
+
+
+@pytest.mark.parametrize("said", ["what did I do yesterday", "我昨天做了什么", "where did we go shopping yesterday"])
+def test_a_question_about_a_day_needs_no_question_mark(desk, said):
+    daily(desk, 1, "- Bought ferns at the market")
+    assert "ferns" in recalled(desk, said)
 
 
 def test_a_conversation_is_told_once_and_a_new_one_again(desk):
