@@ -82,8 +82,12 @@ class Sources:
         folder = self.adapter.daily_folder(self.workspace)
         if folder != layout.MEMORY or folder in self.outside:
             return True
-        notes = reading.walk(self.workspace, folder, layout.is_content, lambda *_: None) if self.manifest.ignore else ()
-        return any(self.adapter.is_distilled(path) and self.manifest.ignores(path) for path, _ in notes)
+        if not self.manifest.ignore:
+            return False
+        # With the dot, a hand-made link into the store is followed.
+        walked = reading.walk(self.workspace, f"{folder}/.", layout.is_content, lambda *_: None)
+        notes = (relative.replace("/./", "/", 1) for relative, _ in walked)
+        return any(self.adapter.is_distilled(path) and self.manifest.ignores(path) for path in notes)
 
     def _cites_ignored(self, relative: str) -> bool:
         """That note may have been deleted since."""

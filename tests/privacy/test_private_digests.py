@@ -1,6 +1,7 @@
 """A digest repeats the notes that it was made from, so it goes no further than they do."""
 
 import json
+import shutil
 
 import pytest
 
@@ -186,3 +187,12 @@ def test_lowering_leaves_the_digest_of_an_agent_that_wrote_all_the_notes(desk):
     desk.save(paw / SOURCE, "- had tea\n"), desk.save(paw / NODE, TEA)
     set_access(desk, "paw", "skills-only")
     assert read(paw / NODE) == TEA
+
+
+def test_an_ignored_daily_note_counts_where_memory_is_a_link_into_the_store(desk, paw):
+    ignore(desk, "clinic.md")
+    shutil.rmtree(paw / "memory"), (paw / "memory").symlink_to(desk.store / "memory")
+    desk.save(paw / CLINIC, "- the biopsy is on the 9th\n")
+    desk.save(paw / KETTLES, node("The biopsy is soon."))
+    desk.sync()
+    assert holding(desk.store / "digest", "biopsy") == []
