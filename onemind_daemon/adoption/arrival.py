@@ -81,7 +81,7 @@ def _still_to_come(store: Path, machines: list[Path], files: set[str]) -> Iterat
 
 
 def _may_be_on_its_way(name: str) -> bool:
-    return layout.is_content(name) or bool(_DOWNLOADING.fullmatch(name))
+    return layout.may_travel(name) or bool(_DOWNLOADING.fullmatch(name))
 
 
 def _manifest(store: Path) -> Manifest | None:

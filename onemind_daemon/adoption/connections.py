@@ -93,7 +93,7 @@ def _hard_links_to(reader: Reader, file: Path) -> Iterator[Path]:
     places = [(reader.store, area) for area in layout.AREAS]
     places += [(agent.folder, area) for agent in reader.setup.agents for area in ADAPTERS[agent.framework].areas]
     for root, area in places:
-        for relative, signature in reading.walk(root, area, layout.is_content, lambda *_: None):
+        for relative, signature in reading.walk(root, area, layout.may_travel, lambda *_: None):
             if signature == reading.signature_of(status):
                 yield root / relative
 

@@ -14,7 +14,7 @@ from onemind_daemon.store.settings import Agent
 
 def links_in(agent: Agent) -> Iterator[tuple[str, Path]]:
     for area in ADAPTERS[agent.framework].areas:
-        for relative, _ in reading.walk(agent.folder, area, layout.is_content, lambda *_: None):
+        for relative, _ in reading.walk(agent.folder, area, layout.may_travel, lambda *_: None):
             if target := system.link_target(agent.folder / relative):
                 yield relative, target
 
@@ -72,7 +72,7 @@ def let_go_of_store(agent: Agent, store: Path, keep: Keep) -> None:
     for relative in links_into(agent, store):
         Door().make_real(agent.folder / relative)
     for area in adapter.areas:
-        for relative, _ in reading.walk(agent.folder, area, layout.is_content, lambda *_: None):
+        for relative, _ in reading.walk(agent.folder, area, layout.may_travel, lambda *_: None):
             plain_files = (store / (adapter.path_at(relative) or ""), store / layout.own_version(agent.name, relative))
             if any(
                 file.is_file() and os.path.samestat(file.stat(), os.lstat(agent.folder / relative))

@@ -20,6 +20,6 @@ Files = dict[str, File]
 
 def files_in(folder: Path) -> Files:
     """Those that can be read. A loose file stands for itself."""
-    walked = (path for path, _ in reading.walk(folder.parent, folder.name, layout.is_content, lambda *_: None))
+    walked = (path for path, _ in reading.walk(folder.parent, folder.name, layout.may_travel, lambda *_: None))
     found = {path.partition("/")[2] or path: reading.look(folder.parent / path) for path in walked}
     return {path: File(each.data, each.executable) for path, each in found.items() if isinstance(each, Found)}

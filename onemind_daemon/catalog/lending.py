@@ -36,7 +36,7 @@ def may_lend(listing: Listing, manifest: Manifest, index: Index) -> bool:
 def _finding_ids(place: Path, index: Index) -> set[str] | None:
     """None while part of the skill cannot be read. Checking is slow, so the index keeps the answer."""
     failures: list[str] = []
-    signatures = sorted(reading.walk(place.parent, place.name, layout.is_content, lambda at, _: failures.append(at)))
+    signatures = sorted(reading.walk(place.parent, place.name, layout.may_travel, lambda at, _: failures.append(at)))
     stamp = digest_of(repr((__version__, signatures)).encode())
     if failures:
         return None

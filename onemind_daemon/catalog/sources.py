@@ -85,7 +85,7 @@ class Snapshot:
         for path in inside:
             if ".." in path.split("/") or not layout.is_spellable(path) or conflict_names.suspect(path):
                 raise self._refusal(place, f"the path {path!r} leaves its folder, or cannot be synced")
-        shared = [path for path in inside if all(map(layout.is_content, path.split("/"))) and path != layout.RECEIPT]
+        shared = [path for path in inside if layout.travels_in_a_skill(path) and path != layout.RECEIPT]
         if self.source.is_folder:  # someone's working folder, with all that they keep in it
             shared = machine_files.without_them(Path(self.source.address, place), shared)
         nodes = {path: self._followed(place, path, inside) for path in shared}

@@ -51,7 +51,7 @@ class Nudger:
         if (store := self._store) and store in location.parents:
             parts = location.relative_to(store).parts
             is_anothers = location.is_relative_to(store / layout.MACHINES) and self._own_folder not in parts
-            if all(map(layout.is_content, parts)) and not is_anothers:
+            if all(map(layout.may_travel, parts)) and not is_anothers:
                 self._written.put(location)
 
     def _work(self) -> None:

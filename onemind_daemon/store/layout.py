@@ -17,7 +17,7 @@ MIND_FOLDERS = (MEMORY, TEAM, DIGEST)
 SKILLS = "skills"
 SKILL_FILE = "SKILL.md"
 GITIGNORE = ".gitignore"
-"""The one hidden file that travels, and only in a skill: each machine must know what that skill keeps to itself."""
+"""It travels with its skill, since each machine must know what that skill keeps to itself."""
 RECEIPT = "onemind-install.json"
 RESOURCE = "resource"
 """The folder in skills/ that holds reference material, and is no skill itself."""
@@ -37,6 +37,15 @@ _CLUTTER = re.compile(
     r"|__pycache__|__MACOSX|node_modules|@eaDir|Thumbs\.db|desktop\.ini",
     re.DOTALL,
 )
+_TEMPLATE = re.compile(
+    r"\.(editorconfig|git(attributes|keep)|keep|nojekyll|(git|docker|npm|helm|eslint|prettier|vercel|gcloud)ignore"
+    r"|env\.(example|sample|template)|(node|python|ruby)-version|nvmrc|tool-versions|clang-(format|tidy)|flake8"
+    r"|(babel|browserslist|commitlint|coverage|eslint|lintstaged|mocha|prettier|pylint|shellcheck|stylelint|swc)rc"
+    r"|gitlab-ci|golangci|goreleaser|hadolint|markdownlint(-cli2)?|pre-commit-config|readthedocs|rubocop|ruff|rustfmt"
+    r"|swiftlint|yamllint)(\.(json[5c]?|ya?ml|toml|[cm]?js))?(\.(example|sample|template|tmpl|j2))?"
+)
+"""Hidden files that projects publish. Any other may hold a token or a tool's state, so this lists what may travel."""
+_TEMPLATE_FOLDERS = (".github", ".circleci", ".devcontainer", ".husky", ".storybook")
 _UNSPELLABLE = re.compile(r"[\\\x00-\x1f\x7f\ud800-\udfff]|(?:^|/)[A-Za-z]:")
 _DEEPEST, _LONGEST_PATH = 32, 1000
 _FORBIDDEN_ON_WINDOWS = re.compile(r'(?i)[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|(com|lpt)[0-9¹²³])([./]|$)')
@@ -46,7 +55,20 @@ _NAME = re.compile(r"\w[\w.@ -]{0,63}(?<![. ])")
 @lru_cache(maxsize=4096)  # every workspace has the same names
 def is_content(name: str) -> bool:
     """False for hidden files, and for what editors and sync clients leave lying about."""
-    return name == GITIGNORE or (bool(name) and not _CLUTTER.fullmatch(name))
+    return bool(name) and not _CLUTTER.fullmatch(name)
+
+
+@lru_cache(maxsize=4096)
+def may_travel(name: str) -> bool:
+    """For a walk that passes through skills, which have hidden templates too. `is_shared` has the last word."""
+    return is_content(name) or name in _TEMPLATE_FOLDERS or bool(_TEMPLATE.fullmatch(name))
+
+
+def travels_in_a_skill(inner: str) -> bool:
+    """`assets/.github` is a template. At the top, `.github` belongs to the repository that the skill came in."""
+    *folders, name = inner.split("/")
+    is_open = all(is_content(each) or (depth and each in _TEMPLATE_FOLDERS) for depth, each in enumerate(folders))
+    return is_open and (is_content(name) or bool(_TEMPLATE.fullmatch(name)))
 
 
 def is_spellable(name: str) -> bool:
@@ -67,8 +89,9 @@ def is_shared(path: str) -> bool:
     """Also the test for a path that came out of the store: none that passes can lead outside it."""
     area, *rest = path.split("/")
     is_in_area = area in (FOLDERS if rest else (MANIFEST, *TOP_FILES))
-    is_stray = GITIGNORE in (rest[:-1] if skill_of(path) else rest)
-    return is_in_area and is_spellable(path) and all(map(is_content, rest)) and not is_stray
+    if skill := skill_of(path):
+        return is_spellable(path) and is_content(skill) and travels_in_a_skill("/".join(rest[1:]))
+    return is_in_area and is_spellable(path) and all(map(is_content, rest))
 
 
 def inner_folders(path: str) -> list[str]:

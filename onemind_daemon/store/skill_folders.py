@@ -52,8 +52,9 @@ def read_folder(skill: Path) -> dict[str, bytes] | None:
     """Each file that would travel, by its path inside the skill; None if some of it cannot be read."""
     folder = Path(os.path.realpath(skill))
     failures: list[str] = []
-    walked = reading.walk(folder.parent, folder.name, layout.is_content, lambda at, _: failures.append(at))
-    inside = machine_files.without_them(folder, (relative.partition("/")[2] for relative, _ in walked))
+    walked = reading.walk(folder.parent, folder.name, layout.may_travel, lambda at, _: failures.append(at))
+    paths = (relative.partition("/")[2] for relative, _ in walked)
+    inside = machine_files.without_them(folder, filter(layout.travels_in_a_skill, paths))
     looks = {inner: reading.look(folder / inner) for inner in inside}
     files = {inner: found.data for inner, found in looks.items() if isinstance(found, Found)}
     is_whole = layout.SKILL_FILE in files and not failures and not any(map(reading.is_out_of_reach, looks.values()))

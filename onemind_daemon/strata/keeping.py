@@ -70,7 +70,7 @@ class _Copier:
     def _objection_to(self, file: str, found: Found) -> str:
         if layout.is_markdown(file) and (flaw := flaw_in(decode(found.data)[0])):
             return str(flaw)
-        if file not in self._shareable or file.endswith(layout.GITIGNORE) or secrets_in(file):
+        if file not in self._shareable or secrets_in(file):
             return "it belongs to this machine, as a key or a virtual environment does"
         if machine_files.is_open_database(self._run.folder / file, found.data):
             return "it is a database that is in use"

@@ -125,4 +125,4 @@ def _uncrowded(hints: set[Path]) -> set[Path]:
 def _inside(root: Path, hints: set[Path]) -> list[str]:
     prefix = f"{root.as_posix()}/"
     inside = (name.removeprefix(prefix) for name in map(Path.as_posix, hints) if name.startswith(prefix))
-    return [hint for hint in inside if all(map(layout.is_content, hint.split("/")))]
+    return [hint for hint in inside if all(map(layout.may_travel, hint.split("/")))]

@@ -155,7 +155,7 @@ class Scanner:
             if not layout.is_spellable(start):
                 continue
             known = context.states.signatures(root / start)
-            for relative, signature in reading.walk(root, start, layout.is_content, unreadable):
+            for relative, signature in reading.walk(root, start, layout.may_travel, unreadable):
                 context.breathe()
                 path, before = known.pop(prefix + relative, (None, None))
                 if before == ABSENT and root == self._placement.store and self._lookalike(relative):

@@ -358,7 +358,7 @@ class SkillSync:
     def _recognise_leftovers(self, name: str, folder: str) -> None:
         """A file that an earlier placing left behind, and that was deleted since, must not pass for a new one."""
         context, space = self._context, self._space
-        for relative, _ in reading.walk(space.folder, f"{layout.SKILLS}/{folder}", layout.is_content, lambda *_: None):
+        for relative, _ in reading.walk(space.folder, f"{layout.SKILLS}/{folder}", layout.may_travel, lambda *_: None):
             if (
                 layout.skill_of(relative)
                 and layout.is_shared(relative)

@@ -12,7 +12,7 @@ from onemind_daemon.sync.layout.workspace import Workspace
 def carry(door: Door, space: Workspace, old_folder: str, skill: str) -> None:
     """Nothing moves if a file that was ignored there would be shared here."""
     ignores, folder, top = space.manifest.ignores, space.skills.folder_of(skill), space.folder / layout.SKILLS
-    left = reading.walk(space.folder, f"{layout.SKILLS}/{old_folder}", layout.is_content, lambda *_: None)
+    left = reading.walk(space.folder, f"{layout.SKILLS}/{old_folder}", layout.may_travel, lambda *_: None)
     ignored = (at for at, _ in left if layout.skill_of(at) and ignores(at))
     if all(ignores(layout.in_skill(skill, at)) or ignores(layout.in_skill(folder, at)) for at in ignored):
         _move_into(door, top / old_folder, top / folder)
@@ -33,7 +33,8 @@ def copy_from_store(door: Door, space: Workspace, source: Path, target: Path) ->
     for entry in source.iterdir() if source.is_dir() else ():
         path = entry.relative_to(space.store).as_posix()
         stays = space.manifest.ignores(path) or space.is_machine_file(path, path)
-        if layout.is_content(entry.name) and not entry.is_symlink() and (entry.is_dir() or not stays):
+        travels = layout.is_shared(f"{path}/any") if entry.is_dir() else layout.is_shared(path) and not stays
+        if travels and not entry.is_symlink():
             copy_from_store(door, space, entry, target / entry.name)
         elif not entry.name.endswith((".tmp", "__pycache__")):
             door.copy(entry, target / entry.name)
