@@ -12,6 +12,7 @@ from onemind_daemon.adapters.audience import Audience
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
 from onemind_daemon.disk import system
 from onemind_daemon.disk.door import Door
+from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.rescue import Rescue
@@ -48,6 +49,9 @@ class LastGiven:
     all_lines: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
     """Every line that the shared file has ever had. Only partial views are told."""
 
+    def is_of(self, view: "View") -> bool:
+        return self.key.partition("\n")[0] == view.key
+
 
 class ViewObstacle(Exception):
     """The mirror cannot be brought up to date without harm. Takes the cause and the remedy."""
@@ -65,9 +69,17 @@ class View:
     hides_text = False
     """`to_shared` puts back what the local file never had, so it must be given the version that was edited."""
 
-    def also_of(self, names: list[str]) -> "View":
-        """A partial view for an agent that has had all these names."""
+    def fitted(self, names: list[str], room: int | None) -> "View":
+        """A partial view for an agent that has had all these names, and whose file may have so many characters."""
         return self
+
+    def key_for(self, *texts: bytes) -> str:
+        """What `LastGiven.key` is to say of a file that holds one of these. A partial view adds which part that is."""
+        return self.key
+
+    def is_due(self, shared: bytes, local: bytes | None) -> bool:
+        """Whether the file is to be made anew, although the shared text is as it was."""
+        return False
 
     def lock_file(self, location: Path) -> Path | None:
         """The framework's own, which is held while the local file is replaced."""
@@ -177,8 +189,16 @@ class Adapter:
         return None
 
     def room_for(self, workspace: Path, relative: str) -> int | None:
-        """How many characters of this file the framework loads, if it cuts a longer one."""
+        """How many characters of this file the framework loads, if it cuts or refuses a longer one."""
         return None
+
+    def unlisted(self, agent: Agent, names: list[str], name: str, lines: list[str]) -> list[str]:
+        """The lines of one of `briefed_files`, less those that the agent has in a list of its own."""
+        return lines
+
+    def refusals(self, location: Path, relative: str, data: bytes) -> list[Problem]:
+        """What the framework will not load of this file."""
+        return []
 
     def stock(self, name: str, data: bytes) -> Stock | None:
         """`name` is that of the shared file, such as SOUL.md."""

@@ -1,10 +1,11 @@
 """What history knows of an agent, and of the files that a workspace brings."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adapters.base import Adapter, LastGiven
+from onemind_daemon.adapters.base import Adapter, LastGiven, View
 from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.disk import reading
 from onemind_daemon.merge.diff.likeness import is_distinctive
@@ -81,11 +82,12 @@ class Belongings:
         names, own = self._manifest.names_of(self._agent.name), layout.own_version(self._agent.name, path)
         document = self._history.document(own if self._history.has(own) else path)
         if view := self._adapter.view(place, self._agent.name):
-            shared = view.also_of(names).to_shared(data, LastGiven(None, all_lines=document.all_lines))
+            shared = view.fitted(names, None).to_shared(data, LastGiven(None, all_lines=document.all_lines))
             if not (data := shared or b"") or view.is_partial:
                 return not data
         if describes_the_agent(path, data):
-            return any(_lines(data) == _lines(old) for _, old in versions_of(document))
+            show = partial((view or View()).to_local, local=None, last=LastGiven(None))
+            return any(_lines(show(data)) == _lines(show(old)) for _, old in versions_of(document))
         is_all_there = _lines(data) <= {line.strip() for line in document.all_lines()}
         return is_all_there or version_behind(document, data, self._adapter) is not None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from onemind_daemon.adapters.base import Adapter, Stock
+from onemind_daemon.adapters.base import Adapter, LastGiven, Stock, View
 from onemind_daemon.adapters.personas import describes_the_agent
 from onemind_daemon.store import layout
 from onemind_daemon.text.encoding import decode, flaw_in
@@ -39,15 +39,17 @@ def read_personas(
     """`known` says that this agent was adopted before, and `may_share` that no other was picked."""
     personas = []
     for name in () if adapter.is_coding else layout.PERSONA_FILES:
-        if not (place := adapter.place_of(name)) or adapter.view(place, agent):
+        if not (place := adapter.place_of(name)) or (view := adapter.view(place, agent) or View()).is_partial:
             continue
         if (
             (location := workspace / place).is_file()
             and (data := _read(location)).strip()
             and not flaw_in(decode(data)[0])
         ):
+            known_texts = (*shelf(layout.own_version(agent, name)), *shelf(name))
+            shown = {_text(view.to_local(each, None, LastGiven(None))): each for each in reversed(known_texts)}
             stock = adapter.stock(name, data)
-            fate = _fate(name, data, stock, agent, known, shelf)
+            fate = _fate(name, shown.get(_text(data), data), stock, agent, known, shelf)
             is_first = fate is Fate.SHARED and not shelf(name) and not shelf(layout.own_version(agent, name))
             if is_first and not may_share and describes_the_agent(name, data):
                 fate = Fate.OWN

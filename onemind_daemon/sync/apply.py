@@ -30,7 +30,7 @@ class Intent:
         if isinstance(self.action, SetMode | CopyLinkTarget):
             return None
         if isinstance(self.action, WriteFile):
-            return Pending(digest_of(self.action.data), self.version, view.key if view else "")
+            return Pending(digest_of(self.action.data), self.version, view.key_for(self.action.data) if view else "")
         return Pending("", self.version)
 
 

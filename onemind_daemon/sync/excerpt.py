@@ -82,7 +82,6 @@ class Excerpt(View):
         return bool(self._state.shown) or has_notice(local)
 
     def is_due(self, shared: bytes, local: bytes | None) -> bool:
-        """Whether the file is to be made anew, although the shared text is as it was."""
         return not self._fits(shared) or self.may_be_one(local or b"")
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:

@@ -90,7 +90,7 @@ class FileSync:
 
     def _excerpt(self, replica: Replica, state: ReplicaState) -> Excerpt | None:
         adapter, document = replica.adapter, self._document
-        if not (adapter and replica.top_name and isinstance(document, LineDocument)):
+        if not (adapter and replica.top_name and isinstance(document, LineDocument)) or _has_partial_view(replica):
             return None
         room = adapter.room_for(replica.root, replica.relative) if replica.attach is Attach.MIRROR else None
         if (replica.is_leaving and replica.is_private) or (room is None and not state.is_excerpt):
@@ -141,8 +141,16 @@ class FileSync:
         snapshot.state.pending = intent.pending
         if snapshot.excerpt and isinstance(action, WriteFile):
             snapshot.excerpt.note(document.merged, action.data)
+        if isinstance(action, WriteFile):
+            self._report_refusals(snapshot.replica, action.data)
+            snapshot.note_part(snapshot.data or action.data, action.data)  # after a crash it may hold either
         if isinstance(action, SetMode):
             self._note_in_step(snapshot)
+
+    def _report_refusals(self, replica: Replica, data: bytes) -> None:
+        if replica.adapter and replica.top_name and not replica.is_leaving:
+            for problem in replica.adapter.refusals(replica.location, replica.relative, data):
+                self._context.report(self.path, problem.path, problem.message, problem.remedy)
 
     def _note_in_step(self, snapshot: Snapshot) -> None:
         replica, state, document = snapshot.replica, snapshot.state, self._document
@@ -158,7 +166,8 @@ class FileSync:
         if snapshot.excerpt and snapshot.data is not None:
             snapshot.excerpt.note(state.version, snapshot.data)
         if replica.view and not replica.is_leaving:
-            state.view, state.cut = replica.view.key, None
+            state.view, state.cut = replica.view.key_for(snapshot.data or b""), None
+        self._report_refusals(replica, snapshot.data or b"")
         if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
             message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
             remedy = "Give it a name with `onemind placeholder set NAME VALUE`, and write {NAME} in its place."
@@ -339,6 +348,12 @@ class FileSync:
             door.prune(copy.location.parent, self._placement.store)
         for replica in (intent.snapshot.replica for intent in self._intents if isinstance(intent.action, RemoveFile)):
             door.prune(replica.location.parent, replica.root / replica.location.relative_to(replica.root).parts[0])
+
+
+def _has_partial_view(replica: Replica) -> bool:
+    """Such a view keeps to the framework's room by itself. A replica that is leaving has another in its place."""
+    view = replica.adapter and replica.adapter.view(replica.relative, replica.agent)
+    return bool(view and view.is_partial)
 
 
 def _inherited(replicas: list[Replica], strays: list[ReplicaState]) -> dict[Path, ReplicaState]:

@@ -188,7 +188,9 @@ def _content_for(snapshot: Snapshot) -> bytes | None:
     state, view, local, data = snapshot.state, snapshot.replica.view, snapshot.own_data, snapshot.wanted
     if view and data is not None:
         last = LastGiven(snapshot.previous, state.view)
-        is_due = state.refused or (snapshot.excerpt and snapshot.excerpt.is_due(data, local))
+        is_due = (
+            state.refused or view.is_due(data, local) or (snapshot.excerpt and snapshot.excerpt.is_due(data, local))
+        )
         if local is not None and not is_due and last == LastGiven(data, view.key):
             return None
         data = view.to_local(data, local, last)

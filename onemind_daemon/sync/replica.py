@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onemind_daemon.adapters.base import Adapter, Stock, View
+from onemind_daemon.adapters.base import Adapter, LastGiven, Stock, View
 from onemind_daemon.disk.reading import Found, Link, Signature
 from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
@@ -117,6 +117,11 @@ class Snapshot:
     @property
     def own_data(self) -> bytes | None:
         return None if self.linked or self.data is None or self.replica.is_template(self.data) else self.data
+
+    def note_part(self, *texts: bytes) -> None:
+        """Notes that a partial replica, which has been in step, now holds one of these."""
+        if (view := self.replica.view) and view.is_partial and LastGiven(None, self.state.view).is_of(view):
+            self.state.view = view.key_for(*texts)
 
     def follow(self, plain: "Snapshot") -> None:
         """Notes that it is a link to the plain file."""

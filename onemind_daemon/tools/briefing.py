@@ -12,7 +12,7 @@ from onemind_daemon.bridge.chats import BACKGROUND, Chat, is_own
 from onemind_daemon.bridge.events import describe
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.store import layout, placeholders, signed_entries, team_header
+from onemind_daemon.store import layout, placeholders, team_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.manifest import Access
@@ -221,9 +221,8 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
     local = reader.local(agent)
     for name in ADAPTERS[local.framework].briefed_files if local else ():
         lines = MARKDOWN.split(reader.text_for(agent, reader.version_for(agent, name)))
-        if reader.manifest.entry(agent).access is Access.FULL:  # then its own entries are in its own list
-            heading, names = signed_entries.heading(agent), reader.manifest.names_of(agent)
-            lines = [line for line in lines if line != heading and not signed_entries.text_of(line, *names)]
+        if local and reader.manifest.entry(agent).access is Access.FULL:
+            lines = ADAPTERS[local.framework].unlisted(local, reader.manifest.names_of(agent), name, lines)
         if text := "\n".join(lines).strip():
             yield _Section(f"The shared {name}; memory_search finds what is cut", text, keeps_end=name == "MEMORY.md")
 

@@ -1,32 +1,29 @@
 """Hermes. Each profile is an agent, and its home folder is its workspace."""
 
 import contextlib
-import os
 import re
-import sys
 from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
-from onemind_daemon.adapters.audience import Audience, audience_from
-from onemind_daemon.adapters.base import Adapter, Discovered, Stock, View, fingerprint
-from onemind_daemon.adapters.hermes import audience, sessions
-from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin
-from onemind_daemon.adapters.hermes.memory import EntryList
+from onemind_daemon.adapters.audience import SETTINGS_FAULTS, Audience, audience_from
+from onemind_daemon.adapters.base import Adapter, Discovered, Stock, View
+from onemind_daemon.adapters.hermes import audience, scanner, sessions
+from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin, settings_of
+from onemind_daemon.adapters.hermes.invisible import Visible
+from onemind_daemon.adapters.hermes.memory import EntryList, entries_in
+from onemind_daemon.adapters.hermes.program import PROFILES, root_folder
+from onemind_daemon.adapters.hermes.stock import is_stock_soul
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
+from onemind_daemon.disk.reading import Found, look
+from onemind_daemon.errors import Problem
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.settings import Agent
+from onemind_daemon.text.encoding import decode
 
-_PROFILES = "profiles"
 _PROFILE_NAME = re.compile("[a-z0-9][a-z0-9_-]{0,63}")
-_STOCK_SOULS = {"2765a846e1bb", "82fa3438d86f", "6bc146a50e8f"}
-"""The `fingerprint` of each text in hermes_cli/default_soul.py, as of release 0.19.0."""
-
-
-def root_folder() -> Path:
-    usual = Path(os.environ.get("LOCALAPPDATA", "~"), "hermes") if sys.platform == "win32" else "~/.hermes"
-    folder = absolute(os.environ.get("HERMES_HOME") or usual)
-    return folder.parent.parent if folder.parent.name == _PROFILES else folder
+_LISTS = {"memories/MEMORY.md": ("memory_char_limit", 2200), "memories/USER.md": ("user_char_limit", 1375)}
+"""The key of each one's budget under `memory` in config.yaml, and its default."""
 
 
 def _managed_skills(home: Path) -> set[str]:
@@ -46,7 +43,7 @@ class Hermes(Adapter):
         ("PROFILE.md", "memories/USER.md"),
         *((area, area) for area in ("SOUL.md", layout.TEAM, layout.SKILLS)),
     )
-    loaded_files = ("memories/MEMORY.md", "memories/USER.md")
+    loaded_files = tuple(_LISTS)
     briefed_files = ("PROFILE.md", "MEMORY.md")
     activity_files = (sessions.DATABASE, f"{sessions.DATABASE}-wal")
     chat_records = (f"{sessions.DATABASE}*", "sessions", "logs")
@@ -56,7 +53,7 @@ class Hermes(Adapter):
         root = root_folder()
         is_used = any((root / name).exists() for name in ("config.yaml", "SOUL.md", sessions.DATABASE))
         found = [Discovered(self.framework, root, self.framework)] if is_used else []
-        for folder in sorted(root.glob(f"{_PROFILES}/*/")):
+        for folder in sorted(root.glob(f"{PROFILES}/*/")):
             if folder.is_dir() and _PROFILE_NAME.fullmatch(folder.name):
                 found.append(Discovered(folder.name, absolute(folder), self.framework))
         return found
@@ -65,13 +62,32 @@ class Hermes(Adapter):
         return ["hermes", "setup"] if name == self.framework else ["hermes", "profile", "create", name]
 
     def may_hold_workspace(self, relative: str) -> bool:
-        return relative.startswith(f"{_PROFILES}/")
+        return relative.startswith(f"{PROFILES}/")
 
     def view(self, relative: str, agent: str) -> View | None:
-        return EntryList(agent) if relative.startswith("memories/") else None
+        return EntryList(agent) if relative in _LISTS else Visible() if relative == "SOUL.md" else None
+
+    def room_for(self, workspace: Path, relative: str) -> int | None:
+        if relative not in _LISTS:
+            return None
+        key, default = _LISTS[relative]
+        try:
+            room = int((settings_of(workspace).get("memory") or {}).get(key, default))
+        except (*SETTINGS_FAULTS, OverflowError):
+            return None
+        return room if room > 0 else None
+
+    def unlisted(self, agent: Agent, names: list[str], name: str, lines: list[str]) -> list[str]:
+        found = look(agent.folder / (self.place_of(name) or name))
+        return EntryList(*names).lacking(lines, found.data if isinstance(found, Found) else b"")
+
+    def refusals(self, location: Path, relative: str, data: bytes) -> list[Problem]:
+        if relative in _LISTS:
+            return scanner.objections_to_entries(location, entries_in(data))
+        return scanner.objections_to_soul(location, decode(data)[0]) if relative == "SOUL.md" else []
 
     def stock(self, name: str, data: bytes) -> Stock | None:
-        return Stock.TEMPLATE if name == "SOUL.md" and fingerprint(data) in _STOCK_SOULS else None
+        return Stock.TEMPLATE if name == "SOUL.md" and is_stock_soul(data) else None
 
     def team_folder(self) -> Path:
         return absolute(root_folder() / layout.TEAM)

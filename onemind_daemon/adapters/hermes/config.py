@@ -1,12 +1,14 @@
-"""The plugin's entry in config.yaml. The user's comments and layout stay."""
+"""Hermes's config.yaml, and the plugin's entry in it. The user's comments and layout stay."""
 
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from onemind_daemon.adapters.patches import ConfigPatch
-from onemind_daemon.text.encoding import with_line_end
+from onemind_daemon.text.encoding import decode, with_line_end
 
 PLUGIN = "onemind"
 
@@ -46,6 +48,19 @@ def load(text: str) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise ValueError("it is not a list of keys")
     return config
+
+
+def settings_of(home: Path) -> dict[str, Any]:
+    """Every pass asks, and parsing is slow."""
+    try:
+        return _parsed((home / "config.yaml").read_bytes())
+    except FileNotFoundError:
+        return {}
+
+
+@lru_cache(maxsize=64)
+def _parsed(data: bytes) -> dict[str, Any]:
+    return load(decode(data)[0])
 
 
 def _enabled(text: str) -> list[object]:

@@ -4,11 +4,10 @@ To add a release, add `fingerprint` of each file in `_NAMES` under `qwenpaw/agen
 Those in the subfolders `qa` and `local` are specialists.
 """
 
-import contextlib
-import shutil
-from functools import cache
+from collections import ChainMap
 from pathlib import Path
 
+from onemind_daemon.adapters import installed
 from onemind_daemon.adapters.base import Stock, fingerprint
 from onemind_daemon.store import layout
 
@@ -32,21 +31,13 @@ def stock_of(name: str, data: bytes) -> Stock | None:
     return _STOCK.get(key := fingerprint(data)) or _installed().get(key) if name in _NAMES else None
 
 
-def _installed() -> dict[str, Stock]:
+def _installed() -> ChainMap[str, Stock]:
     """A rebuilt machine may have a QwenPaw that is newer than this list, or get one while the daemon runs."""
-    environments = [Path.home() / ".qwenpaw/venv"]
-    if command := shutil.which("qwenpaw"):
-        environments.append(Path(command).resolve().parent.parent)
-    packages = (each for root in environments for lib in ("lib/*", "Lib") for each in root.glob(f"{lib}/site-packages"))
-    found: dict[str, Stock] = {}
-    for folder in (each / "qwenpaw/agents/md_files" for each in packages):
-        with contextlib.suppress(OSError):
-            found |= _texts_in(folder, folder.stat().st_mtime_ns)
-    return found
+    environments = [Path.home() / ".qwenpaw/venv", *(each.parent for each in installed.folders_of_command("qwenpaw"))]
+    folders = (each / "qwenpaw/agents/md_files" for each in installed.python_packages(environments))
+    return ChainMap(*installed.read_each(folders, _texts_in))
 
 
-@cache
-def _texts_in(folder: Path, installed_at: int) -> dict[str, Stock]:
-    """`installed_at` makes it read them again after an upgrade."""
+def _texts_in(folder: Path) -> dict[str, Stock]:
     files = (file for file in folder.rglob("*.md") if file.name in _NAMES)
     return {fingerprint(f.read_bytes()): Stock.TEMPLATE if f.parents[1] == folder else Stock.SPECIALIST for f in files}

@@ -23,6 +23,12 @@ class KeptBack(View):
     def lock_file(self, location: Path) -> Path | None:
         return self._inner.lock_file(location)
 
+    def key_for(self, *texts: bytes) -> str:
+        return self._inner.key_for(*texts)
+
+    def is_due(self, shared: bytes, local: bytes | None) -> bool:
+        return self._inner.is_due(shared, local)
+
     def kept(self, local: bytes, last: LastGiven) -> tuple[str, list[Secret]]:
         """The text as it would be shared, and the secrets in it that are not."""
         text, given = (decode(data or b"")[0] for data in (self._inner.to_shared(local, last), last.shared))

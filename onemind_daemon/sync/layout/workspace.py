@@ -268,10 +268,10 @@ class Workspace:
     def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
         view = self.adapter.view(relative, self.name)
         if view and view.is_partial:
-            view = view.also_of(self.manifest.names_of(self.name))
+            view = view.fitted(self.manifest.names_of(self.name), self.adapter.room_for(self.folder, relative))
         if private:
             is_mergeable = layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES
-            view = Private(is_mergeable, shown_by=view if self.adapter.is_coding else None)
+            view = Private(is_mergeable, shown_by=None if self._is_partial(relative) else view)
         skill = layout.skill_of(path)
         anchor = self.folder / layout.skill_file(self.skills.folder_of(skill)) if skill else None
         attach = Attach.MIRROR if view or relative != self._common(path) else self.file_attach

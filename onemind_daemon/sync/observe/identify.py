@@ -114,7 +114,7 @@ class Identifier:
     def _in_part(self, replica: Replica, view: View, found: Found, previous: Previous) -> Outcome:
         """The view makes the change to one version, so there is no base to guess."""
         document = self._document
-        base = previous.version if previous.view == view.key else document.merged
+        base = previous.version if LastGiven(None, previous.view).is_of(view) else document.merged
         before = document.content(base)
         last = LastGiven(before, previous.view, document.all_lines)
         shared, withholding = view.to_shared(found.data, last), view.withholds(found.data, last)
@@ -173,13 +173,16 @@ class Identifier:
         return replace(self._record(replica, write, had), withholding=withholding)
 
     def _most_like(self, view: View, data: bytes, candidates: list[Candidate]) -> Version:
-        """As the view shows them. Of equals, the newest."""
+        """As the view shows them. Of equals, the newest. A file with no known past may be a version, unedited."""
 
         def differing_lines(version: Version) -> int:
             shown = view.to_local(self._document.past_content(version) or b"", None, LastGiven(None))
             return len(set(decode(shown)[0].splitlines()) ^ set(decode(data)[0].splitlines()))
 
-        return min((each.version for each in reversed(candidates)), key=differing_lines, default=Version())
+        if not candidates:
+            recent = self._document.merged, *self._document.recent_versions()
+            return next((version for version in recent if not differing_lines(version)), Version())
+        return min((each.version for each in reversed(candidates)), key=differing_lines)
 
     def _has_just_begun(self, came_at: float = 0) -> bool:
         """`came_at` is when it reached a mirror.

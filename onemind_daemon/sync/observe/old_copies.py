@@ -135,7 +135,7 @@ class OldCopies:
         if not (view := replica.view):
             return found.data
         last = LastGiven(self._document.past_content(state.version), state.view, self._document.all_lines)
-        is_comparable = state.view == view.key and not view.withholds(found.data, last)
+        is_comparable = last.is_of(view) and not view.withholds(found.data, last)
         return view.to_shared(found.data, last) if is_comparable else None
 
     def _ongoing(self, replica: Replica, digest: str) -> Survey | None:

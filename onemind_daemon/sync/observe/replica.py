@@ -302,6 +302,7 @@ class ReplicaObserver:
             state.version, state.trail = Version(), []
         if not version.heads or outcome.refused:
             return
+        snapshot.note_part(found.data)
         if outcome.is_write:
             state.wrote(version, at, LINK_OVERLAP_S if is_plain and not self._context.timers.hurry else 0)
         else:
