@@ -67,6 +67,7 @@ class Catalog:
         self._lock = threading.Lock()
         self._manifest = Manifest()
         self._enabled: set[str] = set()
+        self._is_coding = False
         self._model = ""
         self._meanings: Meanings | None = None
 
@@ -146,6 +147,8 @@ class Catalog:
         known = {*manifest.agents, *manifest.renamed, *(agent.name for agent in setup.agents)}
         if self._agent and self._agent not in known:
             raise unknown("agent", self._agent, known)
+        if self._agent:
+            self._is_coding = any(name in lending.coding_agents(setup) for name in manifest.names_of(self._agent))
         agents = [self._agent] if self._agent else manifest.agents
         self._enabled = {name for agent in agents for name in manifest.entry(agent).skills}
 
@@ -188,9 +191,12 @@ class Catalog:
         return filter(self._may_have, listings)  # last, since it may read the skill's files
 
     def _may_have(self, listing: Listing) -> bool:
-        if not self._agent or listing.enabled:
+        if not self._agent:
             return True
-        return not self.has_only_enabled and lending.may_lend(listing, self._manifest, self._follower.index)
+        is_given = listing.enabled or (
+            not self.has_only_enabled and lending.may_lend(listing, self._manifest, self._follower.index)
+        )
+        return is_given and (not self._is_coding or lending.may_run(listing, self._home, self._agent))
 
     def _is_enabled(self, skill: Skill) -> bool:
         return skill.name in self._enabled and not is_reference(skill.key)

@@ -16,6 +16,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.review_items import ReviewItem
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
 
@@ -83,3 +84,16 @@ def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> 
         engine.sync_unless_busy()
         accept(engine, findings)
         yield engine
+
+
+def code_to_accept(engine: Engine, names: Iterable[str], agent: str | None = None) -> list[ReviewItem]:
+    """What needs a yes before `agent`, or else each coding agent of this machine, may have these skills."""
+    agents = [engine.manifest.name_of(agent)] if agent else [each.name for each in engine.setup.agents]
+    return [item for name in dict.fromkeys(names) if (item := engine.code_to_accept(name, agents))]
+
+
+def accept_code(home: Home, items: Iterable[ReviewItem]) -> None:
+    """The yes is for what the items show, so whatever was written meanwhile still waits."""
+    with engine_for(home) as engine:
+        for item in items:
+            engine.settle_held_back(item, accept=True)

@@ -10,12 +10,13 @@ from onemind_daemon.catalog import addresses, consent, editing, installing, sour
 from onemind_daemon.catalog.catalog import Catalog
 from onemind_daemon.catalog.consent import Ask, new_findings, require_consent
 from onemind_daemon.catalog.files import files_in
-from onemind_daemon.catalog.findings import Finding, findings_in
+from onemind_daemon.catalog.findings import Finding, commands_in, findings_in
 from onemind_daemon.catalog.installing import Offer
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.skill_commands import CodeKind
 from onemind_daemon.sync.session import engine_for
 
 
@@ -25,6 +26,11 @@ class Installed:
     installed_from: str
     commit: str | None
     findings: list[Finding]
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether a finding keeps it from all agents, and not just from coding agents."""
+        return any(each.message not in tuple(CodeKind) for each in self.findings)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,10 @@ def fetch(source: str, ref: str, wanted: Sequence[str], everything: bool, new_na
 
 
 def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None) -> list[Installed]:
-    """Without `ask`, nobody accepts their findings, and so no agent can borrow a skill that has some."""
+    """Without `ask`, nobody accepts their findings, and so no agent can borrow a skill that has some.
+
+    Commands that run unasked are only reported here: see `consent.code_to_accept`.
+    """
     findings = {each.name: findings_in(each.files) for each in offers}
     if agent:
         for each in offers:
@@ -62,7 +71,10 @@ def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None)
         consent.note_accepted(engine, {name: [each.id for each in found if ask] for name, found in doubtful.items()})
         if agent:
             editing.switch(engine, [each.name for each in offers], agent, enabled=True)
-    return [Installed(each.name, each.source.label, each.commit or None, findings[each.name]) for each in offers]
+    return [
+        Installed(each.name, each.source.label, each.commit or None, [*findings[each.name], *commands_in(each.files)])
+        for each in offers
+    ]
 
 
 def update(home: Home, names: Sequence[str], address: str | None, ask: Ask) -> list[Updated]:

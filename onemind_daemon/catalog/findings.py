@@ -12,6 +12,9 @@ from onemind_daemon.catalog.reader import CannotRead, text_of
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.likely_secrets import likely_secrets_in
+from onemind_daemon.store.secret_lines import with_masks
+from onemind_daemon.store.skill_code import examine, what_runs
+from onemind_daemon.store.skill_commands import CodeKind
 
 _INTERPRETER = r"(?:ba|z|da)?sh|python[\d.]*(?![\d.]|\s+-m\s+json)|perl|ruby|node|iex|pwsh"
 _RUNNER = rf"(?:sudo\s+(?:-\w+\s+)*)?(?:\S{{0,20}}/)?(?:{_INTERPRETER})\b"
@@ -53,6 +56,16 @@ class Finding:
 
 def findings_in(files: Files) -> list[Finding]:
     return [each for path in sorted(files) if path != layout.RECEIPT for each in _in_file(path, files[path].data)]
+
+
+def commands_in(files: Files) -> list[Finding]:
+    """Those that run unasked. They keep a skill from coding agents only, and are accepted on each machine."""
+    code = what_runs(list(files), lambda path: examine(path, files[path].data)).code
+    return [
+        Finding(each.path, each.line, each.kind.value, " ".join(with_masks(each.text).split())[:120], each.id)
+        for each in code
+        if each.kind is not CodeKind.SCRIPT
+    ]
 
 
 def _in_file(path: str, data: bytes) -> Iterator[Finding]:

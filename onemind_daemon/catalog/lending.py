@@ -1,4 +1,4 @@
-"""Which findings of an installed skill nobody has accepted. While there is one, no agent may borrow the skill."""
+"""Who may borrow a skill: nobody while a finding is not accepted, and no coding agent while its code has no yes."""
 
 import os
 import time
@@ -9,8 +9,10 @@ from onemind_daemon.catalog.index import Index
 from onemind_daemon.catalog.shelf import CLOCK_TICK_NS
 from onemind_daemon.catalog.skill import Listing
 from onemind_daemon.disk import reading
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
 
 
@@ -31,6 +33,34 @@ def may_lend(listing: Listing, manifest: Manifest, index: Index) -> bool:
         return True
     found = _finding_ids(place_of(listing), index)
     return found is not None and found <= set(manifest.accepted_findings.get(listing.name, ()))
+
+
+def coding_agents(setup: Setup) -> list[str]:
+    from onemind_daemon.adapters import ADAPTERS
+
+    return [agent.name for agent in setup.agents if ADAPTERS[agent.framework].is_coding]
+
+
+def may_run(listing: Listing, home: Home, agent: str) -> bool:
+    """Whether this coding agent may have all that the skill runs unasked. Not while part of it cannot be read."""
+    from onemind_daemon.local.reader import reader_for
+    from onemind_daemon.store.skill_code import Examined, examine, what_runs
+
+    place, failures = place_of(listing), list[str]()
+
+    def read(inner: str) -> Examined | None:
+        if isinstance(found := reading.look(place / inner), reading.Found):
+            return examine(inner, found.data)
+        if isinstance(found, reading.Unreadable):
+            failures.append(inner)
+        return None
+
+    walked = reading.walk(place.parent, place.name, layout.is_content, lambda at, _: failures.append(at))
+    runs = what_runs([path.partition("/")[2] for path, _ in walked if "/" in path], read)
+    if failures or not runs.code:
+        return not failures
+    with reader_for(home) as reader:
+        return runs.ids <= reader.allowed_code(agent, listing.name)
 
 
 def _finding_ids(place: Path, index: Index) -> set[str] | None:

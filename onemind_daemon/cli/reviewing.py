@@ -24,6 +24,7 @@ _WHY_HELD: dict[str, str] = {
     ItemKind.SKILL: "Others can talk to this agent, so this stays its own. Accept it to share it:",
     ItemKind.CHAT: "Others may be in that chat, so this is not saved yet. Accept it to save it, or leave it out:",
     ItemKind.GRANT: "The manifest came to share more, and nobody was seen to ask for it. Accept it to allow it:",
+    ItemKind.CODE: "This would run unasked in a coding agent. Accept it to let this machine's coding agents have it:",
 }
 _IN_THE_STORE = "This looks like a token or a key, and it is in the store. `onemind forget` erases it:"
 _ABOUT_FACTS: dict[str, str] = {

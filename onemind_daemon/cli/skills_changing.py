@@ -8,12 +8,13 @@ from onemind_daemon.cli.output import say
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.cli.skills_finding import open_catalog
 from onemind_daemon.cli.skills_tokens import erase_recorded_tokens
+from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 
 _names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 _agent_option = click.option("--agent", required=True, metavar="A", help="An agent on any machine.")
-yes_option = click.option("--yes", is_flag=True, help="Accept the findings.")
+yes_option = click.option("--yes", is_flag=True, help="Accept the findings, and commands that would run unasked.")
 
 
 @click.command()
@@ -23,13 +24,15 @@ yes_option = click.option("--yes", is_flag=True, help="Accept the findings.")
 def enable(names: tuple[str, ...], agent: str, yes: bool) -> None:
     """Give an agent skills from the store. An installed skill is checked first."""
     from onemind_daemon.catalog import editing
-    from onemind_daemon.catalog.consent import engine_to_enable
-    from onemind_daemon.cli.skills_review import asker
+    from onemind_daemon.catalog.consent import code_to_accept, engine_to_enable
+    from onemind_daemon.cli.skills_review import ask_about_code, asker
 
     with engine_to_enable(Home.find(), names, agent, asker(yes)) as engine:
         erase_recorded_tokens(engine, names)
         editing.switch(engine, list(names), agent, enabled=True)
+        code = code_to_accept(engine, names, agent)
     say(f"Enabled {', '.join(names)} for {agent}.")
+    ask_about_code(code, yes)
 
 
 @click.command()
@@ -49,9 +52,9 @@ def disable(names: tuple[str, ...], agent: str) -> None:
 @_names_argument
 @yes_option
 def accept(names: tuple[str, ...], yes: bool) -> None:
-    """Show what was found in installed skills, and with your yes let agents borrow them."""
+    """Show what was found in skills, and with your yes let agents have them."""
     from onemind_daemon.catalog import consent
-    from onemind_daemon.cli.skills_review import asker
+    from onemind_daemon.cli.skills_review import ask_about_code, asker
 
     catalog = open_catalog()
     manifest, listings = catalog.manifest(), [catalog.find(name) for name in names]
@@ -62,10 +65,14 @@ def accept(names: tuple[str, ...], yes: bool) -> None:
     with synced_engine() as engine:
         erase_recorded_tokens(engine, list(findings))
         consent.accept(engine, findings)
+        code = consent.code_to_accept(engine, findings)
+    if not ask_about_code(code, yes):
+        raise Refusal("Commands that would run unasked were not accepted.", "Read them; to go on, add --yes.")
+    accepted = {name for name, found in findings.items() if found} | {item.skill for item in code}
     say(
         *(
-            f"Accepted the findings in {name}." if found else f"{name} has no findings left to accept."
-            for name, found in findings.items()
+            f"Accepted the findings in {name}." if name in accepted else f"{name} has no findings left to accept."
+            for name in findings
         )
     )
 
@@ -92,15 +99,17 @@ def new(name: str, description: str | None, tags: tuple[str, ...], agent: str | 
 def fork(name: str, agent: str, new_name: str | None, yes: bool) -> None:
     """Give an agent a private copy in place of a skill. Neither follows the other."""
     from onemind_daemon.catalog import editing
-    from onemind_daemon.catalog.consent import engine_to_enable
-    from onemind_daemon.cli.skills_review import asker
+    from onemind_daemon.catalog.consent import code_to_accept, engine_to_enable
+    from onemind_daemon.cli.skills_review import ask_about_code, asker
     from onemind_daemon.search.words import words
 
     new_name = new_name or "-".join([name, *words(agent)])
     with engine_to_enable(Home.find(), [name], agent, asker(yes)) as engine:
         erase_recorded_tokens(engine, [name])
         editing.fork(engine, name, agent, new_name)
+        code = code_to_accept(engine, [new_name], agent)
     say(f"{agent} now has {new_name} in place of {name}.")
+    ask_about_code(code, yes)
 
 
 @click.command()

@@ -104,15 +104,22 @@ def suggest(only: Filter, agent: str, limit: int, as_json: bool) -> None:
 @json_option
 def show(name: str, agent: str | None, as_json: bool) -> None:
     """Print a skill: what is known about it, and its body."""
+    from onemind_daemon.catalog import lending
     from onemind_daemon.catalog.catalog import body_of
     from onemind_daemon.catalog.consent import findings_for, unaccepted
+    from onemind_daemon.catalog.files import files_in
+    from onemind_daemon.catalog.findings import commands_in
     from onemind_daemon.catalog.installing import commit_in
     from onemind_daemon.cli.skills_review import print_findings
+    from onemind_daemon.local.setup import Setup
 
     catalog = open_catalog(agent)
     listing, manifest = catalog.find(name), catalog.manifest()
     findings = findings_for(listing, manifest)
-    is_accepted = not unaccepted(findings, listing.name, manifest)
+    is_lent, home = not unaccepted(findings, listing.name, manifest), Home.find()
+    findings += (commands := commands_in(files_in(lending.place_of(listing))))
+    coders = lending.coding_agents(Setup(home)) if commands else []
+    is_accepted = is_lent and all(lending.may_run(listing, home, coder) for coder in coders)
     facts = msgspec.structs.asdict(listing) | {"commit": commit_in(Path(listing.path).parent)}
     if as_json:
         print_json(facts | {"findings": findings, "accepted": is_accepted, "body": body_of(listing)})
@@ -120,7 +127,8 @@ def show(name: str, agent: str | None, as_json: bool) -> None:
     say(*(f"{key}: {', '.join(fact) if isinstance(fact, tuple) else fact}" for key, fact in facts.items() if fact))
     print_findings(listing.name, findings)
     if not is_accepted:
-        say(f"No agent can borrow it until you accept them: onemind skills accept {shlex.quote(listing.name)}")
+        who = "Coding agents here cannot" if is_lent else "No agent can"
+        say(f"{who} borrow it until you accept them: onemind skills accept {shlex.quote(listing.name)}")
     print_text(f"\n{body_of(listing)}\n".encode(errors="replace"))
 
 

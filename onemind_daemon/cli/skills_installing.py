@@ -37,14 +37,18 @@ def install(
     as_json: bool,
 ) -> None:
     """Copy skills into the store from a git URL, owner/repo on GitHub, or a folder. Nothing in them is run."""
-    from onemind_daemon.catalog import fetching
-    from onemind_daemon.cli.skills_review import asker, print_findings
+    from onemind_daemon.catalog import consent, fetching
+    from onemind_daemon.cli.skills_review import ask_about_code, asker, print_findings
 
     offers = fetching.fetch(source, ref, wanted, everything, new_name)
     installed = fetching.install(Home.find(), offers, agent, asker(yes) if agent or yes else None)
     waiting = [] if agent or yes else [each for each in installed if each.findings]
     for each in waiting:
         print_findings(each.name, each.findings, err=True)
+    code = []
+    if (agent or yes) and any(each.findings for each in installed):
+        with synced_engine() as engine:
+            code = consent.code_to_accept(engine, (each.name for each in installed), None if yes else agent)
     if as_json:
         print_json(installed)
     else:
@@ -54,9 +58,11 @@ def install(
             say(f"Enabled for {agent}.")
         elif waiting:
             command = shlex.join(["onemind", "skills", "accept", *(each.name for each in waiting)])
-            say(f"No agent can borrow a skill with findings until you accept them: {command}")
+            who = "agent" if any(each.is_doubtful for each in waiting) else "coding agent"
+            say(f"No {who} can borrow a skill with findings until you accept them: {command}")
         else:
             say("Agents can find it in the catalog. `skills enable` gives it to one.")
+    ask_about_code(code, yes)
 
 
 @click.command()
@@ -66,8 +72,8 @@ def install(
 @json_option
 def update(names: tuple[str, ...], address: str | None, yes: bool, as_json: bool) -> None:
     """Merge what the sources of installed skills have changed with what was changed here."""
-    from onemind_daemon.catalog import fetching
-    from onemind_daemon.cli.skills_review import asker
+    from onemind_daemon.catalog import consent, fetching
+    from onemind_daemon.cli.skills_review import ask_about_code, asker
 
     if address and not names:
         raise Refusal("--from is for the skills of one source.", "Name them: `onemind skills update NAME --from URL`.")
@@ -80,6 +86,11 @@ def update(names: tuple[str, ...], address: str | None, yes: bool, as_json: bool
         say(*map(_describe, outcomes))
     else:
         say("No skill was installed with `onemind skills install`.")
+    if changed := [each.name for each in outcomes if each.changed]:
+        with synced_engine() as engine:
+            waiting = {item.skill for item in engine.reader().waiting_code()}
+            code = consent.code_to_accept(engine, (name for name in changed if yes or name in waiting))
+        ask_about_code(code, yes)
     sys.exit(1 if any(each.problem or each.conflicts for each in outcomes) else 0)
 
 

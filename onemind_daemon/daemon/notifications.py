@@ -19,7 +19,7 @@ from onemind_daemon.daemon.episodes import Episodes
 from onemind_daemon.daemon.lookout import Lookout
 from onemind_daemon.daemon.news import News, compose, details_of, topic_of
 from onemind_daemon.daemon.presence import STUCK, pause_of_daemon
-from onemind_daemon.daemon.to_do import closed_agents, new_agents
+from onemind_daemon.daemon.to_do import closed_agents, new_agents, waiting_skills
 from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Log, Problem, Standstill
 from onemind_daemon.local.setup import Setup
@@ -85,6 +85,7 @@ class Notifier:
         closed = closed_agents(engine.setup.agents, engine.manifest.agents)
         decisions |= {f"closed {each.path}": each for each in closed}
         decisions |= {f"new {each.path}": each for each in self._newcomers}
+        decisions |= {f"code {id}": each for id, each in waiting_skills(engine.reader()).items()}
         standstills = [problem for problem in engine.problems() if isinstance(problem, Standstill)]
         self._hear(_FromLoop(engine.setup.identity, decisions, standstills))
         self._lookout.follow(engine.store, engine.members.id)

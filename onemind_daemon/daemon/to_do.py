@@ -30,6 +30,7 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
         ),
         *closed_agents(agents, entries),
         *new_agents(reader.setup),
+        *set(waiting_skills(reader).values()),
         *_old_plugins(agents),
         *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
         *_unknown_owners(reader),
@@ -55,6 +56,14 @@ def new_agents(setup: Setup) -> Iterator[Problem]:
         skip = f"onemind agent skip {shlex.quote(usable_name(found.name))}"
         remedy = f"Run `onemind agent discover` to take it in, or `{skip}` to keep it out."
         yield Problem(found.name, f"This agent of {found.framework} is not attached, so it shares nothing.", remedy)
+
+
+def waiting_skills(reader: Reader) -> dict[str, Problem]:
+    """By the ids of their items in `review`. It is one problem, so that many skills make one notification."""
+    names = {item.id: item.skill for item in reader.waiting_code() if item.lapses is None}
+    message = "Commands that would run unasked reach this machine's coding agents only after your yes."
+    problem = Problem(", ".join(names.values()), message, "Run `onemind review`, which shows what would run.")
+    return dict.fromkeys(names, problem)
 
 
 def _old_plugins(agents: list[Agent]) -> Iterator[Problem]:

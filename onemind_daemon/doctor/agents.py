@@ -14,7 +14,7 @@ from onemind_daemon.adoption.links import hand_made, links_in
 from onemind_daemon.catalog.tool import SkillCatalog
 from onemind_daemon.disk.door import IdleDoor
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
-from onemind_daemon.local.reader import is_away
+from onemind_daemon.local.reader import is_away, reader_for
 from onemind_daemon.store import layout, search_index, skill_folders
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent, Attach
@@ -74,7 +74,9 @@ def _skill_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
         except BlockingIOError:
             yield failed(f"{adapter.switches_file} of {agent.name} is locked.", "Try again, or restart the framework.")
             return
-    for names, fault in ((wanted - enabled, "lacks"), (enabled - wanted, "has, against the manifest,")):
+    with reader_for(patient.home) as reader:
+        waiting = {homes.get(item.skill, item.skill) for item in reader.waiting_code() if adapter.is_coding}
+    for names, fault in ((wanted - enabled - waiting, "lacks"), (enabled - wanted, "has, against the manifest,")):
         if names:
             message = f"{agent.folder / (adapter.switches_file or layout.SKILLS)} {fault} {', '.join(sorted(names))}."
             yield failed(

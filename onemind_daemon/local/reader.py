@@ -18,6 +18,7 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import Version, digest_of
 from onemind_daemon.store import conflict_names, layout, usage
 from onemind_daemon.store.absence import absence_of
+from onemind_daemon.store.allowed_code import Answers, CodeBook
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.forget_notices import ForgetNotices
 from onemind_daemon.store.grants import without
@@ -26,7 +27,7 @@ from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
 from onemind_daemon.store.progress import Progress, read_progress
 from onemind_daemon.store.replicas import ReplicaState, ReplicaStates
-from onemind_daemon.store.review_items import ReviewItem
+from onemind_daemon.store.review_items import CODE, ReviewItem
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.store.waiting import Waiting
@@ -107,6 +108,15 @@ class Reader:
         machine = self.setup.identity.machine
         waiting = (save.as_item(id, machine) for id, save in Waiting(self.home).saves().items())
         return sorted([*self.files.review_items(now), *waiting], key=lambda item: (item.time, item.id))
+
+    def waiting_code(self) -> list[ReviewItem]:
+        """Also what a person has left waiting, which `review` no longer lists."""
+        return self.files.held_back(CODE)
+
+    def allowed_code(self, agent: str, skill: str) -> set[str]:
+        """The ids of those of the skill's commands and scripts that this coding agent may have."""
+        book = CodeBook.load(self._database, local.folder) if (local := self.local(agent)) else None
+        return (book or CodeBook()).allowed_in(skill, Answers.load(self.home))
 
     @property
     def forget_notices(self) -> ForgetNotices:

@@ -91,6 +91,10 @@ class Home:
         return self.root / "limits.json"
 
     @property
+    def allowed_code(self) -> Path:
+        return self.root / "allowed-code.json"
+
+    @property
     def first_steps(self) -> Path:
         return self.root / "first-steps"
 

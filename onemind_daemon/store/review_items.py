@@ -9,6 +9,7 @@ from onemind_daemon.store.grants import Grant
 DOUBT = "doubt"
 LAPSE_DAYS = 30
 GRANTS = ":grants"
+CODE = ":code"
 
 
 def new_skills_of(agent: str) -> str:
@@ -25,6 +26,8 @@ class ItemKind(StrEnum):
     """A save from a chat that is not known to be the user's."""
     GRANT = "grant"
     """The manifest came to share more, and no person was seen to ask for that."""
+    CODE = "code"
+    """What a skill would run unasked in a coding agent of this machine."""
     DUPLICATE = "duplicate"
     CONTRADICTION = "contradiction"
 
@@ -65,11 +68,18 @@ class ReviewItem(Struct, frozen=True):
     """It takes effect only if it is accepted."""
     grant: Grant | None = None
     accepts: tuple[str, ...] = ()
-    """For a whole new skill, the ids of its files."""
+    """For a whole new skill, the ids of its files. For code, those of its commands and scripts."""
+
+    @property
+    def skill(self) -> str:
+        """Of an item about a whole skill."""
+        return self.path.rpartition("/")[2]
 
     @property
     def subject(self) -> str:
         """Under which it is kept, if it is no doubt."""
+        if self.kind == ItemKind.CODE:
+            return CODE
         return GRANTS if self.grant else new_skills_of(self.agent) if self.accepts else self.path
 
     @property

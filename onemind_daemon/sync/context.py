@@ -9,6 +9,7 @@ from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Log, Problem, Standstill
 from onemind_daemon.merge.infer.authors import Authors
 from onemind_daemon.merge.infer.moved_notes import Notes
+from onemind_daemon.merge.records import Version
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.home import Home
@@ -20,6 +21,7 @@ from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
+from onemind_daemon.store.skill_code import Examined
 from onemind_daemon.sync.open_files import OpenFiles
 from onemind_daemon.sync.timers import Timers
 
@@ -56,10 +58,21 @@ class Round:
     """For each agent that is giving the shared notes back."""
     spared: dict[Path, set[Path]] = field(default_factory=dict)
     """By folder: the files that were missing when it was found not to have been wiped."""
+    examined: dict[str, dict[tuple[str, Version | None], Examined | None]] = field(default_factory=dict)
+    examined_until: int = 0
+    """What the `CodeGate` has read of each file, and the journal's last row then."""
 
     @cached_property
     def has_skills(self) -> bool:
         return any(map(skill_of, self.paths))
+
+
+@dataclass
+class AtTheCodeGate:
+    touched: set[str] = field(default_factory=set)
+    """The skills that have had a look since `review` was last brought up to date."""
+    held: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """By agent and skill, the files whose changes wait for it."""
 
 
 @dataclass
@@ -91,6 +104,7 @@ class Context:
     """For each workspace or store: when a file in it was last written anew with the same bytes, as a restore does."""
     surveys: dict[Path, Survey] = field(default_factory=dict)
     round: Round = field(default_factory=Round)
+    code: AtTheCodeGate = field(default_factory=AtTheCodeGate)
     accepted: set[str] = field(default_factory=set)
     """The ids of the items of `review` that a person has just said yes to."""
     breathe: Callable[[], None] = lambda: None

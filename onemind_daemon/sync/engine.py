@@ -18,14 +18,14 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Write
-from onemind_daemon.store import layout
+from onemind_daemon.store import allowed_code, layout
 from onemind_daemon.store.forgetting import Traces, all_traces
 from onemind_daemon.store.history import History, Members
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.online_only import manifest_out_of_reach
 from onemind_daemon.store.phrases import Phrases
-from onemind_daemon.store.review_items import ReviewItem
-from onemind_daemon.sync import manifest_edits, open_channels
+from onemind_daemon.store.review_items import ItemKind, ReviewItem
+from onemind_daemon.sync import code_review, manifest_edits, open_channels
 from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.pace import Attendant
@@ -133,6 +133,9 @@ class Engine:
         context = self._context
         if accept and item.grant:
             self.edit_manifest(item.grant.give)
+        elif accept and item.kind == ItemKind.CODE:
+            allowed_code.allow(self.home, item.skill, item.accepts)
+            self.sync_unless_busy()
         elif accept:
             self.require_store()
             context.accepted.update((item.id, *item.accepts))
@@ -141,6 +144,11 @@ class Engine:
             context.accepted.clear()
         context.journal.stop_listing(item.subject, item.id)
         context.database.commit()
+
+    def code_to_accept(self, skill: str, agents: Collection[str]) -> ReviewItem | None:
+        """What needs a yes before those of these agents that are coding agents here may have the skill."""
+        spaces = (space for name, space in self._loop.placement.workspaces.items() if name in agents)
+        return code_review.item_about(self._context, spaces, skill)
 
     def take_notes_from(self, agent: str) -> None:
         """Of the shared memory and persona it keeps only what it wrote. It is to be detached next."""

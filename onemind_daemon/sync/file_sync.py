@@ -43,6 +43,7 @@ from onemind_daemon.sync.plan import (
     WriteFile,
 )
 from onemind_daemon.sync.policy.admission import owners_of, unenforceable
+from onemind_daemon.sync.policy.code_gate import CodeGate
 from onemind_daemon.sync.policy.forgetting import scrub_replica
 from onemind_daemon.sync.proof import keep_of_copy, keep_of_replica
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
@@ -108,8 +109,12 @@ class FileSync:
     def prepare(self, steps: list[Step]) -> None:
         """Notes the plan in the database. No file changes until that is committed."""
         context = self._context
+        if skill := layout.skill_of(self.path):
+            context.code.touched.add(skill)
         for step in steps:
             match step:
+                case Change(snapshot) if skill and self._waits_for_a_yes(snapshot):
+                    pass
                 case Change():
                     self._intend(step)
                 case InStep(snapshot):
@@ -126,6 +131,12 @@ class FileSync:
                 self._behind.discard(snapshot.replica.location)
             elif snapshot.replica.location in self.swapped and not snapshot.blocked:
                 context.timers.wake(self.path, 0)  # its changes wait until what the crash left is cleared
+
+    def _waits_for_a_yes(self, snapshot: Snapshot) -> bool:
+        """A link is replaced at once, since through it any change would get in."""
+        space = self._placement.workspaces.get(snapshot.replica.agent)
+        gate = space and snapshot.replica.role is Role.WORKSPACE and CodeGate.of(self._context, space)
+        return bool(gate and not snapshot.linked and gate.holds(self.path))
 
     def _intend(self, change: Change) -> None:
         context, document, snapshot, action = self._context, self._document, change.snapshot, change.action

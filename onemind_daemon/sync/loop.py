@@ -13,6 +13,7 @@ from onemind_daemon.store.progress import Progress
 from onemind_daemon.sync import manifest_edits, open_channels, out_of_reach, renaming, timers
 from onemind_daemon.sync.agenda import Agenda
 from onemind_daemon.sync.batch import BATCH, Batches, changing_places
+from onemind_daemon.sync.code_review import list_waiting_code
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout import digests, given_notes
 from onemind_daemon.sync.layout.mounts import check_store, check_workspace
@@ -304,6 +305,7 @@ class Loop:
         if came_or_went or any(to_mirror) or is_full_pass:
             spaces = (space for space in self.placement.workspaces.values() if space.reachable)
             files.sync({path for space in spaces for path in return_kept_lines(self.context, space)})
+        list_waiting_code(self.context, self.placement.workspaces.values())
         if files.came_or_went or agenda.is_full_pass:
             self.context.timers.wake(None, 0)
 

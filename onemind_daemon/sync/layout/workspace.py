@@ -163,8 +163,8 @@ class Workspace:
 
     @property
     def file_attach(self) -> Attach:
-        """Only a mirror can keep an edit to itself, or say who made it."""
-        forced = self.agent.fallback or self.access is not Access.FULL
+        """Only a mirror can keep an edit to itself, say who made it, or make a skill's new hook wait for a yes."""
+        forced = self.agent.fallback or self.adapter.is_coding or self.access is not Access.FULL
         return Attach.MIRROR if forced or self.agent.attach is Attach.AUTO else self.agent.attach
 
     @property

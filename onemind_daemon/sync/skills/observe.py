@@ -11,6 +11,7 @@ from onemind_daemon.disk import cloud, reading, system
 from onemind_daemon.store import conflict_names, layout, record_index, skill_folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
+from onemind_daemon.sync.policy.code_gate import CodeGate
 from onemind_daemon.sync.skills.newcomers import Newcomers
 from onemind_daemon.sync.skills.plan import Entry, Newcomer, Observation, Skill
 from onemind_daemon.sync.skills.toggles import Times
@@ -49,9 +50,8 @@ class SkillObserver:
             renamed=self.renamed,
             newcomers=[found for folder in vacant if (found := self._found[folder])],
             manifest=space.manifest,
-            wanted={
-                skill.name for skill in skills if skill.is_shared and skill.name in listed and not skill.private_to
-            },
+            wanted={skill.name for skill in skills if skill.is_shared and skill.name in listed and not skill.private_to}
+            - self._kept_out(skills),
             as_links=space.links_skills,
             store_is_there=self._context.online,
             adopted=self._book.adopted,
@@ -60,6 +60,13 @@ class SkillObserver:
             entries_left=self._count_entries() if any(skill.was_deleted for skill in skills) else None,
             waited=self._context.timers.waited(SkillsOf(space.name)),
         )
+
+    def _kept_out(self, skills: list[Skill]) -> set[str]:
+        """Those that wait for a yes to their code. A folder of the agent's own joins all the same."""
+        if not (gate := CodeGate.of(self._context, self._space)):
+            return set()
+        given = (skill for skill in skills if skill.in_store and (skill.placed or skill.entry is not Entry.SKILL))
+        return {each.name for each in given if gate.keeps_out(each.name, each.placed not in (None, Placed.LEAVING))}
 
     def homes(self) -> dict[str, str]:
         return skill_folders.homes(self._space.manifest.entry(self._space.name), self._was_made_here)
@@ -106,6 +113,7 @@ class SkillObserver:
         }
         settled.difference_update(map(layout.skill_of, context.states.unsettled_below(self._folder)))
         settled -= self._space.upgraded_skills()
+        settled -= gate.book.unchecked if (gate := CodeGate.of(context, self._space)) else set()
         if self._space.manifest.ignore:
             settled = set(filter(self.is_shared, settled))
         return {*present, *placed, *listed} - settled
