@@ -23,6 +23,8 @@ class Message:
     text: str
     is_direct: bool = False
     """The record shows that the chat is no group."""
+    session: str = ""
+    """The framework's id for the conversation, of which one chat may have many."""
 
 
 @dataclass(frozen=True)

@@ -246,6 +246,10 @@ class Adapter:
         """The messages after `cursor`, which is 0 at first."""
         return Activity(cursor)
 
+    def last_used(self, workspace: Path) -> float:
+        """When its own records of conversations last changed, if `activity` does not read them. Otherwise 0."""
+        return 0
+
     def audience(self, workspace: Path) -> Audience:
         """Who can reach the agent, by the framework's settings. It never raises."""
         return Audience()

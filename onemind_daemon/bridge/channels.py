@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +13,16 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
 from onemind_daemon.bridge import chats
 from onemind_daemon.bridge.chats import Chat
-from onemind_daemon.bridge.events import LONGEST_NAME, LONGEST_TEXT, Event, ends_in_part_of, excerpt
+from onemind_daemon.bridge.events import (
+    EXCERPT,
+    LONGEST_NAME,
+    LONGEST_TEXT,
+    Event,
+    is_cut_inside,
+    one_line,
+    shortened,
+    without_secrets,
+)
 from onemind_daemon.bridge.seen_chats import SeenChats
 from onemind_daemon.bridge.stream import SCHEMA, Stream
 from onemind_daemon.disk import own_files
@@ -24,7 +32,6 @@ from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import search_index
 from onemind_daemon.store.access import require_reader, require_writer
-from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import LATEST_TIME
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.forgotten import Forgotten
@@ -32,10 +39,9 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.settings import Agent
 
-_BACKLOG = 20
 _CHECKED = "checked for forgotten text"
 _USED = "bridge.used"
-_EXCERPT, _TITLE = 240, 80
+_TITLE = 80
 
 
 class _Source(Struct):
@@ -51,7 +57,7 @@ class Bridge:
         self.reader, self.database, self.rules = reader, database, reader.manifest.bridge
         self.machine = reader.setup.identity.machine
         self._forgotten = Forgotten(reader.home)
-        self.stream = Stream(database, reader.store, reader.machine_id, self.machine, self.rules)
+        self.stream = Stream(database, reader.store, reader.machine_id, self.machine, reader.manifest)
         self.seen = SeenChats(database, self.rules.keep_days)
         self.problems: list[Problem] = []
         self._is_own_by_kind = cache(partial(chats.is_own_by_kind, reader))  # it may read a framework's settings
@@ -81,7 +87,7 @@ class Bridge:
                 oldest = max(oldest, source.heard_until)
             for message in activity.messages:
                 if message.time > oldest:
-                    self._add(self._chat_of(agent, message), message, _EXCERPT)
+                    self._add(self._chat_of(agent, message), message)
             heard_until = max([source.heard_until, *(message.time for message in activity.messages)])
             source = _Source(activity.cursor, signature, heard_until, activity.problem)
             self.database.note(key, source)
@@ -93,26 +99,40 @@ class Bridge:
         is_direct = (
             message.is_direct or ADAPTERS[agent.framework].is_direct(message.chat) or self.seen.is_direct(*place)
         )
-        return Chat(*place, is_direct)
+        return Chat(*place, is_direct, message.session)
 
     def _may_record(self, agent: str, channel: str) -> bool:
         return self.reader.manifest.entry(agent).access is Access.FULL and self.rules.covers(agent, channel)
 
-    def _add(self, place: Chat, message: Message, length: int) -> None:
-        agent = place.agent
-        if not self._may_record(agent, message.channel):
+    def _add(self, place: Chat, message: Message) -> None:
+        if not self._may_record(place.agent, place.channel):
             return
-        id = short_id(self.machine, agent, message.channel, message.chat, message.time, message.role, len(message.text))
-        when = min(max(message.time, 0), LATEST_TIME)
-        channel, chat = message.channel[:LONGEST_NAME], message.chat[:LONGEST_NAME]
+        id = short_id(self.machine, place.agent, place.channel, place.id, message.time, message.role, len(message.text))
         title = text = ""
-        if self.rules.detail is Detail.EXCERPTS:
-            title, text = (
-                excerpt(self._without_forgotten(message.title), _TITLE),
-                excerpt(self._without_forgotten(message.text), length),
-            )
-        own = self._is_own_by_kind(place)
-        self.stream.add(Event(id, when, self.machine, agent, channel, chat, title, message.role, text, own))
+        if self.rules.keeps_text(place.agent, place.channel):
+            title = shortened(one_line(self._fit_to_keep(message.title)), _TITLE)
+            text = shortened(self._fit_to_keep(message.text), LONGEST_TEXT)
+        names = {"channel": place.channel, "chat": place.id, "session": place.session}
+        names |= {"project": place.project, "branch": place.branch}
+        event = Event(
+            id,
+            min(max(message.time, 0), LATEST_TIME),
+            self.machine,
+            place.agent,
+            title=title,
+            role=message.role,
+            text=text if message.role else one_line(text),
+            own=self._is_own_by_kind(place),
+            is_whole=bool(message.role) and (len(text) > EXCERPT or text != one_line(text)),
+            erases=(),
+            **{key: name[:LONGEST_NAME] for key, name in names.items()},
+        )
+        self.stream.add(event)
+
+    def hear(self, chat: Chat, role: str, text: str, when: float | None = None) -> None:
+        """One message that a hook or a plugin has passed on. `role` is `user` or `agent`."""
+        if text.strip():
+            self._add(chat, Message(when or time.time(), chat.channel, chat.id, "", role, text))
 
     def record(self, chat: Chat, text: str, title: str = "") -> None:
         require_writer(self.reader.manifest, chat.agent)
@@ -121,7 +141,7 @@ class Bridge:
         if not self.rules.covers(chat.agent, chat.channel):
             cause = f"The bridge is off for {chat.agent} on {chat.channel}. Nothing was recorded."
             raise Refusal(cause, "Change `bridge` in manifest.json if that is wrong.")
-        self._add(chat, Message(time.time(), chat.channel, chat.id, title, "", text), LONGEST_TEXT)
+        self._add(chat, Message(time.time(), chat.channel, chat.id, title, "", text))
 
     def note_chat(self, chat: Chat) -> None:
         if chat.channel and self.rules.covers(chat.agent, chat.channel):
@@ -129,6 +149,13 @@ class Bridge:
 
     def require_own(self, chat: Chat) -> None:
         require_reader(self.reader.manifest, chat.agent)
+        if chats.may_be_a_bots(self.reader, chat):
+            cause = (
+                "This run has no terminal, and may be for someone else, so it is told nothing of other conversations."
+            )
+            raise Refusal(
+                cause, f"If only the user starts such runs, they can run `onemind agent headless {chat.agent} on`."
+            )
         if not chats.is_own(self.reader, chat):
             cause = f"Others may be in this chat on {chat.channel}, so it is told nothing of other conversations."
             raise Refusal(cause, "If it is the user's alone, they can say so: see `onemind bridge status`.")
@@ -137,7 +164,7 @@ class Bridge:
         """Each with today's verdict on its chat. Today's rules also hide what was recorded under yesterday's."""
         verdict = cache(self._is_own)
         for event in events:
-            if self._may_record(event.agent, event.channel):
+            if self._may_record(event.agent, event.channel) and (event.machine == self.machine or self._travels(event)):
                 yield replace(event, own=verdict(Chat(event.agent, event.channel, event.chat), event.own))
 
     def _is_own(self, chat: Chat, was_own: bool | None) -> bool:
@@ -147,33 +174,39 @@ class Bridge:
             return True
         return chats.seems_own(reader, chat) if was_own is None else was_own
 
+    def _travels(self, event: Event) -> bool:
+        return not event.project or self.reader.manifest.shares_project(event.project)
+
     def hears_all(self, agent: str) -> bool:
         return self.rules.to_coding_agents or not chats.adapter_of(self.reader, agent).is_coding
 
-    def heard_by(self, agent: str, events: Iterable[Event]) -> Iterator[Event]:
-        """Unless the user wants more, a coding agent hears only what coding agents have recorded."""
-        if self.hears_all(agent):
-            return self.visible(events)
-        return (event for event in self.visible(events) if chats.adapter_of(self.reader, event.agent).is_coding)
+    def heard_by(self, chat: Chat, events: Iterable[Event]) -> Iterator[Event]:
+        """Without an agent it is the user, who hears all.
 
-    def catch_up(self, chat: Chat) -> list[Event]:
-        """What happened elsewhere since this agent last asked on this channel, oldest first."""
-        self.require_own(chat)
-        if not self.rules.covers(chat.agent, chat.channel):
-            return []
-        key, here = f"reader {chat.agent}/{chat.channel}", (self.machine, chat.agent, chat.channel)
-        position = self.database.fact(key, int, -1)
-        events = self.heard_by(chat.agent, self.stream.newest_first() if position < 0 else self.stream.after(position))
-        elsewhere = (e for e in events if e.conversation[:3] != here or not (e.own or e.chat == chat.id))
-        unread = list(islice(elsewhere, _BACKLOG))[::-1] if position < 0 else list(elsewhere)
-        self.database.note(key, max(position, self.stream.position))
-        return sorted(unread, key=lambda event: event.time)
+        Unless the user wants more, a coding agent hears only what coding agents have recorded. Any other agent hears
+        of no project that is not shared, since its own answers travel.
+        """
+        is_coding = cache(lambda agent: chats.adapter_of(self.reader, agent).is_coding)
+        if not chat.agent:
+            return self.visible(events)
+        if chats.may_be_a_bots(self.reader, chat) or not self.rules.covers(chat.agent, chat.channel):
+            return iter(())
+        if not is_coding(chat.agent):
+            return filter(self._travels, self.visible(events))
+        return (event for event in self.visible(events) if self.rules.to_coding_agents or is_coding(event.agent))
+
+    def note_briefed(self, agent: str) -> None:
+        self.database.note(f"briefed {agent}", time.time())
+
+    def last_briefed(self, agent: str) -> float:
+        """On this machine. 0 if it never was."""
+        return self.database.fact(f"briefed {agent}", float, 0.0)
 
     def forget(self, phrases: Phrases, lines: Sequence[str] = (), after: int = 0) -> int:
         """Returns how many events it erased. Given the `lines` themselves, it finds one that an excerpt cut in two."""
 
         def holds(text: str) -> bool:
-            return bool(phrases.find(text.encode())) or any(ends_in_part_of(text, line) for line in lines)
+            return bool(phrases.find(text.encode())) or any(is_cut_inside(text, line) for line in lines)
 
         if ids := tuple(event.id for event in self.stream.after(after) if holds(event.text) or holds(event.title)):
             self.stream.add(Event(os.urandom(7).hex(), time.time(), self.machine, "", "", erases=ids))
@@ -186,8 +219,9 @@ class Bridge:
             self.forget(phrases, after=position if phrases.keys <= keys else 0)
             self.database.note(_CHECKED, (phrases.keys, self.stream.position))
 
-    def _without_forgotten(self, text: str) -> str:
-        return self._forgotten.scrubbed("", text.encode(errors="replace")).decode()
+    def _fit_to_keep(self, text: str) -> str:
+        text = shortened(text, 2 * LONGEST_TEXT)  # masking takes time. A secret that this cuts is left out later
+        return without_secrets(self._forgotten.scrubbed("", text.encode(errors="replace")).decode())
 
     def exchange(self) -> None:
         self.stream.apply_rules()

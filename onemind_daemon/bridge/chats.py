@@ -1,12 +1,16 @@
 """Where an agent is speaking, and whether only the user is there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.local.reader import Reader
+from onemind_daemon.store.repositories import checkout_at
 
 CONSOLE, STRATA = "console", "strata"
+HEADLESS = "headless"
+"""A coding agent that a script has started. A bot may do that for strangers."""
 BACKGROUND = ("cron", "heartbeat", "subagent")
 """Nobody speaks there, but whoever can talk to the agent may have set it to work."""
 
@@ -18,6 +22,9 @@ class Chat:
     id: str = ""
     is_direct: bool = False
     """It is known to be between the agent and one person."""
+    session: str = field(default="", compare=False)
+    project: str = field(default="", compare=False)
+    branch: str = field(default="", compare=False)
 
     @property
     def name(self) -> str:
@@ -31,6 +38,18 @@ def adapter_of(reader: Reader, agent: str) -> Adapter:
     return ADAPTERS.get(framework) or Adapter()
 
 
+def working_in(reader: Reader, chat: Chat, directory: Path) -> Chat:
+    """With that folder's project, for a coding agent or the user. Any other agent's folder says nothing."""
+    if (chat.agent and not adapter_of(reader, chat.agent).is_coding) or not (checkout := checkout_at(directory)):
+        return chat
+    return replace(chat, project=checkout.project, branch=checkout.branch if checkout.project else "")
+
+
+def may_be_a_bots(reader: Reader, chat: Chat) -> bool:
+    """It has the memory, as its agent does, but no part in the user's other conversations."""
+    return chat.channel == HEADLESS and not ((agent := reader.local(chat.agent)) and agent.headless)
+
+
 def is_local(reader: Reader, chat: Chat) -> bool:
     """Whether only someone at the machine can speak on its channel."""
     return chat.channel in (CONSOLE, STRATA) or chat.channel in adapter_of(reader, chat.agent).own_channels
@@ -42,13 +61,15 @@ def is_listed(reader: Reader, chat: Chat) -> bool:
 
 def is_own_by_kind(reader: Reader, chat: Chat) -> bool:
     """Without regard to `own_chats`."""
+    if chat.channel == HEADLESS:
+        return not may_be_a_bots(reader, chat)
     is_no_group = chat.is_direct or chat.channel in BACKGROUND
     return is_local(reader, chat) or (is_no_group and reader.is_only_yours(chat.agent))
 
 
 def is_own(reader: Reader, chat: Chat) -> bool:
     """Any other chat may be a group's or a stranger's."""
-    return is_listed(reader, chat) or is_own_by_kind(reader, chat)
+    return chat.channel == HEADLESS or is_listed(reader, chat) or is_own_by_kind(reader, chat)
 
 
 def seems_own(reader: Reader, chat: Chat) -> bool:

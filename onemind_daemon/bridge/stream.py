@@ -17,12 +17,13 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look, names_in, signature_of, status_of
 from onemind_daemon.disk.system import link_target
 from onemind_daemon.store import layout
-from onemind_daemon.store.bridge_rules import BridgeRules
+from onemind_daemon.store.bridge_rules import BridgeRules, Detail
 from onemind_daemon.store.database import Database
 from onemind_daemon.store.machines import CARD, machine_folders, read_card, read_machines
+from onemind_daemon.store.manifest import Manifest
 
 SCHEMA = """
--- file: NULL while it waits to be published
+-- file: NULL while it waits to be published; '' while its project is not shared
 CREATE TABLE IF NOT EXISTS events (
     position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, time REAL NOT NULL, arrived REAL NOT NULL,
     file TEXT, line BLOB NOT NULL
@@ -40,18 +41,21 @@ CREATE TABLE IF NOT EXISTS channels (
 _CHANNELS = "channels.jsonl"
 _EVENTS_IN_A_FILE = 500
 _RULES, _UNERASED = "rules in force", "files with erased text"
+_PROJECTS, _REWRITES, _KEPT_IN = "projects in force", "events rewritten", ""
 _IS_ERASED = "SELECT 1 FROM erased WHERE id = ?"
 _decode = msgspec.json.Decoder(Event).decode
 
 
 class Stream:
-    def __init__(self, database: Database, store: Path, machine_id: str, machine_name: str, rules: BridgeRules) -> None:
-        self._database, self._store, self._name, self._rules = database, store, machine_name, rules
+    def __init__(self, database: Database, store: Path, machine_id: str, machine_name: str, manifest: Manifest) -> None:
+        self._database, self._store, self._name = database, store, machine_name
+        self._manifest, self._rules = manifest, manifest.bridge
         self._root, self._own = store / layout.MACHINES, f"{machine_id}/{layout.BRIDGE}/"
 
     def add(self, event: Event, file: str | None = None) -> None:
-        if self._must_lose_text(event):
-            event = replace(event, title="", text="")
+        event = self._as_allowed(event)
+        if self._stays_here(event) and (file is None or file.startswith(self._own)):
+            file = _KEPT_IN
         row = event.id, event.time, time.time(), file, msgspec.json.encode(event)
         if not self._database.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row).rowcount:
             return
@@ -60,16 +64,36 @@ class Stream:
         else:
             self._note_channel(event)
 
-    def _must_lose_text(self, event: Event) -> bool:
+    def _as_allowed(self, event: Event) -> Event:
         is_kept = self._rules.keeps_text(event.agent, event.channel)
-        return event.has_text and (not is_kept or bool(self._database.column(_IS_ERASED, event.id)))
+        if event.has_text and (not is_kept or self._database.column(_IS_ERASED, event.id)):
+            return replace(event, title="", text="", is_whole=False)
+        return event if self._rules.detail is Detail.WHOLE else event.as_excerpt
+
+    def _stays_here(self, event: Event) -> bool:
+        return bool(event.project) and not self._manifest.shares_project(event.project)
 
     def apply_rules(self) -> None:
         """Text that today's rules would not record is erased for good, as each machine learns of them."""
-        if self._database.fact(_RULES, BridgeRules, BridgeRules()) != self._rules:
-            if ids := [event.id for event in self.after(0) if self._must_lose_text(event)]:
-                self._erase(ids)
-            self._database.note(_RULES, self._rules)
+        database = self._database
+        if database.fact(_RULES, BridgeRules, BridgeRules()) != self._rules:
+            for event in [allowed for event in self.after(0) if (allowed := self._as_allowed(event)) != event]:
+                if event.has_text:
+                    self._rewrite(event.id)
+                else:
+                    self._erase([event.id])
+            database.note(_RULES, self._rules)
+        if database.fact(_PROJECTS, tuple[str, ...], ()) != self._manifest.shared_projects:
+            self._follow_projects()
+            database.note(_PROJECTS, self._manifest.shared_projects)
+
+    def _follow_projects(self) -> None:
+        """Our events of a project are published once it is shared, and withdrawn once it no longer is."""
+        ours = "SELECT line, file FROM events WHERE file IS NULL OR file = ? OR instr(file, ?) = 1"
+        for line, file in self._database.execute(ours, _KEPT_IN, self._own).fetchall():
+            if (stays := self._stays_here(event := _decode(line))) != (file == _KEPT_IN):
+                self._database.execute("UPDATE events SET file = ? WHERE id = ?", _KEPT_IN if stays else None, event.id)
+                self._look_again_at(file)
 
     def _note_channel(self, event: Event) -> None:
         upsert = """INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT (machine, agent, channel)
@@ -77,15 +101,23 @@ class Stream:
         self._database.execute(upsert, event.machine, event.agent, event.channel, event.time)
 
     def _erase(self, ids: Iterable[str]) -> None:
-        database = self._database
         for id in ids:
-            database.execute("INSERT OR IGNORE INTO erased VALUES (?)", id)
-            for line, file in database.execute("SELECT line, file FROM events WHERE id = ?", id).fetchall():
-                blank = msgspec.json.encode(replace(_decode(line), title="", text=""))
-                database.execute("UPDATE events SET line = ? WHERE id = ?", blank, id)
-                # Its file is looked at again, and so is any copy that a sync client has made of it.
-                database.execute("DELETE FROM files WHERE instr(name, ?) = 1", file and file.removesuffix(".jsonl"))
+            self._database.execute("INSERT OR IGNORE INTO erased VALUES (?)", id)
+            self._rewrite(id)
+
+    def _rewrite(self, id: str) -> None:
+        database = self._database
+        for line, file in database.execute("SELECT line, file FROM events WHERE id = ?", id).fetchall():
+            allowed = msgspec.json.encode(self._as_allowed(_decode(line)))
+            database.execute("UPDATE events SET line = ? WHERE id = ?", allowed, id)
+            self._look_again_at(file)
+        database.note(_REWRITES, database.fact(_REWRITES, int, 0) + 1)
         database.note("scrub", True)
+
+    def _look_again_at(self, file: str | None) -> None:
+        """And at any copy that a sync client has made of it."""
+        if file:
+            self._database.execute("DELETE FROM files WHERE instr(name, ?) = 1", file.removesuffix(".jsonl"))
 
     @property
     def position(self) -> int:
@@ -95,15 +127,22 @@ class Stream:
         rows = self._database.execute("SELECT line FROM events WHERE position > ? ORDER BY position", position)
         return (event for (line,) in rows if not (event := _decode(line)).erases)
 
-    def extent(self) -> tuple[int, int, int]:
-        """Changes whenever an event comes or expires."""
-        return self._database.inode, self.position, self._database.column("SELECT count(*) FROM events")[0]
+    def extent(self) -> tuple[str, int, int]:
+        """The series, its latest position and the number of events. Within a series no event's text changes."""
+        database = self._database
+        began = database.fact("since", float, 0.0)  # a new database may well get the old one's inode
+        series = f"{database.inode} {began} {database.fact(_REWRITES, int, 0)}"
+        return series, self.position, database.column("SELECT count(*) FROM events")[0]
 
     def positions(self) -> list[int]:
         return self._database.column("SELECT position FROM events")
 
     def at(self, position: int) -> Event | None:
         return next(map(_decode, self._database.column("SELECT line FROM events WHERE position = ?", position)), None)
+
+    def named(self, ids: list[str]) -> list[Event]:
+        statement = "SELECT line FROM events WHERE id IN (SELECT value FROM json_each(?)) ORDER BY position"
+        return list(map(_decode, self._database.column(statement, msgspec.json.encode(ids).decode())))
 
     def newest_first(self) -> Iterator[Event]:
         rows = self._database.execute("SELECT line FROM events ORDER BY time DESC, position DESC")
@@ -182,7 +221,7 @@ class Stream:
                         self._note_channel(_decode(line))
                     else:
                         self.add(event := _decode(line), name)
-                        is_unerased = is_unerased or self._must_lose_text(event)
+                        is_unerased = is_unerased or self._as_allowed(event) != event or self._stays_here(event)
             self._note_unerased(name, is_unerased)
 
     def _file_new_events(self) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Where to pick up. Each machine keeps its answer in current_context.md, which is never synced."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -10,7 +9,8 @@ from msgspec.structs import replace
 
 from onemind_daemon.bridge.channels import Bridge
 from onemind_daemon.bridge.chats import Chat
-from onemind_daemon.bridge.events import Event, shown
+from onemind_daemon.bridge.conversations import Conversation, conversations_in
+from onemind_daemon.bridge.events import Event, one_line, shortened
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found, look
@@ -21,10 +21,9 @@ from onemind_daemon.store.clock import iso_time, seconds_of
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.text.encoding import decode
 
-_MOST_EVENTS, _MOST_OF_OTHERS, _MOST_NOTES, _MOST_CONCLUSIONS = 12, 6, 3, 3
-_LONGEST_NOTE = 1200
+_RECENT_EVENTS, _MOST_NOTES, _MOST_CONCLUSIONS = 120, 3, 3
+_LONGEST_NOTE, _LONGEST_CONCLUSION = 1200, 1000
 _OF_EVENTS, _SOURCE = "the context is from events", "the context's chat"
-_ASKS_TO_CONTINUE = r"(?i)\b(continue|resume|left off|where were we|carry on|go on)\b|继续|接着"
 _DATED = re.compile(r"memory/(\d{4}-\d\d-\d\d)\b")
 
 
@@ -44,66 +43,29 @@ class Topic:
     """The event that it comes from, without its text."""
 
 
-@dataclass(frozen=True)
-class PickUp:
-    topic: Topic
-    notes: list[Note]
-    events: list[Event]
-
-    def shown(self) -> dict[str, object]:
-        when = iso_time(self.topic.last_activity) if self.topic.title else None
-        about = {"topic": self.topic.title or None, "last_activity": when, "conclusions": self.topic.conclusions}
-        return {**about, "notes": self.notes, "events": shown(self.events)}
-
-
-def pick_up(bridge: Bridge, chat: Chat) -> PickUp:
-    """The latest of: what this machine last knew, the newest conversation anywhere, and the newest daily note."""
-    bridge.require_own(chat)
-    notes = _recent_notes(bridge)
-    if not bridge.rules.covers(chat.agent, chat.channel):
-        return PickUp(_of_notes(notes), notes, [])
-    said, noted = _of_events(bridge.heard_by(chat.agent, bridge.stream.newest_first())), _of_notes(notes)
-    # current_context.md may be about a personal chat.
-    topic = _keep(bridge, said, noted) if bridge.hears_all(chat.agent) else _latest([said, noted])
-    return PickUp(topic, notes, _recent_events(bridge, chat.agent))
+def latest_topic(bridge: Bridge, chat: Chat, newest: Conversation | None, notes: list[Note]) -> Topic:
+    """The latest of: that conversation, the newest daily note, and what this machine last knew."""
+    said, noted = topic_of(newest) if newest else Topic(), _of_notes(notes)
+    # current_context.md may be about a personal chat, and any agent may read it.
+    is_heard = bridge.hears_all(chat.agent) and bridge.rules.covers(chat.agent, chat.channel)
+    return _keep(bridge, said, noted) if is_heard and not (newest and newest.last.project) else _latest([said, noted])
 
 
 def follow(bridge: Bridge) -> None:
-    latest = _of_events(bridge.visible(bridge.stream.newest_first()))
+    events = (event for event in bridge.visible(bridge.stream.newest_first()) if event.own and not event.project)
+    latest = next(map(topic_of, conversations_in(islice(events, _RECENT_EVENTS))), Topic())
     if latest.title or bridge.database.fact(_OF_EVENTS, bool, False):
         _keep(bridge, latest, Topic())
 
 
-def _recent_events(bridge: Bridge, agent: str) -> list[Event]:
-    """Oldest first. A busy group does not crowd out the user's own."""
-    recent = list(islice(bridge.heard_by(agent, bridge.stream.newest_first()), 50 * _MOST_EVENTS))
-    own, others = ([event for event in recent if event.own is is_own] for is_own in (True, False))
-    return sorted([*reversed(own[:_MOST_EVENTS]), *reversed(others[:_MOST_OF_OTHERS])], key=lambda event: event.time)
+def topic_of(conversation: Conversation) -> Topic:
+    answers = conversation.answers[-_MOST_CONCLUSIONS:]
+    conclusions = [shortened(one_line(event.as_excerpt.text), _LONGEST_CONCLUSION) for event in answers]
+    source = replace(conversation.requests[-1], title="", text="")
+    return Topic(conversation.topic, conversation.last.time, conclusions, source)
 
 
-def _of_events(newest_first: Iterable[Event]) -> Topic:
-    own = islice((event for event in newest_first if event.own), 10 * _MOST_EVENTS)
-    said = [event for event in own if event.has_text]
-    if (latest := next(filter(_sets_topic, said), None)) is None:
-        return Topic()
-    conversation = [event for event in said if event.conversation == latest.conversation]
-    conclusions = [event.text for event in conversation if event.role != "user" and event.text][:_MOST_CONCLUSIONS]
-    # A messenger's chat lasts for years and keeps its first title, so the latest words count too.
-    parts = [latest.text] if latest.text.startswith(latest.title) else [latest.title, latest.text]
-    source = replace(latest, title="", text="")
-    return Topic(": ".join(filter(None, parts)), conversation[0].time, conclusions[::-1], source)
-
-
-def _sets_topic(event: Event) -> bool:
-    """Asking to continue starts a conversation too, which must not become the topic."""
-    if event.role == "agent":
-        return False
-    if not event.role or not event.text:
-        return True
-    return len(event.text.encode()) > (60 if re.search(_ASKS_TO_CONTINUE, event.text) else 12)
-
-
-def _recent_notes(bridge: Bridge) -> list[Note]:
+def recent_notes(bridge: Bridge) -> list[Note]:
     reader = bridge.reader
     dated = sorted(((m[1], path) for path in reader.markdown_in("memory") if (m := _DATED.match(path))), reverse=True)
     notes = (Note(path, date, _ending(reader.text(path))) for date, path in dated)

@@ -42,7 +42,7 @@ _COMMANDS = {
     "restore": "history.restore",
     "forget": "forgetting.forget",
     "bridge": "bridge.bridge",
-    "continue": "bridge.continue_topic",
+    "continue": "continuing.continue_topic",
     "brief": "bridge.brief",
     "strata": "strata.strata",
     "mcp": "serving.mcp",

@@ -1,13 +1,15 @@
-"""bridge, continue and brief."""
+"""bridge and brief."""
 
 import contextlib
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
+from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.home import Home
 
@@ -44,10 +46,10 @@ def bridge() -> None:
 def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
     """Note something that was said, for a framework whose records OneMind cannot read."""
     from onemind_daemon.bridge import topic
-    from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.bridge.chats import Chat, working_in
 
     with _bridge() as opened:
-        opened.record(Chat(agent, channel, chat, not group), text)
+        opened.record(working_in(opened.reader, Chat(agent, channel, chat, not group), Path.cwd()), text)
         topic.follow(opened)
     say("Recorded.")
     print_problems(opened.problems)
@@ -62,12 +64,13 @@ def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
 def catchup(agent: str, channel: str, chat: str, direct: bool, as_json: bool) -> None:
     """Show what happened elsewhere since this agent last caught up on this channel, and mark it read."""
     from onemind_daemon.bridge.chats import Chat
-    from onemind_daemon.bridge.events import describe, news
+    from onemind_daemon.bridge.events import describe, shown
+    from onemind_daemon.bridge.unread import catch_up
 
     with _bridge() as opened:
-        events = opened.catch_up(Chat(agent, channel, chat, direct))
+        events, left_out = catch_up(opened, Chat(agent, channel, chat, direct))
     if as_json:
-        print_json(news(events))
+        print_json({"events": shown(events), "left_out": left_out})
     elif events:
         say(*map(describe, events))
     else:
@@ -168,28 +171,23 @@ def coding_agents(switch: str) -> None:
     say(f"Coding agents {'hear' if switch == 'on' else 'do not hear'} of your other chats, on every machine.")
 
 
-@click.command("continue")
-@_agent_option
-@json_option
-def continue_topic(agent: str, as_json: bool) -> None:
-    """Show where to pick up: the latest topic with any agent, on any channel and machine."""
-    from onemind_daemon.bridge import topic
-    from onemind_daemon.bridge.chats import Chat
-    from onemind_daemon.bridge.events import describe
+@bridge.command()
+@click.argument("detail", type=click.Choice([each.value for each in Detail]))
+def keep(detail: str) -> None:
+    """Say how much of each message is kept: all of it, an excerpt, only its time, or nothing.
 
-    with _bridge() as opened:
-        found = topic.pick_up(opened, Chat(agent))
-    if as_json:
-        print_json(found.shown())
-        return
-    if not found.topic.title:
-        say("There is no topic to pick up yet.")
-    else:
-        say(f"{found.topic.title} ({ago(found.topic.last_activity)})", *(f"  - {c}" for c in found.topic.conclusions))
-    for note in found.notes:
-        say("", note.path, *(f"  {line}" for line in note.text.splitlines()))
-    if found.events:
-        say("", *map(describe, found.events))
+    Keeping less also erases the rest of what was recorded, for good.
+    """
+    from onemind_daemon.cli.offering import keep_messages
+
+    keep_messages(Detail(detail))
+    kept = {
+        "whole": "whole messages",
+        "excerpts": "an excerpt of each message",
+        "times": "only times",
+        "off": "nothing",
+    }
+    say(f"The bridge keeps {kept[detail]}, on every machine.")
 
 
 @click.command()
@@ -202,16 +200,18 @@ def continue_topic(agent: str, as_json: bool) -> None:
 @json_option
 def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, as_json: bool) -> None:
     """Print what an agent is told when a conversation starts, and mark its events read."""
-    from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.bridge.chats import Chat, working_in
     from onemind_daemon.local import first_steps
     from onemind_daemon.tools import briefing
 
     with _bridge() as opened:
-        text = briefing.brief(opened, Chat(agent, channel, chat, direct), budget)
+        place = working_in(opened.reader, Chat(agent, channel, chat, direct), Path.cwd())
+        text = briefing.brief(opened, place, budget)
         if hook:
             from onemind_daemon.tools.prompt_recall import Listener
 
-            Listener(opened.reader, Chat(agent, channel, chat, direct)).note_briefing(text, is_first=True)
+            opened.note_briefed(agent)
+            Listener(opened.reader, place).note_briefing(text, is_first=True)
     if hook:
         from onemind_daemon.tools.terminal_hooks import reply
 

@@ -11,6 +11,7 @@ from onemind_daemon.adoption.plan import Planner
 from onemind_daemon.adoption.slips import slip_in
 from onemind_daemon.adoption.sync_clients import carrier_of, is_store, is_yet_to_be_pinned, synced_folders
 from onemind_daemon.cli import adopting
+from onemind_daemon.cli.offering import make_offers
 from onemind_daemon.cli.output import confirm, counted, has_terminal, plain, print_problems, say, some_of
 from onemind_daemon.cli.progress import progress_bar
 from onemind_daemon.cli.questions import Questions, answer_flags
@@ -67,6 +68,7 @@ def up(
     if not Setup(home).agents:
         say("", "No agents were found on this machine.", adopting.NO_AGENTS)
     adopting.show_absent(plan)
+    make_offers(home, questions.may_ask)
     if not before:
         _mention_syncthing(identity.store)
         _offer_to_pin(identity.store, questions.may_ask)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from onemind_daemon.disk.system import privacy_remedy
-from onemind_daemon.doctor import agents, host, probe, store
+from onemind_daemon.doctor import agents, hearing, host, probe, store
 from onemind_daemon.doctor.findings import Finding, Patient, Verdict, failed
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
@@ -18,6 +18,7 @@ _CHECKS: dict[str, Check] = {
     "links": agents.links,
     "skills": agents.skills,
     "plugins": agents.plugins,
+    "briefings": hearing.briefings,
     "current": store.current,
     "catalog": agents.catalog,
     "service": host.service,

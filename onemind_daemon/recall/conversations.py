@@ -25,6 +25,8 @@ class Conversation(Struct, frozen=True, array_like=True):
     channel: str
     chat: str
     own: bool | None
+    session: str
+    project: str
 
     @classmethod
     def named(cls, source: str) -> "Conversation":
@@ -35,7 +37,7 @@ class Conversation(Struct, frozen=True, array_like=True):
         return CONVERSATION + msgspec.json.encode(self).decode()
 
     def as_event(self) -> Event:
-        return Event("", 0, self.machine, self.agent, self.channel, self.chat, own=self.own)
+        return Event("", 0, **msgspec.structs.asdict(self))
 
 
 class _Extent(Struct, frozen=True):
@@ -48,10 +50,7 @@ class _Extent(Struct, frozen=True):
 
     @classmethod
     def of(cls, bridge: Bridge) -> "_Extent":
-        inode, latest, count = bridge.stream.extent()
-        began = bridge.database.fact("since", float, 0.0)  # a new database may well get the old one's inode
-        (erased,) = bridge.database.column("SELECT count(*) FROM erased")
-        return cls(f"{inode} {began} {erased}", latest, count)
+        return cls(*bridge.stream.extent())
 
 
 @contextlib.contextmanager
@@ -86,7 +85,7 @@ def drop_expired(index: Index, bridge: Bridge) -> set[int]:
 def _entries(index: Index, event: Event, position: int) -> list[Entry]:
     from onemind_daemon.recall.passages import pieces_of
 
-    source = Conversation(*event.conversation, event.own).source
+    source = Conversation(*event.conversation, event.own, event.session, event.project).source
     (first,) = index.sql.execute(
         "SELECT coalesce(max(place), 0) + 1 FROM passages WHERE source = ?", (source,)
     ).fetchone()

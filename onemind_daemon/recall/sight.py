@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from onemind_daemon.bridge.channels import Bridge
-from onemind_daemon.bridge.chats import adapter_of
+from onemind_daemon.bridge.chats import Chat, adapter_of
 from onemind_daemon.bridge.events import Event
 from onemind_daemon.recall.conversations import Conversation
 from onemind_daemon.recall.index import CONVERSATION
@@ -20,6 +20,7 @@ class Asker:
     """For one that may not have all that is shared: which notes it may. It hears of no conversation."""
     hears: Callable[[Event], bool] | None = None
     """Narrows the conversations further."""
+    wants_notes: bool = True
 
 
 @dataclass
@@ -37,19 +38,19 @@ class Sight:
 
     def conversation(self, source: str) -> Event | None:
         """As an event with no text, and with today's verdict on whether the chat is the user's own."""
-        bridge, agent, events = self.bridge, self.asker.agent, [Conversation.named(source).as_event()]
-        return next(bridge.heard_by(agent, events) if agent else bridge.visible(events), None)
+        chat = Chat(self.asker.agent, self.asker.channel)
+        return next(self.bridge.heard_by(chat, [Conversation.named(source).as_event()]), None)
 
     def _hears(self, source: str) -> bool:
         asker, rules = self.asker, self.bridge.rules
-        if asker.only or (asker.agent and not rules.covers(asker.agent, asker.channel)):
+        if asker.only:
             return False
         event = self.conversation(source)
         return bool(event and rules.keeps_text(event.agent, event.channel) and (not asker.hears or asker.hears(event)))
 
     def _gets(self, path: str) -> bool:
         reader, asker, name = self.bridge.reader, self.asker, path.rpartition("/")[2]
-        if path in self.outdated or reader.manifest.ignores(path):
+        if not asker.wants_notes or path in self.outdated or reader.manifest.ignores(path):
             return False
         if asker.only:
             return asker.only(path)

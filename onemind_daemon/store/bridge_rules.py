@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 
 class Detail(StrEnum):
+    WHOLE = "whole"
     EXCERPTS = "excerpts"
     TIMES = "times"
     OFF = "off"
@@ -27,4 +28,4 @@ class BridgeRules(Struct, frozen=True):
         return self.detail is not Detail.OFF and not excluded
 
     def keeps_text(self, agent: str, channel: str) -> bool:
-        return self.detail is Detail.EXCERPTS and self.covers(agent, channel)
+        return self.detail in (Detail.WHOLE, Detail.EXCERPTS) and self.covers(agent, channel)

@@ -69,6 +69,7 @@ class Grant(Struct, frozen=True):
 def grants_between(old: Manifest, new: Manifest) -> list[Grant]:
     old = old.named_as_in(new)
     grants = [*_of_patterns(("ignore",), old.ignore, new.ignore, opens=False), *_of_bridge(old.bridge, new.bridge)]
+    grants += _of_patterns(("shared_projects",), old.shared_projects, new.shared_projects, opens=True)
     for name in dict.fromkeys([*old.agents, *new.agents]):
         grants += _of_agent(name, old.entry(name), new.entry(name))
     for skill, ids in new.accepted_findings.items():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Annotated, Any
 
@@ -103,6 +104,8 @@ class Manifest(Struct, frozen=True, dict=True):
     owners: dict[str, str] = {}
     policy: Policy = Policy.HOLD
     bridge: BridgeRules = BridgeRules()
+    shared_projects: tuple[str, ...] = ()
+    """Patterns such as `example.com/acme/*`. The last that matches decides, and one with `!` keeps a project in."""
     recall_on_prompt: bool = True
     """Whether agents are handed the passages that bear on what the user has just said."""
     trusted_sources: tuple[str, ...] = ()
@@ -184,6 +187,10 @@ class Manifest(Struct, frozen=True, dict=True):
         names = inner[-1:] if machine_files.is_named_as_one(path) else inner
         patterns = (pattern[1:] for pattern in self.ignored if pattern.startswith("!"))
         return any(each.rstrip("/").rpartition("/")[2] in names and matches((each,), path) for each in patterns)
+
+    def shares_project(self, project: str) -> bool:
+        matching = [each for each in self.shared_projects if fnmatchcase(project, each.lower().removeprefix("!"))]
+        return bool(matching) and not matching[-1].startswith("!")
 
     def may_share_persona(self, agent: str) -> bool:
         return self.persona in (None, agent)

@@ -61,6 +61,8 @@ class Agent(Struct, frozen=True, dict=True):
     attach: Attach = Attach.AUTO
     fallback: str = ""
     """Why its links are mirrors instead, if they are."""
+    headless: bool = False
+    """The user has said that its runs without a terminal are their own: they may use the tools, and hear all."""
 
     def __post_init__(self) -> None:
         if not layout.is_name(self.name):

@@ -1,15 +1,17 @@
 """What an agent is told when a conversation starts, within a budget of characters."""
 
+import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.bridge.channels import Bridge
-from onemind_daemon.bridge.chats import BACKGROUND, Chat, is_own
-from onemind_daemon.bridge.events import describe
+from onemind_daemon.bridge.chats import BACKGROUND, Chat, is_own, may_be_a_bots
+from onemind_daemon.bridge.events import Event, describe, shortened
+from onemind_daemon.bridge.unread import Unread, within
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.store import layout, placeholders, team_header
@@ -19,6 +21,7 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import DOUBT, Fate, ReviewItem
 from onemind_daemon.store.standstills import standstills_for_agents
 from onemind_daemon.team.telling import told_of_team
+from onemind_daemon.tools.importance import most_important
 from onemind_daemon.tools.scope import HOW_TO_OPEN, WITHHELD
 
 BUDGET = 8000
@@ -34,6 +37,7 @@ _SEE_STATUS = "See `onemind status`."
 _END = "\n\n(End of the briefing.)\n"
 """A framework may put the user's own words right after it."""
 _LONGEST_HEADING, _SHORTEST_QUOTE = 160, 80
+_QUOTE_MARKS, _LATER_BUDGET = 3, 3000
 _RECENT_NOTES = 60
 _TOLD, _MOST_DOUBTS = "told of doubts", 3
 _FATES = {
@@ -44,12 +48,10 @@ _FATES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Section:
     heading: str
     text: str
-    keeps_end: bool = False
-    """The newest part is last."""
     advice: str = ""
     """In OneMind's own voice, and so not quoted."""
 
@@ -58,11 +60,27 @@ class _Section:
         return " ".join(self.heading.split())[:_LONGEST_HEADING] + (self.advice and f"\n{self.advice}")
 
     def render(self, room: int) -> str:
-        quoted = "\n".join(f"> {line}" for line in self.text.splitlines() if line.strip())
         room -= len(self.top) + 6  # its marks and line ends
-        if len(quoted) > room:
-            quoted = f"> …{quoted[4 - room :].lstrip('>')}" if self.keeps_end else f"{quoted[: room - 1].rstrip()}…"
-        return f"\n\n## {self.top}\n{quoted}"
+        if len(quoted := _quoted(self.text)) > room:
+            quoted = _quoted(self.cut_to(room) or self.text)
+        return f"\n\n## {self.top}\n{quoted if len(quoted) <= room else quoted[: room - 1].rstrip() + '…'}"
+
+    def cut_to(self, room: int) -> str:
+        return most_important(self.text, room, _QUOTE_MARKS)
+
+
+@dataclass(eq=False)
+class _News(_Section):
+    events: list[Event] = field(default_factory=list)
+    """Those that matter most first. Once it is rendered, those that are in it."""
+
+    def cut_to(self, room: int) -> str:
+        self.events = within(self.events, room, lambda event: len(describe(event)) + _QUOTE_MARKS)
+        return "\n".join(shortened(describe(event), room - _QUOTE_MARKS) for event in self.events)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines() if line.strip())
 
 
 def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = True) -> str:
@@ -74,6 +92,7 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     is_alone, sees = is_own(bridge.reader, chat), _SEES if manifest.entry(chat.agent).sees else ""
     doubts = _untold_doubts(bridge, chat.agent) if is_alone and chat.channel not in BACKGROUND else {}
     sections = [*(_standstills(bridge, chat, is_first) if is_alone else ()), *doubts.values()]
+    unread = None
     if not access.gets_team:
         opening = f"{identity} Shared skills are in skill_catalog.{sees}"
     elif not is_alone:
@@ -81,14 +100,15 @@ def brief(bridge: Bridge, chat: Chat, budget: int = BUDGET, is_first: bool = Tru
     else:
         opening = f"{identity} {_TOOLS}" if access.gets_memory else f"{identity} {_TEAM_TOOLS}{sees}"
         opening += _excerpts(bridge.reader, chat.agent) if is_first else ""
-        sections += _news(bridge, chat) if access.gets_memory else ()
+        if access.gets_memory and not may_be_a_bots(bridge.reader, chat):
+            sections += _news(unread := Unread(bridge, chat), chat)
         sections += _standing_sections(bridge.reader, chat) if is_first else ()
     opening = opening if is_first else "# OneMind"
-    if not sections:
-        return f"{opening}{_END}" if is_first else ""
-    text, shown = _fit(f"{opening}\n{_QUOTES}", sections, budget)
+    text, shown = _fit(f"{opening}\n{_QUOTES}", sections, budget if is_first else min(budget, _LATER_BUDGET))
     _note_told(bridge, [id for id, section in doubts.items() if section in shown])
-    return text
+    if unread:
+        unread.mark_read(event for section in shown if isinstance(section, _News) for event in section.events)
+    return text if sections else f"{opening}{_END}" if is_first else ""
 
 
 def _standstills(bridge: Bridge, chat: Chat, is_first: bool) -> Iterator[_Section]:
@@ -116,12 +136,11 @@ def _excerpts(reader: Reader, agent: str) -> str:
     return cut and f" You see only part of the shared {cut}: {adapter.search_tool} finds the rest."
 
 
-def _news(bridge: Bridge, chat: Chat) -> Iterator[_Section]:
-    """In two sections, so that a busy group does not crowd out the user's own words."""
-    events = bridge.catch_up(chat)
+def _news(unread: Unread, chat: Chat) -> Iterator[_Section]:
+    """In two sections, so that a busy group does not crowd out the user's own words. Other projects are no news."""
     for own, heading in ((True, "Said elsewhere since you last caught up"), (False, "Said in chats with other people")):
-        if said := "\n".join(describe(event) for event in events if event.own is own):
-            yield _Section(heading, said, keeps_end=True)
+        if events := [event for event in unread.events if event.own is own and event.project in ("", chat.project)]:
+            yield _News(heading, "\n".join(map(describe, within(events, math.inf, lambda _: 0))), events=events)
 
 
 def _standing_sections(reader: Reader, chat: Chat) -> list[_Section]:
@@ -224,7 +243,7 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
         if local and reader.manifest.entry(agent).access is Access.FULL:
             lines = ADAPTERS[local.framework].unlisted(local, reader.manifest.names_of(agent), name, lines)
         if text := "\n".join(lines).strip():
-            yield _Section(f"The shared {name}; memory_search finds what is cut", text, keeps_end=name == "MEMORY.md")
+            yield _Section(f"The shared {name}; memory_search finds what is cut", text)
 
 
 def _team_context(reader: Reader, agent: str, with_own: bool) -> list[_Section]:

@@ -70,7 +70,7 @@ def answer(home: Home, question: Question) -> object:
             return Turn()  # one plugin serves all of a framework's agents, also those that were left out
         name = reader.agent_in(question.workspace).name if question.workspace else ""
         is_direct = adapter_of(reader, name).is_direct(question.chat) if question.direct is None else question.direct
-        chat = Chat(name, question.channel, question.chat, is_direct)
+        chat = Chat(name, question.channel, question.chat, is_direct, question.session or question.chat)
         if question.ask in ("turn", "brief"):
             turn = _turn(reader, reader.agent_in(question.workspace), chat, question)
             return turn if question.ask == "turn" else turn.briefing
@@ -90,11 +90,12 @@ def _turn(reader: Reader, agent: Agent, chat: Chat, question: Question) -> Turn:
     if question.briefed:
         with bridge_for(reader) as bridge:
             bridge.note_chat(chat)
+            bridge.note_briefed(chat.agent)
             briefing = brief(bridge, chat, is_first=question.first)
     if question.briefed and question.said:
         from onemind_daemon.tools.prompt_recall import Listener
 
-        listener = Listener(reader, chat, question.session or chat.id, question.paths)
+        listener = Listener(reader, chat, question.paths)
         listener.note_briefing(briefing, question.first)
         recalled = listener.recall_for(question.said)
     if not (scope := scope_of(reader, chat)):

@@ -13,10 +13,12 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from onemind_daemon.bridge.chats import BACKGROUND, Chat, adapter_of, is_own
+from onemind_daemon.bridge.events import Event
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import Reader, reader_for
-from onemind_daemon.recall.index import Index
+from onemind_daemon.recall.conversations import Conversation
+from onemind_daemon.recall.index import CONVERSATION, Index
 from onemind_daemon.recall.periods import dated
 from onemind_daemon.recall.question import LONGEST, question_of
 from onemind_daemon.recall.ranking import Ranking
@@ -47,7 +49,6 @@ class Listener:
 
     reader: Reader
     chat: Chat
-    session: str = ""
     prompt_files: Iterable[str] = ()
     """Those that its framework has put before the model this time, beside the ones that it always does."""
 
@@ -69,8 +70,12 @@ class Listener:
         """The work of `recall_for`, which may fail or take long."""
         scope = scope_of(self.reader, self.chat)
         only = scope.allows if scope else None
-        asker = Asker(self.chat.agent, self.chat.channel, only, hears=lambda event: bool(event.own))
+        asker = Asker(self.chat.agent, self.chat.channel, only, hears=self._hears)
         return with_index(self.reader, asker, partial(self._recall, prompt), _PATIENCE_S)
+
+    def _hears(self, conversation: Event) -> bool:
+        """Unasked, it hears nothing that others have said, and nothing of another project."""
+        return bool(conversation.own) and conversation.project in ("", self.chat.project)
 
     def note_briefing(self, text: str, is_first: bool) -> None:
         """Without a session, it counts for all of the agent's conversations, and each of those begins anew."""
@@ -86,17 +91,14 @@ class Listener:
         return is_wanted and chat.channel not in BACKGROUND and is_own(self.reader, chat)
 
     def _told(self, index: Index) -> Told:
-        return Told(index, f"{self.chat.agent}/{self.chat.channel}", self.session)
+        return Told(index, f"{self.chat.agent}/{self.chat.channel}", self.chat.session)
 
     def _recall(self, prompt: str, index: Index, sight: Sight) -> str:
         if len(prompt) > LONGEST:  # what is asked stands before or after what was pasted
             prompt = f"{prompt[: LONGEST // 2 - 1]}\n{prompt[-LONGEST // 2 :]}"
-        ranking = Ranking(index, sight, question := question_of(prompt))
+        ranking = Ranking(index, sight, question_of(prompt))
         relevance = Relevance(dated(prompt, date.today()).rest, ranking.weight, ranking.is_rare)
-        is_about_a_time = not question.terms and prompt.rstrip().endswith(("?", "？"))
-        hits = [
-            hit_of(each, sight) for each in ranking.best(_CONSIDERED) if is_about_a_time or relevance.holds_for(each)
-        ]
+        hits = [hit_of(each, sight) for each in ranking.best(_CONSIDERED) if relevance.holds_for(each)]
         text, told = "", list[str]()
         for hit in (hit for hit in hits if len(told) < _MOST and hit.text not in told):
             if len(text + (part := _quoted(hit))) <= _BUDGET and self._is_new(hit, index):
@@ -106,8 +108,11 @@ class Listener:
         return text and f"{_OPENING}{text}{_END}"
 
     def _is_new(self, hit: Hit, index: Index) -> bool:
-        chat, since = self.chat, time.time() - REMEMBERED_S
-        is_here = hit.agent == chat.agent and f"{hit.path}/".startswith(f"chat:{chat.name}/") and hit.time > since
+        chat, is_here = self.chat, False
+        if hit.place[0].startswith(CONVERSATION) and hit.time > time.time() - REMEMBERED_S:
+            said = Conversation.named(hit.place[0])
+            is_in_chat = (said.agent, said.channel) == (chat.agent, chat.channel) and chat.id in ("", said.chat)
+            is_here = is_in_chat and said.session in ("", chat.session)
         unloaded = (line for line in _bare_lines(hit.text) if line not in self._loaded)
         return not is_here and not all(map(self._told(index).has, unloaded))
 

@@ -27,5 +27,5 @@ def reply(event: str, context: str) -> dict[str, object]:
 def answer(home: Home, agent: str, given: bytes) -> dict[str, object]:
     event = msgspec.json.decode(given, type=_Event)
     with reader_for(home) as reader:
-        listener = Listener(reader, Chat(reader.manifest.name_of(agent)), event.session_id)
+        listener = Listener(reader, Chat(reader.manifest.name_of(agent), session=event.session_id))
         return reply(event.hook_event_name, listener.recall_for(_INJECTED.sub("", event.prompt)))

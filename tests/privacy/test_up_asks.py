@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 
 import pytest
@@ -27,7 +28,12 @@ def converse(host, *args, answers):
         try:
             for question, keys in (*answers, ("OneMind is running", "")):
                 while question not in shown[start:]:
+                    assert select.select([keyboard], [], [], 40)[0], (
+                        f"It waits, and has not asked {question!r}:\n{shown}"
+                    )
                     shown += os.read(keyboard, 4096).decode()
+                    if question == "OneMind is running" and shown[start:].endswith("[y/N]: ") and "\n" in shown[start:]:
+                        os.write(keyboard, b"\n")  # declines what `up` offers in the end
                 start = shown.index(question, start) + len(question)
                 os.write(keyboard, keys.encode())
         except OSError:
@@ -54,6 +60,7 @@ def test_at_a_terminal(hosts):
         ("Go ahead?", "y\n"),
     ]
     shown = converse(desk, "up", desk.store, "--foreground", answers=answers)
+    assert "Keep whole messages?" in shown and "whole" not in (desk.store / "manifest.json").read_text()
     assert "This will be a new store" in shown and "let other people reach it on telegram" in shown
     plans = dict(part.split(" ", 1) for part in shown.split("\n\n") if "It receives" in part)
     assert "receives only the skills that you enable" in plans["support"]
@@ -67,7 +74,7 @@ def test_at_a_terminal(hosts):
     question = {"version": 1, "ask": "brief", "workspace": str(assistant), "channel": "console"}
     desk.run("hook", stdin=json.dumps(question))
     assert "No problems." in desk.run("status").stdout
-    assert "Who talks" not in converse(desk, "up", "--foreground", answers=[])
+    assert "?" not in converse(desk, "up", "--foreground", answers=[])
 
 
 def test_with_no_answer_the_settings_decide_and_status_asks_until_the_user_does(host):

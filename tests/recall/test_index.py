@@ -42,7 +42,7 @@ def found(home, words):
 
 def recalled(home):
     with reader_for(home) as reader:
-        return prompt_recall.Listener(reader, Chat("ann"), "session").recall_for(QUESTION)
+        return prompt_recall.Listener(reader, Chat("ann", session="session")).recall_for(QUESTION)
 
 
 def in_sql(file, statement):

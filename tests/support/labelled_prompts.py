@@ -77,7 +77,7 @@ def score(prompts, notes, home, agent):
     with reader_for(Home(home)) as reader, mock.patch.object(question, "date", mock.Mock(today=lambda: TODAY)):
         hits_for(reader, question.question_of("index"), agent, 1)  # a prompt would not wait for all of it
         for prompt in prompts:
-            handed = Listener(reader, Chat(agent), uuid4().hex).recall_for(prompt.text).split("\n> [")[1:]
+            handed = Listener(reader, Chat(agent, session=uuid4().hex)).recall_for(prompt.text).split("\n> [")[1:]
             total.handed += len(handed)
             total.wanted += (wanted := sum(prompt.wants(each.partition("] ")[2]) for each in handed))
             if not prompt.wants(everything):

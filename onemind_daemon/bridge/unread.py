@@ -1,0 +1,72 @@
+"""What a reader, which is an agent on one channel of this machine, has not been told yet."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from onemind_daemon.bridge.channels import Bridge
+from onemind_daemon.bridge.chats import Chat
+from onemind_daemon.bridge.events import Event, shown
+
+_BACKLOG, _BACKLOG_AMONG = 20, 2000
+"""A new reader gets the last few events of each chat, among the last many."""
+_MOST = 500
+
+
+class Unread:
+    def __init__(self, bridge: Bridge, chat: Chat) -> None:
+        bridge.require_own(chat)
+        self._bridge, self._key = bridge, f"reader {chat.agent}/{chat.channel}"
+        stream, here = bridge.stream, (bridge.machine, chat.agent, chat.channel)
+        self._position = bridge.database.fact(self._key, int, -1)
+        left = stream.named(bridge.database.fact(f"left for {self._key}", list[str], []))
+        new = _backlog(stream.newest_first()) if self._position < 0 else stream.after(self._position)
+        events = bridge.heard_by(chat, [*left, *new])
+        self.events = by_turns(e for e in events if e.conversation[:3] != here or not (e.own or e.chat == chat.id))
+        """Those that matter most come first."""
+
+    def mark_read(self, told: Iterable[Event]) -> None:
+        """The others stay unread."""
+        database, ids = self._bridge.database, {event.id for event in told}
+        database.note(f"left for {self._key}", [event.id for event in self.events if event.id not in ids][:_MOST])
+        database.note(self._key, max(self._position, self._bridge.stream.position))
+
+
+def _backlog(newest_first: Iterable[Event]) -> list[Event]:
+    counts: Counter[object] = Counter()
+    recent = []
+    for event in islice(newest_first, _BACKLOG_AMONG):
+        counts[event.conversation] += 1
+        recent += [event] * (counts[event.conversation] <= _BACKLOG)
+    return recent[::-1]
+
+
+def by_turns(events: Iterable[Event]) -> list[Event]:
+    """The user's own first. Channels take turns, and so do their chats, so that no busy one crowds out the rest."""
+    ordered = sorted(events, key=lambda event: event.time)[::-1]
+    for width in (4, 3):
+        counts: Counter[object] = Counter()
+        turns = {}
+        for event in ordered:
+            turns[event.id] = counts[place := (event.own, *event.conversation[:width])]
+            counts[place] += 1
+        ordered.sort(key=lambda event: (not event.own, turns[event.id] // 2))  # a question goes with its answer
+    return ordered
+
+
+def within(events: list[Event], room: float, size: Callable[[Event], int]) -> list[Event]:
+    """The first that fit, and at least one. Oldest first."""
+    taken: list[Event] = []
+    for event in events:
+        room -= size(event)
+        if taken and room < 0:
+            break
+        taken.append(event)
+    return sorted(taken, key=lambda event: event.time, reverse=True)[::-1]
+
+
+def catch_up(bridge: Bridge, chat: Chat, room: float = float("inf")) -> tuple[list[Event], int]:
+    """What happened elsewhere, as far as there is room, and how many events stay unread."""
+    unread = Unread(bridge, chat)
+    unread.mark_read(told := within(unread.events, room, lambda event: len(str(shown([event])))))
+    return told, len(unread.events) - len(told)

@@ -1,0 +1,70 @@
+"""What `up` offers once it has adopted the agents. Each shares more, so without a person's yes it stays off."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import click
+
+from onemind_daemon.cli.output import plain, say
+from onemind_daemon.cli.session import synced_engine
+from onemind_daemon.disk import own_files
+from onemind_daemon.local.reader import Reader, reader_for
+from onemind_daemon.merge.records import short_id
+from onemind_daemon.store.bridge_rules import Detail
+from onemind_daemon.store.home import Home
+from onemind_daemon.store.manifest import Access
+
+
+@dataclass(frozen=True)
+class Offer:
+    about: tuple[str, ...]
+    """What it brings, and what it costs."""
+    question: str
+    command: str
+    """It does the same later."""
+    accept: Callable[[], object]
+
+
+def make_offers(home: Home, may_ask: bool) -> None:
+    """Each is asked once on a machine. Where nobody can be asked, it is only named."""
+    with reader_for(home) as reader:
+        offers = [offer for offers_of in _OFFERS for offer in offers_of(reader)]
+    marks = {offer: home.root / "offered" / short_id(offer.command) for offer in offers}
+    offers = [offer for offer in offers if not marks[offer].exists()]
+    if offers and not may_ask:
+        say("", "These stay off until you run the command:", *(f"  {o.question}  {o.command}" for o in offers))
+    for offer in offers if may_ask else ():
+        say("", *offer.about)
+        if click.confirm(plain(offer.question)):
+            offer.accept()
+        else:
+            say(f"If you change your mind, run `{offer.command}`.")
+        marks[offer].parent.mkdir(exist_ok=True)
+        own_files.write(marks[offer], b"", durable=False)
+
+
+def keep_messages(detail: Detail) -> None:
+    from onemind_daemon.bridge.upkeep import keep_up
+
+    def change(manifest: dict[str, Any]) -> None:
+        manifest.setdefault("bridge", {})["detail"] = detail.value
+
+    with synced_engine() as engine:
+        keep_up(engine.reader())  # what was said until now falls under the old rule
+        engine.edit_manifest(change)
+        keep_up(engine.reader())
+
+
+def _whole_messages(reader: Reader) -> Iterator[Offer]:
+    rules, heard = reader.manifest.bridge, (agent for agent in reader.setup.agents if agent.framework != "generic")
+    if rules.detail is Detail.EXCERPTS and any(reader.manifest.entry(a.name).access is Access.FULL for a in heard):
+        about = (
+            "Another agent can pick up a conversation better from whole messages than from excerpts.",
+            f"They would be in the store for {rules.keep_days} days, unencrypted, with secrets masked.",
+        )
+        yield Offer(about, "Keep whole messages?", "onemind bridge keep whole", partial(keep_messages, Detail.WHOLE))
+
+
+_OFFERS: tuple[Callable[[Reader], Iterable[Offer]], ...] = (_whole_messages,)

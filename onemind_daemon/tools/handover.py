@@ -1,0 +1,192 @@
+"""A conversation, for another agent to go on with: its goal, its outcome and its last exchanges."""
+
+import dataclasses
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from onemind_daemon.bridge import topic
+from onemind_daemon.bridge.channels import Bridge, bridge_for
+from onemind_daemon.bridge.chats import Chat
+from onemind_daemon.bridge.conversations import Conversation, conversations_in, has_substance
+from onemind_daemon.bridge.events import Event, shortened, shown
+from onemind_daemon.bridge.topic import Note, Topic
+from onemind_daemon.bridge.unread import by_turns, within
+from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import Reader
+from onemind_daemon.recall.index import Index
+from onemind_daemon.recall.question import question_of
+from onemind_daemon.recall.ranking import Ranking
+from onemind_daemon.recall.search import search_by_words, with_index
+from onemind_daemon.recall.sight import Asker, Sight
+from onemind_daemon.recall.terms import terms_of_note, terms_of_question
+from onemind_daemon.store.clock import iso_time
+
+_PAGE, _LONGEST_GOAL, _LONGEST_OUTCOME, _ELSEWHERE = 6000, 1000, 1500, 2000
+"""In characters."""
+_AROUND_A_MESSAGE = 180
+_MOST_LISTED, _MOST_RELATED, _MOST_NOTES = 30, 4, 3
+_HITS, _RECENT_EVENTS = 200, 600
+_POINTS_BACK = re.compile(
+    r"(?i)\b(it|that|this|them|those|one|instead|too|also|then|yes|no|ok|okay)\b|那|这|它|就|也|再"
+)
+
+
+@dataclass(frozen=True)
+class Handover:
+    topic: Topic
+    conversation: Conversation | None = None
+    goal: str = ""
+    outcome: str = ""
+    exchanges: list[Event] = field(default_factory=list)
+    next_page: int = 0
+    """The one with earlier exchanges, if there is any."""
+    related: list[Conversation] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    elsewhere: list[Event] = field(default_factory=list)
+
+    def shown(self) -> dict[str, object]:
+        id = self.conversation and self.conversation.id
+        return {
+            **(listed(self.conversation) if self.conversation else {"id": None}),
+            "topic": self.topic.title or None,
+            "last_activity": iso_time(self.topic.last_activity) if self.topic.title else None,
+            "goal": self.goal,
+            "outcome": self.outcome,
+            "conclusions": self.topic.conclusions,
+            "more": {"topic": id, "page": self.next_page} if self.next_page else None,
+            "related": list(map(listed, self.related)),
+            "notes": self.notes,
+            "events": shown(sorted([*self.exchanges, *self.elsewhere], key=lambda event: event.time)),
+        }
+
+
+def listed(conversation: Conversation) -> dict[str, object]:
+    last = conversation.last
+    about = {name: getattr(last, name) for name in ("agent", "machine", "channel", "project", "branch")}
+    return {"id": conversation.id, "topic": conversation.topic, "last_activity": iso_time(last.time), **about}
+
+
+def recent_conversations(reader: Reader, chat: Chat, words: str = "", most: int = _MOST_LISTED) -> list[Conversation]:
+    """In the order in which `hand_over` would choose among them."""
+    return [conversation for conversation, _ in _candidates(reader, chat, words.strip())[0][:most]]
+
+
+def hand_over(reader: Reader, chat: Chat, words: str = "", page: int = 1) -> Handover:
+    """`words` name a topic, or are a conversation's id. Without them it is the latest, first of the chat's project."""
+    candidates, notes = _candidates(reader, chat, words := words.strip())
+    conversation, matching = candidates[0] if candidates else (None, [])
+    if words:
+        if not conversation:
+            return Handover(Topic(), notes=notes)
+        related = [other for other, _ in candidates[1 : 1 + _MOST_RELATED]]
+        return dataclasses.replace(_of(conversation, matching, page), related=related, notes=notes)
+    with bridge_for(reader) as bridge:
+        is_here = conversation and chat.project and conversation.last.project == chat.project
+        if is_here or (conversation and page > 1):
+            return _of(candidates[0][0], [], page)
+        notes, elsewhere = topic.recent_notes(bridge), _elsewhere(bridge, chat, conversation)
+        latest = topic.latest_topic(bridge, chat, conversation, notes)
+    if conversation and latest.source:
+        return dataclasses.replace(_of(conversation, [], page), notes=notes, elsewhere=elsewhere)
+    earlier = _pages(conversation.events)[0] if conversation else []
+    return Handover(latest, notes=notes, elsewhere=[*elsewhere, *earlier])
+
+
+def _candidates(reader: Reader, chat: Chat, words: str) -> tuple[list[tuple[Conversation, list[Event]]], list[Note]]:
+    """Each conversation with those of its events that are on the topic, the best first. And the notes that are."""
+    with bridge_for(reader) as bridge:
+        if chat.agent:
+            bridge.require_own(chat)
+        known = conversations_in(bridge.heard_by(chat, bridge.stream.newest_first()))
+    # The request to continue is itself a conversation, and the newest.
+    known.sort(key=lambda each: (_is_the_asking(each, chat), bool(chat.project) and each.last.project != chat.project))
+    if (named := [each for each in known if words in ("", each.id)]) or not words:
+        return [(conversation, []) for conversation in named], []
+    grades, notes = _search(reader, chat, words)
+    graded = [(each, [event for event in each.events if event.id in grades]) for each in known]
+    found = [(each, matching) for each, matching in graded if matching]
+    found.sort(key=lambda pair: (_is_the_asking(pair[0], chat), -max(grades[event.id] for event in pair[1])))
+    return found, notes
+
+
+def _is_the_asking(conversation: Conversation, chat: Chat) -> bool:
+    last = conversation.last
+    return (last.agent, last.channel) == (chat.agent, chat.channel) and last.role == "user" and not conversation.answers
+
+
+def _search(reader: Reader, chat: Chat, words: str) -> tuple[dict[str, float], list[Note]]:
+    """By an event's id, how much of the topic it has. Events that have all of it are equal, so the latest wins."""
+    question = question_of(words)
+
+    def in_chats(index: Index, sight: Sight) -> dict[str, float]:
+        ranking, grades = Ranking(index, sight, question), dict[str, float]()
+        whole = sum(map(ranking.weight, question.terms))
+        for found in ranking.best(_HITS):
+            has = {*found.terms.split(), *found.context.split()}.intersection(question.terms)
+            grade = round(sum(map(ranking.weight, has)) / whole, 1) if whole else 1
+            if (has or not whole) and (event := sight.bridge.stream.at(found.line)):
+                grades[event.id] = max(grade, grades.get(event.id, 0))
+        return grades
+
+    of_chats = Asker(chat.agent, chat.channel, hears=lambda event: bool(event.own), wants_notes=False)
+    hits = search_by_words(reader, question, Asker(chat.agent, chat.channel, hears=lambda _: False), _MOST_NOTES)
+    return with_index(reader, of_chats, in_chats), [Note(hit.path, str(hit.day), hit.text) for hit in hits]
+
+
+def _of(conversation: Conversation, matching: list[Event], page: int) -> Handover:
+    """The goal is the first request on the topic, and the outcome the last answer before the chat went on."""
+    events, part = conversation.events, _on_the_topic(conversation, matching)
+    pages = _pages(events)
+    if page > len(pages):
+        raise Refusal(f"That conversation has no page {page}.", f"It has {len(pages)}; the first has the latest.")
+    if part is not conversation and page == 1:
+        page = next(number for number, each in enumerate(pages, 1) if part.last.id in (event.id for event in each))
+    goal = shortened((part.requests or conversation.requests)[0].text, _LONGEST_GOAL)
+    outcome = shortened(part.answers[-1].text, _LONGEST_OUTCOME) if part.answers else ""
+    about = topic.topic_of(part if part.requests else conversation)
+    return Handover(about, conversation, goal, outcome, pages[page - 1], page + 1 if page < len(pages) else 0)
+
+
+def _on_the_topic(conversation: Conversation, matching: list[Event]) -> Conversation:
+    """From the request that brought it up to the last answer on it. A session in a terminal has one topic."""
+    events = conversation.events
+    if not matching or (conversation.last.session and not conversation.last.chat):
+        return conversation
+    start, end = events.index(matching[0]), events.index(matching[-1]) + 1
+    start -= start > 0 and events[start].role == "agent"
+    while end < len(events) and not _is_a_new_subject(events[end], events[start:end]):
+        end += 1
+    return Conversation(events[start:end])
+
+
+def _is_a_new_subject(event: Event, before: list[Event]) -> bool:
+    """A request that has no word of the last exchanges, and does not point back to them as "book it" does."""
+    if event.role == "agent" or not has_substance(event) or _POINTS_BACK.search(event.text):
+        return False
+    return set(terms_of_question(event.text)).isdisjoint(terms_of_note(" ".join(e.text for e in before[-4:])))
+
+
+def _pages(events: list[Event]) -> list[list[Event]]:
+    """The latest first. A message is whole on its page, unless it is longer than one."""
+    pages: list[list[Event]] = [[]]
+    room = _PAGE
+    for event in reversed(events):
+        for start in reversed(range(0, len(event.text) or 1, _PAGE)):
+            part = replace(event, text=event.text[start : start + _PAGE])
+            if (size := len(part.text) + _AROUND_A_MESSAGE) > room and pages[-1]:
+                pages.append([])
+                room = _PAGE
+            pages[-1].insert(0, part)
+            room -= size
+    return pages
+
+
+def _elsewhere(bridge: Bridge, chat: Chat, conversation: Conversation | None) -> list[Event]:
+    """Excerpts of what else was said lately."""
+    here = {event.id for event in conversation.events} if conversation else set()
+    recent = islice(bridge.heard_by(chat, bridge.stream.newest_first()), _RECENT_EVENTS)
+    others = (event.as_excerpt for event in recent if event.id not in here and event.project in ("", chat.project))
+    return within(by_turns(others), _ELSEWHERE, lambda event: len(event.text) + _AROUND_A_MESSAGE)
