@@ -55,8 +55,8 @@ def may_run(listing: Listing, home: Home, agent: str) -> bool:
             failures.append(inner)
         return None
 
-    walked = reading.walk(place.parent, place.name, layout.is_content, lambda at, _: failures.append(at))
-    runs = what_runs([path.partition("/")[2] for path, _ in walked if "/" in path], read)
+    walked = reading.walk(place.parent, place.name, layout.may_travel, lambda at, _: failures.append(at))
+    runs = what_runs(list(filter(layout.travels_in_a_skill, (path.partition("/")[2] for path, _ in walked))), read)
     if failures or not runs.code:
         return not failures
     with reader_for(home) as reader:

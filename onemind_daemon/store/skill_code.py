@@ -12,7 +12,8 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.skill_commands import Code, CodeKind, commands_in
 from onemind_daemon.text.encoding import decode
 
-_PLUGIN = ".claude-plugin/plugin.json"
+PLUGIN = ".claude-plugin/plugin.json"
+"""With it, Claude Code starts the skill's `hooks/hooks.json` with each session. It never travels, but that does."""
 _DATA = (
     r"\.(?:md|markdown|txt|rst|jsonl?|ya?ml|[ct]sv|xml|xsd|html?|css|log|db|sqlite3?|png|jpe?g|gif|svg|webp|ico|pdf"
     r"|docx|xlsx|pptx|[ot]tf|woff2?|gitignore)"
@@ -67,15 +68,14 @@ def examine(path: str, data: bytes) -> Examined:
     as_script = Code(path, 1, CodeKind.SCRIPT, "", digest_of(f"{path}\0{digest}".encode(errors="surrogatepass")))
     if layout.is_markdown(path):
         return Examined(as_script, commands_in(path, text), Mentions(), text.startswith("#!"))
-    is_plugin = path.lower() == _PLUGIN
-    commands = [Code(path, 1, CodeKind.PLUGIN, text.strip(), as_script.id)] if is_plugin else []
-    return Examined(as_script, commands, _mentions_in(text), text.startswith("#!"))
+    return Examined(as_script, [], _mentions_in(text), text.startswith("#!"))
 
 
 def what_runs(
     paths: list[str],
     read: Callable[[str], Examined | None],
     paths_beside: Callable[[str], Iterable[str]] = lambda folder: (),
+    is_plugin: bool = False,
 ) -> Runs:
     """Paths are from the skill's folder, so a neighbour's begin with `../`. `read` gives None for a missing file.
 
@@ -86,19 +86,18 @@ def what_runs(
     def files(wanted: Iterable[str]) -> Iterator[Examined]:
         return filter(None, map(read, sorted(wanted)))
 
-    manifests = list(files(path for path in paths if path.lower() == _PLUGIN))
-    texts = (p for p in paths if p.lower() == layout.SKILL_FILE.lower() or (manifests and layout.is_markdown(p)))
-    commands = [code for file in (*manifests, *files(texts)) for code in file.commands]
+    texts = (p for p in paths if p.lower() == layout.SKILL_FILE.lower() or (is_plugin and layout.is_markdown(p)))
+    commands = [code for file in files(texts) for code in file.commands]
     said = "\n".join(code.text for code in commands)
     words = set(re.findall(r"[\w-]+", said.lower()))
     spelt_out = (path for path in paths if re.split("[./]", path.lower())[0] in words and path != layout.SKILL_FILE)
-    if not commands or not (manifests or _INTO_SKILLS.search(said.lower()) or any(files(spelt_out))):
+    if not (is_plugin or _INTO_SKILLS.search(said.lower()) or any(files(spelt_out))):
         return Runs(commands)  # such as `git status`
 
     # Scripts call and import one another in ways that cannot be followed, so all of them count.
     def is_script(path: str) -> bool:
-        is_setting = manifests and path.lower().endswith(".json") and path != layout.RECEIPT
-        return path.lower() != _PLUGIN and bool(is_setting or not _IS_DATA.fullmatch(basename(path)))
+        is_setting = is_plugin and path.lower().endswith(".json") and path != layout.RECEIPT
+        return is_setting or not _IS_DATA.fullmatch(basename(path))
 
     mentions = [_mentions_in(said), *(file.mentions for file in files(filter(is_script, paths)))]
     neighbours = {folder for each in mentions for folder in each.folders}

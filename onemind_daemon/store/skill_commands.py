@@ -19,8 +19,7 @@ class CodeKind(StrEnum):
     ALLOWED_TOOLS = "lets the agent use tools unasked"
     INLINE = "runs a command as it loads"
     FRONTMATTER = "has unusual frontmatter, which may run commands unasked"
-    PLUGIN = "makes it a plugin, whose hooks and servers start with each session"
-    SCRIPT = "may be run by those commands"
+    SCRIPT = "may be run unasked"
 
 
 class Code(Struct, frozen=True):

@@ -73,10 +73,3 @@ def test_the_scripts_that_a_command_may_run(command, scripts):
     files = dict.fromkeys(["run.py", "lib/more.py", "package.json", "state.json", "notes.md", "LICENSE"], "x")
     found = runs(files | {"steps.txt": "#!/bin/sh\n", "SKILL.md": f"{PLAIN}!`{command}`"})
     assert [code.path for code in found.code] == ["SKILL.md", *scripts]
-
-
-def test_a_plugins_hooks_and_servers_count():
-    files = {"SKILL.md": PLAIN, "hooks/hooks.json": "{}", ".mcp.json": "{}", "commands/go.md": "!`date`"}
-    assert runs(files).code == []
-    found = runs(files | {".claude-plugin/plugin.json": "{}"})
-    assert {code.path for code in found.code} == {*files, ".claude-plugin/plugin.json"} - {"SKILL.md"}

@@ -220,6 +220,18 @@ def test_a_yes_follows_a_rename_and_outlasts_the_database(allowed):
     assert files_in(allowed.claude / "skills") == ["ship/SKILL.md", "ship/scripts/check.sh"] and waiting(desk) == []
 
 
+def test_the_hooks_of_a_skill_that_is_a_plugin_there_count(scene):
+    hooks = "skills/deploy/hooks/hooks.json"
+    write(scene.claude / "skills/deploy/.claude-plugin/plugin.json", '{"name": "deploy"}')
+    write(scene.claude / hooks, '{"command": "date"}')
+    scene.made_in(scene.claude, skill(header=""))
+    assert waiting(scene.desk) == []
+    scene.edit(scene.ann / hooks, "date", "make")
+    assert "date" in read(scene.claude / hooks) and "make" in shown(scene.desk)
+    say_yes(scene.desk)
+    assert "make" in read(scene.claude / hooks)
+
+
 def test_a_script_in_another_skill_counts(scene):
     desk, script = scene.desk, "skills/tools/run.sh"
     desk.save(scene.ann / "skills/tools/SKILL.md", skill("", "tools"))

@@ -7,6 +7,7 @@ Since nothing else gets in, whatever is in its folder needs no yes: the agent, o
 """
 
 import contextlib
+import os
 import posixpath
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
@@ -20,7 +21,7 @@ from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.store.allowed_code import Answers, CodeBook
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.originals import Originals
-from onemind_daemon.store.skill_code import Examined, Runs, examine, what_runs
+from onemind_daemon.store.skill_code import PLUGIN, Examined, Runs, examine, what_runs
 from onemind_daemon.store.skill_commands import Code
 from onemind_daemon.sync.context import Context
 
@@ -162,7 +163,11 @@ class CodeGate:
         def read(inner: str) -> Examined | None:
             return self._examined(path := shared_path(skill, inner), inner, versions[path])
 
-        return what_runs([path.split("/", 2)[2] for path in versions if layout.skill_of(path)], read, beside)
+        paths = [path.split("/", 2)[2] for path in versions if layout.skill_of(path)]
+        return what_runs(paths, read, beside, is_plugin=os.path.exists(self._place_of(skill) / PLUGIN))
+
+    def _place_of(self, skill: str) -> Path:
+        return self.space.folder / layout.SKILLS / self.space.skills.folder_of(skill)
 
     def _examined(self, path: str, inner: str, version: Version | None) -> Examined | None:
         known = self._context.round.examined.setdefault(path, {})
@@ -180,8 +185,8 @@ class CodeGate:
         round.examined_until = self._journal.last_row
 
     def _versions_in_place(self, skill: str) -> dict[str, Version]:
-        states, place = self._context.states, self.space.folder / layout.SKILLS / self.space.skills.folder_of(skill)
-        known = filter(None, map(states.at, states.digests(place)))
+        states = self._context.states
+        known = filter(None, map(states.at, states.digests(self._place_of(skill))))
         # An agent that shares nothing keeps its own edit in a file, whatever version that file stands for.
         shown = ((path, state) for path, state in known if not (state.withholding and state.view.startswith("private")))
         return {path: state.version for path, state in shown if state.version.heads and layout.skill_of(path) == skill}
