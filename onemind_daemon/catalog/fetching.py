@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from onemind_daemon.catalog import addresses, consent, editing, installing, sources
 from onemind_daemon.catalog.catalog import Catalog
@@ -40,6 +41,15 @@ class Updated:
     changed: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     problem: str | None = None
+    moved_to: str | None = None
+    """Its new place in its source."""
+
+
+class _Pending(NamedTuple):
+    offer: Offer
+    accepted: list[Finding]
+    """Those that the person has just said yes to."""
+    has_moved: bool
 
 
 def fetch(source: str, ref: str, wanted: Sequence[str], everything: bool, new_name: str | None) -> list[Offer]:
@@ -77,32 +87,32 @@ def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None)
     ]
 
 
-def update(home: Home, names: Sequence[str], address: str | None, ask: Ask) -> list[Updated]:
+def update(home: Home, names: Sequence[str], address: str | None, place: str | None, ask: Ask) -> list[Updated]:
     """The named skills, or all that were installed. One source that fails does not hold up the others.
 
-    `address` is their source with its token, for this once.
+    `address` is their source with its token, for this once. `place` is where the source has the skill now.
     """
     catalog = Catalog(home)
     folders = [Path(each.path).parent for each in [catalog.find(name) for name in names] or catalog.listed()]
     installed = [folder for folder in folders if names or (folder / layout.RECEIPT).exists()]
-    offers, outcomes = _offers_for(installed, address, catalog.manifest(), ask)
+    offers, outcomes = _offers_for(installed, address, place, catalog.manifest(), ask)
     if names and not offers:
         raise Refusal(" ".join(f"{each.name}: {each.problem}" for each in outcomes), "Nothing was changed.")
     with engine_for(home) as engine:
         engine.sync_unless_busy()
-        for offer, accepted in offers:
+        for offer, accepted, has_moved in offers:
             consent.accept(engine, {offer.name: accepted})
             changed = installing.update(engine, offer)
             disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
             own = sorted(path for path in disputed if layout.skill_of(path) == offer.name)
-            outcomes.append(Updated(offer.name, offer.commit or None, changed, own))
+            moved_to = (offer.place or ".") if has_moved else None
+            outcomes.append(Updated(offer.name, offer.commit or None, changed, own, moved_to=moved_to))
     return outcomes
 
 
 def _offers_for(
-    folders: list[Path], address: str | None, manifest: Manifest, ask: Ask
-) -> tuple[list[tuple[Offer, list[Finding]]], list[Updated]]:
-    """Each offer comes with the findings that the person has just accepted."""
+    folders: list[Path], address: str | None, place: str | None, manifest: Manifest, ask: Ask
+) -> tuple[list[_Pending], list[Updated]]:
     offers, failures = [], []
     snapshots: dict[sources.Source, sources.Snapshot] = {}
     with contextlib.ExitStack() as stack:
@@ -112,10 +122,16 @@ def _offers_for(
                     raise Refusal("It is a fork, or OneMind did not install it.", "Install its source with --as NAME.")
                 if (source := _source_of(receipt, address)) not in snapshots:
                     snapshots[source] = _open(stack, source, folder.name)
-                offer = installing.offer(snapshots[source], receipt.place, folder.name)
+                snapshot = snapshots[source]
+                at = (
+                    installing.choose(snapshot, [place], False)[0]
+                    if place
+                    else installing.present_place(snapshot, receipt, folder)
+                )
+                offer = installing.offer(snapshot, at, folder.name)
                 new = consent.unaccepted(new_findings(files_in(folder), offer.files), offer.name, manifest)
                 require_consent({offer.name: new}, ask)
-                offers.append((offer, new))
+                offers.append(_Pending(offer, new, has_moved=at != receipt.place))
             except Refusal as refusal:
                 failures.append(Updated(folder.name, problem=str(refusal)))
     return offers, failures

@@ -1,18 +1,32 @@
 """Running git on what strangers wrote. Nothing is checked out, so no hook, filter or link takes effect."""
 
+import contextlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from onemind_daemon.catalog import addresses
 from onemind_daemon.errors import Refusal
 
 _PATIENCE_S = 300
-_SETTINGS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
+_SETTINGS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "GIT_LFS_SKIP_SMUDGE": "0"}
+
+
+class Fetched(NamedTuple):
+    repository: Path
+    ref: str
+    """As an update is to ask for it."""
+    commit: str
+
+
+class _Failed(Refusal):
+    """Git ran to its end, and reported an error."""
 
 
 def _run(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -35,17 +49,52 @@ def _run(folder: Path, *words: str, given: bytes = b"") -> subprocess.CompletedP
 def _output(folder: Path, *words: str, given: bytes = b"", url: str = "") -> bytes:
     if (done := _run(folder, *words, given=given)).returncode:
         reason = addresses.hidden_in(done.stderr.decode(errors="replace"), url).strip().partition("\n")[0]
-        raise Refusal(
+        raise _Failed(
             f"git failed: {reason}", "Check the source and --ref, and that git may read it. Nothing was changed."
         )
     return done.stdout
 
 
-def fetch(url: str, ref: str, into: Path) -> str:
-    """Returns the commit."""
-    _output(into, "init", "--quiet", "--bare", "--template=")
-    _output(into, "--git-dir=.", "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref or "HEAD", url=url)
-    return _output(into, "--git-dir=.", "rev-parse", "FETCH_HEAD^{commit}").decode().strip()
+def fetch(url: str, refs: Sequence[str], scratch: Path) -> Fetched:
+    """The first of `refs` that the source has; "" is its default branch. The usual case takes one connection."""
+    with contextlib.suppress(_Failed):
+        return _fetch_tip(_new_repository(scratch / "usual"), url, refs[0])
+    listing = _output(scratch, "ls-remote", "--heads", "--tags", "--", url, url=url).decode(errors="replace")
+    commits = {name: commit for commit, _, name in (line.partition("\t") for line in listing.splitlines())}
+    hashing = ["--object-format=sha256"] if any(len(commit) == 64 for commit in commits.values()) else []
+    repository = _new_repository(scratch / "as-listed", *hashing)
+    listed = [ref for ref in refs if not commits.keys().isdisjoint((ref, f"refs/heads/{ref}", f"refs/tags/{ref}"))]
+    if not listed and re.fullmatch(r"[0-9a-fA-F]{4,63}", refs[0]):
+        return _fetch_commit(repository, url, refs[0])
+    return _fetch_tip(repository, url, (listed or refs)[0])
+
+
+def _new_repository(folder: Path, *options: str) -> Path:
+    _output(folder.parent, "init", "--quiet", "--bare", "--template=", *options, folder.name)
+    return folder
+
+
+def _fetch_tip(repository: Path, url: str, ref: str) -> Fetched:
+    _output(repository, "--git-dir=.", "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref or "HEAD", url=url)
+    commit = _output(repository, "--git-dir=.", "rev-parse", "FETCH_HEAD^{commit}").decode().strip()
+    return Fetched(repository, ref, commit)
+
+
+def _fetch_commit(repository: Path, url: str, beginning: str) -> Fetched:
+    """No server looks up a short name, so that takes all of history."""
+    everything = (f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags"))
+    _output(repository, "--git-dir=.", "fetch", "--quiet", "--", url, *everything, url=url)
+    found = _run(repository, "--git-dir=.", "rev-parse", "--verify", "--quiet", f"{beginning}^{{commit}}")
+    if not (commit := found.stdout.decode().strip()):
+        cause = f"{beginning} is no branch or tag there, and no single commit begins with it."
+        raise Refusal(cause, "Correct --ref, or give more of the commit. Nothing was changed.")
+    return Fetched(repository, commit, commit)
+
+
+def large_file(repository: Path, url: str, pointer: bytes) -> bytes:
+    """What git-lfs makes of a pointer. It would install its hooks wherever the user's settings keep theirs."""
+    settings = ("-c", f"remote.origin.url={url}", "-c", f"core.hooksPath={repository / 'hooks'}")
+    return _output(repository, "--git-dir=.", *settings, "lfs", "smudge", given=pointer, url=url)
 
 
 def head_of(folder: Path) -> str:

@@ -1,6 +1,7 @@
 """Installing and updating. An update is an edit to the version that was installed, so local edits merge with it."""
 
 import contextlib
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -9,12 +10,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onemind_daemon.catalog import git, local_metadata
+from onemind_daemon.catalog import git, local_metadata, moves
 from onemind_daemon.catalog.editing import folder_of, require_free
 from onemind_daemon.catalog.files import File, Files
 from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in
 from onemind_daemon.catalog.sources import Snapshot, Source
 from onemind_daemon.catalog.spec import name_fault
+from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import NewerFormat, Refusal
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import ERASED, Version, digest_of
@@ -42,6 +44,8 @@ class Receipt(Struct, frozen=True):
     ref: str = ""
     commit: str = ""
     files: dict[str, Pristine] = {}
+    namesakes: list[str] | None = None
+    """The source's other skills of that name. If this one goes, it has not moved there."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Offer:
     place: str
     commit: str
     files: Files
+    namesakes: list[str]
 
 
 def receipt_in(folder: Path) -> Receipt | None:
@@ -82,18 +87,17 @@ def _parsed(data: bytes, name: str) -> Receipt:
 
 def choose(snapshot: Snapshot, wanted: Sequence[str], everything: bool) -> list[str]:
     """The places of the skills that were asked for, by name or by path."""
-    places, label = snapshot.places, snapshot.source.label
+    places, label = snapshot.places if wanted else snapshot.linked_places(), snapshot.source.label
     if not places:
-        raise Refusal(f"{label} has no {layout.SKILL_FILE}.", "Check the source. Nothing was changed.")
-    if not wanted and snapshot.source.inside:
-        wanted = [snapshot.source.inside]
+        where = f" in {snapshot.source.link}" if snapshot.source.link else ""
+        raise Refusal(f"{label} has no {layout.SKILL_FILE}{where}.", "Check the source. Nothing was changed.")
     if not wanted:
         if everything or len(places) == 1:
             return places
         names = ", ".join(map(snapshot.name_at, places))
         raise Refusal(f"{label} has {len(places)} skills: {names}.", "Choose with --skill NAME, or take --all.")
     chosen = []
-    for name in wanted:
+    for name in ("" if name == "." else name for name in wanted):
         matching = [name] if name in places else [place for place in places if snapshot.name_at(place) == name]
         if len(matching) != 1:
             cause = f"{label} has {'several skills' if matching else 'no skill'} named {name}."
@@ -102,9 +106,21 @@ def choose(snapshot: Snapshot, wanted: Sequence[str], everything: bool) -> list[
     return list(dict.fromkeys(chosen))
 
 
+def present_place(snapshot: Snapshot, receipt: Receipt, folder: Path) -> str:
+    """Where the source has the skill that is installed in `folder`."""
+    if receipt.place in snapshot.places:
+        return receipt.place
+    ours = found.data if isinstance(found := look(folder / layout.SKILL_FILE), Found) else b""
+    if len(places := moves.new_places(snapshot, receipt.place, folder.name, ours, receipt.namesakes)) == 1:
+        return places[0]
+    cause = f"{snapshot.source.label} no longer has {receipt.place or 'that skill'}."
+    if places := places or moves.namesakes(snapshot, receipt.place, folder.name):
+        cause += f" It may be one of: {', '.join(place or '.' for place in places)}."
+    command = f"onemind skills update {shlex.quote(folder.name)} --skill PATH"
+    raise Refusal(cause, f"The store's copy stays. If it has moved, run `{command}`.")
+
+
 def offer(snapshot: Snapshot, place: str, name: str | None = None) -> Offer:
-    if place not in snapshot.places:
-        raise Refusal(f"{snapshot.source.label} no longer has {place or 'that skill'}.", "The store's copy stays.")
     files, own_name = snapshot.files_at(place), snapshot.name_at(place)
     _require_text(own_name, files)
     if not place and not snapshot.source.is_folder:
@@ -115,7 +131,8 @@ def offer(snapshot: Snapshot, place: str, name: str | None = None) -> Offer:
     if not data:
         cause = f"{own_name} has no frontmatter in which its source could be recorded."
         raise Refusal(cause, "Install a corrected copy from a folder. Nothing was changed.")
-    return Offer(name or own_name, snapshot.source, place, snapshot.commit, files | {layout.SKILL_FILE: File(data)})
+    name, files = name or own_name, files | {layout.SKILL_FILE: File(data)}
+    return Offer(name, snapshot.source, place, snapshot.commit, files, moves.namesakes(snapshot, place, name))
 
 
 def _require_text(name: str, files: Files) -> None:
@@ -141,7 +158,7 @@ def install(engine: Engine, offers: Sequence[Offer]) -> None:
                 f"The source has several skills named {each.name}.", "Install each with --skill PATH --as NAME."
             )
         require_free(engine, each.name, "Install it under another name with --as, or run `onemind skills update`.")
-    engine.spread([path for each in offers for path in _record(engine, each, {})])
+    engine.spread([path for each in offers for path in _record(engine, each, None)])
 
 
 def update(engine: Engine, offered: Offer) -> list[str]:
@@ -150,13 +167,13 @@ def update(engine: Engine, offered: Offer) -> list[str]:
     document = engine.history.document(f"{folder_of(offered.name)}/{layout.RECEIPT}")
     if not (data := document.content(document.merged)):
         raise Refusal(f"{offered.name} was removed meanwhile.", "Install it again.")
-    changed = _record(engine, offered, _parsed(data, offered.name).files)
+    changed = _record(engine, offered, _parsed(data, offered.name))
     engine.spread(changed)
     return [path for path in changed if path != document.path]
 
 
-def _record(engine: Engine, offered: Offer, before: dict[str, Pristine]) -> list[str]:
-    journal, folder = engine.history, folder_of(offered.name)
+def _record(engine: Engine, offered: Offer, last: Receipt | None) -> list[str]:
+    journal, folder, before = engine.history, folder_of(offered.name), last.files if last else {}
     after, changed = {}, []
     for inner in sorted({*before, *offered.files}):
         old, new = before.get(inner), offered.files.get(inner)
@@ -174,8 +191,9 @@ def _record(engine: Engine, offered: Offer, before: dict[str, Pristine]) -> list
             document.overwrite(None)  # an edited file stays, though the source has dropped it
         if document.history.heads != heads:
             changed.append(path)
-    if changed:
-        receipt = Receipt(_FORMAT, offered.source.label, offered.place, offered.source.ref, offered.commit, after)
+    if changed or (last and (last.place, last.namesakes or []) != (offered.place, offered.namesakes)):
+        source = offered.source
+        receipt = Receipt(_FORMAT, source.label, offered.place, source.ref, offered.commit, after, offered.namesakes)
         journal.document(path := f"{folder}/{layout.RECEIPT}").overwrite(msgspec.json.encode(receipt) + b"\n")
         changed.append(path)
     return changed

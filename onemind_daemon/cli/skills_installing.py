@@ -68,18 +68,21 @@ def install(
 @click.command()
 @click.argument("names", metavar="[NAME...]", nargs=-1)
 @click.option("--from", "address", metavar="URL", help="Their source with its token, which is not recorded.")
+@click.option("--skill", "place", metavar="PATH", help="Where its source has it now, if that cannot be told.")
 @yes_option
 @json_option
-def update(names: tuple[str, ...], address: str | None, yes: bool, as_json: bool) -> None:
+def update(names: tuple[str, ...], address: str | None, place: str | None, yes: bool, as_json: bool) -> None:
     """Merge what the sources of installed skills have changed with what was changed here."""
     from onemind_daemon.catalog import consent, fetching
     from onemind_daemon.cli.skills_review import ask_about_code, asker
 
     if address and not names:
         raise Refusal("--from is for the skills of one source.", "Name them: `onemind skills update NAME --from URL`.")
+    if place and len(names) != 1:
+        raise Refusal("--skill is for one skill.", "Name it: `onemind skills update NAME --skill PATH`.")
     with synced_engine() as engine:
         erase_recorded_tokens(engine, names or engine.history.skills())
-    outcomes = fetching.update(Home.find(), names, address, asker(yes))
+    outcomes = fetching.update(Home.find(), names, address, place, asker(yes))
     if as_json:
         print_json(outcomes)
     elif outcomes:
@@ -98,6 +101,8 @@ def _describe(outcome: "Updated") -> str:
     if outcome.problem:
         return f"{outcome.name}: {outcome.problem}"
     done = f"{counted(len(outcome.changed), 'file')} updated." if outcome.changed else "up to date."
+    if outcome.moved_to:
+        done += f" Its source now has it in {outcome.moved_to}."
     if outcome.conflicts:
         done += f" Local edits conflict in {', '.join(outcome.conflicts)}; run `onemind resolve`."
     return f"{outcome.name}: {done}"

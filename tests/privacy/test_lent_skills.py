@@ -13,7 +13,8 @@ from onemind_daemon.catalog.tool import SkillCatalog
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.segments import unpacked
-from tests.features.test_skill_install import RISKY, Upstream, swap
+from tests.features.test_skill_install import RISKY
+from tests.support.upstream import Upstream, swap
 from tests.support.command import Pair, write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
 from tests.support.world import read
@@ -192,7 +193,7 @@ def test_an_old_manifest_does_not_open_the_catalog(host):
 def test_a_source_is_named_without_what_could_hold_a_token(typed, label):
     source = Source.parse(typed)
     assert source.label == label == addresses.public(label) == Source.parse(label).label
-    assert TOKEN not in source.ref + source.inside
+    assert TOKEN not in source.ref + source.link
 
 
 @pytest.mark.parametrize("typed", ["ftp://{}@x.invalid/r", "me:{}@x.invalid/r", "x.invalid/a/b?t={}", "HTTPS://x#{}"])
