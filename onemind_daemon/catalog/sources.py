@@ -117,6 +117,8 @@ class Snapshot:
         handles = {
             at: node.handle for at, node in nodes.items() if stat.S_ISREG(node.mode) and node.size <= LARGEST_TEXT
         }
+        if self.source.is_folder:  # one that cannot be read must not keep the others out
+            handles = {place: file for place, file in handles.items() if os.access(file, os.R_OK)}
         return dict(zip(handles, self._read(list(handles.values())), strict=True))
 
     def files_at(self, place: str) -> Files:

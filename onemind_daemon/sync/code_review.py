@@ -52,9 +52,9 @@ def _reconsider(context: Context, gate: CodeGate, touched: set[str]) -> None:
         gate.take_stock(skill)
         if gate.waits(skill):
             waiting.add(skill)
-    for held in [held for held in context.code.held if held[0] == agent and held[1] not in waiting]:
-        if held[1] in enabled or not gate.waits(held[1]):
-            for path in context.code.held.pop(held):
+    for skill in [skill for name, skill in context.code.held if name == agent and skill not in waiting]:
+        if not (gate.waits(skill) or gate.has_dropped_commands(skill)):
+            for path in context.code.held.pop((agent, skill)):
                 context.timers.wake(path, 0)
     if (before - waiting) & enabled:
         context.timers.wake(SkillsOf(agent), 0)

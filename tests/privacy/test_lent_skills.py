@@ -14,9 +14,9 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.segments import unpacked
 from tests.features.test_skill_install import RISKY
-from tests.support.upstream import Upstream, swap
 from tests.support.command import Pair, write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
+from tests.support.upstream import Upstream, swap
 from tests.support.world import read
 
 TOKEN = "invented-4471-qplm"

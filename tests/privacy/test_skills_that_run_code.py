@@ -124,6 +124,23 @@ def test_while_a_change_waits_the_old_skill_stays_whole_and_its_agents_edits_tra
     assert read(claude / FILE) == read(ann / FILE) and is_still_shared(allowed.world)
 
 
+def test_a_script_changes_freely_only_once_its_hook_has_left_the_copy(allowed):
+    (allowed.claude / FILE).chmod(0o444)
+    allowed.desk.swap(allowed.ann / FILE, HOOK, "")
+    allowed.edit(allowed.ann / SCRIPT, "one", "two")
+    assert HOOK in read(allowed.claude / FILE) and read(allowed.claude / SCRIPT) == "echo one\n"
+    (allowed.claude / FILE).chmod(0o644)
+    allowed.desk.sync()
+    assert HOOK not in read(allowed.claude / FILE) and read(allowed.claude / SCRIPT) == "echo two\n"
+
+
+def test_a_skill_that_is_deleted_while_a_change_waits_leaves(allowed):
+    allowed.edit(allowed.ann / SCRIPT, "one", "two")
+    shutil.rmtree(allowed.desk.store / "skills/deploy")
+    allowed.world.settle()
+    assert files_in(allowed.claude / "skills") == waiting(allowed.desk) == []
+
+
 def test_a_yes_is_for_what_was_shown(scene):
     (item,) = waiting(scene.made_in(scene.ann).desk)
     scene.edit(scene.ann / SCRIPT, "one", "two")

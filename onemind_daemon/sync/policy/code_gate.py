@@ -78,7 +78,7 @@ class CodeGate:
         """Whether a change to this file of a skill must wait. If so, `sync/code_review.py` comes back to it."""
         skill = layout.skill_of(path) or ""
         for each in (skill, *(user for user in self.users_of(skill) if user in self.space.skills.placed)):
-            if self.waits(each):
+            if self.waits(each) or (path != layout.skill_file(each) and self.has_dropped_commands(each)):
                 self._context.code.held.setdefault((self.space.name, each), set()).add(path)
                 return True
         return False
@@ -106,6 +106,17 @@ class CodeGate:
             return bool(self.lacking(skill, self.offered(skill)))
         except ContentMissing:
             return True
+
+    def has_dropped_commands(self, skill: str) -> bool:
+        """Whether its copy still has commands that the store's lacks. They would run a script that is changed first."""
+        path, inner = layout.skill_file(skill), layout.SKILL_FILE
+        _, state = self._context.states.at(self._place_of(skill) / inner) or (path, None)
+        self._forget_outdated()
+        with contextlib.suppress(ContentMissing):
+            if state and state.digest and (there := self._examined(path, inner, state.version)) and there.commands:
+                offered = self._examined(path, inner, None)
+                return not offered or any(code.id not in offered.ids for code in there.commands)
+        return False
 
     def take_stock(self, skill: str) -> None:
         """Notes what needs no yes, because the agent has it already."""
