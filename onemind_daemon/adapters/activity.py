@@ -1,7 +1,9 @@
 """Reading a framework's own record of its conversations, without ever writing to it."""
 
 import contextlib
+import re
 import sqlite3
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,11 @@ from onemind_daemon.errors import Problem
 
 BACKLOG = 40
 """How many earlier messages are taken from a record that is read for the first time."""
+_BRIEFING = re.compile(r"^# OneMind\b.*\n\(End of [^\n]*\)$", re.DOTALL | re.MULTILINE)
+
+Row = dict[str, Any]
+Select = Callable[..., Iterator[Row]]
+"""Takes a query and its values."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +34,9 @@ class Message:
     """The framework's id for the conversation, of which one chat may have many."""
 
 
-@dataclass(frozen=True)
-class Queries:
-    is_newer: str
-    """Gives a row if the schema is later than the one that these queries were written for."""
-    last: str
-    """Gives the highest position."""
-    messages: str
-    """Takes the positions after which, and up to which, to read."""
+def without_briefing(text: str) -> str:
+    """A framework may keep what our plugin added as part of the user's message."""
+    return _BRIEFING.sub("", text).strip()
 
 
 @dataclass
@@ -44,37 +46,39 @@ class Activity:
     problem: Problem | None = None
     is_backlog: bool = True
     """The cursor was of no use, so some of the messages may have been read before."""
+    unfinished: list[int] = field(default_factory=list)
+    """Positions before the cursor at which an answer is still being written. They are read again next time."""
 
     def report(self, path: Path, fault: str, remedy: str) -> None:
         message = f"{path.name} {fault}, so the bridge may miss these conversations. Syncing carries on."
         self.problem = Problem(str(path), message, remedy)
 
-    def new_rows(self, path: Path, queries: Queries) -> list[Any]:
-        """A failure becomes the problem, and the cursor stays where it was."""
+    def read(self, path: Path, last: str, messages_in: Callable[[Select, int, int], Iterable[Message]]) -> None:
+        """`last` selects the `newest` position. `messages_in` takes those after which, and up to which, to read.
+
+        Any schema will do that has the columns which they ask for. After a failure the cursor stays where it was.
+        """
         try:
             with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.2)) as database:
-                database.text_factory = lambda data: data.decode(errors="replace")
-                if database.execute(queries.is_newer).fetchone():
-                    self._report_newer(path)
-                newest = database.execute(queries.last).fetchone()[0] or 0
+                database.text_factory, database.row_factory = lambda data: data.decode(errors="replace"), sqlite3.Row
+                newest = database.execute(last).fetchone()["newest"] or 0
                 is_known = 0 < self.cursor <= newest  # otherwise the record is new to us, or was started afresh
                 start = self.cursor if is_known else newest - 20 * BACKLOG
-                rows = database.execute(queries.messages, (start, newest)).fetchall()
+                messages = list(
+                    messages_in(lambda sql, *values: map(dict, database.execute(sql, values)), start, newest)
+                )
         except sqlite3.Error as error:
             self._report_failure(path, error)
-            return []
-        self.cursor, self.is_backlog = newest, not is_known
-        return rows if is_known else rows[-BACKLOG:]
-
-    def _report_newer(self, path: Path) -> None:
-        remedy = "Upgrade OneMind, or add this agent to `exclude_agents` under `bridge` in manifest.json."
-        self.report(path, "has a newer schema than this OneMind knows", remedy)
+        else:
+            self.cursor, self.is_backlog = newest, not is_known
+            self.messages = messages if is_known else messages[-BACKLOG:]
 
     def _report_failure(self, path: Path, error: sqlite3.Error) -> None:
         if "locked" in str(error):
             self.report(path, "is locked", "If that lasts, restart the framework.")
         elif "no such" in str(error):
-            self._report_newer(path)
+            remedy = "Upgrade OneMind, or add this agent to `exclude_agents` under `bridge` in manifest.json."
+            self.report(path, f"has a schema that this OneMind cannot read ({error})", remedy)
         else:
             self.report(path, f"cannot be read ({error})", "Start the framework, which repairs or recreates it.")
 

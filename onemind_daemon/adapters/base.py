@@ -1,6 +1,6 @@
 """What an adapter provides. The defaults describe a `generic` workspace: any folder."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -242,8 +242,8 @@ class Adapter:
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         return []
 
-    def activity(self, workspace: Path, cursor: int) -> Activity:
-        """The messages after `cursor`, which is 0 at first."""
+    def activity(self, workspace: Path, cursor: int, unfinished: Sequence[int] = ()) -> Activity:
+        """The messages after `cursor`, which is 0 at first. The last `Activity` gave it, and `unfinished`."""
         return Activity(cursor)
 
     def last_used(self, workspace: Path) -> float:

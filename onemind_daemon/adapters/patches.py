@@ -133,7 +133,7 @@ def plugin_files(framework: str, folder: Path, launcher: Launcher) -> list[Confi
     """A copy and not a link, so that the framework still starts when OneMind was uninstalled."""
     sources = [file for file in sorted((_PLUGINS / framework).iterdir()) if file.is_file()]
     if any(source.suffix == ".py" for source in sources):
-        sources.append(_PLUGINS / "client.py")
+        sources[:0] = [_PLUGINS / "client.py", _PLUGINS / f"{framework}_speech.py"]  # before what imports them
     settings = json.dumps({"command": launcher.command("hook")}, indent=2) + "\n"
     copies = [OwnFile(folder / source.name, source.read_text(encoding="utf-8")) for source in sources]
     return [OwnFile(folder / "onemind.json", settings), *copies]

@@ -50,6 +50,7 @@ class _Source(Struct):
     heard_until: float = 0
     """The time of the newest message so far. It tells what is new when the cursor no longer can."""
     problem: Problem | None = None
+    unfinished: list[int] = []
 
 
 class Bridge:
@@ -81,7 +82,7 @@ class Bridge:
         except OSError:
             signature = ""
         if not signature or signature != source.signature or source.problem:
-            activity = adapter.activity(agent.folder, source.cursor)
+            activity = adapter.activity(agent.folder, source.cursor, source.unfinished)
             oldest = time.time() - self.rules.keep_days * 86_400
             if activity.is_backlog:
                 oldest = max(oldest, source.heard_until)
@@ -89,7 +90,7 @@ class Bridge:
                 if message.time > oldest:
                     self._add(self._chat_of(agent, message), message)
             heard_until = max([source.heard_until, *(message.time for message in activity.messages)])
-            source = _Source(activity.cursor, signature, heard_until, activity.problem)
+            source = _Source(activity.cursor, signature, heard_until, activity.problem, activity.unfinished)
             self.database.note(key, source)
         if source.problem and self._may_record(agent.name, ""):
             self.problems.append(source.problem)

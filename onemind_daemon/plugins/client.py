@@ -64,6 +64,8 @@ class Turn:
     limited: bool = True
     closed: str = _NO_ANSWER
     hidden: list[str] = field(default_factory=list)
+    owes_first: bool = False
+    """No turn of this session has been briefed yet, so the next one that is counts as the first."""
 
     def objection(self, what: str, **details: object) -> str:
         """Why a tool is turned down, if it is. Where others may be listening, no answer means no."""
@@ -72,7 +74,15 @@ class Turn:
 
 
 def begin_turn(
-    chat: dict[str, object], last: "Turn | None", is_local: bool, paths: Sequence[str] = (), **details: object
+    chat: dict[str, object], last: Turn | None, is_local: bool, paths: Sequence[str] = (), **details: object
+) -> Turn:
+    is_first = bool(details["first"] or (last and last.owes_first))
+    turn = _turn_in(chat, last, is_local, paths, **details | {"first": is_first})
+    return replace(turn, owes_first=is_first and not details["briefed"])
+
+
+def _turn_in(
+    chat: dict[str, object], last: Turn | None, is_local: bool, paths: Sequence[str], **details: object
 ) -> Turn:
     """Without an answer, a chat stays as it last was. A new one is closed, unless it is at the machine itself."""
     if (answer := ask_quietly("turn", **chat, paths=list(paths), **details)) is not None:

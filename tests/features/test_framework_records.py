@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.command import Pair, wait_until, write
 from tests.support.mishaps import days_later, lose_database, set_in_manifest
-from tests.support.records import HermesRecords
+from tests.support.records import HermesRecords, QwenPawRecords
 from tests.support.world import read
 
 
@@ -65,7 +65,7 @@ def test_the_rules_keep_text_out_of_the_store(pair, rules, expected):
 
 
 @pytest.mark.parametrize("running", [False, True])
-@pytest.mark.parametrize("fault", ["is locked", "is missing", "newer schema", "other columns", "cannot be read"])
+@pytest.mark.parametrize("fault", ["is locked", "is missing", "no such column", "cannot be read"])
 def test_a_database_that_cannot_be_read_is_one_problem_and_the_rest_carries_on(pair, fault, running):
     records = HermesRecords(pair.desk)
     records.say("before")
@@ -80,15 +80,13 @@ def test_a_database_that_cannot_be_read_is_one_problem_and_the_rest_carries_on(p
             other.execute("CREATE TABLE big AS SELECT randomblob(1000000)")
         elif fault == "is missing":
             records.path.unlink()
-        elif fault == "newer schema":
-            other.execute("UPDATE schema_version SET version = 99")
-        elif fault == "other columns":
+        elif fault == "no such column":
             other.execute("ALTER TABLE messages RENAME content TO body")
         else:
             write(records.path, "garbage" * 1000)
         (problem,) = wait_until(lambda: pair.desk.json("status")["problems"])
         assert problem["path"] == str(records.path)
-        assert fault.replace("other columns", "newer schema") in problem["message"]
+        assert fault in problem["message"]
         record(pair.desk, "by hand")
         assert unread(pair.desk, "ann") == ["before", "by hand"]
     write(records.path, whole)
@@ -136,7 +134,7 @@ def test_compaction_makes_no_events(pair):
     assert unread(pair.desk, "ann") == []
 
 
-@pytest.mark.parametrize("fault", ["is missing", "newer schema", "chats.json cannot be read", "never had a history"])
+@pytest.mark.parametrize("fault", ["is missing", "no such column", "chats.json cannot be read", "never had a history"])
 def test_qwenpaws_records_when_they_are_not_as_expected(host, fault):
     paw, now = host.add("paw", "--framework", "qwenpaw"), datetime.now().isoformat()
     host.add("ann")
@@ -152,8 +150,8 @@ def test_qwenpaws_records_when_they_are_not_as_expected(host, fault):
         )
         history.execute("INSERT INTO conversation_history VALUES (1, 's', 'model_turn', '', 'In July.', '', ?)", (now,))
         assert unread(host, "ann") == ["In July."]
-        if fault == "newer schema":
-            history.execute("PRAGMA user_version = 2")
+        if fault == "no such column":
+            history.execute("ALTER TABLE conversation_history RENAME content TO body")
     if fault == "is missing":
         (paw / "history.db").unlink()
     elif fault.startswith("chats"):
@@ -162,3 +160,24 @@ def test_qwenpaws_records_when_they_are_not_as_expected(host, fault):
     assert fault in problem["message"]
     record(host, "by hand")
     assert unread(host, "ann") == ["by hand"]
+
+
+def test_a_later_schema_is_read_while_it_has_the_columns_that_are_needed(host):
+    hermes, paw = HermesRecords(host), QwenPawRecords(host.add("paw", "--framework", "qwenpaw"))
+    host.add("ann")
+    hermes.run("UPDATE schema_version SET version = 99")
+    hermes.say("said to Hermes", a_later_column=1)
+    paw.run("PRAGMA user_version = 9")
+    paw.say("said to QwenPaw")
+    assert (unread(host, "ann"), host.problems()) == (["said to Hermes", "said to QwenPaw"], "")
+
+
+def test_an_answer_that_qwenpaw_finishes_after_a_look_is_recorded_once(host):
+    records, call = QwenPawRecords(host.add("paw", "--framework", "qwenpaw")), {"type": "tool_call"}
+    host.add("ann")
+    records.say("When is the train?")
+    reply = records.say("Let me look.", call, role="assistant")
+    records.say("Meanwhile, elsewhere.", session="t")
+    assert unread(host, "ann") == ["When is the train?", "Meanwhile, elsewhere."]
+    records.extend(reply, "Let me look.", call, "At nine.")
+    assert (unread(host, "ann"), unread(host, "ann")) == (["At nine."], [])

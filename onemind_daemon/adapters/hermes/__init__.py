@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
@@ -124,5 +125,5 @@ class Hermes(Adapter):
     def audience_files(self, workspace: Path) -> list[Path]:
         return audience.files(workspace)
 
-    def activity(self, workspace: Path, cursor: int) -> Activity:
+    def activity(self, workspace: Path, cursor: int, unfinished: Sequence[int] = ()) -> Activity:
         return sessions.read_activity(workspace, cursor)

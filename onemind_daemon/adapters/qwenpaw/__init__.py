@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -116,8 +117,8 @@ class QwenPaw(Distiller):
     def old_plugins(self, workspace: Path) -> list[Path]:
         return old_plugins(_working_dir_of(workspace) / "plugins")
 
-    def activity(self, workspace: Path, cursor: int) -> Activity:
-        return chats.read_activity(workspace, cursor)
+    def activity(self, workspace: Path, cursor: int, unfinished: Sequence[int] = ()) -> Activity:
+        return chats.read_activity(workspace, cursor, unfinished)
 
     def audience(self, workspace: Path) -> Audience:
         return audience_from(audience.admitted, workspace)

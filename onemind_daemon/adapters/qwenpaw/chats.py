@@ -1,12 +1,19 @@
 """QwenPaw's conversations: history.db has the messages, and chats.json says on which channel each was."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from onemind_daemon.adapters.activity import BACKLOG, Activity, Message, Queries
+from onemind_daemon.adapters.activity import BACKLOG, Activity, Message, Row, Select, without_briefing
+from onemind_daemon.adapters.audience import SETTINGS_FAULTS, settings_in
+from onemind_daemon.plugins.client import words_in
+from onemind_daemon.plugins.qwenpaw_speech import typed_in
 from onemind_daemon.store.clock import seconds_of
 
 CHATS, HISTORY = "chats.json", "history.db"
@@ -15,12 +22,19 @@ DIRECT = re.compile(
 )
 """chats.json does not say which chats are groups, but most channels name their sessions by kind."""
 
-_MESSAGES = """SELECT session_id, role, substr(content, 1, 4000), created_at FROM conversation_history
-               WHERE seq > ? AND seq <= ? AND trim(content) != ''
-               AND (kind = 'model_turn' OR (role = 'user' AND metadata LIKE '%external_user_query%')) ORDER BY seq"""
-_QUERIES = Queries(
-    "SELECT 1 FROM pragma_user_version WHERE user_version > 1", "SELECT max(seq) FROM conversation_history", _MESSAGES
-)
+_NEW = """SELECT session_id, role, content, metadata, created_at, * FROM conversation_history
+          WHERE seq > ? AND seq <= ? AND kind != 'tool_result' ORDER BY seq"""
+_PROMPT = """SELECT * FROM conversation_history WHERE session_id = ? AND seq <= ?
+             AND role = 'user' AND metadata LIKE '%external_user_query%' ORDER BY seq DESC LIMIT 1"""
+_OWN_SESSION = "main"
+"""Where its heartbeat and its mail monitor speak."""
+_HEADLINE = re.compile(r"^[ \t]*(<!--)?[ \t]*[⟦〚].*([⟧〛][ \t]*(-->)?[ \t]*$|\Z)", re.MULTILINE)
+"""The model's note for QwenPaw's index, which the user is not shown."""
+
+
+class _Part(Struct):
+    type: str = "text"
+    text: str = ""
 
 
 class _Chat(Struct):
@@ -36,8 +50,8 @@ class _Chats(Struct):
     chats: list[_Chat] = []
 
 
-def read_activity(workspace: Path, cursor: int) -> Activity:
-    activity, history = Activity(cursor), workspace / HISTORY
+def read_activity(workspace: Path, cursor: int, unfinished: Sequence[int]) -> Activity:
+    activity, history = Activity(cursor, unfinished=list(unfinished)), workspace / HISTORY
     try:
         chats = msgspec.json.decode((workspace / CHATS).read_bytes(), type=_Chats).chats
     except FileNotFoundError:
@@ -48,17 +62,71 @@ def read_activity(workspace: Path, cursor: int) -> Activity:
         return activity
     # Where two channels use one session id, the chat that was active last is the likelier one.
     by_session = {chat.session_id: chat for chat in sorted(chats, key=_last_active)}
-    rows = []
+    talks = {id: chat for id, chat in by_session.items() if chat.source == "chat" and id != _OWN_SESSION}
     if activity.is_there(history):
-        rows = activity.new_rows(history, _QUERIES)
+        messages_in = partial(_messages, activity, talks, _prompts_of_jobs(workspace))
+        activity.read(history, "SELECT max(seq) AS newest FROM conversation_history", messages_in)
     elif not cursor:  # QwenPaw 1 keeps no history.db, which leaves titles and times
-        rows = [(chat.session_id, "user", "", chat.last_finished_at) for chat in by_session.values()][-BACKLOG:]
-    activity.messages = [
-        Message(seconds_of(time), chat.channel, session, chat.name, "user" if role == "user" else "agent", str(text))
-        for session, role, text, time in rows
-        if (chat := by_session.get(session)) and chat.source == "chat" and time
-    ]
+        finished = [chat for chat in talks.values() if chat.last_finished_at][-BACKLOG:]
+        activity.messages = [_message(chat, chat.last_finished_at, "user", "") for chat in finished]
     return activity
+
+
+def _messages(
+    activity: Activity, chats: dict[str, _Chat], scheduled: set[str], select: Select, after: int, newest: int
+) -> Iterator[Message]:
+    """A whole reply is one row, which grows in place with each tool call."""
+    earlier = [row for at in activity.unfinished if at <= after for row in select(_NEW, at - 1, at)]
+    unfinished = []
+    for row in chain(earlier, select(_NEW, after, newest)):
+        if not (chat := chats.get(row["session_id"])) or not row["created_at"]:
+            continue
+        prompt = next(select(_PROMPT, row["session_id"], row["seq"]), None)
+        typed = typed_in(without_briefing(_text_of(_parts_of(prompt)))) if prompt else ""
+        if typed is None or typed in scheduled:
+            continue
+        if row["kind"] != "model_turn":
+            if prompt and prompt["seq"] == row["seq"] and typed:
+                yield _message(chat, row["created_at"], "user", typed)
+        elif answer := _answer_in(_parts_of(row)):
+            yield _message(chat, row["created_at"], "agent", answer)
+        else:
+            unfinished.append(row["seq"])
+    activity.unfinished = unfinished[-BACKLOG:]  # an interrupted one never ends
+
+
+def _message(chat: _Chat, time: str | None, role: str, text: str) -> Message:
+    return Message(seconds_of(time), chat.channel, chat.session_id, chat.name, role, text, session=chat.session_id)
+
+
+def _parts_of(row: Row) -> list[_Part]:
+    """Its `content` runs all the text together, and adds the paths of images."""
+    try:
+        return msgspec.json.decode(row.get("blocks") or "", type=list[_Part])
+    except (ValueError, TypeError):
+        return [_Part(text=str(row["content"] or ""))]
+
+
+def _text_of(parts: Iterable[_Part]) -> str:
+    return "\n".join(part.text for part in parts if part.type == "text").strip()
+
+
+def _answer_in(parts: list[_Part]) -> str:
+    """What it says after its last tool call."""
+    calls = [at for at, part in enumerate(parts) if part.type == "tool_call"]
+    return _HEADLINE.sub("", _text_of(parts[max(calls, default=-1) + 1 :])).strip()
+
+
+def _prompts_of_jobs(workspace: Path) -> set[str]:
+    """A job may run in the user's own session, where nothing else tells it from them."""
+    prompts = set()
+    with suppress(*SETTINGS_FAULTS):
+        for job in settings_in(workspace / "jobs.json").get("jobs", ()):
+            with suppress(*SETTINGS_FAULTS):
+                if job["runtime"]["share_session"]:
+                    given = job["request"]["input"]
+                    prompts.add(words_in(given if isinstance(given, str) else given[-1]["content"]).strip())
+    return prompts - {""}
 
 
 def _last_active(chat: _Chat) -> float:

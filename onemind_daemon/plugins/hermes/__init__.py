@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .. import client
+    from .. import client, hermes_speech
 else:
-    from . import client
+    from . import client, hermes_speech
 
 _WORKSPACE = Path(__file__).absolute().parents[2]
 _LINE_NUMBER = re.compile(r"^ *\d+\|", re.MULTILINE)
@@ -64,12 +64,23 @@ def _brief(
     is_unseen = platform in ("subagent", "curator") or _is_background_review()
     if is_first_turn and not is_unseen:
         _note_soul(session_id)
-    details = {"workspace": str(_WORKSPACE), "first": is_first_turn, "briefed": not is_unseen}
-    details |= {"session": session_id, "said": client.words_in(call.get("user_message"))}
+    chat, speech = _chat_on(platform), hermes_speech.heard(client.words_in(call.get("user_message")), _kind_of(call))
+    # A job has a channel of its own, so its briefing uses up nothing of the user's.
+    is_briefed = not is_unseen and (speech.speaker is hermes_speech.Speaker.PERSON or chat["channel"] == "cron")
+    details = {"workspace": str(_WORKSPACE), "first": is_first_turn, "briefed": is_briefed}
+    details |= {"session": session_id, "said": speech.words}
     parent = _parents.get(session_id)
-    turn = parent or client.begin_turn(_chat_on(platform), _turns.get(session_id), platform in _LOCAL, (), **details)
+    turn = parent or client.begin_turn(chat, _turns.get(session_id), platform in _LOCAL, (), **details)
     _turns.update(dict.fromkeys(filter(None, (session_id, task_id)), turn))
     return {"context": turn.briefing} if turn.briefing and not parent else None
+
+
+def _kind_of(call: dict[str, Any]) -> str:
+    """The history ends with this turn's message."""
+    match call.get("conversation_history"):
+        case [*_, {"role": "user", "display_kind": str(kind)}]:
+            return kind
+    return ""
 
 
 def _hide_memory(request: dict[str, Any], **call: Any) -> object:
@@ -91,6 +102,11 @@ def _is_background_review() -> bool:
 
 
 def _chat_on(platform: str) -> dict[str, object]:
+    is_worker = (
+        os.environ.get("HERMES_KANBAN_TASK") or os.environ.get("HERMES_SESSION_SOURCE") in hermes_speech.UNATTENDED
+    )
+    if is_worker and platform in _LOCAL:
+        return {"channel": "cron"}
     channel = _PLATFORMS.get(platform, platform or "unknown")
     try:
         from gateway.session_context import get_session_env

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .. import client
+    from .. import client, qwenpaw_speech
 else:
-    from . import client
+    from . import client, qwenpaw_speech
 
 _RENAMED = {"memory_search": "shared_memory_search"}
 """QwenPaw has a tool of that name, for one workspace's notes."""
@@ -101,10 +101,12 @@ def _briefing_hook() -> object:
 def _begin_turn(context: Any) -> client.Turn:
     chat, last = _chat_of(context), _turns.get((context.agent_id, context.session_id))
     origin = getattr(context.request, "request_context", None) or {}
-    is_unseen = origin.get("_spawn_subagent") or origin.get("root_agent_id")
+    typed = qwenpaw_speech.typed_in(_said_in(context))
+    is_errand = origin.get("_spawn_subagent") or origin.get("root_agent_id") or origin.get("source") == "mail_monitor"
+    is_unseen = is_errand or typed is None
     paths = list(_prompt_files(context, context.agent_config))
     details = {"workspace": str(context.workspace_dir), "first": not context.session_state, "briefed": not is_unseen}
-    details |= {"session": str(context.session_id), "said": _said_in(context)}
+    details |= {"session": str(context.session_id), "said": "" if is_unseen else typed}
     return client.begin_turn(chat, last, chat["channel"] == "console", paths, **details)
 
 
