@@ -53,6 +53,17 @@ class ScriptedModel:
         call = {"index": 0, "id": f"call{len(request.messages)}", "type": "function", "function": function}
         return {"role": "assistant", "content": None, "tool_calls": [call]}
 
+    def respond(self, path, body):
+        """JSON or a stream of events. Nothing, for a path that it does not serve."""
+        if not path.endswith("/chat/completions"):
+            return None
+        message, stream = self.reply(Request(body)), body.get("stream")
+        choice = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+        choice["delta" if stream else "message"] = message
+        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        answer = json.dumps({"id": "r", "created": 0, "model": "fake", "choices": [choice], "usage": usage})
+        return f"data: {answer}\n\ndata: [DONE]\n\n" if stream else answer
+
     @contextlib.contextmanager
     def serving(self):
         model = self
@@ -66,18 +77,13 @@ class ScriptedModel:
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if not self.path.endswith("/chat/completions"):
+                if not (answer := model.respond(self.path, body)):
                     self.send_error(404)
                     return
-                message, stream = model.reply(Request(body)), body.get("stream")
-                choice = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
-                choice["delta" if stream else "message"] = message
-                usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-                answer = json.dumps({"id": "r", "created": 0, "model": "fake", "choices": [choice], "usage": usage})
                 self.send_response(200)
-                self.send_header("Content-Type", "text/event-stream" if stream else "application/json")
+                self.send_header("Content-Type", "application/json" if answer[0] == "{" else "text/event-stream")
                 self.end_headers()
-                self.wfile.write((f"data: {answer}\n\ndata: [DONE]\n\n" if stream else answer).encode())
+                self.wfile.write(answer.encode())
 
         with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
