@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
+from onemind_daemon.adapters import skill_hubs
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.audience import Audience
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher
@@ -25,6 +26,15 @@ class Discovered:
     name: str
     workspace: Path
     framework: str
+
+
+@dataclass(frozen=True)
+class LoadedSkill:
+    folder: Path
+    name: str
+    """As it states it."""
+    is_bundled: bool = False
+    """It came with the framework, and lies where no shared skill does."""
 
 
 class Stock(Enum):
@@ -131,6 +141,8 @@ class Adapter:
     """What the user must do before the framework uses OneMind's plugin or hooks."""
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
+    skill_archive = ""
+    """A folder in `skills` from which the framework loads nothing. It is needed along with `loaded_skills`."""
     places: tuple[tuple[str, str], ...] = tuple(
         (area, "shared-digest" if area == layout.DIGEST else area)  # a workspace's `digest` may be anything
         for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.SKILLS)
@@ -227,6 +239,14 @@ class Adapter:
         """Whether the framework put it there, and not the agent."""
         return False
 
+    def was_installed(self, workspace: Path, folder: str) -> bool:
+        """Whether a hub or an installer put the skill there."""
+        return skill_hubs.has_installed(workspace, folder)
+
+    def loaded_skills(self, workspace: Path) -> Iterable[LoadedSkill]:
+        """All that it has, if it opens neither of two with one name."""
+        return ()
+
     def skill_pool(self, workspace: Path) -> Path | None:
         """The folder in which the framework keeps unedited copies of its built-in skills, if it has any."""
         return None
@@ -267,7 +287,7 @@ class Adapter:
         return False
 
     def objection(self, attach: Attach) -> str | None:
-        """What goes wrong in the framework with this kind of link."""
+        """What goes wrong in the framework with this kind of link. It gets mirrors instead."""
         return None
 
     def switches(self, workspace: Path, door: Door, rescue: Rescue) -> AbstractContextManager[Switches | None]:

@@ -23,7 +23,7 @@ from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Log, Problem, Refusal, silent
 from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import is_away, open_channel_of
-from onemind_daemon.local.setup import Setup
+from onemind_daemon.local.setup import Setup, with_links_that_load
 from onemind_daemon.store import layout, names
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home, absolute, portable
@@ -62,7 +62,7 @@ def attach(
             engine.require_store()
             engine.require_manifest()
             agent.folder.mkdir(parents=True, exist_ok=True)
-            agent = replace(agent, fallback=_link_obstacle(agent, setup) or "")
+            agent = with_links_that_load(replace(agent, fallback=_link_obstacle(agent, setup) or ""))
             is_known = was_adopted(engine.history, engine.manifest, agent.name)
             _enter_in_manifest(engine, agent, terms.level)
             had_notes = all(old.name != agent.name for old in listed) and engine.arrivals.may_have_notes(agent)

@@ -28,7 +28,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
-from onemind_daemon.store import layout, names, skill_folders
+from onemind_daemon.store import layout, names, skill_folders, skill_links
 from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
@@ -39,6 +39,7 @@ from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
 from onemind_daemon.sync.session import history_in
 from onemind_daemon.text.lenient_json import Unparsable
+from onemind_daemon.text.spelling import read_alike
 
 
 @dataclass
@@ -383,17 +384,21 @@ class Planner:
                 if not (sources and sources.keep_in(path, relative)):
                     yield path
 
+    def _is_on_shelf(self, path: str, data: bytes) -> bool:
+        forms = (data, as_it_travels(path, data))
+        return any(read_alike(stored, form) for stored in self._shelf(path) for form in forms)
+
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:
         adapter = ADAPTERS[plan.agent.framework]
         for name in skill_folders.skills_in(workspace):
             if self._manifest.ignores(layout.skill_file(name)):
                 continue
-            files = skill_folders.read_skill(workspace, name) or {}
+            files = skill_links.read_skill(workspace, name, self._store) or {}
             paths = {f"{layout.SKILLS}/{name}/{inner}": data for inner, data in files.items()}
             if paths and not self._shelf(layout.skill_file(name)):
                 plan.new_skills.append(name)
                 self._planned |= paths
-            elif any(self._shelf(path) not in ([data], [as_it_travels(path, data)]) for path, data in paths.items()):
+            elif not all(self._is_on_shelf(path, data) for path, data in paths.items()):
                 stored = b"".join(self._shelf(layout.skill_file(name)))
                 standing = built_in_skills.compare(adapter, workspace / layout.SKILLS / name, files, stored)
                 if standing is BuiltIn.OTHER_EDITION:

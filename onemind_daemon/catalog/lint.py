@@ -11,6 +11,7 @@ from onemind_daemon.catalog.reader import CannotRead, bytes_at, header_in, text_
 from onemind_daemon.catalog.shelf import Shelf, key_of, name_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
+from onemind_daemon.store.skill_folders import is_named_as_support
 from onemind_daemon.store.skill_header import Header
 from onemind_daemon.text.encoding import decode
 
@@ -84,7 +85,7 @@ def _folders_without_a_skill(shelf: Shelf) -> Iterator[Violation]:
     for folder in shelf.folder.glob("[!.]*/"):
         if folder.name == layout.RESOURCE or os.path.lexists(folder / layout.SKILL_FILE):
             continue
-        if any(layout.is_content(file.name) for file in folder.glob("*")):
+        if not is_named_as_support(folder.name) and any(layout.is_content(file.name) for file in folder.glob("*")):
             yield Violation(_path(folder.name), 1, message)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.sync_clients import carrier_of
 from onemind_daemon.daemon.lookout import look_out
 from onemind_daemon.daemon.presence import STUCK, DaemonStatus, SyncthingStatus, daemon_status, pause_of_daemon
@@ -21,7 +20,7 @@ from onemind_daemon.store.machines import FORMAT, SILENT_AFTER_S, Machine, read_
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.progress import Progress
 from onemind_daemon.store.review_items import DOUBT
-from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.store.settings import Agent
 from onemind_daemon.store.standstills import is_hidden, read_episodes
 from onemind_daemon.store.summaries import OpenConflict
 from onemind_daemon.store.usage import Usage
@@ -116,11 +115,6 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     beyond = look_out(home, store, cards, reader.machine_id)
     problems += beyond.standstills
     problems += _last_seen(home, beyond.standstills, [STUCK, *beyond.unknown]) if daemon.running else []
-    for agent in setup.agents:
-        is_forced = agent.attach is not Attach.AUTO and not agent.fallback  # no need to load the adapter otherwise
-        if is_forced and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
-            remedy = f"Run `onemind agent add {agent.name}` again with `--attach auto`."
-            problems.append(Problem(str(agent.folder), f"{objection}.", remedy))
     entries = msgspec.json.decode(reader.manifest_in_force, type=_Entries, strict=False).agents
     agents = [
         _agent_status(

@@ -52,6 +52,8 @@ class Watched:
 def folders_to_watch(engine: Engine) -> Iterator[Watched]:
     yield from folders_for(engine.home, engine.setup)
     yield from (Watched(location.parent, False) for location in engine.share_locations())
+    for place in engine.originals_of_skills():
+        yield from (Watched(place.parent, False), Watched(place, True))  # it may be a file
 
 
 def folders_for(home: Home, setup: Setup) -> Iterator[Watched]:

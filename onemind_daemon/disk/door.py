@@ -236,6 +236,10 @@ class Door:
                 system.rename_if_free(staged, target)
 
     @_unless_idle
+    def make_folder(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+
+    @_unless_idle
     def link(self, source: Path, link: Path, is_folder: bool) -> bool:
         link.parent.mkdir(exist_ok=True)
         system.link_folder(source, link) if is_folder else link.symlink_to(source)

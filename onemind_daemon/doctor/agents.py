@@ -5,8 +5,6 @@ import sqlite3
 from collections.abc import Iterator
 from functools import partial
 
-from msgspec.structs import replace
-
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import connections
 from onemind_daemon.adoption.agents import attach
@@ -17,7 +15,7 @@ from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else
 from onemind_daemon.local.reader import is_away, reader_for
 from onemind_daemon.store import layout, search_index, skill_folders
 from onemind_daemon.store.rescue import Rescue
-from onemind_daemon.store.settings import Agent, Attach
+from onemind_daemon.store.settings import Agent
 
 
 def links(patient: Patient) -> list[Finding]:
@@ -30,13 +28,6 @@ def _link_faults(patient: Patient, agent: Agent) -> Iterator[Finding]:
         remedy = f"Mount it. If it has moved, run `onemind agent add {shlex.quote(agent.name)} --workspace DIR`."
         yield failed(f"The workspace of {agent.name}, {agent.folder}, is missing or empty.", remedy)
         return
-    if not agent.fallback and (objection := ADAPTERS[agent.framework].objection(agent.attach)):
-        command = shlex.join(["onemind", "agent", "add", agent.name, "--workspace", str(agent.folder)])
-        yield failed(
-            f"{agent.name} was attached with `--attach {agent.attach}`, and {objection}.",
-            f"Run `{command} --attach auto`.",
-            partial(attach, patient.home, replace(agent, attach=Attach.AUTO)),
-        )
     linked = hand_made(agent, patient.store, patient.manifest)
     for relative in (relative for relative in linked if (agent.folder / relative).exists()):
         yield failed(

@@ -29,6 +29,7 @@ from onemind_daemon.store.progress import Progress, read_progress
 from onemind_daemon.store.replicas import ReplicaState, ReplicaStates
 from onemind_daemon.store.review_items import CODE, ReviewItem
 from onemind_daemon.store.settings import Agent
+from onemind_daemon.store.skill_folders import support_key
 from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.store.waiting import Waiting
 from onemind_daemon.text.encoding import NotText, require_text
@@ -67,6 +68,9 @@ class Reader:
     def has_notes(self, name: str) -> bool:
         """Whether other agents' notes may be in its workspace, whatever its access has become."""
         return bool(self._limits and (agent := self.local(name)) and str(agent.folder) in self._limits.given_notes)
+
+    def support_of(self, name: str) -> list[str]:
+        return self._database.fact(support_key(name), list[str], [])
 
     def is_only_yours(self, name: str) -> bool:
         """Whether nobody but the user talks to it: by their word, or by its framework's settings."""

@@ -3,6 +3,8 @@
 import contextlib
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal, Standstill
@@ -10,7 +12,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, overlap
 from onemind_daemon.store.machines import all_machines, require_known_format
 from onemind_daemon.store.manifest import parse_manifest
-from onemind_daemon.store.settings import Agent, Agents, Identity, SettingsFile
+from onemind_daemon.store.settings import Agent, Agents, Attach, Identity, SettingsFile
 from onemind_daemon.text.lenient_json import Unparsable
 
 
@@ -28,7 +30,7 @@ class Setup:
                 message, remedy = f"{fault} It is left out.", f"Correct {home.agents}."
                 self.problems.append(Standstill(str(agent.folder), message, remedy, f"workspace/{agent.name}"))
             else:
-                self.agents.append(agent)
+                self.agents.append(with_links_that_load(agent))
 
     def remember(self) -> None:
         """Keeps a copy of the settings, which stays in force if someone breaks them."""
@@ -48,6 +50,11 @@ class Setup:
             if other.name != agent.name and in_each_others_way(other, agent):
                 return f"The workspace of {agent.name} overlaps that of {other.name}."
         return None
+
+
+def with_links_that_load(agent: Agent) -> Agent:
+    objection = ADAPTERS[agent.framework].objection(agent.attach) if agent.attach is not Attach.AUTO else None
+    return replace(agent, fallback=objection) if objection else agent
 
 
 def in_each_others_way(one: Agent, other: Agent) -> bool:

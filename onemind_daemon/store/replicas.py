@@ -80,6 +80,8 @@ class ReplicaState(Struct, omit_defaults=True):
     closed_settled: int = 0
     """The same two, for the read permissions that it lacks."""
     view: str = ""
+    respelt: str = ""
+    """The digest of bytes that stood for their version although their blank lines or line ends were others."""
     withholding: bool = False
     """It holds text that stays on this machine."""
     refused: bool = False

@@ -1,13 +1,19 @@
 """The skill folders of a workspace, or of the store."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onemind_daemon.disk import cloud, reading
 from onemind_daemon.disk.reading import Found
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout, machine_files
 from onemind_daemon.store.manifest import AgentEntry
+from onemind_daemon.text.encoding import decode
+
+_BACKUP = re.compile(r"(.+?)\.(bak|backup|old|orig|new)([-._]?\d[\w.-]*)?")
+_NAME = re.compile(r"^name:(.*)$", re.MULTILINE)
 
 
 def skills_in(workspace: Path) -> list[str]:
@@ -44,18 +50,46 @@ def homes(entry: AgentEntry, was_made_here: Callable[[str], bool] = lambda _: Fa
     return found
 
 
-def read_skill(workspace: Path, name: str) -> dict[str, bytes] | None:
-    return read_folder(workspace / layout.SKILLS / name)
+def is_named_as_support(folder: str) -> bool:
+    """Such as `_shared` or `common`."""
+    return folder.startswith("_") or not {"shared", "common"}.isdisjoint(re.split("[-_]", folder.lower()))
+
+
+def support_key(agent: str) -> str:
+    """Of the database's note of the folders that an agent's enabled skills read."""
+    return f"support folders of {agent}"
+
+
+def is_backup(folder: str, is_stored: Callable[[str], bool]) -> bool:
+    """An installer moves `tides` to `tides.bak` until the new one is in place."""
+    return bool((match := _BACKUP.fullmatch(folder)) and is_stored(layout.skill_file(match[1])))
+
+
+def stated_name(skill_file: bytes) -> str:
+    header, _, _ = decode(skill_file[:8000])[0].removeprefix("---").partition("\n---")
+    return match[1].strip().strip("\"'") if (match := _NAME.search(header)) else ""
+
+
+def stamp_of(places: Iterable[Path]) -> str:
+    """Changes whenever a file at or below one of them does."""
+    walks = (reading.walk(place.parent, place.name, layout.may_travel, lambda *_: None) for place in places)
+    return digest_of(ascii([sorted(walk) for walk in walks]).encode())
 
 
 def read_folder(skill: Path) -> dict[str, bytes] | None:
-    """Each file that would travel, by its path inside the skill; None if some of it cannot be read."""
-    folder = Path(os.path.realpath(skill))
-    failures: list[str] = []
-    walked = reading.walk(folder.parent, folder.name, layout.may_travel, lambda at, _: failures.append(at))
-    paths = (relative.partition("/")[2] for relative, _ in walked)
-    inside = machine_files.without_them(folder, filter(layout.travels_in_a_skill, paths))
-    looks = {inner: reading.look(folder / inner) for inner in inside}
-    files = {inner: found.data for inner, found in looks.items() if isinstance(found, Found)}
-    is_whole = layout.SKILL_FILE in files and not failures and not any(map(reading.is_out_of_reach, looks.values()))
-    return files if is_whole else None
+    """None unless it is a skill, all of which can be read."""
+    return files if (files := read_files(skill)) and layout.SKILL_FILE in files else None
+
+
+def read_files(place: Path) -> dict[str, bytes] | None:
+    """Each file that would travel, by its path inside the folder; None if some of it cannot be read."""
+    folder, failures = Path(os.path.realpath(place)), list[str]()
+    looks = {inner: reading.look(folder / inner) for inner in shareable_in(folder, lambda at, _: failures.append(at))}
+    if failures or any(map(reading.is_out_of_reach, looks.values())):
+        return None
+    return {inner: found.data for inner, found in looks.items() if isinstance(found, Found)}
+
+
+def shareable_in(folder: Path, failed: Callable[[str, OSError], None]) -> list[str]:
+    paths = (path.partition("/")[2] for path, _ in reading.walk(folder.parent, folder.name, layout.may_travel, failed))
+    return machine_files.without_them(folder, filter(layout.travels_in_a_skill, paths))

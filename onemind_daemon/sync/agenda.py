@@ -83,6 +83,8 @@ class Agenda:
         self.paths |= self._changed_at(hints)
         for space in self._placement.workspaces.values():
             self._add_skill_hints(space, _inside(space.folder, hints))
+            if any(place in hints or _inside(place, hints) for place in space.original_places()):
+                self.add_skills(space.name, ())
 
     def small_edits(self, hints: set[Path], due: Collection[Hashable], with_skills: bool) -> list[str]:
         """What is worth interrupting a long pass for. The next step gets all the rest."""
@@ -113,6 +115,8 @@ class Agenda:
                     self.skills[space.name] = None
                 case [layout.SKILLS, name] | [layout.SKILLS, name, layout.SKILL_FILE]:
                     self.add_skills(space.name, [name])
+                case [layout.SKILLS, name, *_] if not space.skills.shared_in(name):
+                    self.add_skills(space.name, ())  # in a category, or in a folder that some skill may read
                 case [adapter.switches_file]:
                     self.add_skills(space.name, ())
 

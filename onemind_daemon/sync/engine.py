@@ -228,6 +228,9 @@ class Engine:
     def share_locations(self) -> list[Path]:
         return list(self._loop.placement.shares)
 
+    def originals_of_skills(self) -> list[Path]:
+        return [place for space in self._loop.placement.workspaces.values() for place in space.original_places()]
+
     def is_outdated(self, hints: Iterable[Path] | None) -> bool:
         """Whether the settings or the database were changed from outside, so that a new engine is needed."""
         database = self._context.database

@@ -29,6 +29,7 @@ from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
+from onemind_daemon.sync.skills.support import SupportSync
 from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins, tell_of_shared_digests, tell_what_was_closed
 
@@ -328,11 +329,13 @@ class Loop:
 
         if changed := came_or_went | space.switched_skills() | space.upgraded_skills():
             self.agenda.add_skills(space.name, changed)
-        if space.name not in self.agenda.skills or not space.reachable:
-            return set()
-        skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
-        # Another process's pass may have paused with the framework's lock in hand. It sees to these skills too.
-        to_mirror = skills.sync(self.agenda.skills[space.name], waits_for_lock=not self.pace.is_led_elsewhere())
+        is_due, to_mirror = space.name in self.agenda.skills, []
+        if is_due and space.reachable:
+            skills = SkillSync(self.context, space, self.placement.store, sync_files, self.edit_manifest)
+            # Another process's pass may have paused with the framework's lock in hand. It sees to these skills too.
+            to_mirror = skills.sync(self.agenda.skills[space.name], waits_for_lock=not self.pace.is_led_elsewhere())
+        if (is_due or any(map(layout.skill_of, self.agenda.paths))) and space.reachable:
+            SupportSync(self.context, space, sync_files).sync()
         return self._scanner.files_of_skills(space, to_mirror)
 
     def _publish_soon(self) -> None:

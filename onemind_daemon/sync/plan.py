@@ -165,6 +165,7 @@ def _action_for(seen: Observation, snapshot: Snapshot, of_plain: Change | InStep
         return _removal_of(seen, snapshot) if snapshot.found else None
     if replica.attach is Attach.MIRROR:
         data = _content_for(snapshot)
+        data = snapshot.data if data is None and snapshot.is_refused_hard_link else data
         return _mode_for(seen, snapshot) if data is None else WriteFile(data, seen.executable)
     return _link_for(snapshot, of_plain)
 

@@ -118,6 +118,12 @@ class Snapshot:
     def own_data(self) -> bytes | None:
         return None if self.linked or self.data is None or self.replica.is_template(self.data) else self.data
 
+    @property
+    def is_refused_hard_link(self) -> bool:
+        """It has another name somewhere, and its framework loads no such file."""
+        has_another_name = isinstance(self.found, Found) and self.found.status.st_nlink > 1
+        return has_another_name and bool(self.replica.adapter and self.replica.adapter.objection(Attach.HARDLINK))
+
     def note_part(self, *texts: bytes) -> None:
         """Notes that a partial replica, which has been in step, now holds one of these."""
         if (view := self.replica.view) and view.is_partial and LastGiven(None, self.state.view).is_of(view):

@@ -1,6 +1,7 @@
 """Everything that the engine waits for, and when to look again."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -29,6 +30,12 @@ OBSERVER_SILENT = Delay(45, hurried=0.1)
 """After this, any machine decides the deletions that another one saw."""
 RESTORE = Delay(1)
 """An old version that turns up among other changes may be the first of many."""
+UNPACKING = Delay(3, hurried=0.1)
+"""A folder that an installer fills is taken to be whole once it has not changed for this long."""
+DOWNLOAD = Delay(120, hurried=0.1)
+"""An installer that has removed a folder may need its place free."""
+INSTALLER_NOTED = Delay(30)
+"""An installer writes its lock file only after the skills that it lists."""
 LOCAL_CHANGE = Delay(0.3)
 STARVED = Delay(30)
 PUBLISH = Delay(0.2)
@@ -44,6 +51,7 @@ class SkillsOf(Struct, frozen=True):
     """The subject of the waits and problems that concern one agent's skills."""
 
     agent: str
+    topic: str = ""
 
 
 class Wait(Struct, frozen=True):
@@ -85,6 +93,14 @@ class Timers:
 
     def end(self, subject: Hashable) -> None:
         self._lapsing.pop(subject, None)
+
+    @contextmanager
+    def looking_at(self, subject: Hashable) -> Iterator[None]:
+        self.begin(subject)
+        try:
+            yield
+        finally:
+            self.end(subject)
 
     def waited(self, subject: Hashable) -> Waited:
         return Waited(self._clock.elapsed(), self._lapsing.get(subject, {}) | self._since.get(subject, {}), self.hurry)

@@ -19,6 +19,8 @@ class Scope:
     is_own_chat: bool
     has_notes: bool
     """Its workspace has the shared notes. They leave only with the next pass, and the daemon may be stopped."""
+    support: list[str]
+    """The folders that its enabled skills read."""
 
     @property
     def _access(self) -> Access:
@@ -34,7 +36,7 @@ class Scope:
         return self._access.gets_team and self.is_own_chat
 
     def allows(self, path: str) -> bool:
-        is_enabled = layout.skill_of(path) in self.manifest.entry(self.agent).skills
+        is_enabled = layout.skill_of(path) in (*self.manifest.entry(self.agent).skills, *self.support)
         is_its_team = self.has_team and layout.is_team_context(path) and not self.manifest.ignores(path)
         return is_enabled or is_its_team or self.manifest.lets_see(self.agent, path)
 
@@ -52,5 +54,6 @@ class Scope:
 
 def scope_of(reader: Reader, chat: Chat, is_known_as_own: bool = False) -> Scope | None:
     """None if the chat may have all that the user's agents share."""
-    scope = Scope(reader.manifest, chat.agent, is_known_as_own or is_own(reader, chat), reader.has_notes(chat.agent))
+    is_own_chat = is_known_as_own or is_own(reader, chat)
+    scope = Scope(reader.manifest, chat.agent, is_own_chat, reader.has_notes(chat.agent), reader.support_of(chat.agent))
     return None if scope.is_own_chat and reader.manifest.entry(chat.agent).access.gets_memory else scope

@@ -1,7 +1,6 @@
 """Each check fails on a broken set-up, and passes after its remedy. See also test_real_nudging and test_privacy."""
 
 import json
-import shlex
 import sqlite3
 import subprocess
 import sys
@@ -63,18 +62,8 @@ def test_a_sound_machine_passes_and_the_probe_leaves_nothing(hosts, running):
     assert not [name for name in files_in(host.store) if "probe" in name] and not pair.conflicts()
 
 
-def test_a_forced_link_that_the_loader_refuses_is_named_as_the_cause(host, paw):
-    host.run("agent", "add", "paw", "--workspace", paw, "--attach", "symlink")
-    assert (paw / "MEMORY.md").is_symlink()
-    found = faults(host)["links"]
-    assert "`--attach symlink`" in found and "leaves symlinked files out of its prompt" in found
-    host.run(*shlex.split(found.split("`")[-2])[1:])
-    assert not faults(host) and not (paw / "MEMORY.md").is_symlink()
-    assert host.json("agent", "list")[0]["framework"] == "qwenpaw"
-
-
 def break_link(host, paw):
-    host.run("agent", "add", "paw", "--workspace", paw, "--attach", "symlink")
+    (paw / "SOUL.md").symlink_to(write(host.user / "dotfiles/SOUL.md", "Be kind.\n"))
 
 
 BREAKAGES = {

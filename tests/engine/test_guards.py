@@ -110,14 +110,6 @@ def test_two_saves_that_each_replace_a_link_both_reach_everyone(host):
     assert all(link.is_symlink() and "by ann" in read(link) and "by bob" in read(link) for link in links)
 
 
-def test_auto_gives_files_that_a_strict_loader_accepts_and_a_forced_link_is_named(host):
-    write(host.store / "SOUL.md", "Be kind.\n")
-    soul = host.add("paw", "--framework", "qwenpaw") / "SOUL.md"
-    assert (soul.is_symlink(), soul.stat().st_nlink) == (False, 1)
-    host.add("paw", "--framework", "qwenpaw", "--attach", "symlink")
-    assert "symlinked" in host.problems()
-
-
 def test_when_linking_fails_the_agents_files_survive(world, monkeypatch):
     a = world.machine("a")
     ann = a.add("ann", "hardlink")

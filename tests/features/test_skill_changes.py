@@ -8,9 +8,9 @@ import skills_ref
 from onemind_daemon.catalog import backfill
 from onemind_daemon.catalog.classify import Proposal
 from onemind_daemon.disk.swap import Swap
-from tests.support.command import Pair, wait_until, write, write_skill
+from tests.support.command import Pair, write, write_skill
 from tests.support.unbundled import no_bundled_skills  # noqa: F401
-from tests.support.world import read
+from tests.support.world import idle, read
 
 MARK = 'metadata:\n  distilled: "true"\n'
 
@@ -92,11 +92,12 @@ def test_an_agent_that_never_saw_the_mark_writes_its_skill_again(world, own):
     ), text
 
 
-def test_the_daemon_marks_a_new_skill(host):
-    ann = host.add("ann")
-    host.start()
-    file = write_skill(ann, "triage")
-    assert wait_until(lambda: MARK in read(file) and MARK in (read(host.store / "skills/triage/SKILL.md") or ""))
+def test_the_daemon_marks_a_new_skill(world):
+    desk = world.machine("desk")
+    file = write_skill(desk.add("ann"), "triage")
+    desk.step()
+    idle(world, 40)
+    assert MARK in read(file) and MARK in read(desk.store / "skills/triage/SKILL.md")
 
 
 def test_new_makes_a_valid_skill(host):

@@ -149,7 +149,7 @@ def test_a_kept_key_stays_back_when_its_agent_changes_to_links(world, pair, path
     desk, laptop = pair
     laptop.append(file := laptop.workspaces["bob"] / path, f"- hello\nKEY={KEY}\n")
     world.settle()
-    laptop.add("bob", attach, framework="qwenpaw"), world.settle()
+    laptop.add("bob", attach), world.settle()
     assert KEY in read(file) and not holding(desk.store, KEY)
     laptop.swap(file, f"KEY={KEY}\n", ""), world.settle()
     assert file.samefile(laptop.store / path) and "hello" in read(file)

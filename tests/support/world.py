@@ -44,6 +44,16 @@ def files_in(folder):
     return sorted(path[len(str(folder)) + 1 :].replace(os.sep, "/") for path in paths if os.path.isfile(path))
 
 
+def idle(world, seconds):
+    """The daemons run for that long, with their delays. Nothing is delivered."""
+    end = world.time + seconds
+    while world.time < end:
+        for each in world.machines:
+            each.step(full=False)
+        pauses = (pause for each in world.machines if (pause := each.engine.due_in()) is not None)
+        world.time = min(end, world.time + min(pauses, default=seconds) + 0.01)
+
+
 class Device:
     """A copy of the store with no daemon, such as a phone's."""
 

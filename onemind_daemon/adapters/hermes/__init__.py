@@ -1,14 +1,13 @@
 """Hermes. Each profile is an agent, and its home folder is its workspace."""
 
-import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.audience import SETTINGS_FAULTS, Audience, audience_from
-from onemind_daemon.adapters.base import Adapter, Discovered, Stock, View
-from onemind_daemon.adapters.hermes import audience, scanner, sessions
+from onemind_daemon.adapters.base import Adapter, Discovered, LoadedSkill, Stock, View
+from onemind_daemon.adapters.hermes import audience, scanner, sessions, skills
 from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin, settings_of
 from onemind_daemon.adapters.hermes.invisible import Visible
 from onemind_daemon.adapters.hermes.memory import EntryList, entries_in
@@ -27,15 +26,6 @@ _LISTS = {"memories/MEMORY.md": ("memory_char_limit", 2200), "memories/USER.md":
 """The key of each one's budget under `memory` in config.yaml, and its default."""
 
 
-def _managed_skills(home: Path) -> set[str]:
-    """Every word of Hermes's records of bundled and hub skills, and so all of their names."""
-    words = set()
-    for record in (".bundled_manifest", ".hub/lock.json"):
-        with contextlib.suppress(OSError):
-            words.update(re.findall(r"[\w.-]+", (home / layout.SKILLS / record).read_text("utf-8", "replace")))
-    return words
-
-
 class Hermes(Adapter):
     framework = "hermes"
     first_step = "Restart Hermes, and its gateway if you run one, then send it a message."
@@ -44,6 +34,7 @@ class Hermes(Adapter):
         ("PROFILE.md", "memories/USER.md"),
         *((area, area) for area in ("SOUL.md", layout.TEAM, layout.SKILLS)),
     )
+    skill_archive = skills.ARCHIVE
     loaded_files = tuple(_LISTS)
     briefed_files = ("PROFILE.md", "MEMORY.md")
     activity_files = (sessions.DATABASE, f"{sessions.DATABASE}-wal")
@@ -101,19 +92,13 @@ class Hermes(Adapter):
         return [root_folder(), absolute("~/.hermes")]
 
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
-        return name in _managed_skills(workspace)
+        return name in skills.managed(workspace)
 
     def nested_skills(self, workspace: Path) -> list[Path]:
-        """Not those that came with Hermes or from its hub, which it updates where they are."""
-        skills, managed = workspace / layout.SKILLS, _managed_skills(workspace)
-        folders = (file.parent for file in sorted(skills.glob(f"*/*/{layout.SKILL_FILE}")))
-        return [
-            folder
-            for folder in folders
-            if folder.name not in managed
-            and layout.is_content(folder.parent.name)
-            and not (folder.parent.is_symlink() or (folder.parent / layout.SKILL_FILE).exists())
-        ]
+        return skills.in_categories(workspace)
+
+    def loaded_skills(self, workspace: Path) -> Iterable[LoadedSkill]:
+        return skills.loaded(workspace)
 
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         plugin = plugin_files(self.framework, agent.folder / "plugins" / PLUGIN, launcher)

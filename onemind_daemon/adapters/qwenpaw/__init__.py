@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from onemind_daemon.adapters import skill_hubs
 from onemind_daemon.adapters.activity import Activity
 from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Discovered, Stock, Switches, View
@@ -95,6 +96,12 @@ class QwenPaw(Distiller):
 
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
         return bool(self.release_of_skill(skill_file))
+
+    def was_installed(self, workspace: Path, folder: str) -> bool:
+        """From its hub, from a zip file, or from its pool."""
+        entry = skill_hubs.entries_in(workspace / skill_json.NAME).get(folder)
+        is_noted = isinstance(entry, dict) and bool(entry.get("installed_from"))
+        return is_noted or (self.skill_pool(workspace) / folder).is_dir() or super().was_installed(workspace, folder)
 
     def skill_pool(self, workspace: Path) -> Path:
         return _working_dir_of(workspace) / "skill_pool"

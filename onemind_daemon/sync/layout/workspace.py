@@ -39,6 +39,18 @@ class Noted(Struct, frozen=True, array_like=True):
     """None if it had no settings."""
 
 
+class Original(Struct):
+    """What a skill's links led to before they became real files."""
+
+    links: dict[str, str]
+    """By their paths inside the skill. Its folder's own has the path ""."""
+    taken: dict[str, str]
+    """By path, the digest of each file there when it was last brought in."""
+    stamp: str = ""
+    skill: str = ""
+    """Its name in the store, once it has one."""
+
+
 class SkillBook(Struct):
     """What is remembered about one workspace's skills."""
 
@@ -48,6 +60,12 @@ class SkillBook(Struct):
     asserted: dict[str, tuple[bool, int]] = {}
     """By folder: its switch as we last left it, with the change time of its SKILL.md then."""
     noted: dict[str, Noted] = {}
+    inodes: dict[str, int] = {}
+    """Of each mirrored skill's folder."""
+    support: dict[str, Placed] = {}
+    """The folders that are no skills, and that skills read."""
+    originals: dict[str, Original] = {}
+    """By folder."""
     adopted: bool = True
     """False from `agent add` until the first pass. A book that was merely lost is no new adoption."""
 
@@ -57,6 +75,13 @@ class SkillBook(Struct):
     def skill_in(self, folder: str) -> str | None:
         placed = (name for name in (folder, *self.folders) if name in self.placed)
         return next((name for name in placed if self.folder_of(name) == folder), None)
+
+    def shared_in(self, folder: str) -> str | None:
+        """A skill, or a support folder."""
+        return self.skill_in(folder) or (folder if folder in self.support else None)
+
+    def how(self, name: str) -> Placed | None:
+        return self.placed.get(name) or self.support.get(name)
 
     def place(self, skill: str, folder: str, how: Placed) -> None:
         self.placed[skill], self.folders[skill] = how, folder
@@ -96,7 +121,7 @@ class Workspace:
 
     def _gitignore(self, relative: str) -> bytes | None:
         """The shared one counts while it is yet to be placed, since the files that it names may be there already."""
-        skill = self.skills.skill_in(layout.skill_of(relative) or "")
+        skill = self.skills.shared_in(layout.skill_of(relative) or "")
         if skill and self.journal.has(path := layout.in_skill(skill, relative)):
             return self.journal.document(path).content(self.journal.document(path).merged)
         return None
@@ -127,6 +152,9 @@ class Workspace:
             n for n, _ in now.skill_folders.items() ^ then.skill_folders.items()
         }
 
+    def original_places(self) -> list[Path]:
+        return [Path(target) for each in self.skills.originals.values() for target in each.links.values()]
+
     def is_upgraded(self, skill: str) -> bool:
         """Whether the framework has put another release of a built-in skill over its mirror. That is no edit."""
         if skill not in self._upgraded and self.adapter.skill_pool(self.folder):
@@ -148,6 +176,11 @@ class Workspace:
     @property
     def name(self) -> str:
         return self.agent.name
+
+    @property
+    def names(self) -> list[str]:
+        """With its earlier ones."""
+        return self.manifest.names_of(self.name)
 
     @property
     def folder(self) -> Path:
@@ -177,7 +210,7 @@ class Workspace:
     def path_at(self, relative: str) -> str | None:
         """The shared file that this place in the workspace stands for."""
         path = self.adapter.path_at(relative)
-        if path and (folder := layout.skill_of(path)) and (skill := self.skills.skill_in(folder)) != folder:
+        if path and (folder := layout.skill_of(path)) and (skill := self.skills.shared_in(folder)) != folder:
             path = layout.in_skill(skill, path) if skill and not self.manifest.ignores(path) else None
         if not path or not layout.is_shared(path) or not self._receives(path, relative):
             return None
@@ -186,14 +219,16 @@ class Workspace:
         if path not in layout.TOP_FILES or self._is_partial(relative):
             return path
         # The news of a rename can arrive ahead of the persona's move.
-        owns = [layout.own_version(name, path) for name in self.manifest.names_of(self.name)]
+        owns = [layout.own_version(name, path) for name in self.names]
         usual = owns[0] if self.adapter.is_coding and path in layout.CHARACTER_FILES else path
         return next(filter(self.journal.has, owns), usual)
 
     def _receives(self, path: str, relative: str) -> bool:
         if path.startswith(f"{layout.SKILLS}/"):
             skill = layout.skill_of(path) or ""
-            return self.skills.placed.get(skill) is Placed.FILES and not self.is_upgraded(skill)
+            if skill not in self.skills.placed:
+                return self.skills.support.get(skill) is Placed.FILES and path != layout.skill_file(skill)
+            return self.skills.placed[skill] is Placed.FILES and not self.is_upgraded(skill)
         if self.is_detaching or relative in self.adapter.note_folders or relative.startswith(self._outside):
             return False
         if not self.access.gives(path) and self._is_partial(relative):
@@ -243,7 +278,7 @@ class Workspace:
         )
         if is_closed and not skill and not is_all_its_own:
             return replace(self._replica(path, relative, Role.WITHDRAWN, private=True), keeps_own_part=True)
-        is_let_go = bool(skill) and self.skills.placed.get(skill or "") is not Placed.LEAVING
+        is_let_go = bool(skill) and self.skills.how(skill or "") is not Placed.LEAVING
         if is_all_its_own or is_ignored or is_let_go or self._stays_here(self._common(path), relative):
             return self._replica(path, relative, Role.RELEASED, private=True)
         return self._replica(path, relative, Role.WITHDRAWN, private=not self.access.gives(path))
@@ -262,17 +297,23 @@ class Workspace:
     def _common(self, path: str) -> str:
         """For this agent's own version, the file that it stands in for."""
         name = path.rpartition("/")[2]
-        owns = (layout.own_version(agent, name) for agent in self.manifest.names_of(self.name))
+        owns = (layout.own_version(agent, name) for agent in self.names)
         return name if name in layout.TOP_FILES and path in owns else path
 
     def _replica(self, path: str, relative: str, role: Role, private: bool) -> Replica:
         view = self.adapter.view(relative, self.name)
         if view and view.is_partial:
-            view = view.fitted(self.manifest.names_of(self.name), self.adapter.room_for(self.folder, relative))
+            view = view.fitted(self.names, self.adapter.room_for(self.folder, relative))
         if private:
             is_mergeable = layout.is_markdown(path) and self._common(path) not in layout.PERSONA_FILES
             view = Private(is_mergeable, shown_by=None if self._is_partial(relative) else view)
-        skill = layout.skill_of(path)
-        anchor = self.folder / layout.skill_file(self.skills.folder_of(skill)) if skill else None
+        anchor = self._anchor(layout.skill_of(path))
         attach = Attach.MIRROR if view or relative != self._common(path) else self.file_attach
         return Replica(path, self.folder / relative, self.folder, role, attach, self.name, self.adapter, view, anchor)
+
+    def _anchor(self, skill: str | None) -> Path | None:
+        if not skill:
+            return None
+        folder = self.folder / layout.SKILLS / self.skills.folder_of(skill)
+        is_support = skill in self.skills.support and skill not in self.skills.placed
+        return folder if is_support else folder / layout.SKILL_FILE

@@ -116,8 +116,10 @@ class FileObserver:
         snapshot.closed = document.closed if snapshot is not self._plain or self._context.is_store_private else 0
         is_removed = replica.role is Role.WITHDRAWN or not exists
         is_own_file = snapshot.linked if replica.role is Role.RELEASED else replica.attach is Attach.MIRROR
+        state = snapshot.state
+        is_respelt = state.respelt and state.respelt == state.digest and document.same(state.version, document.merged)
         try:
-            if is_own_file and not is_removed:  # noqa: SIM102
+            if is_own_file and not (is_removed or is_respelt):  # noqa: SIM102
                 if replica.view or snapshot.linked or not document.holds(snapshot.data, document.merged):
                     snapshot.wanted = document.content(document.merged, like)
             if (replica.view or (is_removed and snapshot.data is not None)) and replica.role is not Role.RELEASED:

@@ -58,7 +58,7 @@ def were_parted(context: Context, name: str, new_name: str) -> bool:
     return bool({record.act for record in old.values() if record.act} & {record.act for record in new.values()})
 
 
-def may_belong_to_two(context: Context, document: WholeDocument) -> bool:
+def may_belong_to_two(context: Context, document: Document) -> bool:
     """Whether the file's rival versions may be those of two skills, which are yet to be parted."""
     return any(_namesakes_in(context, document))
 
@@ -100,7 +100,7 @@ def _unrelated(document: LineDocument) -> Iterator[tuple[_Side, _Side]]:
         for earlier in (start for start in starts[:age] if start.machine != later.machine):
             if not _was_taken_as_one(document, later, earlier) and history.concurrent(later, earlier):
                 ours, theirs = _Side(document, later, earlier), _Side(document, earlier, later)
-                if not _is_one_skill(ours.data, theirs.data):
+                if not is_one_skill(ours.data, theirs.data):
                     yield ours, theirs
 
 
@@ -132,7 +132,7 @@ def _was_taken_as_one(document: LineDocument, later: Record, earlier: Record) ->
     return any(shows(earlier) and shows(later) for shows in shown)
 
 
-def _is_one_skill(one: bytes, other: bytes) -> bool:
+def is_one_skill(one: bytes, other: bytes) -> bool:
     """They were installed from one source, or most lines of the shorter are in both."""
     ours, theirs = _Gist.of(one), _Gist.of(other)
     if not (ours.lines and theirs.lines) or (ours.source and ours.source == theirs.source):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven, ViewObstacle
 from onemind_daemon.disk import reading
@@ -352,11 +353,16 @@ class ReplicaObserver:
         elif state.digest or state.pending:
             # It is placed again, and its writer may still hold what it was before.
             state.version, state.trail = Version(), [] if document.holds(None, document.merged) else state.trail
-        elif replica.role is Role.WORKSPACE and replica.anchor and not os.path.lexists(replica.anchor):  # noqa: SIM102
+        elif replica.role is Role.WORKSPACE and replica.anchor and self._was_removed(replica.anchor):
             # A new file would bring back the folder of a deleted skill. Only a lock delays letting go of that.
-            if context.states.was_there(replica.anchor):
-                snapshot.blocked = not context.timers.over(self._path, replica.anchor, timers.LOCK_HELD)
+            snapshot.blocked = not context.timers.over(self._path, replica.anchor, timers.LOCK_HELD)
         state.digest, state.withholding = "", False
+
+    def _was_removed(self, anchor: Path) -> bool:
+        """A skill is known by its SKILL.md, and a support folder by any of its files."""
+        if anchor.name == layout.SKILL_FILE:
+            return not os.path.lexists(anchor) and self._context.states.was_there(anchor)
+        return bool(self._context.states.lost_entirely(anchor, at_least=1))
 
     def _may_be_deleted(self, snapshot: Snapshot) -> bool:
         """Whether a missing replica speaks for the shared file. If not, it is simply placed again."""
@@ -375,4 +381,4 @@ class ReplicaObserver:
         waited = self._context.timers.over(self._path, (replica.location, "missing"), delay)
         if replica.top_name:
             is_workspace_wiped(self._context, replica)
-        return not waited or bool(replica.anchor and not replica.anchor.exists())
+        return not waited or bool(replica.anchor and (not replica.anchor.exists() or self._was_removed(replica.anchor)))

@@ -20,8 +20,9 @@ from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Noted, Placed, Workspace, book_key
 from onemind_daemon.sync.manifest_edits import keep_in_folder, switch_skills
 from onemind_daemon.sync.observe.namesakes import were_parted
-from onemind_daemon.sync.skills import leftovers, plan
+from onemind_daemon.sync.skills import leftovers, plan, spellings
 from onemind_daemon.sync.skills.distilling import Distiller
+from onemind_daemon.sync.skills.linked import LinkedSkills
 from onemind_daemon.sync.skills.observe import SkillObserver
 from onemind_daemon.sync.skills.plan import (
     Action,
@@ -35,7 +36,9 @@ from onemind_daemon.sync.skills.plan import (
     Step,
     Withdraw,
 )
+from onemind_daemon.sync.skills.reinstalls import Reinstalls
 from onemind_daemon.sync.skills.renames import Renames, under_new_name, with_rules_for
+from onemind_daemon.sync.skills.rivals import Rivals
 from onemind_daemon.sync.skills.toggles import toggles
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
@@ -54,7 +57,8 @@ class SkillSync:
         self._folder, self._store = space.folder / layout.SKILLS, store / layout.SKILLS
         self._book, self._subject = space.skills, SkillsOf(space.name)
         self._observer, self._distiller = SkillObserver(context, space, store), Distiller(context, space)
-        self._renames = Renames(context, space, store)
+        self._renames, self._reinstalls = Renames(context, space, store), Reinstalls(context, space)
+        self._linked, self._rivals = LinkedSkills(context, space, sync_files), Rivals(context, space)
         self._switches: Switches | None = None
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
@@ -74,6 +78,8 @@ class SkillSync:
                 return []
             with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
                 self._give(self._take(self._observer.unsettled() if names is None else names))
+            self._rivals.settle()
+            self._linked.follow()
             if context.online:
                 context.journal.note_held_back(new_skills_of(space.name), list(self._observer.held.values()))
         except BlockingIOError:
@@ -100,6 +106,8 @@ class SkillSync:
         if deleted := self._choices:  # committed along with their files, which forget that they were ever there
             self._switch()
         self._sync_files(released)
+        self._take_over_links(names)
+        self._sync_files(self._reinstalls.notice_swaps(names))
         if not book.adopted:
             self._distiller.note_adoption(skill_folders.skills_in(space.folder))
         self._choices = toggled | deleted
@@ -112,6 +120,13 @@ class SkillSync:
         names |= self._finish_renames(names)
         self._sync_files(self._distiller.mark())
         return names
+
+    def _take_over_links(self, names: set[str]) -> None:
+        folders = filter(self._observer.may_join, {*names, *map(self._book.folder_of, names)})
+        taken = self._linked.take_over_among(folders)
+        placed = [name for folder in taken if (name := self._book.skill_in(folder))]
+        self._observer.look_again([*taken, *placed])
+        self._sync_files(placed)
 
     def _expect_renames(self, names: set[str]) -> None:
         """Before the new folders join, since `ignore` may name some of their files."""
@@ -152,6 +167,7 @@ class SkillSync:
             self._renames.record(old, new)
             self._edit_manifest(keep_in_folder(agent, old, old), agent)
             self._edit_manifest(under_new_name(old, new), agent)
+        self._distiller.note_rename(self._book.folder_of(old), folder)
         del self._book.placed[old]
         self._save()
         context.log("renamed skill", agent=agent, skill=old, renamed=new)
@@ -176,12 +192,14 @@ class SkillSync:
             if all(signature == ABSENT for _, signature in states.values()):
                 del self._book.placed[name]
                 self._note_last_folder(name)
+        self._observer.rivals = self._rivals.in_the_way(names, self._observer.homes())
         self._stage(plan.placements, names)
         self._follow_renames(names)
         self._save()
-        if self._switches:
-            self._sync_files(self._to_mirror)  # the framework drops the entry of a skill whose files are missing
+        if self._switches or self._space.adapter.skill_archive:
+            self._sync_files(self._to_mirror)  # switches and rivals both go by the files that are there
             self._to_mirror = []
+        if self._switches:
             self._set_switches(self._switches)
 
     def _follow_renames(self, names: set[str]) -> None:
@@ -239,6 +257,9 @@ class SkillSync:
         name, placed = action.name, self._book.placed
         match action:
             case Release():
+                if action.was_removed:
+                    self._reinstalls.note_departure(name, was_removed=True)
+                self._book.originals.pop(self._book.folder_of(name), None)
                 del placed[name]
                 self._choices |= {name: False} if action.switch_off else {}
                 return name
@@ -250,6 +271,8 @@ class SkillSync:
                 self._move(name, action.new_name)
                 self._context.log("kept both skills", agent=self._space.name, skill=name, renamed=action.new_name)
             case Withdraw():
+                if action.is_switched_off:  # a hub that lists it may bring its next version
+                    self._reinstalls.note_departure(name, was_removed=False)
                 placed[name] = Placed.LEAVING
                 return name if not action.is_link or self._unlink(name, "unlink") else None
             case Link():
@@ -261,6 +284,7 @@ class SkillSync:
                     self._context.door.link(self._store / name, link, is_folder=True)
                     self._context.log("link", location=str(link), agent=self._space.name)
                 placed[name] = Placed.LINK
+                self._reinstalls.forget(name)
             case ReplaceLink() if self._unlink(name, "mirror"):
                 leftovers.copy_from_store(self._context.door, self._space, self._store / name, self._folder / name)
                 self._mirror(Mirror(name, name))
@@ -276,6 +300,11 @@ class SkillSync:
             self._edit_manifest(keep_in_folder(agent, name, folder), agent)
             self._context.log("kept both skills", agent=agent, skill=folder, renamed=name)
         self._book.place(name, folder, join.placed)
+        if join.is_reinstall:
+            self._reinstalls.resume(folder)
+        elif join.placed is Placed.FILES:
+            spellings.recognise(self._context, self._space, name, folder)
+        self._reinstalls.forget(folder)
         if folder in self._observer.renamed.values():
             self._renames.revive(name)
         self._choices |= {name: True} if join.switch_on else {}
@@ -325,6 +354,7 @@ class SkillSync:
 
     def _mirror(self, mirror: Mirror) -> None:
         context, book, name, place = self._context, self._book, mirror.name, self._folder / mirror.folder
+        self._reinstalls.forget(mirror.folder)
         if name not in book.placed:
             self._make_room(name, mirror.folder)
         if name not in book.placed and (shipped := self._in_pool(name, place)):

@@ -6,8 +6,11 @@ from msgspec import Struct
 
 from onemind_daemon.merge import verdicts
 from onemind_daemon.store import layout
+from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
+from onemind_daemon.sync.observe.namesakes import may_belong_to_two
+from onemind_daemon.sync.timers import SkillsOf
 from onemind_daemon.text.encoding import decode
 
 _BARE_MARK = 'metadata:\n  distilled: "true"'
@@ -17,13 +20,14 @@ class _Notes(Struct):
     inherited: set[str] = set()
     """What the workspace held at adoption. Some of it may join the store only later."""
     unmarked: set[str] = set()
-    """Created by the agent, and not yet whole enough to be marked."""
+    """The folders of those that the agent may have created, and that are not marked yet."""
 
 
 class Distiller:
     def __init__(self, context: Context, workspace: Workspace) -> None:
         self._context, self._space = context, workspace
         self._key = f"origins of the skills of {workspace.name} in {workspace.folder}"
+        self._subject = SkillsOf(workspace.name, "marks")
         self._notes = context.database.fact(self._key, _Notes, _Notes())
 
     def note_adoption(self, names: Iterable[str]) -> None:
@@ -34,14 +38,23 @@ class Distiller:
         """Call it before the skill's files are captured."""
         is_new = not self._context.journal.document(layout.skill_file(stored_as)).history.records
         if is_new and name not in self._notes.inherited:
-            self._notes.unmarked.add(stored_as)
+            self._notes.unmarked.add(name)
             self._save()
+
+    def note_rename(self, old: str, new: str) -> None:
+        self._notes.unmarked = {new if folder == old else folder for folder in self._notes.unmarked}
+        self._save()
 
     def mark(self) -> list[str]:
         """Returns the skills that changed."""
-        changed = self._give_way()
-        self._notes.unmarked.update(changed)
-        changed += filter(self._mark, sorted(self._notes.unmarked))
+        changed, book, waits = self._give_way(), self._space.skills, self._context.timers
+        self._notes.unmarked.update(map(book.folder_of, changed))
+        with waits.looking_at(self._subject):
+            for folder in sorted(self._notes.unmarked):
+                if not (name := book.skill_in(folder)):
+                    self._notes.unmarked.remove(folder)
+                elif name in changed or waits.over(self._subject, folder, timers.INSTALLER_NOTED):
+                    changed += [name] * self._mark(name, folder)
         self._save()
         return changed
 
@@ -61,25 +74,24 @@ class Distiller:
                     settled.append(name)
         return settled
 
-    def _mark(self, name: str) -> bool:
+    def _mark(self, name: str, folder: str) -> bool:
         from onemind_daemon.store import lenient_yaml, skill_header
 
         space, document = self._space, self._context.journal.document(layout.skill_file(name))
-        data, folder = document.content(document.merged) or b"", space.skills.folder_of(name)
+        if may_belong_to_two(self._context, document):
+            return False  # an edit of both would make them one for good
+        data = document.content(document.merged) or b""
         try:
             header = skill_header.read(decode(data)[0])
             is_agents_own = header.kind is skill_header.Kind.ROOT and not header.marker("distilled")
         except lenient_yaml.OverLimit:
             is_agents_own = False
-        if (
-            name not in space.skills.placed
-            or not is_agents_own
-            or space.adapter.ships_skill(space.folder, folder, data)
-        ):
-            self._notes.unmarked.remove(name)
+        is_installed = folder in space.skills.originals or space.adapter.was_installed(space.folder, folder)
+        if not is_agents_own or is_installed or space.adapter.ships_skill(space.folder, folder, data):
+            self._notes.unmarked.remove(folder)
         elif edited := skill_header.with_metadata(data, {"distilled": "true"}):
             document.overwrite(edited, space.name)
-            self._notes.unmarked.remove(name)
+            self._notes.unmarked.remove(folder)
             return True
         return False
 

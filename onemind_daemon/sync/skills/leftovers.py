@@ -15,16 +15,16 @@ def carry(door: Door, space: Workspace, old_folder: str, skill: str) -> None:
     left = reading.walk(space.folder, f"{layout.SKILLS}/{old_folder}", layout.may_travel, lambda *_: None)
     ignored = (at for at, _ in left if layout.skill_of(at) and ignores(at))
     if all(ignores(layout.in_skill(skill, at)) or ignores(layout.in_skill(folder, at)) for at in ignored):
-        _move_into(door, top / old_folder, top / folder)
+        move_into(door, top / old_folder, top / folder)
 
 
-def _move_into(door: Door, source: Path, target: Path) -> None:
+def move_into(door: Door, source: Path, target: Path) -> None:
     """What the target has already stays where it is."""
     if not os.path.lexists(target):
         door.move_away(source, target)
     elif all(each.is_dir() and not system.link_target(each) for each in (source, target)):
         for entry in list(source.iterdir()):
-            _move_into(door, entry, target / entry.name)
+            move_into(door, entry, target / entry.name)
         door.prune(source, source.parent)
 
 

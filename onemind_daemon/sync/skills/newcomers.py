@@ -3,17 +3,20 @@
 import os
 from itertools import chain, count
 
+from msgspec.structs import replace
+
 from onemind_daemon.adapters import built_in_skills
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import ItemKind, ReviewItem, ReviewLine
-from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.held_back import changes_in, edit_id
-from onemind_daemon.sync.skills.plan import Newcomer
+from onemind_daemon.sync.skills.plan import Newcomer, Reinstall
+from onemind_daemon.sync.skills.reinstalls import Reinstalls
+from onemind_daemon.sync.skills.spellings import version_like
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
 
@@ -27,7 +30,7 @@ class Newcomers:
     def read(self, folder: str, name: str) -> Newcomer | None:
         """`name` is that of the shared skill which belongs in this folder. None while some of it cannot be read."""
         journal, space = self._context.journal, self._space
-        if not (files := skill_folders.read_skill(space.folder, folder)):
+        if not (files := skill_folders.read_folder(self._folder / folder)):
             return None
         if flaw := flaw_in(decode(files[layout.SKILL_FILE])[0]):
             message = f"{layout.SKILL_FILE}, {flaw}. The skill is left alone, and is not shared."
@@ -37,12 +40,16 @@ class Newcomers:
         if name not in self._book.placed and journal.has(path := layout.skill_file(name)):
             stored = journal.document(path).content(journal.document(path).merged) or b""
             standing = built_in_skills.compare(space.adapter, self._folder / folder, files, stored)
-        if not space.access.gets_memory and not journal.has(layout.skill_file(stored_as)):
+        is_unknown, reinstall = not journal.has(layout.skill_file(stored_as)), None
+        if not standing and name not in self._book.placed:  # noqa: SIM102
+            if departed := Reinstalls(self._context, space).continued_by(folder, name, files[layout.SKILL_FILE]):
+                is_unknown = stored_as != name and name not in space.enabled  # or else each edit waits by itself
+                stored_as, reinstall = name, Reinstall(skill_folders.stamp_of([self._folder / folder]), departed.was_on)
+        found = Newcomer(folder, name, stored_as, built_in=standing, reinstall=reinstall)
+        if is_unknown and not space.access.gets_memory:
             is_accepted = self._hold(folder, stored_as, files)
-            return Newcomer(
-                folder, name, stored_as, built_in=standing, is_held=not is_accepted, is_accepted=is_accepted
-            )
-        return Newcomer(folder, name, stored_as, built_in=standing)
+            return replace(found, is_held=not is_accepted, is_accepted=is_accepted)
+        return found
 
     def _hold(self, folder: str, stored_as: str, files: dict[str, bytes]) -> bool:
         """Notes it for `review`. Returns whether a person has accepted it there."""
@@ -77,10 +84,4 @@ class Newcomers:
     def _is_stored_as(self, name: str, files: dict[str, bytes], or_was: bool = False) -> bool:
         journal = self._context.journal
         pairs = ((journal.document(f"{layout.SKILLS}/{name}/{inner}"), data) for inner, data in files.items())
-        return all(
-            any(
-                document.holds(data, version) or document.holds(as_it_travels(document.path, data), version)
-                for version in (document.merged, *(document.recent_versions() if or_was else ()))
-            )
-            for document, data in pairs
-        )
+        return all(version_like(document, data, or_was) for document, data in pairs)

@@ -29,6 +29,7 @@ class SkillObserver:
         self._newcomers = Newcomers(context, space)
         self.held = self._newcomers.held
         self.renamed: dict[str, str] = {}
+        self.rivals: dict[str, Path] = {}
 
     def observe(self, names: set[str], switches: dict[str, bool] | None) -> Observation:
         """`names` are those of skills or of folders. Namesakes are always looked at, since one can displace another."""
@@ -48,6 +49,7 @@ class SkillObserver:
             folder=self._folder,
             skills=skills,
             renamed=self.renamed,
+            rivals=self.rivals,
             newcomers=[found for folder in vacant if (found := self._found[folder])],
             manifest=space.manifest,
             wanted={skill.name for skill in skills if skill.is_shared and skill.name in listed and not skill.private_to}
@@ -123,6 +125,9 @@ class SkillObserver:
         usable = layout.skill_of(path) == name and layout.is_shared(path) and not conflict_names.suspect(path)
         return usable and not self._space.manifest.ignores(path)
 
+    def may_join(self, folder: str) -> bool:
+        return self.is_shared(folder) and not skill_folders.is_backup(folder, self._context.journal.has)
+
     def times(self, folders: Iterable[str]) -> dict[str, Times]:
         return {folder: _times(f"{self._space.folder}/{layout.skill_file(folder)}") for folder in folders}
 
@@ -154,7 +159,7 @@ class SkillObserver:
         return must_move or changed != self.times([folder])[folder].changed
 
     def _newcomer(self, folder: str, homes: dict[str, str]) -> Newcomer | None:
-        if not self.is_shared(folder) or not skill_folders.is_skill(self._space.folder, folder):
+        if not self.may_join(folder) or not skill_folders.is_skill(self._space.folder, folder):
             return None
         if (entry := self._entry(folder)) is Entry.OUR_LINK:
             return None if folder in self._book.placed else Newcomer(folder, folder, stored_as=folder, is_link=True)

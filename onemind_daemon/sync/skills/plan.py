@@ -55,6 +55,12 @@ class Skill(Struct, frozen=True):
     """The other agent whose private fork it is."""
 
 
+class Reinstall(Struct, frozen=True):
+    stamp: str
+    """Of its files, which may still be coming."""
+    was_on: bool
+
+
 class Newcomer(Struct, frozen=True):
     """A skill in the workspace that stands for no shared one yet."""
 
@@ -69,6 +75,8 @@ class Newcomer(Struct, frozen=True):
     is_held: bool = False
     """It differs from all that the store has, its agent gets no memory, and no person has accepted it."""
     is_accepted: bool = False
+    reinstall: Reinstall | None = None
+    """It is a version of the skill that was last in its folder."""
 
 
 class Observation(Struct, frozen=True, kw_only=True):
@@ -78,6 +86,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     newcomers: list[Newcomer] = []
     renamed: dict[str, str] = {}
     """The new folder of each skill that the agent has renamed."""
+    rivals: dict[str, Path] = {}
+    """By skill, another of its name, beside which the framework would open neither."""
     manifest: Manifest
     wanted: set[str]
     """Those that are shared, and that the manifest gives to this agent."""
@@ -101,6 +111,8 @@ class Release(Action, frozen=True):
     """What is left of it is the agent's own."""
 
     switch_off: bool
+    was_removed: bool = False
+    """From the workspace, perhaps by an installer."""
 
 
 class Join(Action, frozen=True):
@@ -111,6 +123,7 @@ class Join(Action, frozen=True):
     """It is not merely this agent's copy of a skill that it has enabled."""
     instead_of: str = ""
     """The namesake that is switched off for it."""
+    is_reinstall: bool = False
 
 
 class GiveWay(Action, frozen=True):
@@ -138,6 +151,7 @@ class ReplaceLink(Action, frozen=True):
 
 class Withdraw(Action, frozen=True):
     is_link: bool
+    is_switched_off: bool = False
 
 
 Step = Action | Wait | Problem
@@ -147,8 +161,10 @@ def releases(seen: Observation) -> Iterator[Step]:
     """An agent that deletes a skill switches it off for itself, and deletes nothing. After a wipe all come back."""
     missing = []
     for skill in (skill for skill in seen.skills if skill.placed and skill.name not in seen.renamed):
-        if not skill.is_shared or (skill.placed is Placed.LINK and skill.entry not in (Entry.NOTHING, Entry.OUR_LINK)):
+        if not skill.is_shared:
             yield Release(skill.name, switch_off=False)
+        elif skill.placed is Placed.LINK and skill.entry not in (Entry.NOTHING, Entry.OUR_LINK):
+            yield Release(skill.name, switch_off=False, was_removed=True)
         elif skill.was_deleted:
             missing.append(skill)
         elif skill.is_replaced:
@@ -157,7 +173,8 @@ def releases(seen: Observation) -> Iterator[Step]:
         yield (wait := seen.waited.wait("missing", timers.MISSING))
         stored = sum(skill.in_store for skill in missing)
         is_wipe = seen.entries_left is None or stored >= MASS_DELETION or (stored > 1 and not seen.entries_left)
-        yield from (Release(skill.name, skill.in_store and not is_wipe) for skill in missing if wait.is_over)
+        for skill in missing if wait.is_over else ():
+            yield Release(skill.name, skill.in_store and not is_wipe, was_removed=True)
 
 
 def joins(seen: Observation) -> Iterator[Step]:
@@ -175,6 +192,11 @@ def joins(seen: Observation) -> Iterator[Step]:
             yield Join(found.name, found.folder, Placed.BUILT_IN, _is_chosen(seen, found))
         elif found.is_held:
             yield from [MoveAside(found.folder, found.stored_as)] * is_namesake
+        elif found.reinstall:
+            yield (wait := seen.waited.wait((found.folder, found.reinstall.stamp), timers.UNPACKING))
+            is_on = found.is_accepted or (has_a_say and (found.reinstall.was_on or _is_chosen(seen, found)))
+            if wait.is_over or found.is_accepted:
+                yield Join(found.name, found.folder, Placed.FILES, is_on, is_reinstall=True)
         else:
             yield _join(seen, found, has_a_say)
 
@@ -213,7 +235,8 @@ def withdrawals(seen: Observation) -> Iterator[Step]:
                 yield (wait := seen.waited.wait(("lacks a file", skill.name), timers.MISSING))
                 if not wait.is_over:
                     continue
-            yield Withdraw(skill.name, is_link=skill.placed is Placed.LEAVING and skill.entry is Entry.OUR_LINK)
+            is_link = skill.placed is Placed.LEAVING and skill.entry is Entry.OUR_LINK
+            yield Withdraw(skill.name, is_link, skill.placed is Placed.FILES and skill.in_store and not skill.must_move)
 
 
 def _keeps_its_files(seen: Observation, skill: Skill) -> bool:
@@ -244,6 +267,13 @@ def _placement(seen: Observation, skill: Skill) -> Step | None:
         remedy = f"Wait for the sync client, or run `onemind skills disable {name} --agent {agent}`."
         return Problem(
             layout.MANIFEST, f"{agent} has the skill {name} enabled, and the store has no such skill.", remedy
+        )
+    if (rival := seen.rivals.get(name)) and skill.entry is not Entry.SKILL:
+        message = (
+            f"This has the name of the shared skill {name}, which is not placed, since {agent} could open neither."
+        )
+        return Problem(
+            str(rival), message, f"Remove or rename it, or run `onemind skills disable {name} --agent {agent}`."
         )
     match skill.entry:
         case Entry.OTHER_LINK:

@@ -44,6 +44,8 @@ class Renames:
             if target := system.link_target(self._folder / folder):
                 if target.parent == self._store and target.name in gone and self._is_free(folder):
                     linked[target.name] = folder
+            elif skill_folders.is_backup(folder, self._journal.has):
+                continue
             elif not placed or (
                 self.is_agents_latest(placed) and any(self._came_for(placed, old, now) for old in gone)
             ):

@@ -1,0 +1,179 @@
+"""Other tools install and update skills in a workspace. That makes no twin, and what they wrote keeps its bytes."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.privacy.scenes import items
+from tests.support.command import write, write_skill
+from tests.support.mishaps import holding
+from tests.support.world import files_in, idle, read
+
+HEADER = "---\nname: tides\ndescription: Tide tables\n---\n"
+STEPS = "Look up the harbour first.\nRead the table for that day.\nAnswer in local time.\n"
+ONE = {"SKILL.md": HEADER + STEPS, "run.sh": "echo one\n", "old.sh": "echo old\n", ".clawhub/origin.json": "{}"}
+TWO = {"SKILL.md": HEADER + STEPS + "Warn of spring tides.\n", "run.sh": "echo two\n", "new.sh": "echo new\n"}
+OTHER = {"SKILL.md": "---\nname: tides\ndescription: Laundry\n---\nSort by colour.\nWash cold.\n"}
+
+
+def unpack(machine, folder, files):
+    for name, text in files.items():
+        machine.save(folder / name, text)
+
+
+def remove(machine, folder):
+    folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
+    machine.events.add(folder)
+
+
+def texts(folder):
+    return {name: read(folder / name) for name in files_in(folder)}
+
+
+@pytest.fixture
+def desk(world):
+    """Ann has installed it, and Bob has it enabled."""
+    machine = world.machine("desk")
+    unpack(machine, machine.add("ann") / "skills/tides", ONE)
+    machine.add("bob"), machine.engine.switch_skills("bob", {"tides": True})
+    machine.sync()
+    return machine
+
+
+def assert_all_have(desk, files, agents=("ann", "bob")):
+    for root in (desk.store, *(desk.workspaces[agent] for agent in agents)):
+        assert ([each.name for each in root.glob("skills/*")], texts(root / "skills/tides")) == (["tides"], files)
+    assert {desk.engine.manifest.entry(agent).skills for agent in agents} == {("tides",)}
+    assert (desk.conflicts(), desk.problems()) == ([], [])
+
+
+@pytest.mark.parametrize("new", [TWO, OTHER], ids=["changed", "rewritten"])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_remove_download_and_unpack_is_an_update(world, desk, new, restarts):
+    remove(desk, folder := desk.workspaces["ann"] / "skills/tides")
+    idle(world, 60)
+    if restarts:
+        desk.stop()
+    for name, text in new.items():
+        desk.save(folder / name, text)
+        idle(world, 2)
+        assert (desk.store / "skills/tides/run.sh").exists(), "deleted before all had come"
+    idle(world, 60)
+    assert_all_have(desk, new)
+    assert desk.engine.history.review_items(0) == []
+
+
+def test_the_old_one_may_be_kept_as_a_backup_meanwhile(world, desk):
+    folder = desk.workspaces["ann"] / "skills/tides"
+    desk.events |= {folder, backup := folder.rename(folder.with_suffix(".bak"))}
+    idle(world, 60)
+    unpack(desk, folder, TWO), idle(world, 10)
+    remove(desk, backup), idle(world, 10)
+    assert_all_have(desk, TWO)
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_what_others_have_added_stays(world, desk, is_swapped):
+    bob, folder = (desk.workspaces[agent] / "skills/tides" for agent in ("bob", "ann"))
+    desk.swap(bob / "SKILL.md", "Read the", "Mind the moon.\nRead the"), desk.save(bob / "harbours.md", "- Faro\n")
+    desk.sync(), desk.stop()
+    unpack(desk, staged := world.root / "staged", TWO), remove(desk, folder)
+    if not is_swapped:
+        desk.sync()
+    staged.rename(folder), desk.sync()
+    merged = TWO["SKILL.md"].replace("Read the", "Mind the moon.\nRead the")
+    assert_all_have(desk, TWO | {"SKILL.md": merged, "harbours.md": "- Faro\n"})
+
+
+@pytest.mark.parametrize("how", ["removed", "disabled"])
+@pytest.mark.parametrize("new", [TWO, OTHER], ids=["its next version", "another skill"])
+def test_much_later_its_text_decides(world, desk, how, new):
+    folder = desk.workspaces["ann"] / "skills/tides"
+    remove(desk, folder) if how == "removed" else desk.engine.switch_skills("ann", {"tides": False})
+    desk.sync()
+    world.time += 86_400
+    unpack(desk, folder, new), desk.sync()
+    assert sorted(desk.engine.history.skills()) == (["tides"] if new is TWO else ["tides", "tides-ann"])
+    assert read(desk.workspaces["bob"] / "skills/tides/SKILL.md") == (TWO if new is TWO else ONE)["SKILL.md"]
+    assert (read(desk.store / "skills/tides/old.sh"), desk.conflicts()) == ("echo old\n", [])
+
+
+@pytest.mark.parametrize(("attach", "framework"), [("symlink", "generic"), ("mirror", "qwenpaw")])
+def test_it_is_on_again_whatever_held_its_place(desk, attach, framework):
+    folder = desk.add("eve", attach, framework) / "skills/tides"
+    desk.engine.switch_skills("eve", {"tides": True})
+    remove(desk, folder), desk.sync()
+    unpack(desk, folder, TWO), desk.sync()
+    assert (desk.engine.history.skills(), desk.engine.manifest.entry("eve").skills) == (["tides"], ("tides",))
+    assert read(desk.workspaces["bob"] / "skills/tides/run.sh") == "echo two\n"
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_skills_only_agents_update_waits_for_a_yes(desk, is_on):
+    folder = desk.add("shop", access="skills-only") / "skills/tides"
+    desk.engine.switch_skills("shop", {"tides": True})
+    remove(desk, folder) if is_on else desk.engine.switch_skills("shop", {"tides": False})
+    desk.sync()
+    unpack(desk, folder, TWO), desk.sync()
+    assert (holding(desk.store, "spring"), bool(desk.engine.manifest.entry("shop").skills)) == ([], is_on)
+    for item in items(desk, "skill"):
+        desk.engine.settle_held_back(item, accept=True)
+    assert (desk.engine.history.skills(), desk.engine.manifest.entry("shop").skills) == (["tides"], ("tides",))
+    assert {name: read(desk.workspaces["bob"] / "skills/tides" / name) for name in TWO} == TWO
+
+
+LOCK = json.dumps({"skills": {"tides": {"installed_from": "clawhub"}}})
+RECORDS = {
+    "ClawHub's origin": ("openclaw", "skills/tides/.clawhub/origin.json", "{}"),
+    "ClawHub's lock": ("generic", ".clawhub/lock.json", LOCK),
+    "OpenClaw's own": ("openclaw", "skills/tides/.openclaw/source-origin.json", "{}"),
+    "Hermes's hub": ("hermes", "skills/.hub/lock.json", '{"installed": {"tides": {}}}'),
+    "QwenPaw's hub": ("qwenpaw", "skill.json", LOCK),
+    "QwenPaw's pool": ("qwenpaw", "../../skill_pool/tides/SKILL.md", HEADER),
+    "npx skills": ("generic", "~/.agents/.skill-lock.json", LOCK),
+    "npx skills in a project": ("generic", "skills-lock.json", LOCK),
+    "git clone": ("generic", "skills/tides/.git/HEAD", "ref: refs/heads/main\n"),
+}
+
+
+@pytest.mark.parametrize("tool", RECORDS)
+def test_a_hubs_skill_keeps_its_bytes_although_its_record_comes_late(world, tmp_path, tool):
+    (framework, record, content), desk = RECORDS[tool], world.machine("desk")
+    space = desk.add("ann", framework=framework, folder=world.root / "desk/workspaces/ann")
+    example = "Set KEY=sk-ant-api03-" + "Ab3dEf9hIj2lMn0pQr5tUv8xYz" * 3 if framework == "openclaw" else "Done."
+    desk.save(file := space / "skills/tides/SKILL.md", text := HEADER.replace("\n", "\r\n") + STEPS + example)
+    idle(world, 10)
+    desk.save(tmp_path / "user" / record[2:] if record[0] == "~" else space / record, content)
+    idle(world, 60), desk.sync()
+    assert (read(file), holding(desk.store / "skills", "harbour")) == (text, ["tides/SKILL.md"])
+
+
+RESPELT = {
+    "blank lines": lambda text: text.replace("\nRead", "\n\n \nRead").replace("\necho", "\n\necho") + "\n\n",
+    "line ends": lambda text: text.replace("\n", "\r\n"),
+    "no last line end": lambda text: text.rstrip("\n"),
+    "a byte-order mark": lambda text: "\ufeff" + text,
+}
+
+
+@pytest.mark.parametrize("respelt", RESPELT.values(), ids=RESPELT)
+def test_another_spelling_is_no_fork_and_each_copy_keeps_its_bytes(world, respelt):
+    desk, files = world.machine("desk"), {"SKILL.md": HEADER + STEPS, "run.sh": "set -e\necho one\n"}
+    others = {name: respelt(text) for name, text in files.items()}
+    ann, bob = (world.root / "desk" / agent / "skills/tides" for agent in ("ann", "bob"))
+    unpack(desk, ann, files), unpack(desk, bob, others)
+    desk.add("ann"), desk.add("bob"), desk.sync()
+    assert (texts(ann), texts(desk.store / "skills/tides"), texts(bob)) == (files, files, others)
+    desk.append(bob / "SKILL.md", "\nMind the moon.\n"), desk.save(ann / "run.sh", "echo two\n"), desk.sync()
+    assert (read(ann / "SKILL.md").split()[-6:], read(bob / "run.sh")) == (
+        ["in", "local", "time.", "Mind", "the", "moon."],
+        "echo two\n",
+    )
+    assert (desk.engine.history.skills(), desk.conflicts(), desk.problems()) == (["tides"], [], [])
+
+
+def test_the_plan_announces_no_fork_for_blank_lines(host):
+    write_skill(host.store, "pdf"), write_skill(host.user / ".claude", "pdf", "Do it well.\n\n")
+    write(host.user / ".claude/settings.json", "{}")
+    assert "differs" not in host.run("agent", "discover", "--yes").stdout
