@@ -19,9 +19,15 @@ from onemind_daemon.tools.file_tools import FileTools
 from onemind_daemon.tools.scope import Scope, scope_of
 
 
+class Heard(Struct):
+    role: Literal["user", "agent"]
+    text: str
+    time: float
+
+
 class Question(Struct):
     version: Version1
-    ask: Literal["tools", "call", "turn", "brief", "open", "read", "guard", "failed"]
+    ask: Literal["tools", "call", "turn", "brief", "hear", "open", "read", "guard", "failed"]
     workspace: str = ""
     channel: str = ""
     chat: str = ""
@@ -33,6 +39,8 @@ class Question(Struct):
     """False for a turn that nobody reads, which would use up the unread events."""
     said: str = ""
     """The message that this turn answers."""
+    heard: list[Heard] = []
+    """For the bridge, from a framework whose own record of its chats is not read."""
     tool: str = ""
     arguments: dict[str, Any] = {}
     session: str = ""
@@ -66,7 +74,8 @@ class Turn(Struct):
 
 def answer(home: Home, question: Question) -> object:
     with reader_for(home) as reader:
-        if question.ask == "turn" and absolute(question.workspace) not in (a.folder for a in reader.setup.agents):
+        folders = (agent.folder for agent in reader.setup.agents)
+        if question.ask in ("turn", "hear") and absolute(question.workspace) not in folders:
             return Turn()  # one plugin serves all of a framework's agents, also those that were left out
         name = reader.agent_in(question.workspace).name if question.workspace else ""
         is_direct = adapter_of(reader, name).is_direct(question.chat) if question.direct is None else question.direct
@@ -74,6 +83,11 @@ def answer(home: Home, question: Question) -> object:
         if question.ask in ("turn", "brief"):
             turn = _turn(reader, reader.agent_in(question.workspace), chat, question)
             return turn if question.ask == "turn" else turn.briefing
+        if question.ask == "hear":
+            with bridge_for(reader) as bridge:
+                for message in question.heard:
+                    bridge.hear(chat, message.role, message.text, message.time)
+            return ""
         if question.ask in ("open", "read", "guard", "failed"):
             return _about_files(reader, reader.agent_in(question.workspace), chat, question)
         entry = reader.manifest.entry(name) if name else AgentEntry()

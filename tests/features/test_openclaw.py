@@ -1,27 +1,16 @@
 """OpenClaw's workspaces, its settings, and our plugin under Node with a stand-in for OpenClaw's plugin API."""
 
 import json
-import os
-import shutil
-import subprocess
 
 import pytest
 
 from onemind_daemon.text.lenient_json import parse_object
 from onemind_daemon.tools.requests import TOOLS
 from tests.support.command import write, write_skill
+from tests.support.openclaw_plugin import CONFIG, adopt, lay_out, under_node
 from tests.support.saves import doubts
 from tests.support.world import read
 
-CONFIG = """\
-// mine
-{
-  agents: {entries: {main: {workspace: '~/.openclaw/workspace'}, support: {}, unborn: {}}},
-  plugins: {
-    allow: ['telegram'], // only these
-  },
-}
-"""
 TURNS = """
 const { default: plugin } = await import(process.argv[1]);
 let toolsFor;
@@ -40,12 +29,13 @@ console.log(JSON.stringify(seen));
 HOOKS = """
 const { default: plugin } = await import(process.argv[1]);
 const hooks = {};
-plugin.register({ logger: { warn() {} }, registerTool() {}, on: (at, hook) => (hooks[at] = hook) });
+plugin.register({ logger: { warn() {} }, registerTool() {}, on: (at, hook) => (hooks[at] ??= []).push(hook) });
 const [workspaceDir, events] = JSON.parse(process.argv[2]);
 const context = { sessionKey: "agent:main:main", sessionId: "1" };
-await hooks.before_prompt_build({}, { ...context, workspaceDir });
+await hooks.before_prompt_build[0]({}, { ...context, workspaceDir });
 let answer;
-for (const [at, event] of events) answer = hooks[at](event, context); // it does not wait for those that observe
+// It does not wait for those that observe.
+for (const [at, event] of events) [answer] = hooks[at].map((hook) => hook(event, context));
 console.log(JSON.stringify((await answer) ?? null));
 """
 LIMITS = """
@@ -75,14 +65,7 @@ console.log(JSON.stringify([event.context.bootstrapFiles.map((file) => file.name
 
 @pytest.fixture
 def state(host):
-    write(host.store / "PROFILE.md", "- lives in Lisbon\n")
-    for name in ("workspace", "workspace-support"):
-        (host.user / ".openclaw" / name).mkdir(parents=True)
-    return write(host.user / ".openclaw/openclaw.json", CONFIG).parent
-
-
-def adopt(host):
-    return [agent["name"] for agent in host.json("agent", "discover", "--yes")]
+    return lay_out(host)
 
 
 def turns(state, *contexts):
@@ -97,14 +80,6 @@ def hooks(state, *events):
 
 def before(tool, **params):
     return "before_tool_call", {"toolName": tool, "params": {"path": "USER.md"} | params, "toolCallId": tool}
-
-
-def under_node(state, script, given):
-    if not (node := shutil.which("node")):
-        pytest.skip("Node is not installed")
-    words = [node, "--input-type=module", "-e", script, state / "extensions/onemind/index.js", json.dumps(given)]
-    env = {"HOME": str(state.parent), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-    return json.loads(subprocess.run(words, env=env, capture_output=True, check=True, timeout=120).stdout)
 
 
 def test_its_agents_get_real_files_and_the_profile_is_their_user_file(host, state):

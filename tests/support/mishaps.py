@@ -7,6 +7,9 @@ from unittest import mock
 
 import pytest
 
+from onemind_daemon.bridge.channels import bridge_for
+from onemind_daemon.local.reader import reader_for
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.segments import unpacked
 from tests.support.command import write
 from tests.support.world import files_in, read
@@ -53,6 +56,11 @@ def call(host, agent, tool, channel="console", **arguments):
 def without_key(manifest):
     """The manifest's text, without the line that names its version."""
     return re.sub(r' *"_based_on": .*\n', "", manifest)
+
+
+def events_of(host):
+    with reader_for(Home(host.home)) as reader, bridge_for(reader) as bridge:
+        return list(bridge.stream.after(0))
 
 
 def set_in_manifest(host, **keys):

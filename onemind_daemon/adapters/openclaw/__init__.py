@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.audience import Audience, audience_from
 from onemind_daemon.adapters.base import Adapter, Discovered, Stock
-from onemind_daemon.adapters.openclaw import audience, budget, config
+from onemind_daemon.adapters.openclaw import audience, budget, config, sessions
 from onemind_daemon.adapters.openclaw.machine_files import is_machine_file
 from onemind_daemon.adapters.openclaw.stock import stock_of
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
@@ -65,6 +65,9 @@ class OpenClaw(Adapter):
             return []
         plugin = plugin_files(self.framework, state / "extensions" / config.PLUGIN, launcher)
         return [*plugin, config.EnabledPlugin(config.file_in(state))]
+
+    def last_used(self, workspace: Path) -> float:
+        return sessions.last_spoken(workspace)
 
     def audience(self, workspace: Path) -> Audience:
         return audience_from(audience.admitted, workspace)

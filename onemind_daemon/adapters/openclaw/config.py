@@ -88,6 +88,16 @@ def settings_of_agent(workspace: Path) -> list[dict[str, Any]]:
     return [value_at(config, ("agents", "defaults"), {}), *own]
 
 
+def agent_folders(workspace: Path) -> list[Path]:
+    """Where the agents with that workspace keep their sessions."""
+    config = settings(state := state_of(workspace))
+    return [
+        absolute(os.path.expandvars(value_at(_agents(config)[id], ["agentDir"], "") or state / "agents" / id / "agent"))
+        for id, folder in _workspaces(config, state).items()
+        if folder == workspace
+    ]
+
+
 def _read(file: Path, opened: list[Path]) -> dict[str, Any]:
     opened.append(file)
     return dict(_with_includes(parse_object(decode(file.read_bytes())[0], foreign=True), file.parent, opened))
