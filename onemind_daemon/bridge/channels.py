@@ -13,6 +13,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.activity import Message
 from onemind_daemon.bridge import chats
 from onemind_daemon.bridge.chats import Chat
+from onemind_daemon.bridge.conversations import Conversation, conversations_in
 from onemind_daemon.bridge.events import (
     EXCERPT,
     LONGEST_NAME,
@@ -125,6 +126,7 @@ class Bridge:
             text=text if message.role else one_line(text),
             own=self._is_own_by_kind(place),
             is_whole=bool(message.role) and (len(text) > EXCERPT or text != one_line(text)),
+            picks="",
             erases=(),
             **{key: name[:LONGEST_NAME] for key, name in names.items()},
         )
@@ -143,6 +145,15 @@ class Bridge:
             cause = f"The bridge is off for {chat.agent} on {chat.channel}. Nothing was recorded."
             raise Refusal(cause, "Change `bridge` in manifest.json if that is wrong.")
         self._add(chat, Message(time.time(), chat.channel, chat.id, title, "", text))
+
+    def pick(self, conversation: Conversation) -> None:
+        """It is the latest from now on, for whoever may hear of it."""
+        pick = replace(conversation.last, title="", text="", role="", is_whole=False, picks=conversation.id)
+        self.stream.add(replace(pick, id=os.urandom(7).hex(), time=time.time(), machine=self.machine))
+
+    def conversations(self, chat: Chat) -> list[Conversation]:
+        """The user's own that this chat may hear of, the latest first."""
+        return conversations_in(self.heard_by(chat, self.stream.newest_first(with_picks=True)))
 
     def note_chat(self, chat: Chat) -> None:
         if chat.channel and self.rules.covers(chat.agent, chat.channel):

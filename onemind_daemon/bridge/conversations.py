@@ -39,6 +39,8 @@ def has_substance(event: Event) -> bool:
 class Conversation:
     events: list[Event]
     """Oldest first."""
+    picked: float = 0
+    """When the user last chose to continue it."""
 
     @property
     def id(self) -> str:
@@ -47,6 +49,10 @@ class Conversation:
     @property
     def last(self) -> Event:
         return self.events[-1]
+
+    @property
+    def active(self) -> float:
+        return max(self.last.time, self.picked)
 
     @cached_property
     def requests(self) -> list[Event]:
@@ -79,12 +85,16 @@ class Conversation:
 def conversations_in(newest_first: Iterable[Event]) -> list[Conversation]:
     """The user's own that are about something, the latest first."""
     runs: dict[object, list[list[Event]]] = defaultdict(list)
-    ordered = []
-    for event in (event for event in newest_first if event.own and event.has_text):
+    ordered, picks = [], dict[str, float]()
+    for event in (event for event in newest_first if event.own and (event.has_text or event.picks)):
+        if event.picks:
+            picks.setdefault(event.picks, event.time)
+            continue
         same = runs[event.conversation, event.session, event.project]
         is_one_sitting = event.session and not event.chat  # in a terminal, however long it lasts
         if not same or (same[-1][-1].time - event.time > _PAUSE_S and not is_one_sitting):
             same.append([])
             ordered.append(same[-1])
         same[-1].append(event)
-    return [conversation for run in ordered if (conversation := Conversation(run[::-1])).requests]
+    found = (Conversation(run[::-1], picks.get(Conversation(run[-1:]).id, 0)) for run in ordered)
+    return sorted((each for each in found if each.requests), key=lambda each: -each.active)

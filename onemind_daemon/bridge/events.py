@@ -40,6 +40,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     branch: _Name = ""
     is_whole: bool = False
     """It has more of a message than an excerpt would."""
+    picks: _Name = ""
+    """The id of a conversation that the user has chosen to continue. Such an event is never shown."""
     erases: tuple[str, ...] = ()
     """Events whose title and text every machine is to erase. Such an event is never shown."""
 

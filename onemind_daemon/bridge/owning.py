@@ -1,17 +1,52 @@
-"""Whether `bridge own` would do what it says."""
+"""The user's word that a chat is theirs alone."""
 
-from onemind_daemon.bridge.channels import Bridge
+from typing import Any
+
+from onemind_daemon.bridge import topic
+from onemind_daemon.bridge.channels import Bridge, bridge_for
 from onemind_daemon.bridge.chats import BACKGROUND, CONSOLE, STRATA, Chat, adapter_of, is_local
 from onemind_daemon.bridge.overview import known_chats
 from onemind_daemon.errors import Refusal
+from onemind_daemon.sync.engine import Engine
 
 
-def is_covered(bridge: Bridge, chat: Chat) -> bool:
+def declare_own(engine: Engine, chat: Chat, undo: bool = False, force: bool = False) -> list[str]:
+    """Returns what came of it, in sentences. `force` accepts a channel that has not been seen."""
+
+    def change(manifest: dict[str, Any]) -> None:
+        rules = manifest.setdefault("bridge", {})
+        others = [other for other in rules.get("own_chats", []) if other != chat.name]
+        rules["own_chats"] = others if undo else [*others, chat.name]
+
+    engine.catch_up(())
+    with bridge_for(engine.reader()) as bridge:
+        if undo:
+            _require_listed(bridge, chat)
+        elif _is_covered(bridge, chat):
+            return [f"{chat.name} counts as yours already. Nothing was changed."]
+        elif not (force and chat.channel):
+            _require_seen(bridge, chat.channel)
+    engine.edit_manifest(change)
+    with bridge_for(engine.reader()) as bridge:
+        topic.follow(bridge)
+        remaining, is_seen = _still_own(bridge, chat), _is_seen(bridge, chat)
+    if not undo:
+        unseen = "No chat with that id has been seen yet; `onemind bridge status` lists the ids."
+        return [f"{chat.name} counts as yours, on every machine.", *[unseen] * (not is_seen)]
+    if not remaining:
+        return [f"{chat.name} no longer counts as yours, on every machine."]
+    return [
+        f"Took {chat.name} off the list. These still count as yours: {', '.join(remaining)}.",
+        "Each is listed by itself, or is a direct chat of an agent that only you talk to.",
+    ]
+
+
+def _is_covered(bridge: Bridge, chat: Chat) -> bool:
     """Whether it is the user's already, for every agent."""
     return _is_always_own(bridge, chat) or not {chat.channel, chat.name}.isdisjoint(bridge.rules.own_chats)
 
 
-def require_seen(bridge: Bridge, channel: str) -> None:
+def _require_seen(bridge: Bridge, channel: str) -> None:
     """A misspelt channel would be accepted, and change nothing."""
     reader = bridge.reader
     seen = {event.channel for event in bridge.stream.channels()} | {chat.channel for chat in bridge.seen.times}
@@ -22,11 +57,11 @@ def require_seen(bridge: Bridge, channel: str) -> None:
         raise Refusal(f"OneMind has seen no channel named {channel}. Nothing was changed.", remedy)
 
 
-def is_seen(bridge: Bridge, chat: Chat) -> bool:
+def _is_seen(bridge: Bridge, chat: Chat) -> bool:
     return not chat.id or any((each.channel, each.chat) == (chat.channel, chat.id) for each in known_chats(bridge))
 
 
-def require_listed(bridge: Bridge, chat: Chat) -> None:
+def _require_listed(bridge: Bridge, chat: Chat) -> None:
     """Only what `bridge own` has said can be taken back."""
     listed = bridge.rules.own_chats
     if _is_always_own(bridge, chat):
@@ -43,7 +78,7 @@ def require_listed(bridge: Bridge, chat: Chat) -> None:
     raise Refusal(f"{cause} Nothing was changed.", remedy)
 
 
-def still_own(bridge: Bridge, chat: Chat) -> list[str]:
+def _still_own(bridge: Bridge, chat: Chat) -> list[str]:
     """The chats under that name which count as the user's for another reason."""
     known = (Chat("", each.channel, each.chat) for each in known_chats(bridge) if each.own)
     names = {each.name for each in known} | set(bridge.rules.own_chats)

@@ -61,7 +61,7 @@ class Stream:
             return
         if event.erases:
             self._erase(event.erases)
-        else:
+        elif not event.picks:
             self._note_channel(event)
 
     def _as_allowed(self, event: Event) -> Event:
@@ -125,7 +125,7 @@ class Stream:
 
     def after(self, position: int) -> Iterator[Event]:
         rows = self._database.execute("SELECT line FROM events WHERE position > ? ORDER BY position", position)
-        return (event for (line,) in rows if not (event := _decode(line)).erases)
+        return (event for (line,) in rows if not (event := _decode(line)).erases and not event.picks)
 
     def extent(self) -> tuple[str, int, int]:
         """The series, its latest position and the number of events. Within a series no event's text changes."""
@@ -144,9 +144,9 @@ class Stream:
         statement = "SELECT line FROM events WHERE id IN (SELECT value FROM json_each(?)) ORDER BY position"
         return list(map(_decode, self._database.column(statement, msgspec.json.encode(ids).decode())))
 
-    def newest_first(self) -> Iterator[Event]:
+    def newest_first(self, with_picks: bool = False) -> Iterator[Event]:
         rows = self._database.execute("SELECT line FROM events ORDER BY time DESC, position DESC")
-        return (event for (line,) in rows if not (event := _decode(line)).erases)
+        return (event for (line,) in rows if not (event := _decode(line)).erases and (with_picks or not event.picks))
 
     def channels(self) -> list[Event]:
         """The latest activity on each, as an event without text. It outlasts the events themselves."""

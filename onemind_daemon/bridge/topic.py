@@ -52,7 +52,8 @@ def latest_topic(bridge: Bridge, chat: Chat, newest: Conversation | None, notes:
 
 
 def follow(bridge: Bridge) -> None:
-    events = (event for event in bridge.visible(bridge.stream.newest_first()) if event.own and not event.project)
+    recent = bridge.visible(bridge.stream.newest_first(with_picks=True))
+    events = (event for event in recent if event.own and not event.project)
     latest = next(map(topic_of, conversations_in(islice(events, _RECENT_EVENTS))), Topic())
     if latest.title or bridge.database.fact(_OF_EVENTS, bool, False):
         _keep(bridge, latest, Topic())
@@ -62,7 +63,7 @@ def topic_of(conversation: Conversation) -> Topic:
     answers = conversation.answers[-_MOST_CONCLUSIONS:]
     conclusions = [shortened(one_line(event.as_excerpt.text), _LONGEST_CONCLUSION) for event in answers]
     source = replace(conversation.requests[-1], title="", text="")
-    return Topic(conversation.topic, conversation.last.time, conclusions, source)
+    return Topic(conversation.topic, conversation.active, conclusions, source)
 
 
 def recent_notes(bridge: Bridge) -> list[Note]:

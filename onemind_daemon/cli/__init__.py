@@ -15,7 +15,6 @@ from onemind_daemon.cli.examples import add_examples
 from onemind_daemon.cli.output import complain
 from onemind_daemon.cli.streams import use_utf8
 from onemind_daemon.disk.downloads import downloads
-from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home
 
@@ -23,6 +22,7 @@ _COMMANDS = {
     "up": "joining.up",
     "init": "joining.init",
     "demo": "manners.demo",
+    "ui": "page.ui",
     "status": "reports.status",
     "doctor": "checkup.doctor",
     "recall": "recalling.recall",
@@ -94,19 +94,11 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 100)  # a long history is millions of objects, and next to none are garbage
     try:
         onemind(prog_name="onemind", windows_expand_args=False)  # a secret may hold $, % or *
-    except Refusal as refusal:
-        complain(refusal.cause, refusal.remedy)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        remedy = privacy_remedy(error) or "Nothing was lost. Remove the cause and try again."
-        complain(f"{where}{error.strerror or error}.", remedy)
-    except sqlite3.Error as error:
-        from onemind_daemon.store.database import is_corruption
+    except (Refusal, OSError, sqlite3.Error) as error:
+        from onemind_daemon.store.failures import refusal_for
 
-        remedy = (
-            "Run `onemind sync` until it is rebuilt from the store" if is_corruption(error) else "Check the free space"
-        )
-        complain(f"The local database failed: {error}.", f"Nothing was lost. {remedy}, and try again.")
+        refusal = refusal_for(error)
+        complain(refusal.cause, refusal.remedy)
     finally:
         with contextlib.suppress(Refusal, OSError):
             Home.find().tighten_modes()

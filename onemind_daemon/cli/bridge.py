@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -119,42 +119,14 @@ def own(channel: str, chat_id: str, undo: bool, force: bool) -> None:
 
     Without CHAT this covers the whole channel, its groups too.
     """
-    from onemind_daemon.bridge import owning, topic
-    from onemind_daemon.bridge.channels import bridge_for
     from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.bridge.owning import declare_own
     from onemind_daemon.sync.session import engine_for
 
     if not chat_id:
         channel, _, chat_id = channel.partition("/")  # as `status`, `log` and `review` spell a chat
-    chat = Chat("", channel, chat_id)
-
-    def change(manifest: dict[str, Any]) -> None:
-        rules = manifest.setdefault("bridge", {})
-        others = [other for other in rules.get("own_chats", []) if other != chat.name]
-        rules["own_chats"] = others if undo else [*others, chat.name]
-
     with engine_for(Home.find()) as engine:
-        engine.catch_up(())
-        with bridge_for(engine.reader()) as opened:
-            if undo:
-                owning.require_listed(opened, chat)
-            elif owning.is_covered(opened, chat):
-                say(f"{chat.name} counts as yours already. Nothing was changed.")
-                return
-            elif not (force and channel):
-                owning.require_seen(opened, channel)
-        engine.edit_manifest(change)
-        with bridge_for(engine.reader()) as opened:
-            topic.follow(opened)
-            remaining, is_seen = owning.still_own(opened, chat), owning.is_seen(opened, chat)
-    if not undo:
-        say(f"{chat.name} counts as yours, on every machine.")
-        say(*["No chat with that id has been seen yet; `onemind bridge status` lists the ids."] * (not is_seen))
-    elif remaining:
-        say(f"Took {chat.name} off the list. These still count as yours: {', '.join(remaining)}.")
-        say("Each is listed by itself, or is a direct chat of an agent that only you talk to.")
-    else:
-        say(f"{chat.name} no longer counts as yours, on every machine.")
+        say(*declare_own(engine, Chat("", channel, chat_id), undo, force))
 
 
 @bridge.command("coding-agents")

@@ -5,10 +5,11 @@ from dataclasses import asdict
 
 import click
 
-from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say, who
+from onemind_daemon.cli.output import confirm, has_terminal, json_option, print_json, print_table, print_text, say, who
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import TIME_HELP, iso_time, parse_time
+from onemind_daemon.store.home import Home
 
 _WHEN = f"An id from `onemind log`, or a time. {TIME_HELP}"
 
@@ -106,17 +107,41 @@ def blame(path: str, as_json: bool) -> None:
 @click.command()
 @click.argument("path")
 @click.option("--to", metavar="ID", help=f"{_WHEN} Without it, what was last deleted there comes back.")
-def restore(path: str, to: str | None) -> None:
-    """Take a file, a folder such as skills/pdf, or the whole store (.) back. This too can be undone."""
-    from onemind_daemon.history import entries, paths, restore
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal it never does.")
+@click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+@json_option
+def restore(path: str, to: str | None, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Take a file, a folder or the whole store back to how it was.
 
-    with synced_engine() as engine:
-        moment = entries.moment(engine, to) if to else None
-        changed, left = restore.restore(engine, paths.shared_path(engine, path), moment)
-    say(
-        *(f"Took {each} back" for each in changed),
-        *(f"Left {each}: {why}" for each, why in left.items()),
-    )
-    if not changed and not left:
+    PATH is a file, a folder such as skills/pdf, or . for the whole store. It shows the changes, and can be undone.
+    """
+    from onemind_daemon.cli.undoing import show_changes
+    from onemind_daemon.history import entries, paths
+    from onemind_daemon.history.restore import restoration
+    from onemind_daemon.sync import session
+
+    asks, undo_id = has_terminal() and not (yes or dry_run or as_json), None
+    with (session.dry_run if dry_run else session.engine_for)(Home.find()) as engine:
+        engine.sync_unless_busy()
+        path, moment = paths.shared_path(engine, path), entries.moment(engine, to) if to else None
+        outcome = (plan := restoration(engine, path, moment)).outcome
+        if not (asks or dry_run):
+            undo_id = plan.carry_out(engine)
+    if not as_json:
+        show_changes(outcome.changes)
+        say(*(f"Left {left.path}: {left.why}." for left in outcome.left))
+    if asks and outcome.changes:
+        confirm(yes=False)
+        with synced_engine() as engine:
+            (plan := restoration(engine, path, moment)).outcome.require_as_shown(outcome.digest)
+            undo_id = plan.carry_out(engine)
+    if as_json:
+        print_json({"id": undo_id, "dry_run": dry_run, "changes": outcome.changes, "left": outcome.left})
+    elif outcome.changes:
+        say(
+            "",
+            f"Done. `onemind undo {undo_id}` takes this back." if undo_id else "Nothing was changed: it is a dry run.",
+        )
+    elif not outcome.left:
         say("It is that way already.")
-    sys.exit(1 if left else 0)
+    sys.exit(1 if outcome.left else 0)

@@ -1,17 +1,33 @@
 """demo and completion."""
 
+import signal
+
 import click
 
 from onemind_daemon.cli.output import say
+from onemind_daemon.cli.page import no_open_option, port_option, show_page
 
 
 @click.command()
-def demo() -> None:
+@click.option("--ui", "with_page", is_flag=True, help="Open the page on those machines instead, with a week of notes.")
+@port_option
+@no_open_option
+def demo(with_page: bool, port: int | None, no_open: bool) -> None:
     """Watch two simulated machines share a memory. It touches nothing of yours."""
     from onemind_daemon.demo import play
 
-    for line in play():
-        say(line)
+    if with_page:
+        from onemind_daemon.demo.week import lived_in
+        from onemind_daemon.web.site import Site
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
+        with lived_in() as (desk, cloud):
+            show_page(Site(desk.home, stand_in=cloud.settle), port, no_open)
+    elif port is not None or no_open:
+        raise click.UsageError("--port and --no-open are for --ui.")
+    else:
+        for line in play():
+            say(line)
 
 
 @click.command()

@@ -17,8 +17,6 @@ from onemind_daemon.store.summaries import OpenConflict
 if TYPE_CHECKING:
     from onemind_daemon.history.resolve import Question
 
-_SHOWN_LINES = 30
-
 
 @click.command()
 @click.argument("conflict_id", metavar="[ID]", required=False)
@@ -101,32 +99,7 @@ def _show(question: "Question") -> None:
     for number, side in enumerate(conflict.sides, 1):
         heading = "as it is now" if side.machine == "shared" else f"{who(side.machine, side.agent)}, {ago(side.time)}"
         table.add_column(Text(plain(f"{number}  {heading}")), ratio=1, overflow="fold")
-    sides = [_lines(text) for text in question.texts]
-    common = set(sides[0]).intersection(*sides[1:])
-    cells = [
-        [Text(plain(line), "dim" if line in common else "bold") for line in _excerpt(lines, common)] for lines in sides
-    ]
+    sides, common = question.sides_in_short()
+    cells = [[Text(plain(line), "dim" if line in common else "bold") for line in lines] for lines in sides]
     table.add_row(*(Text("\n").join(cell) for cell in cells))
     Console().print(table)
-
-
-def _lines(data: bytes | None) -> list[str]:
-    if data is None:
-        return ["(deleted)"]
-    if b"\0" in data:
-        return [f"(binary, {len(data)} bytes)"]
-    return data.decode(errors="replace").splitlines() or ["(empty)"]
-
-
-def _excerpt(lines: list[str], common: set[str]) -> list[str]:
-    """The lines that differ, each with its neighbours."""
-    if len(lines) <= _SHOWN_LINES:
-        return lines
-    differing = [i for i, line in enumerate(lines) if line not in common] or [0]
-    shown = sorted({near for i in differing for near in (i - 1, i, i + 1) if 0 <= near < len(lines)})[:_SHOWN_LINES]
-    excerpt = []
-    for i in shown:
-        if i > 0 and i - 1 not in shown:
-            excerpt.append("…")
-        excerpt.append(lines[i])
-    return excerpt if shown[-1] == len(lines) - 1 else [*excerpt, "…"]

@@ -1,7 +1,5 @@
 """review."""
 
-from typing import NamedTuple
-
 import click
 import msgspec
 
@@ -10,40 +8,11 @@ from onemind_daemon.cli.output import counted, has_terminal, json_option, plain,
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago, iso_time
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.review_items import Answer, Fate, ItemKind, ReviewItem, answers_to, keeping
+from onemind_daemon.store.review_items import Answer, Fate, ItemKind, ReviewItem, answers_to
+from onemind_daemon.tools.review_wording import FATES, choices_for, why_listed
 
 _SHOWN_LINES = 20
-_FATES = {
-    Fate.KEPT: ("The save lacks this, and it was kept:", "green"),
-    Fate.DROPPED: ("The save lacks this, and it was dropped:", "red"),
-    Fate.IGNORED: ("Another save had deleted or moved this. This one has it as before, which was ignored:", "red"),
-    Fate.APPLIED: ("Another save had deleted or moved this. This one has it as before, which was applied:", "green"),
-}
-_WHY_HELD: dict[str, str] = {
-    ItemKind.SECRET: "This looks like a token or a key, so it stays with its writer. Accept it to share it:",
-    ItemKind.SKILL: "Others can talk to this agent, so this stays its own. Accept it to share it:",
-    ItemKind.CHAT: "Others may be in that chat, so this is not saved yet. Accept it to save it, or leave it out:",
-    ItemKind.GRANT: "The manifest came to share more, and nobody was seen to ask for it. Accept it to allow it:",
-    ItemKind.CODE: "This would run unasked in a coding agent. Accept it to let this machine's coding agents have it:",
-}
-_IN_THE_STORE = "This looks like a token or a key, and it is in the store. `onemind forget` erases it:"
-_ABOUT_FACTS: dict[str, str] = {
-    ItemKind.DUPLICATE: "These say the same:",
-    ItemKind.CONTRADICTION: "These seem to disagree:",
-}
-_ANSWERS = {
-    Answer.LEAVE: ("l", "leave it as it is", "Left as it is."),
-    Answer.ACCEPT: ("a", "accept it", "Accepted."),
-    Answer.AS_WRITTEN: ("w", "take the save as written", "Took the save as written."),
-    Answer.BRING_BACK: ("b", "bring back what it dropped", "Brought back what it dropped."),
-}
 _SKIP, _QUIT = "s", "q"
-
-
-class _Choice(NamedTuple):
-    key: str
-    prompt: str
-    outcome: str
 
 
 @click.command()
@@ -60,7 +29,7 @@ def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
     if as_json:
         print_json(list(map(_as_json, items)))
     elif answer:
-        say(_choices(items[0])[answer].outcome)
+        say(choices_for(items[0])[answer].outcome)
     elif not items:
         say("Nothing to review.")
     elif has_terminal():
@@ -69,15 +38,6 @@ def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
         for item in items:
             _show(item)
             say(f"Run: onemind review {item.id} --answer {'|'.join(answers_to(item))}", "")
-
-
-def _choices(item: ReviewItem) -> dict[str, _Choice]:
-    """By their answers."""
-    if not item.is_about_facts:
-        return {answer: _Choice(*words) for answer, words in _ANSWERS.items()}
-    all_of_them = "both" if len(item.lines) == 2 else "all"
-    choices = {keeping(n): _Choice(str(n), f"keep only {n}", f"Kept only {n}.") for n in range(1, len(item.lines) + 1)}
-    return choices | {Answer.LEAVE: _Choice("l", f"leave {all_of_them}", f"Left {all_of_them} as they are.")}
 
 
 def _as_json(item: ReviewItem) -> object:
@@ -95,7 +55,7 @@ def _walk_through(items: list[ReviewItem]) -> None:
 
     for number, item in enumerate(items, 1):
         _show(item, f"({number} of {len(items)})  ")
-        choices, offered = _choices(item), answers_to(item)
+        choices, offered = choices_for(item), answers_to(item)
         answers = {
             choice.key: answer for answer, choice in choices.items() if answer in offered and len(choice.key) == 1
         }
@@ -113,7 +73,7 @@ def _walk_through(items: list[ReviewItem]) -> None:
 
 def _show(item: ReviewItem, place: str = "") -> None:
     if item.is_about_facts:  # every line, since an answer may take any of them out
-        say(f"{place}{item.id}  {item.kind}", f"  {_ABOUT_FACTS[item.kind]}")
+        say(f"{place}{item.id}  {item.kind}", f"  {why_listed(item)}")
         for number, line in enumerate(item.lines, 1):
             where = f"{line.path}:{line.line}, {who(line.machine, line.agent)}, {ago(line.time)}"
             say(f"    {number}  {line.text.strip()}  ({where})")
@@ -121,9 +81,10 @@ def _show(item: ReviewItem, place: str = "") -> None:
     saved = f"saved by {who(item.machine, item.agent, item.chat)} {ago(item.time)}"
     say(f"{place}{item.id}  {item.kind}  {item.path}, {saved}")
     if item.kind != ItemKind.DOUBT:  # all of it, since that is what a yes lets through
-        say(f"  {_WHY_HELD[item.kind] if item.is_held else _IN_THE_STORE}", *(f"    {x.text}" for x in item.lines))
+        say(f"  {why_listed(item)}", *(f"    {x.text}" for x in item.lines))
         return
-    for fate, (heading, colour) in _FATES.items():
+    for fate, heading in FATES.items():
+        colour = "green" if fate in (Fate.KEPT, Fate.APPLIED) else "red"
         rows = [(text, line) for line in item.lines_that_were(fate) for text in line.text.splitlines()]
         say(*[f"  {heading}"] * bool(rows))
         for text, line in rows[:_SHOWN_LINES]:

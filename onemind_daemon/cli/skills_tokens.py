@@ -10,13 +10,8 @@ if TYPE_CHECKING:
 
 
 def erase_recorded_tokens(engine: "Engine", names: Sequence[str]) -> None:
-    from onemind_daemon.catalog import addresses, recorded_tokens
     from onemind_daemon.cli.output import plain
-    from onemind_daemon.history.forget import forget
+    from onemind_daemon.tools import skill_tokens
 
-    for source in recorded_tokens.remove(engine, names):
-        forget(engine, source, ())
-        erased = f"The address of {addresses.public(source)} was recorded with a query or login, which is now erased."
-        click.echo(
-            plain(f"{erased} If that held a token, change it: your sync provider may keep old versions."), err=True
-        )
+    for line in skill_tokens.erase_recorded_tokens(engine, names):
+        click.echo(plain(line), err=True)

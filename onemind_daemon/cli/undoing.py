@@ -15,9 +15,8 @@ from onemind_daemon.store.home import Home
 if TYPE_CHECKING:
     from onemind_daemon.history.undo import Change, Outcome
 
-_SHOWN_LINES = 20
-_ACTIONS = {"edit": "Change", "delete": "Delete", "restore": "Bring back", "mode": "Change the mode of"}
-_ACTIONS |= {"reopen": "List again in `review` the facts of", "dismiss": "Stop listing in `review` the facts of"}
+_SHOWN_FILES, _SHOWN_LINES = 100, 20
+_COLOURS = {"remove": "red", "add": "green"}
 
 
 @click.command()
@@ -29,8 +28,7 @@ _ACTIONS |= {"reopen": "List again in `review` the facts of", "dismiss": "Stop l
 @json_option
 def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Take back one save of `log`, or all of one agent's. What others did since stays. This too can be undone."""
-    from onemind_daemon.history.choosing import all_saves, by_agent, by_id
-    from onemind_daemon.history.undo import Undo
+    from onemind_daemon.history.undo import undo_of
     from onemind_daemon.sync import session
 
     if (agent or since) if save_id else not (agent and since):
@@ -40,16 +38,16 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
     asks, home, undo_id = has_terminal() and not (yes or dry_run or as_json), Home.find(), None
     with (session.dry_run if dry_run else session.engine_for)(home) as engine:
         engine.sync_unless_busy()
-        saves = all_saves(engine)
-        chosen = by_id(engine, saves, save_id) if save_id else by_agent(engine, saves, agent or "", start)
-        outcome = (plan := Undo(engine, saves, chosen)).outcome()
+        outcome = (plan := undo_of(engine, save_id or "", agent or "", start)).outcome()
         if not (asks or dry_run):
             undo_id = plan.carry_out()
     if not as_json:
         _show(outcome, f" by {agent} since {iso_time(start)}" if agent else "")
     if asks and outcome.changes:
         confirm(yes=False)
-        undo_id = _carry_out_as_shown(outcome)
+        with synced_engine() as engine:
+            (plan := undo_of(engine, save_id or "", agent or "", start)).outcome().require_as_shown(outcome.digest)
+            undo_id = plan.carry_out()
     if as_json:
         print_json({"id": undo_id, "dry_run": dry_run, **vars(outcome)})
     elif outcome.changes:
@@ -58,19 +56,6 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
             f"Done. `onemind undo {undo_id}` takes this back." if undo_id else "Nothing was changed: it is a dry run.",
         )
     sys.exit(1 if outcome.left else 0)
-
-
-def _carry_out_as_shown(shown: "Outcome") -> str | None:
-    """The daemon went on while the person read the plan."""
-    from onemind_daemon.history.choosing import all_saves
-    from onemind_daemon.history.undo import Undo
-
-    with synced_engine() as engine:
-        saves, ids = all_saves(engine), set(shown.saves)
-        plan = Undo(engine, saves, [save for save in saves if save.record.id in ids and not save.is_undone])
-        if plan.outcome().changes != shown.changes:
-            raise Refusal("The files changed while you were looking. Nothing was undone.", "Run `onemind undo` again.")
-        return plan.carry_out()
 
 
 def _show(outcome: "Outcome", whose: str) -> None:
@@ -82,22 +67,18 @@ def _show(outcome: "Outcome", whose: str) -> None:
         say(f"Taking back {counted(len(outcome.saves), 'save')}{whose}:")
     elif not outcome.left:
         say("Nothing of that is left to take back.")
-    for change in outcome.changes:
-        say(f"{_ACTIONS[change.action]} {change.path}")
-        rows = _rows(change)
-        for text, colour in rows[:_SHOWN_LINES]:
-            click.echo(f"    {styled(plain(text), colour)}")
-        if more := len(rows[_SHOWN_LINES:]):
-            say(f"    and {counted(more, 'more line')}; --dry-run --json shows all")
+    show_changes(outcome.changes)
     for left in outcome.left:
         line = setting(left.line, True) if left.line and left.path == layout.MANIFEST else left.line
         say(f"Cannot take back {'a line of ' * bool(line)}{left.path}: {left.why}.", *[f"    {line}"] * bool(line))
 
 
-def _rows(change: "Change") -> list[tuple[str, str | None]]:
-    from onemind_daemon.history.wording import setting
-
-    if change.path == layout.MANIFEST:
-        return [(setting(line, line in change.added), None) for line in (*change.removed, *change.added)]
-    kinds = (("remove", change.removed, "red"), ("add", change.added, "green"), ("move", change.moved, None))
-    return [(f"{verb:6}  {line}", colour) for verb, lines, colour in kinds for line in lines if line.strip()]
+def show_changes(changes: list["Change"]) -> None:
+    for change in changes[:_SHOWN_FILES]:
+        say(change.title)
+        for verb, line in change.rows[:_SHOWN_LINES]:
+            click.echo(f"    {styled(plain(f'{verb:6}  {line}' if verb else line), _COLOURS.get(verb))}")
+        if more := len(change.rows[_SHOWN_LINES:]):
+            say(f"    and {counted(more, 'more line')}; --dry-run --json shows all")
+    if more := len(changes[_SHOWN_FILES:]):
+        say(f"And {counted(more, 'more file')}; --dry-run --json shows all.")

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -54,6 +55,13 @@ def compose(news: Sequence[News], machine: str) -> Letter:
     if isinstance(first, Episode):
         return _of_standstills([each for each in news if isinstance(each, Episode)], machine)
     return _of_conflicts([each for each in news if isinstance(each, OpenConflict)])
+
+
+def screen_for(news: Sequence[News]) -> str:
+    """Where a click on the notification leads, in `onemind ui`. Overview has all that is no item of Review."""
+    if isinstance(first := news[0], OpenConflict):
+        return f"review?id={quote(first.id)}" if len(news) == 1 else "review"
+    return "review" if isinstance(first, Problem) and "onemind review" in first.remedy else ""
 
 
 def details_of(episode: Episode) -> dict[str, str | None]:

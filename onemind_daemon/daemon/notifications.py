@@ -14,10 +14,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onemind_daemon.adapters.patches import Launcher
 from onemind_daemon.daemon.couriers import POPUP, Courier, has_desktop
 from onemind_daemon.daemon.episodes import Episodes
 from onemind_daemon.daemon.lookout import Lookout
-from onemind_daemon.daemon.news import News, compose, details_of, topic_of
+from onemind_daemon.daemon.news import News, compose, details_of, screen_for, topic_of
 from onemind_daemon.daemon.presence import STUCK, pause_of_daemon
 from onemind_daemon.daemon.to_do import closed_agents, new_agents, waiting_skills
 from onemind_daemon.disk import own_files
@@ -172,7 +173,8 @@ class Notifier:
             topic = topic_of(next(iter(untold.values())))
             chosen = {key: each for key, each in untold.items() if topic_of(each) == topic}
             letter = compose(list(chosen.values()), identity.machine)
-            text = msgspec.json.encode((letter.title, letter.message) if name == _DESKTOP else letter)
+            on_click = Launcher(self._home.root).command("ui", "--notified-of", screen_for(list(chosen.values())))
+            text = msgspec.json.encode((letter.title, letter.message, *on_click) if name == _DESKTOP else letter)
             courier.send(command, text, set(chosen))
         return bool(untold)
 

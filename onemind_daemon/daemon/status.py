@@ -103,6 +103,11 @@ def read_status(home: Home) -> Status:
         return _status(engine.reader(), daemon, behind)
 
 
+def status_as_last_synced(home: Home) -> Status:
+    with reader_for(home) as reader:
+        return _status(reader, daemon_status(home), Counter())
+
+
 def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> Status:
     home, setup, store, conflicts = reader.home, reader.setup, reader.store, reader.files.conflicts()
     problems = list(dict.fromkeys([*setup.problems, *reader.problems()]))

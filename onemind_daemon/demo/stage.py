@@ -5,6 +5,8 @@ from pathlib import Path
 
 from onemind_daemon.adoption.agents import attach
 from onemind_daemon.adoption.machine import join_store
+from onemind_daemon.bridge.upkeep import keep_up
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Agent, Attach, Identity
 from onemind_daemon.store.summaries import OpenConflict
@@ -13,18 +15,28 @@ from onemind_daemon.sync.session import engine_for
 _MOST_ROUNDS = 10
 
 
+class StageClock(Clock):
+    """It can be set back, so that a story takes days."""
+
+    hours_ago = 0.0
+
+    def now(self) -> float:
+        return super().now() - 3600 * self.hours_ago
+
+
 class Machine:
-    def __init__(self, root: Path, name: str, agent: str) -> None:
-        self.name, self.agent = name, agent
+    def __init__(self, root: Path, name: str, agent: str, clock: Clock | None = None) -> None:
+        self.name, self.agent, self.clock = name, agent, clock or Clock()
         self.home, self.store, self.workspace = Home(root / name / "home"), root / name / "store", root / name / agent
 
     def set_up(self, kind: Attach) -> None:
-        join_store(self.home, Identity(self.name, {"CLOUD": str(self.store)}))
-        attach(self.home, Agent(self.agent, str(self.workspace), attach=kind))
+        join_store(self.home, Identity(self.name, {"CLOUD": str(self.store)}), self.clock)
+        attach(self.home, Agent(self.agent, str(self.workspace), attach=kind), clock=self.clock)
 
     def sync(self) -> list[OpenConflict]:
-        with engine_for(self.home) as engine:
+        with engine_for(self.home, clock=self.clock) as engine:
             engine.sync()
+            keep_up(engine.reader())
             return engine.history.conflicts()
 
     def read(self, path: str) -> str:

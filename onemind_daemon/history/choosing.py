@@ -52,7 +52,14 @@ def by_agent(engine: Engine, saves: list[Save], agent: str, since: float) -> lis
     require_known(agent, saves, engine.manifest)
     names = engine.manifest.names_of(agent)
     own = (save for save in saves if save.record.agent in names and save.record.time >= since)
+    own = (save for save in own if not _enters_an_agent(save.record))
     return [save for save in own if save.record.kind != Kind.HOLD and not save.is_undone]
+
+
+def _enters_an_agent(record: Record) -> bool:
+    """Adoption writes an agent's entry in that agent's name, but it is the user who asked for it."""
+    lines = (line for run in record.runs for line in run.lines)
+    return record.path == layout.MANIFEST and not all(map(wording.switch_in, lines))
 
 
 def all_saves(engine: Engine) -> list[Save]:

@@ -13,6 +13,7 @@ from onemind_daemon.history.writers import writes_of
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version
+from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store.clock import TIME_HELP, parse_time
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import decode
@@ -111,10 +112,7 @@ def content_at(document: Document, at: Record | float) -> bytes | None:
     """None if the file did not exist then. Raises ContentMissing."""
     records = document.history.records
     if isinstance(at, Record) and at.id in records:
-        if at.kind == Kind.HOLD:
-            return document.saved(at)
-        as_written = at.kind == Kind.SEEN or (at.is_write and not isinstance(document, LineDocument))
-        return document.content(Version((at.id,), written=as_written))
+        return _content_after(document, at)
     time = at.time if isinstance(at, Record) else at
     earlier = {record.id for record in records.values() if record.time <= time}
     # The deletions of a write in the store are confirmed some seconds after it, and belong to its moment.
@@ -135,11 +133,32 @@ def diff(engine: Engine, document: Document, start: str | None, end: str | None)
         before = _content_before(engine, then, to)
     else:
         raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
-    old, new = (decode(data or b"")[0].splitlines() for data in (before, note_at(engine, document, to)))
-    text = "".join(
-        f"{line}\n" for line in unified_diff(old, new, f"a/{document.path}", f"b/{document.path}", lineterm="")
-    )
-    return f"Binary versions of {document.path} differ.\n" if "\0" in text else text
+    return _unified(document.path, before, note_at(engine, document, to))
+
+
+def diff_of(engine: Engine, entry: Entry) -> str:
+    """What one save changed. It loads no more of a long history than it must."""
+    document, record = engine.history.document(entry.path), engine.history.record_beginning(entry.id)
+    if not record or entry.action == "move":
+        return ""
+    try:
+        before = document.content(record.base if record.kind in (Kind.SEEN, Kind.HOLD) else Version(record.parents))
+        return _unified(entry.path, before, _content_after(document, record), around=1)
+    except ContentMissing as missing:
+        return f"{missing.reason.capitalize()}.\n"
+
+
+def _unified(path: str, before: bytes | None, after: bytes | None, around: int = 3) -> str:
+    old, new = (decode(data or b"")[0].splitlines() for data in (before, after))
+    text = "".join(f"{line}\n" for line in unified_diff(old, new, f"a/{path}", f"b/{path}", n=around, lineterm=""))
+    return f"Binary versions of {path} differ.\n" if "\0" in text else text
+
+
+def _content_after(document: Document, record: Record) -> bytes | None:
+    if record.kind == Kind.HOLD:
+        return document.saved(record)
+    as_written = record.kind == Kind.SEEN or (record.is_write and not isinstance(document, LineDocument))
+    return document.content(Version((record.id,), written=as_written))
 
 
 def _content_before(engine: Engine, document: Document, record: Record) -> bytes | None:

@@ -18,7 +18,7 @@ def files_at(engine: Engine, path: str) -> list[str]:
 
 def shared_path(engine: Engine, argument: str) -> str:
     relative = os.path.normpath(argument).replace(os.sep, "/")
-    given = Path(os.path.abspath(os.path.expanduser(argument)))
+    given = Path(os.path.abspath(os.path.expanduser(argument.replace("\0", "?"))))  # no path can have that
     location = absolute(given.parent) / given.name
     options = [relative]
     # In a workspace, SOUL.md may stand for that agent's own version.

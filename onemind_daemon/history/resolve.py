@@ -20,6 +20,7 @@ from onemind_daemon.text.encoding import given_text
 from onemind_daemon.text.lenient_json import Unparsable
 
 BOTH = "both"
+_SHOWN_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,34 @@ class Question:
     can_keep_both: bool
     draft: bytes | None
     """The file as a starting point for an editor, if it is text."""
+
+    def sides_in_short(self) -> tuple[list[list[str]], set[str]]:
+        """Each side's lines, as far as a person needs them, and those that all sides have."""
+        sides = list(map(_lines, self.texts))
+        common = set(sides[0]).intersection(*sides[1:])
+        return [_excerpt(lines, common) for lines in sides], common
+
+
+def _lines(data: bytes | None) -> list[str]:
+    if data is None:
+        return ["(deleted)"]
+    if b"\0" in data:
+        return [f"(binary, {len(data)} bytes)"]
+    return data.decode(errors="replace").splitlines() or ["(empty)"]
+
+
+def _excerpt(lines: list[str], common: set[str]) -> list[str]:
+    """The lines that differ, each with its neighbours."""
+    if len(lines) <= _SHOWN_LINES:
+        return lines
+    differing = [i for i, line in enumerate(lines) if line not in common] or [0]
+    shown = sorted({near for i in differing for near in (i - 1, i, i + 1) if 0 <= near < len(lines)})[:_SHOWN_LINES]
+    excerpt = []
+    for i in shown:
+        if i > 0 and i - 1 not in shown:
+            excerpt.append("…")
+        excerpt.append(lines[i])
+    return excerpt if shown[-1] == len(lines) - 1 else [*excerpt, "…"]
 
 
 def find(engine: Engine, wanted: str) -> OpenConflict:

@@ -1,13 +1,19 @@
 """Going back. A restore is one more change, so it can itself be undone."""
 
+import contextlib
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history import renames
 from onemind_daemon.history.entries import content_at
 from onemind_daemon.history.paths import files_at
+from onemind_daemon.history.reversal import Left
+from onemind_daemon.history.undo import Change, Outcome
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import ERASED, Kind, Record, Version
 from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store import layout
@@ -18,11 +24,24 @@ _TOGETHER_S = 60
 """Files that were deleted within this time of one another come back together."""
 
 
-def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[str], dict[str, str]]:
-    """Returns the files that changed, and those that could not, each with the reason.
+@dataclass(frozen=True)
+class Restoration:
+    """What going back comes to. Nothing changes until `carry_out`."""
 
-    Without `to`, or with a deletion as `to`, it brings back what was deleted.
-    """
+    contents: dict[str, bytes | None]
+    outcome: Outcome
+
+    def carry_out(self, engine: Engine) -> str | None:
+        """Returns the id under which the log shows it, if anything was to be done."""
+        with engine.history.one_act() as records:
+            for path, data in self.contents.items():
+                engine.history.document(path).overwrite(data)
+        engine.spread(self.contents)
+        return records[0].id if records else None
+
+
+def restoration(engine: Engine, path: str, to: Record | float | None) -> Restoration:
+    """Without `to`, or with a deletion as `to`, it brings back what was deleted."""
     journal, paths = engine.history, files_at(engine, path)
     documents = [journal.document(each) for each in paths]
     if to is None or (isinstance(to, Record) and to.kind == Kind.REMOVE):
@@ -34,21 +53,34 @@ def restore(engine: Engine, path: str, to: Record | float | None) -> tuple[list[
         if isinstance(to, Record) and to.id not in then[documents[0]].history.records:
             raise Refusal(f"{to.id} is an entry of {to.path}, not of {path}.", f"See `onemind log {path}`.")
         wanted = {document: partial(content_at, then[document], to) for document in documents}
-    changed, left = [], {}
-    with journal.one_act():
-        for document, read in wanted.items():
-            try:
-                data = read()
-            except ContentMissing as missing:
-                left[document.path] = f"{missing.reason}. {missing.remedy}"
-                continue
-            if data is not None and not _is_usable(document, data):
-                left[document.path] = "that version was erased, or is not UTF-8 text."
-            elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
-                document.overwrite(data)
-                changed.append(document.path)
-    engine.spread(changed)
-    return changed, left
+    contents: dict[str, bytes | None] = {}
+    changes, left, was_there = [], [], False
+    for document, read in wanted.items():
+        try:
+            data = read()
+        except ContentMissing as missing:
+            left.append(Left(document.path, f"{missing.reason}. {missing.remedy}".removesuffix(".")))
+            continue
+        was_there |= data is not None
+        if data is not None and not _is_usable(document, data):
+            left.append(Left(document.path, "that version was erased, or is not UTF-8 text"))
+        elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
+            contents[document.path] = data
+            changes.append(_change(document, data))
+    if contents and not (was_there or left):
+        cause = "Nothing of that existed then, so going back would delete it all. Nothing was changed."
+        raise Refusal(cause, f"Choose an entry of `onemind log {path}`.")
+    return Restoration(contents, Outcome([], changes, left))
+
+
+def _change(document: Document, data: bytes | None) -> Change:
+    present = None
+    with contextlib.suppress(ContentMissing):
+        present = document.content(document.merged)
+    split = document.grammar.split if isinstance(document, LineDocument) else str.splitlines
+    old, new = (Counter(split(decode(each)[0]) if each and b"\0" not in each else ()) for each in (present, data))
+    action = "delete" if data is None else "restore" if document.holds(None, document.merged) else "edit"
+    return Change(document.path, action, list((old - new).elements()), list((new - old).elements()), [])
 
 
 def _as_named_then(engine: Engine, document: Document, at: Record | float, paths: list[str]) -> Document:

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history import renames, wording
-from onemind_daemon.history.choosing import creates
+from onemind_daemon.history.choosing import all_saves, by_agent, by_id, creates
 from onemind_daemon.history.reversal import Left, LineReversal, Reversal, WholeReversal, Why
 from onemind_daemon.history.saves import Save
 from onemind_daemon.merge.diff.align import Lines, align
 from onemind_daemon.merge.line_document import LineDocument
-from onemind_daemon.merge.records import Dismissal, Kind, Record
+from onemind_daemon.merge.records import Dismissal, Kind, Record, short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import parse_manifest
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.lenient_json import Unparsable
+
+_ACTIONS = {"edit": "Change", "delete": "Delete", "restore": "Bring back", "mode": "Change the mode of"}
+_ACTIONS |= {"reopen": "List again in `review` the facts of", "dismiss": "Stop listing in `review` the facts of"}
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,33 @@ class Change:
     added: list[str]
     moved: list[str]
 
+    @property
+    def title(self) -> str:
+        return f"{_ACTIONS[self.action]} {self.path}"
+
+    @property
+    def rows(self) -> list[tuple[str, str]]:
+        """Each line with what is done to it. The manifest's are whole sentences."""
+        if self.path == layout.MANIFEST:
+            return [("", wording.setting(line, line in self.added)) for line in (*self.removed, *self.added)]
+        kinds = (("remove", self.removed), ("add", self.added), ("move", self.moved))
+        return [(verb, line) for verb, lines in kinds for line in lines if line.strip()]
+
 
 @dataclass(frozen=True)
 class Outcome:
     saves: list[str]
     changes: list[Change]
     left: list[Left]
+
+    @property
+    def digest(self) -> str:
+        return short_id(self.changes)
+
+    def require_as_shown(self, digest: str) -> None:
+        """The daemon went on while a person read the plan."""
+        if digest != self.digest:
+            raise Refusal("The files changed while you were looking. Nothing was changed.", "Look at it again.")
 
 
 class Undo:
@@ -248,3 +272,9 @@ def _change(file: Reversal) -> Change:
 
 def _at(lines: Lines, indexes: Iterable[int]) -> list[str]:
     return [lines[index] for index in sorted(indexes)]
+
+
+def undo_of(engine: Engine, id: str, agent: str, since: float) -> Undo:
+    """Of the save with that id or, without one, of the agent's."""
+    saves = all_saves(engine)
+    return Undo(engine, saves, by_id(engine, saves, id) if id else by_agent(engine, saves, agent, since))

@@ -138,6 +138,10 @@ class Reader:
     def count_files_of(self, agent: Agent) -> int:
         return ReplicaStates(self._database).count_below(agent.folder)
 
+    def files_of(self, agent: Agent) -> set[str]:
+        """The shared files that its workspace has."""
+        return set(ReplicaStates(self._database).present_below(agent.folder))
+
     def text(self, path: str) -> str:
         """Empty if it is missing, ignored, unreadable or no text. History speaks for a note that is out of reach."""
         location = self.store / path

@@ -45,9 +45,9 @@ class Hit:
         return date.fromtimestamp(max(self.time, 86_400))  # Windows knows no day before 1970
 
 
-def search(reader: Reader, question: Question, asker: Asker, limit: int) -> list[Hit]:
-    """The best first."""
-    if not asker.only and not reader.home.daemon_alive():
+def search(reader: Reader, question: Question, asker: Asker, limit: int, only_look: bool = False) -> list[Hit]:
+    """The best first. If it is to `only_look`, it writes nothing but the index."""
+    if not (only_look or asker.only) and not reader.home.daemon_alive():
         with contextlib.suppress(OSError, sqlite3.OperationalError), bridge_for(reader):
             pass  # it takes in what was said meanwhile, unless the disk is full
 

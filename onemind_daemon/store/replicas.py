@@ -179,6 +179,10 @@ class ReplicaStates:
         query = "SELECT count(*) FROM replicas WHERE location > ? AND location < ? AND signature != ?"
         return int(self._database.column(query, *below(folder.as_posix()), msgspec.json.encode(ABSENT))[0])
 
+    def present_below(self, folder: Path) -> list[str]:
+        query = "SELECT path FROM replicas WHERE location > ? AND location < ? AND signature != ?"
+        return self._database.column(query, *below(folder.as_posix()), msgspec.json.encode(ABSENT))
+
     def paths_below(self, folder: str) -> list[str]:
         return self._database.column("SELECT path FROM replicas WHERE location > ? AND location < ?", *below(folder))
 

@@ -5,7 +5,7 @@ To change a shared file, call `sync` or `catch_up`, change its `document`, and `
 
 import glob
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from onemind_daemon.store.phrases import Phrases
 from onemind_daemon.store.review_items import ItemKind, ReviewItem
 from onemind_daemon.sync import code_review, manifest_edits, open_channels
 from onemind_daemon.sync.layout.arrivals import Arrivals
+from onemind_daemon.sync.layout.placement import UNREAD
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.pace import Attendant
 from onemind_daemon.sync.policy import admission, budget, following
@@ -44,7 +45,12 @@ class Engine:
 
     @property
     def manifest(self) -> Manifest:
-        return self._loop.placement.manifest
+        manifest = self._loop.placement.manifest
+        return self._manifest_at_opening if manifest is UNREAD else manifest
+
+    @cached_property
+    def _manifest_at_opening(self) -> Manifest:
+        return self.reader().manifest
 
     @property
     def is_online(self) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.channels import Bridge, bridge_for
 from onemind_daemon.bridge.chats import Chat
-from onemind_daemon.bridge.conversations import Conversation, conversations_in, has_substance
+from onemind_daemon.bridge.conversations import Conversation, has_substance
 from onemind_daemon.bridge.events import Event, shortened, shown
 from onemind_daemon.bridge.topic import Note, Topic
 from onemind_daemon.bridge.unread import by_turns, within
@@ -82,17 +82,31 @@ def hand_over(reader: Reader, chat: Chat, words: str = "", page: int = 1) -> Han
         if not conversation:
             return Handover(Topic(), notes=notes)
         related = [other for other, _ in candidates[1 : 1 + _MOST_RELATED]]
-        return dataclasses.replace(_of(conversation, matching, page), related=related, notes=notes)
+        return dataclasses.replace(handover_of(conversation, matching, page), related=related, notes=notes)
     with bridge_for(reader) as bridge:
         is_here = conversation and chat.project and conversation.last.project == chat.project
         if is_here or (conversation and page > 1):
-            return _of(candidates[0][0], [], page)
+            return handover_of(candidates[0][0], [], page)
         notes, elsewhere = topic.recent_notes(bridge), _elsewhere(bridge, chat, conversation)
         latest = topic.latest_topic(bridge, chat, conversation, notes)
     if conversation and latest.source:
-        return dataclasses.replace(_of(conversation, [], page), notes=notes, elsewhere=elsewhere)
+        return dataclasses.replace(handover_of(conversation, [], page), notes=notes, elsewhere=elsewhere)
     earlier = _pages(conversation.events)[0] if conversation else []
     return Handover(latest, notes=notes, elsewhere=[*elsewhere, *earlier])
+
+
+def pick(reader: Reader, id: str) -> Conversation:
+    """A bare "continue" then leads to it, on every machine, until something newer is said."""
+    with bridge_for(reader) as bridge:
+        bridge.pick(conversation := named(bridge.conversations(Chat("")), id))
+        topic.follow(bridge)
+    return conversation
+
+
+def named(conversations: list[Conversation], id: str) -> Conversation:
+    if conversation := next((each for each in conversations if each.id == id), None):
+        return conversation
+    raise Refusal(f"There is no conversation {id}. It may have expired.", "See `onemind continue --list`.")
 
 
 def _candidates(reader: Reader, chat: Chat, words: str) -> tuple[list[tuple[Conversation, list[Event]]], list[Note]]:
@@ -100,11 +114,11 @@ def _candidates(reader: Reader, chat: Chat, words: str) -> tuple[list[tuple[Conv
     with bridge_for(reader) as bridge:
         if chat.agent:
             bridge.require_own(chat)
-        known = conversations_in(bridge.heard_by(chat, bridge.stream.newest_first()))
+        known = bridge.conversations(chat)
     # The request to continue is itself a conversation, and the newest.
     known.sort(key=lambda each: (_is_the_asking(each, chat), bool(chat.project) and each.last.project != chat.project))
-    if (named := [each for each in known if words in ("", each.id)]) or not words:
-        return [(conversation, []) for conversation in named], []
+    if (chosen := [each for each in known if words in ("", each.id)]) or not words:
+        return [(conversation, []) for conversation in chosen], []
     grades, notes = _search(reader, chat, words)
     graded = [(each, [event for event in each.events if event.id in grades]) for each in known]
     found = [(each, matching) for each, matching in graded if matching]
@@ -136,7 +150,7 @@ def _search(reader: Reader, chat: Chat, words: str) -> tuple[dict[str, float], l
     return with_index(reader, of_chats, in_chats), [Note(hit.path, str(hit.day), hit.text) for hit in hits]
 
 
-def _of(conversation: Conversation, matching: list[Event], page: int) -> Handover:
+def handover_of(conversation: Conversation, matching: list[Event], page: int) -> Handover:
     """The goal is the first request on the topic, and the outcome the last answer before the chat went on."""
     events, part = conversation.events, _on_the_topic(conversation, matching)
     pages = _pages(events)

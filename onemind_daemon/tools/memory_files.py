@@ -33,15 +33,15 @@ def read(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> d
     # The owner is to rewrite the file, and so needs it as it is.
     is_told = layout.is_team_file(document.path) and agent not in engine.owners_of(document)
     text = owners_text(document, engine.manifest) if is_told else _shown(engine, agent, document)
-    return {"path": document.path, "version": _name_of_newest(document), "text": text}
+    return {"path": document.path, "version": name_of_newest(document), "text": text}
 
 
 def preview(engine: Engine, agent: str, name: str, text: str, version: str, scope: Scope) -> tuple[str, str, list[str]]:
     """For a write that has to wait: the file, the version to write with, and the lines that come and go."""
-    document, has = _document(engine, agent, name, scope), _lines(_checked(text))
+    document, has = _document(engine, agent, name, scope), _lines(checked_text(text))
     had: Counter[str] = Counter()
     if scope.allows(document.path):
-        had.update(_text(document, _base(engine, document, version.strip())).splitlines())
+        had.update(text_of(document, base_named(engine, document, version.strip())).splitlines())
     else:
         version = ADDITION
     change = _missed(had, has)
@@ -52,17 +52,17 @@ def preview(engine: Engine, agent: str, name: str, text: str, version: str, scop
 def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: str = "") -> dict[str, object]:
     document = _document(engine, agent, name)
     if version == ADDITION:
-        text, version = with_line_end(_text(document, document.merged)) + text, _name_of_newest(document)
-    path, data = document.path, _checked(text)
+        text, version = with_line_end(text_of(document, document.merged)) + text, name_of_newest(document)
+    path, data = document.path, checked_text(text)
     require_writer(engine.manifest, agent, path)
     if (owners := engine.owners_of(document)) and agent not in owners:
         raise Refusal(f"{path} belongs to {owners[0]}. Nothing was changed.", f"Ask {owners[0]}.")
     missed: dict[str, list[str]] = {"added": [], "removed": []}
     conflicts = {conflict.id for conflict in document.conflicts()}
     if not document.holds(data, document.merged):
-        base = _base(engine, document, version.strip())
+        base = base_named(engine, document, version.strip())
         data = _view_of(engine, agent, path).to_shared(data, LastGiven(document.content(base))) or data
-        had, has = (Counter(_text(document, each).splitlines()) for each in (base, document.merged))
+        had, has = (Counter(text_of(document, each).splitlines()) for each in (base, document.merged))
         missed = _missed(had, has)
         with document.marking(chat=chat):
             is_admitted = engine.admit(path, Write(data, [Candidate(base)] if base.heads else [], agent=agent), base)
@@ -73,9 +73,9 @@ def write(engine: Engine, agent: str, name: str, text: str, version: str, chat: 
         document = engine.home_of(engine.document(path))  # the write may have followed its note
         if document.path != path:
             path, conflicts = document.path, {conflict.id for conflict in document.conflicts()}
-            missed = _missed(had, Counter(_text(document, document.merged).splitlines()) - (_lines(data) - had))
+            missed = _missed(had, Counter(text_of(document, document.merged).splitlines()) - (_lines(data) - had))
             missed["removed"] = list(filter(_lines(data).__contains__, missed["removed"]))
-    answer: dict[str, object] = {"path": path, "version": _name_of_newest(document), "missed": missed}
+    answer: dict[str, object] = {"path": path, "version": name_of_newest(document), "missed": missed}
     if not document.holds(data, document.merged):
         answer["note"] = "Saved, and merged with other changes. This version is the text below: build on that."
         answer["text"] = _shown(engine, agent, document)
@@ -92,7 +92,7 @@ def _missed(had: Counter[str], has: Counter[str]) -> dict[str, list[str]]:
     return {"added": list(filter(str.strip, has - had)), "removed": list(filter(str.strip, had - has))}
 
 
-def _checked(text: str) -> bytes:
+def checked_text(text: str) -> bytes:
     data = given_text(text.encode(errors="replace")).encode()
     if not data.strip():
         raise Refusal("The text is empty, and would wipe the file. Nothing was changed.", "Give the whole new file.")
@@ -140,20 +140,20 @@ def _view_of(engine: Engine, agent: str, path: str) -> View:
 
 
 def _shown(engine: Engine, agent: str, document: Document) -> str:
-    data = _text(document, document.merged).encode()
+    data = text_of(document, document.merged).encode()
     return _view_of(engine, agent, document.path).to_local(data, None, LastGiven(None)).decode()
 
 
-def _text(document: Document, version: Version) -> str:
+def text_of(document: Document, version: Version) -> str:
     return decode(document.content(version) or b"")[0] if version.heads else ""
 
 
-def _name_of_newest(document: Document) -> str:
+def name_of_newest(document: Document) -> str:
     """Records' ids belong to one file, so no other file's version can pass for this."""
     return NEW if document.holds(None, document.merged) else f"v{'+'.join(document.merged.heads)}"
 
 
-def _base(engine: Engine, document: Document, version: str) -> Version:
+def base_named(engine: Engine, document: Document, version: str) -> Version:
     path = document.path
     if version in (NEW, ""):
         if not document.holds(None, document.merged):

@@ -21,13 +21,13 @@ def asker_in(chat: Chat, scope: Scope | None) -> Asker:
     return Asker(chat.agent, chat.channel, scope.allows if scope else None)
 
 
-def hits_for(reader: Reader, question: Question, agent: str, limit: int) -> list[Hit]:
+def hits_for(reader: Reader, question: Question, agent: str, limit: int, only_look: bool = False) -> list[Hit]:
     """For the user. With an agent, what that one would find in the user's own chat."""
     if not agent:
-        return search(reader, question, Asker(), limit)
+        return search(reader, question, Asker(), limit, only_look)
     require_agent(reader.manifest, agent)
     chat = Chat(reader.manifest.name_of(agent))
-    return search(reader, question, asker_in(chat, scope_of(reader, chat)), limit)
+    return search(reader, question, asker_in(chat, scope_of(reader, chat)), limit, only_look)
 
 
 def answer(reader: Reader, question: Question, asker: Asker) -> list[dict[str, object]]:

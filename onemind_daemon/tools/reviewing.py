@@ -17,16 +17,22 @@ from onemind_daemon.upkeep.items import findings_in_store, items_for
 
 def open_items(home: Home, id: str | None = None) -> list[ReviewItem]:
     """Saves come first and then facts, each oldest first. With an id, or the beginning of one, just that item."""
-    if home.daemon_alive() and id is None:  # it keeps the files current, and need not wait while they are read
+    if home.daemon_alive() and id is None:  # it keeps the files current
         with reader_for(home) as reader:
-            saves, findings = reader.review_items(time.time()), findings_in_store(reader)
-        if not findings:
-            return saves
-        with engine_for(home) as engine:
-            return [*saves, *items_for(engine, findings, blame)]
+            return [*reader.review_items(time.time()), *facts_as_last_synced(home)]
     with engine_for(home) as engine:
         engine.sync_unless_busy()
         return [*_saves(engine), *_facts(engine)] if id is None else [_find(engine, id)]
+
+
+def facts_as_last_synced(home: Home) -> list[ReviewItem]:
+    """It changes nothing, and the daemon need not wait while the notes are read."""
+    with reader_for(home) as reader:
+        findings = findings_in_store(reader)
+    if not findings:
+        return []
+    with engine_for(home) as engine:
+        return items_for(engine, findings, blame)
 
 
 def settle(home: Home, id: str, answer: str, shown: ReviewItem | None = None) -> ReviewItem:

@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import urllib.request
 
 import pytest
 
@@ -140,3 +142,21 @@ def test_dunst_shows_the_notification_once_it_is_up_with_its_text_as_text(host, 
     ((shown,),) = json.loads(dunstctl("history"))["data"]
     assert "memory/&lt;b&gt;&amp;amp; $(touch planted) 会议.md" in shown["body"]["data"]
     assert f"onemind resolve {host.json('conflicts')[0]['id']}" in shown["body"]["data"]
+
+
+@pytest.mark.real
+def test_a_click_on_the_notification_opens_its_item(host, desktop):
+    opened = host.user / "opened"
+    browser = write(host.user / "browser", f'#!/bin/sh\necho "$PPID $1" > {opened}.tmp; mv {opened}.tmp {opened}\n')
+    browser.chmod(0o755)
+    host.env |= desktop | {"BROWSER": str(browser)}
+    disagree(host, AWKWARD)
+    host.start()
+    wait_until(lambda: subprocess.check_output(["dunstctl", "count", "displayed"], env=host.env).strip() == b"1")
+    subprocess.run(["dunstctl", "action"], env=host.env, check=True)
+    server, address = wait_until(lambda: read(opened)).split()
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+            assert page.url.endswith(f"/review?id={host.json('conflicts')[0]['id']}") and b"Keep this" in page.read()
+    finally:
+        os.kill(int(server), signal.SIGTERM)

@@ -157,7 +157,8 @@ class Household:
     def restore_manifest(self):
         engine = self.random.choice(self.world.machines).engine
         saves = [record for record in engine.history.records_at("manifest.json") if record.is_write]
-        restore.restore(engine, "manifest.json", self.random.choice(sorted(saves, key=lambda record: record.order)))
+        to = self.random.choice(sorted(saves, key=lambda record: record.order))
+        restore.restoration(engine, "manifest.json", to).carry_out(engine)
 
     def lose_database(self):
         (machine := self.random.choice(self.world.machines)).stop()

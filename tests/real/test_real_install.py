@@ -1,14 +1,17 @@
 """The wheel, and an install from a git URL, each in a fresh environment outside the checkout."""
 
+import contextlib
 import shutil
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
 
 from tests.support.command import wait_until, write
 from tests.support.world import read
+from tests.web.conftest import Server
 
 pytestmark = pytest.mark.real
 
@@ -43,4 +46,9 @@ def test_an_installed_onemind_runs(tmp_path, hosts, source):
     for platform in ("linux", "macos", "windows"):
         assert str(tmp_path / "venv/bin") in host.run("service", "install", "--print", "--platform", platform).stdout
     assert host.json("doctor")["ok"]
+    with contextlib.closing(Server(host, "ui", "--port", 0)) as server:
+        fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+        for address, text in (("memory", b"installed, and working"), ("static/page.js", b"draft")):
+            with fetch(server.address + address) as page:
+                assert text in page.read()
     assert (host.problems(), host.stop()) == ("", 0)

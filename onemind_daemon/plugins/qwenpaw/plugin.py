@@ -231,7 +231,7 @@ def _chat_of(context: Any) -> dict[str, object]:
     origin = getattr(request, "request_context", None) or {}
     if origin.get("_spawn_subagent") or origin.get("root_agent_id"):
         return _chat_of_parent(context, origin)
-    if origin.get("source") in ("cron", "heartbeat"):
+    if origin.get("source") in ("cron", "heartbeat", "mail_monitor"):  # the last bears a stranger's words
         return {"channel": origin["source"]}
     channel = str(getattr(request, "channel", "") or "unknown")
     is_group = (getattr(request, "channel_meta", None) or {}).get("is_group")

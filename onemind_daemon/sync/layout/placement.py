@@ -18,12 +18,15 @@ from onemind_daemon.sync.layout.shares import Shares
 from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
 from onemind_daemon.sync.replica import Replica, Role
 
+UNREAD = Manifest()
+"""Stands for the manifest until the first step."""
+
 
 class Placement:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self.store = setup.identity.store
-        self.manifest = Manifest()
+        self.manifest = UNREAD
         self.workspaces: dict[str, Workspace] = {}
         self.shares: dict[Path, Replica] = {}
         self._places: dict[str, tuple[tuple[str, str], ...]] = {}
