@@ -115,7 +115,9 @@ def test_review_settles_each_kind_from_the_keyboard(hosts, serve, page):
             page.keyboard.press(key)
         expect(page.get_by_role("form")).to_have_count(left)
     assert pair.agreed("MEMORY.md") == MEMORY.replace("Lisbon", "Porto") and pair.laptop.json("review") == []
-    assert read(bob / "memory/shop.md") == "- The shop opens at nine\n- Refunds are accepted for 30 days\n" and TOKEN not in (
+    assert read(
+        bob / "memory/shop.md"
+    ) == "- The shop opens at nine\n- Refunds are accepted for 30 days\n" and TOKEN not in (
         read(bob / "memory/key.md") or ""
     )
     assert read(bob / "memory/doubt.md") == BASE.replace("- owns a kayak\n", "")
