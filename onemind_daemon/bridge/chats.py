@@ -25,6 +25,7 @@ class Chat:
     session: str = field(default="", compare=False)
     project: str = field(default="", compare=False)
     branch: str = field(default="", compare=False)
+    directory: Path | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -40,9 +41,11 @@ def adapter_of(reader: Reader, agent: str) -> Adapter:
 
 def working_in(reader: Reader, chat: Chat, directory: Path) -> Chat:
     """With that folder's project, for a coding agent or the user. Any other agent's folder says nothing."""
-    if (chat.agent and not adapter_of(reader, chat.agent).is_coding) or not (checkout := checkout_at(directory)):
+    if chat.agent and not adapter_of(reader, chat.agent).is_coding:
         return chat
-    return replace(chat, project=checkout.project, branch=checkout.branch if checkout.project else "")
+    if not (checkout := checkout_at(directory)) or not checkout.project:
+        return replace(chat, directory=directory)
+    return replace(chat, project=checkout.project, branch=checkout.branch, directory=directory)
 
 
 def may_be_a_bots(reader: Reader, chat: Chat) -> bool:

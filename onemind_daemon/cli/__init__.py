@@ -31,6 +31,7 @@ _COMMANDS = {
     "agent": "agents.agent",
     "skills": "skills.skills",
     "team": "team.team",
+    "project": "projects.project",
     "conflicts": "reports.conflicts",
     "resolve": "resolving.resolve",
     "review": "reviewing.review",

@@ -174,10 +174,12 @@ def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: 
     """Print what an agent is told when a conversation starts, and mark its events read."""
     from onemind_daemon.bridge.chats import Chat, working_in
     from onemind_daemon.local import first_steps
-    from onemind_daemon.tools import briefing
+    from onemind_daemon.tools import briefing, project_memory
 
     with _bridge() as opened:
         place = working_in(opened.reader, Chat(agent, channel, chat, direct), Path.cwd())
+        if hook:
+            project_memory.arrive(opened.reader, place, is_start=True)
         text = briefing.brief(opened, place, budget)
         if hook:
             from onemind_daemon.tools.prompt_recall import Listener

@@ -1,5 +1,7 @@
 """What `up` offers once it has adopted the agents. Each shares more, so without a person's yes it stays off."""
 
+import shlex
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -7,14 +9,19 @@ from typing import Any
 
 import click
 
-from onemind_daemon.cli.output import plain, say
+from onemind_daemon.cli.output import counted, plain, say, some_of
+from onemind_daemon.cli.projects import change_sharing
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.disk import own_files
+from onemind_daemon.local.project_list import projects_of
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
+from onemind_daemon.store.project_patterns import is_kept_in, owners_pattern
+
+_MOST_OWNERS = 8
 
 
 @dataclass(frozen=True)
@@ -67,4 +74,22 @@ def _whole_messages(reader: Reader) -> Iterator[Offer]:
         yield Offer(about, "Keep whole messages?", "onemind bridge keep whole", partial(keep_messages, Detail.WHOLE))
 
 
-_OFFERS: tuple[Callable[[Reader], Iterable[Offer]], ...] = (_whole_messages,)
+def _projects_by_owner(reader: Reader) -> Iterator[Offer]:
+    """Of very many owners, those with the most notes."""
+
+    names, notes = dict[str, list[str]](), Counter[str]()
+    for each in projects_of(reader):
+        is_open = each.clones and not (each.shared or is_kept_in(reader.manifest.shared_projects, each.project))
+        if is_open and (pattern := owners_pattern(each.project)):
+            names.setdefault(pattern, []).append(each.project)
+            notes[pattern] += each.notes
+    for pattern, count in notes.most_common(_MOST_OWNERS):
+        about = (
+            f"Your coding agents have worked in {some_of(names[pattern])}, and have {counted(count, 'note')} there.",
+            "Their memory and conversations would be in the store, unencrypted. Say no for an employer's projects.",
+        )
+        command = f"onemind project share {shlex.quote(pattern)}"
+        yield Offer(about, f"Share {pattern}?", command, partial(change_sharing, pattern))
+
+
+_OFFERS: tuple[Callable[[Reader], Iterable[Offer]], ...] = (_whole_messages, _projects_by_owner)

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from pathlib import Path
 
 import click
 
@@ -11,6 +12,8 @@ from onemind_daemon.store.clock import iso_time
 from onemind_daemon.store.home import Home
 
 _writer_option = click.option("--agent", required=True, metavar="A", help="The agent in whose name it is saved.")
+
+_project_option = click.option("--project", is_flag=True, help="In the memory of the repository that you are in.")
 
 
 class _TakesBullets(click.Command):
@@ -53,7 +56,7 @@ def recall(
         with synced_engine():  # takes in what agents have saved meanwhile
             pass
     with reader_for(home) as reader:
-        hits = hits_for(reader, question, agent, limit)
+        hits = hits_for(reader, question, agent, limit, directory=Path.cwd())
     if as_json:
         fields = ("path", "line", "heading", "text", "agent", "machine", "own")
         print_json([{**{name: getattr(hit, name) for name in fields}, "time": iso_time(hit.time)} for hit in hits])
@@ -73,6 +76,7 @@ def recall(
 @click.option("--section", default="", metavar="HEADING", help="File it under this heading, which is made if missing.")
 @click.option("--replaces", default="", metavar="TEXT", help="The old fact, whose line this one takes.")
 @click.option("--daily", is_flag=True, help="Put it in today's note instead of MEMORY.md.")
+@_project_option
 @json_option
 def remember(agent: str, as_json: bool, **arguments: object) -> None:
     """Add a fact to the memory, or correct one."""
@@ -83,6 +87,7 @@ def remember(agent: str, as_json: bool, **arguments: object) -> None:
 @click.argument("text")
 @_writer_option
 @click.option("--section", default="", metavar="HEADING", help="Its heading or file, if several lines say the same.")
+@_project_option
 @json_option
 def retract(agent: str, as_json: bool, **arguments: object) -> None:
     """Take a fact out of the memory. History keeps it."""

@@ -10,6 +10,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.errors import Problem
 from onemind_daemon.local import first_steps
 from onemind_daemon.local.newcomers import newcomers, usable_name
+from onemind_daemon.local.project_list import kept_in_folders
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout
@@ -33,6 +34,7 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
         *set(waiting_skills(reader).values()),
         *_old_plugins(agents),
         *(problem for agent in agents for problem in _outside_folders(reader, agent, entries.get(agent.name))),
+        *kept_in_folders(reader),
         *_unknown_owners(reader),
         *_left_in_store(reader),
         *_bad_gitignores(reader),

@@ -14,6 +14,7 @@ from watchdog import events
 from watchdog.observers.api import ObservedWatch
 
 from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adapters.terminal.project_notes import MEMORY
 from onemind_daemon.daemon.observers import new_observer
 from onemind_daemon.disk import cloud, system
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
@@ -47,11 +48,17 @@ _EVENTS_IN_HOME = [kind for kind in _EVENTS if kind is not events.FileModifiedEv
 class Watched:
     folder: Path
     recursive: bool
+    holds_projects: bool = False
+    """One watch serves all the memory folders in it. Transcripts lie there too, and change all the time."""
 
 
 def folders_to_watch(engine: Engine) -> Iterator[Watched]:
     yield from folders_for(engine.home, engine.setup)
     yield from (Watched(location.parent, False) for location in engine.share_locations())
+    bases, moved = engine.project_folders()
+    yield from (Watched(base, True, holds_projects=True) for base in bases)
+    yield from (Watched(folder, True) for folder in moved)
+    yield from [Watched(engine.home.visits, False)] if bases else ()
     for place in engine.originals_of_skills():
         yield from (Watched(place.parent, False), Watched(place, True))  # it may be a file
 
@@ -90,6 +97,7 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.start()
         self._watches: dict[Watched, tuple[ObservedWatch | None, tuple[int, int]]] = {}
         self._deleted: set[Path] = set()
+        self._bases: list[Path] = []
         self._polled: set[Watched] = set()
         self._failures: dict[Watched, str] = {}
         self._retry_at = 0.0
@@ -113,8 +121,16 @@ class Watcher(events.FileSystemEventHandler):
         for path in (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw):
             if isinstance(event, events.DirDeletedEvent) and any(w.folder == path for w in list(self._watches)):
                 self._deleted.add(path)  # its inode number may be back before we look
+            if self._is_of_a_session(path, event):
+                continue
             if not path.name.startswith(TEMPORARY_PREFIX) and (path.parent != self._home or path in self._settings):
                 self._hint(path.parent / cloud.real_name(path.name))
+
+    def _is_of_a_session(self, path: Path, event: events.FileSystemEvent) -> bool:
+        """Its first file may tell of a new clone. The rest is of no concern."""
+        inside = next((path.parts[len(base.parts) + 1 :] for base in self._bases if path.is_relative_to(base)), ())
+        is_new = len(inside) == 1 and isinstance(event, events.FileCreatedEvent)
+        return bool(inside) and inside[0] != MEMORY and not is_new
 
     @property
     def needs_polling(self) -> bool:
@@ -130,6 +146,7 @@ class Watcher(events.FileSystemEventHandler):
     def follow(self, wanted: set[Watched]) -> bool:
         """Watches those of the folders that exist. Returns True if any came, went or was replaced."""
         present = {watched: identity for watched in wanted if (identity := _identity(watched.folder))}
+        self._bases = [watched.folder for watched in present if watched.holds_projects]
         stale = [w for w, (_, known) in self._watches.items() if present.get(w) != known or w.folder in self._deleted]
         if self._failures and time.monotonic() >= self._retry_at:
             stale = list({*stale, *list(self._failures)})

@@ -17,13 +17,14 @@ from onemind_daemon.disk.reading import (
     reason_of,
     walk,
 )
+from onemind_daemon.local.projects import known_folders
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store import layout, own_copies
 
 
 def roots_of(setup: Setup) -> list[Path]:
     """The home comes last, since changing another file may leave a copy there."""
-    return [setup.identity.store, *(agent.folder for agent in setup.agents), setup.home.root]
+    return [setup.identity.store, *(agent.folder for agent in setup.agents), *known_folders(setup), setup.home.root]
 
 
 def files_below(setup: Setup, root: Path) -> Iterator[tuple[Path, Found | Unreadable]]:
@@ -40,7 +41,7 @@ def files_below(setup: Setup, root: Path) -> Iterator[tuple[Path, Found | Unread
 def _areas(setup: Setup, root: Path) -> list[str]:
     if root == setup.home.root:
         return own_copies.areas_of(setup.home)
-    if root == setup.identity.store:
+    if all(root != agent.folder for agent in setup.agents):  # the store, or a project's memory folder
         return [name for name in sorted(names_in(root)) if name != layout.OWN]
     areas = [area for agent in setup.agents if agent.folder == root for area in ADAPTERS[agent.framework].areas]
     return sorted({*areas, *(copy for area in areas for copy in _copies_beside(root, area))})

@@ -37,7 +37,8 @@ class _Survey(Struct, frozen=True):
 
     @classmethod
     def without_files(cls, reader: Reader) -> "_Survey":
-        rules = short_id(reader.store, reader.manifest.ignore, reader.manifest.policy)
+        manifest = reader.manifest
+        rules = short_id(reader.store, manifest.ignore, manifest.policy, manifest.shared_projects)
         return cls(rules, reader.journal_position, _is_watched(reader))
 
 
@@ -83,7 +84,7 @@ def _stamps(reader: Reader) -> Iterator[tuple[str, str]]:
     if not (reader.store / layout.OWN).exists() and not (reader.store / layout.MANIFEST).exists():
         raise Refusal(f"The store, {reader.store}, is missing.", "Mount it or start its sync client.")
     yield from ((path, "missing") for path in reader.files.files(layout.TEAM))
-    for area in (*FACT_FILES, "agents", *layout.MIND_FOLDERS):
+    for area in (*FACT_FILES, "agents", *layout.MIND_FOLDERS, layout.PROJECTS):
         for path, signature in reading.walk(reader.store, area, layout.is_content, lambda *_: None):
             yield path, _STALE if reading.is_of_this_tick(signature[2]) else str(signature)
 
@@ -145,5 +146,7 @@ def _size_of(reader: Reader, path: str) -> int:
 
 
 def _name_of(path: str) -> str:
-    """Without its folder at the top, its date and its ending."""
+    """Without its folder at the top, its date and its ending. A project's note has the last word of its project."""
+    if project := layout.project_in(path):
+        return f"{project.rpartition('/')[2]} {_name_of(path.partition('/')[2])}"
     return "" if path.rpartition("/")[2] in FACT_FILES else re.sub(DATE, " ", path.partition("/")[2].rpartition(".")[0])

@@ -9,6 +9,9 @@ from onemind_daemon.bridge.events import Event
 from onemind_daemon.recall.conversations import Conversation
 from onemind_daemon.recall.index import CONVERSATION
 from onemind_daemon.recall.notes import FACT_FILES
+from onemind_daemon.store import layout
+
+ANY_PROJECT = "*"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Asker:
     hears: Callable[[Event], bool] | None = None
     """Narrows the conversations further."""
     wants_notes: bool = True
+    project: str = ""
+    """The one whose memory a coding agent is to find, or `ANY_PROJECT`."""
 
 
 @dataclass
@@ -54,5 +59,7 @@ class Sight:
             return False
         if asker.only:
             return asker.only(path)
+        if asker.agent and (project := layout.project_in(path)):
+            return asker.project in (project, ANY_PROJECT) and adapter_of(reader, asker.agent).is_coding
         has_versions = path in FACT_FILES or path.startswith("agents/")
         return not (asker.agent and has_versions) or path == reader.version_for(asker.agent, name)

@@ -95,6 +95,14 @@ class Home:
         return self.root / "allowed-code.json"
 
     @property
+    def projects(self) -> Path:
+        return self.root / "projects.json"
+
+    @property
+    def visits(self) -> Path:
+        return self.root / "visits"
+
+    @property
     def first_steps(self) -> Path:
         return self.root / "first-steps"
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from urllib.parse import unquote
 
 MANIFEST = "manifest.json"
 CHARACTER_FILES = ("SOUL.md", "AGENTS.md")
@@ -22,7 +23,9 @@ RECEIPT = "onemind-install.json"
 RESOURCE = "resource"
 """The folder in skills/ that holds reference material, and is no skill itself."""
 RUNS = "strata"
-FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config", RUNS)
+PROJECTS = "project-memory"
+"""Each shared project has its `project_folder` there. Only coding agents get those."""
+FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config", RUNS, PROJECTS)
 AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
 OWN = "_onemind"
 MACHINES = f"{OWN}/machines"
@@ -89,6 +92,8 @@ def is_shared(path: str) -> bool:
     """Also the test for a path that came out of the store: none that passes can lead outside it."""
     area, *rest = path.split("/")
     is_in_area = area in (FOLDERS if rest else (MANIFEST, *TOP_FILES))
+    if area == PROJECTS:
+        is_in_area = bool(project_in(path)) and is_markdown(path)
     if skill := skill_of(path):
         return is_spellable(path) and is_content(skill) and travels_in_a_skill("/".join(rest[1:]))
     return is_in_area and is_spellable(path) and all(map(is_content, rest))
@@ -149,6 +154,26 @@ def in_skill(skill: str, path: str) -> str:
 def digest_folder(agent: str, machine: str) -> str:
     """An agent that is on two machines distils on both."""
     return f"{DIGEST}/{agent}@{machine}"
+
+
+@lru_cache(maxsize=1024)
+def project_folder(project: str) -> str:
+    """`project-memory/example.com+acme+shop`. One level, since a project's name may begin with another's."""
+    name = re.sub(r"[^\w./-]", _escaped, project).replace("/", "+")
+    return f"{PROJECTS}/{name if is_content(name) and not windows_forbids(name) else re.sub('[._]', _escaped, name)}"
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return "".join(f"%{byte:02x}" for byte in character[0].encode(errors="replace"))
+
+
+def project_in(path: str) -> str:
+    """The project whose note this is, if it is one."""
+    area, *rest = path.split("/", 2)
+    if area != PROJECTS or len(rest) < 2:
+        return ""
+    project = unquote(rest[0].replace("+", "/")).lower()
+    return project if "/" in project and project_folder(project) == f"{area}/{rest[0]}" else ""
 
 
 def own_version(agent: str, name: str) -> str:

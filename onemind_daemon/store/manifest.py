@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from onemind_daemon.errors import NewerFormat, Problem
-from onemind_daemon.store import machine_files, names
+from onemind_daemon.store import machine_files, names, project_patterns
 from onemind_daemon.store.bad_patterns import cautious, fault_in_brackets, fault_of
 from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.layout import (
@@ -23,6 +22,7 @@ from onemind_daemon.store.layout import (
     TOP_FILES,
     is_name,
     is_shared,
+    project_in,
     skill_file,
     skill_of,
 )
@@ -105,7 +105,7 @@ class Manifest(Struct, frozen=True, dict=True):
     policy: Policy = Policy.HOLD
     bridge: BridgeRules = BridgeRules()
     shared_projects: tuple[str, ...] = ()
-    """Patterns such as `example.com/acme/*`. The last that matches decides, and one with `!` keeps a project in."""
+    """Patterns such as `example.com/acme/*`. One with `!` keeps projects in."""
     recall_on_prompt: bool = True
     """Whether agents are handed the passages that bear on what the user has just said."""
     trusted_sources: tuple[str, ...] = ()
@@ -175,6 +175,8 @@ class Manifest(Struct, frozen=True, dict=True):
         return _with_earlier_names(msgspec.convert(content, Manifest), other.renamed)
 
     def ignores(self, path: str) -> bool:
+        if (project := project_in(path)) and not self.shares_project(project):
+            return True
         is_ignored = bool(self.ignore) and path != MANIFEST and matches(self.ignored, path)
         return is_ignored or (machine_files.is_named_as_one(path) and not self.asks_for(path))
 
@@ -189,8 +191,13 @@ class Manifest(Struct, frozen=True, dict=True):
         return any(each.rstrip("/").rpartition("/")[2] in names and matches((each,), path) for each in patterns)
 
     def shares_project(self, project: str) -> bool:
-        matching = [each for each in self.shared_projects if fnmatchcase(project, each.lower().removeprefix("!"))]
-        return bool(matching) and not matching[-1].startswith("!")
+        if project not in (known := self._shared):  # a pass asks for each of its files
+            known[project] = project_patterns.shares(self.shared_projects, project)
+        return known[project]
+
+    @cached_property
+    def _shared(self) -> dict[str, bool]:
+        return {}
 
     def may_share_persona(self, agent: str) -> bool:
         return self.persona in (None, agent)
@@ -205,7 +212,8 @@ class Manifest(Struct, frozen=True, dict=True):
 
     def owner_of(self, path: str) -> str | None:
         """The longest pattern that matches decides, so that the order of the keys does not matter."""
-        matching = [each for each in self.owners if path != MANIFEST and matches(cautious((each,), opens=False), path)]
+        may_be_owned = path != MANIFEST and not project_in(path)
+        matching = [each for each in self.owners if may_be_owned and matches(cautious((each,), opens=False), path)]
         return self.owners[max(matching, key=lambda pattern: (len(pattern), pattern))] if matching else None
 
 

@@ -1,12 +1,21 @@
 """Which project a folder belongs to. A project is a git repository, known by its remote wherever it is cloned."""
 
+import contextlib
+import os
 import re
+import stat
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 _REMOTE = r'(?ims)^\s*\[remote\s+"([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)'
 _ADDRESS = r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:\\]{2,}):(?!//))(.+)"
 """A URL, or `git@host:path`. A drive's letter is no host."""
+_SAME_PLACE = (
+    (r"^(?:ssh|altssh|www)\.(?=[^/]+\.)", ""),
+    (r"^dev\.azure\.com/(?:v3/(.*)|(.*)/_git(/.*))", r"dev.azure.com/\1\2\3"),
+    (r"^([^/]+)/scm/(?=[^/]+/[^/]+$)", r"\1/"),
+)
+"""GitHub, GitLab, Azure and Bitbucket's server have other addresses for SSH than for HTTPS."""
 LOCAL = "localhost"
 """The host of a remote that is a folder, or that cannot be told."""
 
@@ -18,34 +27,82 @@ class Checkout:
     project: str
     """Such as `example.com/acme/shop`. Empty if it has no remote."""
     branch: str
+    mark: str = ""
+    """Tells this clone from a later one in the same place. Empty if git's files cannot be read."""
 
 
 def checkout_at(directory: Path) -> Checkout | None:
     """It reads git's own files, since git may be missing, or refuse a folder that another user owns."""
-    for folder in (directory, *directory.parents):
+    folder = directory
+    while True:
         try:
-            if (folder / ".git").is_file() or (folder / ".git/HEAD").is_file():
+            if _is_file(f"{folder}/.git/HEAD") or _is_file(f"{folder}/.git"):
                 return _checkout(folder)
-        except OSError:
+        except (OSError, ValueError):
             return Checkout(folder, f"{LOCAL}/{folder.name}", "")
-    return None
+        if folder == (folder := folder.parent):
+            return None
+
+
+def _is_file(path: str) -> bool:
+    """Raises OSError if that cannot be told."""
+    try:
+        return stat.S_ISREG(os.stat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _text(file: str) -> str:
+    with open(file, "rb", buffering=0) as opened:
+        return opened.read().decode("utf-8", "replace").removeprefix("\ufeff").strip()
 
 
 def _checkout(folder: Path) -> Checkout:
-    def text(file: Path) -> str:
-        return file.read_text("utf-8-sig", "replace").strip()
-
-    own = folder / text(link).removeprefix("gitdir:").strip() if (link := folder / ".git").is_file() else link
-    common = (own / text(own / "commondir")).resolve() if (own / "commondir").is_file() else own
-    remotes = dict(re.findall(_REMOTE, text(common / "config")))
+    own = common = f"{folder}/.git"
+    root = folder
+    if _is_file(own):
+        own = common = os.path.join(folder, _text(own).removeprefix("gitdir:").strip())
+        if _is_file(f"{own}/commondir"):
+            root = Path(common := os.path.realpath(os.path.join(own, _text(f"{own}/commondir"))))
+            root = root.parent if root.name == ".git" else root
+    remotes = dict(re.findall(_REMOTE, _text(f"{common}/config")))
     remote = remotes.get("origin") or next(iter(remotes.values()), "")
-    root = common.parent if common.name == ".git" else folder
-    return Checkout(root, remote and project_of(remote), text(own / "HEAD").partition("ref: refs/heads/")[2])
+    branch = _text(f"{own}/HEAD").partition("ref: refs/heads/")[2]
+    return Checkout(root, remote and project_of(remote), branch, _mark_of(common))
+
+
+def _mark_of(repository: str) -> str:
+    """Git writes `description` when it makes a clone, and never again."""
+    try:
+        return str(os.stat(f"{repository}/description").st_mtime_ns)
+    except FileNotFoundError:
+        return str(os.stat(repository).st_ino)
 
 
 def project_of(remote: str) -> str:
     """The same for SSH and HTTPS, and never with a user or a token."""
     remote = re.sub(r"(\.git)?/*$", "", re.split("[?#]", remote.strip().lower())[0])
-    if match := re.fullmatch(_ADDRESS, remote):
-        return f"{match[1] or match[2]}/{match[3].strip('/')}"
-    return f"{LOCAL}/{PureWindowsPath(remote).name}"
+    if not (match := re.fullmatch(_ADDRESS, remote)):
+        return f"{LOCAL}/{PureWindowsPath(remote).name}"
+    project = f"{_real_host(match[1] or match[2])}/{match[3].strip('/')}"
+    for spelling, usual in _SAME_PLACE:
+        project = re.sub(spelling, usual, project)
+    return project
+
+
+def _real_host(host: str) -> str:
+    """People with two accounts call a host `github-work` or `github.com-work` in their settings for SSH."""
+    if "." in host and "-" not in host.rpartition(".")[2]:
+        return host
+    with contextlib.suppress(OSError):
+        for block in re.split(r"(?m)^\s*host[\s=]+", _text(os.path.expanduser("~/.ssh/config")).lower())[1:]:
+            real = re.search(r"(?m)^\s*hostname[\s=]+([\w.-]*[a-z])\s*$", block)
+            if real and host in block.partition("\n")[0].split():
+                return real[1]
+    return host
+
+
+def pattern_of(given: str) -> str:
+    """What a person has typed: a remote in any spelling, or a pattern for projects."""
+    given = given.strip().lower()
+    return project_of(given) if re.fullmatch(_ADDRESS, given) else re.sub(r"(\.git)?/*$", "", given)

@@ -101,6 +101,7 @@ class Agenda:
         paths = scanner.store({*_inside(placement.store, hints), *scanner.lookalikes.waiting()})
         if any(share.is_relative_to(hint) for share in placement.shares for hint in hints):
             paths |= scanner.shares()
+        paths |= scanner.projects(hints)
         for space in placement.workspaces.values():
             adapter, inside = space.adapter, _inside(space.folder, hints)
             below = [area for area in adapter.areas if area.rpartition("/")[0] in inside]

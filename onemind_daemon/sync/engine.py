@@ -81,6 +81,11 @@ class Engine:
         self._loop.is_brief = True
         self._look_at(paths)
 
+    def follow_visits(self) -> None:
+        """Fills the memory folders of the clones that hooks have just told of."""
+        self.catch_up(())
+        self.spread((), hints=[self.home.visits])
+
     def _look_at(self, paths: Collection[str]) -> None:
         missing = [
             self.store / path for path in paths if self.history.has(path) and not cloud.exists(self.store / path)
@@ -94,6 +99,8 @@ class Engine:
         self.spread(paths, hints=[self.store / layout.MANIFEST, self.store / layout.MACHINES, *copies])
 
     def document(self, path: str) -> Document:
+        if (project := layout.project_in(path)) and not self.manifest.shares_project(project):
+            raise Refusal(f"{project} is not shared. Nothing was changed.", "See `onemind project share`.")
         if self.manifest.ignores(path):
             raise Refusal(f"The manifest ignores {path}. Nothing was changed.", "Change `ignore` in manifest.json.")
         return self.history.document(path)
@@ -236,6 +243,10 @@ class Engine:
 
     def originals_of_skills(self) -> list[Path]:
         return [place for space in self._loop.placement.workspaces.values() for place in space.original_places()]
+
+    def project_folders(self) -> tuple[list[Path], list[Path]]:
+        """Those that hold the coding agents' memory folders, and the memory folders that lie elsewhere."""
+        return self._loop.placement.projects.bases, self._loop.placement.projects.moved_folders
 
     def is_outdated(self, hints: Iterable[Path] | None) -> bool:
         """Whether the settings or the database were changed from outside, so that a new engine is needed."""

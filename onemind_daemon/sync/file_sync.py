@@ -61,9 +61,10 @@ class FileSync:
         self.found_late_write = False
         self._intents: list[Intent] = []
         self._copies_to_remove: list[RemoveCopy] = []
+        placement.projects.check(path)
         known = context.states.of(path)
         replicas, strays = placement.replicas(path, known)
-        if context.journal.machine.was_cloned:
+        if context.journal.machine.was_cloned and not layout.project_in(path):  # an agent may have several
             known = _inherited(replicas, [known[location] for location in strays]) | known
         snapshots = [self._snapshot(replica, known) for replica in (placement.plain(path), *replicas)]
         self._plain, self._snapshots = snapshots[0], [snapshot for snapshot in snapshots if not snapshot.blocked]

@@ -41,7 +41,7 @@ _ASK_AGAIN_S = 0.5
 
 class Loop:
     def __init__(self, setup: Setup, context: Context) -> None:
-        self.setup, self.context, self.placement = setup, context, Placement(setup)
+        self.setup, self.context, self.placement = setup, context, Placement(setup, context)
         self._scanner = Scanner(context, self.placement)
         self.pace = Pace(setup, context, self.placement)
         context.breathe = self.pace.breathe
@@ -137,6 +137,7 @@ class Loop:
         self._check_workspaces()
 
     def _check_workspaces(self) -> None:
+        self.placement.projects.look_afresh()
         for space in self.placement.workspaces.values():
             space.look_afresh()
             space.reachable, came_back = check_workspace(self.context, space.agent)
@@ -306,6 +307,7 @@ class Loop:
         if came_or_went or any(to_mirror) or is_full_pass:
             spaces = (space for space in self.placement.workspaces.values() if space.reachable)
             files.sync({path for space in spaces for path in return_kept_lines(self.context, space)})
+        self.placement.projects.note_folders()
         list_waiting_code(self.context, self.placement.workspaces.values())
         if files.came_or_went or agenda.is_full_pass:
             self.context.timers.wake(None, 0)

@@ -1,5 +1,6 @@
 """Open files: those in place, and those just displaced, into which a slow writer may still write."""
 
+import os
 from collections import OrderedDict
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +79,12 @@ class OpenFiles:
 
     def hand_over(self, successor: "OpenFiles") -> None:
         successor._displaced, self._displaced = self._displaced, {}
+
+    def close_below(self, folder: Path) -> None:
+        """What they hold is then not taken for the last content of the files that come to be there."""
+        prefix = os.path.join(folder, "")
+        for location in [location for location in self._in_place if str(location).startswith(prefix)]:
+            self._in_place.pop(location).close()
 
     def close_those_in_place(self) -> None:
         while self._in_place:

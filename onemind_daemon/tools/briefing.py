@@ -22,6 +22,7 @@ from onemind_daemon.store.review_items import DOUBT, Fate, ReviewItem
 from onemind_daemon.store.standstills import standstills_for_agents
 from onemind_daemon.team.telling import told_of_team
 from onemind_daemon.tools.importance import most_important
+from onemind_daemon.tools.project_memory import HERE, unloaded_index
 from onemind_daemon.tools.scope import HOW_TO_OPEN, WITHHELD
 
 BUDGET = 8000
@@ -150,6 +151,7 @@ def _standing_sections(reader: Reader, chat: Chat) -> list[_Section]:
         *_unshared(reader, agent),
         *_folders(reader, agent),
         *(_memory(reader, agent) if gets_memory else ()),
+        *(_project_memory(reader, chat) if gets_memory else ()),
         *_team_context(reader, agent, with_own=not gets_memory or chat.channel in BACKGROUND),
     ]
 
@@ -244,6 +246,14 @@ def _memory(reader: Reader, agent: str) -> Iterator[_Section]:
             lines = ADAPTERS[local.framework].unlisted(local, reader.manifest.names_of(agent), name, lines)
         if text := "\n".join(lines).strip():
             yield _Section(f"The shared {name}; memory_search finds what is cut", text)
+
+
+def _project_memory(reader: Reader, chat: Chat) -> Iterator[_Section]:
+    if text := "\n".join(unloaded_index(reader, chat)).strip():
+        advice = (
+            f"memory_read gives a note as {HERE}NAME.md. Save a fact about this project with remember(project=true)."
+        )
+        yield _Section("The memory of the project that you are working in", text, advice)
 
 
 def _team_context(reader: Reader, agent: str, with_own: bool) -> list[_Section]:

@@ -23,7 +23,7 @@ ADDITION = "addition"
 """In a version's place: the text goes at the end of the file, since its writer may not read what is there."""
 _LARGEST = 5 * 1024 * 1024
 """Half of what a Markdown file may hold, so that it is still shared once others' saves are merged in."""
-_READ_AGAIN = "Call memory_read, and make your change to the text that it gives."
+READ_AGAIN = "Call memory_read, and make your change to the text that it gives."
 
 
 def read(engine: Engine, agent: str, name: str, scope: Scope | None = None) -> dict[str, object]:
@@ -118,7 +118,8 @@ def _document(engine: Engine, agent: str, name: str, scope: Scope | None = None)
     remedy = "Give a path such as MEMORY.md. memory_search shows the paths of what it finds."
     refusal = Refusal(f"{name!r} is no Markdown file that {agent} receives. Nothing was changed.", remedy)
     is_seen = engine.manifest.lets_see(agent, path)
-    if not (layout.is_shared(path) and layout.is_markdown(path) and (adapter.place_of(path) or is_seen)):
+    is_received = adapter.place_of(path) or is_seen or (layout.project_in(path) and adapter.is_coding and not scope)
+    if not (layout.is_shared(path) and layout.is_markdown(path) and is_received):
         raise refusal
     has_own_version = path in layout.TOP_FILES and not (scope and is_seen)
     versions = [layout.own_version(agent, path), path] if has_own_version else [path]
@@ -157,15 +158,15 @@ def base_named(engine: Engine, document: Document, version: str) -> Version:
     path = document.path
     if version in (NEW, ""):
         if not document.holds(None, document.merged):
-            raise Refusal(f"{path} exists, and you named no version of it. Nothing was changed.", _READ_AGAIN)
+            raise Refusal(f"{path} exists, and you named no version of it. Nothing was changed.", READ_AGAIN)
         _require_room(engine, path)
         return document.merged
     base = Version(tuple(sorted(set(version.removeprefix("v").split("+")))))
     if not document.knows(base):
-        raise Refusal(f"{version!r} is no version of {path}. Nothing was changed.", _READ_AGAIN)
+        raise Refusal(f"{version!r} is no version of {path}. Nothing was changed.", READ_AGAIN)
     # A text from before a `forget` would bring back what was forgotten.
     if document.has_expired(base) or not all(map(document.loaded_history.shown_by(base), document.forgets)):
-        raise Refusal(f"That version of {path} is no longer kept. Nothing was changed.", _READ_AGAIN)
+        raise Refusal(f"That version of {path} is no longer kept. Nothing was changed.", READ_AGAIN)
     return base
 
 

@@ -1,14 +1,17 @@
 """The answer of `memory_search`: as much text as fits, with little around it."""
 
+from pathlib import Path
+
 import msgspec
 
 from onemind_daemon.bridge.chats import Chat
 from onemind_daemon.bridge.events import NOT_OWN
+from onemind_daemon.local.projects import project_at
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.recall.periods import day_in
 from onemind_daemon.recall.question import Question
 from onemind_daemon.recall.search import Hit, search
-from onemind_daemon.recall.sight import Asker
+from onemind_daemon.recall.sight import ANY_PROJECT, Asker
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.tools.scope import Scope, scope_of
 
@@ -18,15 +21,19 @@ _JOINS_AMONG = 3
 
 
 def asker_in(chat: Chat, scope: Scope | None) -> Asker:
-    return Asker(chat.agent, chat.channel, scope.allows if scope else None)
+    """In a repository a coding agent finds that project's memory, and outside any, that of all."""
+    project = project_at(chat.directory) or ANY_PROJECT
+    return Asker(chat.agent, chat.channel, scope.allows if scope else None, project=project)
 
 
-def hits_for(reader: Reader, question: Question, agent: str, limit: int, only_look: bool = False) -> list[Hit]:
+def hits_for(
+    reader: Reader, question: Question, agent: str, limit: int, only_look: bool = False, directory: Path | None = None
+) -> list[Hit]:
     """For the user. With an agent, what that one would find in the user's own chat."""
     if not agent:
         return search(reader, question, Asker(), limit, only_look)
     require_agent(reader.manifest, agent)
-    chat = Chat(reader.manifest.name_of(agent))
+    chat = Chat(reader.manifest.name_of(agent), directory=directory)
     return search(reader, question, asker_in(chat, scope_of(reader, chat)), limit, only_look)
 
 

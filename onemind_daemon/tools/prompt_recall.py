@@ -16,6 +16,7 @@ from onemind_daemon.bridge.chats import BACKGROUND, Chat, adapter_of, is_own
 from onemind_daemon.bridge.events import Event
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.projects import project_at
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.recall.conversations import Conversation
 from onemind_daemon.recall.index import CONVERSATION, Index
@@ -27,6 +28,7 @@ from onemind_daemon.recall.search import Hit, hit_of, with_index
 from onemind_daemon.recall.sight import Asker, Sight
 from onemind_daemon.recall.told import REMEMBERED_S, Told
 from onemind_daemon.text.encoding import decode
+from onemind_daemon.tools.project_memory import loaded_index
 from onemind_daemon.tools.scope import scope_of
 
 _BUDGET, _MOST, _CONSIDERED = 1500, 4, 10
@@ -70,7 +72,7 @@ class Listener:
         """The work of `recall_for`, which may fail or take long."""
         scope = scope_of(self.reader, self.chat)
         only = scope.allows if scope else None
-        asker = Asker(self.chat.agent, self.chat.channel, only, hears=self._hears)
+        asker = Asker(self.chat.agent, self.chat.channel, only, self._hears, project=project_at(self.chat.directory))
         return with_index(self.reader, asker, partial(self._recall, prompt), _PATIENCE_S)
 
     def _hears(self, conversation: Event) -> bool:
@@ -121,6 +123,7 @@ class Listener:
         """The lines of the files that are in the model's prompt."""
         local, names = self.reader.local(self.chat.agent), adapter_of(self.reader, self.chat.agent).loaded_files
         files = [*map(Path, self.prompt_files), *(local.folder / name for name in names if local)]
+        files += loaded_index(self.reader, self.chat)
         found = (look(os.path.realpath(file)) for file in files)
         return {line for each in found if isinstance(each, Found) for line in _bare_lines(decode(each.data)[0])}
 

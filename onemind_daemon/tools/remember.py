@@ -48,14 +48,17 @@ class Sought:
     is_whole: bool = False
     """The words must be the whole fact, since a person has said yes to just them."""
 
+    def __post_init__(self) -> None:
+        if not gist(self.words):
+            raise Refusal(f"There is no text to look for. {UNCHANGED}", "Give the fact as it stands, or a part of it.")
 
-def sought(reader: Reader, agent: str, words: str, section: str, is_whole: bool = False) -> Sought:
+
+def sought(reader: Reader, agent: str, words: str, section: str, is_whole: bool = False, project: str = "") -> Sought:
     """Call it before taking the engine: the first search of a large store takes a while."""
-    if not gist(words):
-        raise Refusal(f"There is no text to look for. {UNCHANGED}", "Give the fact as it stands, or a part of it.")
     near: list[Hit] = []
+    asker = Asker(agent, hears=lambda _: False, project=project)
     with contextlib.suppress(Refusal):  # it may have no word that a search takes
-        near = search_by_words(reader, question_of(words[:LONGEST]), Asker(agent, hears=lambda _: False), _NEAR)
+        near = search_by_words(reader, question_of(words[:LONGEST]), asker, _NEAR)
     notes = [path for path in dict.fromkeys(hit.path for hit in near) if not _is_fact_file(path)]
     return Sought(words, section, notes, is_whole)
 
@@ -68,10 +71,10 @@ class Memory:
 
     def add(self, text: str, daily: bool, section: str = "") -> dict[str, object]:
         today = daily_note(self._engine.clock.now())
-        memory, profile = self._catch_up([today] * daily)
+        memory, *beside = self._catch_up([today] * daily)
         path, text, section = today if daily else memory, _as_fact(text), _as_text(section)
         self._require_right_to(path)
-        others = [] if daily or section.strip() else self._facts(profile)
+        others = [] if daily or section.strip() else [fact for each in beside for fact in self._facts(each)]
         if first := find_run(_under(section, [*self._facts(path), *others]), text):
             return {"path": first.path, "note": f"Nothing was added, since it is there already: {first}."}
         self._write(path, with_fact(self._lines(path), text, section))

@@ -229,7 +229,8 @@ def test_a_worktree_belongs_to_its_main_checkout(tmp_path):
     assert checkout_at(main).project == "" and checkout_at(tmp_path) is None
     git("remote", "add", "origin", "https://example.com/acme/shop")
     (inner := tmp_path / "w/src").mkdir()
-    assert vars(checkout_at(inner)) == {"root": main.resolve(), "project": SHOP, "branch": "cart"}
+    found = checkout_at(inner)
+    assert (found.root, found.project, found.branch) == (main.resolve(), SHOP, "cart")
 
 
 def test_doctor_says_when_each_agent_was_last_briefed_and_heard(host, talk):

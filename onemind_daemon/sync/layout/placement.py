@@ -9,11 +9,12 @@ import msgspec
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store.layout import MANIFEST, TOP_FILES
+from onemind_daemon.store.layout import MANIFEST, TOP_FILES, project_in
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.digests import adapter_for
+from onemind_daemon.sync.layout.projects import ProjectMirrors
 from onemind_daemon.sync.layout.shares import Shares
 from onemind_daemon.sync.layout.workspace import SkillBook, Workspace, book_key
 from onemind_daemon.sync.replica import Replica, Role
@@ -23,12 +24,13 @@ UNREAD = Manifest()
 
 
 class Placement:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, context: Context) -> None:
         self._setup = setup
         self.store = setup.identity.store
         self.manifest = UNREAD
         self.workspaces: dict[str, Workspace] = {}
         self.shares: dict[Path, Replica] = {}
+        self.projects = ProjectMirrors(setup, context)
         self._places: dict[str, tuple[tuple[str, str], ...]] = {}
         self._has_manifest = False
 
@@ -48,6 +50,7 @@ class Placement:
                     agent, adapters[agent.name], manifest, context.journal, book, self.store
                 )
             self.workspaces[agent.name].follow(manifest, adapters[agent.name])
+        self.projects.follow(manifest, self.workspaces)
         shares = Shares(setup.identity, setup.agents, manifest, setup.home.root)
         self.shares, context.problems["shares"] = shares.resolve()
         context.problems["patterns"] = list(manifest.bad_patterns())
@@ -65,7 +68,7 @@ class Placement:
         setup, manifest = self._setup, self.manifest
         access = {a.name: (manifest.entry(a.name).access, manifest.entry(a.name).sees) for a in setup.agents}
         rules = [setup.identity, setup.agents, access, manifest.ignore, manifest.shares, manifest.owners, self._places]
-        digest = digest_of(msgspec.json.encode(rules))
+        digest = digest_of(msgspec.json.encode([*rules, manifest.shared_projects]))
         if changed := digest != context.database.fact("rules", str, ""):
             context.states.doubt_all()
             context.database.note("rules", digest)
@@ -85,6 +88,9 @@ class Placement:
 
     def replicas(self, path: str, known: dict[Path, ReplicaState]) -> tuple[list[Replica], list[Path]]:
         """The replicas outside the store, and the known locations that are of no further concern."""
+        if project_in(path):
+            replicas = self.projects.replicas(path, known)
+            return replicas, list(known.keys() - {self.store / path, *(each.location for each in replicas)})
         replicas = [replica for workspace in self.workspaces.values() if (replica := workspace.replica_of(path))]
         replicas += [share for share in self.shares.values() if share.path == path]
         wanted = {self.store / path, *(replica.location for replica in replicas)}
@@ -98,5 +104,7 @@ class Placement:
         return replicas, strays
 
     def reachable(self, replica: Replica) -> bool:
+        if project_in(replica.path):
+            return self.projects.reachable(replica)
         workspace = self.workspaces.get(replica.agent)
         return workspace.reachable if workspace and workspace.folder == replica.root else os.path.isdir(replica.root)

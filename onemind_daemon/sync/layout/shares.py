@@ -63,7 +63,7 @@ class Shares(Struct, frozen=True):
         return self.manifest.entry(agent.name).access if agent else Access.FULL
 
     def _replica(self, share: Share, agent: Agent | None) -> Replica:
-        if not layout.is_shared(share.source) or share.source == layout.MANIFEST:
+        if not layout.is_shared(share.source) or share.source == layout.MANIFEST or layout.project_in(share.source):
             raise _Refused('"from" must be a file in the store, such as config/tools.json')
         values = values_of(self.identity, agent)
         if unknown := [name for name in PLACEHOLDER.findall(share.to) if name not in values]:

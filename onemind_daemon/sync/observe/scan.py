@@ -4,6 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from onemind_daemon.disk import cloud, reading
@@ -13,6 +14,7 @@ from onemind_daemon.store.conflict_names import Copy, Suspect
 from onemind_daemon.store.machine_files import Folders
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.placement import Placement
+from onemind_daemon.sync.layout.projects import Mirror
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.lookalikes import Lookalikes
 
@@ -50,6 +52,7 @@ class Scanner:
         self._at_most = at_most
         try:
             paths = self._within_limit(set(self._context.journal.unsettled())) | self.store() | self.shares()
+            paths |= self.projects()
             return self._within_limit(paths.union(*map(self.workspace, self._placement.workspaces.values())))
         finally:
             self._at_most = math.inf
@@ -126,14 +129,29 @@ class Scanner:
 
     def workspace(self, space: Workspace, starts: Iterable[str] | None = None) -> set[str]:
         def path_at(relative: str) -> str | None:
-            if (path := space.path_at(relative)) and conflict_names.suspect(relative):
-                message = "This is named like a sync client's conflict copy, so it is not shared."
-                self._context.report(("scan", space.folder / relative), space.folder / relative, message, "Rename it.")
-                return None
-            return path
+            return self._unless_a_copy(space.folder, relative, space.path_at(relative))
 
         starts = space.adapter.areas if starts is None else starts
         return self._changed(space.folder, starts, path_at) if space.reachable else set()
+
+    def _unless_a_copy(self, root: Path, relative: str, path: str | None) -> str | None:
+        if path and conflict_names.suspect(relative):
+            message = "This is named like a sync client's conflict copy, so it is not shared."
+            self._context.report(("scan", root / relative), root / relative, message, "Rename it.")
+            return None
+        return path
+
+    def projects(self, hints: set[Path] | None = None) -> set[str]:
+        projects = self._placement.projects
+
+        def path_at(mirror: Mirror, root: Path, relative: str) -> str | None:
+            return self._unless_a_copy(root, relative, projects.path_in(mirror, relative.partition("/")[2]))
+
+        paths, mirrors = projects.everything() if hints is None else projects.at(hints)
+        for mirror in mirrors:
+            root = (folder := Path(mirror.folder)).parent
+            paths |= self._changed(root, [folder.name], partial(path_at, mirror, root))
+        return paths
 
     def shares(self) -> set[str]:
         changed = set()

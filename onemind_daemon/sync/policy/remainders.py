@@ -84,7 +84,8 @@ def _without(others: set[str], lines: list[str]) -> list[str]:
 
 def _authors(context: Context, agent: str) -> Authors:
     if (authors := context.round.authors.get(agent)) is None:
-        records = (r for area in (*layout.TOP_FILES, *layout.MIND_FOLDERS) for r in context.journal.records_at(area))
+        areas = (*layout.TOP_FILES, *layout.MIND_FOLDERS, layout.PROJECTS)
+        records = (record for area in areas for record in context.journal.records_at(area))
         names = context.limits.manifest.names_of(agent) if context.limits else [agent]
         if have_others_written_notes(context, names):  # a digest may repeat any of those
             records = (replace(r, is_inherited=True) if r.path.startswith(f"{layout.DIGEST}/") else r for r in records)
