@@ -60,8 +60,12 @@ def _list(conversations: list["Conversation"]) -> None:
 def _show(found: "Handover", was_named: bool) -> None:
     from onemind_daemon.bridge.events import describe, speaker_of
 
+    said = {"", found.topic.title}
+
     def section(heading: str, text: str) -> None:
-        say(*["", heading, *textwrap.indent(text, "  ").splitlines()] * bool(text))
+        if text not in said:
+            say("", heading, *textwrap.indent(text, "  ").splitlines())
+        said.add(text)
 
     if found.topic.title:
         say(f"{found.topic.title} ({ago(found.topic.last_activity)})")

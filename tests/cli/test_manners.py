@@ -20,7 +20,7 @@ def test_the_demo_shows_what_the_readme_says_and_leaves_nothing(hosts):
     host = hosts()
     host.env["TMPDIR"] = str(host.user)
     shown = subprocess.check_output([*host.command, "demo"], env=host.env, text=True)
-    assert f"$ onemind demo\n{shown}```" in (Path(__file__).parents[2] / "README.md").read_text()
+    assert f"$ onemind demo\n{shown}```" in (Path(__file__).parents[2] / "docs/setting-up.md").read_text()
     assert "bob reads: lives in Porto; drinks green tea; has a cat" in shown
     assert os.listdir(host.user) == []
 
