@@ -54,7 +54,8 @@ def fault_in(words):
             if word not in options:
                 return word
         elif isinstance(command, click.Group) and re.fullmatch("[a-z-]+", word) and words[at - 1] != "--home":
-            if not (command := command.get_command(context, word)):
+            command = command.get_command(context, word)
+            if not command:
                 return word
     return None
 
@@ -69,4 +70,4 @@ def test_each_command_and_option_that_a_page_names_exists():
 
 def test_nothing_says_to_install_onemind_from_pypi():
     sources = [*PAGES, *ROOT.glob("onemind_daemon/**/*.py")]
-    assert [each.name for each in sources if re.search(r"""install (-\S+ )*['"]?onemind\b""", each.read_text())] == []
+    assert [each.name for each in sources if re.search(r"""\binstall (-\S+ )*['"]?onemind\b""", each.read_text())] == []

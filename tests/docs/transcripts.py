@@ -19,9 +19,8 @@ from tests.support.world import Device, World
 _BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
 _STEP = re.compile(r"^(desk|laptop)\$ (.*)\n((?:(?!(?:desk|laptop)\$ ).*\n)*)", re.MULTILINE)
 _ID = re.compile(r"\b[0-9a-f]{14}\b|\b(?=[a-f]*\d)[0-9a-f]{8}\b")
-_VARYING = re.compile(
-    rf"{_ID.pattern}|\d{{4}}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:+]*)?|\b\d\d:\d\d\b|[\d.]+ [KM]B|just now|a minute ago|pid \d+"
-)
+_TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:+]*)?|\b\d\d:\d\d\b|just now|a minute ago"
+_VARYING = re.compile(rf"{_ID.pattern}|{_TIME}|[\d.]+ [KM]B")
 _NEEDS_A_SHELL = re.compile(r"[|><$]|^(?!onemind )")
 
 
