@@ -16,7 +16,7 @@ from tests.support.stored_formats import report
 from tests.support.world import read
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def stored(request, hosts, monkeypatch):
     desk = hosts()
     with tarfile.open(Path(__file__).parents[1] / f"data/{request.param}.tar.gz") as archive:
@@ -28,7 +28,7 @@ def stored(request, hosts, monkeypatch):
 
 def test_the_store_and_the_local_state_open_whole(stored):
     desk, expected = stored
-    assert report(desk) == expected
+    assert {key: found for key, found in report(desk).items() if key in expected} == expected
     assert not list(desk.home.glob("earlier-*"))
     assert read(desk.user / "hermes/memories/MEMORY.md") == "has a cat\n§\npacking:\nboots"
     write(file := desk.user / "ann/MEMORY.md", read(file) + "- written by this version\n")
@@ -58,6 +58,7 @@ def digests_in(desk):
     return [read(file) for file in desk.store.glob(dreams.stored("ann@*"))]
 
 
+@pytest.mark.parametrize("stored", ["format-1"], indirect=True)
 def test_a_digest_from_before_the_upgrade_is_shared_and_outlasts_restoring_the_originals(stored):
     desk, _ = stored
     file, text = with_a_digest(desk)
@@ -67,6 +68,7 @@ def test_a_digest_from_before_the_upgrade_is_shared_and_outlasts_restoring_the_o
     assert read(file) == text
 
 
+@pytest.mark.parametrize("stored", ["format-1"], indirect=True)
 def test_an_agent_that_the_upgrade_closes_has_its_digest_again_once_the_user_answers(stored):
     desk, _ = stored
     file, text = with_a_digest(desk)

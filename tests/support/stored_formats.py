@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.command import Host, Pair, write, write_skill
-from tests.support.mishaps import set_in_manifest, without_key
+from tests.support.mishaps import call, set_in_manifest, without_key
 from tests.support.world import files_in
 
 
@@ -44,6 +44,9 @@ def report(host):
         "runs": each(["strata", "list"], "topic", "phase", "coordinator"),
         "unread": each(["bridge", "catchup", "--agent", "ann"], "text"),
         "topic": host.json("continue", "--agent", "ann")["topic"],
+        "review": each(["review"], "id", "kind", "path", "answers"),
+        "conversations": each(["continue", "--list"], "id", "topic", "project"),
+        "manifest": json.loads(content("manifest.json")),
     }
 
 
@@ -63,6 +66,7 @@ def live(hosts):
     desk.run("strata", "start", "Hives", "--shared", "--agent", "ann")
     desk.run("bridge", "catchup", "--agent", "ann")
     pair.settle()
+    add_what_format_2_brought(pair)
     desk.run("forget", "tulip-walrus")
     laptop.run("bridge", "record", "booked the night train", "--agent", "bob", "--channel", "telegram")
     pair.settle()
@@ -71,6 +75,34 @@ def live(hosts):
     write(pair.bob / "team-context/health.md", "a trespass\n")
     pair.settle()
     return desk
+
+
+def add_what_format_2_brought(pair):
+    """A doubt, an undo, a move, an answer about facts, what waits for a yes, and whole messages in a project."""
+    desk, hobbies = pair.desk, "- collects stamps\n- owns a kayak\n- plays the oboe\n"
+    write(pair.ann / "memory/hobbies.md", hobbies), write(pair.ann / "memory/log.jsonl", '{"n": 1}\n')
+    write(pair.ann / "memory/shop.md", "- Refunds are accepted for 14 days\n"), pair.settle()
+    write(pair.bob / "memory/hobbies.md", f"{hobbies}- passport expires in March\n")
+    write(pair.bob / "memory/shop.md", "- Refunds are accepted for 14 days\n- Refunds are accepted for 30 days\n")
+    pair.settle()
+    write(pair.ann / "memory/hobbies.md", (pair.ann / "memory/hobbies.md").read_text() and "- collects stamps\n- plays the oboe\n")
+    write(pair.ann / "memory/log.jsonl", '{"n": 1}\n{"n": 2}\n')
+    (pair.ann / "memory/long.md").rename(pair.ann / "memory/longer.md")
+    (rivals,) = [item for item in desk.json("review") if item["kind"] == "contradiction"]
+    desk.run("review", rivals["id"], "--answer", "leave")
+    desk.run("remember", "is a wizard", "--agent", "ann")
+    desk.run("undo", desk.json("log", "MEMORY.md")[0]["id"])
+    call(desk, "ann", "remember", "telegram", text="a stranger's wish")
+    desk.run("bridge", "keep", "whole"), desk.add("codex", "--framework", "codex")
+    write(desk.user / ".git/HEAD", "ref: refs/heads/main\n")
+    write(desk.user / ".git/config", '[remote "origin"]\nurl = https://example.com/acme/shop\n')
+    desk.run("bridge", "record", "mended the cart", "--agent", "codex")
+    shutil.rmtree(desk.user / ".git")
+    for name in ("config.toml", "hooks.json", "AGENTS.md"):  # they name this installation
+        (desk.user / "codex" / name).unlink()
+    pair.settle()
+    assert {item["kind"] for item in desk.json("review")} == {"doubt", "chat"}
+    assert {"move", "undo"} <= {entry["action"] for entry in desk.json("log")}
 
 
 def main(archive):
