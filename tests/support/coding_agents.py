@@ -198,6 +198,8 @@ class Screen:
         self.shown = ""
         self._device.write(f"\x1b[200~{prompt}\x1b[201~".encode())
         self.wait_for(prompt[-20:])
+        pasted = time.monotonic()
+        self.wait_until(lambda: time.monotonic() > pasted + 0.3)  # Gemini takes an earlier one for part of the paste
         self.press("\r")
 
     def press(self, keys):
