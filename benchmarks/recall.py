@@ -10,6 +10,7 @@ python benchmarks/recall.py prompts [locomo.json.gz]
 import argparse
 import gzip
 import json
+import os
 import re
 import sqlite3
 import statistics
@@ -155,8 +156,11 @@ def speed(samples: list[dict], root: Path) -> None:
         )
     )
 
+    write(rollout := root / "rollout.jsonl", '{"payload": {"originator": "codex-tui"}}\n')
+
     def hook(prompt: str) -> None:
-        event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": prompt}).encode()
+        given = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "transcript_path": str(rollout)}
+        event = json.dumps(given | {"prompt": prompt}).encode()
         subprocess.run(machine.command("hook", "--event-of", "codex"), input=event, capture_output=True, check=True)
 
     def brief(_: str) -> None:
@@ -187,6 +191,8 @@ def main() -> None:
     samples = [samples[number] for number in given.conversations] or samples
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
+        os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
+        os.environ["HOME"] = str(root)  # adding a coding agent writes a script there
         if given.what == "quality":
             quality(samples, root, given.model)
         else:

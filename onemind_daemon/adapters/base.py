@@ -139,6 +139,7 @@ class Adapter:
     """It has a job of its own, so it takes on no chat agent's persona."""
     first_step = ""
     """What the user must do before the framework uses OneMind's plugin or hooks."""
+    why_hooks_are_skipped = "See that its settings allow hooks, and start a new session."
     switches_file: str | None = None
     """Without one, a skill is on by being in the workspace."""
     skill_archive = ""
@@ -260,6 +261,10 @@ class Adapter:
         return []
 
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
+        return []
+
+    def imported(self, workspace: Path) -> list[str]:
+        """The files that `patches` name because they exist. When that changes, the patches are written anew."""
         return []
 
     def activity(self, workspace: Path, cursor: int, unfinished: Sequence[int] = ()) -> Activity:

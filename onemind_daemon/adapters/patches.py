@@ -40,12 +40,18 @@ class ConfigPatch(ABC):
     """Our part of one file. Both changes are idempotent, and raise ValueError for text that they cannot edit."""
 
     path: Path
+    theirs: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
+    """What `theirs_in` found before it was first installed."""
 
     @abstractmethod
     def added_to(self, text: str) -> str: ...
 
     @abstractmethod
     def taken_from(self, text: str) -> str: ...
+
+    def theirs_in(self, text: str) -> list[str] | None:
+        """What the user has there already, and removal would take for ours. None if there can be no such thing."""
+        return None
 
     def is_in_place(self) -> bool:
         with contextlib.suppress(OSError, ValueError):
@@ -57,6 +63,10 @@ class ConfigPatch(ABC):
         with contextlib.suppress(OSError, ValueError):
             return self.taken_from(text := decode(self.path.read_bytes())[0]) != text
         return False
+
+    def was_left_in(self) -> bool:
+        """Whether an upgrade is to bring it up to date. What the user has taken out stays out."""
+        return self.has_traces()
 
     def install(self, door: Door, rescue: Rescue) -> None:
         self._change(self.added_to, door, self._keep(rescue), may_delete=False)
@@ -112,6 +122,9 @@ class OwnFile(ConfigPatch):
     def taken_from(self, text: str) -> str:
         return ""
 
+    def was_left_in(self) -> bool:
+        return self.path.parent.is_dir()
+
     def remove(self, door: Door, rescue: Rescue, may_delete: bool = True) -> None:
         super().remove(door, rescue, may_delete)
         if not self.path.exists():
@@ -124,8 +137,9 @@ class OwnFile(ConfigPatch):
 
 @cache
 def edition() -> str:
-    """Differs after an upgrade, also after one from git that keeps the version and changes a plugin."""
-    sources = sorted(file for file in _PLUGINS.rglob("*.*") if file.suffix != ".pyc")
+    """Differs after an upgrade, also after one from git that keeps the version and changes a plugin or a hook."""
+    files = (*_PLUGINS.rglob("*.*"), *Path(__file__).with_name("terminal").glob("*.py"))
+    sources = sorted(file for file in files if file.suffix != ".pyc")
     return f"{__version__} {digest_of(b''.join(map(Path.read_bytes, sources)))}"
 
 

@@ -71,6 +71,8 @@ def attach(
             before = next((old for old in listed if old.name == agent.name), None)
             if not before or before.folder != agent.folder:
                 _take_in(engine, agent, before, is_known)
+            elif before.framework == agent.framework:
+                agent = replace(agent, headless=before.headless)
             engine.arrivals.refill(agent)
         by_name = {old.name: old for old in listed} | {agent.name: agent}
         if before and (before.folder, before.framework) != (agent.folder, agent.framework):

@@ -1,21 +1,27 @@
 """Putting an agent's plugin, hooks and MCP entry in place, and taking them out again."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+
+from msgspec import structs
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, OwnFile
 from onemind_daemon.disk import own_files, reading
 from onemind_daemon.disk.door import Door
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import Reader, is_away, reader_for
+from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.rescue import Rescue
-from onemind_daemon.store.settings import Agent
+from onemind_daemon.store.settings import Agent, Agents, SettingsFile
+from onemind_daemon.text.encoding import decode
 
 
 def patches_of(home: Home, agent: Agent) -> list[ConfigPatch]:
@@ -41,7 +47,28 @@ def connect(home: Home, agent: Agent) -> list[Problem]:
             except OSError as error:
                 message = f"{patch.path} cannot be written: {reading.reason_of(error)}."
                 problems.append(Problem(str(patch.path), message, f"Remove the cause. {again}"))
+    first_steps.note_connected(home, agent, is_whole=not problems)
     return problems
+
+
+def allow_headless(home: Home, name: str, is_allowed: bool) -> list[Problem]:
+    """Says whether a coding agent's runs without a terminal are the user's own, and gives or takes the permission."""
+    settings = SettingsFile(home.agents, Agents)
+    with home.work_lock():
+        known = settings.load() or Agents()
+        if not (old := next((agent for agent in Setup(home).agents if agent.name == name), None)):
+            raise Refusal(f"This machine has no agent named {name}. Nothing was changed.", "See `onemind agent list`.")
+        if not ADAPTERS[old.framework].is_coding:
+            remedy = "This is for Claude Code, Codex and Gemini CLI."
+            raise Refusal(f"{name} is no coding agent. Nothing was changed.", remedy)
+        new = structs.replace(old, headless=is_allowed)
+        if old.headless and not is_allowed and is_away(home, old):
+            raise Refusal(f"The workspace of {name}, {old.folder}, is away.", "Mount it, then try again.")
+        settings.save(structs.replace(known, agents=tuple(new if each == old else each for each in known.agents)))
+        if is_allowed:
+            return connect(home, new)
+        disconnect(home, old, [new])
+    return []
 
 
 def disconnect(home: Home, agent: Agent, staying: list[Agent]) -> None:
@@ -54,23 +81,38 @@ def disconnect(home: Home, agent: Agent, staying: list[Agent]) -> None:
         for patch in patches:
             if patch.has_traces():
                 _require_unshared(reader, patch)
-    for patch in reversed(patches):
-        _remove(home, patch)
+    while patches:
+        patch = patches.pop()
+        _remove(home, patch, any(absolute(other.path) == absolute(patch.path) for other in (*patches, *needed)))
 
 
 def _install(home: Home, patch: ConfigPatch) -> None:
-    is_new = not os.path.lexists(patch.path)
+    is_new, note, theirs = not os.path.lexists(patch.path), _note_of_theirs(home, patch), None
+    with contextlib.suppress(OSError, ValueError):  # `install` says what is wrong with the file
+        theirs = None if note.exists() else patch.theirs_in("" if is_new else decode(patch.path.read_bytes())[0])
     patch.install(Door(), Rescue(home))
+    if theirs is not None:
+        _write(note, "\n".join(theirs))
     if is_new and not isinstance(patch, OwnFile):
-        mark = _mark_of_making(home, patch)
-        mark.parent.mkdir(parents=True, exist_ok=True)
-        own_files.write(mark, b"")
+        _write(_mark_of_making(home, patch), "")
 
 
-def _remove(home: Home, patch: ConfigPatch) -> None:
-    mark = _mark_of_making(home, patch)
+def _write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    own_files.write(file, text.encode(), durable=False)
+
+
+def _remove(home: Home, patch: ConfigPatch, is_file_still_used: bool) -> None:
+    mark, note = _mark_of_making(home, patch), _note_of_theirs(home, patch)
+    patch = replace(patch, theirs=tuple(note.read_text("utf-8").split()) if note.exists() else ())
     patch.remove(Door(), Rescue(home), may_delete=isinstance(patch, OwnFile) or mark.exists())
-    own_files.remove(mark)
+    own_files.remove(note)
+    if not is_file_still_used:
+        own_files.remove(mark)
+
+
+def _note_of_theirs(home: Home, patch: ConfigPatch) -> Path:
+    return _mark_of_making(home, patch).with_suffix(f".{type(patch).__name__}")
 
 
 def _mark_of_making(home: Home, patch: ConfigPatch) -> Path:

@@ -1,5 +1,6 @@
-"""agent add, discover, list, access, rename, remove and skip."""
+"""agent add, discover, list, access, headless, rename, remove and skip."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -7,7 +8,7 @@ import click
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.access import Level
 from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
-from onemind_daemon.cli.output import confirm, has_terminal, json_option, print_json, say
+from onemind_daemon.cli.output import confirm, has_terminal, json_option, print_json, print_problems, say
 from onemind_daemon.cli.questions import Questions, answer_flags
 from onemind_daemon.cli.reports import print_agents
 from onemind_daemon.cli.session import synced_engine
@@ -176,6 +177,28 @@ def _described(entry: AgentEntry) -> str:
         parts = ["its enabled skills", *["all team context"] * entry.access.gets_team, *entry.sees]
         return f"is {entry.access.value}: it gets {', '.join(parts)}"
     return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
+
+
+@agent.command()
+@click.argument("name", shell_complete=_attached_names)
+@click.argument("switch", type=click.Choice(["on", "off"]))
+def headless(name: str, switch: str) -> None:
+    """Say whether a coding agent's runs without a terminal, such as `claude -p`, are your own.
+
+    With on, it uses OneMind's tools without asking, and such runs hear of your other conversations. Leave it off if a
+    bot runs that program for other people. It holds for this machine.
+    """
+    from onemind_daemon.adoption.connections import allow_headless
+
+    home = Home.find()
+    problems = allow_headless(home, name := _name_here(home, name), switch == "on")
+    if switch == "on":
+        say(f"Runs of {name} without a terminal count as yours, and hear of your other conversations.")
+        say(*["It uses OneMind's tools without asking."] * (not problems))
+    else:
+        say(f"Runs of {name} without a terminal hear of no other conversation. OneMind grants it no permission.")
+    print_problems(problems)
+    sys.exit(1 if problems else 0)
 
 
 @agent.command()

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.streams import piped_event
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import ago, seconds_of
 from onemind_daemon.store.home import Home
@@ -169,29 +171,25 @@ def keep(detail: str) -> None:
 @_direct_option
 @click.option("--budget", type=click.IntRange(min=500), default=8000, show_default=True, help="In characters.")
 @click.option("--hook", is_flag=True, help="Print it as the reply of a SessionStart hook.")
+@click.option("--bytes", "most_bytes", type=click.IntRange(min=2000), help="With --hook, how many the program takes.")
 @json_option
-def brief(agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, as_json: bool) -> None:
+def brief(
+    agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, most_bytes: int | None, as_json: bool
+) -> None:
     """Print what an agent is told when a conversation starts, and mark its events read."""
     from onemind_daemon.bridge.chats import Chat, working_in
-    from onemind_daemon.local import first_steps
-    from onemind_daemon.tools import briefing, project_memory
+    from onemind_daemon.tools import briefing
 
-    with _bridge() as opened:
-        place = working_in(opened.reader, Chat(agent, channel, chat, direct), Path.cwd())
-        if hook:
-            project_memory.arrive(opened.reader, place, is_start=True)
-        text = briefing.brief(opened, place, budget)
-        if hook:
-            from onemind_daemon.tools.prompt_recall import Listener
-
-            opened.note_briefed(agent)
-            Listener(opened.reader, place).note_briefing(text, is_first=True)
+    place = Chat(agent, channel, chat, direct)
     if hook:
-        from onemind_daemon.tools.terminal_hooks import reply
+        from onemind_daemon.tools.terminal_hooks import start
 
-        print_json(reply("SessionStart", text))
-        first_steps.note_call(Home.find(), lambda caller: caller.name == agent)
-    elif as_json:
+        is_named = click.get_current_context().get_parameter_source("channel") is ParameterSource.COMMANDLINE
+        print_json(start(Home.find(), place, None if is_named else piped_event, budget, most_bytes))
+        return
+    with _bridge() as opened:
+        text = briefing.brief(opened, working_in(opened.reader, place, Path.cwd()), budget)
+    if as_json:
         print_json({"text": text})
     else:
         say(*text.splitlines())

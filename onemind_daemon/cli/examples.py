@@ -18,6 +18,7 @@ EXAMPLES = (
     "agent add support --workspace ~/agents/support --access skills-only",
     "agent access qwenpaw only-you",
     "agent access support skills-only --sees 'memory/product/**'",
+    "agent headless claude-code on",
     "agent rename hermes health",
     "agent skip codex",
     "agent discover --yes",

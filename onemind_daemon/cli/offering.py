@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
-from onemind_daemon.cli.output import counted, plain, say, some_of
+from onemind_daemon.adapters import ADAPTERS
+from onemind_daemon.adoption.connections import allow_headless
+from onemind_daemon.cli.output import counted, plain, print_problems, say, some_of
 from onemind_daemon.cli.projects import change_sharing
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.disk import own_files
@@ -92,4 +94,21 @@ def _projects_by_owner(reader: Reader) -> Iterator[Offer]:
         yield Offer(about, f"Share {pattern}?", command, partial(change_sharing, pattern))
 
 
-_OFFERS: tuple[Callable[[Reader], Iterable[Offer]], ...] = (_whole_messages, _projects_by_owner)
+def _own_tools(reader: Reader) -> Iterator[Offer]:
+    for agent in reader.setup.agents:
+        is_coding, entry = ADAPTERS[agent.framework].is_coding, reader.manifest.entry(agent.name)
+        if is_coding and entry.access.gets_memory and not agent.headless:
+            about = (
+                f"{agent.name} asks before it saves a fact, and cannot save one in a run without a terminal.",
+                "After a yes, such runs also hear of your other conversations. Say no if a bot runs it for others.",
+            )
+            command = f"onemind agent headless {shlex.quote(agent.name)} on"
+            accept = partial(_allow_headless, reader.home, agent.name)
+            yield Offer(about, f"Allow {agent.name} OneMind's own tools?", command, accept)
+
+
+def _allow_headless(home: Home, name: str) -> None:
+    print_problems(allow_headless(home, name, True))
+
+
+_OFFERS: tuple[Callable[[Reader], Iterable[Offer]], ...] = (_whole_messages, _projects_by_owner, _own_tools)

@@ -4,19 +4,19 @@ import click
 import msgspec
 
 from onemind_daemon.cli.output import print_json
-from onemind_daemon.cli.streams import piped_json
+from onemind_daemon.cli.streams import piped_event, piped_json
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home, absolute
 
 
 @click.command()
 @click.option("--agent", required=True, metavar="A", help="The agent on whose behalf the tools act.")
-@click.option("--channel", default="console", metavar="C", help="Name another if others can talk to this agent.")
-def mcp(agent: str, channel: str) -> None:
+@click.option("--channel", metavar="C", help="Name one if others can talk to this agent. Default: console.")
+def mcp(agent: str, channel: str | None) -> None:
     """Serve the catalog, memory, team and bridge tools over MCP, on standard input and output."""
     import asyncio
 
-    from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.bridge.chats import CONSOLE, Chat
     from onemind_daemon.local.reader import reader_for
     from onemind_daemon.mcp import serve
     from onemind_daemon.store.access import require_agent
@@ -25,7 +25,8 @@ def mcp(agent: str, channel: str) -> None:
     home = Home.find()
     with reader_for(home) as reader:
         require_agent(reader.manifest, agent)
-    asyncio.run(serve(Caller(home, Chat(agent, channel)), reader.manifest.entry(agent)))
+    caller = Caller(home, Chat(agent, CONSOLE if channel is None else channel))
+    asyncio.run(serve(caller, reader.manifest.entry(agent), is_channel_named=channel is not None))
 
 
 @click.command(hidden=True)
@@ -60,4 +61,4 @@ def _before_edit(agent: str) -> None:
 def _on_event(agent: str) -> None:
     from onemind_daemon.tools.terminal_hooks import answer
 
-    print_json(answer(Home.find(), agent, piped_json()))
+    answer(Home.find(), agent, piped_event(), print_json)

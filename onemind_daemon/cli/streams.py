@@ -33,6 +33,11 @@ def piped_json() -> bytes:
     return _piped().removeprefix(codecs.BOM_UTF8)
 
 
+def piped_event() -> bytes:
+    """Someone who tries a hook's command by hand gives none."""
+    return b"" if sys.stdin and sys.stdin.isatty() else piped_json()
+
+
 def piped_text() -> str:
     data = _piped()
     # Windows PowerShell 5 pipes ASCII, with a ? for every other character, and adds a line end.

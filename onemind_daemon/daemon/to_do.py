@@ -29,6 +29,11 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
             Problem(", ".join(names), "OneMind's tools and briefing are not in use yet.", s)
             for s, names in steps.items()
         ),
+        *(
+            Problem(str(file), f"OneMind's part for {agent.name} could not be put in.", "`onemind up` says why.")
+            for agent in agents
+            for file in first_steps.not_connected(reader.home, agent)
+        ),
         *closed_agents(agents, entries),
         *new_agents(reader.setup),
         *set(waiting_skills(reader).values()),

@@ -33,6 +33,26 @@ def note_call(home: Home, is_caller: Callable[[Agent], bool]) -> None:
         note_done(home, agent)
 
 
+def note_connected(home: Home, agent: Agent, is_whole: bool) -> None:
+    if is_whole:
+        own_files.remove(_mark_of_failure(home, agent))
+    else:
+        (mark := _mark_of_failure(home, agent)).parent.mkdir(exist_ok=True)
+        own_files.write(mark, b"", durable=False)
+
+
+def not_connected(home: Home, agent: Agent) -> list[Path]:
+    """The files that could not be given OneMind's part, and still lack it."""
+    if not _mark_of_failure(home, agent).exists():
+        return []
+    patches = ADAPTERS[agent.framework].patches(agent, Launcher(home.root))
+    return list(dict.fromkeys(patch.path for patch in patches if not patch.is_in_place()))
+
+
+def _mark_of_failure(home: Home, agent: Agent) -> Path:
+    return home.root / "not-connected" / short_id(agent.workspace)
+
+
 def _marker(home: Home, agent: Agent) -> Path | None:
     """Agents that share one plugin share one marker."""
     patches = ADAPTERS[agent.framework].patches(agent, Launcher(home.root))

@@ -77,12 +77,13 @@ def _rename_here(context: Context, old: Agent, new: Agent) -> None:
         return
     Originals(context.home.originals).hand_over(old.name, new.name)
     adapter, launcher = ADAPTERS[old.framework], Launcher(context.home.root)
-    for before, patch in zip(adapter.patches(old, launcher), adapter.patches(new, launcher), strict=True):
+    pairs = zip(adapter.patches(old, launcher), adapter.patches(new, launcher), strict=True)
+    # One that a machine with the same settings has renamed has no traces, and needs nothing.
+    for before, patch in [(before, patch) for before, patch in pairs if patch != before and before.has_traces()]:
         # `doctor` tells of an entry that is missing or out of date.
         with contextlib.suppress(Refusal, OSError):
-            if patch != before and before.has_traces():
-                before.remove(context.door, context.rescue, may_delete=False)
-                patch.install(context.door, context.rescue)
+            before.remove(context.door, context.rescue, may_delete=patch.path != before.path)
+            patch.install(context.door, context.rescue)
     settings.save(replace(known, agents=tuple(new if each.name == old.name else each for each in known.agents)))
 
 

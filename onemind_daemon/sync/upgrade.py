@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from onemind_daemon.adapters.patches import Launcher, OwnFile, edition
+from onemind_daemon.adapters.patches import Launcher, edition
+from onemind_daemon.adapters.terminal.entries import Hooks
 from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.errors import Problem, Refusal
+from onemind_daemon.local import first_steps
 from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.sync.context import Context
@@ -18,18 +20,23 @@ def refresh_plugins(context: Context, workspaces: Iterable[Workspace]) -> None:
     """What the user has taken out stays out. Nothing need answer old plugins."""
     for space in workspaces:
         subject = f"plugins of {space.name}"
-        if not space.reachable or context.database.fact(subject, str, "") == edition():
+        if not space.reachable:
+            continue
+        wanted = " ".join([edition(), *space.adapter.imported(space.agent.folder)])
+        if context.database.fact(subject, str, "") == wanted:
             continue
         context.problems.pop(subject, None)
         for patch in space.adapter.patches(space.agent, Launcher(context.home.root)):
             try:
-                if patch.path.parent.is_dir() if isinstance(patch, OwnFile) else patch.has_traces():
+                if patch.was_left_in():
+                    if isinstance(patch, Hooks) and not context.door.is_idle and not patch.is_in_place():
+                        first_steps.expect(context.home, space.agent)  # Codex skips a hook that has changed
                     patch.install(context.door, context.rescue)
             except (Refusal, OSError) as error:
                 cause = error.cause if isinstance(error, Refusal) else f"It cannot be written: {reason_of(error)}."
                 context.report(subject, patch.path, f"OneMind's part is out of date. {cause}", "Remove the cause.")
         if subject not in context.problems:
-            context.database.note(subject, edition())
+            context.database.note(subject, wanted)
 
 
 def tell_what_was_closed(context: Context, workspaces: Iterable[Workspace], store: Path) -> None:

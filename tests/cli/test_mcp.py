@@ -95,3 +95,30 @@ def test_memory_search_puts_the_rarer_word_first(host):
     host.add("ann")
     found = json.loads(json.loads(call(host, "ann", "memory_search", query="garden quince")))
     assert [hit["line"] for hit in found] == [4, 3, 2, 1]  # the nearer to that line, the better
+
+
+def test_tools_say_what_they_do_and_the_server_says_when_to_call_them(host):
+    async def run():
+        arguments = [*COMMAND[1:], "mcp", "--agent", "ann"]
+        async with Client(StdioServerParameters(command=COMMAND[0], args=arguments, env=host.env)) as client:
+            return (await client.list_tools()).tools, client.instructions
+
+    host.add("ann")
+    tools, instructions = asyncio.run(run())
+    reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
+    adding = {tool.name for tool in tools if tool.annotations.destructive_hint is False} - reading
+    loaded = {tool.name for tool in tools if (tool.meta or {}).get("anthropic/alwaysLoad")}
+    assert reading == {"skill_catalog", "memory_search", "memory_read", "team_list", "team_read", "continue_topic"}
+    assert adding == {"bridge_catchup", "bridge_record"}
+    assert {tool.annotations.open_world_hint for tool in tools} == {False}
+    assert loaded == {"skill_catalog", "memory_search", "remember", "continue_topic"}
+    assert all(name in instructions for name in loaded)
+
+
+def test_a_coding_agents_server_tells_a_headless_run_from_one_at_a_terminal(host):
+    host.add("claude", "--framework", "claude-code"), host.add("codex", "--framework", "codex")
+    host.run("bridge", "record", "the trip to Porto", "--agent", "codex")
+    calls = [("continue_topic", {"wait_for_previous": True}), ("memory_search", {"query": "Porto"})]
+    assert "Porto" not in str(session(host, "claude", *calls))
+    host.env["CLAUDE_CODE_ENTRYPOINT"] = "cli"
+    assert all("Porto" in str(answer) for answer in session(host, "claude", *calls)[1:])

@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import subprocess
-import tomllib
 
 import pytest
+import tomlkit
 
 from onemind_daemon.text.lenient_json import parse_object
 from tests.support.command import write, write_skill
@@ -50,7 +50,7 @@ def attach_again(host, framework, name=None, folder=None):
 
 def settings(file):
     text = file.read_text("utf-8-sig")
-    return tomllib.loads(text) if file.suffix == ".toml" else parse_object(text, foreign=True)
+    return tomlkit.parse(text).unwrap() if file.suffix == ".toml" else parse_object(text, foreign=True)
 
 
 def servers(host, framework):
@@ -87,15 +87,18 @@ def test_memory_and_events_reach_the_model_by_import_or_by_the_hook(host, framew
     host.run("agent", "discover", "--yes", "--chats-to-coding-agents")
     host.run("bridge", "record", "planning the trip", "--agent", "ann", "--channel", "telegram")
     theirs, ours = hooks(host, framework)
-    bare = {"PATH": "/usr/bin:/bin", "HOME": str(host.user)}
-    reply = subprocess.run(ours["hooks"][0]["command"], shell=True, env=bare, capture_output=True, check=True)
+    bare = {"PATH": "/usr/bin:/bin", "HOME": str(host.user), "PYTHONPATH": host.env["PYTHONPATH"]}
+    host.run("agent", "headless", framework, "on")
+    options = {"env": bare, "input": b"{}", "capture_output": True}
+    reply = subprocess.run(ours["hooks"][0]["command"], shell=True, check=True, **options)
     context = json.loads(reply.stdout)["hookSpecificOutput"]["additionalContext"]
     file = host.user / INSTRUCTIONS[framework]
-    imported = [read(file.parent / line[1:]) for line in read(file).splitlines() if line.startswith("@")]
+    lines = (line[1:].replace("~", str(host.user)) for line in read(file).splitlines() if line.startswith("@"))
+    imported = [read(file.parent / line) for line in lines]
     assert (theirs, "planning the trip" in context) == (THEIR_HOOK, True)
     assert (context + "".join(filter(None, imported))).count("Lisbon") == 1
-    assert imported == ["Use spaces.\n"] or framework != "gemini"
-    assert servers(host, framework)["onemind"]["args"][-4:] == [str(host.home), "mcp", "--agent", framework]
+    assert imported == ["Use spaces.\n", "- lives in Lisbon\n"] or framework != "gemini"
+    assert servers(host, framework)["onemind"]["args"][-1].endswith(f" mcp --agent {framework}")
 
 
 @each_framework
@@ -116,11 +119,11 @@ def test_entries_of_an_earlier_installation_are_brought_up_to_date(host, framewo
     files = install(host, framework)
     adopt(host)
     for file in files:
-        added = 'enabled = false\nargs = ["-P"' if file.suffix == ".toml" else '"enabled": false, "args": ['
-        write(file, read(file).replace('args = ["-P"', added).replace('"args": [', added))
+        added = 'enabled = false\nargs = ["-c"' if file.suffix == ".toml" else '"enabled": false, "args": ['
+        write(file, read(file).replace('args = ["-c"', added).replace('"args": [', added))
     wanted = servers(host, framework), hooks(host, framework)
     for file in files:
-        write(file, read(file).replace(wanted[0]["onemind"]["command"], "/gone/python").replace("$HOME", "old"))
+        write(file, read(file).replace("~/.local/libexec/onemind", "/gone/libexec"))
     attach_again(host, framework)
     assert (servers(host, framework), hooks(host, framework)) == wanted
     assert wanted[0]["onemind"]["enabled"] is False
@@ -135,18 +138,33 @@ def test_settings_that_cannot_be_edited_are_left_alone(host, framework, fault):
     assert f"{file.name} cannot be edited" in host.run("agent", "discover", "--yes").stdout
     assert read(file) == text or (framework == "gemini" and servers(host, framework) == {"onemind": {"command": "g"}})
     assert read(host.user / HOMES[framework] / "onemind/MEMORY.md") == "- lives in Lisbon\n"
+    assert str(file) in [warning["path"] for warning in host.json("status")["warnings"]]
+    install(host, framework), attach_again(host, framework)
+    assert str(file) not in [warning["path"] for warning in host.json("status")["warnings"]]
 
 
 @pytest.mark.parametrize(
     "config",
-    ["", "mcp_servers = { git = { command = 'g' } }  # mine\n", "mcp_servers.git.command = 'g'\n", "[mcp_servers]\n"],
+    [
+        "",
+        "mcp_servers = { git = { command = 'g' } }  # mine\n",
+        "mcp_servers = {}\n",
+        "#:schema codex.json\nmcp_optional_startup_grace_ms = 0\n",
+        "mcp_servers.git.command = 'g'\n",
+        "[mcp_servers]\n",
+        'tui = {\n  animations = false,  # TOML 1.1\n}\nbell = "\\e\\x07"\nquiet_from = 22:30\n',
+        "mcp_servers = {\n  git = { command = 'g', },  # TOML 1.1\n}\n",
+    ],
 )
 def test_codex_may_spell_its_servers_in_any_way(host, config):
     file = write(host.user / ".codex/config.toml", config)
     adopt(host)
-    assert servers(host, "codex")["onemind"]["args"][-1] == "codex"
+    host.run("agent", "headless", "codex", "on")
+    ours = servers(host, "codex")["onemind"]
+    assert (ours["args"][-1].split()[-1], ours["default_tools_approval_mode"]) == ("codex", "approve")
+    assert settings(file)["mcp_optional_startup_grace_ms"] == (0 if "grace" in config else 5000)
     host.run("agent", "remove", "codex")
-    assert (read(file) or "").replace(" ", "") == config.replace(" ", "")
+    assert read(file) == config
 
 
 def test_what_is_written_after_our_parts_stays(host):
@@ -194,7 +212,7 @@ def test_two_agents_that_share_their_settings_do_not_take_over_each_others_hook(
     work.mkdir()
     (work / "settings.json").symlink_to(host.user / HOOKS["claude-code"])
     assert "serve another agent" in attach_again(host, "claude-code", "work", work).stdout
-    assert settings(work / ".claude.json")["mcpServers"]["onemind"]["args"][-1] == "work"
+    assert settings(work / ".claude.json")["mcpServers"]["onemind"]["args"][-1].endswith(" work")
     host.run("agent", "remove", "work")
     assert hooks(host, "claude-code") == before
 
@@ -204,7 +222,7 @@ def test_homes_that_the_environment_has_moved(host):
     host.env |= {name: str(host.user / folder) for name, folder in moved.items()}
     files = [write(host.user / name, "") for name in ("a/.claude.json", "b/config.toml", "c/.gemini/settings.json")]
     assert adopt(host) == list(HOMES)
-    assert all("onemind_daemon" in read(file) for file in files) and not (host.user / ".claude.json").exists()
+    assert all("mcp --agent" in read(file) for file in files) and not (host.user / ".claude.json").exists()
 
 
 def test_deleting_the_copy_does_not_delete_the_shared_memory(host):
@@ -238,7 +256,7 @@ def test_instructions_linked_to_the_store_get_no_block(host):
 def test_mixed_line_ends_stay_as_they_are(host, encoding):
     file = write(host.user / ".claude/CLAUDE.md", mine := "one\r\ntwo\n\r\nthree\r\r\nfour\n".encode(encoding))
     adopt(host)
-    assert file.read_bytes().startswith(mine) and "@./onemind" in file.read_text(encoding)
+    assert file.read_bytes().startswith(mine) and "@~/.claude/onemind" in file.read_text(encoding)
     host.run("agent", "remove", "claude-code")
     assert file.read_bytes() == mine
 

@@ -43,7 +43,9 @@ def call(host, agent, tool, directory=None, channel="console", **arguments):
 
 
 def hook(host, agent, event, directory):
-    given = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(directory), "prompt": ASKED})
+    """Without a transcript, so that Codex's prompt is not recorded, and a search finds only notes."""
+    fields = {"session_id": "s", "cwd": str(directory), "prompt": ASKED, "transcript_path": None}
+    given = json.dumps({"hook_event_name": event} | fields)
     words = ("brief", "--agent", agent, "--hook") if event == "SessionStart" else ("hook", "--event-of", agent)
     return run_in(host, directory, *words, stdin=given).stdout
 

@@ -223,6 +223,8 @@ def test_the_upgrade_closes_what_the_release_left_open_says_so_and_loses_no_text
     assert [text for text in ("biopsy", "Lisbon", "without asking", TOKEN) if holding(support, text)] == []
     assert "refunds" in read(support / "MEMORY.md") and "Tile Shop" in read(support / "SOUL.md")
     assert holding(claude, "without asking") == [] and "\\@~/taxes.txt" in read(claude / "onemind/MEMORY.md")
+    assert not any(str(desk.user) in read(file) for file in (claude / "settings.json", desk.user / ".claude.json"))
+    assert read(claude / "settings.json").count("--hook") == 1 and "--event-of" in read(claude / "settings.json")
     assert (
         notes == {path: read(desk.store / path) for path in notes} == {path: read(assistant / path) for path in notes}
     )

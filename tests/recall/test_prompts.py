@@ -1,7 +1,6 @@
 """Recall on each prompt, as the plugins and hooks ask for it."""
 
 import json
-import shlex
 import subprocess
 
 import pytest
@@ -122,7 +121,7 @@ def test_a_coding_agents_hook_answers_and_never_blocks_the_prompt(desk, framewor
     (hook,) = json.loads((folder / file).read_text())["hooks"][event][0]["hooks"]
 
     def run(given):
-        done = subprocess.run(shlex.split(hook["command"]), input=given, env=desk.env, capture_output=True, check=True)
+        done = subprocess.run(hook["command"], shell=True, input=given, env=desk.env, capture_output=True, check=True)
         return json.loads(done.stdout or "{}")
 
     given = json.dumps({"hook_event_name": event, "session_id": "s", "prompt": QUESTION}).encode()

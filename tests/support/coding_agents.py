@@ -39,7 +39,7 @@ def _request(system, messages, tools):
     joined = [{"role": "system", "content": system}]
     for role, text in messages:
         if role not in ("assistant", "tool"):
-            role = "system" if joined[-1]["role"] == "tool" else "user"
+            role = "system" if len(joined) > 1 and joined[-1]["role"] in ("tool", "system") else "user"
         if role == joined[-1]["role"] == "user":
             text = f"{joined.pop()['content']}\n{text}"
         joined.append({"role": role, "content": text})
@@ -123,7 +123,7 @@ class CodersModel(ScriptedModel):
 
 
 class CodingAgent:
-    """`$CODING_AGENTS` is the folder that has the three programs."""
+    """`$CODING_AGENTS` is the folder that has the three programs, and their Node if they need another."""
 
     name: str
     program: str
@@ -131,13 +131,16 @@ class CodingAgent:
     tool_prefix: str
     ready: str
     """What its screen shows once it takes a prompt."""
+    unasked: tuple[str, ...] = ()
+    """The options with which it runs those of OneMind's tools that only read."""
 
     def __init__(self, host, model):
         programs = os.environ.get("CODING_AGENTS") or pytest.skip("set CODING_AGENTS to a folder with the programs")
         self.host, self.home, self.url = host, host.user / self.folder, model.url.removesuffix("/v1")
         self.command = [shutil.which(self.program, path=programs)]
         (temporary := host.user / "tmp").mkdir(exist_ok=True)
-        self.env = {name: host.env[name] for name in ("HOME", "PATH", "LANG", "PYTHONPATH")} | {
+        self.env = {name: host.env[name] for name in ("HOME", "LANG", "PYTHONPATH")} | {
+            "PATH": os.pathsep.join([programs, host.env["PATH"]]),
             "TMPDIR": str(temporary),
             "TERM": "xterm-256color",
             "HTTPS_PROXY": self.url,  # whatever it still tries ends at the scripted model
@@ -224,6 +227,7 @@ class Screen:
 
 class ClaudeCode(CodingAgent):
     name, program, folder, tool_prefix, ready = "claude-code", "claude", ".claude", "mcp__onemind__", "❯"
+    unasked = ("--allowedTools=mcp__onemind__continue_topic,mcp__onemind__memory_search",)
 
     def __init__(self, host, model):
         super().__init__(host, model)
@@ -232,7 +236,7 @@ class ClaudeCode(CodingAgent):
         self.env |= dict.fromkeys((*switches, "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"), "1")
         write(self.home / "settings.json", '{"permissions": {"defaultMode": "default"}}\n')
         state = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [_KEY[-20:]]}}
-        write(host.user / ".claude.json", json.dumps(state))
+        write(host.user / ".claude.json", json.dumps(state | {"hasSeenAutoDefaultNudge": True}))
 
     def trust(self, folder):
         state = json.loads((file := self.host.user / ".claude.json").read_bytes())
@@ -247,7 +251,7 @@ check_for_update_on_startup = false
 analytics = { enabled = false }
 feedback = { enabled = false }
 otel = { metrics_exporter = "none" }
-features = { plugins = false, apps = false }
+features = { plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }
 tui = { show_tooltips = false, animations = false }
 
 [model_providers.scripted]
@@ -278,6 +282,7 @@ class Codex(CodingAgent):
 
 class Gemini(CodingAgent):
     name, program, folder, tool_prefix, ready = "gemini", "gemini", ".gemini", "mcp_onemind_", "Type your message"
+    unasked = ("--allowed-tools=mcp_onemind_continue_topic,mcp_onemind_memory_search",)
 
     def __init__(self, host, model):
         super().__init__(host, model)

@@ -85,7 +85,10 @@ def add_what_format_2_brought(pair):
     write(pair.bob / "memory/hobbies.md", f"{hobbies}- passport expires in March\n")
     write(pair.bob / "memory/shop.md", "- Refunds are accepted for 14 days\n- Refunds are accepted for 30 days\n")
     pair.settle()
-    write(pair.ann / "memory/hobbies.md", (pair.ann / "memory/hobbies.md").read_text() and "- collects stamps\n- plays the oboe\n")
+    write(
+        pair.ann / "memory/hobbies.md",
+        (pair.ann / "memory/hobbies.md").read_text() and "- collects stamps\n- plays the oboe\n",
+    )
     write(pair.ann / "memory/log.jsonl", '{"n": 1}\n{"n": 2}\n')
     (pair.ann / "memory/long.md").rename(pair.ann / "memory/longer.md")
     (rivals,) = [item for item in desk.json("review") if item["kind"] == "contradiction"]

@@ -1,7 +1,8 @@
 """The shared memory and profile, as a coding agent may safely load them.
 
 `@~/taxes.txt` in an imported file makes Claude Code send that file to its model, so the `@` is escaped. And the
-profile's section on who the agent is speaks of a chat agent, so it is left out.
+profile's section on who the agent is speaks of a chat agent, so it is left out. Gemini CLI takes even `@annlee` for a
+file, and puts "Import failed" in its place.
 """
 
 import re
@@ -13,20 +14,21 @@ from onemind_daemon.text.encoding import decode
 # Not the `@` of an address, nor one in a word without a folder: that can only name a file beside this one.
 # An HTML comment could join such a word to the next, so `<` counts too.
 _WORD = re.compile(r"(?<!\S)(?=\S*@)(?=\S*[/\\<])\S+")
+_WORD_OR_HANDLE = re.compile(rf"{_WORD.pattern}|(?<!\S)\\*@[A-Za-z.]\S*")
 _AT = re.compile(r"(?<!\\)(\\*)@")
 
 
 class MemoryView(View):
-    key = "no imports"
-
-    def __init__(self, is_profile: bool) -> None:
+    def __init__(self, is_profile: bool, escapes_handles: bool = False) -> None:
         self._is_profile = self.hides_text = is_profile
+        self._word = _WORD_OR_HANDLE if escapes_handles else _WORD
+        self.key = "no imports or handles" if escapes_handles else "no imports"
 
     def to_local(self, shared: bytes, local: bytes | None, last: LastGiven) -> bytes:
         text, style = decode(shared)
         lines = text.split("\n")
         del lines[self._identity_in(lines)]
-        shown = _WORD.sub(_escaped, "\n".join(lines))
+        shown = self._word.sub(_escaped, "\n".join(lines))
         return shared if shown == text else style.encode(shown)
 
     def to_shared(self, local: bytes, last: LastGiven) -> bytes | None:
@@ -34,7 +36,7 @@ class MemoryView(View):
             return last.shared
         (text, style), given = decode(local), decode(last.shared or b"")[0].split("\n")
         known = set(given)  # a line from before they were escaped is taken as it is
-        lines = [line if line in known else _WORD.sub(_unescaped, line) for line in text.split("\n")]
+        lines = [line if line in known else self._word.sub(_unescaped, line) for line in text.split("\n")]
         section = self._identity_in(given)
         if given[section] and not any(line.strip() and line in lines for line in given[section][1:] or given[section]):
             above = (
