@@ -21,7 +21,7 @@ def show(title: str, message: str, *on_click: str) -> None:
         os.execvp("osascript", ["osascript", "-e", _APPLESCRIPT, "--", title, message])
     else:
         command = [sys.executable, "-X", "utf8", "-P", __file__, "--stay"]
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
         assert child.stdin and child.stdout
         with child.stdin:
             json.dump([title, message, *on_click], child.stdin)

@@ -59,7 +59,9 @@ def search(reader: Reader, question: Question, asker: Asker, limit: int, only_lo
 
             embed_new(index, model_named(name), _EMBEDDING_S)
             ranking.nearness = Cosines(index, model_named(name), question.text)
-        return [hit_of(found, sight) for found in ranking.best(limit)]
+        best = ranking.best(limit + 1)
+        echoes = {each for each in best if each.source.startswith(CONVERSATION) and sight.is_being_answered(each.line)}
+        return [hit_of(found, sight) for found in best if found not in echoes][:limit]
 
     return _with_any_index(reader, asker, rank)
 

@@ -1,5 +1,6 @@
 """Which passages an agent may be given. The index has them all, so every search asks here."""
 
+import time
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from onemind_daemon.recall.notes import FACT_FILES
 from onemind_daemon.store import layout
 
 ANY_PROJECT = "*"
+_LONGEST_TURN_S = 3600
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Asker:
     wants_notes: bool = True
     project: str = ""
     """The one whose memory a coding agent is to find, or `ANY_PROJECT`."""
+    session: str = ""
+    """The one in which it asks, if its framework says so."""
 
 
 @dataclass
@@ -45,6 +49,16 @@ class Sight:
         """As an event with no text, and with today's verdict on whether the chat is the user's own."""
         chat = Chat(self.asker.agent, self.asker.channel)
         return next(self.bridge.heard_by(chat, [Conversation.named(source).as_event()]), None)
+
+    def is_being_answered(self, position: int) -> bool:
+        """Hooks record a message before the model answers it. A search for its words would find it first."""
+        asker, event = self.asker, self.bridge.stream.at(position)
+        if not (event and event.role == "user" and event.session and asker.session in ("", event.session)):
+            return False
+        is_here = (event.machine, event.agent, event.channel) == (self.bridge.machine, asker.agent, asker.channel)
+        if not is_here or event.time < time.time() - _LONGEST_TURN_S:
+            return False
+        return all(later.session != event.session for later in self.bridge.stream.after(position))
 
     def _hears(self, source: str) -> bool:
         asker, rules = self.asker, self.bridge.rules

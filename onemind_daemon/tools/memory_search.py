@@ -23,7 +23,7 @@ _JOINS_AMONG = 3
 def asker_in(chat: Chat, scope: Scope | None) -> Asker:
     """In a repository a coding agent finds that project's memory, and outside any, that of all."""
     project = project_at(chat.directory) or ANY_PROJECT
-    return Asker(chat.agent, chat.channel, scope.allows if scope else None, project=project)
+    return Asker(chat.agent, chat.channel, scope.allows if scope else None, project=project, session=chat.session)
 
 
 def hits_for(

@@ -87,6 +87,17 @@ def test_a_prompt_that_is_never_answered_is_in_the_store(host):
     assert holding(host.store, "Port the parser")
 
 
+def test_a_search_does_not_find_the_prompt_that_is_being_answered(host):
+    def found(agent):
+        return [hit["text"] for hit in host.json("recall", "quince", "--agent", agent)]
+
+    claude, _ = Coder(host, "claude-code"), Coder(host, "codex")
+    claude.ask("Which port has the quince service?")
+    assert found("claude-code") == [] and found("codex") == ["user: Which port has the quince service?"]
+    claude.answer("I do not know.")
+    assert found("claude-code")[0] == "user: Which port has the quince service?"
+
+
 def test_without_a_second_process_the_hook_records_by_itself(host, monkeypatch):
     real, test = os.fork, os.getpid()
 
