@@ -43,6 +43,7 @@ from onemind_daemon.store.settings import Agent
 _CHECKED = "checked for forgotten text"
 _USED = "bridge.used"
 _TITLE = 80
+_ANSWERING_S = 300
 
 
 class _Source(Struct):
@@ -153,7 +154,19 @@ class Bridge:
 
     def conversations(self, chat: Chat) -> list[Conversation]:
         """The user's own that this chat may hear of, the latest first."""
-        return conversations_in(self.heard_by(chat, self.stream.newest_first(with_picks=True)))
+        events = list(self.heard_by(chat, self.stream.newest_first(with_picks=True)))
+        here = (e for e in events if e.conversation[:3] == (self.machine, chat.agent, chat.channel) and e.role)
+        # The message that the agent is answering, such as "continue with my tax return", is not what it looks for.
+        if (asking := next(here, None)) and asking.role == "user" and asking.time > time.time() - _ANSWERING_S:
+            events.remove(asking)
+        return conversations_in(events)
+
+    def hearers_of(self, conversation: Conversation) -> list[str]:
+        """The agents with which it can be continued."""
+        reader, last = self.reader, conversation.last
+        agents = (name for name, entry in reader.manifest.agents.items() if entry.access.gets_memory)
+        near = (name for name in agents if self._travels(last) or reader.local(name))
+        return [name for name in near if any(self.heard_by(Chat(name), [last]))]
 
     def note_chat(self, chat: Chat) -> None:
         if chat.channel and self.rules.covers(chat.agent, chat.channel):

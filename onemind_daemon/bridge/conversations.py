@@ -1,38 +1,16 @@
 """Events as conversations, each with what it is about and what came of it."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from onemind_daemon.bridge.events import Event, one_line, shortened
+from onemind_daemon.bridge.speech import follows_up, has_substance, is_pleasantry, only_asks_to_continue
 from onemind_daemon.merge.records import short_id
 
 _PAUSE_S = 3 * 3600
 """A messenger's chat lasts for years. After such a pause, a new conversation begins in it."""
-_LONGEST_TOPIC, _LONGEST_SMALL_TALK = 240, 120
-_SMALL_TALK = """a about ahead all amazing and any anytime appreciate appreciated are at awesome back been before
-bye can carry chat cheers continue continuing conversation cool could d did discussing do doing done earlier else
-evening excellent fantastic fine for from get glad go going good goodbye got great happy have hello help helpful
-helps here hey hi how i is it just keep know last later left let lets ll looks lot love lovely m many me morning
-much need nice night no nope not now of off ok okay on our perfect pick please pleasure problem proceed re really
-resume right s see so sounds stopped super sure talking thank thanks that the then there this thx time to topic ty
-up us very was we welcome were what where will with wonderful working works would wow yeah yep yes yesterday you
-your"""
-_SMALL_WORDS = frozenset(_SMALL_TALK.split())
-_SMALL_CHINESE = (
-    "继续|接着|刚才|之前|上次|我们|咱们|话题|对话|谢谢|多谢|感谢|辛苦|不客气|不用|没问题|明白|知道|收到|可以|非常|再见|"
-    "晚安|早上|哪里|哪儿|[的了吧啊呀呢吗哦嗯好太棒行对是你您我请聊说到哪做很真谢]"
-)
-
-
-def has_substance(event: Event) -> bool:
-    """Thanks, a greeting or a bare "continue" is no topic and no outcome. "Continue with my tax return" is one."""
-    if not event.text or len(event.text) > _LONGEST_SMALL_TALK:
-        return event.has_text
-    text = event.text.lower() if event.text.isascii() else re.sub(_SMALL_CHINESE, " ", event.text.lower())
-    return any(word not in _SMALL_WORDS and not (word.isdigit() and len(word) < 2) for word in re.findall(r"\w+", text))
+_LONGEST_TOPIC = 240
 
 
 @dataclass(frozen=True)
@@ -41,10 +19,12 @@ class Conversation:
     """Oldest first."""
     picked: float = 0
     """When the user last chose to continue it."""
+    earlier_goal: str = ""
+    """If it began with a bare "continue", the goal of the conversation that it went on with."""
 
     @property
     def id(self) -> str:
-        return short_id(self.events[0].id)[:8]
+        return _id_of(self.events)
 
     @property
     def last(self) -> Event:
@@ -52,7 +32,8 @@ class Conversation:
 
     @property
     def active(self) -> float:
-        return max(self.last.time, self.picked)
+        """Small talk does not count. Otherwise "continue" would lead to the very chat in which it is said."""
+        return max([self.picked, *(event.time for event in (*self.requests[-1:], *self.answers[-1:]))])
 
     @cached_property
     def requests(self) -> list[Event]:
@@ -61,40 +42,78 @@ class Conversation:
 
     @cached_property
     def answers(self) -> list[Event]:
-        """Without those that only return the user's thanks."""
-        found, is_thanked = [], False
-        for event in self.events:
+        """Without pleasantries."""
+        found, said = [], None
+        for at, event in enumerate(self.events):
             if event.role == "user":
-                is_thanked = not has_substance(event) and bool(
-                    re.search("(?i)thank|thx|cheers|bye|谢|再见", event.text)
-                )
-            elif event.text and has_substance(event) and not (is_thanked and event.role == "agent"):
+                said = event, self.events[max(at - 1, 0)]
+            elif event.text and (not is_pleasantry(event, *said) if said and event.role else has_substance(event)):
                 found.append(event)
         return found
 
     @property
+    def is_about_something(self) -> bool:
+        return bool(self.requests) or (only_asks_to_continue(self.events[0]) and any(map(has_substance, self.answers)))
+
+    @property
+    def goal(self) -> str:
+        return self.earlier_goal or (self.requests[0].text if self.requests else "")
+
+    @property
     def topic(self) -> str:
-        """A chat keeps its first title, so the latest request counts too."""
-        if not self.requests:
-            return ""
-        latest = self.requests[-1]
-        text = shortened(one_line(latest.text), _LONGEST_TOPIC)
+        """A chat keeps its first title, so the latest request counts too. "Yes, book it" comes after its subject."""
+        if self.requests:
+            latest = self.requests[-1]
+            subject = self.goal if is_one_sitting(latest) else self.events[self.opening_of(latest)].text
+            texts = [latest.text] if subject == latest.text else [subject, latest.text]
+        else:
+            latest = (self.answers or self.events)[-1]
+            texts = [self.goal or latest.text]
+        text = " … ".join(shortened(one_line(each), _LONGEST_TOPIC // len(texts)) for each in texts if each)
         return ": ".join(filter(None, [text] if text.startswith(latest.title) else [latest.title, text]))
+
+    def opening_of(self, event: Event) -> int:
+        """The place of the request that brought up the subject of this event."""
+        events, opening = self.events, self.events.index(event)
+        for at in range(opening, -1, -1):
+            if events[at].role != "agent" and has_substance(events[at]):
+                opening = at
+                if at and not follows_up(events[at], events[at - 1]):
+                    break
+        return opening
+
+
+def is_one_sitting(event: Event) -> bool:
+    """A session in a terminal is one conversation on one topic, however long it lasts."""
+    return bool(event.session) and not event.chat
 
 
 def conversations_in(newest_first: Iterable[Event]) -> list[Conversation]:
     """The user's own that are about something, the latest first."""
-    runs: dict[object, list[list[Event]]] = defaultdict(list)
-    ordered, picks = [], dict[str, float]()
-    for event in (event for event in newest_first if event.own and (event.has_text or event.picks)):
-        if event.picks:
-            picks.setdefault(event.picks, event.time)
-            continue
-        same = runs[event.conversation, event.session, event.project]
-        is_one_sitting = event.session and not event.chat  # in a terminal, however long it lasts
-        if not same or (same[-1][-1].time - event.time > _PAUSE_S and not is_one_sitting):
-            same.append([])
-            ordered.append(same[-1])
-        same[-1].append(event)
-    found = (Conversation(run[::-1], picks.get(Conversation(run[-1:]).id, 0)) for run in ordered)
-    return sorted((each for each in found if each.requests), key=lambda each: -each.active)
+    events = [event for event in newest_first if event.own]
+    picks = {event.picks: event.time for event in reversed(events) if event.picks}
+    found, goals = [], dict[str, str]()
+    for run in _runs([event for event in reversed(events) if event.has_text]):
+        # In a project, "continue" leads to that project's latest. Elsewhere it is not known where it has led.
+        project = run[0].project
+        earlier_goal = goals.get(project, "") if project and only_asks_to_continue(run[0]) else ""
+        if (conversation := Conversation(run, picks.get(_id_of(run), 0), earlier_goal)).is_about_something:
+            found.append(conversation)
+            goals[project] = conversation.goal
+    return sorted(found, key=lambda each: each.active)[::-1]
+
+
+def _runs(events: list[Event]) -> list[list[Event]]:
+    """The events of each conversation, in the order in which those began."""
+    runs, latest = list[list[Event]](), dict[object, list[Event]]()
+    for event in events:
+        run = latest.get(place := (event.conversation, event.session, event.project))
+        if not run or (event.time - run[-1].time > _PAUSE_S and not is_one_sitting(event)):
+            run = latest[place] = []
+            runs.append(run)
+        run.append(event)
+    return runs
+
+
+def _id_of(events: list[Event]) -> str:
+    return short_id(events[0].id)[:8]

@@ -162,16 +162,18 @@ class Stream:
         listing = dict(self._listing())
         changed = self._read_changed(listing)
         changed += self._read_changed(listing)  # those in which an event was erased just now
-        expired = self._in_our_care(name for name in listing if name.rpartition("/")[2] < _day(oldest))
+        expired = self._in_our_care(name for name in listing if _has_expired(name, oldest))
         for name in expired:
             own_files.remove(self._root / name)
+        # Another machine's events go with their file, even if they have arrived here only lately.
+        for name in {*expired, *(name for name in changed if name not in listing and _has_expired(name, oldest))}:
             database.execute("DELETE FROM events WHERE file = ?", name)
         # Another folder's file is not rewritten: if two machines did that, the sync client would keep both.
         for name in self._in_our_care(database.fact(_UNERASED, set[str], set()) & listing.keys()) - expired:
             if not (name.startswith(self._own) and self._lines_of(name)):
                 own_files.remove(self._root / name)
             changed.append(name)
-        if outdated := {name for name in [*changed, *self._file_new_events()] if name.startswith(self._own)}:
+        if outdated := {name for name in [*changed, *self._file_new_events(oldest)] if name.startswith(self._own)}:
             for name in outdated - expired - {self._own + _CHANNELS}:
                 self._write(name, self._lines_of(name))
             latest = (event for event in self.channels() if event.machine == self._name)
@@ -224,13 +226,16 @@ class Stream:
                         is_unerased = is_unerased or self._as_allowed(event) != event or self._stays_here(event)
             self._note_unerased(name, is_unerased)
 
-    def _file_new_events(self) -> Iterator[str]:
-        database, today = self._database, self._own + _day(time.time())
-        waiting = database.column("SELECT position FROM events WHERE file IS NULL ORDER BY position")
-        filed = database.column("SELECT count(*) FROM events WHERE file > ? AND file < ?", today, f"{today}~")[0]
-        for number, position in enumerate(waiting, filed):
-            part = number // _EVENTS_IN_A_FILE
-            name = f"{today}.{part}.jsonl" if part else f"{today}.jsonl"
+    def _file_new_events(self, oldest: float) -> Iterator[str]:
+        """Under the day on which they were said, so that they expire in time however late they are published."""
+        database, now, filed = self._database, time.time(), dict[str, int]()
+        waiting = database.execute("SELECT position, time FROM events WHERE file IS NULL ORDER BY position")
+        for position, said in waiting.fetchall():
+            if (day := self._own + _day(said if oldest < said < now else now)) not in filed:
+                query = "SELECT count(*) FROM events WHERE file > ? AND file < ?"
+                filed[day] = database.column(query, day, f"{day}~")[0]
+            part, filed[day] = filed[day] // _EVENTS_IN_A_FILE, filed[day] + 1
+            name = f"{day}.{part}.jsonl" if part else f"{day}.jsonl"
             database.execute("UPDATE events SET file = ? WHERE position = ?", name, position)
             database.execute("DELETE FROM files WHERE name = ?", name)
             yield name
@@ -244,6 +249,10 @@ class Stream:
             own_files.write(path, data, durable=False)
         self._database.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", name, str(signature_of(path.stat())))
         self._note_unerased(name, False)
+
+
+def _has_expired(name: str, oldest: float) -> bool:
+    return name.rpartition("/")[2] < _day(oldest)
 
 
 def _day(seconds: float) -> str:

@@ -54,7 +54,10 @@ def latest_topic(bridge: Bridge, chat: Chat, newest: Conversation | None, notes:
 def follow(bridge: Bridge) -> None:
     recent = bridge.visible(bridge.stream.newest_first(with_picks=True))
     events = (event for event in recent if event.own and not event.project)
-    latest = next(map(topic_of, conversations_in(islice(events, _RECENT_EVENTS))), Topic())
+    found = conversations_in(newest := list(islice(events, _RECENT_EVENTS)))
+    if any(event.picks and event.time > (found[0].active if found else 0) for event in newest):
+        found = conversations_in([*newest, *events])  # the one that was picked began earlier
+    latest = topic_of(found[0]) if found else Topic()
     if latest.title or bridge.database.fact(_OF_EVENTS, bool, False):
         _keep(bridge, latest, Topic())
 
@@ -62,7 +65,7 @@ def follow(bridge: Bridge) -> None:
 def topic_of(conversation: Conversation) -> Topic:
     answers = conversation.answers[-_MOST_CONCLUSIONS:]
     conclusions = [shortened(one_line(event.as_excerpt.text), _LONGEST_CONCLUSION) for event in answers]
-    source = replace(conversation.requests[-1], title="", text="")
+    source = replace(conversation.last, title="", text="")
     return Topic(conversation.topic, conversation.active, conclusions, source)
 
 

@@ -16,7 +16,7 @@ _MOST = 500
 class Unread:
     def __init__(self, bridge: Bridge, chat: Chat) -> None:
         bridge.require_own(chat)
-        self._bridge, self._key = bridge, f"reader {chat.agent}/{chat.channel}"
+        self._bridge, self._chat, self._key = bridge, chat, f"reader {chat.agent}/{chat.channel}"
         stream, here = bridge.stream, (bridge.machine, chat.agent, chat.channel)
         self._position = bridge.database.fact(self._key, int, -1)
         left = stream.named(bridge.database.fact(f"left for {self._key}", list[str], []))
@@ -26,29 +26,40 @@ class Unread:
         """Those that matter most come first."""
 
     def mark_read(self, told: Iterable[Event]) -> None:
-        """The others stay unread."""
+        """The others stay unread. If they are too many, those of other projects give way."""
         database, ids = self._bridge.database, {event.id for event in told}
-        database.note(f"left for {self._key}", [event.id for event in self.events if event.id not in ids][:_MOST])
+        left = sorted((e for e in self.events if e.id not in ids), key=lambda e: not is_news_in(self._chat, e))
+        database.note(f"left for {self._key}", [event.id for event in left[:_MOST]])
         database.note(self._key, max(self._position, self._bridge.stream.position))
+
+
+def is_news_in(chat: Chat, event: Event) -> bool:
+    """What was said in a project is news only there."""
+    return event.project in ("", chat.project)
+
+
+def _place_of(event: Event) -> tuple[str, ...]:
+    """The machine, the agent and the channel; then the chat, and the project."""
+    return *event.conversation, event.project
 
 
 def _backlog(newest_first: Iterable[Event]) -> list[Event]:
     counts: Counter[object] = Counter()
     recent = []
     for event in islice(newest_first, _BACKLOG_AMONG):
-        counts[event.conversation] += 1
-        recent += [event] * (counts[event.conversation] <= _BACKLOG)
+        counts[place := _place_of(event)] += 1
+        recent += [event] * (counts[place] <= _BACKLOG)
     return recent[::-1]
 
 
 def by_turns(events: Iterable[Event]) -> list[Event]:
-    """The user's own first. Channels take turns, and so do their chats, so that no busy one crowds out the rest."""
+    """The user's own first. Channels take turns, as do their chats and projects, so that none crowds out the rest."""
     ordered = sorted(events, key=lambda event: event.time)[::-1]
-    for width in (4, 3):
+    for width in (5, 3):
         counts: Counter[object] = Counter()
         turns = {}
         for event in ordered:
-            turns[event.id] = counts[place := (event.own, *event.conversation[:width])]
+            turns[event.id] = counts[place := (event.own, *_place_of(event)[:width])]
             counts[place] += 1
         ordered.sort(key=lambda event: (not event.own, turns[event.id] // 2))  # a question goes with its answer
     return ordered

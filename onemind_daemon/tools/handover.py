@@ -1,7 +1,6 @@
 """A conversation, for another agent to go on with: its goal, its outcome and its last exchanges."""
 
 import dataclasses
-import re
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,10 +9,11 @@ from msgspec.structs import replace
 from onemind_daemon.bridge import topic
 from onemind_daemon.bridge.channels import Bridge, bridge_for
 from onemind_daemon.bridge.chats import Chat
-from onemind_daemon.bridge.conversations import Conversation, has_substance
+from onemind_daemon.bridge.conversations import Conversation, is_one_sitting
 from onemind_daemon.bridge.events import Event, shortened, shown
+from onemind_daemon.bridge.speech import follows_up
 from onemind_daemon.bridge.topic import Note, Topic
-from onemind_daemon.bridge.unread import by_turns, within
+from onemind_daemon.bridge.unread import by_turns, is_news_in, within
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.recall.index import Index
@@ -29,9 +29,6 @@ _PAGE, _LONGEST_GOAL, _LONGEST_OUTCOME, _ELSEWHERE = 6000, 1000, 1500, 2000
 _AROUND_A_MESSAGE = 180
 _MOST_LISTED, _MOST_RELATED, _MOST_NOTES = 30, 4, 3
 _HITS, _RECENT_EVENTS = 200, 600
-_POINTS_BACK = re.compile(
-    r"(?i)\b(it|that|this|them|those|one|instead|too|also|then|yes|no|ok|okay)\b|那|这|它|就|也|再"
-)
 
 
 @dataclass(frozen=True)
@@ -115,20 +112,15 @@ def _candidates(reader: Reader, chat: Chat, words: str) -> tuple[list[tuple[Conv
         if chat.agent:
             bridge.require_own(chat)
         known = bridge.conversations(chat)
-    # The request to continue is itself a conversation, and the newest.
-    known.sort(key=lambda each: (_is_the_asking(each, chat), bool(chat.project) and each.last.project != chat.project))
+    if chat.project and known and known[0].active != known[0].picked:  # the user's pick leads everywhere
+        known.sort(key=lambda each: each.last.project != chat.project)
     if (chosen := [each for each in known if words in ("", each.id)]) or not words:
         return [(conversation, []) for conversation in chosen], []
     grades, notes = _search(reader, chat, words)
     graded = [(each, [event for event in each.events if event.id in grades]) for each in known]
     found = [(each, matching) for each, matching in graded if matching]
-    found.sort(key=lambda pair: (_is_the_asking(pair[0], chat), -max(grades[event.id] for event in pair[1])))
+    found.sort(key=lambda pair: -max(grades[event.id] for event in pair[1]))
     return found, notes
-
-
-def _is_the_asking(conversation: Conversation, chat: Chat) -> bool:
-    last = conversation.last
-    return (last.agent, last.channel) == (chat.agent, chat.channel) and last.role == "user" and not conversation.answers
 
 
 def _search(reader: Reader, chat: Chat, words: str) -> tuple[dict[str, float], list[Note]]:
@@ -158,27 +150,28 @@ def handover_of(conversation: Conversation, matching: list[Event], page: int) ->
         raise Refusal(f"That conversation has no page {page}.", f"It has {len(pages)}; the first has the latest.")
     if part is not conversation and page == 1:
         page = next(number for number, each in enumerate(pages, 1) if part.last.id in (event.id for event in each))
-    goal = shortened((part.requests or conversation.requests)[0].text, _LONGEST_GOAL)
+    goal = shortened(part.goal or conversation.goal, _LONGEST_GOAL)
     outcome = shortened(part.answers[-1].text, _LONGEST_OUTCOME) if part.answers else ""
     about = topic.topic_of(part if part.requests else conversation)
     return Handover(about, conversation, goal, outcome, pages[page - 1], page + 1 if page < len(pages) else 0)
 
 
 def _on_the_topic(conversation: Conversation, matching: list[Event]) -> Conversation:
-    """From the request that brought it up to the last answer on it. A session in a terminal has one topic."""
+    """From the request that brought it up to the last answer on it."""
     events = conversation.events
-    if not matching or (conversation.last.session and not conversation.last.chat):
+    if not matching or is_one_sitting(conversation.last):
         return conversation
     start, end = events.index(matching[0]), events.index(matching[-1]) + 1
-    start -= start > 0 and events[start].role == "agent"
+    if matching[0].role == "agent":
+        start = conversation.opening_of(matching[0])
     while end < len(events) and not _is_a_new_subject(events[end], events[start:end]):
         end += 1
     return Conversation(events[start:end])
 
 
 def _is_a_new_subject(event: Event, before: list[Event]) -> bool:
-    """A request that has no word of the last exchanges, and does not point back to them as "book it" does."""
-    if event.role == "agent" or not has_substance(event) or _POINTS_BACK.search(event.text):
+    """A request that has no word of the last exchanges, and does not follow them up."""
+    if event.role == "agent" or follows_up(event, before[-1]):
         return False
     return set(terms_of_question(event.text)).isdisjoint(terms_of_note(" ".join(e.text for e in before[-4:])))
 
@@ -202,5 +195,6 @@ def _elsewhere(bridge: Bridge, chat: Chat, conversation: Conversation | None) ->
     """Excerpts of what else was said lately."""
     here = {event.id for event in conversation.events} if conversation else set()
     recent = islice(bridge.heard_by(chat, bridge.stream.newest_first()), _RECENT_EVENTS)
-    others = (event.as_excerpt for event in recent if event.id not in here and event.project in ("", chat.project))
-    return within(by_turns(others), _ELSEWHERE, lambda event: len(event.text) + _AROUND_A_MESSAGE)
+    others = (event.as_excerpt for event in recent if event.id not in here and is_news_in(chat, event))
+    cut = (replace(event, text=shortened(event.text, _ELSEWHERE // 2)) for event in others)  # `bridge record` is whole
+    return within(by_turns(cut), _ELSEWHERE, lambda event: len(event.text) + _AROUND_A_MESSAGE)

@@ -11,6 +11,9 @@ from onemind_daemon.bridge.chats import HEADLESS, Chat
 from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.repositories import checkout_at, project_of
+from onemind_daemon.tools import handover
+from onemind_daemon.tools.briefing import brief
+from onemind_daemon.tools.importance import most_important
 from tests.privacy.scenes import TOKEN
 from tests.support.command import Pair, write
 from tests.support.mishaps import call, days_later, holding, set_in_manifest
@@ -88,6 +91,52 @@ def test_a_topic_is_found_among_others_and_not_in_the_request_for_it(host, talk)
     )
 
 
+@pytest.mark.parametrize(
+    ("rest", "outcome"),
+    [
+        (("Shall I book the train?", "Ok, thanks", "Booked: QX7L2."), "Booked: QX7L2."),
+        (("I suggest the train.", "Thanks, go ahead", "Booked: QX7L2."), "Booked: QX7L2."),
+        (("要订火车吗？", "好的，谢谢", "已订好，订单号 QX7L2。"), "已订好，订单号 QX7L2。"),
+        (("Shall I book the train?", "Yes", "Done."), "Done."),
+        (("Booked: QX7L2.", "Perfect!", "Glad to hear it. Enjoy Berlin!"), "Booked: QX7L2."),
+        (("Booked: QX7L2.", "Hi", "Hello! What shall we plan next?"), "Booked: QX7L2."),
+        (("Booked. Anything else?", "No thanks, have a nice weekend", "Safe travels!"), "Booked. Anything else?"),
+        (("已订好。", "辛苦啦，明天见", "旅途愉快！"), "已订好。"),
+    ],
+)
+def test_the_outcome_is_what_was_done_and_no_pleasantry(host, talk, rest, outcome):
+    host.add("ann"), talk(host, Chat("ann"), ASKED, *rest)
+    found = host.json("continue")
+    assert (found["topic"], found["outcome"]) == (ASKED, outcome)
+
+
+def test_a_short_reply_stays_on_the_topic(host, talk):
+    host.add("ann"), talk(host, Chat("ann"), "Name a soup", "Borscht.", ASKED, "Which day?", "Tuesday", "Code QX7L2.")
+    assert host.json("continue")["topic"] == f"{ASKED} … Tuesday"
+    for topic in ("berlin", "QX7L2"):
+        assert ((found := host.json("continue", topic))["goal"], found["outcome"]) == (ASKED, "Code QX7L2.")
+
+
+@pytest.mark.parametrize(("said", "topic"), [("continue", ""), ("Continue with my Berlin trip", "Berlin trip")])
+def test_asking_to_continue_does_not_lead_to_the_chat_in_which_it_is_asked(host, talk, said, topic):
+    host.add("ann"), host.add("bob")
+    talk(host, Chat("bob"), "How is the weather?", "Sunny.", hours_ago=2)
+    talk(host, Chat("ann"), ASKED, "Code QX7L2.", hours_ago=1), talk(host, Chat("bob"), said)
+    assert tool(host, "bob", topic=topic)["outcome"] == "Code QX7L2."
+
+
+def test_a_request_that_was_never_answered_is_picked_up_by_the_same_agent(host, talk):
+    host.add("ann"), talk(host, Chat("ann"), "Name a soup", "Borscht.", hours_ago=9)
+    talk(host, Chat("ann"), ASKED, hours_ago=4)
+    assert tool(host, "ann")["goal"] == ASKED
+
+
+def test_a_long_record_elsewhere_keeps_to_the_budget(host, talk):
+    host.add("ann"), host.add("bob"), host.run("bridge", "record", "word " * 4000, "--agent", "bob")
+    talk(host, Chat("ann"), ASKED, BOOKED)
+    assert len(json.dumps(tool(host, "bob"))) < 4000
+
+
 def test_whole_messages_are_kept_only_on_request_and_can_be_fetched_page_by_page(pair, talk):
     desk, long = pair.desk, [f"Step {number}: " + "and so on, " * 700 + "done." for number in range(3)]
     desk.run("bridge", "keep", "whole")
@@ -114,6 +163,20 @@ def test_the_middle_of_a_whole_message_leaves_every_machine(pair, talk, how, mon
     pair.settle()
     assert holding(pair.desk.user.parent, "walrus77") == []
     assert bool(pair.laptop.json("continue")["outcome"]) == (how == "a stricter setting")
+
+
+@pytest.mark.parametrize("late", ["shared", "delivered"])
+def test_an_event_expires_in_time_however_late_it_travels(coders, monkeypatch, late):
+    def share():
+        set_in_manifest(coders.desk, shared_projects=["example.com/acme/*"]), coders.desk.run("sync")
+
+    late == "delivered" and share()
+    days_later(monkeypatch, 25)
+    late == "shared" and share()
+    coders.settle()
+    assert holding(coders.laptop.home, "Postgres")
+    days_later(monkeypatch, 7), coders.settle()
+    assert holding(coders.desk.user.parent, "Postgres") == []
 
 
 def test_forget_finds_a_secret_that_an_excerpt_begins_its_end_in(host, talk):
@@ -155,6 +218,12 @@ def test_a_long_memory_is_cut_by_importance(host, vital, trivia):
     assert trivia.format(1999) in text
 
 
+@pytest.mark.parametrize("vital", ["- Is severely allergic to\n  peanuts", "Is severely allergic to\npeanuts"])
+def test_a_wrapped_line_is_kept_whole(vital):
+    films = "".join(f"- saw film {number}\n" for number in range(200))
+    assert most_important(f"{vital}\n{films}", 300, 0).startswith(vital)
+
+
 @pytest.fixture
 def coders(pair, talk):
     pair.desk.add("codex", "--framework", "codex"), pair.desk.add("claude", "--framework", "claude-code")
@@ -192,6 +261,32 @@ def test_in_a_repository_that_projects_conversation_comes_first(coders, talk):
     assert (found["goal"], found["project"], found["branch"]) == ("Mend the cart", SHOP, "cart")
     briefing = desk.run("brief", "--agent", "claude").stdout
     assert "Postgres" in briefing and "Drafted" not in briefing
+
+
+def test_work_that_was_done_after_a_bare_continue_is_handed_on_with_its_goal(coders, talk):
+    talk(coders.desk, Chat("claude", session="t", project=SHOP), "continue", "The queue is tested and merged.")
+    found = coders.desk.json("continue", "--agent", "codex")
+    assert (found["goal"], found["outcome"]) == ("Mend the cart", "The queue is tested and merged.")
+
+
+def test_a_pick_leads_also_in_a_repository_and_from_far_back(coders, talk):
+    desk = coders.desk
+    talk(desk, Chat("ann"), ASKED, BOOKED, hours_ago=9), talk(desk, Chat("ann"), *["Name a soup", "Borscht."] * 70)
+    with reader_for(Home(desk.home)) as reader:
+        handover.pick(reader, handover.recent_conversations(reader, Chat(""))[-1].id)
+        assert ASKED in (desk.home / "current_context.md").read_text()
+        assert handover.hand_over(reader, Chat("", project=SHOP)).goal == ASKED
+
+
+@pytest.mark.parametrize("is_new_reader", [True, False])
+def test_a_busy_project_pushes_out_no_news_of_another(coders, talk, is_new_reader):
+    def briefing(project):
+        with reader_for(Home(coders.desk.home)) as reader, bridge_for(reader) as bridge:
+            return brief(bridge, Chat("claude", project=project))
+
+    is_new_reader or briefing("")
+    talk(coders.desk, Chat("codex", session="t", project="example.com/me/blog"), *["Write a post", "Drafted."] * 260)
+    assert "Postgres" not in briefing("") and "Postgres" in briefing(SHOP)
 
 
 def test_a_headless_run_may_be_a_bots_and_has_no_part_in_the_conversations(coders, talk):
