@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,14 +10,9 @@ import click
 import msgspec
 
 from onemind_daemon.errors import Problem, Refusal
-
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from onemind_daemon.text.controls import plain as plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
-
-
-def plain(text: object) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def say(*lines: object) -> None:

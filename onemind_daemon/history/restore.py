@@ -10,7 +10,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.history import renames
 from onemind_daemon.history.entries import content_at
 from onemind_daemon.history.paths import files_at
-from onemind_daemon.history.reversal import Left
+from onemind_daemon.history.reversal import Left, Why
 from onemind_daemon.history.undo import Change, Outcome
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.line_document import LineDocument
@@ -53,8 +53,8 @@ def restoration(engine: Engine, path: str, to: Record | float | None) -> Restora
         if isinstance(to, Record) and to.id not in then[documents[0]].history.records:
             raise Refusal(f"{to.id} is an entry of {to.path}, not of {path}.", f"See `onemind log {path}`.")
         wanted = {document: partial(content_at, then[document], to) for document in documents}
-    contents: dict[str, bytes | None] = {}
-    changes, left, was_there = [], [], False
+    contents: dict[Document, bytes | None] = {}
+    left, was_there = [], False
     for document, read in wanted.items():
         try:
             data = read()
@@ -65,12 +65,21 @@ def restoration(engine: Engine, path: str, to: Record | float | None) -> Restora
         if data is not None and not _is_usable(document, data):
             left.append(Left(document.path, "that version was erased, or is not UTF-8 text"))
         elif not document.holds(data, document.merged) and (data is not None or document.path != layout.MANIFEST):
-            contents[document.path] = data
-            changes.append(_change(document, data))
+            if engine.manifest.ignores(document.path):
+                left.append(Left(document.path, Why.IGNORED))
+            else:
+                contents[document] = data
     if contents and not (was_there or left):
         cause = "Nothing of that existed then, so going back would delete it all. Nothing was changed."
         raise Refusal(cause, f"Choose an entry of `onemind log {path}`.")
-    return Restoration(contents, Outcome([], changes, left))
+    changes = [_change(document, data) for document, data in contents.items()]
+    outcome = Outcome(list(map(_latest_save, contents)), changes, left)
+    return Restoration({document.path: data for document, data in contents.items()}, outcome)
+
+
+def _latest_save(document: Document) -> str:
+    """As it has arrived here. If there is another by the time of the yes, the preview is out of date."""
+    return next((record.id for record in reversed(document.history.records.values()) if record.is_write), "")
 
 
 def _change(document: Document, data: bytes | None) -> Change:

@@ -51,7 +51,8 @@ class Outcome:
 
     @property
     def digest(self) -> str:
-        return short_id(self.changes)
+        """The saves count too, since the change of a script or a picture shows no lines."""
+        return short_id(self.saves, self.changes)
 
     def require_as_shown(self, digest: str) -> None:
         """The daemon went on while a person read the plan."""

@@ -159,9 +159,11 @@ class ReplicaStates:
         return {Path(location): self._state.decode(state) for location, state in rows}
 
     def at(self, location: Path) -> tuple[str, ReplicaState] | None:
-        row = self._database.execute(
-            "SELECT path, state FROM replicas WHERE location = ?", location.as_posix()
-        ).fetchone()
+        try:
+            query = "SELECT path, state FROM replicas WHERE location = ?"
+            row = self._database.execute(query, location.as_posix()).fetchone()
+        except UnicodeEncodeError:  # a file whose name is not UTF-8 is no replica
+            return None
         return (row[0], self._state.decode(row[1])) if row else None
 
     def signatures(self, location: Path) -> dict[str, tuple[str, Signature | None]]:

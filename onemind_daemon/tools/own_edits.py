@@ -2,11 +2,13 @@
 
 from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.document import Document
+from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout
 from onemind_daemon.store.secret_lines import secrets_in
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.tools.memory_files import base_named, checked_text, text_of
+from onemind_daemon.text.encoding import given_text
+from onemind_daemon.tools.memory_files import base_named, text_of
 
 
 def note_at(engine: Engine, path: str) -> Document:
@@ -15,26 +17,45 @@ def note_at(engine: Engine, path: str) -> Document:
     return engine.document(path)
 
 
-def save(engine: Engine, path: str, text: str, version: str) -> str:
-    """Returns what came of it, in a sentence. No owner and no guard holds the user back."""
+def save(engine: Engine, path: str, text: str, version: str) -> tuple[str, str]:
+    """Returns where the note is now, and what came of the save. No owner and no guard holds the user back."""
     note_at(engine, path)
     engine.catch_up([path])
-    engine.require_store()
-    document, data = engine.document(path), checked_text(text)
-    base = base_named(engine, document, version)
-    if any(secret.value not in text_of(document, base) for secret in secrets_in(text)):
-        cause = (
-            "A line holds a token or a key, which would reach every agent and your sync provider. Nothing was saved."
-        )
-        raise Refusal(cause, "Take it out.")
-    if document.holds(data, base):
-        return "There was nothing to save."
+    if not engine.is_online:  # the usual refusal says that changes are kept meanwhile, which this one is not
+        raise Refusal("The store is missing. Nothing was saved.", "Mount it or start its sync client, and save again.")
+    base = _base(engine, document := engine.document(path), version)
+    if document.holds(data := _checked(text, text_of(document, base)), base):
+        return engine.home_of(document).path, "There was nothing to save."
     conflicts = {conflict.id for conflict in document.conflicts()}
     document.capture(Write(data, [Candidate(base)]))
     is_merged = not document.holds(data, document.merged)
     if layout.is_team_file(path):
         engine.update_team_header(document, changed=True)
     engine.spread([path])
-    if any(conflict.id not in conflicts for conflict in engine.document(path).conflicts()):
-        return "Saved. An agent changed the same lines meanwhile, and both texts wait in Review."
-    return "Saved, and merged with what was saved meanwhile." if is_merged else "Saved."
+    if (home := engine.home_of(engine.document(path))).path != path:
+        return home.path, f"Saved in {home.path}, as the note was renamed meanwhile."
+    kinds = {conflict.kind for conflict in home.conflicts() if conflict.id not in conflicts}
+    if "delete" in kinds:
+        return path, "Saved. The note was deleted or renamed meanwhile, so Review asks whether it is to stay."
+    if kinds:
+        return path, "Saved. An agent changed the same lines meanwhile, and both texts wait in Review."
+    return path, "Saved, and merged with what was saved meanwhile." if is_merged else "Saved."
+
+
+def _base(engine: Engine, document: Document, version: str) -> Version:
+    try:
+        return base_named(engine, document, version)
+    except Refusal:  # its remedy is for a model
+        cause = "The version that you began with has expired, or held text that was forgotten since. Nothing was saved."
+        raise Refusal(cause, "Copy your changes, discard the draft, and make them in the note as it is now.") from None
+
+
+def _checked(text: str, before: str) -> bytes:
+    data = given_text(text.encode(errors="replace")).encode()
+    if len(data) > layout.LARGEST_MARKDOWN:
+        cause = f"A note of over {layout.LARGEST_MARKDOWN >> 20} MB is not synced. Nothing was saved."
+        raise Refusal(cause, "Move part of it into another file.")
+    if any(secret.value not in before for secret in secrets_in(text)):
+        cause = "A line holds a token or a key, which would reach every agent and your sync provider."
+        raise Refusal(f"{cause} Nothing was saved.", "Take it out.")
+    return data

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from onemind_daemon.adoption.access import Level, decide
+from onemind_daemon.bridge.chats import adapter_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import layout
@@ -38,12 +39,18 @@ def described(entry: AgentEntry) -> str:
 
 def notes_open_to(reader: Reader, manifest: Manifest, agent: str) -> set[str]:
     """In the user's own chats, by its files or by its tools."""
-    access = manifest.entry(agent).access
-    paths = [
-        *filter(reader.files.has, layout.TOP_FILES),
-        *(p for f in layout.MIND_FOLDERS for p in reader.files.files(f)),
-    ]
-    return {p for p in paths if (access.gets(p) and not manifest.ignores(p)) or manifest.lets_see(agent, p)}
+    access, adapter, files = manifest.entry(agent).access, adapter_of(reader, agent), reader.files
+    notes = [path for folder in layout.MIND_FOLDERS for path in files.files(folder)]
+    notes = [path for path in notes if layout.is_markdown(path) or adapter.place_of(path)]  # tools give only Markdown
+    given = [*(_version_for(reader, agent, name) for name in layout.TOP_FILES), *notes]
+    seen = (path for path in (*layout.TOP_FILES, *notes) if manifest.lets_see(agent, path))
+    paths = {*(path for path in given if access.gets(path) and not manifest.ignores(path)), *seen}
+    return paths.intersection(files.files())
+
+
+def _version_for(reader: Reader, agent: str, name: str) -> str:
+    has_only_its_own = name in layout.CHARACTER_FILES and adapter_of(reader, agent).is_coding
+    return layout.own_version(agent, name) if has_only_its_own else reader.version_for(agent, name)
 
 
 def shift_of(reader: Reader, agent: str, level: Level, sees: Sequence[str]) -> Shift:

@@ -1,12 +1,14 @@
 """What each agent gets and is told, and changing that."""
 
+from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.adoption.access import Level
 from onemind_daemon.adoption.agents import change_access
-from onemind_daemon.bridge.chats import CONSOLE, Chat, is_own
+from onemind_daemon.bridge.chats import CONSOLE, Chat, adapter_of, is_own
 from onemind_daemon.bridge.overview import known_chats
 from onemind_daemon.bridge.owning import declare_own
 from onemind_daemon.bridge.upkeep import bridge_on_trial
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import Reader
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.manifest import Access, AgentEntry
@@ -27,19 +29,16 @@ _LEVELS = {
 def screen(site: Site, given: Given) -> View:
     with site.reader() as reader, bridge_on_trial(reader) as bridge:  # a copy, so that no event is marked read
         manifest = reader.manifest
-        if not (name := given["name"] or next(iter(manifest.agents), "")):
+        if not (name := manifest.name_of(given["name"] or next(iter(manifest.agents), ""))):
             return {"agents": {}}
-        require_agent(manifest, name := manifest.name_of(name))
+        require_agent(manifest, name)
         chats = [
             each for each in known_chats(bridge) if manifest.name_of(each.agent) == name and each.channel != CONSOLE
         ]
         channel, id = given["channel"] or CONSOLE, given["chat"]
         is_direct = any(each.own for each in chats if (each.channel, each.chat) == (channel, id))
         chat, local, entry = Chat(name, channel, id, is_direct), reader.local(name), manifest.entry(name)
-        scope, held = scope_of(reader, chat), reader.files_of(local) if local else set()
-        readable = reach.notes_open_to(reader, manifest, name)
-        readable = set(filter(scope.allows, readable)) if scope else readable
-        notes = sorted({*readable, *(path for path in held if not layout.skill_of(path))})
+        adapter = adapter_of(reader, name)
         return {
             "agents": manifest.agents,
             "name": name,
@@ -50,14 +49,26 @@ def screen(site: Site, given: Given) -> View:
             "local": local,
             "chat": chat,
             "is_own": is_own(reader, chat),
+            "knows_its_chats": adapter.framework != Adapter.framework and not adapter.is_coding,
+            "owns_direct_chats": (local or entry.only_you) and reader.is_only_yours(name),
             "chats": Page.of(chats, page_number(given, "chats"), _CHATS),
             "listed": manifest.bridge.own_chats,
             "briefing": briefing.brief(bridge, chat),
+            "waiting": {item.skill for item in reader.waiting_code()} if local and adapter.is_coding else (),
             "tools": [tool["name"] for tool in requests.descriptions(entry)],
-            "notes": Page.of(notes, page_number(given), _FILES),
-            "held": held,
-            "readable": readable,
+            "notes": Page.of(_notes_in(reader, chat), page_number(given), _FILES),
         }
+
+
+def _notes_in(reader: Reader, chat: Chat) -> list[tuple[str, str]]:
+    """Each with how the agent gets it in that chat."""
+    local, scope = reader.local(chat.agent), scope_of(reader, chat)
+    held = {path for path in reader.files_of(local) if not layout.skill_of(path)} if local else set()
+    opened = {p for p in reach.notes_open_to(reader, reader.manifest, chat.agent) if not scope or scope.allows(p)}
+    closed = held - opened if scope and not scope.is_own_chat else set()
+    ways = dict.fromkeys(opened, "by its tools" if local else "on its machine")
+    ways |= dict.fromkeys(held, "in its workspace")
+    return sorted((ways | dict.fromkeys(closed, "in its workspace, and closed to OneMind's tools here")).items())
 
 
 def _level_of(entry: AgentEntry) -> Level:

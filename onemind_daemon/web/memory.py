@@ -1,5 +1,7 @@
 """Reading, searching and editing the notes."""
 
+from itertools import filterfalse
+
 from onemind_daemon.errors import Refusal
 from onemind_daemon.history.writers import writes_of
 from onemind_daemon.merge.diff.grammar import MARKDOWN
@@ -20,7 +22,8 @@ _NO_NOTES = (layout.MANIFEST, layout.SKILLS)
 def screen(site: Site, given: Given) -> View:
     with site.looking() as engine:
         notes = _notes(engine)
-        view: View = {"files": Page.of(notes, page_number(given, "files"), _FILES), "agents": [*engine.manifest.agents]}
+        files = Page.of(notes, page_number(given, "files"), _FILES)
+        view: View = {"files": files, "agents": [*engine.manifest.agents], "store_id": short_id(engine.store)}
         if not (path := given["path"] or next(iter(notes), "")):
             return view | {"path": ""}
         document = own_edits.note_at(engine, path)
@@ -34,6 +37,7 @@ def screen(site: Site, given: Given) -> View:
             "lines": lines,
             "text": text,
             "exists": exists,
+            "present_path": engine.home_of(document).path,
             "owners": engine.owners_of(document),
         }
 
@@ -44,7 +48,8 @@ def _notes(engine: Engine) -> list[str]:
     dated, named = list[str](), list[str]()
     for path in filter(layout.is_markdown, paths):
         (dated if path.startswith(f"{layout.MEMORY}/20") else named).append(path)
-    return [*filter(engine.history.has, layout.TOP_FILES), *sorted(named), *sorted(dated, reverse=True)]
+    notes = [*filter(engine.history.has, layout.TOP_FILES), *sorted(named), *sorted(dated, reverse=True)]
+    return list(filterfalse(engine.manifest.ignores, notes))
 
 
 def search(site: Site, given: Given) -> View:
@@ -55,7 +60,8 @@ def search(site: Site, given: Given) -> View:
             hits = hits_for(reader, question, given["agent"], number * _HITS + 1, only_look=True)
         except Refusal as error:
             refusal = error
-        return {"hits": Page.of(hits, number, _HITS), "refusal": refusal, "agents": [*reader.manifest.agents]}
+        agents = [*reader.manifest.agents]
+    return {"hits": Page.of(hits, number, _HITS), "refusal": refusal, "agents": agents, "lines_a_page": _LINES}
 
 
 def editor(site: Site, given: Given) -> View:
@@ -65,11 +71,11 @@ def editor(site: Site, given: Given) -> View:
             "path": document.path,
             "text": text_of(document, document.merged),
             "version": name_of_newest(document),
-            "draft": short_id(engine.store, document.path),
+            "store_id": short_id(engine.store),
         }
 
 
 def save(site: Site, given: Given) -> Done:
     with site.looking() as engine:
-        said = own_edits.save(engine, given["path"], given["text"], given["version"])
-    return Done(said, address("memory", path=given["path"]))
+        path, said = own_edits.save(engine, given["path"], given["text"], given["version"])
+    return Done(said, address("memory", path=path))

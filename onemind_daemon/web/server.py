@@ -29,6 +29,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.failures import refusal_for
 from onemind_daemon.store.usage import in_units
+from onemind_daemon.text.controls import plain
 from onemind_daemon.web import agents, conversations, history, memory, overview, review, skills
 from onemind_daemon.web.guard import Guard
 from onemind_daemon.web.markdown import rendered, with_code
@@ -70,7 +71,7 @@ _ACTIONS: dict[str, Callable[[Site, Given], Done]] = {
 _FAILURES = (Refusal, OSError, sqlite3.Error)
 
 
-class _Pages:
+class Pages:
     def __init__(self, site: Site) -> None:
         self._site, self.last_request = site, time.monotonic()
         self._worker = ThreadPoolExecutor(1)  # SQLite's connections and the work lock belong to one thread
@@ -82,7 +83,7 @@ class _Pages:
             lstrip_blocks=True,
         )
         self._templates.globals["address"] = address
-        filters = (ago, iso_time, seconds_of, in_units, rendered, with_code)
+        filters = (ago, iso_time, seconds_of, in_units, plain, rendered, with_code)
         self._templates.filters |= {each.__name__: each for each in filters}
 
     async def _work(self, job: Callable[[], Answer]) -> Answer:
@@ -94,10 +95,11 @@ class _Pages:
 
     async def show(self, request: Request) -> Response:
         name, given = request.path_params.get("name", ""), defaultdict(str, request.query_params)
-        html, status = await self._work(partial(self._render, name, given))
+        html, status = await self._work(partial(self.render, name, given))
         return Response(html.encode(errors="replace"), status, media_type="text/html")
 
-    def _render(self, name: str, given: Given) -> tuple[str, int]:
+    def render(self, name: str, given: Given) -> tuple[str, int]:
+        """A screen's HTML, and its status."""
         site, (section, screen) = self._site, _SCREENS.get(name, ("", _missing))
         frame = {"screen": name, "section": section, "given": given, "is_demo": bool(site.stand_in)}
         frame["is_stopped"] = not (site.stand_in or site.home.daemon_alive())
@@ -111,13 +113,13 @@ class _Pages:
     async def act(self, request: Request) -> Response:
         try:
             given = defaultdict(str, msgspec.json.decode(await request.body(), type=dict[str, str]))
-            done = await self._work(partial(self._act, request.path_params["name"], given))
+            done = await self._work(partial(self.carry_out, request.path_params["name"], given))
         except (*_FAILURES, msgspec.DecodeError) as error:
             refusal = refusal_for(error)
             return JSONResponse({"cause": refusal.cause, "remedy": refusal.remedy}, 400)
         return JSONResponse(vars(done))
 
-    def _act(self, name: str, given: Given) -> Done:
+    def carry_out(self, name: str, given: Given) -> Done:
         if name not in _ACTIONS:
             _missing(self._site, given)
         done = _ACTIONS[name](self._site, given)
@@ -135,7 +137,7 @@ def serve(
 ) -> None:
     """Until Ctrl-C or, with `idle_s`, until no page has been open for that long."""
     with _listening(port) as listener:
-        guard, pages = Guard(listener.getsockname()[1]), _Pages(site)
+        guard, pages = Guard(listener.getsockname()[1]), Pages(site)
         routes = [
             Mount("/static", StaticFiles(directory=_HERE / "static")),
             Route("/alive", pages.alive),

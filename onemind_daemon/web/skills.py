@@ -4,6 +4,7 @@ from onemind_daemon.catalog import consent, editing, lending
 from onemind_daemon.catalog.catalog import body_of
 from onemind_daemon.catalog.files import files_in
 from onemind_daemon.catalog.findings import commands_in
+from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.records import short_id
 from onemind_daemon.tools.skill_tokens import erase_recorded_tokens
 from onemind_daemon.web.site import Done, Given, Page, Site, View, page_number
@@ -35,7 +36,10 @@ def switch(site: Site, given: Given) -> Done:
     name, agent, is_on = given["name"], given["agent"], given["state"] == "on"
 
     def were_shown(findings: consent.Findings) -> bool:
-        return _digest(findings) == given["accepts"]
+        if _digest(findings) != given["accepts"]:
+            cause = f"Nothing was changed, because of the findings in {name}."
+            raise Refusal(cause, "Open the skill, read them, and switch it on there.")
+        return True
 
     with consent.engine_to_enable(site.home, [name], agent, were_shown) if is_on else site.acting() as engine:
         erased = erase_recorded_tokens(engine, [name])

@@ -87,6 +87,32 @@ def test_an_edit_outlasts_the_server_and_merges_with_an_agents_save(desk, serve,
     expect(editor).to_have_value(memory(desk))
 
 
+def test_two_tabs_keep_a_draft_each_and_memory_leads_to_one_that_is_left(desk, serve, page):
+    address, other = serve(desk).address, page.context.new_page()
+    for tab in (page, other):
+        tab.goto(address + "edit?path=MEMORY.md")
+    page.get_by_role("textbox").fill(MEMORY.replace("Lisbon", "Porto"))
+    other.get_by_role("textbox").fill(f"{MEMORY}- takes the tram\n"), press(other, "Save", "Saved")
+    page.goto(address + "memory"), page.locator(".notice a").click()
+    press(page, "Save", "merged")
+    assert memory(desk) == f"{MEMORY}- takes the tram\n".replace("Lisbon", "Porto")
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_key_settles_only_an_item_that_is_in_view(desk, serve, page):
+    for number in range(8):
+        write(desk.user / f"ann/memory/key{number}.md", f"- deploys with {TOKEN}\n")
+    listed = [item["id"] for item in desk.json("review")]
+    page.set_viewport_size({"width": 900, "height": 400}), page.goto(serve(desk).address + "review")
+    page.evaluate("scrollTo(0, 9999)"), page.keyboard.press("l")  # this only brings the first back into view
+    for key in "jjjjj":
+        page.keyboard.press(key)
+    for _ in range(2):
+        with page.expect_event("load"):
+            page.keyboard.press("l")
+    assert [item["id"] for item in desk.json("review")] == [*listed[:5], listed[7]]
+
+
 def test_review_settles_each_kind_from_the_keyboard(hosts, serve, page):
     pair = Pair(hosts, {"MEMORY.md": MEMORY, "memory/doubt.md": BASE})
     desk, ann, bob = pair.desk, pair.ann, pair.bob
@@ -109,8 +135,9 @@ def test_review_settles_each_kind_from_the_keyboard(hosts, serve, page):
     keys["Conflict"] = "1" if "Porto" in desk.json("conflicts")[0]["sides"][0]["text"] else "2"
     expect(page.get_by_role("form")).to_have_count(len(keys))
     for left, (kind, key) in reversed(list(enumerate(keys.items()))):
-        while not page.evaluate("document.activeElement.ariaLabel").startswith(kind):
-            page.keyboard.press("j")
+        for step in "k" * left + "j" * left:
+            if not page.evaluate("document.activeElement.ariaLabel").startswith(kind):
+                page.keyboard.press(step)
         with page.expect_event("load"):
             page.keyboard.press(key)
         expect(page.get_by_role("form")).to_have_count(left)

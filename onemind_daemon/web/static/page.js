@@ -3,6 +3,7 @@
 const CHECK_MS = 3000;
 const byId = (id) => document.getElementById(id);
 const main = byId("main");
+const items = [...main.querySelectorAll(".item")];
 
 // Messages put commands between backticks. Nothing else in them is markup.
 function tell(id, text) {
@@ -22,26 +23,54 @@ function showTimes() {
   for (const time of main.querySelectorAll("time")) time.title = new Date(time.dateTime).toLocaleString();
 }
 
-// A draft keeps the version that it was begun on, so that it is merged from there however late it is saved.
-function keepDraft(form) {
-  const key = `onemind draft ${form.dataset.draft}`;
-  const { text, version } = form.elements;
-  const draft = JSON.parse(localStorage.getItem(key));
-  if (draft && draft.text !== text.defaultValue) {
-    [text.value, version.value, byId("restored").hidden] = [draft.text, draft.version, false];
+const draftKey = (store, name = "") => `onemind draft ${store} ${name}`;
+
+// The newest first.
+function draftsOf(store) {
+  const stored = Object.entries(localStorage).filter(([key]) => key.startsWith(draftKey(store)));
+  return stored.map(([key, json]) => ({ key, json, ...JSON.parse(json) })).sort((a, b) => b.time - a.time);
+}
+
+function listDrafts(notice) {
+  for (const path of new Set(draftsOf(notice.dataset.draftsOf).map((draft) => draft.path))) {
+    const link = Object.assign(document.createElement("a"), { href: `edit?${new URLSearchParams({ path })}`, textContent: path });
+    notice.append(notice.hidden ? "" : ", ", link);
+    notice.hidden = false;
   }
+}
+
+// A draft keeps the version that it was begun on, so that it is merged from there however late it is saved.
+// If another tab has changed it, this one leaves it alone, and keeps a draft of its own.
+function keepDraft(form) {
+  const { path, text, version } = form.elements;
+  const drafts = draftsOf(form.dataset.draftIn).filter((each) => each.path === path.value);
+  for (const saved of drafts.filter((each) => each.text === text.defaultValue)) localStorage.removeItem(saved.key);
+  let draft = drafts.find((each) => each.text !== text.defaultValue);
+  if (draft) [text.value, version.value] = [draft.text, draft.version];
+  byId("restored").hidden = byId("discard").hidden = !draft;
+
+  const isOurs = () => draft && localStorage.getItem(draft.key) === draft.json;
+  const setKept = (isKept) => {
+    byId("unkept").hidden = isKept;
+    onbeforeunload = isKept ? null : (event) => event.preventDefault();
+  };
+  const drop = () => {
+    if (isOurs()) localStorage.removeItem(draft.key);
+    setKept(true);
+  };
   text.addEventListener("input", () => {
+    byId("discard").hidden = false;
+    if (text.value === text.defaultValue) return drop();
+    const key = isOurs() ? draft.key : draftKey(form.dataset.draftIn, crypto.randomUUID());
+    const json = JSON.stringify({ path: path.value, text: text.value, version: version.value, time: Date.now() });
     try {
-      localStorage.setItem(key, JSON.stringify({ text: text.value, version: version.value }));
-      onbeforeunload = null;
+      localStorage.setItem(key, json);
+      draft = { key, json };
+      setKept(true);
     } catch {
-      onbeforeunload = (event) => event.preventDefault(); // it is too long for the browser to keep
+      setKept(false);
     }
   });
-  const drop = () => {
-    localStorage.removeItem(key);
-    onbeforeunload = null;
-  };
   form.addEventListener("done", drop);
   byId("discard").addEventListener("click", () => {
     drop();
@@ -73,26 +102,35 @@ async function send(event) {
     return tell("refusal", answer ? `${answer.cause} ${answer.remedy}` : "");
   }
   form.dispatchEvent(new Event("done"));
-  sessionStorage.setItem("last action", JSON.stringify({ said: answer.said, label }));
+  sessionStorage.setItem("last action", JSON.stringify({ said: answer.said, label, place: Math.max(items.indexOf(form), 0) }));
   if (answer.go && new URL(answer.go, location).href !== location.href) location.replace(answer.go);
   else location.reload();
 }
 
+// The focus returns to the switch that was pressed, or to the item that has taken the settled one's place.
 function showLastAction() {
-  const { said = "", label = "" } = JSON.parse(sessionStorage.getItem("last action")) ?? {};
+  const { said = "", label = "", place = 0 } = JSON.parse(sessionStorage.getItem("last action")) ?? {};
   sessionStorage.removeItem("last action");
   tell("said", said);
   const pressed = label && main.querySelector(`[aria-label="${CSS.escape(label)}"]`);
-  (pressed || main.querySelector(".item"))?.focus({ preventScroll: true });
+  (pressed || items[place] || items.at(-1))?.focus({ preventScroll: !place });
+}
+
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return top >= 0 && bottom <= innerHeight;
 }
 
 function onKey(event) {
-  const items = [...main.querySelectorAll(".item")];
   if (!items.length || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const item = document.activeElement.closest(".item");
   const step = { j: 1, k: -1 }[event.key];
-  if (step) items[item ? items.indexOf(item) + step : 0]?.focus();
-  else item?.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click();
+  if (step) return items[item ? items.indexOf(item) + step : 0]?.focus();
+  const button = item?.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+  if (!button) return;
+  // After scrolling, the focus may be on another item than the one that is being read.
+  if ([item.querySelector("h2"), button].some(isInView)) button.click();
+  else item.scrollIntoView();
 }
 
 let drawn = main.innerHTML;
@@ -113,7 +151,9 @@ async function check() {
 
 document.addEventListener("submit", send);
 document.addEventListener("keydown", onKey);
-main.querySelectorAll("[data-draft]").forEach(keepDraft);
+main.querySelectorAll("[data-draft-in]").forEach(keepDraft);
+main.querySelectorAll("[data-drafts-of]").forEach(listDrafts);
+byId("restart").append(` --port ${location.port}`); // a browser keeps drafts by port
 showLastAction();
 showTimes();
 setTimeout(check, CHECK_MS);
