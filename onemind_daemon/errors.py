@@ -3,6 +3,14 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+HOW_TO_START = "Start it with `onemind up`."
+"""The one remedy for a stopped daemon. `up` knows whether there is a service, or can be one."""
+_CONFLICTS = {
+    "delete": "one save changed it, and another deleted it",
+    "owner": "an agent that is not its owner has changed or claimed it",
+    "reset": "a save looks like an accident, and is held",
+}
+
 
 class Refusal(Exception):
     """A request that was not carried out, with its cause and its remedy."""
@@ -11,6 +19,14 @@ class Refusal(Exception):
         super().__init__(f"{cause} {remedy}")
         self.cause = cause
         self.remedy = remedy
+
+
+class UnknownId(Refusal):
+    """It names nothing of the kind that was wanted, but may name something else."""
+
+    def __init__(self, id: str, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.id = id
 
 
 @dataclass(frozen=True)
@@ -23,7 +39,9 @@ class Problem:
 
     @classmethod
     def of_conflict(cls, path: str, kind: str) -> "Problem":
-        return cls(path, f"There is an open conflict of kind {kind}.", "Run `onemind resolve`.")
+        return cls(
+            path, f"There is an open conflict: {_CONFLICTS.get(kind, 'two saves disagree')}.", "Run `onemind resolve`."
+        )
 
 
 @dataclass(frozen=True)

@@ -78,9 +78,12 @@ class Activity:
             self.report(path, "is locked", "If that lasts, restart the framework.")
         elif "no such" in str(error):
             remedy = "Upgrade OneMind, or add this agent to `exclude_agents` under `bridge` in manifest.json."
-            self.report(path, f"has a schema that this OneMind cannot read ({error})", remedy)
+            self.report(path, "has a schema that this OneMind cannot read", remedy)
         else:
-            self.report(path, f"cannot be read ({error})", "Start the framework, which repairs or recreates it.")
+            from onemind_daemon.store.failures import cause_of
+
+            remedy = "Start the framework, which repairs or recreates it."
+            self.report(path, f"cannot be read ({cause_of(error)})", remedy)
 
     def is_there(self, path: Path) -> bool:
         """An agent that has never chatted has no record yet, which is no problem."""

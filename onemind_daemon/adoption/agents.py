@@ -171,7 +171,7 @@ def _give_way(engine: Engine, agent: Agent, persona: Persona) -> None:
     found = reading.look(persona.location)
     if isinstance(found, Found) and found.is_read_only:
         cause = f"{persona.location} is read-only, and the store has another {persona.name} for {agent.name}."
-        raise Refusal(cause, "Make it writable to let it give way, or add the agent under another name.")
+        raise Refusal(cause, "Make it writable so that it can be replaced, or add the agent under another name.")
     if persona.edited:
         engine.arrivals.keep_persona(agent, persona.name, persona.data, in_use=False)
     if isinstance(found, Found) and found.data == persona.data:
@@ -210,7 +210,7 @@ def detach(home: Home, name: str, restore_originals: bool, take_notes: bool = Fa
         if agent is None:
             raise Refusal(f"This machine has no agent named {name}.", "See `onemind agent list`.")
         if restore_originals and is_away(home, agent):
-            raise Refusal(f"The workspace of {name}, {agent.folder}, is away.", "Mount it, then try again.")
+            raise Refusal(f"The workspace of {name}, {agent.folder}, is missing or empty.", "Mount it, then try again.")
         if restore_originals and not originals.of(name).is_dir():
             raise Refusal(f"No originals of {name} are kept on this machine.", "Leave out --restore-originals.")
         with engine_for(home) as engine:

@@ -1,12 +1,14 @@
-"""Paths for a new store that were probably not meant."""
+"""Paths and names that were probably not meant. To make what they name would hide the slip."""
 
 import os
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import Struct
 
 from onemind_daemon.adoption.sync_clients import is_store, synced_folders
+from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import portable
 
@@ -14,6 +16,11 @@ from onemind_daemon.store.home import portable
 class Slip(Struct, frozen=True):
     cause: str
     meant: Path
+
+    def refusal(self, otherwise: str = "make that folder first") -> Refusal:
+        return Refusal(
+            f"{self.cause} Nothing was changed.", f"Did you mean {portable(self.meant)}? If not, {otherwise}."
+        )
 
 
 def slip_in(store: Path) -> Slip | None:
@@ -23,11 +30,17 @@ def slip_in(store: Path) -> Slip | None:
     # A Syncthing folder is often made for the store alone.
     if (folder := synced.get(store)) and (folder.client != "Syncthing" or _holds_other_things(store)):
         return Slip(f"{portable(store)} is the top of a folder that {folder.client} syncs.", folder.store)
-    missing = next((path for path in (*reversed(store.parents), store) if not os.path.lexists(path)), None)
-    for near in _near(missing) if missing else ():
-        meant = near / store.relative_to(missing or store)
-        if is_store(meant) or (near in synced and meant != near):
-            return Slip(f"{portable(missing or store)} does not exist, but {portable(near)} does.", meant)
+    return misspelling_in(store, lambda near, meant: is_store(meant) or (near in synced and meant != near))
+
+
+def misspelling_in(
+    path: Path, is_likely: Callable[[Path, Path], bool] = lambda _, meant: meant.is_dir()
+) -> Slip | None:
+    """`is_likely` takes the folder whose name is like that of the missing one, and the whole path through it."""
+    if missing := next((each for each in (*reversed(path.parents), path) if not os.path.lexists(each)), None):
+        for near in _near(missing):
+            if is_likely(near, meant := near / path.relative_to(missing)):
+                return Slip(f"{portable(missing)} does not exist, but {portable(near)} does.", meant)
     return None
 
 
@@ -36,11 +49,14 @@ def _holds_other_things(folder: Path) -> bool:
 
 
 def _near(missing: Path) -> list[Path]:
-    """A name such as `store2` or `store-b` is meant to be like another."""
     try:
-        names = {name.casefold(): name for name in os.listdir(missing.parent)}
+        return [missing.parent / name for name in names_like(missing.name, os.listdir(missing.parent))]
     except OSError:
         return []
-    typed = missing.name.casefold()
+
+
+def names_like(typed: str, known: Iterable[str]) -> list[str]:
+    """A name such as `store2` or `store-b` is meant to be like another."""
+    names, typed = {name.casefold(): name for name in known}, typed.casefold()
     close = get_close_matches(typed, names, cutoff=0.8) if typed[-2:].isalpha() else ()
-    return [missing.parent / names[name] for name in close if abs(len(name) - len(typed)) <= 1]
+    return [names[name] for name in close if abs(len(name) - len(typed)) <= 1]

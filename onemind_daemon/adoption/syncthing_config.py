@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from onemind_daemon.disk.reading import reason_of
 from onemind_daemon.disk.system import is_locked
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import absolute
@@ -74,7 +75,8 @@ def read_config(place: Path) -> SyncthingConfig:
     try:
         root = ElementTree.parse(file).getroot()
     except (OSError, ElementTree.ParseError) as error:
-        raise Refusal(f"{file} cannot be read: {error}.", "`syncthing paths` says where config.xml is.") from None
+        reason = reason_of(error) if isinstance(error, OSError) else f"line {error.position[0]} is not valid XML"
+        raise Refusal(f"{file} cannot be read: {reason}.", "`syncthing paths` says where config.xml is.") from None
     elements = {absolute(path): each for each in root.findall("folder") if (path := each.get("path"))}
     folders = {path: each.get("id", "") for path, each in elements.items()}
     own, paused = _own_id(file), {each.get("id") for each in root.findall("device[paused='true']")}

@@ -42,4 +42,6 @@ def bridge_on_trial(reader: Reader) -> Iterator[Bridge]:
 
 
 def _failure(reader: Reader, error: Exception) -> Problem:
-    return Problem(str(reader.home.bridge), f"The bridge failed: {error}.", "OneMind tries again by itself.")
+    from onemind_daemon.store.failures import cause_of
+
+    return Problem(str(reader.home.bridge), f"The bridge failed: {cause_of(error)}.", "OneMind tries again by itself.")

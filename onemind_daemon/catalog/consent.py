@@ -66,14 +66,18 @@ def note_accepted(engine: Engine, ids: Mapping[str, Sequence[str]]) -> None:
 
 
 @contextlib.contextmanager
-def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> Iterator[Engine]:
+def engine_to_enable(home: Home, names: Iterable[str], agents: Sequence[str], ask: Ask) -> Iterator[Engine]:
     """Once a person has accepted the findings of these skills, now or before."""
     with engine_for(home) as engine:
         engine.sync_unless_busy()
-        require_agent(manifest := engine.manifest, agent)
+        manifest = engine.manifest
+        for agent in agents:
+            require_agent(manifest, agent)
         stored, findings = set(engine.history.skills()), {}
         for name in filter(stored.__contains__, names):
-            require_not_anothers(name, files := files_of(engine, name), agent)
+            files = files_of(engine, name)
+            for agent in agents:
+                require_not_anothers(name, files, agent)
             if name in manifest.accepted_findings or is_installed(files):
                 findings[name] = unaccepted(findings_in(files), name, manifest)
         if not any(findings.values()):
@@ -86,9 +90,9 @@ def engine_to_enable(home: Home, names: Iterable[str], agent: str, ask: Ask) -> 
         yield engine
 
 
-def code_to_accept(engine: Engine, names: Iterable[str], agent: str | None = None) -> list[ReviewItem]:
-    """What needs a yes before `agent`, or else each coding agent of this machine, may have these skills."""
-    agents = [engine.manifest.name_of(agent)] if agent else [each.name for each in engine.setup.agents]
+def code_to_accept(engine: Engine, names: Iterable[str], agents: Sequence[str] = ()) -> list[ReviewItem]:
+    """What needs a yes before `agents`, or else each coding agent of this machine, may have these skills."""
+    agents = list(map(engine.manifest.name_of, agents)) or [each.name for each in engine.setup.agents]
     return [item for name in dict.fromkeys(names) if (item := engine.code_to_accept(name, agents))]
 
 

@@ -1,6 +1,7 @@
 """Creating, forking, removing and switching skills. Every change goes through the journal."""
 
 import os
+from collections.abc import Sequence
 
 from onemind_daemon.catalog import shelf
 from onemind_daemon.catalog.catalog import unknown
@@ -74,12 +75,14 @@ def add(engine: Engine, name: str, files: Files) -> None:
     engine.spread(shared)
 
 
-def switch(engine: Engine, names: list[str], agent: str, enabled: bool) -> None:
-    """A bundled skill joins the store when it is first enabled."""
-    require_switchable(engine, agent)
+def switch(engine: Engine, names: list[str], agents: Sequence[str], enabled: bool) -> None:
+    """For all of the agents, or for none. A bundled skill joins the store when it is first enabled."""
+    for agent in agents:
+        require_switchable(engine, agent)
     stored = engine.history.skills()
     bundled = [file.parent.name for file in shelf.BUNDLED.glob(f"*/{layout.SKILL_FILE}")]
-    known = {*stored, *(bundled if enabled else engine.manifest.entry(agent).skills)}
+    listed = [name for agent in agents for name in engine.manifest.entry(agent).skills]
+    known = {*stored, *(bundled if enabled else listed)}
     for name in names:
         if name not in known:
             raise unknown("skill", name, known)
@@ -87,7 +90,8 @@ def switch(engine: Engine, names: list[str], agent: str, enabled: bool) -> None:
         if enabled and name not in stored:
             engine.require_store()
             add(engine, name, files_in(shelf.BUNDLED / name))
-    engine.switch_skills(agent, dict.fromkeys(names, enabled))
+    for agent in agents:
+        engine.switch_skills(agent, dict.fromkeys(names, enabled))
 
 
 def create(engine: Engine, name: str, description: str, tags: list[str], agent: str | None) -> None:
@@ -104,7 +108,7 @@ def create(engine: Engine, name: str, description: str, tags: list[str], agent: 
     text = "\n".join(["---", *header, "---", "", f"# {name}", "", "## When to use it", "", "## Steps", ""])
     add(engine, name, {layout.SKILL_FILE: File(text.encode(errors="replace"))})
     if agent:
-        switch(engine, [name], agent, enabled=True)
+        switch(engine, [name], [agent], enabled=True)
 
 
 def fork(engine: Engine, name: str, agent: str, new_name: str) -> None:

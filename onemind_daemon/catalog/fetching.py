@@ -14,10 +14,12 @@ from onemind_daemon.catalog.files import files_in
 from onemind_daemon.catalog.findings import Finding, commands_in, findings_in
 from onemind_daemon.catalog.installing import Offer
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.before import Before
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.skill_commands import CodeKind
+from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.session import engine_for
 
 
@@ -43,6 +45,7 @@ class Updated:
     problem: str | None = None
     moved_to: str | None = None
     """Its new place in its source."""
+    diff: str = ""
 
 
 class _Pending(NamedTuple):
@@ -50,6 +53,27 @@ class _Pending(NamedTuple):
     accepted: list[Finding]
     """Those that the person has just said yes to."""
     has_moved: bool
+
+
+@dataclass(frozen=True)
+class Update:
+    """What the sources have now. Nothing changes until `carry_out`."""
+
+    pending: list[_Pending]
+    failures: list[Updated]
+
+    def carry_out(self, engine: Engine) -> list[Updated]:
+        engine.sync_unless_busy()
+        outcomes = list(self.failures)
+        for offer, accepted, has_moved in self.pending:
+            consent.accept(engine, {offer.name: accepted})
+            before = Before(engine.history, engine.history.files(editing.folder_of(offer.name)))
+            changed = installing.update(engine, offer)
+            disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
+            own = sorted(path for path in disputed if layout.skill_of(path) == offer.name)
+            moved_to, diff = (offer.place or ".") if has_moved else None, "".join(map(before.diff, changed))
+            outcomes.append(Updated(offer.name, offer.commit or None, changed, own, moved_to=moved_to, diff=diff))
+        return outcomes
 
 
 def fetch(source: str, ref: str, wanted: Sequence[str], everything: bool, new_name: str | None) -> list[Offer]:
@@ -80,15 +104,15 @@ def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None)
         installing.install(engine, offers)
         consent.note_accepted(engine, {name: [each.id for each in found if ask] for name, found in doubtful.items()})
         if agent:
-            editing.switch(engine, [each.name for each in offers], agent, enabled=True)
+            editing.switch(engine, [each.name for each in offers], [agent], enabled=True)
     return [
         Installed(each.name, each.source.label, each.commit or None, [*findings[each.name], *commands_in(each.files)])
         for each in offers
     ]
 
 
-def update(home: Home, names: Sequence[str], address: str | None, place: str | None, ask: Ask) -> list[Updated]:
-    """The named skills, or all that were installed. One source that fails does not hold up the others.
+def update_of(home: Home, names: Sequence[str], address: str | None, place: str | None, ask: Ask) -> Update:
+    """For the named skills, or all that were installed. One source that fails does not hold up the others.
 
     `address` is their source with its token, for this once. `place` is where the source has the skill now.
     """
@@ -98,16 +122,7 @@ def update(home: Home, names: Sequence[str], address: str | None, place: str | N
     offers, outcomes = _offers_for(installed, address, place, catalog.manifest(), ask)
     if names and not offers:
         raise Refusal(" ".join(f"{each.name}: {each.problem}" for each in outcomes), "Nothing was changed.")
-    with engine_for(home) as engine:
-        engine.sync_unless_busy()
-        for offer, accepted, has_moved in offers:
-            consent.accept(engine, {offer.name: accepted})
-            changed = installing.update(engine, offer)
-            disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
-            own = sorted(path for path in disputed if layout.skill_of(path) == offer.name)
-            moved_to = (offer.place or ".") if has_moved else None
-            outcomes.append(Updated(offer.name, offer.commit or None, changed, own, moved_to=moved_to))
-    return outcomes
+    return Update(offers, outcomes)
 
 
 def _offers_for(

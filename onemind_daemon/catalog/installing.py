@@ -81,8 +81,8 @@ def _parsed(data: bytes, name: str) -> Receipt:
         if (version := msgspec.json.decode(data, type=dict).get("version")) and version > _FORMAT:
             raise NewerFormat(path, version)
         return msgspec.json.decode(data, type=Receipt)
-    except (msgspec.DecodeError, TypeError) as error:
-        raise Refusal(f"{path} is damaged: {error}.", f"Bring back a good one; see `onemind log {path}`.") from None
+    except (msgspec.DecodeError, TypeError):
+        raise Refusal(f"{path} is damaged.", f"Bring back a good one; see `onemind log {path}`.") from None
 
 
 def choose(snapshot: Snapshot, wanted: Sequence[str], everything: bool) -> list[str]:

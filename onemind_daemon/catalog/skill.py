@@ -50,7 +50,7 @@ class Listing(Struct, frozen=True):
 
 ENABLED = "enabled"
 CATEGORIES = ("installed", "distilled", "reference", "root", ENABLED)
-_OTHER_NAMES = {"sop": "distilled", "resource": "reference", "all": ""}
+_OTHER_NAMES = {"sop": "distilled", "resource": "reference", "own": "root", "all": ""}
 
 
 def category_named(word: str) -> str:
@@ -58,9 +58,14 @@ def category_named(word: str) -> str:
     category = _OTHER_NAMES.get(word, word)
     if category and category not in CATEGORIES:
         raise Refusal(
-            f"There is no category named {word!r}.", f"Use one of: {', '.join([*CATEGORIES, *_OTHER_NAMES])}."
+            f"There is no category named {word!r}.", f"Use one of: {', '.join(map(kind_in_words, CATEGORIES))}."
         )
     return category
+
+
+def kind_in_words(category: str) -> str:
+    """`root` stays the value in JSON, but tells a person nothing."""
+    return "own" if category == "root" else category
 
 
 class Filter(Struct, frozen=True):

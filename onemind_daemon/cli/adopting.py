@@ -23,13 +23,13 @@ from onemind_daemon.store.settings import Agent
 
 _FATES = {
     Fate.SHARED: "becomes the shared one, or is merged into it",
-    Fate.TEMPLATE: "is an unedited template: it stays here, and gives way to shared text",
+    Fate.TEMPLATE: "is an unedited template, so any shared one will replace it",
     Fate.OWN: "stays this agent's own, and is copied to agents/{agent}/ in the store",
-    Fate.OUTVOTED: "gives way to the one that the store has for {agent}, and is kept beside it",
+    Fate.OUTVOTED: "is replaced by the one that the store has for {agent}, and is kept beside it",
 }
 _ABOUT_CHATS = (
     "Of each chat message, the title and a short excerpt go there too, with secrets masked;",
-    "`bridge` in manifest.json can keep it to times, or leave out a channel or an agent.",
+    "`onemind bridge keep` records less, and `bridge` in manifest.json can leave out a channel or an agent.",
 )
 NO_AGENTS = "Add an agent with `onemind agent add NAME --workspace DIR`; any folder will do."
 
@@ -123,7 +123,7 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
         yield f"its skill {skill} differs from the store's: the store keeps both"
     if plan.built_in_skills:
         yield f"keeps its own release of these built-in skills: {', '.join(plan.built_in_skills)}"
-    yield "gets the skills that the manifest lists for it" if plan.listed else "keeps the skills that it has enabled"
+    yield "gets the skills that manifest.json lists for it" if plan.listed else "keeps the skills that it has enabled"
     if plan.links:
         yield f"links become real files: {', '.join(plan.links)}"
     if plan.fitted:
@@ -185,12 +185,12 @@ def adopt(home: Home, agent: Agent, terms: Terms, quiet: bool = False) -> None:
         elif event == "not connected" and isinstance(problem := details["problem"], Problem):
             notes.append(f"{problem.message} {problem.remedy}")
         elif event == "kept persona":
-            use = "stays its own" if details["in_use"] else "gave way to the store's, and is kept"
+            use = "stays its own" if details["in_use"] else "was replaced by the store's, and is kept"
             notes.append(f"Its persona {use}: {details['path']}")
 
     with counting_files(f"Attaching {agent.name}", note) as log:
         agent = attach(home, agent, terms, log)
     if agent.fallback:
-        notes.append(f"It gets mirrors instead of links: {agent.fallback}.")
+        notes.append(f"It gets copies instead of links: {agent.fallback}.")
     if not quiet:
         say(f"Attached {agent.name}.", *(f"  {line}" for line in notes))

@@ -1,5 +1,6 @@
 """agent add, discover, list, access, headless, rename, remove and skip."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -7,47 +8,68 @@ import click
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption.access import Level
-from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
-from onemind_daemon.cli.output import confirm, has_terminal, json_option, print_json, print_problems, say
-from onemind_daemon.cli.questions import Questions, answer_flags
+from onemind_daemon.cli.command import Group
+from onemind_daemon.cli.leaving import ORIGINALS_OR_NOTES, notes_option, wants_notes_taken
+from onemind_daemon.cli.output import (
+    confirm,
+    has_terminal,
+    json_option,
+    print_json,
+    print_problems,
+    say,
+    some_of,
+    yes_option,
+)
+from onemind_daemon.cli.questions import NEEDS, Questions, access_option, answer_flags, follow_links_option
 from onemind_daemon.cli.reports import print_agents
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.status import read_status
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.access import require_agent
-from onemind_daemon.store.bad_patterns import fault_of
 from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.limits import present_name
-from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.names import DEFAULT, QWENPAW
 from onemind_daemon.store.settings import Agent, Attach
 
 _LEVELS = click.Choice([level.value for level in Level])
 
 
-@click.group()
+@click.group(cls=Group)
 def agent() -> None:
-    """Attach agents' workspaces, and let them go."""
+    """Add and remove agents, and say what each may see."""
 
 
 @agent.command()
 @click.argument("name")
 @click.option(
-    "--workspace", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Default: what it was."
+    "--workspace",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder that holds the agent's files. Leave it out if OneMind or a framework knows the agent.",
 )
-@click.option("--framework", type=click.Choice(list(ADAPTERS)), help="Default: generic, or what it was.")
 @click.option(
-    "--attach", type=click.Choice([kind.value for kind in Attach]), help="Default: auto, or what it was before a move."
+    "--framework",
+    type=click.Choice(list(ADAPTERS)),
+    metavar="NAME",
+    help=f"The program that runs the agent: {', '.join(ADAPTERS)}. For a new folder, the default is generic.",
 )
-@click.option("--access", type=_LEVELS, help="Set it in the manifest first.")
-@click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else.")
+@click.option(
+    "--attach",
+    type=click.Choice([kind.value for kind in Attach]),
+    metavar="KIND",
+    help="How shared files appear in the workspace: as copies that are kept in step (auto, the default, or mirror), "
+    "or as links into the store (hardlink or symlink).",
+)
+@access_option
+@follow_links_option
 def add(
     name: str, workspace: Path | None, framework: str | None, attach: str | None, access: str | None, follow_links: bool
 ) -> None:
-    """Attach a folder as an agent's workspace. NAME is the agent's identity on every machine.
+    """Give an agent the shared memory, and merge its notes into that.
 
-    For an agent that is attached already, it changes the kind of link, or points to a workspace that has moved.
+    NAME stands for the agent on all your machines. Run it again for the same agent if its workspace has moved, or to
+    change --attach.
     """
     from onemind_daemon.adoption.agents import Terms
     from onemind_daemon.adoption.machine import check_name
@@ -60,8 +82,33 @@ def add(
     folder = absolute(workspace or old.folder)
     usual = Attach.AUTO if workspace and old.folder == folder else old.attach
     new = Agent(name, portable(folder), framework or old.framework, Attach(attach or usual))
+    before, is_missing = _attached(home, name), not os.path.lexists(folder)
+    if is_missing and not (before and before.folder == folder):
+        _require_meant(home, new, before)
     adopt(home, new, Terms(Level(access) if access else None, follows_links=follow_links))
+    say(*[f"  Made its workspace, {folder}."] * is_missing)
+    if before:
+        changes = {
+            "workspace": (before.folder, folder),
+            "framework": (before.framework, new.framework),
+            "--attach": (before.attach, new.attach),
+        }
+        say(*(f"  Its {what} was {was}, and is now {now}." for what, (was, now) in changes.items() if was != now))
     show_to_do(home)
+
+
+def _require_meant(home: Home, new: Agent, before: Agent | None) -> None:
+    """Its workspace does not exist. One that is made by a slip would leave the agent's real files unsynced."""
+    from onemind_daemon.adoption.slips import misspelling_in
+
+    def is_likely(_: Path, meant: Path) -> bool:
+        return meant.is_dir() and not Setup(home).fault_of(Agent(new.name, str(meant), new.framework))
+
+    if slip := misspelling_in(new.folder, is_likely):
+        raise slip.refusal()
+    if before:
+        cause = f"{new.folder} does not exist, so {new.name} stays in {before.folder}."
+        raise Refusal(cause, "Check the path. To move the agent there, move its folder first, or make an empty one.")
 
 
 def _name_to_attach(home: Home, name: str, workspace: Path | None, framework: str | None) -> str:
@@ -98,12 +145,12 @@ def _found(name: str) -> Agent:
     return Agent(name, portable(found[name].workspace), found[name].framework)
 
 
-@agent.command()
-@click.option("--yes", "-y", is_flag=True, help="Adopt what is found, without asking.")
+@agent.command(needs=NEEDS)
+@yes_option("Take in the agents that are found, without asking.")
 @json_option
 @answer_flags
 def discover(yes: bool, as_json: bool, questions: Questions) -> None:
-    """Find this machine's agents, and show what adopting them would do."""
+    """Find new agents on this machine, and offer to take them in."""
     from onemind_daemon.adoption.plan import Planner
     from onemind_daemon.cli import adopting
 
@@ -148,45 +195,50 @@ def _attached_names(context: click.Context, _: click.Parameter, typed: str) -> l
     return [known.name for known in agents if known.name.startswith(typed)]
 
 
-@agent.command()
+@agent.command(excludes={"--sees": ["--sees-nothing"]})
 @click.argument("name", shell_complete=_attached_names)
-@click.argument("level", required=False, type=_LEVELS)
-@click.option("--sees", metavar="PATTERN", multiple=True, help="The notes that it may read although it gets no memory.")
-@click.option("--sees-nothing", is_flag=True, help="Take all of those away.")
+@click.argument("level", metavar="[LEVEL]", required=False, type=_LEVELS)
+@click.option(
+    "--sees",
+    metavar="PATTERN",
+    multiple=True,
+    help="Let it read these notes even where it gets no memory. This replaces the earlier patterns.",
+)
+@click.option("--sees-nothing", is_flag=True, help="Take away all the notes that --sees has given it.")
 def access(name: str, level: str | None, sees: tuple[str, ...], sees_nothing: bool) -> None:
     """Show or change what an agent gets, on every machine.
 
-    only-you is full access for an agent that nobody else talks to. skills-only is for one that others can reach.
-    team-only shares team context, and keeps its memory and persona to itself.
+    \b
+    Without LEVEL, it shows what the agent NAME gets now. LEVEL is one of:
+      only-you     All memory, notes and skills. Nobody but you talks to it.
+      full         The same, but a chat that others can reach gets none of that.
+      read-only    It reads everything, and shares nothing that it writes.
+      team-only    Team context and its skills. Its memory stays its own.
+      skills-only  Only its skills. For an agent that other people talk to.
     """
     from onemind_daemon.adoption.agents import change_access
+    from onemind_daemon.tools.reach import described, shift_of
 
-    for pattern in filter(fault_of, sees):
-        cause = f"The pattern {pattern} {fault_of(pattern)}. Nothing was changed."
-        raise Refusal(cause, "Write it as in a .gitignore: memory/product/**.")
+    chosen, patterns = Level(level) if level else None, sees if sees or sees_nothing else None
     with synced_engine() as engine:
         require_agent(engine.manifest, name := engine.manifest.name_of(name))
-        if level or sees or sees_nothing:
-            patterns = sees if sees or sees_nothing else None
-            change_access(engine, name, Level(level) if level else None, patterns)
-        say(f"{name} {_described(engine.manifest.entry(name))}.")
-
-
-def _described(entry: AgentEntry) -> str:
-    if not entry.access.gets_memory:
-        parts = ["its enabled skills", *["all team context"] * entry.access.gets_team, *entry.sees]
-        return f"is {entry.access.value}: it gets {', '.join(parts)}"
-    return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
+        shift = shift_of(engine.reader(), name, chosen, patterns)
+        if chosen or patterns is not None:
+            change_access(engine, name, chosen, patterns)
+        say(f"{name} {described(engine.manifest.entry(name))}.")
+    for verb, paths in (("can now", shift.gained), ("can no longer", shift.lost)):
+        say(*[f"It {verb} read {some_of(paths)}."] * bool(paths))
+    say(*shift.effects)
 
 
 @agent.command()
 @click.argument("name", shell_complete=_attached_names)
 @click.argument("switch", type=click.Choice(["on", "off"]))
 def headless(name: str, switch: str) -> None:
-    """Say whether a coding agent's runs without a terminal, such as `claude -p`, are your own.
+    """Say whether a coding agent's runs without a terminal are your own.
 
-    With on, it uses OneMind's tools without asking, and such runs hear of your other conversations. Leave it off if a
-    bot runs that program for other people. It holds for this machine.
+    Those are runs such as `claude -p`. With on, the agent NAME uses OneMind's tools without asking, and such runs hear
+    of your other conversations. Leave it off if a bot runs that program for other people. It holds for this machine.
     """
     from onemind_daemon.adoption.connections import allow_headless
 
@@ -204,13 +256,15 @@ def headless(name: str, switch: str) -> None:
 @agent.command()
 @click.argument("old", shell_complete=_attached_names)
 @click.argument("new")
-@click.option("--yes", "-y", is_flag=True, help="If NEW exists, make the two one without asking.")
+@yes_option("If NEW exists, make the two one without asking.")
 def rename(old: str, new: str, yes: bool) -> None:
-    """Rename an agent on all machines, with its skills, persona, domains and access.
+    """Rename an agent on all machines.
 
-    If NEW exists, the two become one agent. It has the persona of NEW, and no more access than either had.
+    The agent OLD keeps its skills, persona, domains and access under the name NEW. If NEW exists, the two become one
+    agent. It has the persona of NEW, and no more access than either had.
     """
     from onemind_daemon.adoption import renaming
+    from onemind_daemon.tools.reach import described
 
     with synced_engine() as engine:
         is_joining = renaming.joins_another(engine, old, new)
@@ -220,16 +274,19 @@ def rename(old: str, new: str, yes: bool) -> None:
         confirm(yes)
     with synced_engine() as engine:
         renaming.rename_agent(engine, old, new)
-        say(f"{old} is now {new}, and {_described(engine.manifest.entry(new))}.")
+        say(f"{old} is now {new}, and {described(engine.manifest.entry(new))}.")
         say(*["Your other machines follow when they next sync."] * engine.has_other_machines)
 
 
-@agent.command()
+@agent.command(excludes=ORIGINALS_OR_NOTES)
 @click.argument("name", shell_complete=_attached_names)
 @click.option("--restore-originals", is_flag=True, help="Put back the files that it had before it was attached.")
 @notes_option
 def remove(name: str, restore_originals: bool, take_notes: bool | None) -> None:
-    """Detach an agent. It keeps real files that work without OneMind."""
+    """Stop syncing an agent on this machine.
+
+    The agent NAME keeps ordinary files that work without OneMind, and the store keeps all that it wrote.
+    """
     _remove(home := Home.find(), _name_here(home, name), restore_originals, take_notes, by_default=False)
 
 
@@ -237,7 +294,10 @@ def remove(name: str, restore_originals: bool, take_notes: bool | None) -> None:
 @click.argument("name", shell_complete=_attached_names)
 @notes_option
 def skip(name: str, take_notes: bool | None) -> None:
-    """Keep an agent out, until `agent add` or a flag of `up` names it. If it is attached, it is removed."""
+    """Keep an agent out, so that OneMind stops offering to take it in.
+
+    If the agent NAME is attached, it is removed. `onemind agent add` takes it in after all.
+    """
     from onemind_daemon.adoption import agents
 
     home = Home.find()
@@ -257,6 +317,6 @@ def _remove(home: Home, name: str, restore_originals: bool, take_notes: bool | N
     removed = detach(home, name, restore_originals, is_taking)
     say(f"Detached {name}. Its files are in {removed.folder}.")
     if was_away:
-        say("That folder is away, so any links and plugins in it remain. Once it is back, add and remove it again.")
+        say("That folder is missing, so any links and plugins in it remain. Once it is back, add and remove it again.")
     if restore_originals:
         say(f"They are the originals. What they replaced is in {home.originals / 'earlier'}.")

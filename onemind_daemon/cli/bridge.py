@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say
+from onemind_daemon.cli.command import Command, Group
+from onemind_daemon.cli.output import (
+    confirm,
+    counted,
+    has_terminal,
+    json_option,
+    print_json,
+    print_problems,
+    print_table,
+    say,
+    yes_option,
+)
 from onemind_daemon.cli.streams import piped_event
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.clock import ago, seconds_of
@@ -19,10 +30,18 @@ if TYPE_CHECKING:
     from onemind_daemon.bridge.channels import Bridge
     from onemind_daemon.bridge.overview import Overview
 
-_agent_option = click.option("--agent", required=True, metavar="A")
-_channel_option = click.option("--channel", default="console", metavar="C", show_default=True)
-_chat_option = click.option("--chat", default="", metavar="ID", help="The chat on that channel.")
-_direct_option = click.option("--direct", is_flag=True, help="That chat is with one person, and no group.")
+_agent_option = click.option("--agent", required=True, metavar="AGENT", help="The agent in that conversation.")
+_channel_option = click.option(
+    "--channel",
+    default="console",
+    metavar="CHANNEL",
+    show_default=True,
+    help="How the agent is reached there, such as telegram.",
+)
+_chat_option = click.option(
+    "--chat", default="", metavar="ID", help="The chat's id on that channel, from `onemind bridge status`."
+)
+_direct_option = click.option("--direct", is_flag=True, help="That chat is with one person, and is not a group.")
 
 
 @contextlib.contextmanager
@@ -34,9 +53,9 @@ def _bridge() -> Iterator["Bridge"]:
         yield opened
 
 
-@click.group()
+@click.group(cls=Group)
 def bridge() -> None:
-    """What was said to any agent, on any channel and machine."""
+    """Choose how conversations are recorded, and which chats hear of them."""
 
 
 @bridge.command()
@@ -46,7 +65,10 @@ def bridge() -> None:
 @_chat_option
 @click.option("--group", is_flag=True, help="Others are in that chat, so it does not become your topic.")
 def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
-    """Note something that was said, for a framework whose records OneMind cannot read."""
+    """Record something that was said, so that other agents can pick it up.
+
+    TEXT is the message, or a summary. OneMind records the frameworks that it knows by itself, so this is for others.
+    """
     from onemind_daemon.bridge import topic
     from onemind_daemon.bridge.chats import Chat, working_in
 
@@ -64,7 +86,7 @@ def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
 @_direct_option
 @json_option
 def catchup(agent: str, channel: str, chat: str, direct: bool, as_json: bool) -> None:
-    """Show what happened elsewhere since this agent last caught up on this channel, and mark it read."""
+    """Show what was said elsewhere since an agent last looked, and mark it read."""
     from onemind_daemon.bridge.chats import Chat
     from onemind_daemon.bridge.events import describe, shown
     from onemind_daemon.bridge.unread import catch_up
@@ -76,13 +98,13 @@ def catchup(agent: str, channel: str, chat: str, direct: bool, as_json: bool) ->
     elif events:
         say(*map(describe, events))
     else:
-        say("Nothing new.")
+        say("Nothing new. `onemind continue --list` shows the earlier conversations.")
 
 
 @bridge.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the latest activity on each channel, and all chats, with whether each counts as yours."""
+    """List the channels and chats, and whether each chat counts as yours."""
     from onemind_daemon.bridge.overview import overview_of
 
     with _bridge() as opened:
@@ -93,7 +115,7 @@ def status(as_json: bool) -> None:
         if rows := [(each.channel, each.agent, each.machine, ago(seconds_of(each.time))) for each in overview.channels]:
             print_table(("Channel", "Agent", "Machine", "Last active"), rows)
         else:
-            say("No activity yet.")
+            say("No activity yet. Talk to an agent, or try `onemind bridge record TEXT --agent AGENT`.")
         _show_chats(overview)
         print_problems(overview.problems)
     sys.exit(1 if overview.problems else 0)
@@ -111,14 +133,15 @@ def _show_chats(overview: "Overview") -> None:
         say("with the agent, say so with `onemind bridge own CHANNEL CHAT`.")
 
 
-@bridge.command()
+@bridge.command(excludes={"--undo": ["--force"]})
 @click.argument("channel")
 @click.argument("chat_id", metavar="[CHAT]", required=False, default="")
-@click.option("--undo", is_flag=True, help="Take it back.")
+@click.option("--undo", is_flag=True, help="Say that it is no longer yours alone.")
 @click.option("--force", is_flag=True, help="Accept a channel that OneMind has not seen yet.")
 def own(channel: str, chat_id: str, undo: bool, force: bool) -> None:
-    """Say that only you are in a chat, so that it gets your memory and hears of your other conversations.
+    """Say that only you are in a chat.
 
+    It then gets your memory, and hears of your other conversations. CHANNEL and CHAT are from `onemind bridge status`.
     Without CHAT this covers the whole channel, its groups too.
     """
     from onemind_daemon.bridge.chats import Chat
@@ -147,13 +170,21 @@ def coding_agents(switch: str) -> None:
 
 @bridge.command()
 @click.argument("detail", type=click.Choice([each.value for each in Detail]))
-def keep(detail: str) -> None:
-    """Say how much of each message is kept: all of it, an excerpt, only its time, or nothing.
+@yes_option()
+def keep(detail: str, yes: bool) -> None:
+    """Say how much of each message is recorded.
 
-    Keeping less also erases the rest of what was recorded, for good.
+    That is the whole message, an excerpt, only its time, or nothing. Keeping less also erases the rest of what was
+    recorded until now, for good.
     """
     from onemind_daemon.cli.offering import keep_messages
 
+    with _bridge() as opened:
+        recorded = [event for event in opened.stream.after(0) if event.has_text and detail != Detail.WHOLE]
+    if cut := [event for event in recorded if event.is_whole or detail != Detail.EXCERPTS]:
+        part = "all but an excerpt" if detail == Detail.EXCERPTS else "the text"
+        say(f"This erases {part} of {counted(len(cut), 'recorded message')}, for good.")
+        confirm(yes or not has_terminal())
     keep_messages(Detail(detail))
     kept = {
         "whole": "whole messages",
@@ -164,19 +195,35 @@ def keep(detail: str) -> None:
     say(f"The bridge keeps {kept[detail]}, on every machine.")
 
 
-@click.command()
+@click.command(cls=Command, needs={"--bytes": "--hook"})
 @_agent_option
 @_channel_option
 @_chat_option
 @_direct_option
-@click.option("--budget", type=click.IntRange(min=500), default=8000, show_default=True, help="In characters.")
-@click.option("--hook", is_flag=True, help="Print it as the reply of a SessionStart hook.")
-@click.option("--bytes", "most_bytes", type=click.IntRange(min=2000), help="With --hook, how many the program takes.")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=500),
+    metavar="N",
+    default=8000,
+    show_default=True,
+    help="Use at most this many characters.",
+)
+@click.option("--hook", is_flag=True, help="Print it in the form that a coding agent's SessionStart hook needs.")
+@click.option(
+    "--bytes",
+    "most_bytes",
+    type=click.IntRange(min=2000),
+    metavar="N",
+    help="With --hook, use at most this many bytes.",
+)
 @json_option
 def brief(
     agent: str, channel: str, chat: str, direct: bool, budget: int, hook: bool, most_bytes: int | None, as_json: bool
 ) -> None:
-    """Print what an agent is told when a conversation starts, and mark its events read."""
+    """Print what an agent is told when a conversation starts.
+
+    The messages that it mentions then count as read by that agent.
+    """
     from onemind_daemon.bridge.chats import Chat, working_in
     from onemind_daemon.tools import briefing
 

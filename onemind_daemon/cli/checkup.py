@@ -4,17 +4,18 @@ import sys
 
 import click
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import json_option, plain, print_json, say, styled
 from onemind_daemon.store.home import Home
 
 _COLOURS = {"ok": "green", "fixed": "green", "warning": "yellow", "failed": "red", "skipped": None}
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--fix", is_flag=True, help="Repair what is safe to repair.")
 @json_option
 def doctor(fix: bool, as_json: bool) -> None:
-    """Test the whole chain, and give a remedy for each failure."""
+    """Test that edits really travel, and say how to mend each failure."""
     from onemind_daemon.cli.progress import progress_bar
     from onemind_daemon.doctor import examine
 

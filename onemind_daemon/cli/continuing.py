@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import json_option, print_json, print_table, say, who
 from onemind_daemon.store.clock import ago
 from onemind_daemon.store.home import Home
@@ -14,17 +15,22 @@ if TYPE_CHECKING:
     from onemind_daemon.bridge.conversations import Conversation
     from onemind_daemon.tools.handover import Handover
 
+_WHAT_IS_HEARD = "`onemind bridge status` shows which chats are heard."
 
-@click.command("continue")
+
+@click.command("continue", cls=Command, excludes={"--list": ["--page"]})
 @click.argument("words", metavar="[TOPIC]", nargs=-1)
 @click.option("--list", "as_list", is_flag=True, help="List the recent conversations, or those on that topic.")
-@click.option("--agent", default="", metavar="A", help="Show only what this agent would be told.")
-@click.option("--page", type=click.IntRange(min=1), default=1, help="Higher ones have earlier exchanges.")
+@click.option("--agent", default="", metavar="AGENT", help="Show only what this agent would be told.")
+@click.option(
+    "--page", type=click.IntRange(min=1), metavar="N", default=1, help="Show earlier messages: page 1 has the latest."
+)
 @json_option
 def continue_topic(words: tuple[str, ...], as_list: bool, agent: str, page: int, as_json: bool) -> None:
-    """Pick up the latest conversation with any agent, or the one on a topic.
+    """Show where a conversation with any agent left off.
 
-    TOPIC is a few words, or an id from --list. In a repository, that project's conversations come first.
+    Without TOPIC it is the latest one. TOPIC is a few words, or an id from --list. In a git repository, that project's
+    conversations come first.
     """
     from onemind_daemon.bridge.chats import Chat, working_in
     from onemind_daemon.local.reader import reader_for
@@ -54,7 +60,9 @@ def _list(conversations: list["Conversation"]) -> None:
         for each in conversations
         for last in [each.last]
     ]
-    print_table(("Id", "When", "With", "Where", "Topic"), rows) if rows else say("There are no such conversations.")
+    print_table(("Id", "When", "With", "Where", "Topic"), rows) if rows else say(
+        f"There are no such conversations. {_WHAT_IS_HEARD}"
+    )
 
 
 def _show(found: "Handover", was_named: bool) -> None:
@@ -73,7 +81,7 @@ def _show(found: "Handover", was_named: bool) -> None:
         say(
             "No conversation is about that; see `onemind continue --list`."
             if was_named
-            else "There is no topic to pick up yet."
+            else f"There is no topic to pick up yet. {_WHAT_IS_HEARD}"
         )
     if conversation := found.conversation:
         last = conversation.last

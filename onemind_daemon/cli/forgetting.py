@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, print_json, say, some_of
+from onemind_daemon.cli.command import Command
+from onemind_daemon.cli.output import (
+    confirm,
+    counted,
+    dry_run_option,
+    has_terminal,
+    json_option,
+    print_json,
+    say,
+    some_of,
+    yes_option,
+)
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.cli.streams import secret_text
 from onemind_daemon.errors import Refusal
@@ -20,24 +31,26 @@ _SHORTEST_UNASKED = 6
 """Bytes. A shorter text, such as a year, may well stand in many places that its owner has not thought of."""
 
 
-@click.command()
+@click.command(cls=Command, excludes={"--allow": ["--dry-run", "--take-over"]})
 @click.argument("text", required=False)
-@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal it never does.")
-@click.option("--dry-run", is_flag=True, help="Show what would be erased, and change nothing.")
+@yes_option()
+@dry_run_option
 @click.option("--allow", is_flag=True, help="Let a forgotten text be written again. What was erased stays erased.")
 @click.option(
-    "--take-over", metavar="MACHINE", multiple=True, help="Also rewrite the journal of a machine that is gone."
+    "--take-over",
+    metavar="MACHINE",
+    multiple=True,
+    help="Also erase it from the history of a machine that is gone, and so cannot do that itself.",
 )
 @json_option
 def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: tuple[str, ...], as_json: bool) -> None:
-    """Erase a secret from the files and from history, on every machine, and keep it out. This cannot be undone.
+    """Erase a secret from all files and all history, for good.
 
-    Without TEXT it is read from the keyboard or standard input, and so stays out of the shell's history.
+    It is erased on every machine, and taken out of later saves too. This cannot be undone. Without TEXT, you type it
+    unseen or pipe it in, so that it stays out of your shell's history.
     """
     from onemind_daemon.history.forget import lines_of
 
-    if allow and (dry_run or take_over):
-        raise Refusal("--allow goes with neither --dry-run nor --take-over. Nothing was changed.", "Leave them out.")
     text = secret_text(text, "Text")
     lines = lines_of(text)
     if allow:
@@ -137,7 +150,7 @@ def _forget(text: str, take_over: tuple[str, ...], as_json: bool) -> None:
 
 def _report(outcome: "Outcome", events: int) -> None:
     if outcome.paths:
-        say(f"Erased it from {counted(len(outcome.paths), 'file')}, and from history.")
+        say(f"Erased it from {counted(len(outcome.paths), 'file')}, and from history: {', '.join(outcome.paths)}.")
     say(*(f"Erased it from {file}." for file in outcome.files))
     if events:
         say("Erased it from the bridge's events.")

@@ -11,39 +11,47 @@ from onemind_daemon.adoption.plan import Planner
 from onemind_daemon.adoption.slips import slip_in
 from onemind_daemon.adoption.sync_clients import carrier_of, is_store, is_yet_to_be_pinned, synced_folders
 from onemind_daemon.cli import adopting
+from onemind_daemon.cli.command import Command
+from onemind_daemon.cli.keyboard import number_up_to
 from onemind_daemon.cli.offering import make_offers
-from onemind_daemon.cli.output import confirm, counted, has_terminal, plain, print_problems, say, some_of
+from onemind_daemon.cli.output import confirm, counted, has_terminal, plain, print_problems, say, some_of, yes_option
 from onemind_daemon.cli.progress import progress_bar
-from onemind_daemon.cli.questions import Questions, answer_flags
+from onemind_daemon.cli.questions import NEEDS, Questions, answer_flags
 from onemind_daemon.cli.running import run_in_foreground
 from onemind_daemon.cli.service import install_service
 from onemind_daemon.daemon.presence import daemon_status
 from onemind_daemon.disk import cloud
-from onemind_daemon.errors import Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for
 from onemind_daemon.store.home import Home, absolute, portable
 from onemind_daemon.store.machines import all_machines
+from onemind_daemon.store.settings import Identity, SettingsFile
 
 _store_argument = click.argument("store", required=False, type=click.Path(path_type=Path))
 _machine_option = click.option(
-    "--machine", metavar="NAME", help="What others call this machine. Default: its host name."
+    "--machine", metavar="NAME", help="The name by which your other machines know this one. Default: its host name."
 )
 
 
-@click.command()
+@click.command(cls=Command, needs=NEEDS)
 @_store_argument
 @_machine_option
-@click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
-@click.option("--service/--foreground", "as_service", default=None, help="How to run. Default: ask, if that can be.")
-@click.option("--no-wait", is_flag=True, help="Do not wait for a store that is still being downloaded.")
+@yes_option("Carry out the plan without asking. The options below answer its questions.")
+@click.option(
+    "--service/--foreground",
+    "as_service",
+    default=None,
+    help="Run in the background from login on, or here until Ctrl-C. At a terminal, the default is to ask.",
+)
+@click.option("--no-wait", is_flag=True, help="Go ahead although the sync client is still downloading the store.")
 @answer_flags
 def up(
     store: Path | None, machine: str | None, yes: bool, as_service: bool | None, no_wait: bool, questions: Questions
 ) -> None:
-    """Set this machine up, adopt its agents, and run.
+    """Set this machine up, take in its agents, and start OneMind.
 
-    STORE is a folder that a sync client carries. Without one, ~/OneMind serves a single machine.
+    STORE is the folder for the shared memory. Choose one that a sync client carries; the default, ~/OneMind, serves
+    only this machine. You see a plan before anything changes. Run it again at any time to start OneMind.
     """
     home, questions.may_ask = Home.find(), not yes and has_terminal()
     store = _as_meant(store, questions.may_ask) if store else _offer_folders(home, may_ask=not yes)
@@ -76,20 +84,26 @@ def up(
     _keep_running(home, as_service, questions.may_ask)
 
 
-@click.command()
+@click.command(cls=Command)
 @_store_argument
 @_machine_option
 def init(store: Path | None, machine: str | None) -> None:
-    """Create a store, join one, or point to one that has moved.
+    """Create or join a store, or say where it has moved.
 
-    Without STORE, it offers the folders that sync clients carry here. The default is ~/OneMind.
+    Unlike `onemind up`, it takes in no agents and starts nothing. STORE is the folder for the shared memory. Without
+    it, you are offered the folders that sync clients carry here, and ~/OneMind.
     """
     home = Home.find()
+    if store and not absolute(store).exists():
+        store = _as_meant(store, has_terminal())
     identity = choose_identity(home, store or _offer_folders(home, may_ask=True), machine)
+    before = SettingsFile(home.identity, Identity).load()
     missing = arrival_of(identity.store).missing
     with progress_bar("Reading the store"):
         join_store(home, identity)
     say(f"This machine is {identity.machine}, and its store is {identity.store}.")
+    if before and before != identity:
+        say(f"Until now it was {before.machine}, and its store was {before.store}.")
     if missing:
         say(f"Parts of it have not arrived yet: {some_of(missing)}. Let it download before you add an agent.")
     say("Next, `onemind up` finds your agents, or `onemind agent add NAME --workspace DIR` adds one.")
@@ -100,8 +114,7 @@ def _as_meant(store: Path, may_ask: bool) -> Path:
     if not (slip := slip_in(absolute(store))):
         return store
     if not may_ask:
-        remedy = f"Did you mean {portable(slip.meant)}? If not, `onemind init` takes the path as it is."
-        raise Refusal(f"{slip.cause} Nothing was changed.", remedy)
+        raise slip.refusal("`onemind init` takes it as it is") if absolute(store).exists() else slip.refusal()
     return slip.meant if click.confirm(plain(f"{slip.cause} Use {portable(slip.meant)}?"), default=True) else store
 
 
@@ -126,8 +139,7 @@ def _offer_folders(home: Home, may_ask: bool) -> Path | None:
         say(*(f"  {line}" for line in lines), "")
         return None
     say("Where shall the store be?", *(f"  {number}  {line}" for number, line in enumerate(lines, 1)))
-    chosen: int = click.prompt("Number", default=1, type=click.IntRange(1, len(stores)))
-    return stores[chosen - 1]
+    return stores[number_up_to(len(stores)) - 1]
 
 
 def _wait_for(store: Path) -> None:

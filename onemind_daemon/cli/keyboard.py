@@ -1,14 +1,27 @@
-"""Answering with one key, without Enter."""
+"""Choosing among answers at a terminal."""
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import click
 
 
+def one_of(question: str, answers: Sequence[str], default: str) -> str:
+    """Asks until one of them is typed."""
+    while (answer := str(click.prompt(f"{question} ({', '.join(answers)})", default=default)).strip()) not in answers:
+        click.echo(f"Type one of: {', '.join(answers)}.")
+    return answer
+
+
+def number_up_to(highest: int, default: int = 1) -> int:
+    while (answer := str(click.prompt("Number", default=str(default))).strip()) not in map(str, range(1, highest + 1)):
+        click.echo(f"Type a number from 1 to {highest}.")
+    return int(answer)
+
+
 def one_key_of(keys: Collection[str]) -> str | None:
-    """Waits for one of them. None for Ctrl-C or Ctrl-D."""
+    """Waits for one of them, without Enter. None for Ctrl-C or Ctrl-D."""
     try:
         while (key := _next_key()) not in keys:
             if key in ("", "\x04"):

@@ -6,8 +6,11 @@ from onemind_daemon.cli.output import has_terminal, say, some_of
 from onemind_daemon.store.home import Home
 
 notes_option = click.option(
-    "--take-notes/--leave-notes", default=None, help="Whether to take other agents' text out of the workspace."
+    "--take-notes/--leave-notes",
+    default=None,
+    help="Take what other agents wrote out of the workspace, or leave it there. The store keeps it either way.",
 )
+ORIGINALS_OR_NOTES = {"--restore-originals": ["--take-notes"]}
 
 
 def wants_notes_taken(home: Home, agents: list[str], answer: bool | None, by_default: bool, may_ask: bool) -> bool:

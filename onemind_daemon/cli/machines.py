@@ -2,8 +2,9 @@
 
 import click
 
-from onemind_daemon.cli.leaving import notes_option, wants_notes_taken
-from onemind_daemon.cli.output import confirm, counted, json_option, print_json, say
+from onemind_daemon.cli.command import Command, Group
+from onemind_daemon.cli.leaving import ORIGINALS_OR_NOTES, notes_option, wants_notes_taken
+from onemind_daemon.cli.output import confirm, counted, json_option, print_json, say, yes_option
 from onemind_daemon.cli.reports import print_machines
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.status import machine_statuses
@@ -16,15 +17,15 @@ from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import all_machines
 
 
-@click.group()
+@click.group(cls=Group)
 def machine() -> None:
-    """The machines that share the store."""
+    """List the machines that share the store, or retire one."""
 
 
 @machine.command("list")
 @json_option
 def list_machines(as_json: bool) -> None:
-    """List them, with when each was last heard from."""
+    """List the machines, and when each was last heard from."""
     with reader_for(Home.find()) as reader:
         machines = machine_statuses(all_machines(reader.store), reader.machine_id)
     if as_json:
@@ -36,9 +37,10 @@ def list_machines(as_json: bool) -> None:
 @machine.command()
 @click.argument("name")
 def retire(name: str) -> None:
-    """Stop waiting for a machine that is gone. NAME may be its id.
+    """Stop waiting for a machine that is gone.
 
-    This machine takes over its history. If it ever runs again, it takes part again, and has lost nothing.
+    NAME is its name or its id, from `onemind machine list`. This machine takes over its history. If it ever runs
+    again, it takes part again, and has lost nothing.
     """
     from onemind_daemon.adoption import leaving
 
@@ -50,9 +52,11 @@ def retire(name: str) -> None:
         say(f"That is without {counted(count, 'old version')} of big files, which only {gone.card.name} has.")
 
 
-@click.command()
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@click.option("--restore-originals", is_flag=True, help="Put back the files that each agent had at first.")
+@click.command(cls=Command, excludes=ORIGINALS_OR_NOTES)
+@yes_option()
+@click.option(
+    "--restore-originals", is_flag=True, help="Put back the files that each agent had before it was attached."
+)
 @notes_option
 def eject(yes: bool, restore_originals: bool, take_notes: bool | None) -> None:
     """Take OneMind off this machine, and keep all of your data."""

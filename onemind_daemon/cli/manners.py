@@ -4,12 +4,13 @@ import signal
 
 import click
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import say
 from onemind_daemon.cli.page import no_open_option, port_option, show_page
 
 
-@click.command()
-@click.option("--ui", "with_page", is_flag=True, help="Open the page on those machines instead, with a week of notes.")
+@click.command(cls=Command, needs={"--port": "--ui", "--no-open": "--ui"})
+@click.option("--ui", "with_page", is_flag=True, help="Open their web page instead, filled with a week of notes.")
 @port_option
 @no_open_option
 def demo(with_page: bool, port: int | None, no_open: bool) -> None:
@@ -23,17 +24,15 @@ def demo(with_page: bool, port: int | None, no_open: bool) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
         with lived_in() as (desk, cloud):
             show_page(Site(desk.home, stand_in=cloud.settle), port, no_open)
-    elif port is not None or no_open:
-        raise click.UsageError("--port and --no-open are for --ui.")
     else:
         for line in play():
             say(line)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(shell: str) -> None:
-    """Print the script that completes commands in a shell.
+    """Print the script that lets the Tab key complete commands.
 
     \b
     bash, in ~/.bashrc:    eval "$(onemind completion bash)"

@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -12,7 +13,14 @@ import msgspec
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.text.controls import plain as plain
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for a script, and nothing else.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+
+
+def yes_option(about: str = "Go ahead without asking.") -> Callable[[_Function], _Function]:
+    return click.option("--yes", "-y", is_flag=True, help=about)
 
 
 def say(*lines: object) -> None:
@@ -39,6 +47,11 @@ def print_text(data: bytes) -> None:
         say(*data.decode(errors="replace").splitlines())
     else:
         sys.stdout.buffer.write(data)
+
+
+def print_diff(text: str, indent: str = "") -> None:
+    for line in text.splitlines():
+        click.echo(indent + styled(plain(line), {"+": "green", "-": "red"}.get(line[:1])))
 
 
 def who(machine: str, agent: str, chat: str = "") -> str:

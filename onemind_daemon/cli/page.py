@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import say
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.store.home import Home
@@ -12,17 +13,19 @@ from onemind_daemon.store.home import Home
 if TYPE_CHECKING:
     from onemind_daemon.web.site import Site
 
-port_option = click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The port. 0 picks a free one.")
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="Serve the page on this port. 0 picks a free one."
+)
 no_open_option = click.option("--no-open", is_flag=True, help="Only print the address, and start no browser.")
 _UNATTENDED_S = 600
 
 
-@click.command()
+@click.command(cls=Command)
 @port_option
 @no_open_option
 @click.option("--notified-of", "screen", hidden=True, help="The screen that a notification leads to.")
 def ui(port: int | None, no_open: bool, screen: str | None) -> None:
-    """Open a page to see and tend the shared mind.
+    """Open a web page on which you can read and correct everything.
 
     It is served to this machine alone, until Ctrl-C. Its address holds a secret, so do not pass that on.
     """

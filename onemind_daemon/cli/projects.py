@@ -7,14 +7,18 @@ from typing import Any
 
 import click
 
+from onemind_daemon.cli.command import Group
 from onemind_daemon.cli.output import json_option, print_json, print_problems, print_table, say, some_of
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home, absolute, portable
 
 
-@click.group()
+@click.group(cls=Group)
 def project() -> None:
-    """The coding agents' projects. Each one's memory stays on its machine until you share it."""
+    """Choose which repositories' memory the coding agents share.
+
+    Each project's memory stays on its machine until you share it.
+    """
 
 
 @project.command("list")
@@ -37,6 +41,7 @@ def list_projects(as_json: bool) -> None:
         print_problems(list(dict.fromkeys(problem for each in found for problem in each.problems)))
     else:
         say("No coding agent has worked in a repository with a remote here yet.")
+        say("`onemind agent list` shows whether one is attached. If so, start it in a clone.")
 
 
 def _shown(clone: str) -> str:
@@ -45,7 +50,7 @@ def _shown(clone: str) -> str:
 
 @project.command()
 @click.argument("pattern")
-@click.option("--undo", is_flag=True, help="Keep them on their machines from now on.")
+@click.option("--undo", is_flag=True, help="Stop sharing them. The store keeps what it has got.")
 def share(pattern: str, undo: bool) -> None:
     """Share the memory and conversations of the projects that match, on all machines.
 
@@ -77,7 +82,11 @@ def share(pattern: str, undo: bool) -> None:
 @project.command()
 @click.argument("name", metavar="PROJECT")
 def claim(name: str) -> None:
-    """Say that all notes in a project's folders here are its own, although another has used one of them before."""
+    """Say that the notes in a reused folder belong to this project.
+
+    If another project was once cloned into the same folder, OneMind cannot tell whose its notes are, and shares none.
+    PROJECT is a remote from `onemind project list`.
+    """
     from onemind_daemon.local.projects import Survey
     from onemind_daemon.sync.session import engine_for
 

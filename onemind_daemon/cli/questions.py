@@ -12,6 +12,7 @@ from onemind_daemon.adapters.base import Discovered
 from onemind_daemon.adoption.access import Level
 from onemind_daemon.adoption.given_name import the_one_named
 from onemind_daemon.adoption.strays import Stray
+from onemind_daemon.cli.keyboard import number_up_to
 from onemind_daemon.cli.output import plain, say
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.reader import open_channel_of
@@ -20,17 +21,41 @@ from onemind_daemon.store.names import DEFAULT, QWENPAW
 from onemind_daemon.store.settings import Agent
 
 _NOBODY = "none"
-_CHATS_HELP = "Whether coding agents hear of your other chats."
+NEEDS = {"--access": "--agent"}
+
+follow_links_option = click.option(
+    "--follow-links", is_flag=True, help="If a folder of notes is a link to somewhere else, copy it in and share it."
+)
+access_option = click.option(
+    "--access",
+    type=click.Choice([level.value for level in Level]),
+    metavar="LEVEL",
+    help="What the agent gets: everything (full, or only-you if nobody else talks to it), everything but only to read "
+    "(read-only), team context and its skills (team-only), or just its skills (skills-only).",
+)
 _FLAGS = (
-    click.option("--agent", metavar="NAME", help="Adopt this machine's one agent, under this name."),
-    click.option("--access", type=click.Choice([level.value for level in Level]), help="The access of that agent."),
+    click.option("--agent", metavar="NAME", help="Take in only this agent. If the machine has just one, name it so."),
+    access_option,
     click.option("--only-you", metavar="AGENT", multiple=True, help="Nobody but you talks to this agent."),
-    click.option("--others-too", metavar="AGENT", multiple=True, help="Others do, so it gets only its skills."),
+    click.option(
+        "--others-too", metavar="AGENT", multiple=True, help="Others talk to this agent, so it gets only its skills."
+    ),
     click.option("--skip", metavar="AGENT", multiple=True, help="Leave this agent out."),
-    click.option("--persona", metavar="AGENT", help=f"Whose persona becomes the shared one, or `{_NOBODY}`."),
-    click.option("--chats-to-coding-agents/--no-chats-to-coding-agents", "chats", default=None, help=_CHATS_HELP),
-    click.option("--carry/--no-carry", default=None, help="Whether to carry further files that you share by hand."),
-    click.option("--follow-links", is_flag=True, help="Share folders of notes that are links to somewhere else."),
+    click.option(
+        "--persona",
+        metavar="AGENT",
+        help=f"Give this agent's SOUL.md and AGENTS.md to agents that have none. With `{_NOBODY}`, nobody's are given.",
+    ),
+    click.option(
+        "--chats-to-coding-agents/--no-chats-to-coding-agents",
+        "chats",
+        default=None,
+        help="Let Claude Code, Codex and Gemini CLI hear of your other chats, or not. At first they do not.",
+    ),
+    click.option(
+        "--carry/--no-carry", default=None, help="Sync further files that your agents already share by hand, or not."
+    ),
+    follow_links_option,
 )
 
 
@@ -77,7 +102,7 @@ class Questions:
         )
         say(*["  3  leave it out"] * may_skip)
         answers: list[Level | Literal["skip"]] = [Level.ONLY_YOU, Level.SKILLS_ONLY, "skip"]
-        return answers[_number(2 + may_skip, default=2 if channel else 1) - 1]
+        return answers[number_up_to(2 + may_skip, default=2 if channel else 1) - 1]
 
     def follows_links(self, agent: Agent, links: dict[str, Path]) -> bool:
         named = " and ".join(f"{place} is a link to {portable(target)}" for place, target in links.items())
@@ -95,7 +120,7 @@ class Questions:
             return "" if self.picked == _NOBODY else self.picked
         say("", "Whose persona shall a chat agent get if it has none of its own? Coding agents never get one.")
         say(*(f"  {number}  {name}" for number, name in enumerate([*candidates, "nobody's"], 1)))
-        return [*candidates, ""][_number(len(candidates) + 1, default=1) - 1]
+        return [*candidates, ""][number_up_to(len(candidates) + 1, default=1) - 1]
 
     def chats_to_coding_agents(self, is_worth_asking: bool) -> bool | None:
         if self.chats is None and is_worth_asking and self.may_ask:
@@ -107,11 +132,6 @@ class Questions:
         for name in (name for name in self.given if name not in self._met):
             found = ", ".join(dict.fromkeys(self._met)) or "none"
             raise Refusal(f"No agent named {name} was found. Nothing was changed.", f"This machine has: {found}.")
-
-
-def _number(highest: int, default: int) -> int:
-    chosen: int = click.prompt("Number", default=default, type=click.IntRange(1, highest))
-    return chosen
 
 
 def answer_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -126,8 +146,6 @@ def answer_flags(command: Callable[..., None]) -> Callable[..., None]:
         }
         pairs = {(name, answer) for flag, answer in answers.items() for name in options.pop(flag)}
         agent, access = options.pop("agent"), options.pop("access")
-        if access and agent is None:
-            raise Refusal("--access does not say whose it is. Nothing was changed.", "Add --agent NAME.")
         pairs |= {(agent, Level(access))} if access else set()
         if len(given := dict(pairs)) < len(pairs):
             raise Refusal("One agent has two answers. Nothing was changed.", "Name each agent in one flag only.")

@@ -6,47 +6,48 @@ from pathlib import Path
 
 import click
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import json_option, plain, print_json, say, styled, who
-from onemind_daemon.errors import Refusal
-from onemind_daemon.store.clock import iso_time
+from onemind_daemon.store.clock import TIME_HELP, iso_time
 from onemind_daemon.store.home import Home
 
-_writer_option = click.option("--agent", required=True, metavar="A", help="The agent in whose name it is saved.")
-
-_project_option = click.option("--project", is_flag=True, help="In the memory of the repository that you are in.")
-
-
-class _TakesBullets(click.Command):
-    """People paste a line as it stands, with its `- `, which is no option."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, [f" {word}" if word.startswith("- ") else word for word in args])
+_writer_option = click.option("--agent", required=True, metavar="AGENT", help="Make the change in this agent's name.")
+_project_option = click.option("--project", is_flag=True, help="Use the memory of the git repository that you are in.")
 
 
-@click.command(cls=_TakesBullets)
+@click.command(cls=Command, excludes={"--on-prompt": ["QUERY", "--agent", "--since", "--until", "--limit", "--json"]})
 @click.argument("words", metavar="QUERY", nargs=-1)
-@click.option("--agent", default="", metavar="A", help="Show only what this agent may see.")
-@click.option("--since", default="", metavar="TIME", help="Leave out what is older.")
-@click.option("--until", default="", metavar="TIME", help="Leave out what is newer.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most passages to show.")
+@click.option("--agent", default="", metavar="AGENT", help="Show only what this agent may see.")
+@click.option("--since", default="", metavar="TIME", help=f"Leave out what is older. {TIME_HELP}")
+@click.option("--until", default="", metavar="TIME", help="Leave out what is newer than this time.")
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="Show at most this many passages.",
+)
 @click.option(
     "--on-prompt",
     type=click.Choice(["on", "off"]),
-    help="Say whether agents are handed the passages that bear on each of your messages.",
+    help="Instead of searching, say whether agents get matching notes with each of your messages.",
 )
 @json_option
 def recall(
     words: tuple[str, ...], agent: str, since: str, until: str, limit: int, on_prompt: str | None, as_json: bool
 ) -> None:
-    """Ask the memory a question. It searches the memory, profile, notes, team context and conversations."""
+    """Search the notes and conversations, or ask them a question.
+
+    QUERY is a question or a few words. The best passages come first, each with who wrote it and when.
+    """
     from onemind_daemon.cli.session import synced_engine
     from onemind_daemon.local.reader import reader_for
     from onemind_daemon.recall.question import question_of
     from onemind_daemon.tools.memory_search import hits_for
 
     if on_prompt:
-        if words:
-            raise Refusal("--on-prompt takes no query. Nothing was changed.", "Give one or the other.")
         with synced_engine() as engine:
             engine.edit_manifest(lambda manifest: manifest.update(recall_on_prompt=on_prompt == "on"))
         say(f"Recall on each prompt is {on_prompt}, for all agents on every machine.")
@@ -67,30 +68,40 @@ def recall(
         click.echo(f"{place}  {plain('  '.join(filter(None, about)))}")
         say(*textwrap.indent(hit.text, "    ").splitlines())
     if not hits:
-        say("Nothing was found. Try other words.")
+        say("Nothing was found. Try other words" + (", or a longer time." if since or until else "."))
 
 
-@click.command(cls=_TakesBullets)
+@click.command(cls=Command, excludes={"--daily": ["--replaces", "--project"]})
 @click.argument("text")
 @_writer_option
 @click.option("--section", default="", metavar="HEADING", help="File it under this heading, which is made if missing.")
-@click.option("--replaces", default="", metavar="TEXT", help="The old fact, whose line this one takes.")
+@click.option(
+    "--replaces", default="", metavar="TEXT", help="Correct an old fact: give it, or a part that only it has."
+)
 @click.option("--daily", is_flag=True, help="Put it in today's note instead of MEMORY.md.")
 @_project_option
 @json_option
 def remember(agent: str, as_json: bool, **arguments: object) -> None:
-    """Add a fact to the memory, or correct one."""
+    """Add a fact to the memory, or correct one.
+
+    TEXT is one fact that can be understood on its own.
+    """
     _save("remember", agent, arguments, as_json)
 
 
-@click.command(cls=_TakesBullets)
+@click.command(cls=Command)
 @click.argument("text")
 @_writer_option
-@click.option("--section", default="", metavar="HEADING", help="Its heading or file, if several lines say the same.")
+@click.option(
+    "--section", default="", metavar="HEADING", help="If several lines match, the heading or file of the one to take."
+)
 @_project_option
 @json_option
 def retract(agent: str, as_json: bool, **arguments: object) -> None:
-    """Take a fact out of the memory. History keeps it."""
+    """Take a fact out of the memory.
+
+    TEXT is the fact, or a part that only it has. History keeps it; to erase a secret, use `onemind forget`.
+    """
     _save("retract", agent, arguments, as_json)
 
 

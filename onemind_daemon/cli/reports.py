@@ -4,25 +4,41 @@ import contextlib
 import json
 import sys
 import time
+from pathlib import Path
 
 import click
 import msgspec
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, print_table, say, who
 from onemind_daemon.cli.sizes import size_lines
 from onemind_daemon.daemon.presence import SyncthingStatus
 from onemind_daemon.daemon.status import AgentStatus, MachineStatus, Status, read_status
+from onemind_daemon.errors import HOW_TO_START
 from onemind_daemon.store.clock import ago, iso_time, seconds_of
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.machines import all_machines
 
 _WATCH_EVERY_S = 1.0
+_FILES_ARE = {"hardlink": "hard links", "symlink": "symlinks"}
+_IN_STEP = {"ok": "yes", "behind": "not yet", "broken": "no"}
+_TO_REVIEW = {
+    "skill": "edit of a skill",
+    "chat": "save from a chat with others",
+    "grant": "wider access",
+    "code": "skill that runs commands",
+}
+NO_CONFLICTS = "No open conflicts. `onemind review` has the smaller questions."
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--watch", "-w", is_flag=True, help="Show it again whenever it changes, until Ctrl-C.")
 @json_option
 def status(watch: bool, as_json: bool) -> None:
-    """Show the daemon, the store, the machines, the agents, and any problems."""
+    """Show whether OneMind is running, and whether anything needs you.
+
+    It lists the store, your machines, this machine's agents, and each problem with its remedy.
+    """
     state = read_status(home := Home.find())
     if watch:
         with contextlib.suppress(KeyboardInterrupt):
@@ -51,10 +67,21 @@ def _as_json(state: Status) -> object:
     return msgspec.to_builtins(state) | {"conflicts": len(state.conflicts)}
 
 
+def _has_left(state: Status) -> bool:
+    if state.agents or state.daemon.running or any(machine.this for machine in state.machines):
+        return False
+    return any(each.retired and each.card.name == state.machine for each in all_machines(Path(state.store.path)))
+
+
 def _print_status(state: Status) -> None:
     store = state.store
+    if _has_left(state):
+        say("OneMind was taken off this machine, and syncs nothing here. To come back, run `onemind up`.")
+        say(f"The store is still in {store.path}.")
+        print_problems(state.problems)
+        return
     waiting = f", {store.waiting} on their way" if store.waiting else ""
-    daemon = f"running (pid {state.daemon.pid})" if state.daemon.running else "stopped; start it with `onemind up`"
+    daemon = f"running (pid {state.daemon.pid})" if state.daemon.running else f"stopped. {HOW_TO_START}"
     syncthing = f": {describe_syncthing(state.syncthing)}" if state.syncthing else ""
     say(f"Daemon   {daemon}")
     say(f"Store    {store.path} ({counted(store.files, 'file') + waiting if store.reachable else 'missing'})")
@@ -72,7 +99,7 @@ def _print_status(state: Status) -> None:
     if state.doubts:
         say(f"{counted(state.doubts, 'doubt')} about what a save meant; see `onemind review`.")
     if state.to_review:
-        kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(state.to_review.items()))
+        kinds = ", ".join(f"{_TO_REVIEW.get(kind, kind)}: {count}" for kind, count in sorted(state.to_review.items()))
         say(f"{counted(sum(state.to_review.values()), 'item')} to decide on ({kinds}); see `onemind review`.")
 
 
@@ -97,15 +124,31 @@ def print_agents(agents: list[AgentStatus]) -> None:
     if not agents:
         say("No agents. Run `onemind agent discover`, or `onemind agent add NAME --workspace DIR`.")
         return
-    rows = [(a.name, a.framework, a.attach, a.links, a.access, a.files, len(a.skills), a.workspace) for a in agents]
-    print_table(("Agent", "Framework", "Attach", "Links", "Access", "Files", "Skills", "Workspace"), rows)
-    say(*(f"{agent.name} has mirrors instead of links: {agent.fallback}." for agent in agents if agent.fallback))
+    rows = [
+        (
+            a.name,
+            a.framework,
+            _FILES_ARE.get(a.attach, "copies"),
+            _IN_STEP[a.links],
+            a.access,
+            a.files,
+            len(a.skills),
+            a.workspace,
+        )
+        for a in agents
+    ]
+    print_table(("Agent", "Framework", "Files are", "In step", "Access", "Files", "Skills", "Workspace"), rows)
+    say(*(f"{agent.name} has copies instead of links: {agent.fallback}." for agent in agents if agent.fallback))
 
 
-@click.command()
+@click.command(cls=Command)
 @json_option
 def conflicts(as_json: bool) -> None:
-    """List the open conflicts. Every side of each is kept."""
+    """List the places where agents disagree.
+
+    Two agents may have rewritten the same line, for example. Both texts are kept until you choose one with
+    `onemind resolve`.
+    """
     from onemind_daemon.daemon.news import describe
 
     found = read_status(Home.find()).conflicts
@@ -120,5 +163,5 @@ def conflicts(as_json: bool) -> None:
             for side in conflict.sides:
                 if side.text and "\n" not in side.text:
                     say(f"    {who(side.machine, side.agent)}, {ago(side.time)}: {side.text[:200]}")
-        say("Settle them with `onemind resolve`." if found else "No open conflicts.")
+        say("Settle them with `onemind resolve`." if found else NO_CONFLICTS)
     sys.exit(1 if found else 0)

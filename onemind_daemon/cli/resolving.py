@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onemind_daemon.cli.command import Command
+from onemind_daemon.cli.keyboard import one_of
 from onemind_daemon.cli.output import has_terminal, plain, say, who
+from onemind_daemon.cli.reports import NO_CONFLICTS
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago
@@ -18,11 +21,17 @@ if TYPE_CHECKING:
     from onemind_daemon.history.resolve import Question
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("conflict_id", metavar="[ID]", required=False)
-@click.option("--keep", metavar="MACHINE[/AGENT]|both", help="The side to keep, also by its number. Without it, asks.")
+@click.option(
+    "--keep", metavar="SIDE", help="Keep this side without asking: MACHINE, MACHINE/AGENT, its number, or both."
+)
 def resolve(conflict_id: str | None, keep: str | None) -> None:
-    """Settle a conflict, for all machines. The side that is not kept stays in history."""
+    """Choose which side of a conflict to keep, on all machines.
+
+    ID is from `onemind conflicts`. Without it, you are shown each conflict in turn. The side that you do not keep
+    stays in history.
+    """
     from onemind_daemon.history import resolve as conflicts
 
     with synced_engine() as engine:
@@ -32,14 +41,25 @@ def resolve(conflict_id: str | None, keep: str | None) -> None:
         if keep and len(found) > 1:
             raise Refusal(f"{len(found)} conflicts are open.", "Name one by its id; `onemind conflicts` lists them.")
         if keep and found:
-            conflicts.resolve(engine, found[0], conflicts.choose(found[0], keep))
-            say(f"Resolved {found[0].id} in {found[0].path}.")
+            kept, question = conflicts.choose(found[0], keep), conflicts.question(engine, found[0])
+            conflicts.resolve(engine, found[0], kept)
+            _report(question, kept)
             return
         questions = [conflicts.question(engine, conflict) for conflict in found]
     if not questions:
-        say("No open conflicts.")
+        say(NO_CONFLICTS)
     resolved = [_ask(question) for question in questions]
     sys.exit(0 if all(resolved) else 1)
+
+
+def _report(question: "Question", kept: list[int]) -> None:
+    conflict, texts = question.conflict, question.sides_in_short()[0]
+    say(f"Resolved {conflict.id} in {conflict.path}.")
+    for number in sorted(range(len(texts)), key=lambda number: number not in kept):
+        side = conflict.sides[number]
+        name = "what was there" if side.machine == "shared" else f"the side of {who(side.machine, side.agent)}"
+        say(f"Kept {name}:" if number in kept else f"Dropped {name}, which stays in history:")
+        say(*(f"    {line}" for line in texts[number]))
 
 
 def _ask(question: "Question") -> bool:
@@ -53,7 +73,7 @@ def _ask(question: "Question") -> bool:
         say(f"Run: onemind resolve {conflict.id} --keep {'|'.join(choices)}", "")
         return False
     other_ways = ["edit", "skip"] if question.draft else ["skip"]
-    answer = click.prompt("Keep", type=click.Choice(choices + other_ways), default="skip")
+    answer = one_of("Keep", choices + other_ways, default="skip")
     if answer == "edit" and question.draft and (edited := _edit(question.draft, conflict.path)):
         _apply_edit(conflict, question.draft, edited)
     elif answer in choices:
@@ -82,8 +102,8 @@ def _apply_edit(conflict: OpenConflict, draft: bytes, edited: bytes) -> None:
 def _edit(draft: bytes, path: str) -> bytes | None:
     try:
         return click.edit(draft, extension=PurePosixPath(path).suffix)
-    except click.ClickException as error:
-        raise Refusal(f"{error.message}. The conflict is still open.", "Set $EDITOR to an editor.") from None
+    except click.ClickException:
+        raise Refusal("The editor failed. The conflict is still open.", "Set $EDITOR to an editor.") from None
 
 
 def _show(question: "Question") -> None:

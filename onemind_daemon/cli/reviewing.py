@@ -3,35 +3,43 @@
 import click
 import msgspec
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.keyboard import one_key_of
 from onemind_daemon.cli.output import counted, has_terminal, json_option, plain, print_json, say, styled, who
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.clock import ago, iso_time
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.review_items import Answer, Fate, ItemKind, ReviewItem, answers_to
+from onemind_daemon.store.review_items import Fate, ItemKind, ReviewItem, answers_to
 from onemind_daemon.tools.review_wording import FATES, choices_for, why_listed
 
 _SHOWN_LINES = 20
 _SKIP, _QUIT = "s", "q"
 
 
-@click.command()
+@click.command(cls=Command, needs={"--answer": "ID"})
 @click.argument("item_id", metavar="[ID]", required=False)
-@click.option("--answer", help=f"Settle that item without asking: {', '.join(Answer)}, or keep-N for its Nth line.")
+@click.option(
+    "--answer",
+    metavar="ANSWER",
+    help="Settle the item without asking: leave it, accept what waits, take a save as-written, bring-back what "
+    "a save dropped, or keep-N to keep only the Nth fact.",
+)
 @json_option
 def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
-    """Go through doubtful saves, repeated and rival facts, and all that waits for your yes. One key settles each."""
+    """Go through unclear saves, clashing facts, and all that waits for a yes.
+
+    At a terminal, one key settles each item. With ID, it shows only that item.
+    """
     from onemind_daemon.tools.reviewing import open_items, settle
 
-    if answer and not item_id:
-        raise Refusal("An answer is for one item. Nothing was changed.", "Name its id; `onemind review` lists them.")
     items = [settle(Home.find(), item_id, answer)] if item_id and answer else open_items(Home.find(), item_id)
     if as_json:
         print_json(list(map(_as_json, items)))
     elif answer:
+        _show(items[0])
         say(choices_for(items[0])[answer].outcome)
     elif not items:
-        say("Nothing to review.")
+        say("Nothing to review. `onemind log` shows what the agents have saved.")
     elif has_terminal():
         _walk_through(items)
     else:

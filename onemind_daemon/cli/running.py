@@ -6,28 +6,34 @@ import time
 
 import click
 
-from onemind_daemon.cli.output import counted, json_option, print_json, print_problems, say
+from onemind_daemon.cli.command import Command
+from onemind_daemon.cli.output import counted, dry_run_option, json_option, print_json, print_problems, say
 from onemind_daemon.cli.progress import counting_files
 from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.store.home import Home
 
+_SHOWN_CHANGES = 20
 _CHANGES = {
-    **{event: event for event in ("write", "link", "unlink", "remove", "chmod", "enable", "disable")},
-    "captured": "capture",
-    "captured deletion": "capture deletion",
+    **{event: event for event in ("write", "link", "unlink", "remove", "enable", "disable")},
+    "chmod": "change the permissions of",
+    "captured": "record a save of",
+    "captured deletion": "record the deletion of",
     "held": "hold a save of",
     "merged conflict copy": "merge a conflict copy of",
     "kept both skills": "store under another name the skill",
     "renamed skill": "rename the skill",
     "mirror": "replace by a real folder the link",
-    "rescued": "rescue",
+    "rescued": "keep a copy of",
 }
-"""The events of the log that are changes, each with what a dry run says that it would do."""
+"""The events of the log that are changes, each in words."""
 
 
-@click.command()
+@click.command(cls=Command)
 def run() -> None:
-    """Run the daemon in the foreground, until Ctrl-C."""
+    """Keep syncing in this terminal, until Ctrl-C.
+
+    This is the daemon itself, as a container or the service runs it. To start it for everyday use, run `onemind up`.
+    """
     run_in_foreground(Home.find())
 
 
@@ -43,11 +49,11 @@ def run_in_foreground(home: Home) -> None:
         raise
 
 
-@click.command()
-@click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+@click.command(cls=Command)
+@dry_run_option
 @json_option
 def sync(dry_run: bool, as_json: bool) -> None:
-    """Make one full pass, without the daemon's delays."""
+    """Sync all files once, now, whether or not OneMind is running."""
     from onemind_daemon.bridge.upkeep import keep_up, problems_ahead
     from onemind_daemon.daemon.nudging import nudge
     from onemind_daemon.daemon.to_do import closed_agents
@@ -75,13 +81,15 @@ def sync(dry_run: bool, as_json: bool) -> None:
     if as_json:
         print_json({"dry_run": dry_run, "changes": list(changes.values()), "problems": problems})
     else:
-        for change in changes.values() if dry_run else ():
+        summary = f"{counted(len(changes), 'change')} {'to make' if dry_run else 'made'}:"
+        say(summary if changes else "Nothing to do.")
+        for change in list(changes.values())[: None if dry_run else _SHOWN_CHANGES]:
             subject = change.get("location") or change.get("path") or change.get("skill")
             agent = f" ({change['agent']})" if change.get("agent") else ""
-            say(f"would {_CHANGES[str(change['action'])]} {subject}{agent}")
+            say(f"  {'would ' * dry_run}{_CHANGES[str(change['action'])]} {subject}{agent}")
+        if not dry_run and len(changes) > _SHOWN_CHANGES:
+            say(f"  and {len(changes) - _SHOWN_CHANGES} more; `onemind log` lists the saves")
         for change in (change for change in changes.values() if change["action"] == "rescued"):
             say(f"What {change['location']} held is not in history, so it is kept as {change['copy']}.")
-        summary = f"{counted(len(changes), 'change')} {'to make' if dry_run else 'made'}."
-        say(summary if changes else "Nothing to do.")
         print_problems([*closed, *problems])
     sys.exit(1 if problems else 0)

@@ -6,24 +6,28 @@ from pathlib import Path
 
 import click
 
+from onemind_daemon.cli.command import Group
 from onemind_daemon.cli.output import print_json, say
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import HOW_TO_START, Refusal
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.service import control, service_for, this_platform
 from onemind_daemon.service.base import Service
+from onemind_daemon.store.clock import local_time, seconds_of
 from onemind_daemon.store.home import Home
 
 
-@click.group()
+@click.group(cls=Group)
 def service() -> None:
-    """Run the daemon in the background, from login on."""
+    """Start and stop OneMind in the background, and read its log."""
 
 
 @service.command()
-@click.option("--print", "only_print", is_flag=True, help="Print the definition, and change nothing.")
-@click.option("--platform", type=click.Choice(["linux", "macos", "windows"]), help="Default: this system.")
+@click.option("--print", "only_print", is_flag=True, help="Only print the file that would be installed.")
+@click.option(
+    "--platform", type=click.Choice(["linux", "macos", "windows"]), help="With --print, show another system's file."
+)
 def install(only_print: bool, platform: str | None) -> None:
-    """Install the service and start it. Safe to repeat."""
+    """Run OneMind in the background, now and from each login on."""
     home = Home.find()
     chosen = service_for(home, platform)
     if only_print:
@@ -49,27 +53,27 @@ def _mention(copy: Path | None) -> None:
 
 @service.command()
 def uninstall() -> None:
-    """Stop the service and remove it. Agents stay attached."""
+    """Stop OneMind, and no longer start it at login. Agents stay attached."""
     chosen = service_for(Home.find())
     if chosen.is_installed():
         _mention(control.uninstall(chosen))
-        say("The service is removed.")
+        say(f"The service is removed ({chosen.file}). OneMind no longer starts at login.")
     else:
         say("The service was not installed.")
 
 
 @service.command()
 def start() -> None:
-    """Start the service, and wait for its first pass."""
+    """Start the installed service, and wait until it has synced once."""
     control.start(service_for(Home.find()))
     say("OneMind is running.")
 
 
 @service.command()
 def stop() -> None:
-    """Stop the daemon, also one in the foreground. The service starts again at the next login."""
+    """Stop OneMind, wherever it runs. The service starts again at the next login."""
     control.stop(service_for(Home.find()))
-    say("OneMind is stopped.")
+    say(f"OneMind is stopped. {HOW_TO_START}")
 
 
 @service.command()
@@ -84,11 +88,19 @@ def restart() -> None:
 
 
 @service.command()
-@click.option("--lines", "-n", type=click.IntRange(0), default=50, show_default=True, help="How many past events.")
+@click.option(
+    "--lines",
+    "-n",
+    type=click.IntRange(0),
+    metavar="N",
+    default=50,
+    show_default=True,
+    help="Show this many past events.",
+)
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new events, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list; with --follow, one object to a line.")
 def logs(lines: int, follow: bool, as_json: bool) -> None:
-    """Show the daemon's log and, if the service is down, what it last printed."""
+    """Show what OneMind has been doing, and why it stopped if it did."""
     from onemind_daemon.daemon.logs import read_log
 
     home = Home.find()
@@ -104,11 +116,14 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
                 click.echo(json.dumps(event))
             else:
                 say(_line(event))
+    if not (as_json or home.log.exists()):
+        say(f"OneMind has not run on this machine yet. {HOW_TO_START}")
     chosen = service_for(home)
     if not (as_json or home.daemon_alive()) and chosen.is_installed() and (output := chosen.output()):
         say("", "The service is not running. It last printed:", *output.splitlines())
 
 
 def _line(event: dict[str, object]) -> str:
-    time, name = str(event.pop("timestamp", ""))[:19], event.pop("event", "")
-    return "  ".join([f"{time}Z", str(name), *(f"{key}={value}" for key, value in event.items() if value != "")])
+    moment, name = seconds_of(event.pop("timestamp", "")), event.pop("event", "")
+    time = f"{local_time(moment)}:{int(moment) % 60:02}"
+    return "  ".join([time, str(name), *(f"{key}={value}" for key, value in event.items() if value != "")])

@@ -3,17 +3,25 @@
 import click
 import msgspec
 
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import print_json
 from onemind_daemon.cli.streams import piped_event, piped_json
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home, absolute
 
 
-@click.command()
-@click.option("--agent", required=True, metavar="A", help="The agent on whose behalf the tools act.")
-@click.option("--channel", metavar="C", help="Name one if others can talk to this agent. Default: console.")
+@click.command(cls=Command)
+@click.option("--agent", required=True, metavar="AGENT", help="The agent on whose behalf the tools act.")
+@click.option(
+    "--channel",
+    metavar="CHANNEL",
+    help="If others can talk to this agent, say where, such as telegram. Default: console.",
+)
 def mcp(agent: str, channel: str | None) -> None:
-    """Serve the catalog, memory, team and bridge tools over MCP, on standard input and output."""
+    """Serve OneMind's tools to an agent, as an MCP server.
+
+    It talks on standard input and output. The tools search and change the memory, skills and team context.
+    """
     import asyncio
 
     from onemind_daemon.bridge.chats import CONSOLE, Chat
@@ -29,16 +37,20 @@ def mcp(agent: str, channel: str | None) -> None:
     asyncio.run(serve(caller, reader.manifest.entry(agent), is_channel_named=channel is not None))
 
 
-@click.command(hidden=True)
-@click.option("--before-edit-by", "editor", metavar="A", help="Answer Claude Code's PreToolUse hook for this agent.")
-@click.option("--event-of", "speaker", metavar="A", help="Answer any other hook of this coding agent.")
+@click.command(hidden=True, cls=Command)
+@click.option(
+    "--before-edit-by", "editor", metavar="AGENT", help="Answer Claude Code's PreToolUse hook for this agent."
+)
+@click.option("--event-of", "speaker", metavar="AGENT", help="Answer any other hook of this coding agent.")
 def hook(editor: str | None, speaker: str | None) -> None:
     """Answer a plugin's question, which is JSON on standard input."""
     if editor or speaker:
         try:
             _before_edit(editor) if editor else _on_event(speaker or "")
         except Exception as error:  # a refusal's exit status would block the edit, or the user's prompt
-            click.echo(f"OneMind could not answer this hook: {error}", err=True)
+            from onemind_daemon.store.failures import cause_of
+
+            click.echo(f"OneMind could not answer this hook: {cause_of(error)}", err=True)
         return
 
     from onemind_daemon.local import first_steps
@@ -46,8 +58,8 @@ def hook(editor: str | None, speaker: str | None) -> None:
 
     try:
         question = msgspec.json.decode(piped_json(), type=Question)
-    except ValueError as error:
-        raise Refusal(f"The plugin's question is not understood: {error}.", "Run `onemind up` again.") from None
+    except ValueError:
+        raise Refusal("The plugin's question is not understood.", "Run `onemind up` again.") from None
     print_json(answer(home := Home.find(), question))
     first_steps.note_call(home, lambda agent: bool(question.workspace) and agent.folder == absolute(question.workspace))
 

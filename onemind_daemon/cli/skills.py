@@ -3,9 +3,11 @@
 import click
 
 from onemind_daemon.cli import skills_changing, skills_finding, skills_installing, skills_upkeep
+from onemind_daemon.cli.command import Group
 
 
 @click.group(
+    cls=Group,
     commands=[
         skills_finding.list_skills,
         skills_finding.search,
@@ -23,7 +25,11 @@ from onemind_daemon.cli import skills_changing, skills_finding, skills_installin
         skills_upkeep.classify,
         skills_upkeep.lint,
         skills_upkeep.model,
-    ]
+    ],
 )
 def skills() -> None:
-    """Find, choose, install and look after the skills that all agents share."""
+    """Find, install and switch on skills.
+
+    A skill is a folder of instructions for one job. The store has all of them, and each agent loads those that you
+    enable for it.
+    """

@@ -9,15 +9,27 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from onemind_daemon.catalog.skill import Filter, Listing, Trust, category_named
+from onemind_daemon.catalog.skill import Filter, Listing, Trust, category_named, kind_in_words
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import json_option, print_json, print_table, print_text, say
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
     from onemind_daemon.catalog.catalog import Catalog
 
-_agent_option = click.option("--agent", metavar="A", help="As this agent sees it. Otherwise, enabled means for any.")
-_limit_option = click.option("--limit", type=click.IntRange(1, 10**6), metavar="N", default=10, show_default=True)
+_LABELS = {"category": "kind", "enabled": "enabled for", "installed_from": "installed from"}
+_NO_MATCH = "No skill matches. `onemind skills list` shows all."
+
+_agent_option = click.option("--agent", metavar="AGENT", help="Show only what this agent may have.")
+_limit_option = click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(1, 10**6),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="Show at most this many.",
+)
 
 
 def open_catalog(agent: str | None = None) -> "Catalog":
@@ -29,10 +41,27 @@ def open_catalog(agent: str | None = None) -> "Catalog":
 def _filtered(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the filters, and passes them on as `only`."""
 
-    @click.option("--category", metavar="KIND", default="", help="installed, distilled, reference, root or enabled.")
-    @click.option("--tag", metavar="TAG", multiple=True)
-    @click.option("--capability", metavar="NAME", multiple=True, help="A tool that it names, shell, python or scripts.")
-    @click.option("--trust", type=click.Choice([each.value for each in Trust]), multiple=True)
+    @click.option(
+        "--category",
+        metavar="KIND",
+        default="",
+        help="Show only one kind: own (written by you), distilled (written by an agent), installed, reference "
+        "(material to look things up in), or enabled.",
+    )
+    @click.option("--tag", metavar="TAG", multiple=True, help="Show only skills with this tag.")
+    @click.option(
+        "--capability",
+        metavar="NAME",
+        multiple=True,
+        help="Show only skills that use this tool, or that have shell, python or scripts.",
+    )
+    @click.option(
+        "--trust",
+        type=click.Choice([each.value for each in Trust]),
+        metavar="LEVEL",
+        multiple=True,
+        help="Show only skills that are your own, distilled by an agent, or from a trusted or an unknown source.",
+    )
     @wraps(command)
     def filtered(
         category: str, tag: tuple[str, ...], capability: tuple[str, ...], trust: tuple[str, ...], **others: Any
@@ -42,49 +71,55 @@ def _filtered(command: Callable[..., None]) -> Callable[..., None]:
     return filtered
 
 
-@click.command("list")
+@click.command("list", cls=Command)
 @_filtered
 @_agent_option
 @json_option
 def list_skills(only: Filter, agent: str | None, as_json: bool) -> None:
-    """List the store's skills and reference material."""
-    found = open_catalog(agent).listed(only)
+    """List the skills, and which agents have each enabled."""
+    found = (catalog := open_catalog(agent)).listed(only)
     if as_json:
         print_json(found)
     elif found:
-        rows = [(s.name, s.category, "yes" if s.enabled else "", ", ".join(s.tags), _summary(s, 80)) for s in found]
-        print_table(("Skill", "Kind", "Enabled", "Tags", "Description"), rows)
+        users = _users_in(catalog, agent)
+        rows = [(s.name, kind_in_words(s.category), users(s), ", ".join(s.tags), _summary(s, 80)) for s in found]
+        print_table(("Skill", "Kind", "Enabled for", "Tags", "Description"), rows)
     elif only != Filter():
-        say("No skill matches.")
+        say(_NO_MATCH)
     else:
         say("No skills here. Add one with `onemind skills new` or `onemind skills install`.")
 
 
-@click.command()
-@click.argument("query", nargs=-1, required=True)
+@click.command(cls=Command)
+@click.argument("query", metavar="QUERY", nargs=-1, required=True)
 @_filtered
 @_agent_option
 @_limit_option
 @json_option
 def search(query: tuple[str, ...], only: Filter, agent: str | None, limit: int, as_json: bool) -> None:
-    """Find skills by what you want to do, best first."""
-    _print_ranked(open_catalog(agent).search(" ".join(query), only, limit), as_json)
+    """Find skills by what you want to do.
+
+    QUERY is a few words. The best matches come first.
+    """
+    catalog = open_catalog(agent)
+    _print_ranked(catalog.search(" ".join(query), only, limit), catalog, agent, as_json)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @_filtered
 @_agent_option
 @_limit_option
 @json_option
 def similar(name: str, only: Filter, agent: str | None, limit: int, as_json: bool) -> None:
-    """Find skills that are like this one."""
-    _print_ranked(open_catalog(agent).similar(name, only, limit), as_json)
+    """Find skills that are like the skill NAME."""
+    catalog = open_catalog(agent)
+    _print_ranked(catalog.similar(name, only, limit), catalog, agent, as_json)
 
 
-@click.command()
+@click.command(cls=Command)
 @_filtered
-@click.option("--agent", required=True, metavar="A")
+@click.option("--agent", required=True, metavar="AGENT", help="The agent to find skills for.")
 @_limit_option
 @json_option
 def suggest(only: Filter, agent: str, limit: int, as_json: bool) -> None:
@@ -95,15 +130,15 @@ def suggest(only: Filter, agent: str, limit: int, as_json: bool) -> None:
     elif found:
         print_table(("Skill", "Like", "Description"), [(each.name, like, _summary(each, 80)) for each, like in found])
     else:
-        say(f"Nothing else is like the skills that {agent} has enabled.")
+        say(f"Nothing else is like the skills that {agent} has enabled. `onemind skills list` shows all.")
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name")
 @_agent_option
 @json_option
 def show(name: str, agent: str | None, as_json: bool) -> None:
-    """Print a skill: what is known about it, and its body."""
+    """Print the skill NAME, with where it came from and any warnings."""
     from onemind_daemon.catalog import lending
     from onemind_daemon.catalog.catalog import body_of
     from onemind_daemon.catalog.consent import findings_for, unaccepted
@@ -124,7 +159,12 @@ def show(name: str, agent: str | None, as_json: bool) -> None:
     if as_json:
         print_json(facts | {"findings": findings, "accepted": is_accepted, "body": body_of(listing)})
         return
-    say(*(f"{key}: {', '.join(fact) if isinstance(fact, tuple) else fact}" for key, fact in facts.items() if fact))
+    shown = facts | {
+        "category": kind_in_words(listing.category),
+        "enabled": _users_in(catalog, agent)(listing) or "no agent",
+    }
+    for key, fact in (pair for pair in shown.items() if pair[1]):
+        say(f"{_LABELS.get(key, key)}: {', '.join(fact) if isinstance(fact, tuple) else fact}")
     print_findings(listing.name, findings)
     if not is_accepted:
         who = "Coding agents here cannot" if is_lent else "No agent can"
@@ -132,15 +172,25 @@ def show(name: str, agent: str | None, as_json: bool) -> None:
     print_text(f"\n{body_of(listing)}\n".encode(errors="replace"))
 
 
-def _print_ranked(found: Sequence[Listing], as_json: bool) -> None:
+def _users_in(catalog: "Catalog", agent: str | None) -> Callable[[Listing], str]:
+    """Names the agents that have a skill enabled."""
+    entries = catalog.manifest().agents
+    return lambda skill: (
+        (agent or ", ".join(name for name in entries if skill.name in entries[name].skills)) * skill.enabled
+    )
+
+
+def _print_ranked(found: Sequence[Listing], catalog: "Catalog", agent: str | None, as_json: bool) -> None:
     """Not as a table, whose library takes longer to load than the search takes."""
     if as_json:
         print_json(found)
         return
+    users = _users_in(catalog, agent)
     for each in found:
-        say(f"{each.name}  ({each.category}{', enabled' if each.enabled else ''})", f"    {_summary(each, 115)}")
+        enabled = f", enabled for {users(each)}" * each.enabled
+        say(f"{each.name}  ({kind_in_words(each.category)}{enabled})", f"    {_summary(each, 115)}")
     if not found:
-        say("No skill matches.")
+        say(_NO_MATCH)
 
 
 def _summary(listing: Listing, width: int) -> str:

@@ -6,21 +6,27 @@ import sys
 import click
 import msgspec
 
+from onemind_daemon.catalog.skill import kind_in_words
+from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.output import counted, json_option, print_json, print_table, say
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.cli.skills_finding import open_catalog
 from onemind_daemon.cli.skills_tokens import erase_recorded_tokens
+from onemind_daemon.errors import Refusal
 from onemind_daemon.store.home import Home, absolute
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("names", metavar="[NAME...]", nargs=-1)
-@click.option("--apply", is_flag=True, help="Write what is proposed. No other line changes.")
+@click.option("--apply", is_flag=True, help="Write the proposals into the skills. No other line changes.")
 @json_option
 def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
-    """Propose a kind and tags for each skill that has no tags."""
+    """Propose a kind and tags for skills that have no tags.
+
+    Without NAME, it looks at all skills.
+    """
     from onemind_daemon.catalog import backfill
     from onemind_daemon.catalog.classify import propose
 
@@ -36,7 +42,10 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
     if as_json:
         print_json([vars(each) | {"applied": each.path in applied} for each in proposals])
     elif proposals:
-        rows = [(p.name, f"{p.category} {p.metadata.get('installed_from', '')}", ", ".join(p.tags)) for p in proposals]
+        rows = [
+            (p.name, f"{kind_in_words(p.category)} {p.metadata.get('installed_from', '')}", ", ".join(p.tags))
+            for p in proposals
+        ]
         print_table(("Skill", "Kind", "Tags"), rows)
         if apply:
             say(f"Changed {counted(len(applied), 'skill')}.")
@@ -45,14 +54,17 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
         if left:
             say(f"Left to you: {', '.join(left)}. Extend `tag_vocabulary` in manifest.json, or see `skills lint`.")
     else:
-        say("Every skill has tags.")
+        say(f"{'Each of those' if names else 'Every skill'} has tags. `onemind skills list` shows them.")
     sys.exit(1 if apply and left else 0)
 
 
-@click.command()
+@click.command(cls=Command)
 @json_option
 def lint(as_json: bool) -> None:
-    """Report breaches of the Agent Skills specification, duplicates, and each agent's prompt cost."""
+    """Check the skills for faults and duplicates.
+
+    It checks them against the Agent Skills specification, and shows how many tokens they add to each agent's prompt.
+    """
     from onemind_daemon.catalog.lint import lint
 
     catalog = open_catalog()
@@ -68,13 +80,18 @@ def lint(as_json: bool) -> None:
     sys.exit(1 if report.violations or report.duplicates else 0)
 
 
-@click.command()
+@click.command(cls=Command, excludes={"--off": ["MODEL"]})
 @click.argument("name", metavar="[MODEL]", default=DEFAULT_MODEL)
 @click.option("--off", is_flag=True, help="Search by words alone again.")
 def model(name: str, off: bool) -> None:
-    """Search by meaning too, on this machine. Needs `pip install 'onemind[semantic]'`.
+    """Search skills and notes by meaning too, on this machine.
 
-    MODEL is a folder, or a name on the Hugging Face hub, which is downloaded now and never during a search.
+    MODEL is a folder, or a name on the Hugging Face hub, which is downloaded now and never during a search. The
+    default is a small English one.
+
+    \b
+    It needs further libraries. In your clone of OneMind, run:
+      pipx install --force '.[semantic]'
     """
     from onemind_daemon.local.setup import Setup
     from onemind_daemon.store.settings import Identity, SettingsFile
@@ -86,12 +103,16 @@ def model(name: str, off: bool) -> None:
         settings.save(msgspec.structs.replace(identity, search_model=""))
         say("Searches now go by words alone.")
         return
+    if os.path.isdir(os.path.expanduser(name)):
+        name = str(absolute(name))
+    elif name.startswith((".", "~")) or os.path.isabs(name):
+        raise Refusal(
+            f"There is no folder {name}. Nothing was changed.", "Check the path, or leave it out for the default."
+        )
     from onemind_daemon.local.reader import reader_for
     from onemind_daemon.recall.search import learn_meanings
     from onemind_daemon.search.meaning import Model
 
-    if os.path.isdir(os.path.expanduser(name)):
-        name = str(absolute(name))
     Model(name, download=True)
     settings.save(msgspec.structs.replace(identity, search_model=name))
     open_catalog().search("skill")  # so that no agent's first call waits for the whole store to be embedded

@@ -4,21 +4,31 @@ from pathlib import Path
 
 import click
 
+from onemind_daemon.cli.command import Group
 from onemind_daemon.cli.output import print_problems, say
 from onemind_daemon.disk import own_files
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home, absolute
 
 
-@click.group()
+@click.group(cls=Group)
 def syncthing() -> None:
-    """Have the local Syncthing send each change at once."""
+    """Have Syncthing send each change at once, if it carries the store."""
 
 
 @syncthing.command()
-@click.option("--config", metavar="DIR", type=click.Path(path_type=Path), help="Where Syncthing's config.xml is.")
+@click.option(
+    "--config",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The folder of Syncthing's config.xml, if it is not found.",
+)
 def on(config: Path | None) -> None:
-    """Use its API, over loopback only. Its key stays in this machine's own folder, and its settings as they are."""
+    """Tell Syncthing of each change, and report its errors.
+
+    OneMind talks only to the Syncthing on this machine. It keeps Syncthing's API key in its own folder, and changes
+    none of its settings.
+    """
     from onemind_daemon.adoption.syncthing_config import read_config, usual_configs
     from onemind_daemon.cli.reports import describe_syncthing
     from onemind_daemon.daemon.syncthing import Syncthing
@@ -35,6 +45,7 @@ def on(config: Path | None) -> None:
 
 @syncthing.command()
 def off() -> None:
-    """Stop using its API, and forget its key."""
-    own_files.remove(Home.find().syncthing)
-    say("OneMind leaves Syncthing alone.")
+    """Stop talking to Syncthing, and forget its API key."""
+    was_on = (settings := Home.find().syncthing).exists()
+    own_files.remove(settings)
+    say("OneMind leaves Syncthing alone" + (", and has forgotten its API key." if was_on else ", as it did before."))

@@ -5,11 +5,23 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onemind_daemon.cli.output import confirm, counted, has_terminal, json_option, plain, print_json, say, styled
+from onemind_daemon.cli.command import Command
+from onemind_daemon.cli.output import (
+    confirm,
+    counted,
+    dry_run_option,
+    has_terminal,
+    json_option,
+    plain,
+    print_json,
+    say,
+    styled,
+    yes_option,
+)
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout
-from onemind_daemon.store.clock import TIME_HELP, iso_time, parse_time
+from onemind_daemon.store.clock import TIME_HELP, local_time, parse_time
 from onemind_daemon.store.home import Home
 
 if TYPE_CHECKING:
@@ -19,15 +31,18 @@ _SHOWN_FILES, _SHOWN_LINES = 100, 20
 _COLOURS = {"remove": "red", "add": "green"}
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("save_id", metavar="[ID]", required=False)
-@click.option("--agent", metavar="NAME", help="Take back all that this agent did, on every machine.")
-@click.option("--since", metavar="TIME", help=f"How far back, with --agent. {TIME_HELP}")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal it never does.")
-@click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+@click.option("--agent", metavar="AGENT", help="Take back all that this agent did since --since, on every machine.")
+@click.option("--since", metavar="TIME", help=f"Go back this far in the agent's saves. {TIME_HELP}")
+@yes_option()
+@dry_run_option
 @json_option
 def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Take back one save of `log`, or all of one agent's. What others did since stays. This too can be undone."""
+    """Take back one save, or all of an agent's, and keep what came after.
+
+    ID is from `onemind log`. It shows the changes, and at a terminal asks first. An undo can be undone too.
+    """
     from onemind_daemon.history.undo import undo_of
     from onemind_daemon.sync import session
 
@@ -42,7 +57,7 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
         if not (asks or dry_run):
             undo_id = plan.carry_out()
     if not as_json:
-        _show(outcome, f" by {agent} since {iso_time(start)}" if agent else "")
+        _show(outcome, f" by {agent} since {local_time(start)}" if agent else "")
     if asks and outcome.changes:
         confirm(yes=False)
         with synced_engine() as engine:
@@ -62,7 +77,11 @@ def _show(outcome: "Outcome", whose: str) -> None:
     from onemind_daemon.history.wording import setting
 
     if not outcome.saves:
-        say(f"There is no save{whose} to take back." if whose else "That save was taken back already.")
+        say(
+            f"There is no save{whose} to take back. See `onemind log`."
+            if whose
+            else "That save was taken back already."
+        )
     elif outcome.changes:
         say(f"Taking back {counted(len(outcome.saves), 'save')}{whose}:")
     elif not outcome.left:

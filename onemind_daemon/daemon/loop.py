@@ -25,6 +25,7 @@ from onemind_daemon.local.setup import Setup
 from onemind_daemon.recall.tidying import tidy_index
 from onemind_daemon.store import database, layout, online_only
 from onemind_daemon.store.clock import Clock
+from onemind_daemon.store.failures import refusal_for
 from onemind_daemon.store.home import Home
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.sync.pace import Outdated
@@ -156,7 +157,8 @@ class Daemon:
                 self._write_log()
                 # What was not committed is observed again: nothing is replaced before its commit.
                 remedy = system.privacy_remedy(error) if isinstance(error, OSError) else None
-                reason = f"{error}. {remedy}" if remedy else str(error)
+                cause = str(error) if isinstance(error, Refusal) else refusal_for(error).cause
+                reason = f"{cause} {remedy}" if remedy else cause
                 if is_bug := not isinstance(error, Refusal | OSError | sqlite3.Error):
                     reason = f"OneMind has a bug ({type(error).__name__}). Its log has the details."
                     if reason != self._paused:

@@ -127,7 +127,9 @@ class Syncthing(Struct, frozen=True):
         except FileNotFoundError:
             return None
         except (OSError, Unparsable) as error:
-            raise Refusal(f"{home.syncthing.name} cannot be read: {error}.", _AGAIN) from None
+            from onemind_daemon.store.failures import cause_of
+
+            raise Refusal(f"{home.syncthing.name} cannot be read: {cause_of(error)}.", _AGAIN) from None
         if not store.is_relative_to(syncthing.folder):
             raise Refusal(f"The store has left Syncthing's folder {syncthing.folder}.", _AGAIN)
         return syncthing
@@ -198,8 +200,8 @@ class Syncthing(Struct, frozen=True):
     def _decode(self, body: bytes, shape: type[Answer]) -> Answer:
         try:
             return msgspec.json.decode(body, type=shape)
-        except msgspec.DecodeError as error:
-            raise Refusal(f"What answers at {self.address} is not Syncthing: {error}.", _AGAIN) from None
+        except msgspec.DecodeError:
+            raise Refusal(f"What answers at {self.address} is not Syncthing.", _AGAIN) from None
 
     def _request(
         self, method: str, endpoint: str, query: list[tuple[str, str]], patience_s: float

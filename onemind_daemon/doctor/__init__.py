@@ -8,6 +8,7 @@ from onemind_daemon.disk.system import privacy_remedy
 from onemind_daemon.doctor import agents, hearing, host, probe, store
 from onemind_daemon.doctor.findings import Finding, Patient, Verdict, failed
 from onemind_daemon.errors import Refusal
+from onemind_daemon.store.failures import refusal_for
 from onemind_daemon.store.home import Home
 
 Check = Callable[[Patient], Iterable[Finding]]
@@ -77,4 +78,4 @@ def _failure(error: Exception) -> Finding:
     if isinstance(error, Refusal):
         return failed(error.cause, error.remedy)
     remedy = privacy_remedy(error) if isinstance(error, OSError) else None
-    return failed(f"{error}.", remedy or "Remove the cause, and run `onemind doctor` again.")
+    return failed(refusal_for(error).cause, remedy or "Remove the cause, and run `onemind doctor` again.")

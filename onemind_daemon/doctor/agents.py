@@ -14,6 +14,7 @@ from onemind_daemon.disk.door import IdleDoor
 from onemind_daemon.doctor.findings import Finding, Patient, failed, ok, or_else, skipped
 from onemind_daemon.local.reader import is_away, reader_for
 from onemind_daemon.store import layout, search_index, skill_folders
+from onemind_daemon.store.failures import cause_of
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
 
@@ -96,7 +97,7 @@ def catalog(patient: Patient) -> Iterator[Finding]:
         name = next((str(skill["name"]) for skill in tool()), "")
         found = [skill["name"] for skill in tool(name)]
     except sqlite3.Error as error:
-        yield failed(f"The catalog does not answer: {error}.", remedy, rebuild)
+        yield failed(f"The catalog does not answer: {cause_of(error)}.", remedy, rebuild)
         return
     if not name:
         yield ok("It answers, and lists no skills.")

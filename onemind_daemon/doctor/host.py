@@ -12,6 +12,7 @@ from onemind_daemon.daemon.couriers import POPUP, has_desktop, words_of
 from onemind_daemon.daemon.presence import daemon_status
 from onemind_daemon.daemon.watcher import folders_for
 from onemind_daemon.doctor.findings import PATIENCE_S, Finding, Patient, failed, ok, skipped, warning
+from onemind_daemon.errors import HOW_TO_START
 from onemind_daemon.service import control, service_for
 
 INOTIFY_LIMITS = Path("/proc/sys/fs/inotify")
@@ -42,11 +43,10 @@ def service(patient: Patient) -> Iterator[Finding]:
     elif daemon.running:
         yield ok(f"The daemon runs (pid {daemon.pid}){'' if installed else ', and is not installed as a service'}.")
     elif installed:
-        remedy = "Run `onemind service start`. `onemind service logs` may say why it stopped."
+        remedy = f"{HOW_TO_START} `onemind service logs` may say why it stopped."
         yield failed("The service is installed, and is not running.", remedy, reinstall)
     else:
-        remedy = "Run `onemind run`." if chosen.obstacle() else "Run `onemind service install`."
-        yield warning("The daemon is not running, so files are synced only by commands.", remedy)
+        yield warning("The daemon is not running, so files are synced only by commands.", HOW_TO_START)
 
 
 def watching(patient: Patient) -> Iterator[Finding]:
@@ -72,7 +72,7 @@ def notifications(patient: Patient) -> Iterator[Finding]:
         except (ValueError, IndexError):
             program = ""
         if shutil.which(program):
-            yield ok(f"Conflicts and standstills are passed to {program}.")
+            yield ok(f"Conflicts, and problems that stop syncing, are passed to {program}.")
         else:
             yield failed(f"`on_conflict` names no program that can be run: {command}.", f"Correct {settings}.")
     if identity.notifications is False:
@@ -81,7 +81,7 @@ def notifications(patient: Patient) -> Iterator[Finding]:
         yield _ask_desktop(f'Start or allow notifications, or set "notifications": false in {settings}.')
     elif not command:
         yield warning(
-            "There is no desktop, so only `status` tells of conflicts and standstills.",
+            "There is no desktop, so only `status` tells of conflicts, and of problems that stop syncing.",
             f"Set `on_conflict` in {settings}.",
         )
 

@@ -48,7 +48,7 @@ def round_trip(patient: Patient) -> list[Finding]:
 
 def _probe_for(patient: Patient, agent: Agent) -> _Probe | None:
     """Its name is always the same, so that one which an interrupted doctor left is cleared away by the next."""
-    manifest, name = patient.manifest, f"onemind-probe-{short_id(patient.setup.identity.machine, agent.name)}.txt"
+    manifest, name = patient.manifest, layout.PROBE.format(short_id(patient.setup.identity.machine, agent.name))
     if manifest.entry(agent.name).access is not Access.FULL or is_away(patient.home, agent):
         return None
     adapter = ADAPTERS[agent.framework]

@@ -1,6 +1,6 @@
 """Which saves an undo is about."""
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, UnknownId
 from onemind_daemon.history import wording
 from onemind_daemon.history.saves import Save, require_known, saves_in
 from onemind_daemon.merge.line_document import LineDocument
@@ -17,7 +17,7 @@ def by_id(engine: Engine, saves: list[Save], id: str) -> list[Save]:
     record = engine.history.record_beginning(id) if len(id) >= 4 else None
     save = next((save for save in saves for each in save.records if record and each.id == record.id), None)
     if not save:
-        raise Refusal(f"{id} names no single save. Nothing was changed.", "Give an id from `onemind log`.")
+        raise UnknownId(id, f"{id} names no single save. Nothing was changed.", "Give an id from `onemind log`.")
     if save.record.kind == Kind.FORGET:
         raise Refusal("What `forget` has erased is gone for good.", "Write it again if it is needed.")
     if save.record.kind == Kind.HOLD:

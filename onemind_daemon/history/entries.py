@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from difflib import unified_diff
 from itertools import islice
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, UnknownId
 from onemind_daemon.history import renames, wording
 from onemind_daemon.history.paths import EVERYTHING
 from onemind_daemon.history.saves import Save, require_known, saves_in
@@ -16,7 +15,7 @@ from onemind_daemon.merge.records import Kind, Record, Version
 from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.store.clock import TIME_HELP, parse_time
 from onemind_daemon.sync.engine import Engine
-from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.diffs import unified
 
 _ACTIONS: dict[str, str] = {
     Kind.EDIT: "edit",
@@ -100,7 +99,7 @@ def moment(engine: Engine, when: str) -> Record | float:
         return parse_time(when)
     except Refusal:
         remedy = f"Give an id from `onemind log`, or a time. {TIME_HELP}"
-        raise Refusal(f"{when} is neither one entry of the log nor a time.", remedy) from None
+        raise UnknownId(when, f"{when} is neither one entry of the log nor a time.", remedy) from None
 
 
 def note_at(engine: Engine, document: Document, at: Record | float) -> bytes | None:
@@ -133,7 +132,7 @@ def diff(engine: Engine, document: Document, start: str | None, end: str | None)
         before = _content_before(engine, then, to)
     else:
         raise Refusal(f"{end} is no entry of {document.path}.", "Add --from, to compare two moments.")
-    return _unified(document.path, before, note_at(engine, document, to))
+    return unified(document.path, before, note_at(engine, document, to))
 
 
 def diff_of(engine: Engine, entry: Entry) -> str:
@@ -143,15 +142,9 @@ def diff_of(engine: Engine, entry: Entry) -> str:
         return ""
     try:
         before = document.content(record.base if record.kind in (Kind.SEEN, Kind.HOLD) else Version(record.parents))
-        return _unified(entry.path, before, _content_after(document, record), around=1)
+        return unified(entry.path, before, _content_after(document, record), around=1)
     except ContentMissing as missing:
         return f"{missing.reason.capitalize()}.\n"
-
-
-def _unified(path: str, before: bytes | None, after: bytes | None, around: int = 3) -> str:
-    old, new = (decode(data or b"")[0].splitlines() for data in (before, after))
-    text = "".join(f"{line}\n" for line in unified_diff(old, new, f"a/{path}", f"b/{path}", n=around, lineterm=""))
-    return f"Binary versions of {path} differ.\n" if "\0" in text else text
 
 
 def _content_after(document: Document, record: Record) -> bytes | None:
@@ -180,7 +173,10 @@ class BlamedLine:
 
 def blame(engine: Engine, document: Document) -> list[BlamedLine]:
     if not isinstance(document, LineDocument) or not document.path.lower().endswith((".md", ".markdown")):
-        raise Refusal(f"{document.path} is not merged by lines.", f"See `onemind log {document.path}`.")
+        raise Refusal(
+            f"History knows who wrote each line only in Markdown, and not in {document.path}.",
+            f"See `onemind log {document.path}`.",
+        )
     slots = document.versions.get(document.merged).slots
     return [
         BlamedLine(

@@ -70,7 +70,9 @@ def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Outcome:
     engine.forgotten.add(lines)
     engine.sync()
     for name, folder in folders:
-        if name in take_over or name == engine.members.name:  # our own name: an id that this machine had before
+        if {name, folder} & set(
+            take_over
+        ) or name == engine.members.name:  # our own name: an id that this machine had before
             engine.members.take_over(folder)
     engine.reader().forget_notices.note_told()
     engine.finish()
@@ -101,8 +103,8 @@ def other_machines(engine: Engine, take_over: tuple[str, ...]) -> list[tuple[str
     engine.require_store()
     cards = {folder.name: read_card(folder / CARD) for folder in machine_folders(engine.store)}
     folders = [(card.name if card else id, id) for id, card in cards.items() if id != engine.members.id]
-    if unknown := set(take_over) - {name for name, _ in folders}:
-        raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind status`.")
+    if unknown := set(take_over) - {word for name_and_id in folders for word in name_and_id}:
+        raise Refusal(f"No other machine is named {unknown.pop()}.", "See `onemind machine list`.")
     return folders
 
 

@@ -1,9 +1,11 @@
 """A PATH argument: relative to the store, or the path of any replica."""
 
 import os
+import re
 from pathlib import Path
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, UnknownId
+from onemind_daemon.merge.records import Record
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
 from onemind_daemon.sync.engine import Engine
@@ -13,7 +15,8 @@ EVERYTHING = "."
 
 def files_at(engine: Engine, path: str) -> list[str]:
     """Every file that has a history at or below `path`, deleted ones too."""
-    return engine.history.files_ever_at(None if path == EVERYTHING else path)
+    files = engine.history.files_ever_at(None if path == EVERYTHING else path)
+    return [file for file in files if not layout.is_probe(file)]
 
 
 def shared_path(engine: Engine, argument: str) -> str:
@@ -29,13 +32,23 @@ def shared_path(engine: Engine, argument: str) -> str:
     for option in options:
         if layout.is_spellable(option) and (option == EVERYTHING or files_at(engine, option)):
             return option
-    raise Refusal(
-        f"{argument} has no history in the store.", "Give a path such as MEMORY.md; `onemind log` lists them."
+    raise UnknownId(
+        argument, f"{argument} has no history in the store.", "Give a path such as MEMORY.md; `onemind log` lists them."
     )
 
 
-def shared_file(engine: Engine, argument: str) -> str:
-    path = shared_path(engine, argument)
-    if files_at(engine, path) != [path]:
+def path_or_save(engine: Engine, argument: str) -> tuple[str, Record | None]:
+    """The id of a save, or its beginning, stands for the file that was saved."""
+    try:
+        return shared_path(engine, argument), None
+    except UnknownId:
+        if save := re.fullmatch("[0-9a-f]{4,}", argument) and engine.history.record_beginning(argument):
+            return save.path, save
+        raise
+
+
+def file_or_save(engine: Engine, argument: str) -> tuple[str, Record | None]:
+    path, save = path_or_save(engine, argument)
+    if not save and files_at(engine, path) != [path]:
         raise Refusal(f"{argument} is a folder.", f"Name one file; `onemind log {argument}` lists them.")
-    return path
+    return path, save

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count, filterfalse, islice
 from pathlib import PurePosixPath
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, UnknownId
 from onemind_daemon.merge import verdicts
 from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
@@ -64,8 +64,8 @@ def _excerpt(lines: list[str], common: set[str]) -> list[str]:
 def find(engine: Engine, wanted: str) -> OpenConflict:
     matching = [c for c in engine.history.conflicts() if wanted and c.id.startswith(wanted)]
     if len(matching) != 1:
-        raise Refusal(
-            f"{wanted} names no single open conflict.", "See `onemind conflicts`; it may be resolved already."
+        raise UnknownId(
+            wanted, f"{wanted} names no single open conflict.", "See `onemind conflicts`; it may be resolved already."
         )
     return matching[0]
 

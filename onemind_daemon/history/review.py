@@ -1,6 +1,6 @@
 """Answering a doubt, or something that is held back."""
 
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import Refusal, UnknownId
 from onemind_daemon.history.draft import Draft
 from onemind_daemon.history.reversal import Why, carry_over
 from onemind_daemon.history.saves import is_combination
@@ -21,7 +21,7 @@ def find(engine: Engine, wanted: str) -> ReviewItem:
 def one_of(items: list[ReviewItem], wanted: str) -> ReviewItem:
     if len(matching := [item for item in items if wanted and item.id.startswith(wanted)]) != 1:
         remedy = "See `onemind review`; it may be settled already, or its lines may have changed."
-        raise Refusal(f"{wanted} names no single open item.", remedy)
+        raise UnknownId(wanted, f"{wanted} names no single open item.", remedy)
     return matching[0]
 
 

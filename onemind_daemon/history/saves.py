@@ -38,11 +38,11 @@ class Save:
 
 
 def saves_in(records: Iterable[Record]) -> list[Save]:
-    """Newest first."""
+    """Newest first. The files with which `doctor` tests are nobody's saves."""
     by_path = defaultdict(list)
     for record in sorted(with_origins(records), key=lambda record: record.order):
         by_path[record.path].append(record)
-    files = {path: _OneFile(each).saves() for path, each in by_path.items()}
+    files = {path: _OneFile(each).saves() for path, each in by_path.items() if not layout.is_probe(path)}
     joined = {save for saves in files.values() for save in _join_moves(saves, files)}
     saves = [save for saves in files.values() for save in saves if save not in joined]
     saves = _with_answers_joined(saves)

@@ -1,6 +1,9 @@
 """A small embedding model, which turns a text into a vector of its meaning. Needs the `semantic` extra."""
 
 import os
+import shlex
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,10 @@ try:
     from numpy.typing import NDArray
     from tokenizers import Tokenizer, Truncation
 except ImportError as missing:
+    _INSTALLER = f"{shlex.quote(sys.executable)} -m pip install" if find_spec("pip") else "pipx install --force"
     raise Refusal(
-        f"Searching by meaning needs {missing.name}.", f"Run `pip install 'onemind[semantic]'`. {_WAY_BACK}"
+        f"Searching by meaning needs further libraries, such as {missing.name}.",
+        f"In your clone of OneMind, run `{_INSTALLER} '.[semantic]'`. {_WAY_BACK}",
     ) from None
 
 onnxruntime.disable_telemetry_events()  # builds that trace through Windows do not read the variable

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from onemind_daemon.disk import own_files
-from onemind_daemon.errors import Refusal
+from onemind_daemon.errors import HOW_TO_START, Refusal
 from onemind_daemon.service.base import Service
 from onemind_daemon.store.home import Home
 
@@ -66,7 +66,7 @@ def stop_daemon(home: Home) -> None:
 
 def _require_installed(service: Service) -> None:
     if not service.is_installed():
-        raise Refusal("The service is not installed.", "Run `onemind service install`, or `onemind run`.")
+        raise Refusal("The service is not installed, so it cannot run the daemon.", HOW_TO_START)
 
 
 def _comes_true(condition: Callable[[], bool]) -> bool:

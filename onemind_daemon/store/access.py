@@ -21,4 +21,4 @@ def _require(manifest: Manifest, agent: str, is_allowed: bool) -> None:
     require_agent(manifest, agent)
     if not is_allowed:
         cause = f"{agent} has {manifest.entry(agent).access.value} access."
-        raise Refusal(cause, "Change its `access` in manifest.json if that is wrong.")
+        raise Refusal(cause, "If that is wrong, the user can change it with `onemind agent access`.")

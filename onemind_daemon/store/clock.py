@@ -45,6 +45,11 @@ def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(min(max(seconds, 0), LATEST_TIME), UTC).isoformat(timespec="seconds")
 
 
+def local_time(seconds: float) -> str:
+    """For a person. Commands take it back as a TIME."""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(seconds, 0), LATEST_TIME)))
+
+
 def seconds_of(iso: object) -> float:
     """0 if it is no time. One without an offset is local time."""
     try:

@@ -32,6 +32,8 @@ MACHINES = f"{OWN}/machines"
 BRIDGE = "bridge"
 JOURNALS = ("journal", "journal-2")
 """In a machine's folder, one for each format. Only the last is written, where no earlier release looks."""
+PROBE = "onemind-probe-{}.txt"
+"""The name of the file that `doctor` sends from a workspace to the store and back."""
 LARGEST_MARKDOWN = 10 * 1024 * 1024
 """A larger note is not synced."""
 
@@ -103,6 +105,11 @@ def inner_folders(path: str) -> list[str]:
     """Those on the way to a file, without the store's own at the top."""
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in range(2, len(parts))]
+
+
+def is_probe(path: str) -> bool:
+    beginning, end = PROBE.split("{}")
+    return path.endswith(end) and path.partition("/")[2].startswith(beginning)
 
 
 def is_markdown(path: str) -> bool:

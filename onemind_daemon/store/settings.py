@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -105,9 +104,10 @@ def convert(content: dict[str, Any], text: str, shape: type[Shape]) -> Shape:
     try:
         return msgspec.convert(content, shape, strict=False)
     except msgspec.ValidationError as error:
-        keys = re.findall(r"\.(\w+)", str(error).partition(" - at `$")[2])
-        value = re.findall(r"value '(.*?)'", str(error))
-        raise Unparsable(str(error).replace("`$.", "`"), line_of(text, *keys, *value)) from None
+        from onemind_daemon.text.shapes import fault_in
+
+        fault = fault_in(content, shape, error)
+        raise Unparsable(fault.reason, line_of(text, *fault.keys)) from None
 
 
 class SettingsFile(Generic[Shape]):

@@ -34,7 +34,8 @@ def described(entry: AgentEntry) -> str:
     if not entry.access.gets_memory:
         parts = ["its enabled skills", *["all team context"] * entry.access.gets_team, *entry.sees]
         return f"is {entry.access.value}: it gets {', '.join(parts)}"
-    return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you
+    for_others = f". In a chat that is not yours, it may read {', '.join(entry.sees)}" * bool(entry.sees)
+    return f"has {entry.access.value} access" + ", and only you talk to it" * entry.only_you + for_others
 
 
 def notes_open_to(reader: Reader, manifest: Manifest, agent: str) -> set[str]:
@@ -53,8 +54,9 @@ def _version_for(reader: Reader, agent: str, name: str) -> str:
     return layout.own_version(agent, name) if has_only_its_own else reader.version_for(agent, name)
 
 
-def shift_of(reader: Reader, agent: str, level: Level, sees: Sequence[str]) -> Shift:
-    require_patterns(sees)
+def shift_of(reader: Reader, agent: str, level: Level | None, sees: Sequence[str] | None) -> Shift:
+    """What is None stays as it is."""
+    require_patterns(sees or ())
     decide(agent, level, sees, content := msgspec.json.decode(msgspec.json.encode(reader.manifest)))
     before, after = reader.manifest, msgspec.convert(content, Manifest)
     had, has = (notes_open_to(reader, manifest, agent) for manifest in (before, after))

@@ -583,7 +583,11 @@ def call(caller: Caller, name: str, arguments: dict[str, Any]) -> str:
     try:
         request = msgspec.convert(given, TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
-        raise Refusal(f"{error}. Nothing was changed.", f"Call {name} again.") from None
+        from onemind_daemon.text.shapes import fault_in
+
+        raise Refusal(
+            f"{fault_in(given, TOOLS[name], error).reason}. Nothing was changed.", f"Call {name} again."
+        ) from None
     request = request.placed(caller)
     if scope and not (scope.has_team and request.saves_team_context()):
         answer = request.answer_within(caller, scope)

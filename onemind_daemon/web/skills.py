@@ -41,10 +41,10 @@ def switch(site: Site, given: Given) -> Done:
             raise Refusal(cause, "Open the skill, read them, and switch it on there.")
         return True
 
-    with consent.engine_to_enable(site.home, [name], agent, were_shown) if is_on else site.acting() as engine:
+    with consent.engine_to_enable(site.home, [name], [agent], were_shown) if is_on else site.acting() as engine:
         erased = erase_recorded_tokens(engine, [name])
-        editing.switch(engine, [name], agent, is_on)
-        waits = is_on and bool(consent.code_to_accept(engine, [name], agent))
+        editing.switch(engine, [name], [agent], is_on)
+        waits = is_on and bool(consent.code_to_accept(engine, [name], [agent]))
     said = [f"{'Enabled' if is_on else 'Disabled'} {name} for {agent}.", *erased]
     return Done(" ".join([*said, *["It runs commands, so it waits for your yes in Review."] * waits]))
 

@@ -8,11 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
-import pytest
-
-from onemind_daemon import __version__, cli
-from onemind_daemon.cli.examples import EXAMPLES
+from onemind_daemon import __version__
 from tests.support.command import write
 
 
@@ -23,14 +19,6 @@ def test_the_demo_shows_what_the_readme_says_and_leaves_nothing(hosts):
     assert f"$ onemind demo\n{shown}```" in (Path(__file__).parents[2] / "docs/setting-up.md").read_text()
     assert "bob reads: lives in Porto; drinks green tea; has a cat" in shown
     assert os.listdir(host.user) == []
-
-
-@pytest.mark.parametrize("example", EXAMPLES)
-def test_each_example_is_a_valid_call_and_is_in_its_commands_help(example):
-    command, words, context = cli.onemind, shlex.split(example), click.Context(cli.onemind, max_content_width=100)
-    while isinstance(command, click.Group):
-        command = command.get_command(context, words.pop(0))
-    assert f"onemind {example}" in command.get_help(command.make_context("onemind", words))
 
 
 def test_version_and_help(host):

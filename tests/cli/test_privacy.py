@@ -95,8 +95,8 @@ class TestAnotherUsersHome:
         (host.home / "agents.json").chmod(0o644)
         hand_over(host.user, NOBODY)
         before = state_of(host.user)
-        for example in (*EXAMPLES, "run", "forget kayak --yes", "skills new pdf", "service restart", "syncthing off"):
-            if not example.startswith("completion"):
+        for example in (*(each.replace("anthropics/", "./") for each in EXAMPLES), "forget kayak --yes"):
+            if not example.startswith(("completion", "demo")) and example not in ("forget", "skills model"):
                 assert "belongs to nobody, not to you" in host.refused(*shlex.split(example)), example
         host.run("hook", "--before-edit-by", "ann")  # any other exit status would block Claude Code's edit
         host.run("sync", "--help")

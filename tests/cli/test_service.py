@@ -112,7 +112,7 @@ def test_install_start_stop_restart_and_uninstall(host, orders, unit):
     assert "already running" in host.run("up").stdout
     host.run("service", "uninstall")
     assert (pid(), unit.exists(), orders()[-2]) == (None, False, "disable --now onemind.service")
-    assert "service install" in host.refused("service", "start")
+    assert "not installed" in host.refused("service", "start")
     assert not list(host.home.glob("originals/rescued/*"))
 
 

@@ -310,7 +310,7 @@ def test_removal_leaves_an_absent_workspace_alone_and_takes_out_what_lies_elsewh
     home.rename(host.user / "unmounted")
     host.run("sync", expect=1)
     stray = read(write(home / "CLAUDE.md", read(host.user / "unmounted/CLAUDE.md")))
-    assert "is away" in host.run("agent", "remove", "claude-code").stdout
+    assert "folder is missing" in host.run("agent", "remove", "claude-code").stdout
     assert (read(home / "CLAUDE.md"), list(servers(host, "claude-code"))) == (stray, ["git"])
 
 
@@ -319,5 +319,6 @@ def test_an_agent_that_gets_another_workspace_leaves_the_old_settings_as_they_we
     theirs = install(host, framework)
     adopt(host)
     assert {file: file.read_bytes() for file in theirs} != theirs
+    (host.user / "elsewhere").mkdir()
     host.run("agent", "add", framework, "--workspace", host.user / "elsewhere", "--framework", "generic")
     assert {file: file.read_bytes() for file in theirs} == theirs

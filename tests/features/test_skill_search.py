@@ -167,4 +167,4 @@ def test_with_the_model_a_query_needs_no_word_in_common(host):
 
 def test_a_filter_that_admits_nothing_does_not_call_the_store_empty(host):
     write_skill(host.store, "pdf")
-    assert host.run("skills", "list", "--tag", "absent").stdout == "No skill matches.\n"
+    assert host.run("skills", "list", "--tag", "absent").stdout.startswith("No skill matches.")

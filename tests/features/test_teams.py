@@ -55,7 +55,7 @@ def test_a_wiped_home_lets_no_copy_past_its_owner(container, shared, line):
     shutil.rmtree(study.home), write(copy, read(copy) + line)
     join(study, "study")
     assert read(shared / HEALTH) == read(copy) == before
-    assert ("conflict of kind owner" in study.problems()) == bool(line)
+    assert ("not its owner has changed" in study.problems()) == bool(line)
 
 
 @pytest.mark.parametrize("level", ["skills-only", "read-only"])

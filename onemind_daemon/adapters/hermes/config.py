@@ -44,10 +44,16 @@ def load(text: str) -> dict[str, Any]:
     try:
         config = yaml.safe_load(text) or {}
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(" ".join(str(error).split())) from None
+        raise _not_yaml(error) from None
     if not isinstance(config, dict):
         raise ValueError("it is not a list of keys")
     return config
+
+
+def _not_yaml(error: Exception) -> ValueError:
+    """The library's own message quotes the line, which may hold a key."""
+    mark = getattr(error, "problem_mark", None)
+    return ValueError(f"line {mark.line + 1} is not valid YAML" if mark else "it is not valid YAML")
 
 
 def settings_of(home: Path) -> dict[str, Any]:
@@ -84,7 +90,7 @@ def _edited(text: str, change: Callable[[Any], object]) -> str:
         change(config := editor.load(text))
         editor.dump(config, output)
     except YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from None
+        raise _not_yaml(error) from None
     return _checked(text, output.getvalue())
 
 

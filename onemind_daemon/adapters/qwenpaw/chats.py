@@ -58,7 +58,9 @@ def read_activity(workspace: Path, cursor: int, unfinished: Sequence[int]) -> Ac
         activity.is_there(workspace / CHATS)
         return activity
     except (OSError, ValueError) as error:
-        activity.report(workspace / CHATS, f"cannot be read ({error})", "Start QwenPaw, or upgrade OneMind.")
+        from onemind_daemon.store.failures import cause_of
+
+        activity.report(workspace / CHATS, f"cannot be read ({cause_of(error)})", "Start QwenPaw, or upgrade OneMind.")
         return activity
     # Where two channels use one session id, the chat that was active last is the likelier one.
     by_session = {chat.session_id: chat for chat in sorted(chats, key=_last_active)}

@@ -23,7 +23,8 @@ def _parsed(text: str) -> Any:
     try:
         return tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
-        raise ValueError(str(error)) from None
+        line = getattr(error, "line", None)
+        raise ValueError(f"line {line} is not valid TOML" if line else "it is not valid TOML") from None
 
 
 def _entry_in(text: str) -> Any:
