@@ -56,7 +56,7 @@ def _near(missing: Path) -> list[Path]:
 
 
 def names_like(typed: str, known: Iterable[str]) -> list[str]:
-    """A name such as `store2` or `store-b` is meant to be like another."""
+    """A name such as `store2` or `store-b` is meant to be like another, and `wealth` is no slip for `health`."""
     names, typed = {name.casefold(): name for name in known}, typed.casefold()
     close = get_close_matches(typed, names, cutoff=0.8) if typed[-2:].isalpha() else ()
-    return [names[name] for name in close if abs(len(name) - len(typed)) <= 1]
+    return [names[name] for name in close if abs(len(name) - len(typed)) <= 1 and name[0] == typed[0]]

@@ -102,6 +102,8 @@ def _require_meant(home: Home, new: Agent, before: Agent | None) -> None:
     from onemind_daemon.adoption.slips import misspelling_in
 
     def is_likely(_: Path, meant: Path) -> bool:
+        if new.name in new.folder.parts and new.name not in meant.parts:
+            return False  # the folder is named for the agent, and nobody makes the same slip twice
         return meant.is_dir() and not Setup(home).fault_of(Agent(new.name, str(meant), new.framework))
 
     if slip := misspelling_in(new.folder, is_likely):

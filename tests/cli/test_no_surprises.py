@@ -40,6 +40,8 @@ def test_a_misspelt_folder_is_not_made(host):
     wrong.mkdir()
     assert f"was {right}, and is now {wrong}" in host.run("agent", "add", "paw", "--workspace", wrong).stdout
     assert "Made its workspace" in host.run("agent", "add", "ann", "--workspace", "ann").stdout
+    (host.user / "spaces/codex").mkdir()
+    host.run("agent", "add", "coder", "--workspace", "spaces/coder")
 
 
 def test_a_misspelt_domain_is_not_started_and_a_replaced_text_is_shown(host):
@@ -49,8 +51,9 @@ def test_a_misspelt_domain_is_not_started_and_a_replaced_text_is_shown(host):
         assert "Did you mean billing?" in host.refused("team", *call, "--agent", "ann")
     shown = host.run("team", "write", "billing", "- due on the 5th", "--agent", "ann").stdout
     assert "\n-- due on the 1st\n+- due on the 5th\n" in shown
-    host.run("team", "claim", "filling", "--new", "--agent", "ann")
-    assert files_in(host.store / "team-context") == ["billing.md", "filling.md"]
+    host.run("team", "claim", "billings", "--new", "--agent", "ann")
+    host.run("team", "claim", "filling", "--agent", "ann")
+    assert files_in(host.store / "team-context") == ["billing.md", "billings.md", "filling.md"]
 
 
 def test_an_update_shows_its_lines_and_can_be_tried(host):

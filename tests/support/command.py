@@ -128,12 +128,7 @@ class Host:
         return self
 
     def add(self, agent, *options):
-        """A new folder such as `codex` beside `.codex` looks like a typo, so it is then made first, as advised."""
-        call = ("agent", "add", agent, "--workspace", self.user / agent, *options)
-        if "does not exist" in (done := self.run(*call, expect=None)).stderr:
-            (self.user / agent).mkdir()
-            done = self.run(*call)
-        assert done.returncode == 0, done.stdout + done.stderr
+        self.run("agent", "add", agent, "--workspace", self.user / agent, *options)
         return self.user / agent
 
     def problems(self):
