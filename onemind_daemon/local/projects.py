@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
-from onemind_daemon.adapters.terminal.project_notes import PROGRAMS_OWN, PROJECT_NOTES, ProjectNotes
+from onemind_daemon.adapters.terminal.project_notes import PROGRAMS_OWN, PROJECT_NOTES, ProjectNotes, one_spelling
 from onemind_daemon.disk import reading, system
 from onemind_daemon.errors import Problem
 from onemind_daemon.local.setup import Setup
@@ -105,7 +105,7 @@ class Directories:
         if not is_there or (checkout and not checkout.mark):
             return replace(use, is_gone=True)
         if checkout and _is_a_project(checkout, self._home):
-            return replace(use, project=checkout.project, clone=root, mark=checkout.mark)
+            return replace(use, project=checkout.project, clone=os.path.realpath(root), mark=checkout.mark)
         return use
 
     def _fault_of(self, notes: ProjectNotes, memory: str, root: str) -> str:
@@ -145,6 +145,9 @@ class Survey:
         """The memory folders that it has looked into."""
         self.is_starting = False
         self._visits, directories = visits_in(setup.home), Directories(setup)
+        for memory in list(self.book.earlier):
+            projects = self.book.earlier.pop(memory)
+            self.book.earlier.setdefault(one_spelling(memory), {}).update(projects)
         for visit in self._visits.values():
             self._note(visit.workspace, visit.directory, visit.use)
         for workspace, agent in self._agents.items():
@@ -167,6 +170,9 @@ class Survey:
     def _note(self, workspace: str, directory: str, now: Use) -> None:
         uses = self.book.uses.setdefault(workspace, {})
         was = uses.get(directory, now)
+        if was.memory != now.memory:  # it may only be spelt otherwise
+            self.touched.add(was.memory)
+            was = replace(was, memory=one_spelling(was.memory))
         uses[directory] = now = replace(was, is_gone=True) if now.is_gone else now
         self.touched |= {was.memory, now.memory}
         if (was.memory, was.project) == (now.memory, now.project):

@@ -37,6 +37,7 @@ class Book(Struct):
     """By memory folder, the projects that have left notes in it and no longer use it, each with its workspace."""
     read: dict[str, int] = {}
     """The programs' own records, each with its time when it was last read."""
+    version: int = 1
 
     @classmethod
     def load(cls, home: Home) -> "Book":
@@ -53,6 +54,7 @@ class Visit(Struct, frozen=True):
     workspace: str
     directory: str
     use: Use
+    version: int = 1
 
     def leave(self, home: Home) -> None:
         data = msgspec.json.encode(self)

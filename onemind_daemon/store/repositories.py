@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 _REMOTE = r'(?ims)^\s*\[remote\s+"([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)'
-_ADDRESS = r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([^/:\\]{2,}):(?!//))(.+)"
-"""A URL, or `git@host:path`. A drive's letter is no host."""
+_ADDRESS = r"(?:[\w+.-]+://([^/:]+)(?::\d*)?/|([^/:\\]{2,}):(?!//))(.+)"
+"""A URL, or `host:path`. A drive's letter is no host."""
+_HELPER_AND_USER = r"^(?:[\w+.-]+::)*(?:([\w+.-]+://)(?:[^/:]*:(?!\d*/).*@|[^/]*@)?|[^/]*@)?"
+"""As in `gcrypt::https://ann:token@`. People paste a password as it is, with any `/`, `?` or `#`."""
+_SHORTHAND = r'(?m)^\s*(?:\[url\s+"(.+)"\]|insteadof\s*=\s*"?([^"\s]+))'
 _SAME_PLACE = (
     (r"^(?:ssh|altssh|www)\.(?=[^/]+\.)", ""),
     (r"^dev\.azure\.com/(?:v3/(.*)|(.*)/_git(/.*))", r"dev.azure.com/\1\2\3"),
@@ -81,13 +84,31 @@ def _mark_of(repository: str) -> str:
 
 def project_of(remote: str) -> str:
     """The same for SSH and HTTPS, and never with a user or a token."""
-    remote = re.sub(r"(\.git)?/*$", "", re.split("[?#]", remote.strip().lower())[0])
+    remote = _without_user(_written_out(remote.strip().lower()))
+    remote = re.sub(r"(\.git)?/*$", "", re.split("[?#]", remote)[0])
     if not (match := re.fullmatch(_ADDRESS, remote)):
         return f"{LOCAL}/{PureWindowsPath(remote).name}"
     project = f"{_real_host(match[1] or match[2])}/{match[3].strip('/')}"
     for spelling, usual in _SAME_PLACE:
         project = re.sub(spelling, usual, project)
     return project
+
+
+def _without_user(remote: str) -> str:
+    return re.sub(_HELPER_AND_USER, r"\1", remote)
+
+
+def _written_out(remote: str) -> str:
+    """A clone keeps a shorthand such as `gh:acme/shop`. Other uses of `insteadOf` only choose a way to the host."""
+    if not re.match(r"[\w-]{2,}:(?![:/])", remote):
+        return remote
+    meant, address = dict[str, str](), ""
+    for file in (f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/config", "~/.gitconfig"):
+        with contextlib.suppress(OSError):
+            for heading, short in re.findall(_SHORTHAND, _text(os.path.expanduser(file)).lower()):
+                meant[short] = address = heading or address
+    short = max(filter(remote.startswith, meant), key=len, default="")
+    return meant[short] + remote.removeprefix(short) if short else remote
 
 
 def _real_host(host: str) -> str:
@@ -104,5 +125,5 @@ def _real_host(host: str) -> str:
 
 def pattern_of(given: str) -> str:
     """What a person has typed: a remote in any spelling, or a pattern for projects."""
-    given = given.strip().lower()
+    given = _without_user(given.strip().lower())
     return project_of(given) if re.fullmatch(_ADDRESS, given) else re.sub(r"(\.git)?/*$", "", given)

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from onemind_daemon.adapters.terminal.project_notes import slug_of
-from onemind_daemon.local.project_list import kept_in_folders
+from onemind_daemon.local.project_list import kept_in_folders, projects_of
 from onemind_daemon.local.projects import Survey
 from onemind_daemon.store import layout
-from onemind_daemon.store.repositories import project_of
+from onemind_daemon.store.repositories import pattern_of, project_of
 from tests.privacy.scenes import TOKEN
 from tests.support.command import wait_until, write
 from tests.support.mishaps import holding
@@ -271,6 +271,30 @@ def test_a_memory_folder_that_is_a_link_is_left_alone(desk):
     assert (holding(desk.store, "Owes"), files_in(again / "docs")) == ([], ["plan.md"]) and "link" in kept_in(desk)
 
 
+@pytest.mark.parametrize("is_known_before", [False, True])
+def test_a_link_between_two_of_claude_codes_folders_makes_them_one(desk, is_known_before):
+    job = clone(desk.work / "job", "git@corp.example:hr/payroll")
+    notes = claude_in(desk.claude, job)
+    if is_known_before:
+        desk.sync()
+    shutil.rmtree(notes.parent), notes.parent.symlink_to(desk.notes.parent), claude_in(desk.claude, job)
+    desk.append(notes / "MEMORY.md", "- Salaries are in Oracle\n"), desk.sync()
+    assert holding(desk.store, "Oracle") == [] and "corp.example/hr/payroll" in kept_in(desk)
+
+
+def test_a_moved_clone_whose_old_folder_is_a_link_to_the_new_has_one_mirror(desk):
+    moved = desk.shop.rename(desk.work / "moved")
+    new = desk.notes.parent.rename(desk.claude / "projects" / slug_of(str(moved)))
+    desk.notes.parent.symlink_to(new), claude_in(desk.claude, moved), desk.sync()
+    desk.append(new / "memory/MEMORY.md", "- Moved\n"), desk.sync()
+    assert [each.folders for each in projects_of(desk.engine.reader())] == [[str(new / "memory")]]
+    assert (read(desk.store / IN_STORE / "MEMORY.md"), desk.problems()) == (f"{INDEX}- Moved\n", [])
+
+
+def test_the_book_of_projects_states_its_version(desk):
+    assert json.loads(read(desk.home.projects))["version"] == 1
+
+
 def test_dotfiles_in_the_home_folder_take_in_no_other_work(desk, monkeypatch):
     monkeypatch.setenv("HOME", str(clone(desk.work, "git@example.com:acme/dotfiles")))
     (job := desk.work / "job").mkdir()
@@ -328,6 +352,8 @@ def test_each_project_has_a_folder_of_its_own(project):
     ("one", "other"),
     [
         ("ssh://git@ssh.github.com:443/acme/shop.git", "https://github.com/acme/shop"),
+        ("gh:acme/shop", "https://github.com/acme/shop"),
+        ("acme:shop", "https://github.com/acme/shop"),
         ("git@github-work:acme/shop.git", "https://github.com/acme/shop"),
         ("git@ssh.dev.azure.com:v3/acme/web/shop", "https://ann@dev.azure.com/acme/web/_git/shop"),
         ("ssh://git@git.example.com:7999/web/shop.git", "https://git.example.com/scm/web/shop.git"),
@@ -337,4 +363,30 @@ def test_a_hosts_other_address_names_the_same_project(tmp_path, one, other):
     write(
         tmp_path / "user/.ssh/config", "Host nas\n  HostName nas.example\nHost gh github-work\n  HostName github.com\n"
     )
-    assert project_of(one) == project_of(other)
+    write(
+        tmp_path / "user/.gitconfig",
+        '[url "git@github.com:acme/"]\n\tinsteadOf = acme:\n'
+        '[url "https://mirror.example/"]\n\tinsteadOf = https://github.com/\n',
+    )
+    assert project_of(one) == project_of(other) and "mirror" not in project_of(other)
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "gcrypt::https://ann:s3cret@example.com/acme/shop",
+        "persistent-https://s3cret@example.com/acme/shop",
+        "https://ann:s3#cret@example.com/acme/shop",
+        "https://ann:s3/cr?et@example.com:8443/acme/shop.git",
+        "https://ann@corp.example:s3cret@example.com/acme/shop?token=s3cret",
+        "ann:s3cret@example.com:acme/shop",
+    ],
+)
+def test_no_password_gets_into_a_projects_name(remote):
+    assert project_of(remote) == pattern_of(remote) == SHOP
+
+
+def test_no_password_gets_into_a_pattern_or_the_name_of_a_bare_host():
+    assert pattern_of("ann:s3cret@example.com/acme/*") == "example.com/acme/*"
+    assert "s3cret" not in project_of("https://ann:s3cret@example.com")
+    assert project_of("https://example.com:8443/@ann/shop") == "example.com/@ann/shop"

@@ -64,7 +64,7 @@ class ProjectNotes:
         raise NotImplementedError
 
     def _folder(self, name: str) -> str:
-        return os.path.join(self.base, name, MEMORY)
+        return one_spelling(os.path.join(self.base, name, MEMORY))
 
     def _is_unread(self, record: str) -> bool:
         if is_unread := (now := _modified(record)) != self._read.get(record, 0):
@@ -147,9 +147,14 @@ def _moved_by(*settings: str) -> str:
     for file in settings:
         folder = os.path.expanduser(_decoded(file, _Settings).auto_memory_directory)
         if os.path.isabs(folder) and "\0" not in folder:
-            above, name = os.path.split(os.path.normpath(folder))
-            return str(absolute(above) / name)
+            return one_spelling(os.path.normpath(folder))
     return ""
+
+
+def one_spelling(memory: str) -> str:
+    """Two names may lead to one folder: through a link above it, or as `C--shop` and `c--shop` do on Windows."""
+    above, name = os.path.split(memory)
+    return memory and os.path.join(os.path.realpath(above), name)
 
 
 def _directory_in(transcript: str) -> str:
