@@ -116,7 +116,7 @@ class Bridge:
             title = shortened(one_line(self._fit_to_keep(message.title)), _TITLE)
             text = shortened(self._fit_to_keep(message.text), LONGEST_TEXT)
         names = {"channel": place.channel, "chat": place.id, "session": place.session}
-        names |= {"project": place.project, "branch": place.branch}
+        names |= {"project": (work := self._work_of(place)).project, "branch": work.branch}
         event = Event(
             id,
             min(max(message.time, 0), LATEST_TIME),
@@ -132,6 +132,16 @@ class Bridge:
             **{key: name[:LONGEST_NAME] for key, name in names.items()},
         )
         self.stream.add(event)
+
+    def _work_of(self, place: Chat) -> Chat | Event:
+        """Whose project counts. A model may change its directory, or delete it, and goes on knowing what it has read.
+
+        So a session never leaves a project for none, and stays for good in one that is not shared.
+        """
+        before = place.directory and place.session and self.stream.latest_in(place.agent, place.session[:LONGEST_NAME])
+        if not before or before.project == place.project:
+            return place
+        return place if place.project and self._travels(before) else before
 
     def hear(self, chat: Chat, role: str, text: str, when: float | None = None) -> None:
         """One message that a hook or a plugin has passed on. `role` is `user` or `agent`."""
@@ -166,7 +176,7 @@ class Bridge:
         reader, last = self.reader, conversation.last
         agents = (name for name, entry in reader.manifest.agents.items() if entry.access.gets_memory)
         near = (name for name in agents if self._travels(last) or reader.local(name))
-        return [name for name in near if any(self.heard_by(Chat(name), [last]))]
+        return [name for name in near if any(self.heard_somewhere_by(Chat(name), [last]))]
 
     def note_chat(self, chat: Chat) -> None:
         if chat.channel and self.rules.covers(chat.agent, chat.channel):
@@ -206,10 +216,17 @@ class Bridge:
         return self.rules.to_coding_agents or not chats.adapter_of(self.reader, agent).is_coding
 
     def heard_by(self, chat: Chat, events: Iterable[Event]) -> Iterator[Event]:
-        """Without an agent it is the user, who hears all.
+        return (event for event in self.heard_somewhere_by(chat, events) if self.is_told_in(chat, event))
 
-        Unless the user wants more, a coding agent hears only what coding agents have recorded. Any other agent hears
-        of no project that is not shared, since its own answers travel.
+    def is_told_in(self, chat: Chat, event: Event) -> bool:
+        """A project that is not shared is told of only in that project. Anywhere else the answer would travel."""
+        return not chat.agent or event.project == chat.project or self._travels(event)
+
+    def heard_somewhere_by(self, chat: Chat, events: Iterable[Event]) -> Iterator[Event]:
+        """In whichever project. Without an agent it is the user, who hears all.
+
+        Unless the user wants more, a coding agent hears only what coding agents have recorded. Any other agent works
+        in no project, and so hears of none that is not shared.
         """
         is_coding = cache(lambda agent: chats.adapter_of(self.reader, agent).is_coding)
         if not chat.agent:

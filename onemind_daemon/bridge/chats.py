@@ -6,6 +6,7 @@ from pathlib import Path
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.local.reader import Reader
+from onemind_daemon.store.home import absolute
 from onemind_daemon.store.repositories import checkout_at
 
 CONSOLE, STRATA = "console", "strata"
@@ -43,7 +44,7 @@ def working_in(reader: Reader, chat: Chat, directory: Path) -> Chat:
     """With that folder's project, for a coding agent or the user. Any other agent's folder says nothing."""
     if chat.agent and not adapter_of(reader, chat.agent).is_coding:
         return chat
-    if not (checkout := checkout_at(directory)) or not checkout.project:
+    if not (checkout := checkout_at(directory)) or not checkout.project or checkout.holds(str(absolute("~"))):
         return replace(chat, directory=directory)
     return replace(chat, project=checkout.project, branch=checkout.branch, directory=directory)
 

@@ -107,7 +107,7 @@ def _runs(events: list[Event]) -> list[list[Event]]:
     """The events of each conversation, in the order in which those began."""
     runs, latest = list[list[Event]](), dict[object, list[Event]]()
     for event in events:
-        run = latest.get(place := (event.conversation, event.session, event.project))
+        run = latest.get(place := (event.conversation, event.session or event.project))
         if not run or (event.time - run[-1].time > _PAUSE_S and not is_one_sitting(event)):
             run = latest[place] = []
             runs.append(run)

@@ -148,6 +148,11 @@ class Stream:
         rows = self._database.execute("SELECT line FROM events ORDER BY time DESC, position DESC")
         return (event for (line,) in rows if not (event := _decode(line)).erases and (with_picks or not event.picks))
 
+    def latest_in(self, agent: str, session: str) -> Event | None:
+        statement = "SELECT line FROM events WHERE instr(line, ?) ORDER BY position DESC"
+        rows = self._database.execute(statement, b'"session":' + msgspec.json.encode(session))
+        return next((e for (line,) in rows if (e := _decode(line)).conversation[:2] == (self._name, agent)), None)
+
     def channels(self) -> list[Event]:
         """The latest activity on each, as an event without text. It outlasts the events themselves."""
         rows = self._database.execute("SELECT time, machine, agent, channel FROM channels ORDER BY time DESC")

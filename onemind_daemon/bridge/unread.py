@@ -21,14 +21,15 @@ class Unread:
         self._position = bridge.database.fact(self._key, int, -1)
         left = stream.named(bridge.database.fact(f"left for {self._key}", list[str], []))
         new = _backlog(stream.newest_first()) if self._position < 0 else stream.after(self._position)
-        events = bridge.heard_by(chat, [*left, *new])
-        self.events = by_turns(e for e in events if e.conversation[:3] != here or not (e.own or e.chat == chat.id))
+        events = bridge.heard_somewhere_by(chat, [*left, *new])
+        self._all = by_turns(e for e in events if e.conversation[:3] != here or not (e.own or e.chat == chat.id))
+        self.events = [event for event in self._all if bridge.is_told_in(chat, event)]
         """Those that matter most come first."""
 
     def mark_read(self, told: Iterable[Event]) -> None:
         """The others stay unread. If they are too many, those of other projects give way."""
         database, ids = self._bridge.database, {event.id for event in told}
-        left = sorted((e for e in self.events if e.id not in ids), key=lambda e: not is_news_in(self._chat, e))
+        left = sorted((e for e in self._all if e.id not in ids), key=lambda e: not is_news_in(self._chat, e))
         database.note(f"left for {self._key}", [event.id for event in left[:_MOST]])
         database.note(self._key, max(self._position, self._bridge.stream.position))
 

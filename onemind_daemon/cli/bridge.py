@@ -87,12 +87,12 @@ def record(text: str, agent: str, channel: str, chat: str, group: bool) -> None:
 @json_option
 def catchup(agent: str, channel: str, chat: str, direct: bool, as_json: bool) -> None:
     """Show what was said elsewhere since an agent last looked, and mark it read."""
-    from onemind_daemon.bridge.chats import Chat
+    from onemind_daemon.bridge.chats import Chat, working_in
     from onemind_daemon.bridge.events import describe, shown
     from onemind_daemon.bridge.unread import catch_up
 
     with _bridge() as opened:
-        events, left_out = catch_up(opened, Chat(agent, channel, chat, direct))
+        events, left_out = catch_up(opened, working_in(opened.reader, Chat(agent, channel, chat, direct), Path.cwd()))
     if as_json:
         print_json({"events": shown(events), "left_out": left_out})
     elif events:

@@ -23,7 +23,7 @@ from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.project_patterns import is_kept_in, owners_pattern
 
-_MOST_OWNERS = 8
+_FEW_OWNERS = 8
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,14 @@ def _whole_messages(reader: Reader) -> Iterator[Offer]:
 
 
 def _projects_by_owner(reader: Reader) -> Iterator[Offer]:
-    """Of very many owners, those with the most notes."""
-
+    """Each that has notes, and the others only while the questions are few."""
     names, notes = dict[str, list[str]](), Counter[str]()
     for each in projects_of(reader):
         is_open = each.clones and not (each.shared or is_kept_in(reader.manifest.shared_projects, each.project))
         if is_open and (pattern := owners_pattern(each.project)):
             names.setdefault(pattern, []).append(each.project)
             notes[pattern] += each.notes
-    for pattern, count in notes.most_common(_MOST_OWNERS):
+    for pattern, count in notes.most_common(max(len(+notes), _FEW_OWNERS)):
         about = (
             f"Your coding agents have worked in {some_of(names[pattern])}, and have {counted(count, 'note')} there.",
             "Their memory and conversations would be in the store, unencrypted. Say no for an employer's projects.",

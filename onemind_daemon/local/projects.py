@@ -65,9 +65,14 @@ class MemoryFolder:
 
 def notes_in(folder: str) -> Iterator[str]:
     """By their paths inside it."""
+    return (inner for inner, _ in signatures_in(folder))
+
+
+def signatures_in(folder: str) -> Iterator[tuple[str, reading.Signature]]:
     above, name = os.path.split(folder)
-    files = (relative for relative, _ in reading.walk(Path(above), name, layout.is_content, lambda *_: None))
-    return filter(is_note, (relative.partition("/")[2] for relative in files))
+    for relative, signature in reading.walk(Path(above), name, layout.is_content, lambda *_: None):
+        if is_note(inner := relative.partition("/")[2]):
+            yield inner, signature
 
 
 def is_note(inner: str) -> bool:
@@ -85,8 +90,7 @@ def project_at(directory: Path | None) -> str:
 
 
 def _is_a_project(checkout: Checkout, home: str) -> bool:
-    """A repository of dotfiles in the home folder would take in all work that has none of its own."""
-    return bool(checkout.mark) and not f"{home}{os.sep}".startswith(os.path.join(checkout.root, ""))
+    return bool(checkout.mark) and not checkout.holds(home)
 
 
 class Directories:

@@ -13,10 +13,11 @@ from onemind_daemon.local.reader import Reader
 from onemind_daemon.recall.conversations import bridge_as_it_is, follow_conversations
 from onemind_daemon.recall.index import CONVERSATION, Index
 from onemind_daemon.recall.notes import follow_notes
+from onemind_daemon.recall.own_notes import OWN_NOTE, follow_own_notes
 from onemind_daemon.recall.question import Question
 from onemind_daemon.recall.ranking import Found, Ranking
 from onemind_daemon.recall.sight import Asker, Sight
-from onemind_daemon.store import search_index
+from onemind_daemon.store import layout, search_index
 from onemind_daemon.store.database import is_corruption
 
 Answer = TypeVar("Answer")
@@ -105,6 +106,8 @@ def _with_any_index(reader: Reader, asker: Asker, work: Callable[[Index, Sight],
 def _use(index: Index, reader: Reader, asker: Asker, work: Callable[[Index, Sight], Answer]) -> Answer:
     with contextlib.closing(index), bridge_as_it_is(reader) as bridge:
         outdated = follow_notes(index, reader)
+        if asker.own_folder:
+            follow_own_notes(index, reader, asker.own_folder)
         follow_conversations(index, bridge)
         return work(index, Sight(bridge, asker, outdated))
 
@@ -114,5 +117,7 @@ def hit_of(found: Found, sight: Sight) -> Hit:
     if path.startswith(CONVERSATION) and (said := sight.conversation(path)):
         path, line, is_own = f"chat:{said.channel}/{said.chat}".removesuffix("/"), 0, bool(said.own)
         text = f"someone else: {text.removeprefix('user: ')}" if text.startswith("user: ") and not is_own else text
+    elif path.startswith(OWN_NOTE):
+        path = layout.HERE + path.partition("/")[2]
     agent = sight.bridge.reader.manifest.name_of(found.agent)
     return Hit(path, line, found.heading, text, agent, found.machine, found.time, is_own, (found.source, found.place))

@@ -10,6 +10,7 @@ from onemind_daemon.bridge.events import Event
 from onemind_daemon.recall.conversations import Conversation
 from onemind_daemon.recall.index import CONVERSATION
 from onemind_daemon.recall.notes import FACT_FILES
+from onemind_daemon.recall.own_notes import OWN_NOTE, prefix_of
 from onemind_daemon.store import layout
 
 ANY_PROJECT = "*"
@@ -27,9 +28,11 @@ class Asker:
     """Narrows the conversations further."""
     wants_notes: bool = True
     project: str = ""
-    """The one whose memory a coding agent is to find, or `ANY_PROJECT`."""
+    """The one that a coding agent is working in. With `ANY_PROJECT` it finds the memory of all that are shared."""
     session: str = ""
     """The one in which it asks, if its framework says so."""
+    own_folder: str = ""
+    """Where it keeps its notes on the project that it is working in, if that is not shared."""
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Sight:
 
     def conversation(self, source: str) -> Event | None:
         """As an event with no text, and with today's verdict on whether the chat is the user's own."""
-        chat = Chat(self.asker.agent, self.asker.channel)
+        chat = Chat(self.asker.agent, self.asker.channel, project=self.asker.project)
         return next(self.bridge.heard_by(chat, [Conversation.named(source).as_event()]), None)
 
     def is_being_answered(self, position: int) -> bool:
@@ -69,6 +72,8 @@ class Sight:
 
     def _gets(self, path: str) -> bool:
         reader, asker, name = self.bridge.reader, self.asker, path.rpartition("/")[2]
+        if path.startswith(OWN_NOTE):
+            return bool(asker.own_folder) and path.startswith(prefix_of(asker.own_folder))
         if not asker.wants_notes or path in self.outdated or reader.manifest.ignores(path):
             return False
         if asker.only:

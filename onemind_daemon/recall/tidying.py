@@ -9,6 +9,7 @@ from onemind_daemon.local.reader import Reader
 from onemind_daemon.recall.conversations import bridge_as_it_is, drop_expired
 from onemind_daemon.recall.index import Index
 from onemind_daemon.recall.notes import drop_outdated
+from onemind_daemon.recall.own_notes import drop_outdated_own_notes
 from onemind_daemon.store import search_index
 from onemind_daemon.store.database import is_corruption
 
@@ -35,6 +36,7 @@ def _tidy(index: Index, reader: Reader) -> None:
         drop_expired(index, bridge)
     with contextlib.suppress(Refusal):  # the store is away
         drop_outdated(index, reader)
+    drop_outdated_own_notes(index)
     index.compact()
     with index.writing():
         index.note(_TIDIED, date.today())

@@ -25,6 +25,8 @@ RESOURCE = "resource"
 RUNS = "strata"
 PROJECTS = "project-memory"
 """Each shared project has its `project_folder` there. Only coding agents get those."""
+HERE = "project/"
+"""In a tool's path, it stands for the folder of the project at hand."""
 FOLDERS = (*MIND_FOLDERS, SKILLS, "agents", "config", RUNS, PROJECTS)
 AREAS = (MANIFEST, *TOP_FILES, *FOLDERS)
 OWN = "_onemind"

@@ -33,6 +33,10 @@ class Checkout:
     mark: str = ""
     """Tells this clone from a later one in the same place. Empty if git's files cannot be read."""
 
+    def holds(self, home: str) -> bool:
+        """A repository of dotfiles around the home folder is no project: it would take in all other work."""
+        return f"{home}{os.sep}".startswith(os.path.join(self.root, ""))
+
 
 def checkout_at(directory: Path) -> Checkout | None:
     """It reads git's own files, since git may be missing, or refuse a folder that another user owns."""

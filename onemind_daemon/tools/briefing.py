@@ -17,12 +17,13 @@ from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.store import layout, placeholders, team_header
 from onemind_daemon.store.access import require_agent
 from onemind_daemon.store.clock import ago, seconds_of
+from onemind_daemon.store.layout import HERE
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.review_items import DOUBT, Fate, ReviewItem
 from onemind_daemon.store.standstills import standstills_for_agents
 from onemind_daemon.team.telling import told_of_team
 from onemind_daemon.tools.importance import most_important
-from onemind_daemon.tools.project_memory import HERE, unloaded_index
+from onemind_daemon.tools.project_memory import unloaded_index
 from onemind_daemon.tools.scope import HOW_TO_OPEN, WITHHELD
 
 BUDGET = 8000

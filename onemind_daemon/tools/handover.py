@@ -137,7 +137,9 @@ def _search(reader: Reader, chat: Chat, words: str) -> tuple[dict[str, float], l
                 grades[event.id] = max(grade, grades.get(event.id, 0))
         return grades
 
-    of_chats = Asker(chat.agent, chat.channel, hears=lambda event: bool(event.own), wants_notes=False)
+    of_chats = Asker(
+        chat.agent, chat.channel, hears=lambda event: bool(event.own), wants_notes=False, project=chat.project
+    )
     hits = search_by_words(reader, question, Asker(chat.agent, chat.channel, hears=lambda _: False), _MOST_NOTES)
     return with_index(reader, of_chats, in_chats), [Note(hit.path, str(hit.day), hit.text) for hit in hits]
 

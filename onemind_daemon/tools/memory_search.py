@@ -13,6 +13,7 @@ from onemind_daemon.recall.question import Question
 from onemind_daemon.recall.search import Hit, search
 from onemind_daemon.recall.sight import ANY_PROJECT, Asker
 from onemind_daemon.store.access import require_agent
+from onemind_daemon.tools.project_memory import own_folder
 from onemind_daemon.tools.scope import Scope, scope_of
 
 _BUDGET, _MOST_HITS = 4000, 40
@@ -20,10 +21,11 @@ _JOINS_AMONG = 3
 """A passage joins its neighbour's entry only if that is one of the last few, so that the best stay in front."""
 
 
-def asker_in(chat: Chat, scope: Scope | None) -> Asker:
+def asker_in(reader: Reader, chat: Chat, scope: Scope | None) -> Asker:
     """In a repository a coding agent finds that project's memory, and outside any, that of all."""
     project = project_at(chat.directory) or ANY_PROJECT
-    return Asker(chat.agent, chat.channel, scope.allows if scope else None, project=project, session=chat.session)
+    only, folder = (scope.allows, "") if scope else (None, own_folder(reader, chat))
+    return Asker(chat.agent, chat.channel, only, project=project, session=chat.session, own_folder=folder)
 
 
 def hits_for(
@@ -34,7 +36,7 @@ def hits_for(
         return search(reader, question, Asker(), limit, only_look)
     require_agent(reader.manifest, agent)
     chat = Chat(reader.manifest.name_of(agent), directory=directory)
-    return search(reader, question, asker_in(chat, scope_of(reader, chat)), limit, only_look)
+    return search(reader, question, asker_in(reader, chat, scope_of(reader, chat)), limit, only_look)
 
 
 def answer(reader: Reader, question: Question, asker: Asker) -> list[dict[str, object]]:

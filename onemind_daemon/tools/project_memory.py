@@ -21,8 +21,6 @@ from onemind_daemon.store.project_book import Use
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.text.encoding import decode
 
-HERE = "project/"
-"""In a tool's path, it stands for the folder of the project at hand."""
 INDEX = "MEMORY.md"
 _STARTING_S = 60
 """An index that is younger than this may have come after its program had looked for it."""
@@ -71,6 +69,12 @@ def _at_work(reader: Reader, chat: Chat) -> tuple[Agent, Use] | None:
     return agent, Directories(reader.setup).use_of(PROJECT_NOTES[agent.framework](agent.folder), str(chat.directory))
 
 
+def own_folder(reader: Reader, chat: Chat) -> str:
+    """Where the agent keeps its notes on the work at hand, if those are not shared."""
+    found = _at_work(reader, chat)
+    return found[1].memory if found and not (found[1].fault or _is_shared(reader, found[1])) else ""
+
+
 def loaded_index(reader: Reader, chat: Chat) -> list[Path]:
     """The file, if the agent's own program has put it before the model."""
     if not (found := _at_work(reader, chat)) or not found[1].memory:
@@ -90,7 +94,7 @@ def unloaded_index(reader: Reader, chat: Chat) -> list[str]:
     if _is_shared(reader, use):
         folder = layout.project_folder(use.project)
         text, notes = reader.text(f"{folder}/{INDEX}"), [p.split("/", 2)[2] for p in reader.markdown_in(folder)]
-    elif not PROJECT_NOTES[agent.framework].loads_index:
+    elif use.memory and not PROJECT_NOTES[agent.framework].loads_index:
         text, notes = text_at(Path(use.memory, INDEX)), sorted(notes_in(use.memory))
     else:
         return []

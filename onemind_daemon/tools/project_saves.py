@@ -12,12 +12,13 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_writer
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.layout import HERE
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.tools.facts import UNCHANGED
 from onemind_daemon.tools.memory_files import NEW, READ_AGAIN, checked_text
-from onemind_daemon.tools.project_memory import HERE, INDEX
+from onemind_daemon.tools.project_memory import INDEX
 from onemind_daemon.tools.remember import Memory
 
 KEPT_HERE = "This project is not shared, so that stays on this machine."

@@ -25,9 +25,10 @@ from onemind_daemon.recall.question import LONGEST, question_of
 from onemind_daemon.recall.ranking import Ranking
 from onemind_daemon.recall.relevance import Relevance
 from onemind_daemon.recall.search import Hit, hit_of, with_index
-from onemind_daemon.recall.sight import Asker, Sight
+from onemind_daemon.recall.sight import Sight
 from onemind_daemon.recall.told import REMEMBERED_S, Told
 from onemind_daemon.text.encoding import decode
+from onemind_daemon.tools.memory_search import asker_in
 from onemind_daemon.tools.project_memory import loaded_index
 from onemind_daemon.tools.scope import scope_of
 
@@ -70,9 +71,8 @@ class Listener:
 
     def look_up(self, prompt: str) -> str:
         """The work of `recall_for`, which may fail or take long."""
-        scope = scope_of(self.reader, self.chat)
-        only = scope.allows if scope else None
-        asker = Asker(self.chat.agent, self.chat.channel, only, self._hears, project=project_at(self.chat.directory))
+        asker = asker_in(self.reader, self.chat, scope_of(self.reader, self.chat))
+        asker = replace(asker, hears=self._hears, project=project_at(self.chat.directory))
         return with_index(self.reader, asker, partial(self._recall, prompt), _PATIENCE_S)
 
     def _hears(self, conversation: Event) -> bool:

@@ -41,7 +41,8 @@ def described(entry: AgentEntry) -> str:
 def notes_open_to(reader: Reader, manifest: Manifest, agent: str) -> set[str]:
     """In the user's own chats, by its files or by its tools."""
     access, adapter, files = manifest.entry(agent).access, adapter_of(reader, agent), reader.files
-    notes = [path for folder in layout.MIND_FOLDERS for path in files.files(folder)]
+    folders = [*layout.MIND_FOLDERS, *[layout.PROJECTS] * adapter.is_coding]
+    notes = [path for folder in folders for path in files.files(folder)]
     notes = [path for path in notes if layout.is_markdown(path) or adapter.place_of(path)]  # tools give only Markdown
     given = [*(_version_for(reader, agent, name) for name in layout.TOP_FILES), *notes]
     seen = (path for path in (*layout.TOP_FILES, *notes) if manifest.lets_see(agent, path))

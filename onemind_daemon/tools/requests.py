@@ -25,6 +25,7 @@ from onemind_daemon.recall.sight import ANY_PROJECT
 from onemind_daemon.store import layout
 from onemind_daemon.store.access import require_agent, require_reader, require_writer
 from onemind_daemon.store.home import Home
+from onemind_daemon.store.layout import HERE
 from onemind_daemon.store.limits import present_name
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.review_items import ItemKind
@@ -36,7 +37,7 @@ from onemind_daemon.team import domains
 from onemind_daemon.tools import handover, memory_files, memory_search, reference
 from onemind_daemon.tools.caller import Caller
 from onemind_daemon.tools.holding import Save, hold
-from onemind_daemon.tools.project_memory import HERE, INDEX, place_for
+from onemind_daemon.tools.project_memory import INDEX, place_for
 from onemind_daemon.tools.project_saves import KEPT_HERE, OwnFacts, OwnNotes, SharedFacts
 from onemind_daemon.tools.remember import Memory, Sought, daily_note, sought
 from onemind_daemon.tools.research import Research
@@ -121,7 +122,7 @@ class MemorySearch(Request):
         question = question_of(self.query, self.since, self.until)
         with reader_for(caller.home) as reader:
             chat = working_in(reader, caller.chat, caller.directory)
-            return memory_search.answer(reader, question, memory_search.asker_in(chat, scope))
+            return memory_search.answer(reader, question, memory_search.asker_in(reader, chat, scope))
 
 
 class Remember(Request):
@@ -456,7 +457,7 @@ class BridgeCatchup(Request):
 
     def answer(self, caller: Caller) -> object:
         with caller.bridge() as bridge:
-            events, left_out = catch_up(bridge, caller.chat, _NEWS)
+            events, left_out = catch_up(bridge, working_in(bridge.reader, caller.chat, caller.directory), _NEWS)
         return {"events": shown(events), "left_out": left_out}
 
 

@@ -14,6 +14,7 @@ from onemind_daemon.store.home import Home
 from tests.privacy.scenes import TOKEN
 from tests.support.command import write
 from tests.support.mishaps import holding
+from tests.support.projects import SHOP, clone
 
 FINISHED = "<task-notification>\n<task-id>a1</task-id>\n<status>completed</status>\n</task-notification>"
 MONITORED = "<task-notification>\n<task-id>a1</task-id>\n<summary>Monitor event</summary>\n</task-notification>"
@@ -79,6 +80,33 @@ def test_both_sides_are_recorded_with_session_project_and_branch(host, name):
         ("agent", "It was a rounding error.", "s1", "example.com/acme/shop", "cart"),
     ]
     assert holding(host.home, TOKEN) == holding(host.store, "rounding") == []
+
+
+@pytest.mark.parametrize("later", ["blog", "a worktree that was removed", "."])
+def test_a_session_stays_in_a_project_that_is_not_shared_wherever_its_model_goes(host, later):
+    claude, shop = Coder(host, "claude-code"), clone(host.user / "shop")
+    clone(host.user / "blog", "git@example.com:me/blog"), host.run("project", "share", "example.com/me/*")
+    claude.ask("Mend the cart", cwd=str(shop))
+    claude.common["cwd"] = str(host.user / later)
+    claude.answer("It was a rounding error."), claude.ask("Test the rounding too")
+    assert {(event.project, event.branch) for event in events(host)} == {(SHOP, "main")}
+    claude.ask("Write a post", session_id="s2")
+    assert len(said(host)) == 4 and holding(host.store, "rounding") == [] and holding(host.store, "Write a post")
+
+
+def test_a_session_that_enters_a_project_is_one_conversation(host):
+    claude, shop = Coder(host, "claude-code"), clone(host.user / "shop")
+    claude.ask("Mend the cart"), claude.answer("It was a rounding error.", cwd=str(shop))
+    found = host.json("continue")
+    assert (found["goal"], found["outcome"], found["project"]) == ("Mend the cart", "It was a rounding error.", SHOP)
+    assert holding(host.store, "rounding") == []
+
+
+def test_dotfiles_in_the_home_folder_take_in_no_conversation(host):
+    claude = Coder(host, "claude-code")
+    (taxes := clone(host.user, "git@example.com:me/dotfiles") / "taxes").mkdir()
+    claude.ask("Add up the receipts", cwd=str(taxes))
+    assert [(event.project, event.branch) for event in events(host)] == [("", "")]
 
 
 def test_a_prompt_that_is_never_answered_is_in_the_store(host):

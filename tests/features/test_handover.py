@@ -17,6 +17,7 @@ from onemind_daemon.tools.importance import most_important
 from tests.privacy.scenes import TOKEN
 from tests.support.command import Pair, write
 from tests.support.mishaps import call, days_later, holding, set_in_manifest
+from tests.support.projects import clone, run_in
 
 ASKED = "Please plan my trip to Berlin in May"
 BOOKED = (
@@ -239,10 +240,12 @@ def test_a_projects_conversation_stays_with_its_machines_coding_agents_until_it_
 
     def hearers():
         coders.settle()
-        askers = [(desk, "claude"), (desk, "ann"), (laptop, "gemini"), (laptop, "bob")]
-        heard = [a for host, a in askers if "Postgres" in host.run("continue", "--agent", a).stdout]
-        assert heard == [a for host, a in askers if host.json("recall", "Postgres", "--agent", a)]
-        return heard
+        heard, askers = [], [(desk, "claude"), (desk, "ann"), (laptop, "gemini"), (laptop, "bob")]
+        for words in (["continue"], ["continue", "cart"], ["recall", "Postgres"]):
+            runs = ((a, run_in(host, clone(host.user / "shop"), *words, "--agent", a)) for host, a in askers)
+            heard.append([a for a, done in runs if "Postgres" in done.stdout])
+        assert heard[0] == heard[1] == heard[2]
+        return heard[0]
 
     assert hearers() == ["claude"] and holding(desk.store, "Postgres") == holding(desk.store, "acme") == []
     set_in_manifest(desk, shared_projects=["example.com/acme/*"])
@@ -254,9 +257,9 @@ def test_a_projects_conversation_stays_with_its_machines_coding_agents_until_it_
 def test_in_a_repository_that_projects_conversation_comes_first(coders, talk):
     desk = coders.desk
     talk(desk, Chat("codex", session="t", project="example.com/me/blog"), "Write a post", "Drafted.")
+    set_in_manifest(desk, shared_projects=["example.com/*"]), desk.run("sync")
     assert desk.json("continue", "--agent", "claude")["goal"] == "Write a post"
-    for words in (["init", "-q"], ["remote", "add", "origin", "git@example.com:acme/shop.git"]):
-        subprocess.run(["git", *words], cwd=desk.user, check=True)
+    desk.user = clone(desk.user / "shop")
     found = desk.json("continue", "--agent", "claude")
     assert (found["goal"], found["project"], found["branch"]) == ("Mend the cart", SHOP, "cart")
     briefing = desk.run("brief", "--agent", "claude").stdout
@@ -265,6 +268,7 @@ def test_in_a_repository_that_projects_conversation_comes_first(coders, talk):
 
 def test_work_that_was_done_after_a_bare_continue_is_handed_on_with_its_goal(coders, talk):
     talk(coders.desk, Chat("claude", session="t", project=SHOP), "continue", "The queue is tested and merged.")
+    coders.desk.user = clone(coders.desk.user / "shop")
     found = coders.desk.json("continue", "--agent", "codex")
     assert (found["goal"], found["outcome"]) == ("Mend the cart", "The queue is tested and merged.")
 

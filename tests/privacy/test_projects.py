@@ -4,12 +4,18 @@ import json
 
 import pytest
 
+from onemind_daemon.adoption.access import Level
+from onemind_daemon.cli.offering import make_offers
+from onemind_daemon.local.reader import reader_for
+from onemind_daemon.recall.tidying import tidy_index
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.project_patterns import shares, with_pattern, without_pattern
+from onemind_daemon.tools.reach import shift_of
 from tests.privacy.scenes import TOKEN
 from tests.privacy.test_up_asks import converse
 from tests.support.command import write
 from tests.support.mishaps import holding, set_in_manifest
-from tests.support.projects import IN_STORE, INDEX, QUEUE, SHOP, SSH, claude_in, clone, with_notes
+from tests.support.projects import IN_STORE, INDEX, QUEUE, SHOP, SSH, claude_in, clone, run_in, with_notes
 from tests.support.world import files_in, read
 
 ASKED = "Why was Celery dropped for a table in Postgres?"
@@ -25,14 +31,6 @@ def desk(host):
     host.shop = clone(host.user / "work/shop")
     host.notes = with_notes(claude_in(host.claude, host.shop))
     return host
-
-
-def run_in(host, directory, *words, **options):
-    home, host.user = host.user, directory
-    try:
-        return host.run(*words, expect=None, **options)
-    finally:
-        host.user = home
 
 
 def call(host, agent, tool, directory=None, channel="console", **arguments):
@@ -84,6 +82,57 @@ def test_codex_has_it_in_that_repository_alone(desk):
     assert (read(desk.notes / "queue.md"), read(desk.notes / "MEMORY.md")) == (QUEUE, f"{INDEX}- Ships on Tuesdays\n")
     desk.run("review", desk.json("review")[0]["id"], "--answer", "accept")
     assert TOKEN in read(desk.notes / "MEMORY.md") and not (desk.store / "MEMORY.md").exists()
+
+
+def test_an_unshared_projects_notes_are_found_by_their_agent_in_that_project_alone(desk):
+    def found(agent, directory=None, **more):
+        hits = call(desk, agent, "memory_search", directory, query="Celery Postgres Oracle", **more)
+        return {hit["path"]: hit["text"] for hit in hits if "table" in hit["text"] and hit["line"]}
+
+    assert found("claude") == {"project/queue.md": "Celery was dropped for a table in Postgres."}
+    assert "Postgres" in hook(desk, "claude", "UserPromptSubmit", desk.shop)
+    blog = clone(desk.user / "work/blog", "git@example.com:acme/blog")
+    assert found("claude", blog) == found("claude", desk.user) == found("claude", channel="telegram") == {}
+    desk.add("ann")
+    assert found("ann") == found("codex") == {}
+    call(desk, "codex", "memory_write", path="project/pay.md", text="Pay is a table in Oracle.\n")
+    write(desk.notes / "queue.md", QUEUE.replace("Postgres", "Oracle"))
+    assert found("codex") == {"project/pay.md": "Pay is a table in Oracle."}
+    assert found("claude") == {"project/queue.md": "Celery was dropped for a table in Oracle."}
+    assert holding(desk.store, "Celery") == holding(desk.store, "Oracle") == []
+    desk.run("project", "share", SHOP)
+    assert sorted(found("claude")) == [f"{IN_STORE}/pay.md", f"{IN_STORE}/queue.md"]
+
+
+def test_an_unshared_note_that_was_deleted_leaves_the_index(desk):
+    call(desk, "claude", "memory_search", query="Celery")
+    assert holding(desk.home, "table in Postgres")
+    (desk.notes / "queue.md").unlink()
+    with reader_for(Home(desk.home)) as reader:
+        tidy_index(reader)
+    assert holding(desk.home, "table in Postgres") == []
+
+
+def test_an_unshared_projects_conversation_is_told_only_where_the_answer_stays_here_too(desk):
+    desk.run("project", "share", "example.com/me/*")
+    run_in(desk, desk.shop, "bridge", "record", "The till now rounds to quarters", "--agent", "claude")
+
+    def told(directory):
+        asked = [("bridge_catchup", {}), ("memory_search", {"query": "till"}), ("continue_topic", {"topic": "till"})]
+        asked += [("continue_topic", {}), ("continue_topic", {"list": True})]
+        return ["quarters" in str(call(desk, "codex", tool, directory, **given)) for tool, given in asked]
+
+    assert told(clone(desk.user / "blog", "git@example.com:me/blog")) == told(desk.user) == [False] * 5
+    assert told(desk.shop) == [True] * 5
+    run_in(desk, desk.shop, "bridge", "record", "And to dimes", "--agent", "claude")
+    assert "dimes" in run_in(desk, desk.shop, "bridge", "catchup", "--agent", "codex").stdout
+
+
+def test_the_page_counts_it_among_what_a_coding_agent_gets(desk):
+    desk.add("ann"), desk.run("project", "share", SHOP)
+    with reader_for(Home(desk.home)) as reader:
+        lost = [shift_of(reader, agent, Level("skills-only"), ["**"]).lost for agent in ("codex", "ann")]
+    assert [f"{IN_STORE}/queue.md" in each for each in lost] == [True, False]
 
 
 def test_the_start_hook_fills_a_new_clones_folder_and_repeats_nothing(desk):
@@ -180,3 +229,13 @@ def test_up_offers_the_projects_by_owner_and_yes_declines(hosts):
     ]
     converse(host, "up", "--foreground", answers=answers)
     assert holding(host.store, "Postgres") and holding(host.store, "corp") == holding(host.store, "Oracle") == []
+
+
+def test_every_owner_whose_projects_have_notes_is_offered(desk, capsys, monkeypatch):
+    monkeypatch.setenv("HOME", str(desk.user))
+    for number in range(12):
+        notes = claude_in(desk.claude, clone(desk.user / f"r{number}", f"git@example.com:owner{number}/r"))
+        if number < 10:
+            with_notes(notes)
+    make_offers(Home(desk.home), may_ask=False)
+    assert capsys.readouterr().out.count("onemind project share") == 11

@@ -52,3 +52,11 @@ def gemini_in(home, directory, name):
 def with_notes(folder):
     write(folder / "MEMORY.md", INDEX), write(folder / "queue.md", QUEUE)
     return folder
+
+
+def run_in(host, directory, *words, **options):
+    home, host.user = host.user, directory
+    try:
+        return host.run(*words, expect=None, **options)
+    finally:
+        host.user = home

@@ -61,6 +61,7 @@ class Gemini(TerminalAgent):
         return [
             "In a folder that the user has not trusted, you have none of these tools. Tell them so when you need one.",
             f"There, save a fact with the shell: `onemind remember 'THE FACT' --agent {shlex.quote(agent.name)}`.",
+            "Add `--project` for a fact about the repository that you are working in.",
             *(f"@./{MIND}/{name}" for name in self.imported(agent.folder)),
         ]
 
