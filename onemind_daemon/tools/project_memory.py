@@ -15,8 +15,9 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.projects import Directories, note_visit, notes_in
-from onemind_daemon.local.reader import Reader
+from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.project_book import Use
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.text.encoding import decode
@@ -42,13 +43,14 @@ def arrive(reader: Reader, chat: Chat, is_start: bool) -> None:
             engine.follow_visits()
 
 
-def place_for(reader: Reader, name: str, directory: Path) -> str | Path:
+def place_for(home: Home, name: str, directory: Path) -> str | Path:
     """The project's folder in the store if it is shared, and otherwise the agent's own."""
-    if not (agent := _coder(reader, name)):
-        cause = f"{name} is no coding agent on this machine, so it works in no project. Nothing was changed."
-        raise Refusal(cause, "Use the shared memory.")
-    if _is_shared(reader, use := note_visit(reader.setup, agent, directory)[0]):
-        return layout.project_folder(use.project)
+    with reader_for(home) as reader:
+        if not (agent := _coder(reader, name)):
+            cause = f"{name} is no coding agent on this machine, so it works in no project. Nothing was changed."
+            raise Refusal(cause, "Use the shared memory.")
+        if _is_shared(reader, use := note_visit(reader.setup, agent, directory)[0]):
+            return layout.project_folder(use.project)
     if use.fault or not use.memory:
         cause = f"This project is not shared, and its memory folder {use.fault or 'is not known'}. Nothing was changed."
         raise Refusal(cause, "Tell the user, and do not save it in the shared memory instead.")

@@ -1,0 +1,1 @@
+"""The tools. Each is a request: its docstring is what the model reads, and its fields are the parameters."""
