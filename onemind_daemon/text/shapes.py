@@ -27,6 +27,10 @@ def fault_in(value: Any, shape: Any, error: msgspec.ValidationError, keys: Seque
     if not (isinstance(value, dict) and _is_struct(shape)):
         return Fault(f"{place} {_demand(value, shape)}", keys)
     fields = msgspec.structs.fields(shape)
+    names = [each.encode_name for each in fields]
+    if shape.__struct_config__.forbid_unknown_fields and (unknown := [key for key in value if key not in names]):
+        known = ", ".join(names) or "none"
+        return Fault(f"{place} has the unknown field {unknown[0][:_LONGEST_SHOWN]!r}, and takes: {known}", keys)
     if missing := [each.encode_name for each in fields if each.required and each.encode_name not in value]:
         return Fault(f"`{'.'.join([*keys, missing[0]])}` is missing", keys)
     return Fault(f"in {place}, {error}" if keys else str(error), keys)  # one of our own checks has spoken
