@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import stat
+import struct
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -16,7 +17,10 @@ _LOCAL_TYPES = re.compile(
     r"ext\d|xfs|btrfs|zfs|bcachefs|f2fs|tmpfs|ramfs|overlay|aufs|ecryptfs|apfs|hfs|exfat|msdos|ntfs"
 )
 _IS_NETWORK_DEVICE: dict[int, bool] = {}
-_AT_FDCWD = -100
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
+_STATX_BTIME = 0x800
+_STATX = struct.Struct("=I76xqI164x")
+"""Of `struct statx`: which fields are filled, and the seconds and nanoseconds of the birth."""
 _UNSUPPORTED = {errno.ENOSYS, errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
 
 
@@ -49,6 +53,15 @@ def rename_if_free(source: Path | str, target: Path) -> None:
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
         os.rename(source, target)
+
+
+def birth_ns(path: Path | str) -> int:
+    """When it was made, on Linux, where a new file often gets the inode number of one just removed. Otherwise 0."""
+    status = ctypes.create_string_buffer(_STATX.size)
+    if sys.platform == "linux" and hasattr(_libc(), "statx"):
+        _libc().statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, status)
+    filled, seconds, nanoseconds = _STATX.unpack(status.raw)
+    return int(seconds * 10**9 + nanoseconds) if filled & _STATX_BTIME else 0
 
 
 def open_for_writing_elsewhere(descriptor: int) -> bool:

@@ -18,6 +18,7 @@ from onemind_daemon.sync.plan import plan
 from onemind_daemon.sync.policy import floods, moves
 from onemind_daemon.sync.policy.following import follow_move
 from onemind_daemon.sync.proof import keep_after_crash
+from onemind_daemon.sync.skills.swaps import noticing_swaps
 
 BATCH = 64
 _TO_TIDY = "swaps that were recorded"
@@ -76,8 +77,9 @@ class Batches:
             if is_long:
                 roots = [self._placement.store, *(space.folder for space in self._placement.workspaces.values())]
                 moves.prepare(self._context, roots, queue[start : start + BATCH])
-            with self._pace.undivided():
-                if waiting := [file for file in self._batch(queue[start : start + BATCH]) if file.displaces]:
+            batch = queue[start : start + BATCH]
+            with self._pace.undivided(), noticing_swaps(self._context, self._placement.workspaces.values(), batch):
+                if waiting := [file for file in self._batch(batch) if file.displaces]:
                     self._batch(sorted({path for file in waiting for path in file.displaces}))
                     self._batch([file.path for file in waiting])
             if is_long:

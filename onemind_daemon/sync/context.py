@@ -96,6 +96,8 @@ class Context:
     """By subject, such as a path. Each look at a subject reports its problems afresh."""
     held_open: dict[Path, str] = field(default_factory=dict)
     """By location, the shared path of each file that a program keeps us from reading or replacing."""
+    unpacking: set[Path] = field(default_factory=set)
+    """The folders of skills that an installer may still be filling."""
     wipes: dict[Path, tuple[bool, float]] = field(default_factory=dict)
     """For each folder that lately lost files: whether it was a mass deletion, and until when that answer holds."""
     cuts: dict[Path, tuple[str, str, float]] = field(default_factory=dict)

@@ -88,6 +88,13 @@ def test_a_link_in_it_that_leads_elsewhere_still_works_and_shares_nothing(world,
     assert read(desk.store / SKILL)
 
 
+def test_nothing_is_written_through_a_link_in_the_copy(world, desk, original):
+    diary = write(world.root / "diary/2026.md", "- dear diary\n").parent
+    link(original / "more", diary), link_skill(desk.add("ann"), original, "its folder"), desk.sync()
+    (original / "more").unlink(), write(original / "more/tags.md", "- tea\n"), desk.sync()
+    assert files_in(diary) == ["2026.md"]
+
+
 @pytest.mark.parametrize("pause", [0, 60])
 def test_an_installer_that_links_it_again_has_made_an_update(world, desk, original, pause):
     link_skill(ann := desk.add("ann"), original, "its folder"), desk.sync()

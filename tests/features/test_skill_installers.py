@@ -1,7 +1,9 @@
 """Other tools install and update skills in a workspace. That makes no twin, and what they wrote keeps its bytes."""
 
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -73,17 +75,46 @@ def test_the_old_one_may_be_kept_as_a_backup_meanwhile(world, desk):
     assert_all_have(desk, TWO)
 
 
-@pytest.mark.parametrize("is_swapped", [False, True])
-def test_what_others_have_added_stays(world, desk, is_swapped):
+def empty(machine, folder):
+    for file in folder.glob("[!.]*"):
+        file.unlink(), machine.events.add(file)
+
+
+@pytest.fixture
+def reused_inodes(monkeypatch):
+    """As on ext4, where a new folder gets the number of the one that was just removed."""
+    lstat = Path.lstat
+
+    def with_one_number(path):
+        status = lstat(path)
+        return os.stat_result((status[0], 1, *status[2:])) if path.name == "tides" else status
+
+    monkeypatch.setattr(Path, "lstat", with_one_number)
+
+
+@pytest.mark.parametrize("clear", [remove, empty])
+@pytest.mark.parametrize("when", ["slowly", "while the daemon is stopped", "at once", "file by file"])
+def test_what_others_have_added_stays(reused_inodes, world, desk, clear, when):
     bob, folder = (desk.workspaces[agent] / "skills/tides" for agent in ("bob", "ann"))
     desk.swap(bob / "SKILL.md", "Read the", "Mind the moon.\nRead the"), desk.save(bob / "harbours.md", "- Faro\n")
-    desk.sync(), desk.stop()
-    unpack(desk, staged := world.root / "staged", TWO), remove(desk, folder)
-    if not is_swapped:
-        desk.sync()
-    staged.rename(folder), desk.sync()
+    desk.save(bob / "run.sh", "echo mended\n"), desk.sync()
+    (folder / "SKILL.md").read_text(), (folder / "run.sh").read_text()
+    if when == "while the daemon is stopped":
+        desk.stop()
+    clear(desk, folder), idle(world, {"slowly": 5, "file by file": 0.9}.get(when, 0))
+    for name, text in (TWO | {"run.sh": ONE["run.sh"]}).items():
+        desk.save(folder / name, text), idle(world, 2 * (when == "file by file"))
+    idle(world, 20), desk.sync(), shutil.rmtree(folder / ".clawhub", ignore_errors=True)
     merged = TWO["SKILL.md"].replace("Read the", "Mind the moon.\nRead the")
-    assert_all_have(desk, TWO | {"SKILL.md": merged, "harbours.md": "- Faro\n"})
+    assert_all_have(desk, TWO | {"SKILL.md": merged, "run.sh": "echo mended\n", "harbours.md": "- Faro\n"})
+
+
+def test_an_agent_that_edits_a_hubs_skill_still_deletes_what_others_have_added(desk):
+    bob, folder = (desk.workspaces[agent] / "skills/tides" for agent in ("bob", "ann"))
+    desk.save(bob / "harbours.md", "- Faro\n"), desk.sync()
+    desk.save(folder / "SKILL.md", text := HEADER + STEPS + "Ask for the harbour.\n", by_rename=True)
+    (folder / "harbours.md").unlink(), desk.sync()
+    assert_all_have(desk, {"SKILL.md": text, "run.sh": ONE["run.sh"], "old.sh": ONE["old.sh"]})
 
 
 @pytest.mark.parametrize("how", ["removed", "disabled"])
@@ -171,6 +202,25 @@ def test_another_spelling_is_no_fork_and_each_copy_keeps_its_bytes(world, respel
         "echo two\n",
     )
     assert (desk.engine.history.skills(), desk.conflicts(), desk.problems()) == (["tides"], [], [])
+
+
+@pytest.mark.parametrize("script", ["run.sh", "run.bat"])
+@pytest.mark.parametrize("is_update", [False, True])
+def test_two_machines_line_ends_make_no_conflict(world, script, is_update):
+    desk, laptop, text = world.machine("desk"), world.machine("laptop"), "set -e\necho one\n"
+    ann, bob = desk.add("ann") / "skills/tides", laptop.add("bob") / "skills/tides"
+    unpack(desk, ann, {"SKILL.md": HEADER + STEPS}), unpack(laptop, bob, {"SKILL.md": HEADER + STEPS})
+    if is_update:
+        desk.save(ann / script, "echo zero\n"), world.settle()
+    desk.save(ann / script, text), laptop.save(bob / script, windows := text.replace("\n", "\r\n")), world.settle()
+    assert (world.conflicts(), read(ann / script), read(bob / script)) == ([], text, windows)
+    assert {read(each.store / "skills/tides" / script) for each in world.machines} == {
+        text if script == "run.sh" else windows
+    }
+    desk.save(ann / script, "echo two\n")
+    assert (world.agreed(f"skills/tides/{script}"), world.conflicts()) == ("echo two\n", [])
+    laptop.save(bob / script, "echo two\r\n")  # a conversion is an edit like any other
+    assert world.agreed(f"skills/tides/{script}") == "echo two\r\n"
 
 
 def test_the_plan_announces_no_fork_for_blank_lines(host):

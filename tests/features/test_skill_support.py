@@ -104,6 +104,13 @@ def test_an_installer_updates_it(world, desk):
     assert desk.conflicts() == []
 
 
+def test_an_installer_that_is_never_seen_at_work_deletes_nothing_of_others(desk):
+    desk.save(desk.store / "skills/_shared/ports.md", "- 22\n"), desk.sync(), desk.stop()
+    shutil.rmtree(folder := desk.workspaces["ann"] / "skills/_shared")
+    desk.save(folder / "hosts.md", "- canary\n"), desk.sync()
+    assert files_in(folder) == files_in(desk.store / "skills/_shared") == ["hosts.md", "ports.md"]
+
+
 def test_it_can_become_a_skill(desk):
     write_skill(ann := desk.workspaces["ann"], "_shared"), desk.sync()
     assert files_in(desk.store / "skills/_shared") == ["SKILL.md", "hosts.md", "ssh.sh"]

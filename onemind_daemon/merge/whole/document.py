@@ -19,6 +19,7 @@ from onemind_daemon.merge.whole.evidence import brings_back_lines, read_save, ta
 from onemind_daemon.merge.whole.winners import Winners
 from onemind_daemon.merge.writes import Candidate, Source, Write
 from onemind_daemon.text.encoding import decode
+from onemind_daemon.text.spelling import read_alike
 
 _FEW = 6
 """Of the versions that a writer may have had, the oldest and this many of the latest are compared with its save."""
@@ -288,6 +289,27 @@ class WholeDocument(Document):
         self._tried = winners
         if data is not None:
             self._record_combination(data, tuple(winner.id for winner in winners))
+
+    def join_spellings(self) -> None:
+        """Rivals that differ only in line ends or blank lines are no conflict. A shell chokes on CRLF, so LF wins."""
+        winners = self._winners_at(self.merged)
+        if [conflict.kind for conflict in self._merge_conflicts()] != ["binary"]:
+            return
+        with suppress(ContentMissing):
+            contents = [self._content_to_combine(winner) for winner in winners if winner.is_write]
+            texts = [data for data in contents if data is not None]
+            if texts == contents and all(read_alike(texts[0], other) for other in texts[1:]):
+                choose = max if self.path.lower().endswith((".bat", ".cmd")) else min
+                data = choose(texts, key=lambda text: (text.count(b"\r\n"), len(text), text))
+                self._record_combination(data, tuple(winner.id for winner in winners))
+
+    def was_respelt(self, save: Version) -> bool:
+        """Whether that save has given way only to another spelling of itself, by `join_spellings`."""
+        own, now = self._winners_at(save), self._winners_at(self.merged)
+        if len(own) != 1 or not now or not all(len(c.replaces) > 1 and own[0].id in c.replaces for c in now):
+            return False
+        is_joined = not any(change.agent or change.conflict or change.is_anonymous for change in now)
+        return is_joined and read_alike(self._evidence_in(save), self._evidence_in(self.merged))
 
     def _record_combination(self, data: bytes, rivals: tuple[str, ...]) -> None:
         self.append(self.with_content(Record(kind=Kind.EDIT, base=self.merged, replaces=rivals), data))

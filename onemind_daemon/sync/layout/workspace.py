@@ -60,8 +60,8 @@ class SkillBook(Struct):
     asserted: dict[str, tuple[bool, int]] = {}
     """By folder: its switch as we last left it, with the change time of its SKILL.md then."""
     noted: dict[str, Noted] = {}
-    inodes: dict[str, int] = {}
-    """Of each mirrored skill's folder."""
+    identities: dict[str, str] = {}
+    """By mirrored folder, what tells it from a new one of its name. Empty once all its files were made anew."""
     support: dict[str, Placed] = {}
     """The folders that are no skills, and that skills read."""
     originals: dict[str, Original] = {}

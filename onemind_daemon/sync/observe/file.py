@@ -57,6 +57,8 @@ class FileObserver:
             context.timers.wake(path, 0)
         for snapshot in namesakes.keep_apart(context, document, snapshots):
             snapshot.blocked, snapshot.signature = True, None
+        for snapshot in snapshots if layout.skill_of(self._path) else ():
+            self._keep_spelling(snapshot)
         exists = not document.holds(None, document.merged)
         workable = [s for s in snapshots if not (s.blocked or s.forgotten) and self._load_texts(s, exists)]
         return Observation(
@@ -99,11 +101,21 @@ class FileObserver:
         document, admission = self._document, self._identifier.admission
         document.review([save for save in document.undecided() if save in certain or self._journal_is_overdue(save)])
         if isinstance(document, WholeDocument) and not namesakes.may_belong_to_two(self._context, document):
+            if layout.skill_of(self._path):
+                document.join_spellings()
             document.combine_rivals()
         for write in filter(self._journal_is_overdue, document.disputes.unflagged()):
             admission.flag(write)
         admission.keep_team_header()
         personas.unblend(self._context, document)
+
+    def _keep_spelling(self, snapshot: Snapshot) -> None:
+        """An agent's own copy keeps its line ends, which its platform or its installer's hash may need."""
+        document, state, replica = self._document, snapshot.state, snapshot.replica
+        is_own = state.has_written and state.version.written and not (snapshot.blocked or replica.has_many_writers)
+        if is_own and isinstance(document, WholeDocument) and document.was_respelt(state.version):
+            state.respelt = state.digest
+            state.received(document.merged, self._context.clock.now())
 
     def _journal_is_overdue(self, record: Record) -> bool:
         context = self._context
@@ -116,10 +128,8 @@ class FileObserver:
         snapshot.closed = document.closed if snapshot is not self._plain or self._context.is_store_private else 0
         is_removed = replica.role is Role.WITHDRAWN or not exists
         is_own_file = snapshot.linked if replica.role is Role.RELEASED else replica.attach is Attach.MIRROR
-        state = snapshot.state
-        is_respelt = state.respelt and state.respelt == state.digest and document.same(state.version, document.merged)
         try:
-            if is_own_file and not (is_removed or is_respelt):  # noqa: SIM102
+            if is_own_file and not (is_removed or self._is_respelt(snapshot)):  # noqa: SIM102
                 if replica.view or snapshot.linked or not document.holds(snapshot.data, document.merged):
                     snapshot.wanted = document.content(document.merged, like)
             if (replica.view or (is_removed and snapshot.data is not None)) and replica.role is not Role.RELEASED:
@@ -136,6 +146,13 @@ class FileObserver:
             if data := snapshot.wanted or (not is_locked and snapshot.data):
                 snapshot.wanted = with_key(document, data)
         return True
+
+    def _is_respelt(self, snapshot: Snapshot) -> bool:
+        """It holds the present text in a spelling of its own. Two machines may each have recorded that text."""
+        document, state = self._document, snapshot.state
+        if not state.respelt or state.respelt != state.digest:
+            return False
+        return document.holds(document.past_content(state.version), document.merged)
 
     def _flaw(self) -> NotText | None:
         document = self._document

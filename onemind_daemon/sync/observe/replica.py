@@ -381,4 +381,7 @@ class ReplicaObserver:
         waited = self._context.timers.over(self._path, (replica.location, "missing"), delay)
         if replica.top_name:
             is_workspace_wiped(self._context, replica)
+        if not self._context.unpacking.isdisjoint(replica.location.parents):
+            self._context.timers.wake(self._path, timers.UNPACKING.hurried if self._context.timers.hurry else 1)
+            return True
         return not waited or bool(replica.anchor and (not replica.anchor.exists() or self._was_removed(replica.anchor)))

@@ -107,7 +107,6 @@ class SkillSync:
             self._switch()
         self._sync_files(released)
         self._take_over_links(names)
-        self._sync_files(self._reinstalls.notice_swaps(names))
         if not book.adopted:
             self._distiller.note_adoption(skill_folders.skills_in(space.folder))
         self._choices = toggled | deleted

@@ -98,6 +98,8 @@ class LinkedSkills:
         """Saves the original's new text in the workspace. A file that has changed there too is merged."""
         context, folder = self._context, self._book.folder_of(layout.skill_of(path) or "")
         location, new = self._space.folder / layout.in_skill(folder, path), "" if data is None else _mark(path, data)
+        if reading.leaves(self._folder, location):
+            return  # the file there is not the skill's
         if (looked := reading.look(location)) and not isinstance(looked, Found):
             return
         found = looked if isinstance(looked, Found) else None

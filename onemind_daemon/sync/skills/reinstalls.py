@@ -1,7 +1,6 @@
 """An installer removes a skill, downloads, and unpacks. What comes is a save on the versions that the folder had."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -85,26 +84,17 @@ class Reinstalls:
     def note_unpacked(self, folder: str, is_whole: bool = True) -> None:
         """An installer reads nothing that it replaces, so it takes back nothing that others have added."""
         self._spare_missing_files(folder, is_whole)
+        self.rebase_changed_files(folder)
+        self._book.identities.pop(folder, None)
+
+    def rebase_changed_files(self, folder: str) -> None:
+        """Each counts as made from what this agent last saved there."""
         for location, path, state in self._replicas_in(folder):
             self._context.journal.unsettle(path)
             if isinstance(found := look(location), Found) and digest_of(found.data) != state.digest and state.trail:
                 state.version, state.trail = state.trail[0].version, state.trail[:1]
                 if self._is_in_history(path, state):
                     self._context.states.put(location, path, None, state)
-
-    def notice_swaps(self, names: Iterable[str]) -> list[str]:
-        """Returns the skills whose folder an installer has exchanged for another, too quickly for it to be missed."""
-        book, swapped = self._book, []
-        book.inodes = {name: inode for name, inode in book.inodes.items() if book.placed.get(name) is Placed.FILES}
-        for name in sorted({*names, *(book.placed.keys() - book.inodes.keys())}):
-            folder = book.folder_of(name)
-            if book.placed.get(name) is Placed.FILES and skill_folders.is_skill(self._space.folder, folder):
-                inode = (self._space.folder / layout.SKILLS / folder).lstat().st_ino % 2**63
-                if book.inodes.setdefault(name, inode) != inode:
-                    book.inodes[name] = inode
-                    self._spare_missing_files(folder, is_whole=True)
-                    swapped.append(name)
-        return swapped
 
     def _spare_missing_files(self, folder: str, is_whole: bool) -> None:
         """They are placed again. Only a whole new version deletes a file, and only one that is this agent's alone."""
@@ -119,6 +109,7 @@ class Reinstalls:
 
     def forget(self, folder: str) -> None:
         self._context.database.forget(self._key(folder))
+        self._book.identities.pop(folder, None)
 
     def _replicas_in(self, folder: str) -> list[tuple[Path, str, ReplicaState]]:
         states = self._context.states

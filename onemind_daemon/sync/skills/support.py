@@ -108,6 +108,7 @@ class SupportSync:
                 return
             self._reinstalls.resume(name) if has_come else self._reinstalls.forget(name)
         else:
+            self._reinstalls.forget(name)
             spellings.recognise(context, self._space, name, name)
         self._set(name, Placed.FILES)
 

@@ -1,0 +1,105 @@
+"""An installer may replace a skill in an instant, or while the daemon is stopped, so that it is never missed.
+
+Its folder is then a new one, or all the files in it are. That is looked for before any of them is taken for an edit.
+"""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onemind_daemon.disk import cloud, reading, system
+from onemind_daemon.disk.reading import ABSENT, Signature
+from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.sync import timers
+from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
+from onemind_daemon.sync.skills.reinstalls import Reinstalls
+
+
+@contextlib.contextmanager
+def noticing_swaps(context: Context, spaces: Iterable[Workspace], paths: Iterable[str]) -> Iterator[None]:
+    """Around a look at these files."""
+    names = sorted(set(filter(None, map(layout.skill_of, paths))))
+    mirrored = ((space, name) for space in spaces for name in names if space.skills.how(name) is Placed.FILES)
+    folders = [_Folder(context, space, name) for space, name in mirrored if space.reachable]
+    for folder in folders:
+        folder.check()
+    yield
+    for folder in (folder for folder in folders if not folder.identity):
+        folder.note()  # if it is there now, the look has made it
+
+
+class _Folder:
+    def __init__(self, context: Context, space: Workspace, skill: str) -> None:
+        self._context, self._space, self._book, self._skill = context, space, space.skills, skill
+        self._name = space.skills.folder_of(skill)
+        self._place = space.folder / layout.SKILLS / self._name
+        self.identity = _identity_of(self._place)
+
+    def check(self) -> None:
+        self._context.unpacking.discard(self._place)
+        if not self.identity:
+            return
+        if self._name not in self._book.identities:
+            self.note()
+        elif self._book.identities[self._name] != self.identity:
+            self._take_as_update()
+        elif self._was_refilled():
+            self._remember("")
+            self._take_as_update()
+
+    def note(self) -> None:
+        if identity := _identity_of(self._place):
+            self._remember(identity)
+
+    def _remember(self, identity: str) -> None:
+        self._book.identities[self._name] = identity
+        self._context.database.note(book_key(self._space.agent), self._book)
+
+    def _take_as_update(self) -> None:
+        """What it lacks is judged once nothing more comes."""
+        context, reinstalls = self._context, Reinstalls(self._context, self._space)
+        reinstalls.rebase_changed_files(self._name)
+        if self._skill in self._book.placed and not skill_folders.is_skill(self._space.folder, self._name):
+            return
+        paths, subject = context.states.present_below(self._place), ("unpacking", self._place)
+        with context.timers.looking_at(subject):
+            wait = context.timers.waited(subject).wait(skill_folders.stamp_of([self._place]), timers.UNPACKING)
+            if wait.is_over:
+                reinstalls.note_unpacked(self._name)
+                self.note()
+            else:
+                context.timers.renew(subject, wait)
+                context.unpacking.add(self._place)
+        for path in paths:
+            context.timers.wake(path, max(0, wait.look_again_in))
+
+    def _was_refilled(self) -> bool:
+        """Some file is missing, and all the others are new. Editors make a new file too, so one alone shows little."""
+        known = {at: row for at, row in self._context.states.signatures(self._place).items() if row[1] != ABSENT}
+        left = 0
+        for location in filter(cloud.exists, known):
+            if not self._is_new(location, *known[location]):
+                return False
+            left += 1
+        if not 0 < left < len(known):
+            return False
+        return left > 1 or self._space.adapter.was_installed(self._space.folder, self._name)
+
+    def _is_new(self, location: str, path: str, last: Signature | None) -> bool:
+        if not last:
+            return self._context.timers.waited(path).is_running((Path(location), "missing"))
+        inode, _, _, changed = last
+        with contextlib.suppress(OSError):
+            return reading.signature_of(os.lstat(location))[0] != inode or system.birth_ns(location) > changed
+        return False
+
+
+def _identity_of(folder: Path) -> str:
+    """Empty unless it is a real folder."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR((status := folder.lstat()).st_mode) and not system.link_target(folder):
+            return f"{status.st_ino} {system.birth_ns(folder)}"
+    return ""
