@@ -242,7 +242,11 @@ class Adapter:
 
     def was_installed(self, workspace: Path, folder: str) -> bool:
         """Whether a hub or an installer put the skill there."""
-        return skill_hubs.has_installed(workspace, folder)
+        return bool(self.from_hubs(workspace, [folder])) or skill_hubs.may_be_a_copy(workspace, folder)
+
+    def from_hubs(self, workspace: Path, folders: Sequence[str]) -> set[str]:
+        """Those of these skills that came from a hub, and so from a stranger."""
+        return skill_hubs.from_hubs(workspace, folders)
 
     def loaded_skills(self, workspace: Path) -> Iterable[LoadedSkill]:
         """All that it has, if it opens neither of two with one name."""

@@ -28,7 +28,7 @@ from onemind_daemon.errors import Refusal
 from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
-from onemind_daemon.store import layout, names, skill_folders, skill_links
+from onemind_daemon.store import layout, names, skill_folders, skill_links, skill_support
 from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.machines import read_machines
@@ -61,6 +61,8 @@ class AgentPlan:
     memory: list[str] = field(default_factory=list)
     personas: list[Persona] = field(default_factory=list)
     new_skills: list[str] = field(default_factory=list)
+    support_folders: list[str] = field(default_factory=list)
+    """Those beside its skills that the skills read."""
     clashing_skills: list[str] = field(default_factory=list)
     built_in_skills: list[str] = field(default_factory=list)
     """Those that the store has from another release of the framework, or in another language."""
@@ -389,11 +391,12 @@ class Planner:
         return any(read_alike(stored, form) for stored in self._shelf(path) for form in forms)
 
     def _plan_skills(self, plan: AgentPlan, workspace: Path) -> None:
-        adapter = ADAPTERS[plan.agent.framework]
+        adapter, mentions = ADAPTERS[plan.agent.framework], set[str]()
         for name in skill_folders.skills_in(workspace):
             if self._manifest.ignores(layout.skill_file(name)):
                 continue
             files = skill_links.read_skill(workspace, name, self._store) or {}
+            mentions |= skill_support.mentions_in(files, files.__getitem__)
             paths = {f"{layout.SKILLS}/{name}/{inner}": data for inner, data in files.items()}
             if paths and not self._shelf(layout.skill_file(name)):
                 plan.new_skills.append(name)
@@ -405,3 +408,12 @@ class Planner:
                     plan.built_in_skills.append(name)
                 elif standing is not BuiltIn.UNEDITED:
                     plan.clashing_skills.append(name)
+        plan.support_folders = self._support_folders(workspace, mentions)
+
+    def _support_folders(self, workspace: Path, mentions: set[str]) -> list[str]:
+        def mentions_of(name: str) -> set[str]:
+            files = skill_folders.read_files(workspace / layout.SKILLS / name) or {}
+            return skill_support.mentions_in(files, files.__getitem__)
+
+        found = skill_support.folders_read_in(workspace, mentions, mentions_of)
+        return [name for name in found if not self._manifest.ignores(layout.skill_file(name))]

@@ -32,6 +32,7 @@ Answer = TypeVar("Answer")
 
 EVERYTHING = Filter()
 _LONGEST_QUERY = 1000
+_INSTALLED = "installed"
 
 
 def _up_to_date(
@@ -135,6 +136,17 @@ class Catalog:
         )
         return list(islice(suggestions, limit))
 
+    @_up_to_date
+    def not_lent(self, listings: Iterable[Listing]) -> list[str]:
+        """The names of those that some agent of this machine cannot borrow until a person says yes."""
+        coders, index = lending.coding_agents(Setup(self._home)), self._follower.index
+        return [
+            each.name
+            for each in listings
+            if not lending.may_lend(each, self._manifest, index)
+            or not all(lending.may_run(each, self._home, coder, is_borrowed=True) for coder in coders)
+        ]
+
     def _catch_up(self) -> None:
         setup = Setup(self._home)
         if setup.identity.store != self._follower.store:
@@ -196,7 +208,8 @@ class Catalog:
         is_given = listing.enabled or (
             not self.has_only_enabled and lending.may_lend(listing, self._manifest, self._follower.index)
         )
-        return is_given and (not self._is_coding or lending.may_run(listing, self._home, self._agent))
+        is_borrowed = not listing.enabled
+        return is_given and (not self._is_coding or lending.may_run(listing, self._home, self._agent, is_borrowed))
 
     def _is_enabled(self, skill: Skill) -> bool:
         return skill.name in self._enabled and not is_reference(skill.key)
@@ -209,7 +222,7 @@ class Catalog:
         return Listing(
             skill.name,
             skill.description,
-            skill.category,
+            _INSTALLED if self._is_known_as_installed(skill) else skill.category,
             self._is_enabled(skill),
             self._follower.shelf.file_of(skill.key),
             skill.tags,
@@ -219,8 +232,14 @@ class Catalog:
             skill.problem,
         )
 
+    def _is_known_as_installed(self, skill: Skill) -> bool:
+        """Whatever its own text says. A hub's skill has no marker, since it must keep its bytes."""
+        return skill.name in self._manifest.accepted_findings and not is_reference(skill.key)
+
     def _trust_in(self, skill: Skill) -> Trust:
         if not skill.installed_from:
+            if self._is_known_as_installed(skill):
+                return Trust.UNKNOWN
             return Trust.DISTILLED if skill.category == Trust.DISTILLED else Trust.OWN
         patterns, source = self._manifest.trusted_sources, addresses.public(skill.installed_from).lower()
         is_trusted = any(fnmatchcase(source, pattern.lower()) for pattern in patterns)

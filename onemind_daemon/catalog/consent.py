@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from onemind_daemon.catalog import lending
-from onemind_daemon.catalog.editing import files_of, is_installed, require_not_anothers
-from onemind_daemon.catalog.files import Files, files_in
+from onemind_daemon.catalog.editing import files_of, folder_of, is_installed, require_not_anothers
+from onemind_daemon.catalog.files import Files, files_with_support, support_of
 from onemind_daemon.catalog.findings import Finding, findings_in
 from onemind_daemon.catalog.skill import Listing
 from onemind_daemon.errors import Refusal
@@ -34,7 +34,7 @@ def require_consent(findings: Findings, ask: Ask) -> None:
 
 
 def findings_for(listing: Listing, manifest: Manifest) -> list[Finding]:
-    return findings_in(files_in(lending.place_of(listing))) if lending.is_checked(listing, manifest) else []
+    return findings_in(files_with_support(lending.place_of(listing))) if lending.is_checked(listing, manifest) else []
 
 
 def unaccepted(findings: Iterable[Finding], name: str, manifest: Manifest) -> list[Finding]:
@@ -79,7 +79,8 @@ def engine_to_enable(home: Home, names: Iterable[str], agents: Sequence[str], as
             for agent in agents:
                 require_not_anothers(name, files, agent)
             if name in manifest.accepted_findings or is_installed(files):
-                findings[name] = unaccepted(findings_in(files), name, manifest)
+                support = support_of(engine.store / folder_of(name), files)
+                findings[name] = unaccepted(findings_in(files | support), name, manifest)
         if not any(findings.values()):
             yield engine
             return

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from onemind_daemon.catalog import addresses, consent, editing, installing, sources
 from onemind_daemon.catalog.catalog import Catalog
 from onemind_daemon.catalog.consent import Ask, new_findings, require_consent
-from onemind_daemon.catalog.files import files_in
+from onemind_daemon.catalog.files import files_with_support
 from onemind_daemon.catalog.findings import Finding, commands_in, findings_in
 from onemind_daemon.catalog.installing import Offer
 from onemind_daemon.errors import Refusal
@@ -67,10 +67,11 @@ class Update:
         outcomes = list(self.failures)
         for offer, accepted, has_moved in self.pending:
             consent.accept(engine, {offer.name: accepted})
-            before = Before(engine.history, engine.history.files(editing.folder_of(offer.name)))
+            folders = [editing.folder_of(name) for name in (offer.name, *(each.name for each in offer.support))]
+            before = Before(engine.history, [path for folder in folders for path in engine.history.files(folder)])
             changed = installing.update(engine, offer)
             disputed = {path for conflict in engine.history.conflicts() for path in conflict.paths}
-            own = sorted(path for path in disputed if layout.skill_of(path) == offer.name)
+            own = sorted(path for path in disputed if layout.skill_of(path) == offer.name or path in changed)
             moved_to, diff = (offer.place or ".") if has_moved else None, "".join(map(before.diff, changed))
             outcomes.append(Updated(offer.name, offer.commit or None, changed, own, moved_to=moved_to, diff=diff))
         return outcomes
@@ -89,7 +90,7 @@ def install(home: Home, offers: list[Offer], agent: str | None, ask: Ask | None)
 
     Commands that run unasked are only reported here: see `consent.code_to_accept`.
     """
-    findings = {each.name: findings_in(each.files) for each in offers}
+    findings = {each.name: findings_in(each.files_with_support) for each in offers}
     if agent:
         for each in offers:
             editing.require_not_anothers(each.name, each.files, agent)
@@ -128,7 +129,7 @@ def update_of(home: Home, names: Sequence[str], address: str | None, place: str 
 def _offers_for(
     folders: list[Path], address: str | None, place: str | None, manifest: Manifest, ask: Ask
 ) -> tuple[list[_Pending], list[Updated]]:
-    offers, failures = [], []
+    offers, failures = list[_Pending](), []
     snapshots: dict[sources.Source, sources.Snapshot] = {}
     with contextlib.ExitStack() as stack:
         for folder in dict.fromkeys(folders):
@@ -144,7 +145,9 @@ def _offers_for(
                     else installing.present_place(snapshot, receipt, folder)
                 )
                 offer = installing.offer(snapshot, at, folder.name)
-                new = consent.unaccepted(new_findings(files_in(folder), offer.files), offer.name, manifest)
+                installing.require_room_for_support(folder.parent, [*(each.offer for each in offers), offer])
+                found = new_findings(files_with_support(folder), offer.files_with_support)
+                new = consent.unaccepted(found, offer.name, manifest)
                 require_consent({offer.name: new}, ask)
                 offers.append(_Pending(offer, new, has_moved=at != receipt.place))
             except Refusal as refusal:

@@ -55,7 +55,14 @@ class Finding:
 
 
 def findings_in(files: Files) -> list[Finding]:
-    return [each for path in sorted(files) if path != layout.RECEIPT for each in _in_file(path, files[path].data)]
+    return [
+        each for path in sorted(files) if _inner(path) != layout.RECEIPT for each in _in_file(path, files[path].data)
+    ]
+
+
+def _inner(path: str) -> str:
+    """For a file of a support folder, its path in there."""
+    return re.sub(r"^\.\./[^/]+/", "", path)
 
 
 def commands_in(files: Files) -> list[Finding]:
@@ -84,7 +91,7 @@ def _in_file(path: str, data: bytes) -> Iterator[Finding]:
             messages.append("holds what looks like a secret")
         if hidden := _INVISIBLE.search(line):
             messages.append(f"has hidden Unicode (U+{ord(hidden[0][0]):04X})")
-        targets = (posixpath.join(posixpath.dirname(path), target) for target in _LINK.findall(line))
+        targets = (posixpath.join(posixpath.dirname(_inner(path)), target) for target in _LINK.findall(line))
         if any(posixpath.normpath(target).startswith("..") for target in targets):
             messages.append("refers to a file outside the skill")
         excerpt = _INVISIBLE.sub("?", _public(command).strip()[:120]) if messages else ""

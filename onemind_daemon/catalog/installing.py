@@ -1,11 +1,14 @@
 """Installing and updating. An update is an edit to the version that was installed, so local edits merge with it."""
 
 import contextlib
+import os
+import posixpath
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -25,8 +28,10 @@ from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout, skill_header
 from onemind_daemon.sync.engine import Engine
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
+from onemind_daemon.text.spelling import read_alike
 
 _FORMAT = 1
+_Receipt = TypeVar("_Receipt", "Receipt", "SupportReceipt")
 
 
 class Pristine(Struct, frozen=True):
@@ -48,6 +53,23 @@ class Receipt(Struct, frozen=True):
     """The source's other skills of that name. If this one goes, it has not moved there."""
 
 
+class SupportReceipt(Struct, frozen=True):
+    """In a support folder. The store has one of each name, so several sources may have filled it."""
+
+    version: int = _FORMAT
+    origins: dict[str, dict[str, Pristine]] = {}
+
+
+@dataclass(frozen=True)
+class Support:
+    """A folder beside a skill that the skill reads, as its source has it."""
+
+    name: str
+    origin: str
+    """The source, and the folder's place there."""
+    files: Files
+
+
 @dataclass(frozen=True)
 class Offer:
     """A skill as its source has it, ready for the store."""
@@ -58,12 +80,17 @@ class Offer:
     commit: str
     files: Files
     namesakes: list[str]
+    support: list[Support]
+
+    @property
+    def files_with_support(self) -> Files:
+        return self.files | {f"../{each.name}/{at}": file for each in self.support for at, file in each.files.items()}
 
 
 def receipt_in(folder: Path) -> Receipt | None:
     """None if OneMind did not install that skill."""
     try:
-        return _parsed(bytes_at(folder / layout.RECEIPT), folder.name)
+        return _parsed(bytes_at(folder / layout.RECEIPT), folder.name, Receipt)
     except CannotRead:
         return None
 
@@ -75,12 +102,12 @@ def commit_in(folder: Path) -> str | None:
     return None
 
 
-def _parsed(data: bytes, name: str) -> Receipt:
+def _parsed(data: bytes, name: str, shape: type[_Receipt]) -> _Receipt:
     path = f"{folder_of(name)}/{layout.RECEIPT}"
     try:
         if (version := msgspec.json.decode(data, type=dict).get("version")) and version > _FORMAT:
             raise NewerFormat(path, version)
-        return msgspec.json.decode(data, type=Receipt)
+        return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, TypeError):
         raise Refusal(f"{path} is damaged.", f"Bring back a good one; see `onemind log {path}`.") from None
 
@@ -132,7 +159,11 @@ def offer(snapshot: Snapshot, place: str, name: str | None = None) -> Offer:
         cause = f"{own_name} has no frontmatter in which its source could be recorded."
         raise Refusal(cause, "Install a corrected copy from a folder. Nothing was changed.")
     name, files = name or own_name, files | {layout.SKILL_FILE: File(data)}
-    return Offer(name, snapshot.source, place, snapshot.commit, files, moves.namesakes(snapshot, place, name))
+    folders = snapshot.support_for(place, files)
+    support = [Support(posixpath.basename(at), f"{snapshot.source.label} {at}", folders[at]) for at in folders]
+    for each in support:
+        _require_text(each.name, each.files)
+    return Offer(name, snapshot.source, place, snapshot.commit, files, moves.namesakes(snapshot, place, name), support)
 
 
 def _require_text(name: str, files: Files) -> None:
@@ -158,7 +189,24 @@ def install(engine: Engine, offers: Sequence[Offer]) -> None:
                 f"The source has several skills named {each.name}.", "Install each with --skill PATH --as NAME."
             )
         require_free(engine, each.name, "Install it under another name with --as, or run `onemind skills update`.")
-    engine.spread([path for each in offers for path in _record(engine, each, None)])
+    require_room_for_support(engine.store / layout.SKILLS, offers)
+    engine.spread([path for each in offers for path in (*_record(engine, each, None), *_record_support(engine, each))])
+
+
+def require_room_for_support(skills: Path, offers: Sequence[Offer]) -> None:
+    """A stranger's `_shared/setup.sh` must not take the place of one that other skills run."""
+    planned: dict[Path, bytes] = {}
+    for offered, support in ((each, support) for each in offers for support in each.support):
+        folder = skills / support.name
+        receipt = found.data if isinstance(found := look(folder / layout.RECEIPT), Found) else b"{}"
+        is_skill = os.path.lexists(folder / layout.SKILL_FILE)
+        own = {} if is_skill else _parsed(receipt, support.name, SupportReceipt).origins.get(support.origin, {})
+        for inner, file in ((inner, file) for inner, file in support.files.items() if inner not in own):
+            stored = found.data if isinstance(found := look(folder / inner), Found) else file.data
+            if is_skill or not read_alike(planned.setdefault(folder / inner, stored), file.data):
+                other = f"a skill named {support.name}" if is_skill else f"another {support.name}/{inner}"
+                cause = f"{offered.name} reads the folder {support.name}, and the store would have {other} as well."
+                raise Refusal(cause, "Nothing was changed. Install a copy in which that folder has another name.")
 
 
 def update(engine: Engine, offered: Offer) -> list[str]:
@@ -167,16 +215,44 @@ def update(engine: Engine, offered: Offer) -> list[str]:
     document = engine.history.document(f"{folder_of(offered.name)}/{layout.RECEIPT}")
     if not (data := document.content(document.merged)):
         raise Refusal(f"{offered.name} was removed meanwhile.", "Install it again.")
-    changed = _record(engine, offered, _parsed(data, offered.name))
+    changed = [*_record(engine, offered, _parsed(data, offered.name, Receipt)), *_record_support(engine, offered)]
     engine.spread(changed)
-    return [path for path in changed if path != document.path]
+    return [path for path in changed if not layout.is_receipt(path)]
 
 
 def _record(engine: Engine, offered: Offer, last: Receipt | None) -> list[str]:
-    journal, folder, before = engine.history, folder_of(offered.name), last.files if last else {}
+    folder = folder_of(offered.name)
+    after, changed = _record_files(engine, folder, last.files if last else {}, offered.files)
+    if changed or (last and (last.place, last.namesakes or []) != (offered.place, offered.namesakes)):
+        source = offered.source
+        receipt = Receipt(_FORMAT, source.label, offered.place, source.ref, offered.commit, after, offered.namesakes)
+        engine.history.document(path := f"{folder}/{layout.RECEIPT}").overwrite(msgspec.json.encode(receipt) + b"\n")
+        changed.append(path)
+    return changed
+
+
+def _record_support(engine: Engine, offered: Offer) -> list[str]:
+    """A file that the source has dropped stays, since another skill may read it."""
+    changed = []
+    for support in offered.support:
+        document = engine.history.document(f"{folder_of(support.name)}/{layout.RECEIPT}")
+        origins = _parsed(document.content(document.merged) or b"{}", support.name, SupportReceipt).origins
+        before = {inner: old for inner, old in origins.get(support.origin, {}).items() if inner in support.files}
+        after, paths = _record_files(engine, folder_of(support.name), before, support.files)
+        if after != before:
+            receipt = SupportReceipt(origins=origins | {support.origin: origins.get(support.origin, {}) | after})
+            document.overwrite(msgspec.json.encode(receipt) + b"\n")
+            changed += [*paths, document.path]
+    return changed
+
+
+def _record_files(
+    engine: Engine, folder: str, before: dict[str, Pristine], files: Files
+) -> tuple[dict[str, Pristine], list[str]]:
+    """Returns the files as the source now has them, and the paths that changed."""
     after, changed = {}, []
-    for inner in sorted({*before, *offered.files}):
-        old, new = before.get(inner), offered.files.get(inner)
+    for inner in sorted({*before, *files}):
+        old, new = before.get(inner), files.get(inner)
         if not layout.is_shared(path := f"{folder}/{inner}") or engine.manifest.ignores(path):
             continue
         document = engine.document(path)
@@ -191,12 +267,7 @@ def _record(engine: Engine, offered: Offer, last: Receipt | None) -> list[str]:
             document.overwrite(None)  # an edited file stays, though the source has dropped it
         if document.history.heads != heads:
             changed.append(path)
-    if changed or (last and (last.place, last.namesakes or []) != (offered.place, offered.namesakes)):
-        source = offered.source
-        receipt = Receipt(_FORMAT, source.label, offered.place, source.ref, offered.commit, after, offered.namesakes)
-        journal.document(path := f"{folder}/{layout.RECEIPT}").overwrite(msgspec.json.encode(receipt) + b"\n")
-        changed.append(path)
-    return changed
+    return after, changed
 
 
 def _take(document: Document, old: Pristine | None, data: bytes) -> Version:

@@ -2,16 +2,18 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from onemind_daemon import __version__
+from onemind_daemon.catalog.files import Files, files_in, mentions_in
 from onemind_daemon.catalog.index import Index
 from onemind_daemon.catalog.shelf import CLOCK_TICK_NS
 from onemind_daemon.catalog.skill import Listing
 from onemind_daemon.disk import reading
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, skill_support
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.manifest import Manifest
 
@@ -31,8 +33,14 @@ def is_checked(listing: Listing, manifest: Manifest) -> bool:
 def may_lend(listing: Listing, manifest: Manifest, index: Index) -> bool:
     if not is_checked(listing, manifest):
         return True
-    found = _finding_ids(place_of(listing), index)
-    return found is not None and found <= set(manifest.accepted_findings.get(listing.name, ()))
+    place, accepted = place_of(listing), set(manifest.accepted_findings.get(listing.name, ()))
+
+    def mentions_of(name: str) -> set[str]:
+        return _remembered(place.with_name(name), index, mentions_in) or set()
+
+    support = skill_support.folders_read_in(place.parent.parent, mentions_of(place.name), mentions_of)
+    findings = (_remembered(folder, index, _finding_ids) for folder in (place, *map(place.with_name, support)))
+    return all(found is not None and found <= accepted for found in findings)
 
 
 def coding_agents(setup: Setup) -> list[str]:
@@ -41,10 +49,11 @@ def coding_agents(setup: Setup) -> list[str]:
     return [agent.name for agent in setup.agents if ADAPTERS[agent.framework].is_coding]
 
 
-def may_run(listing: Listing, home: Home, agent: str) -> bool:
+def may_run(listing: Listing, home: Home, agent: str, is_borrowed: bool = False) -> bool:
     """Whether this coding agent may have all that the skill runs unasked. Not while part of it cannot be read."""
     from onemind_daemon.local.reader import reader_for
     from onemind_daemon.store.skill_code import Examined, examine, what_runs
+    from onemind_daemon.store.skill_commands import CodeKind
 
     place, failures = place_of(listing), list[str]()
 
@@ -57,28 +66,34 @@ def may_run(listing: Listing, home: Home, agent: str) -> bool:
 
     walked = reading.walk(place.parent, place.name, layout.may_travel, lambda at, _: failures.append(at))
     runs = what_runs(list(filter(layout.travels_in_a_skill, (path.partition("/")[2] for path, _ in walked))), read)
-    if failures or not runs.code:
+    # `allowed-tools` runs nothing, and allows nothing unless the framework itself has loaded the skill.
+    is_inert = is_borrowed and {code.kind for code in runs.code} <= {CodeKind.ALLOWED_TOOLS, CodeKind.SCRIPT}
+    if failures or is_inert or not runs.code:
         return not failures
     with reader_for(home) as reader:
         return runs.ids <= reader.allowed_code(agent, listing.name)
 
 
-def _finding_ids(place: Path, index: Index) -> set[str] | None:
-    """None while part of the skill cannot be read. Checking is slow, so the index keeps the answer."""
+def _finding_ids(files: Files) -> set[str]:
+    from onemind_daemon.catalog.findings import findings_in
+
+    return {finding.id for finding in findings_in(files)}
+
+
+def _remembered(place: Path, index: Index, find: Callable[[Files], set[str]]) -> set[str] | None:
+    """None while part of the folder cannot be read. Reading it all is slow, so the index keeps the answer."""
+    key = f"{place} {find.__name__}"
     failures: list[str] = []
     signatures = sorted(reading.walk(place.parent, place.name, layout.may_travel, lambda at, _: failures.append(at)))
     stamp = digest_of(repr((__version__, signatures)).encode())
     if failures:
         return None
-    if (known := index.findings_at(str(place), stamp)) is not None:
+    if (known := index.findings_at(key, stamp)) is not None:
         return known
-    from onemind_daemon.catalog.files import files_in
-    from onemind_daemon.catalog.findings import findings_in
-
     started = time.time_ns()
     if len(files := files_in(place)) < sum(not (place.parent / path).is_symlink() for path, _ in signatures):
         return None
-    found = {finding.id for finding in findings_in(files)}
+    found = find(files)
     if not any(0 <= started - modified < CLOCK_TICK_NS for _, (_, _, modified, _) in signatures):
-        index.note_findings(str(place), stamp, found)  # or else a further write could bear the same time
+        index.note_findings(key, stamp, found)  # or else a further write could bear the same time
     return found

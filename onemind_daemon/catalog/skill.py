@@ -47,6 +47,11 @@ class Listing(Struct, frozen=True):
     capabilities: tuple[str, ...]
     problem: str | None
 
+    @property
+    def is_a_hubs(self) -> bool:
+        """Its hub would not update it after an edit."""
+        return self.trust is Trust.UNKNOWN and not self.installed_from
+
 
 ENABLED = "enabled"
 CATEGORIES = ("installed", "distilled", "reference", "root", ENABLED)

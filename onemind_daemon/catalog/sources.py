@@ -8,18 +8,18 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from onemind_daemon.catalog import addresses, git, large_files
-from onemind_daemon.catalog.files import File, Files
+from onemind_daemon.catalog.files import File, Files, mentions_in
 from onemind_daemon.catalog.reader import LARGEST_TEXT
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
-from onemind_daemon.store import conflict_names, layout, machine_files
+from onemind_daemon.store import conflict_names, layout, machine_files, skill_support
 from onemind_daemon.store.home import absolute, portable
 
 MOST_FILES = 2000
@@ -138,6 +138,23 @@ class Snapshot:
         self._require_small(place, list(map(large_files.real_size, contents.values())))
         contents = large_files.resolved(self.name_at(place), contents, self._download)
         return {path: File(contents[path], bool(node.mode & stat.S_IXUSR)) for path, node in nodes.items()}
+
+    def support_for(self, place: str, files: Files) -> dict[str, Files]:
+        """By their places, the folders beside that skill which it reads."""
+        beside, read = partial(posixpath.join, posixpath.dirname(place)), cache(self.files_at)
+
+        def may_be_support(name: str) -> bool:
+            inside = [path for path in self._nodes if path.startswith(f"{beside(name)}/")]
+            has_skills = any(posixpath.basename(path) == layout.SKILL_FILE for path in inside)
+            return bool(inside) and not has_skills and layout.is_content(name) and name != layout.RESOURCE
+
+        names = skill_support.folders_read(
+            mentions_in(files) if place else (),
+            lambda name: mentions_in(read(beside(name))),
+            may_be_support,
+            lambda path: beside(path) in self._nodes,
+        )
+        return {at: read(at) for at in map(beside, names)}
 
     def _require_small(self, place: str, sizes: list[int]) -> None:
         if len(sizes) > MOST_FILES or sum(sizes) > LARGEST_SKILL:

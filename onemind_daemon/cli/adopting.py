@@ -117,6 +117,8 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
         yield f"{persona.name} {_FATES[fate].format(agent=name)}"
     if plan.new_skills:
         yield f"shares {counted(len(plan.new_skills), 'skill')}: {', '.join(plan.new_skills)}"
+    if plan.support_folders:
+        yield f"shares these folders, which its skills read: {', '.join(plan.support_folders)}"
     if plan.nested_skills:
         yield f"moves these skills out of their category folders, and shares them: {', '.join(plan.nested_skills)}"
     for skill in plan.clashing_skills:

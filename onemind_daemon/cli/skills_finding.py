@@ -84,6 +84,8 @@ def list_skills(only: Filter, agent: str | None, as_json: bool) -> None:
         users = _users_in(catalog, agent)
         rows = [(s.name, kind_in_words(s.category), users(s), ", ".join(s.tags), _summary(s, 80)) for s in found]
         print_table(("Skill", "Kind", "Enabled for", "Tags", "Description"), rows)
+        if waiting := catalog.not_lent(found):
+            say(f"Some agents cannot borrow these yet. To allow it: onemind skills accept {shlex.join(waiting)}")
     elif only != Filter():
         say(_NO_MATCH)
     else:
@@ -167,8 +169,8 @@ def show(name: str, agent: str | None, as_json: bool) -> None:
         say(f"{_LABELS.get(key, key)}: {', '.join(fact) if isinstance(fact, tuple) else fact}")
     print_findings(listing.name, findings)
     if not is_accepted:
-        who = "Coding agents here cannot" if is_lent else "No agent can"
-        say(f"{who} borrow it until you accept them: onemind skills accept {shlex.quote(listing.name)}")
+        who = "Coding agents here cannot load" if is_lent else "No agent can borrow"
+        say(f"{who} it until you accept them: onemind skills accept {shlex.quote(listing.name)}")
     print_text(f"\n{body_of(listing)}\n".encode(errors="replace"))
 
 

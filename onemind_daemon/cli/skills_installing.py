@@ -83,8 +83,8 @@ def install(
             say(f"Enabled for {agent}.")
         elif waiting:
             command = shlex.join(["onemind", "skills", "accept", *(each.name for each in waiting)])
-            who = "agent" if any(each.is_doubtful for each in waiting) else "coding agent"
-            say(f"No {who} can borrow a skill with findings until you accept them: {command}")
+            who = "agent can borrow" if any(each.is_doubtful for each in waiting) else "coding agent can load"
+            say(f"No {who} a skill with findings until you accept them: {command}")
         else:
             say("Agents can find it in the catalog. `onemind skills enable NAME --agent AGENT` gives it to one.")
     ask_about_code(code, yes)

@@ -31,7 +31,7 @@ def classify(names: tuple[str, ...], apply: bool, as_json: bool) -> None:
     from onemind_daemon.catalog.classify import propose
 
     catalog = open_catalog()
-    listings = [catalog.find(name) for name in names] or catalog.listed()
+    listings = [catalog.find(name) for name in names] or [each for each in catalog.listed() if not each.is_a_hubs]
     proposals = list(propose(listings, catalog.store, catalog.manifest().tag_vocabulary))
     applied: set[str] = set()
     if apply:

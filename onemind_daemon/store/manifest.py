@@ -111,7 +111,7 @@ class Manifest(Struct, frozen=True, dict=True):
     trusted_sources: tuple[str, ...] = ()
     """Patterns for `installed_from`, such as `github:anthropics/*`."""
     accepted_findings: dict[str, tuple[str, ...]] = {}
-    """For each installed skill that has had findings, the ids of those that a person has said yes to."""
+    """For each installed skill that is a hub's or has had findings, the ids of those that a person has said yes to."""
     tag_vocabulary: dict[str, tuple[str, ...]] = {}
     """Further tags for `skills classify`, each with the words that suggest it."""
     old_versions_mb: Annotated[int, Meta(ge=0, le=10**9)] | None = 50

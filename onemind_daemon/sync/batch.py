@@ -18,7 +18,6 @@ from onemind_daemon.sync.plan import plan
 from onemind_daemon.sync.policy import floods, moves
 from onemind_daemon.sync.policy.following import follow_move
 from onemind_daemon.sync.proof import keep_after_crash
-from onemind_daemon.sync.skills.swaps import noticing_swaps
 
 BATCH = 64
 _TO_TIDY = "swaps that were recorded"
@@ -38,10 +37,11 @@ class Batches:
         copies: dict[str, set[Path]],
         pace: Pace,
         between: Callable[[], None],
+        around: Callable[[list[str]], contextlib.AbstractContextManager[None]],
     ) -> None:
-        """`between` is called between two batches, and may sync a few other files."""
+        """`between` is called between two batches, and may sync a few other files. Each batch runs in `around`."""
         self._context, self._placement, self._copies = context, placement, copies
-        self._pace, self._between = pace, between
+        self._pace, self._between, self._around = pace, between, around
         self.came_or_went: set[str] = set()
         self.edited_here: set[str] = set()
         """Files that a command has changed in the journal itself."""
@@ -78,7 +78,7 @@ class Batches:
                 roots = [self._placement.store, *(space.folder for space in self._placement.workspaces.values())]
                 moves.prepare(self._context, roots, queue[start : start + BATCH])
             batch = queue[start : start + BATCH]
-            with self._pace.undivided(), noticing_swaps(self._context, self._placement.workspaces.values(), batch):
+            with self._pace.undivided(), self._around(batch):
                 if waiting := [file for file in self._batch(batch) if file.displaces]:
                     self._batch(sorted({path for file in waiting for path in file.displaces}))
                     self._batch([file.path for file in waiting])

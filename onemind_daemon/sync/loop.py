@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
 from onemind_daemon.sync.skills.support import SupportSync
+from onemind_daemon.sync.skills.swaps import noticing_swaps
 from onemind_daemon.sync.sweep import Sweep
 from onemind_daemon.sync.upgrade import refresh_plugins, tell_of_shared_digests, tell_what_was_closed
 
@@ -45,7 +47,8 @@ class Loop:
         self._scanner = Scanner(context, self.placement)
         self.pace = Pace(setup, context, self.placement)
         context.breathe = self.pace.breathe
-        self._files = Batches(context, self.placement, self._scanner.copies, self.pace, self._between_batches)
+        around = partial(noticing_swaps, context, self.placement)
+        self._files = Batches(context, self.placement, self._scanner.copies, self.pace, self._between_batches, around)
         self.agenda = Agenda(self.placement, self._scanner)
         self._sweep = Sweep(setup, context, self.placement)
         self._made_full_pass = False

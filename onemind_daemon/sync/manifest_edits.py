@@ -122,3 +122,13 @@ def keep_in_folder(agent: str, skill: str, folder: str) -> Callable[[dict[str, A
             entry.get("skill_folders", {}).pop(skill, None)
 
     return change
+
+
+def note_installed(skills: list[str]) -> Callable[[dict[str, Any]], None]:
+    """From then on they are checked for findings, whatever their own text says."""
+
+    def change(content: dict[str, Any]) -> None:
+        for skill in skills:
+            content.setdefault("accepted_findings", {}).setdefault(skill, [])
+
+    return change

@@ -74,6 +74,30 @@ def test_of_two_sources_for_one_name_neither_wins(host, installed):
     assert STEPS in read(installed / "SKILL.md")
 
 
+def test_a_support_folder_is_installed_and_updated_once_for_all_its_skills(host, upstream):
+    for name in ("pdf", "news"):
+        write_skill(upstream.folder, name, "Read ../_shared/hosts.md, and save in ../output/.")
+    hosts = write(upstream.folder / "skills/_shared/hosts.md", "- staging\n\nSee ../common/ports.txt\n")
+    write(upstream.folder / "skills/common/ports.txt", "22\n"), write(upstream.folder / "skills/output/a.md", "A\n")
+    upstream.commit()
+    skills = host.add("ann") / "skills"
+    host.run("skills", "install", "acme/tools", "--skill", "pdf", "--agent", "ann")
+    assert sorted(each.name for each in skills.iterdir()) == ["_shared", "common", "pdf"]
+    write(skills / "_shared/hosts.md", "# Ours\n\n" + read(hosts))
+    host.run("skills", "install", "acme/tools", "--skill", "news")
+    swap(hosts, "- staging\n", "- staging\n- canary\n"), upstream.commit()
+    assert sorted(each["changed"] for each in host.json("skills", "update")) == [[], ["skills/_shared/hosts.md"]]
+    assert read(skills / "_shared/hosts.md") == "# Ours\n\n" + read(hosts)
+
+
+def test_a_sources_support_folder_replaces_nothing_of_the_stores(host, upstream):
+    ours = write(host.store / "skills/_shared/setup.sh", "echo ours\n")
+    write_skill(upstream.folder, "pdf", "Run ../_shared/setup.sh.")
+    write(upstream.folder / "skills/_shared/setup.sh", "echo theirs\n"), upstream.commit()
+    assert "_shared/setup.sh" in host.refused("skills", "install", "acme/tools")
+    assert (files_in(host.store / "skills"), read(ours)) == (["_shared/setup.sh"], "echo ours\n")
+
+
 def test_updates_merge_with_local_edits(host, upstream, installed):
     swap(installed / "SKILL.md", "First, open it.", "First, open it with care.")
     swap(installed / "run.sh", "echo 0", "echo local")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from onemind_daemon.catalog.catalog import Catalog
 from tests.privacy.scenes import items
 from tests.support.command import write, write_skill
 from tests.support.mishaps import holding
@@ -114,6 +115,7 @@ def test_an_agent_that_edits_a_hubs_skill_still_deletes_what_others_have_added(d
     desk.save(bob / "harbours.md", "- Faro\n"), desk.sync()
     desk.save(folder / "SKILL.md", text := HEADER + STEPS + "Ask for the harbour.\n", by_rename=True)
     (folder / "harbours.md").unlink(), desk.sync()
+    shutil.rmtree(folder / ".clawhub")
     assert_all_have(desk, {"SKILL.md": text, "run.sh": ONE["run.sh"], "old.sh": ONE["old.sh"]})
 
 
@@ -178,6 +180,14 @@ def test_a_hubs_skill_keeps_its_bytes_although_its_record_comes_late(world, tmp_
     desk.save(tmp_path / "user" / record[2:] if record[0] == "~" else space / record, content)
     idle(world, 60), desk.sync()
     assert (read(file), holding(desk.store / "skills", "harbour")) == (text, ["tides/SKILL.md"])
+    assert Catalog(desk.home).find("tides").trust == ("own" if tool in ("QwenPaw's pool", "git clone") else "unknown")
+
+
+def test_a_namesake_of_what_npx_skills_has_installed_stays_the_agents_own(world, tmp_path):
+    desk = world.machine("desk")
+    unpack(desk, tmp_path / "user/.agents", {".skill-lock.json": LOCK, "skills/tides/SKILL.md": OTHER["SKILL.md"]})
+    unpack(desk, desk.add("ann") / "skills/tides", TWO), desk.sync()
+    assert Catalog(desk.home).find("tides").trust == "distilled"
 
 
 RESPELT = {

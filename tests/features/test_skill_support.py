@@ -42,6 +42,8 @@ def test_it_travels_with_its_edits_and_nothing_else_does(world, desk):
         ("scripts/run.sh", '. "$(dirname "$0")/../../lib/setup.sh"', "lib/setup.sh", True),
         ("scripts/run.sh", "cat ../scripts/run.sh", "scripts/run.sh", False),
         ("SKILL.md", "Save the mail in ../data/inbox.json.", "data/inbox.json", False),
+        ("SKILL.md", "Read `_shared/hosts.md`.", "_shared/hosts.md", True),
+        ("SKILL.md", "Jekyll keeps unfinished posts in `_drafts/`.", "_drafts/plan.md", False),
         ("SKILL.md", "Write reports to ../output/.", "output/march.md", False),
         ("SKILL.md", "See ../../_memory/health.md.", "../_memory/health.md", False),
     ],
@@ -115,6 +117,13 @@ def test_it_can_become_a_skill(desk):
     write_skill(ann := desk.workspaces["ann"], "_shared"), desk.sync()
     assert files_in(desk.store / "skills/_shared") == ["SKILL.md", "hosts.md", "ssh.sh"]
     assert (read(ann / HOSTS), "_shared" in desk.engine.manifest.entry("ann").skills) == ("- staging\n", True)
+
+
+def test_the_plan_names_it(host):
+    write_skill(claude := host.user / ".claude", "deploy", "Read ../_shared/hosts.md first.")
+    write(claude / HOSTS, "- staging\n"), write(claude / "skills/_drafts/plan.md", "- walrus\n")
+    write(claude / "settings.json", "{}")
+    assert "which its skills read: _shared\n" in host.run("agent", "discover", "--yes").stdout
 
 
 def test_lint_does_not_take_it_for_a_broken_skill(host):

@@ -61,6 +61,32 @@ def test_a_skill_with_findings_is_lent_only_after_a_yes(host, source):
     host.run("skills", "enable", "helper", "--agent", "ann")
 
 
+@pytest.mark.parametrize("is_later", [False, True])
+def test_a_hubs_skill_is_a_strangers_and_keeps_its_bytes(host, is_later):
+    host.add("bob")
+    ann = host.add("ann") if is_later else host.user / "ann"
+    text = read(file := write_skill(ann, "helper", f"Convert PDF invoices with Python.\n{RISKY}"))
+    write(file.parent / ".clawhub/origin.json", "{}")
+    host.run("sync") if is_later else host.add("ann")
+    assert (lent(host, "ann"), lent(host, "bob")) == (["helper"], [])
+    assert [(each["category"], each["trust"]) for each in host.json("skills", "list")] == [("installed", "unknown")]
+    assert "onemind skills accept helper" in host.run("skills", "list").stdout
+    assert "downloads code" in host.refused("skills", "enable", "helper", "--agent", "bob")
+    host.run("skills", "accept", "helper", "--yes"), host.run("skills", "classify", "--apply")
+    assert (lent(host, "bob"), read(file)) == (["helper"], text)
+
+
+def test_what_its_support_folder_holds_is_checked_too(host, source):
+    write_skill(host.user / "source", "helper", "Run ../_shared/setup.sh.")
+    write(source.parent / "_shared/setup.sh", f"{RISKY}\n")
+    assert "../_shared/setup.sh:1" in host.run("skills", "install", host.user / "source").stderr
+    assert lent(host, "ann") == [] and "downloads" in host.refused("skills", "enable", "helper", "--agent", "ann")
+    host.run("skills", "accept", "helper", "--yes")
+    assert lent(host, "ann") == ["helper"]
+    write(source.parent / "_shared/more.sh", f"{RISKY} -x\n")
+    assert "findings" in host.refused("skills", "update", "helper")
+
+
 @pytest.mark.parametrize("options", [("--yes",), ("--yes", "--agent", "ann")])
 def test_installing_with_a_yes_accepts(host, source, options):
     host.run("skills", "install", source, *options)

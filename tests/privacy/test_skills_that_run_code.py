@@ -298,6 +298,13 @@ def test_the_catalog_lends_it_to_a_coding_agent_only_after_the_yes(scene):
     assert found_by("claude") == []
 
 
+def test_allowed_tools_need_a_yes_to_be_loaded_and_none_to_be_borrowed(scene):
+    scene.made_in(scene.ann, skill("allowed-tools: Read Write Edit Bash\n"))
+    assert (read(scene.claude / FILE), len(waiting(scene.desk))) == (None, 1)
+    scene.desk.engine.switch_skills("claude", {"deploy": False})
+    assert [each["name"] for each in SkillCatalog(scene.desk.home, "claude")("deploy")] == ["deploy"]
+
+
 @pytest.fixture
 def claude(host):
     write(host.user / "source" / FILE, skill())
@@ -308,6 +315,7 @@ def claude(host):
 def test_without_a_terminal_it_is_enabled_and_waits_in_review(host, claude):
     (installed,) = host.json("skills", "install", host.user / "source")
     assert [each["message"] for each in installed["findings"]] == ["has hooks, which run commands unasked"]
+    assert "skills accept deploy" in host.run("skills", "list").stdout
     assert "skills accept deploy" in host.run("skills", "enable", "deploy", "--agent", "claude").stderr
     assert read(claude / FILE) is None and not host.json("skills", "show", "deploy")["accepted"]
     assert "only after your yes" in " ".join(host.run("status").stdout.split())

@@ -94,6 +94,9 @@ class Hermes(Adapter):
     def ships_skill(self, workspace: Path, name: str, skill_file: bytes) -> bool:
         return name in skills.managed(workspace)
 
+    def from_hubs(self, workspace: Path, folders: Sequence[str]) -> set[str]:
+        return skills.from_its_hub(workspace).intersection(folders) | super().from_hubs(workspace, folders)
+
     def nested_skills(self, workspace: Path) -> list[Path]:
         return skills.in_categories(workspace)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from onemind_daemon.adapters import skill_hubs
 from onemind_daemon.adapters.base import LoadedSkill
 from onemind_daemon.store import layout, skill_folders
 
@@ -18,6 +19,12 @@ _BUNDLED, _FROM_HUB = ".bundled_manifest", ".hub/lock.json"
 def managed(home: Path) -> set[str]:
     """Every word of Hermes's records of bundled and hub skills, and so all of their names."""
     return _words_in(home, _BUNDLED) | _words_in(home, _FROM_HUB)
+
+
+def from_its_hub(home: Path) -> set[str]:
+    """The folders of those that lie in no category."""
+    entries = skill_hubs.entries_in(home / layout.SKILLS / _FROM_HUB, "installed").items()
+    return {str(entry.get("install_path") or name) for name, entry in entries if isinstance(entry, dict)}
 
 
 def _words_in(home: Path, record: str) -> set[str]:

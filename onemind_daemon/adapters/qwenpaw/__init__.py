@@ -98,10 +98,14 @@ class QwenPaw(Distiller):
         return bool(self.release_of_skill(skill_file))
 
     def was_installed(self, workspace: Path, folder: str) -> bool:
-        """From its hub, from a zip file, or from its pool."""
-        entry = skill_hubs.entries_in(workspace / skill_json.NAME).get(folder)
-        is_noted = isinstance(entry, dict) and bool(entry.get("installed_from"))
-        return is_noted or (self.skill_pool(workspace) / folder).is_dir() or super().was_installed(workspace, folder)
+        return (self.skill_pool(workspace) / folder).is_dir() or super().was_installed(workspace, folder)
+
+    def from_hubs(self, workspace: Path, folders: Sequence[str]) -> set[str]:
+        """Also from a zip file, and by way of its pool."""
+        records = (skill_hubs.entries_in(root / skill_json.NAME) for root in (workspace, self.skill_pool(workspace)))
+        entries = (entry for record in records for entry in record.items())
+        noted = {name for name, entry in entries if isinstance(entry, dict) and entry.get("installed_from")}
+        return noted.intersection(folders) | super().from_hubs(workspace, folders)
 
     def skill_pool(self, workspace: Path) -> Path:
         return _working_dir_of(workspace) / "skill_pool"

@@ -13,12 +13,13 @@ from onemind_daemon.disk.reading import ABSENT, Found
 from onemind_daemon.errors import Problem
 from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Noted, Placed, Workspace, book_key
-from onemind_daemon.sync.manifest_edits import keep_in_folder, switch_skills
+from onemind_daemon.sync.manifest_edits import keep_in_folder, note_installed, switch_skills
 from onemind_daemon.sync.observe.namesakes import were_parted
 from onemind_daemon.sync.skills import leftovers, plan, spellings
 from onemind_daemon.sync.skills.distilling import Distiller
@@ -63,6 +64,7 @@ class SkillSync:
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
         self._to_mirror: list[str] = []
+        self._joined: list[str] = []
 
     def sync(self, names: set[str] | None, waits_for_lock: bool) -> list[str]:
         """Looks at the named skills, or at all. Returns those whose files are yet to be mirrored."""
@@ -78,6 +80,7 @@ class SkillSync:
                 return []
             with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
                 self._give(self._take(self._observer.unsettled() if names is None else names))
+            self._note_those_from_hubs(self._book.placed if names is None else names)
             self._rivals.settle()
             self._linked.follow()
             if context.online:
@@ -119,6 +122,16 @@ class SkillSync:
         names |= self._finish_renames(names)
         self._sync_files(self._distiller.mark())
         return names
+
+    def _note_those_from_hubs(self, names: Iterable[str]) -> None:
+        """In the manifest, since their files must stay as the hub wrote them."""
+        space, book = self._space, self._book
+        is_heard = space.access is Access.FULL  # any other agent speaks only for a skill that it has just brought
+        folders = {*(map(book.folder_of, names) if is_heard else ()), *self._joined}
+        skills = {folder: name for folder in folders if (name := book.skill_in(folder))}
+        unmarked = [folder for folder, name in skills.items() if name not in space.manifest.accepted_findings]
+        if unmarked and self._context.online and (found := space.adapter.from_hubs(space.folder, unmarked)):
+            self._edit_manifest(note_installed(sorted(skills[folder] for folder in found)), space.name)
 
     def _take_over_links(self, names: set[str]) -> None:
         folders = filter(self._observer.may_join, {*names, *map(self._book.folder_of, names)})
@@ -299,6 +312,7 @@ class SkillSync:
             self._edit_manifest(keep_in_folder(agent, name, folder), agent)
             self._context.log("kept both skills", agent=agent, skill=folder, renamed=name)
         self._book.place(name, folder, join.placed)
+        self._joined.append(folder)
         if join.is_reinstall:
             self._reinstalls.resume(folder)
         elif join.placed is Placed.FILES:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.merge.records import digest_of
-from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store import layout
 from onemind_daemon.store.replicas import UNREAD, ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace

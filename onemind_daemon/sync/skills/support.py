@@ -9,13 +9,13 @@ from pathlib import Path
 
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import ABSENT
-from onemind_daemon.store import layout, skill_folders
+from onemind_daemon.store import layout, skill_folders, skill_support
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
 from onemind_daemon.sync.skills import spellings
 from onemind_daemon.sync.skills.linked import LinkedSkills
-from onemind_daemon.sync.skills.mentions import SOURCES, Mentions
+from onemind_daemon.sync.skills.mentions import Mentions
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
 from onemind_daemon.sync.timers import SkillsOf
 
@@ -61,24 +61,16 @@ class SupportSync:
         }
 
     def _read_by(self, skills: Iterable[str], candidates: set[str]) -> set[str]:
-        """One such folder may read another."""
         if not candidates:
             return set()
-        mentions, readers, found = Mentions(self._context), list(skills), set[str]()
-        for reader in readers:  # it grows
-            for mention in mentions.of(reader):
-                if (name := mention.partition("/")[0]) in candidates - found and self._shows_support(mention):
-                    found.add(name)
-                    readers.append(name)
+        mentions = Mentions(self._context)
+        mentioned = (each for skill in skills for each in mentions.of(skill))
+        found = skill_support.folders_read(mentioned, mentions.of, candidates.__contains__, self._is_file)
         mentions.save()
-        return found
+        return set(found)
 
-    def _shows_support(self, mention: str) -> bool:
-        """A skill may also name `../output` or `../data/inbox.json`, which nobody has meant to share."""
-        if skill_folders.is_named_as_support(mention.partition("/")[0]):
-            return True
-        is_there = self._context.journal.has(f"{layout.SKILLS}/{mention}") or os.path.isfile(self._folder / mention)
-        return is_there and mention.lower().endswith(SOURCES)
+    def _is_file(self, mention: str) -> bool:
+        return self._context.journal.has(f"{layout.SKILLS}/{mention}") or os.path.isfile(self._folder / mention)
 
     def _keep(self, name: str, is_read: bool) -> None:
         context, space, place = self._context, self._space, self._folder / name

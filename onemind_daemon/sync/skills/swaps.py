@@ -14,14 +14,15 @@ from onemind_daemon.disk.reading import ABSENT, Signature
 from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
 
 
 @contextlib.contextmanager
-def noticing_swaps(context: Context, spaces: Iterable[Workspace], paths: Iterable[str]) -> Iterator[None]:
+def noticing_swaps(context: Context, placement: Placement, paths: Iterable[str]) -> Iterator[None]:
     """Around a look at these files."""
-    names = sorted(set(filter(None, map(layout.skill_of, paths))))
+    spaces, names = placement.workspaces.values(), sorted(set(filter(None, map(layout.skill_of, paths))))
     mirrored = ((space, name) for space in spaces for name in names if space.skills.how(name) is Placed.FILES)
     folders = [_Folder(context, space, name) for space, name in mirrored if space.reachable]
     for folder in folders:
