@@ -34,7 +34,7 @@ def report_changed(name, messages):
 
 
 def main(corpus, chats=None):
-    for name in ("pasted-secrets-1.txt", "pasted-secrets-2.txt", "pasted-secrets-3.txt"):
+    for name in (f"pasted-secrets-{number}.txt" for number in range(1, 5)):
         total, leaks = len(pasted.messages(name)), pasted.leaks(name, masked)
         print(f"{name}: {total - len(leaks)} of {total} are masked", *map(repr, leaks), sep="\n  ")
     report_changed("ordinary-chat.txt", [text for text, _ in pasted.messages("ordinary-chat.txt")])

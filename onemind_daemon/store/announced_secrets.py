@@ -26,16 +26,17 @@ _LABELS = {  # in English, and in Chinese
     Kind.PHRASE: (r"pass ?phrase|(?:seed|recovery|secret|backup|wallet) (?:phrase|words)|mnemonic", "助[记記][词詞]"),
     Kind.PASSWORD: (
         r"[a-z]{0,12}pass?w[a-z]{1,4}|passcode|p/?wd?|pswd?|psk|(?<=_)pass|pass(?=\W{0,3}[:=])|identified by|mima"
-        r"|security (?:question|answer)|maiden name",
-        "密[码碼]|口令|暗号|密保答案|提取码|访问码",
+        r"|security (?:question|answer)|maiden name|(?:store|key)pass",
+        "密[码碼]|口令|暗号|(?:密保|安全问题)(?:问题)?的?答案|提取码|访问码",
     ),
     Kind.CODE: (
         rf"(?:{_CODES})[ _-]?codes?|pin(?: ?code| number)?|t?otp|2fa|cv[vc]2?|puk|combination|combo|ssn"
-        r"|social(?= is| security)|authenticator|unlocks? with|digits on the back",
+        r"|social(?= is| security)|authenticator|unlocks? with|digits on the back"
+        r"|(?:keypad|padlock|lockbox|(?:bike|door) lock)(?= is|:)",
         "(?:验证|驗證|校验|动态|動態|安全|门禁|門禁|解锁|开锁|取件|恢复|备用)[码碼]|锁屏|解锁|卡密|背面.{0,2}位",
     ),
     Kind.KEY: (
-        r"(?:api|access|secret|private|licen[cs]e|product|recovery|app|ssh|wi-?fi)[ _-]?keys?|(?<=_)key"
+        r"(?:api|access|secret|private|licen[cs]e|product|recovery|app|ssh|wi-?fi)[ _-]?keys?|(?<=_)(?:key|salt|pepper)"
         r"|[a-z]{0,12}(?:secret|token)|credentials?|creds|bearer|session_?id|cookie|sig(?:nature)?(?==)",
         "[密秘私][钥鑰]|金鑰|令牌|凭证|(?:授权|授權|激活|注册)[码碼]|序列号",
     ),
@@ -63,6 +64,8 @@ _NO_LINK = rf"{_MARKUP}\s{{0,2}}"
 _QUOTED = r""""([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|[“「‘]([^”」’\n]{1,200})[”」’]"""
 _WORD = r"[!#-&(-;=?-_a-~]{1,500}"  # printable ASCII without quotes and angle brackets
 _DIGITS = r"(?a)[#*]?\d{1,12}(?:(?:[ -]|, ?|\n)\d{1,12}){0,40}[#*]?(?![\w%]|[.:/]\d)|[零〇一二三四五六七八九幺两]{4,20}"
+_SPELT_OUT = r"(?a)(?<![\w+).:/-])(?<!\d )(?:\d(?:[ -]\d){3,7}|\d{3}[ -]\d{3})(?![\w%]|[ .,:/-]\d)"
+"""A code as it is read aloud. No date, sum or phone number has quite that shape."""
 _GROUPS = (
     r"(?a)(?:(?:\w{4}[ -]){3,15}\w{4}|(?:\w{5}[ -]){3,15}\w{5}|\w{4,6}-\w{4,6}(?:,?\s\w{4,6}-\w{4,6}){1,20})(?!\w)"
 )
@@ -170,6 +173,9 @@ def _odd_words_near(text: str, label: re.Match[str], kind: Kind) -> Iterator[Spa
     ends = re.compile(_SENTENCE_END)
     start = max((end.end() for end in ends.finditer(text, start, label.start())), default=start)
     stop = end.start() if (end := ends.search(text, label.end(), stop)) else stop
+    if kind in (Kind.PASSWORD, Kind.CODE):
+        spelt_out = re.compile(_SPELT_OUT).finditer(text, start, stop + _AFTER)
+        yield from (digits.span() for digits in spelt_out if digits.start() < stop)
     for first, last in ((start, label.start()), (label.end(), stop + _AFTER)):  # the last word may run past `stop`
         for word in re.compile(_WORD).finditer(text, first, last):
             touches_label = label[0].isascii() and (word.end() == label.start() or word.start() == label.end())

@@ -11,6 +11,7 @@ from onemind_daemon.store.secrets import Span, looks_random, merged, unmistakabl
 MASK = "[masked]"
 
 _IN_WORD = r"[\w!@#$%^&*]{0,40}"
+_KEYED = r"([#*]?\d{3}(?: ?\d){1,7}[#*]?)(?![\w%]|[.,:]\d)"
 # The secret is the group, if there is one.
 _SHAPES = (
     likely_secrets.TOKEN,
@@ -20,6 +21,20 @@ _SHAPES = (
     r"(?a)(?<![\w-])(?=[A-Z-]{0,30}\d)(?=[\d-]{0,30}[A-Z])[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){3,}",  # a licence key
     r"\b(?:mysql\w*|mariadb)\b[^\n]{0,80}? -p(\S+)",
     r"\b(?:sshpass|docker login|mongosh)\b[^\n]{0,80}? -p ?(\S+)",
+    r"\b(?:zip|unzip)\b[^\n|;&]{0,80}? -P ?(\S+)",
+    r"\b(?:7z[az]?|rar|unrar) [a-z] (?:[^\n|;&]{0,80}? )??-h?p(\S+)",
+    r"\bldap[a-z]{3,6}\b[^\n|;&]{0,120}? -w ?(\S+)",
+    r"\b(?:smb|rpc)client\b[^\n]{0,80}? -U ?[^\s%]{1,80}%(\S+)",
+    r"\bhtpasswd -[a-zA-Z]{0,3}b[a-zA-Z]{0,3} \S{1,200} \S{1,80} (\S+)",
+    r":([^\s:'\"]{1,80})['\"]? ?\| ?(?:sudo )?chpasswd\b",
+    r"\bWIFI:(?:[A-Z]:[^;\n]{0,80};){0,4}P:((?:\\.|[^;\\\n]){1,80})",  # the text of a QR code
+    # A user and a password as two arguments.
+    r"""(?i)(?:auth|login|credentials?) ?=? ?[(\[] ?['"][^'"\n]{1,80}['"], ?['"]([^'"\n]{1,80})['"] ?[)\]]""",
+    # Digits that are said to open something.
+    rf"(?ai)\b(?:use|enter|type|press|dial|(?:punch|key|type|put) in) {_KEYED} (?:to|and it(?: will|'ll)?) "
+    r"(?:get (?:in|into|through)|opens?|unlocks?|disarm|verify|(?:log|sign) ?in(?:to)?)\b",
+    rf"(?ai)\b(?:opens|disarms) with {_KEYED}",
+    rf"(?a)(?:按|输入?){_KEYED}[\u4e00-\u9fff]{{0,4}}?(?:开|进|解锁|登录)",
     r"\bredis-cli\b[^\n]{0,80}? -a (\S+)",
     r"(?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]{1,80}:([^\s'\"]+)",
     r"(?i)\bAuthorization['\"]?: ['\"]?(?:basic|bearer|token) ([\w.~+/=-]{8,})",

@@ -107,7 +107,7 @@ def test_a_long_repetitive_text_is_searched_to_its_end(unit):
     assert token not in masked(f"password {unit * (50_000 // len(unit))}. {token}")
 
 
-@pytest.mark.parametrize(("name", "fewest"), [("1", 90), ("2", 90), ("3", 80)])
+@pytest.mark.parametrize(("name", "fewest"), [("1", 90), ("2", 90), ("3", 90), ("4", 80)])
 def test_most_ways_of_pasting_a_secret_are_masked(name, fewest):
     file = f"pasted-secrets-{name}.txt"
     assert len(messages(file)) == len(leaks(file, str)) == 100
@@ -129,6 +129,14 @@ def test_ordinary_chat_stays_as_it_is():
         ),
         ("my password is sunflower and I like it", "my password is [masked] and I like it"),
         ("gmail app password: abcd efgh ijkl mnop", "gmail app password: [masked]"),
+        ("enter 4471 to unlock it", "enter [masked] to unlock it"),
+        ("门口输入4471#就能进", "门口输入[masked]就能进"),
+        ("the PIN that they sent reads 4 4 7 1", "the PIN that they sent reads [masked]"),
+        ("the padlock is 447", "the padlock is [masked]"),
+        ("unrar x -pteapot a.rar", "unrar x -p[masked] a.rar"),
+        ("htpasswd -cb users ann teapot", "htpasswd -cb users ann [masked]"),
+        ("ftp.login('ann', 'teapot')", "ftp.login('ann', '[masked]')"),
+        ("WIFI:S:Home;P:teapot;;", "WIFI:S:Home;P:[masked];;"),
         ("order 7 on 4111 1111 1111 1111 12 28", "order 7 on [masked] 12 28"),
         ("支付密码是135790别告诉别人", "支付密码是[masked]别告诉别人"),
         (filled(f"Here:⏎{KEY}⏎Does it work?"), "Here:\n[masked]\nDoes it work?"),
