@@ -34,14 +34,18 @@ def waiting_files(home: Home, store: Path, in_use: set[Path]) -> list[Path]:
 
 
 def adopt_files(home: Home, files: list[Path]) -> None:
-    """The files themselves stay where they are."""
+    """The files themselves stay where they are.
+
+    One that has an owner in the store is left out. If that Hermes is attached, its copy is weighed as its own save.
+    """
     with engine_for(home) as engine:
         engine.sync()
         for file in files:
             document = engine.history.document(f"{layout.TEAM}/{file.name}")
             found = look(absolute(file))
-            ignored = engine.manifest.ignores(document.path)
-            if isinstance(found, Found) and not ignored and not document.holds(found.data, document.merged):
+            is_owned = bool(document.merged.heads and engine.owners_of(document))
+            is_left_out = is_owned or engine.manifest.ignores(document.path)
+            if isinstance(found, Found) and not is_left_out and not document.holds(found.data, document.merged):
                 document.capture(Write(as_it_travels(file.name, found.data)))
         engine.spread(f"{layout.TEAM}/{file.name}" for file in files)
     own_files.write(_done_marker(home), b"")

@@ -185,6 +185,18 @@ def test_hermes_team_context_is_adopted_once(host):
     assert "No new agents" in host.run("agent", "discover", "--yes").stdout
 
 
+@pytest.mark.parametrize("is_adopted", [False, True])
+def test_hermes_team_context_does_not_enter_a_file_that_another_agent_owns(host, is_adopted):
+    host.add("ann"), host.run("team", "write", "health", "--agent", "ann", stdin=SLEPT)
+    original = write(host.user / ".hermes" / HEALTH, f"---\nowner: hermes\n---\n{LIGHT}")
+    if is_adopted:
+        write(host.user / ".hermes/config.yaml", "")
+    before = read(host.store / HEALTH)
+    host.run("agent", "discover", "--yes", expect=None)
+    assert read(host.store / HEALTH) == before
+    assert LIGHT.strip() in (json.dumps(host.json("conflicts")) if is_adopted else read(original))
+
+
 @pytest.mark.parametrize(("tool", "arguments"), [("team_read", {"domain": "health"}), ("team_list", {})])
 def test_team_tools_respect_ignore(host, tool, arguments):
     host.add("ann"), host.add("bob")
