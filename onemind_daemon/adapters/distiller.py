@@ -68,6 +68,8 @@ class Sources:
     manifest: Manifest
     outside: Collection[str]
     """The folders that are links to somewhere else."""
+    earlier: Collection[str]
+    """What `unshared_notes` last gave. The digest still repeats a note that has been deleted since."""
 
     def keep_in(self, path: str, relative: str) -> bool:
         """Whether this file stays in the workspace."""
@@ -75,19 +77,31 @@ class Sources:
 
     def may_reveal(self, path: str) -> bool:
         """Its links cannot clear a file: the job reads a night's notes together, and saves a fact before its link."""
-        return self._has_unshared_notes and not self.manifest.asks_for(path)
+        return (self._reads_elsewhere or bool(self.unshared_notes)) and not self.manifest.asks_for(path)
 
     @cached_property
-    def _has_unshared_notes(self) -> bool:
-        folder = self.adapter.daily_folder(self.workspace)
-        if folder != layout.MEMORY or folder in self.outside:
-            return True
-        if not self.manifest.ignore:
-            return False
-        # With the dot, a hand-made link into the store is followed.
-        walked = reading.walk(self.workspace, f"{folder}/.", layout.is_content, lambda *_: None)
-        notes = (relative.replace("/./", "/", 1) for relative, _ in walked)
-        return any(self.adapter.is_distilled(path) and self.manifest.ignores(path) for path in notes)
+    def unshared_notes(self) -> frozenset[str]:
+        """Those that the job may have read, by the paths that they would be shared under."""
+        if self._reads_elsewhere:
+            return frozenset((*self.earlier, *self._notes()))
+        notes = self._notes() if self.manifest.ignore or self.earlier else set()
+        return frozenset((*filter(self.manifest.ignores, notes), *set(self.earlier).difference(notes)))
+
+    @cached_property
+    def _folder(self) -> str | None:
+        return self.adapter.daily_folder(self.workspace)
+
+    @property
+    def _reads_elsewhere(self) -> bool:
+        return self._folder != layout.MEMORY or self._folder in self.outside
+
+    def _notes(self) -> set[str]:
+        if self._folder is None:
+            return set()
+        # With the dot, a folder that is a link is followed.
+        walked = reading.walk(self.workspace / self._folder, ".", layout.is_content, lambda *_: None)
+        paths = (layout.MEMORY + relative.removeprefix(".") for relative, _ in walked)
+        return {path for path in paths if self.adapter.is_distilled(path) and layout.is_spellable(path)}
 
     def _cites_ignored(self, relative: str) -> bool:
         """That note may have been deleted since."""

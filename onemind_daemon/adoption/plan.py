@@ -31,6 +31,7 @@ from onemind_daemon.local.setup import in_each_others_way
 from onemind_daemon.store import layout, names, skill_folders, skill_links, skill_support
 from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
+from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import read_machines
 from onemind_daemon.store.manifest import Access, Manifest, parse_manifest
 from onemind_daemon.store.online_only import manifest_out_of_reach
@@ -376,7 +377,8 @@ class Planner:
         workspace, adapter, sources = plan.agent.folder, ADAPTERS[plan.agent.framework], None
         if isinstance(adapter, Distiller):
             adapter = adapter.with_digest_in(layout.digest_folder(plan.agent.name, self._identity.machine))
-            sources = Sources(adapter, workspace, self._manifest, plan.outside)
+            distilled = limits.distilled_in(workspace) if (limits := Limits.load(self._home)) else frozenset()
+            sources = Sources(adapter, workspace, self._manifest, plan.outside, distilled)
         for folder in (folder for folder in adapter.note_folders if folder not in plan.outside):
             # With the dot, a folder that is a hand-made link is followed.
             walked = reading.walk(workspace, f"{folder}/.", layout.is_content, lambda *_: None)

@@ -24,6 +24,8 @@ class Limits(Struct, frozen=True):
     """The workspaces that may hold other agents' notes. For one that got only team context, that folder in it."""
     history_since: float = 0
     """When this machine came to its present store from one with another history."""
+    distilled: dict[str, frozenset[str]] = {}
+    """By workspace, the notes that are not shared and that its digest may repeat."""
     version: int = 1
 
     @classmethod
@@ -38,6 +40,9 @@ class Limits(Struct, frozen=True):
     def has_given(self, workspace: Path, path: str) -> bool:
         """Whether the workspace may hold others' text at this path."""
         return not self.given_notes.isdisjoint((str(workspace), given_with(workspace, path)))
+
+    def distilled_in(self, workspace: Path) -> frozenset[str]:
+        return self.distilled.get(str(workspace), frozenset())
 
     def is_from_an_earlier_store(self, mtime_ns: int) -> bool:
         return bool(self.history_since) and mtime_ns < self.history_since * 1e9

@@ -124,6 +124,7 @@ class Loop:
     def _find_everything(self) -> bool:
         """False if that is more than a brief call has time for."""
         if not (self.is_brief and self.pace.is_led_elsewhere()):
+            digests.note_unshared_sources(self.context, self.placement.workspaces.values(), None)
             digests.follow_access(self.context, self.placement.workspaces.values())
             given_notes.find_notes_to_take_back(self.context, self.placement.workspaces.values())
             with contextlib.suppress(TooMany):
@@ -138,6 +139,7 @@ class Loop:
         if open_channels.may_have_changed(self.context, hints) or not self.placement.workspaces:
             self._adopt_manifest()
         self._check_workspaces()
+        digests.note_unshared_sources(self.context, self.placement.workspaces.values(), hints)
 
     def _check_workspaces(self) -> None:
         self.placement.projects.look_afresh()

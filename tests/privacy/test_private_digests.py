@@ -11,7 +11,7 @@ from onemind_daemon.store.manifest import AgentEntry, Manifest
 from tests.privacy.scenes import TOKEN, answer, edit_by_hand, qwenpaw_on, set_access
 from tests.support.command import write
 from tests.support.dreams import NODE, SOURCE, node, received, stored
-from tests.support.mishaps import crash_after, holding, set_in_manifest
+from tests.support.mishaps import crash_after, holding, lose_database, set_in_manifest
 from tests.support.world import files_in, read
 
 TEA, KETTLES = node("The user drinks green tea."), "digest/wiki/kettles.md"
@@ -85,15 +85,58 @@ def test_an_ignored_daily_note_keeps_the_digest_in_from_its_first_save(desk, paw
     assert read(desk.store / stored()) == read(paw / NODE) and "biopsy" in read(paw / NODE) and not desk.conflicts()
 
 
-@pytest.mark.parametrize("why", ["the note is deleted", "the user asks for the digest"])
-def test_a_file_that_cites_an_ignored_note_stays_when_the_rest_travels(desk, paw, why):
+@pytest.mark.parametrize("then", ["nothing", "its pattern goes", "the database is lost"])
+def test_a_digest_stays_in_after_the_note_is_deleted_until_the_user_lets_it_go(host, then):
+    paw = host.add("paw", "--framework", "qwenpaw")
+    set_in_manifest(host, ignore=["clinic.md"])
+    write(paw / CLINIC, "- the biopsy is on the 9th\n"), write(paw / NODE, node("The biopsy is soon."))
+    host.run("sync", expect=None)
+    (paw / CLINIC).unlink()
+    if then == "its pattern goes":
+        set_in_manifest(host, ignore=[])
+    elif then == "the database is lost":
+        lose_database(host)
+    host.run("sync", expect=None)
+    assert not holding(host.store, "biopsy") and "its digest stays in its workspace" in host.problems()
+    set_in_manifest(host, ignore=["clinic.md", "!digest/paw@desk/"])
+    host.run("sync")
+    assert holding(host.store / "digest", "biopsy")
+    set_in_manifest(host, ignore=["clinic.md"])
+    host.run("sync")
+    assert host.problems() == ""
+
+
+def test_a_note_that_comes_and_goes_between_two_full_passes_keeps_the_digest_in(desk, paw):
+    ignore(desk, "clinic.md")
+    desk.save(paw / CLINIC, "- the biopsy is on the 9th\n")
+    desk.engine.step([paw / CLINIC])
+    (paw / CLINIC).unlink()
+    desk.save(paw / KETTLES, node("The biopsy is soon."))
+    desk.sync()
+    assert not holding(desk.store, "biopsy")
+
+
+def test_notes_from_another_folder_keep_the_digest_in_until_they_are_shared(desk, paw):
+    desk.save(paw / "agent.json", json.dumps({"running": {"reme_light_memory_config": {"daily_dir": "journal"}}}))
+    desk.save(diary := paw / "journal/2026-01-05.md", "- the biopsy is on the 9th\n")
+    desk.save(paw / KETTLES, node("The biopsy is soon."))
+    desk.sync()
+    desk.save(paw / "agent.json", "{}")
+    desk.sync()
+    assert not holding(desk.store, "biopsy")
+    diary.rename(paw / "memory" / diary.name)
+    desk.sync()
+    assert holding(desk.store / "digest", "biopsy")
+
+
+def test_a_file_that_cites_an_ignored_note_stays_when_the_rest_travels(desk, paw):
     ignore(desk, "clinic.md")
     desk.save(paw / CLINIC, "- the biopsy is on the 9th\n")
     desk.save(paw / "digest/personal/health.md", node("The user awaits a biopsy.", SOURCE, f"{CLINIC}#Dates"))
     desk.save(paw / KETTLES, node("Kettles boil water."))
     desk.sync()
     assert not holding(desk.store, "Kettles")
-    (paw / CLINIC).unlink() if why == "the note is deleted" else ignore(desk, "clinic.md", "!digest/paw@desk/")
+    ignore(desk, "clinic.md", "!digest/paw@desk/")
     desk.sync()
     assert holding(desk.store / "digest", "Kettles") and not holding(desk.store, "biopsy") and told(desk) == ""
 

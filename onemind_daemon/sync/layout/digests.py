@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.adapters.distiller import Distiller
@@ -42,6 +44,30 @@ def _machine_name(context: Context) -> str:
         name = f"{name}-{tag_of(context.home)[:4]}"
     context.database.note(_MACHINE, (journal.id, name))
     return name
+
+
+def note_unshared_sources(context: Context, spaces: Collection[Workspace], hints: Collection[Path] | None) -> None:
+    """As soon as such a note is seen: by the time that the digest repeats it, it may be gone. No hints means all."""
+    for space in (each for each in spaces if each.reachable and isinstance(each.adapter, Distiller)):
+        if not (context.limits and (sources := space.sources)):
+            continue
+        if hints is not None and not _may_bring_sources(space, sources.adapter, hints):
+            continue
+        is_let_go = space.manifest.asks_for(f"{space.adapter.path_at(sources.adapter.own_digest)}/")
+        space.distilled = frozenset() if is_let_go else sources.unshared_notes
+        known = context.limits.distilled | {str(space.folder): space.distilled}
+        context.keep_limits(replace(context.limits, distilled={at: notes for at, notes in known.items() if notes}))
+
+
+def _may_bring_sources(space: Workspace, adapter: Distiller, hints: Collection[Path]) -> bool:
+    """Most saves are of shared notes, and must not cost a walk through all the others."""
+    prefix = f"{space.folder.as_posix()}/"
+    inside = (name.removeprefix(prefix) for name in map(Path.as_posix, hints) if name.startswith(prefix))
+    return any(
+        adapter.is_in_own_digest(f"{at}/")
+        or (at.startswith(f"{layout.MEMORY}/") and (space.manifest.ignores(at) or not layout.is_markdown(at)))
+        for at in inside
+    )
 
 
 def follow_access(context: Context, spaces: Collection[Workspace]) -> None:
@@ -113,6 +139,8 @@ def report_those_kept_in(context: Context, spaces: Collection[Workspace]) -> Non
         paths = (space.adapter.path_at(relative) or "" for relative in files if relative != place)
         if any(sources.may_reveal(path) and not space.manifest.ignores(path) for path in paths):
             folder = space.adapter.path_at(place)
-            message = f"{space.name} distils notes that are not shared, so its digest stays in its workspace too."
+            message = (
+                f"{space.name} may have distilled notes that are not shared, so its digest stays in its workspace too."
+            )
             remedy = f'Add "{folder}/" to `ignore` in manifest.json to leave it so, or "!{folder}/" to share it.'
             context.report(_KEPT_IN, space.folder / place, message, remedy)

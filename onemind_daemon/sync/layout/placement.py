@@ -46,8 +46,9 @@ class Placement:
         for agent in setup.agents:
             if agent.name not in self.workspaces:
                 book = context.database.fact(book_key(agent), SkillBook, SkillBook())
+                distilled = context.limits.distilled_in(agent.folder) if context.limits else frozenset()
                 self.workspaces[agent.name] = Workspace(
-                    agent, adapters[agent.name], manifest, context.journal, book, self.store
+                    agent, adapters[agent.name], manifest, context.journal, book, self.store, distilled=distilled
                 )
             self.workspaces[agent.name].follow(manifest, adapters[agent.name])
         self.projects.follow(manifest, self.workspaces)

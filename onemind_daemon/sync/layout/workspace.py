@@ -104,6 +104,8 @@ class Workspace:
     reachable: bool = True
     is_detaching: bool = False
     """It is about to be detached, and gives the shared notes back."""
+    distilled: frozenset[str] = frozenset()
+    """As in `Limits`."""
 
     def __post_init__(self) -> None:
         self.note_skills_in_step()
@@ -135,7 +137,8 @@ class Workspace:
         """Those of its own digest, if its framework makes one."""
         if not isinstance(self.adapter, Distiller):
             return None
-        return Sources(self.adapter, self.folder, self.manifest, self.adapter.outside_folders(self.folder, self.store))
+        outside = self.adapter.outside_folders(self.folder, self.store)
+        return Sources(self.adapter, self.folder, self.manifest, outside, self.distilled)
 
     def _stays_here(self, path: str, relative: str) -> bool:
         return self.is_machine_file(path, relative) or bool(self.sources and self.sources.keep_in(path, relative))
