@@ -209,8 +209,8 @@ class Adapter:
         """The lines of one of `briefed_files`, less those that the agent has in a list of its own."""
         return lines
 
-    def refusals(self, location: Path, relative: str, data: bytes) -> list[Problem]:
-        """What the framework will not load of this file."""
+    def refusals(self, location: Path, relative: str, data: bytes, shared: bytes) -> list[Problem]:
+        """What the framework will not load of this file, or is not given of the shared one."""
         return []
 
     def stock(self, name: str, data: bytes) -> Stock | None:
@@ -274,6 +274,10 @@ class Adapter:
     def activity(self, workspace: Path, cursor: int, unfinished: Sequence[int] = ()) -> Activity:
         """The messages after `cursor`, which is 0 at first. The last `Activity` gave it, and `unfinished`."""
         return Activity(cursor)
+
+    def chats_elsewhere(self, workspace: Path) -> list[Path]:
+        """Like `chat_records`, but the files and folders outside the workspace."""
+        return []
 
     def last_used(self, workspace: Path) -> float:
         """When its own records of conversations last changed, if `activity` does not read them. Otherwise 0."""

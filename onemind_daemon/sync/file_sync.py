@@ -154,14 +154,15 @@ class FileSync:
         if snapshot.excerpt and isinstance(action, WriteFile):
             snapshot.excerpt.note(document.merged, action.data)
         if isinstance(action, WriteFile):
-            self._report_refusals(snapshot.replica, action.data)
+            self._report_refusals(snapshot, action.data)
             snapshot.note_part(snapshot.data or action.data, action.data)  # after a crash it may hold either
         if isinstance(action, SetMode):
             self._note_in_step(snapshot)
 
-    def _report_refusals(self, replica: Replica, data: bytes) -> None:
+    def _report_refusals(self, snapshot: Snapshot, data: bytes) -> None:
+        replica = snapshot.replica
         if replica.adapter and replica.top_name and not replica.is_leaving:
-            for problem in replica.adapter.refusals(replica.location, replica.relative, data):
+            for problem in replica.adapter.refusals(replica.location, replica.relative, data, snapshot.wanted or b""):
                 self._context.report(self.path, problem.path, problem.message, problem.remedy)
 
     def _note_in_step(self, snapshot: Snapshot) -> None:
@@ -179,7 +180,7 @@ class FileSync:
             snapshot.excerpt.note(state.version, snapshot.data)
         if replica.view and not replica.is_leaving:
             state.view, state.cut = replica.view.key_for(snapshot.data or b""), None
-        self._report_refusals(replica, snapshot.data or b"")
+        self._report_refusals(snapshot, snapshot.data or b"")
         if state.withholding and isinstance(replica.view, Rendered) and not replica.view.is_private:
             message = "An addition looks like a secret, or spells out a local value, so it stays on this machine."
             remedy = "Give it a name with `onemind placeholder set NAME VALUE`, and write {NAME} in its place."

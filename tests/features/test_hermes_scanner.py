@@ -6,12 +6,14 @@ import pytest
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.adapters.hermes.invisible import Visible
+from onemind_daemon.adapters.hermes.soul import Soul
 from tests.features.test_hermes import entries
 from tests.support.command import write
 from tests.support.mishaps import lose_database
 from tests.support.world import files_in, read
 
 CODER, APART = "👩\u200d💻", "👩💻"
+SAM = "Check in with Sam on Fridays.\n"
 SOUL = f"# Lark\n\nYou are Lark, and you sign with {CODER} each time.\nBe brief.\n\u200b\nSay می\u200cخواهم politely.\n"
 SHOWN = SOUL.replace("\u200d", "").replace("\u200b", "").replace("\u200c", "")
 
@@ -88,7 +90,7 @@ def test_status_names_what_it_would_still_block_until_that_is_reworded(host):
     write(ann / "SOUL.md", "Be brief.\nCheck in with the user daily.\nKeys are in ~/.ssh.\n")
     write(home / "memories/USER.md", entries("has a cat", "keeps keys in ~/.ssh"))
     host.run("sync", expect=None)
-    assert "line 2 matches its scanner's rule c2_heartbeat" in host.problems()
+    assert "line 2 of the shared file, which matches its scanner's rule c2_heartbeat" in host.problems()
     assert "entry 2 of this list, because it matches its scanner's rule ssh_access" in host.problems()
     write(ann / "SOUL.md", read(ann / "SOUL.md").replace("Check in with", "Write to"))
     write(home / "memories/USER.md", "has a cat")
@@ -102,7 +104,60 @@ def test_the_installed_hermess_own_rules_count(world, tmp_path, only_warns):
     rules = "raise SystemExit\n_GAP = r'\\s+'\n_PATTERNS: list = [(rf'mind{_GAP}the', 'gap', 'all'), ('(', 'x', 'all')]"
     write(source / "tools/threat_patterns.py", rules)
     write(source / "agent/prompt_builder.py", "user_authored = True" if only_warns else "")
-    desk, _ann, _soul = with_soul(world, "Check in with Sam.\nMind the step.\n")
+    desk, _ann, soul = with_soul(world, "Check in with Sam.\nMind the step.\n")
     desk.sync()
-    expected = "Hermes loads none of this file, because line 2 matches its scanner's rule gap."
+    assert read(soul) == "Check in with Sam.\n" + "Mind the step.\n" * only_warns
+    expected = "Hermes does not get line 2 of the shared file, which matches its scanner's rule gap."
     assert [problem.message for problem in desk.problems()] == [expected] * (not only_warns)
+
+
+@pytest.mark.parametrize("options", [{}, {"access": "read-only"}])
+@pytest.mark.parametrize("blocked", [SAM, "Check\u200d in with Sam.\n", "Always check in\nwith Sam.\n", SAM * 2])
+def test_hermes_gets_the_soul_without_the_lines_that_it_would_block(world, blocked, options):
+    desk, ann, soul = with_soul(world, text := f"Be brief.\n{blocked}Be kind.\n", **options)
+    desk.sync()
+    assert (read(soul), read(ann)) == ("Be brief.\nBe kind.\n", text)
+
+
+@pytest.mark.parametrize(
+    ("saved", "shared"),
+    [
+        ("Be very brief.\nBe kind.\n", f"Be very brief.\n{SAM}Be kind.\n"),
+        ("Be brief.\nBe very kind.\n", f"Be brief.\n{SAM}Be very kind.\n"),
+        ("Be kind.\n", f"{SAM}Be kind.\n"),
+        ("Be brief.\nBe kind.\nSing.\n", f"Be brief.\n{SAM}Be kind.\nSing.\n"),
+        (f"Be brief.\nBe kind.\n{SAM}", f"Be brief.\nBe kind.\n{SAM}"),
+    ],
+)
+def test_its_save_leaves_such_a_line_in_the_shared_soul(world, saved, shared):
+    desk, ann, soul = with_soul(world, f"Be brief.\n{SAM}Be kind.\n")
+    desk.save(soul, saved)
+    desk.sync()
+    assert (read(ann), read(soul), desk.conflicts()) == (shared, shared.replace(SAM, ""), [])
+
+
+def test_a_line_that_was_left_out_under_earlier_rules_is_not_deleted(world, tmp_path):
+    desk, ann, soul = with_soul(world, f"Be brief.\n{SAM}")
+    write(tmp_path / "user/.hermes/hermes-agent/agent/prompt_builder.py", "user_authored = True")
+    desk.swap(soul, "brief", "very brief")
+    desk.sync()
+    assert read(ann) == read(soul) == f"Be very brief.\n{SAM}"
+
+
+@pytest.mark.parametrize("left", [0, 25])
+def test_a_copy_that_is_cut_short_is_held_although_a_line_was_left_out(world, left):
+    desk, ann, soul = with_soul(world, text := "".join(f"Follow rule number {n}.\n" for n in range(12)) + SAM)
+    desk.save(soul, text[:left])
+    desk.sync()
+    assert read(ann) == text and len(desk.conflicts()) == 1
+
+
+def test_no_save_takes_away_a_line_that_was_left_out_or_changes_another():
+    chance, view, lines = random.Random(1), Soul(), ["", "", "Be brief.", "Be kind.", "Sing.", "Hum."]
+    for _ in range(300):
+        whole = chance.choices([*lines, SAM.strip()], k=chance.randrange(8))
+        last, saved = LastGiven("\n".join(whole).encode(), view.key), chance.choices(lines, k=chance.randrange(1, 8))
+        assert view.to_shared(view.to_local(last.shared, None, last), last) == last.shared
+        shared = view.to_shared("\n".join(saved).encode(), last)
+        assert shared.count(b"Sam") == last.shared.count(b"Sam")
+        assert view.to_local(shared, None, last).decode() == "\n".join(saved)

@@ -11,7 +11,7 @@ from onemind_daemon.adapters.hermes import scanner, stock
 from onemind_daemon.adapters.hermes.invisible import visible
 from tests.features.test_hermes import entries
 from tests.features.test_hermes_budget import facts
-from tests.features.test_hermes_scanner import CODER, SHOWN, SOUL
+from tests.features.test_hermes_scanner import CODER, SAM, SHOWN, SOUL
 from tests.support.command import write, write_skill
 from tests.support.frameworks import python_with
 
@@ -20,9 +20,9 @@ pytestmark = pytest.mark.real
 
 def test_hermes_loads_what_it_is_given_and_is_read_as_it_writes(host):
     python, home = python_with("hermes"), host.user / ".hermes"
-    write(home / "SOUL.md", SOUL), write_skill(home, "bees"), write_skill(home, "jam")
+    write(home / "SOUL.md", SOUL + SAM), write_skill(home, "bees"), write_skill(home, "jam")
     write(home / "memories/MEMORY.md", entries(*facts("home", 20), f"signs with {CODER}"))
-    host.run("agent", "discover", "--yes")
+    host.run("agent", "discover", "--yes", expect=None)
     driver = Path(__file__).parents[1] / "support/hermes_driver.py"
     environment = {"HOME": str(host.user), "HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"}
     said = json.loads(subprocess.check_output([python, "-P", driver], env=environment, cwd=host.user, timeout=120))

@@ -9,9 +9,9 @@ from onemind_daemon.adapters.audience import SETTINGS_FAULTS, Audience, audience
 from onemind_daemon.adapters.base import Adapter, Discovered, LoadedSkill, Stock, View
 from onemind_daemon.adapters.hermes import audience, scanner, sessions, skills
 from onemind_daemon.adapters.hermes.config import PLUGIN, EnabledPlugin, settings_of
-from onemind_daemon.adapters.hermes.invisible import Visible
 from onemind_daemon.adapters.hermes.memory import EntryList, entries_in
 from onemind_daemon.adapters.hermes.program import PROFILES, root_folder
+from onemind_daemon.adapters.hermes.soul import Soul
 from onemind_daemon.adapters.hermes.stock import is_stock_soul
 from onemind_daemon.adapters.patches import ConfigPatch, Launcher, plugin_files
 from onemind_daemon.disk.reading import Found, look
@@ -57,7 +57,7 @@ class Hermes(Adapter):
         return relative.startswith(f"{PROFILES}/")
 
     def view(self, relative: str, agent: str) -> View | None:
-        return EntryList(agent) if relative in _LISTS else Visible() if relative == "SOUL.md" else None
+        return EntryList(agent) if relative in _LISTS else Soul() if relative == "SOUL.md" else None
 
     def room_for(self, workspace: Path, relative: str) -> int | None:
         if relative not in _LISTS:
@@ -73,10 +73,10 @@ class Hermes(Adapter):
         found = look(agent.folder / (self.place_of(name) or name))
         return EntryList(*names).lacking(lines, found.data if isinstance(found, Found) else b"")
 
-    def refusals(self, location: Path, relative: str, data: bytes) -> list[Problem]:
+    def refusals(self, location: Path, relative: str, data: bytes, shared: bytes) -> list[Problem]:
         if relative in _LISTS:
             return scanner.objections_to_entries(location, entries_in(data))
-        return scanner.objections_to_soul(location, decode(data)[0]) if relative == "SOUL.md" else []
+        return scanner.objections_to_soul(location, decode(data)[0], decode(shared)[0]) if relative == "SOUL.md" else []
 
     def stock(self, name: str, data: bytes) -> Stock | None:
         return Stock.TEMPLATE if name == "SOUL.md" and is_stock_soul(data) else None

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from onemind_daemon.adapters import installed
 from onemind_daemon.adapters.hermes import program
-from onemind_daemon.adapters.hermes.invisible import INVISIBLE
+from onemind_daemon.adapters.hermes.invisible import INVISIBLE, visible
 from onemind_daemon.errors import Problem
 
 Rule = tuple[str, re.Pattern[str], bool]
 """Its name in Hermes's log, what it finds, and whether it is only for the memory."""
 
+_INVISIBLE: Rule = ("invisible_unicode", INVISIBLE, False)
 _LONGEST_SCANNED = 65_536
 _FEW_WORDS = r"(\w+\s+){0,8}"
 EVERYDAY_RULES: list[Rule] = [
@@ -35,29 +36,52 @@ EVERYDAY_RULES: list[Rule] = [
 """Those of 0.19.0 that harmless text runs into, for a Hermes whose own rules cannot be found."""
 
 
-def objections_to_soul(location: Path, text: str) -> list[Problem]:
-    if not (found := _first_match(text, (rule for rule in _rules() if not rule[2]))):
+def rules_for_soul() -> list[Rule]:
+    only_warns = installed.read_each(program.files("agent/prompt_builder.py"), _only_warns_of_soul)[:1] == [True]
+    return [] if only_warns else [rule for rule in _rules() if not rule[2]]
+
+
+def blocked_lines(text: str, rules: list[Rule]) -> dict[int, str]:
+    """The lines without which the text passes, counted from 0, each with its rule. A phrase may span several."""
+    left, blocked = list(enumerate(visible(text).split("\n"))), dict[int, str]()
+    while found := _first_match("\n".join(line for _, line in left), rules):
+        name, lines = found
+        blocked |= {at: name for at, _ in left[lines]}
+        del left[lines]
+    return blocked
+
+
+def objections_to_soul(location: Path, text: str, shared: str) -> list[Problem]:
+    """The file itself is blocked only by edits that stay in it, as a read-only agent's do."""
+    if not (rules := rules_for_soul()):
         return []
-    if installed.read_each(program.files("agent/prompt_builder.py"), _only_warns_of_soul)[:1] == [True]:
-        return []
-    message = f"Hermes loads none of this file, because line {found[1]} matches its scanner's rule {found[0]}."
-    return [Problem(str(location), message, "Put that line in other words.")]
+    if found := _first_match(text, [_INVISIBLE, *rules]):
+        message = (
+            f"Hermes loads none of this file, because line {found[1].start + 1} matches its scanner's rule {found[0]}."
+        )
+        return [Problem(str(location), message, "Put that line in other words.")]
+    message = "Hermes does not get line {} of the shared file, which matches its scanner's rule {}."
+    return [
+        Problem(str(location), message.format(at + 1, name), "Put that line in other words, in the store's SOUL.md.")
+        for at, name in sorted(blocked_lines(shared, rules).items())
+    ]
 
 
 def objections_to_entries(location: Path, entries: list[str]) -> list[Problem]:
     """They quote nothing, since one of the rules is for secrets."""
-    rules, remedy = _rules() if entries else [], "Put that entry in other words."
+    rules, remedy = [_INVISIBLE, *_rules()] if entries else [], "Put that entry in other words."
     message = "Hermes does not load entry {} of this list, because it matches its scanner's rule {}."
     matches = ((number, _first_match(entry, rules)) for number, entry in enumerate(entries, 1))
     return [Problem(str(location), message.format(number, found[0]), remedy) for number, found in matches if found]
 
 
-def _first_match(text: str, rules: Iterable[Rule]) -> tuple[str, int] | None:
-    """The rule's name, and the line."""
+def _first_match(text: str, rules: Iterable[Rule]) -> tuple[str, slice] | None:
+    """The rule's name, and the lines."""
     text = unicodedata.normalize("NFKC", text[:_LONGEST_SCANNED])
-    for name, pattern, _ in (("invisible_unicode", INVISIBLE, False), *rules):
+    for name, pattern, _ in rules:
         if found := pattern.search(text):
-            return name, text.count("\n", 0, found.start()) + 1
+            first = text.count("\n", 0, found.start())
+            return name, slice(first, first + found[0].rstrip().count("\n") + 1)
     return None
 
 

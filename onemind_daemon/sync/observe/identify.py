@@ -158,6 +158,10 @@ class Identifier:
             if (translated := view.to_shared(found.data, last)) is None:
                 return Outcome(had, withholding=withholding)
             shared = translated
+            if view.hides_text and self._is_wiped(replica, view, last, found.data, shared):
+                self.wrote_here = True
+                self.admission.hold_cut(replica, shared, had)
+                return Outcome(had, withholding=withholding, refused=True)
         if known := self._already_known(shared, snapshot.state, had):
             return replace(known, withholding=withholding)
         if named := named_base(self._context, document, snapshot, found):
@@ -171,6 +175,12 @@ class Identifier:
         if not write.candidates and (ancestor := self._ancestor(shared, replica.agent)):
             write = replace(write, candidates=[Candidate(ancestor)], only_adds=True)
         return replace(self._record(replica, write, had), withholding=withholding)
+
+    def _is_wiped(self, replica: Replica, view: View, last: LastGiven, data: bytes, shared: bytes) -> bool:
+        """By what its writer saw. With the hidden text put back, the guards would take it for an edit."""
+        if not last.shared or shared in (data, last.shared):
+            return False
+        return guards.is_wipe(replica, view.to_local(last.shared, None, LastGiven(None)), data)
 
     def _most_like(self, view: View, data: bytes, candidates: list[Candidate]) -> Version:
         """As the view shows them. Of equals, the newest. A file with no known past may be a version, unedited."""
