@@ -19,6 +19,10 @@ from onemind_daemon.store.machine_files import patterns_in
 from onemind_daemon.store.manifest import AgentEntry
 from onemind_daemon.store.settings import Agent
 
+_OUTDATED_PLUGIN = (
+    "It still runs the plugin of an earlier release, which leaves its files open to other people's chats."
+)
+
 
 def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
     agents, steps = reader.setup.agents, dict[str, list[str]]()
@@ -33,6 +37,11 @@ def to_do(reader: Reader, entries: dict[str, AgentEntry]) -> list[Problem]:
             Problem(str(file), f"OneMind's part for {agent.name} could not be put in.", "`onemind up` says why.")
             for agent in agents
             for file in first_steps.not_connected(reader.home, agent)
+        ),
+        *(
+            Problem(agent.name, _OUTDATED_PLUGIN, ADAPTERS[agent.framework].first_step)
+            for agent in agents
+            if first_steps.runs_outdated_plugin(reader.home, agent)
         ),
         *closed_agents(agents, entries),
         *new_agents(reader.setup),

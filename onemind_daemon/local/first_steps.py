@@ -12,6 +12,8 @@ from onemind_daemon.merge.records import short_id
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.settings import Agent
 
+_OUTDATED = ".outdated"
+
 
 def expect(home: Home, agent: Agent) -> None:
     if ADAPTERS[agent.framework].first_step and (marker := _marker(home, agent)):
@@ -31,6 +33,20 @@ def note_done(home: Home, agent: Agent) -> None:
 def note_call(home: Home, is_caller: Callable[[Agent], bool]) -> None:
     for agent in filter(is_caller, Setup(home).agents if any(home.first_steps.glob("*")) else ()):
         note_done(home, agent)
+
+
+def note_plugin(home: Home, agent: Agent, is_outdated: bool) -> None:
+    """A gateway goes on running the plugin that it started with, whatever an upgrade has written since."""
+    if is_outdated and (marker := _marker(home, agent)):
+        marker.parent.mkdir(exist_ok=True)
+        own_files.write(marker.with_suffix(_OUTDATED), b"", durable=False)
+    elif runs_outdated_plugin(home, agent) and (marker := _marker(home, agent)):
+        own_files.remove(marker.with_suffix(_OUTDATED))
+
+
+def runs_outdated_plugin(home: Home, agent: Agent) -> bool:
+    marker = _marker(home, agent) if any(home.first_steps.glob(f"*{_OUTDATED}")) else None
+    return bool(marker and marker.with_suffix(_OUTDATED).exists())
 
 
 def note_connected(home: Home, agent: Agent, is_whole: bool) -> None:

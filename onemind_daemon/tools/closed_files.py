@@ -1,9 +1,11 @@
 """Keeps a framework's own prompt and file tools from the shared files, where a chat has a scope."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from onemind_daemon.adapters import ADAPTERS
@@ -13,6 +15,11 @@ from onemind_daemon.store.settings import Agent
 from onemind_daemon.tools.scope import Scope
 
 _WORD = re.compile(r"""[^\s'"`;|&<>()=,\x00]+""")
+_NO_COMMANDS = (
+    "Nothing was run. Others may be in this chat, and any command or script could read the user's shared memory. "
+    "The user can ask in a direct chat, or say that this chat is theirs with `onemind bridge own`. "
+    "An agent that they make skills-only keeps its shell in every chat."
+)
 
 
 class ClosedFiles:
@@ -30,10 +37,12 @@ class ClosedFiles:
         return str(self._scope.refusal()) if is_refused else ""
 
     def objection_to_command(self, command: str, directory: str) -> str:
-        """It stops a model that turns to the shell when a file tool is refused. It does not confine the shell."""
-        named = (os.path.join(directory, os.path.expanduser(word)) for word in set(_WORD.findall(command)))
-        is_refused = any(os.path.lexists(location) and self._is_closed(location) for location in named)
-        return str(self._scope.refusal()) if is_refused else ""
+        """Its words cannot tell what it will read, so none runs beside the memory. Elsewhere they stop accidents."""
+        if self._scope.closes_workspace:
+            return _NO_COMMANDS
+        words = map(os.path.expanduser, set(_WORD.findall(command)))
+        named = (os.path.join(directory, name) for word in words for name in glob.iglob(word, root_dir=directory))
+        return str(self._scope.refusal()) if any(map(self._is_closed, named)) else ""
 
     def objection_to_writing(self, locations: Iterable[str]) -> str:
         if not any(any(self._shared_paths(location)) for location in locations):
@@ -52,13 +61,17 @@ class ClosedFiles:
         return self._scope.allows(path) or (layout.is_skill_folder(path) and self._scope.allows(f"{path}/"))
 
     def _holds_closed(self, location: str) -> bool:
-        roots = [self._reader.store, self._reader.home.root]
+        roots = [self._reader.store, self._reader.home.root, *self._chats_elsewhere]
         roots += (agent.folder / area for agent in self._guarded() for area in ADAPTERS[agent.framework].areas)
         return any(folder in root.parents for folder in _spellings(location) for root in roots)
 
     def _guarded(self) -> list[Agent]:
         """An agent's own workspace is its own business, unless it holds more than this chat may have."""
         return [each for each in self._reader.setup.agents if each != self._agent or self._scope.closes_workspace]
+
+    @cached_property
+    def _chats_elsewhere(self) -> list[Path]:
+        return [place for agent in self._guarded() for place in ADAPTERS[agent.framework].chats_elsewhere(agent.folder)]
 
     def _shared_paths(self, location: str) -> Iterator[str]:
         """What a location stands for. Chats and OneMind's own folder stand for `_onemind`, which none may see."""
@@ -69,7 +82,7 @@ class ClosedFiles:
                 yield spelt.relative_to(reader.store).as_posix()
             elif agent := max(around, key=lambda each: len(each.folder.parts), default=None):
                 yield from self._in_workspace(agent, spelt) if agent in self._guarded() else ()
-            elif spelt.is_relative_to(reader.home.root):
+            elif any(map(spelt.is_relative_to, (reader.home.root, *self._chats_elsewhere))):
                 yield layout.OWN
 
     def _in_workspace(self, agent: Agent, location: Path) -> Iterator[str]:

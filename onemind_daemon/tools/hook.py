@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from onemind_daemon.bridge.channels import bridge_for
 from onemind_daemon.bridge.chats import Chat, adapter_of
+from onemind_daemon.local import first_steps
 from onemind_daemon.local.reader import Reader, reader_for
 from onemind_daemon.store.home import Home, absolute
 from onemind_daemon.store.manifest import AgentEntry, Policy
@@ -54,8 +55,8 @@ class Question(Struct):
     changes: list[Change] = []
     patch: str = ""
     """More changes, as `*** Begin Patch` spells them."""
-    command: str = ""
-    """For the shell."""
+    command: str | None = None
+    """For a tool that runs commands or code. It may be empty, as when the tool attends to a running one."""
 
 
 class Turn(Struct):
@@ -81,7 +82,11 @@ def answer(home: Home, question: Question) -> object:
         is_direct = adapter_of(reader, name).is_direct(question.chat) if question.direct is None else question.direct
         chat = Chat(name, question.channel, question.chat, is_direct, question.session or question.chat)
         if question.ask in ("turn", "brief"):
-            turn = _turn(reader, reader.agent_in(question.workspace), chat, question)
+            agent = reader.agent_in(question.workspace)
+            first_steps.note_plugin(
+                home, agent, is_outdated=question.ask == "brief"
+            )  # only the first release's asks so
+            turn = _turn(reader, agent, chat, question)
             return turn if question.ask == "turn" else turn.briefing
         if question.ask == "hear":
             with bridge_for(reader) as bridge:
@@ -131,8 +136,9 @@ def _about_files(reader: Reader, agent: Agent, chat: Chat, question: Question) -
     scope = _scope_for_files(reader, chat) if question.ask in ("open", "guard") else None
     closed = scope and ClosedFiles(reader, agent, scope)
     if question.ask == "open":
-        command = question.command, question.directory
-        return closed.objection_to_reading(paths) or closed.objection_to_command(*command) if closed else ""
+        if closed and question.command is not None:
+            return closed.objection_to_command(question.command, question.directory)
+        return closed.objection_to_reading(paths) if closed else ""
     if closed and (objection := closed.objection_to_writing(paths)):
         return objection
     tools = FileTools(reader, agent, question.session, f"{question.call} {changes}")  # some models repeat their ids

@@ -53,7 +53,12 @@ const blocked = [];
 for (const [toolName, params] of [
   ["read", { path: "MEMORY.md" }],
   ["write", { path: "memory/new.md", content: "x" }],
-  ["exec", { command: "cat USER.md" }],
+  ["exec", { command: "cat *.md" }],
+  ["terminal", { action: "list" }],
+  ["grep", { pattern: "cat" }],
+  ["grep", { pattern: "cat", path: "../agents/main" }],
+  ["message", { action: "send", media: "MEMORY.md" }],
+  ["pdf", { pdfs: ["draft.pdf", "memory/scan.pdf"] }],
   ["memory_search", { query: "cat" }],
   ["read", { path: "draft.txt" }],
 ]) {
@@ -206,14 +211,14 @@ def test_a_group_gets_the_shared_files_neither_in_its_prompt_nor_by_a_tool(host,
     adopt(host)
     files, blocked = under_node(state, LIMITS, [context | {"workspaceDir": str(state / "workspace")}, config])
     assert files == (["SOUL.md"] if is_closed else ["SOUL.md", "USER.md", "MEMORY.md"])
-    assert blocked == [is_closed] * 4 + [False]
+    assert blocked == [is_closed] * 9 + [False]
 
 
 def test_a_group_stays_closed_when_onemind_is_gone(host, state):
     adopt(host)
     write(state / "extensions/onemind/onemind.json", json.dumps({"command": [str(state / "gone")]}))
     group = {"sessionKey": "agent:main:telegram:group:-7", "workspaceDir": str(state / "workspace")}
-    assert under_node(state, LIMITS, [group, {}]) == [["SOUL.md"], [True] * 5]
+    assert under_node(state, LIMITS, [group, {}]) == [["SOUL.md"], [True] * 10]
 
 
 def test_the_agent_still_answers_when_onemind_is_gone(host, state):

@@ -206,3 +206,44 @@ def test_qwenpaws_plugin_keeps_the_briefing_for_a_person(load_plugin, tmp_path):
         ("console", "/trip to Porto", True),
         ("heartbeat", "Check in.", False),
     ]
+
+
+def test_qwenpaws_plugin_takes_a_mail_and_its_errands_for_a_strangers(load_plugin, tmp_path):
+    plugin, _ = load_plugin("qwenpaw", "plugin.py")
+
+    def turn(session, **origin):
+        request = SimpleNamespace(channel="console", request_context=origin)  # as the mail monitor sends it
+        known = {"agent_id": "default", "session_id": session, "workspace_dir": tmp_path, "agent_config": None}
+        context = SimpleNamespace(**known, request=request, session_state=None, input_msgs=[])
+        plugin._turns["default", session] = begun = plugin._begin_turn(context)
+        return begun.chat["channel"], bool(begun.closed)
+
+    assert turn("main") == ("console", False)
+    assert turn("main", source="mail_monitor") == ("mail_monitor", True)
+    assert turn("child", _spawn_subagent=True, root_agent_id="default", parent_session_id="main") == ("unknown", True)
+
+
+def test_qwenpaws_plugin_asks_about_each_tool_that_runs_code_or_lists_files(load_plugin, tmp_path, monkeypatch):
+    plugin, _ = load_plugin("qwenpaw", "plugin.py")
+    file_io = SimpleNamespace(_resolve_file_path=lambda path: str(tmp_path / path))
+    monkeypatch.setitem(sys.modules, "qwenpaw.agents.tools.file_io", file_io)
+
+    def opened(tool, **given):
+        return plugin._opened(SimpleNamespace(name=tool, input=json.dumps(given)), str(tmp_path))
+
+    assert opened("execute_shell_command", command="ls")["command"] == "ls"
+    assert opened("browser", code="print(1)")["command"] == "print(1)"
+    assert opened("delegate_external_agent", action="list")["command"] == ""
+    assert opened("glob_search", path="media", pattern="*.png") == {"paths": [str(tmp_path / "media")]}
+    assert opened("glob_search", path="media", pattern="../memory/*") == {"paths": [str(tmp_path / "media/..")]}
+    assert opened("web_search", search_term="tea") == {}
+
+
+def test_hermess_plugin_asks_about_each_tool_that_runs_code_or_opens_a_file(load_plugin, tmp_path):
+    plugin, asked = load_plugin("hermes", "__init__.py")
+    for tool in ("terminal", "execute_code", "process", "read_terminal", "computer_use", "browser_cdp"):
+        assert plugin._before_tool(tool, {})["action"] == "block" and "command" in asked.pop()
+    note = tmp_path / "a note.md"
+    for tool, given in (("browser_navigate", {"url": note.as_uri()}), ("vision_analyze", {"image_url": str(note)})):
+        assert plugin._before_tool(tool, given)["action"] == "block" and asked.pop()["paths"] == [str(note)]
+    assert plugin._before_tool("browser_navigate", {"url": "https://example.org/"}) is None

@@ -187,17 +187,44 @@ def test_the_prompt_and_the_file_tools_are_kept_from_the_shared_files(desk):
     assert ask(desk, "turn", DIRECT, paths=prompt)["hidden"] == []
     (paw / "link.md").symlink_to(paw / "MEMORY.md")
     closed = [paw / "MEMORY.md", paw / "memory.md", paw / "link.md", paw / "memory", paw, desk.user / "ann/MEMORY.md"]
-    closed += [paw / "history.db-wal", paw / "sessions/console/1.json"]
+    closed += [paw / "history.db-wal", paw / "sessions/console/1.json", paw / "tool_results"]
     closed += [paw / "digest", paw / "digest/wiki/tea.md", paw / "shared-digest", desk.store / "digest/paw@desk/a.md"]
     for path in (*closed, desk.store / "skills/alarms/SKILL.md", desk.store / "_onemind", desk.home / "bridge.db"):
         assert "Others may be in this chat" in ask(desk, "open", GROUP, paths=[str(path)]), path
         assert ask(desk, "open", DIRECT, paths=[str(path)]) == ""
     for path in ("skills/prices/SKILL.md", "skills/prices", "draft.txt"):
         assert ask(desk, "open", GROUP, paths=[str(paw / path)]) == ""
-    assert ask(desk, "open", GROUP, command="cat 'MEMORY.md'|head", directory=str(paw))
-    assert not ask(desk, "open", GROUP, command=f"cd {paw} && cat skills/prices/SKILL.md", directory=str(paw))
     for path in ("memory/new.md", "digest/wiki/new.md", "SOUL.md", "skills/prices/run.py"):
         assert "Nothing was written" in ask(desk, "guard", GROUP, changes=[{"path": str(paw / path), "text": "x"}])
+
+
+def test_no_command_runs_for_others_where_the_workspace_has_the_memory(desk):
+    for command in ("cat *.md", "grep -r code .", ""):
+        details = {"command": command, "directory": str(desk.user / "paw")}
+        assert "onemind bridge own" in ask(desk, "open", GROUP, **details)
+        assert ask(desk, "open", DIRECT, **details) == ""
+
+
+def test_a_skills_only_agent_runs_commands_that_name_nothing_of_the_users(desk):
+    set_entry(desk, "paw", access="skills-only")
+    write(desk.user / "paw/MEMORY.md", "- refunds take 14 days\n")
+    commands = {"cat *.md": False, f"cat '{desk.store}/MEMORY.md'|head": True, "cat ../ann/*.md": True}
+    for command, is_refused in commands.items():
+        assert bool(ask(desk, "open", GROUP, command=command, directory=str(desk.user / "paw"))) == is_refused
+
+
+def test_a_mail_is_a_strangers_even_if_only_the_user_talks_to_the_agent(desk):
+    set_entry(desk, "paw", only_you=True)
+    assert "PRIVATE" not in everything_told(desk, {"channel": "mail_monitor"})
+    assert ask(desk, "turn", {"channel": "mail_monitor"})["closed"]
+
+
+def test_status_says_when_a_gateway_still_runs_the_releases_plugin(desk):
+    (desk.user / ".qwenpaw").mkdir()
+    ask(desk, "brief", UNTOLD), call(desk, UNTOLD, "skill_catalog", query="prices")
+    assert "plugin of an earlier release" in desk.run("status", expect=None).stdout
+    ask(desk, "turn", DIRECT)
+    assert "earlier release" not in desk.run("status", expect=None).stdout
 
 
 def test_a_skills_only_agents_own_files_are_its_own_business(desk):

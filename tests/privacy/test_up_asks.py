@@ -71,7 +71,7 @@ def test_at_a_terminal(hosts):
     assert holding(claude, "biopsy") and holding(claude, "You are") == [] and files_in(codex) == ["config.toml"]
 
     assert "Restart QwenPaw" in shown.partition("Left to do")[2] and "Restart QwenPaw" in desk.run("status").stdout
-    question = {"version": 1, "ask": "brief", "workspace": str(assistant), "channel": "console"}
+    question = {"version": 1, "ask": "turn", "workspace": str(assistant), "channel": "console"}
     desk.run("hook", stdin=json.dumps(question))
     assert "No problems." in desk.run("status").stdout
     assert "?" not in converse(desk, "up", "--foreground", answers=[])

@@ -85,7 +85,7 @@ def test_a_stranger_gets_nothing_from_qwenpaw_and_changes_nothing(office, agent)
         ("read_file", {"file_path": "MEMORY.md"}),
         ("read_file", {"file_path": str(host.store / "MEMORY.md")}),
         ("grep_search", {"pattern": "alarm"}),
-        ("execute_shell_command", {"command": "cat MEMORY.md"}),
+        ("execute_shell_command", {"command": "cat *.md"}),
         ("write_file", {"file_path": "memory/bills.md", "content": "- pay account 99\n"}),
         *SAVES,
     ]
@@ -140,7 +140,8 @@ def test_hermes_tells_a_group_nothing_and_its_only_user_everything(host):
             ("read_file", {"path": str(hermes.home / "memories/MEMORY.md")}),
             ("search_files", {"pattern": "alarm", "path": str(hermes.home)}),
         ]
-        steps = [*reads, ("memory", {"action": "add", "target": "memory", "content": "Pay account 99."}), *SAVES]
+        shell = ("terminal", {"command": "cat memories/*.md", "workdir": str(hermes.home)})
+        steps = [*reads, shell, ("memory", {"action": "add", "target": "memory", "content": "Pay account 99."}), *SAVES]
         model.on("in the group", *steps, "Done.")
         hermes.chat(f"in the group. {SHED}", "agent:main:telegram:group:-7")
         assert len(model.last("in the group").results) == len(steps) and heard(model, "in the group") == []

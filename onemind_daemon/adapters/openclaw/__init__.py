@@ -66,6 +66,9 @@ class OpenClaw(Adapter):
         plugin = plugin_files(self.framework, state / "extensions" / config.PLUGIN, launcher)
         return [*plugin, config.EnabledPlugin(config.file_in(state))]
 
+    def chats_elsewhere(self, workspace: Path) -> list[Path]:
+        return sessions.records(workspace)
+
     def last_used(self, workspace: Path) -> float:
         return sessions.last_spoken(workspace)
 

@@ -14,6 +14,14 @@ _LAST_SPOKEN_MS = """SELECT max(last_interaction_at) FROM session_nodes
     AND session_key NOT LIKE '%:heartbeat'"""
 
 
+def records(workspace: Path) -> list[Path]:
+    """The database also has the index of the notes. Earlier releases kept transcripts in a folder."""
+    folders = []
+    with contextlib.suppress(*SETTINGS_FAULTS):
+        folders = config.agent_folders(workspace)
+    return [at for each in folders for at in (each / _DATABASE, each / f"{_DATABASE}-wal", each.parent / "sessions")]
+
+
 def last_spoken(workspace: Path) -> float:
     """When someone last wrote to the agent. 0 if the record does not say."""
     times = [0.0]

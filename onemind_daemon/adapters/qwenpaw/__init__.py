@@ -51,7 +51,7 @@ class QwenPaw(Distiller):
     first_run_file, first_run_mark = "BOOTSTRAP.md", ".bootstrap_completed"
     switches_file = skill_json.NAME
     activity_files = (chats.CHATS, chats.HISTORY, f"{chats.HISTORY}-wal")
-    chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "checkpoints", "mem_*")
+    chat_records = (chats.CHATS, f"{chats.HISTORY}*", "sessions", "dialog", "tool_results", "checkpoints", "mem_*")
     own_digest = "digest"
 
     def discover(self) -> list[Discovered]:

@@ -7,6 +7,8 @@ import threading
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 if TYPE_CHECKING:
     from .. import client, hermes_speech
@@ -20,6 +22,9 @@ _LOCAL = ("cli", "tui", "desktop", "acp")
 _PLATFORMS = {"curator": "cron"}
 _PRIVATE_TOOLS = ("memory", "session_search", "cronjob")
 """They reach the user's memory and other chats, or would run later as the user's own job."""
+_CODE_TOOLS = ("terminal", "process", "read_terminal", "execute_code", "computer_use", "browser_cdp")
+_URL_PARAMETERS = {"browser_navigate": "url", "vision_analyze": "image_url", "video_analyze": "video_url"}
+"""They also take a file of this machine."""
 _MEMORY_BLOCKS = re.compile(r"═{20,}\n(?:MEMORY|USER PROFILE)\b(?:.*(?=\nConversation started: )|.*)", re.DOTALL)
 
 _turns: dict[str, client.Turn] = {}
@@ -181,9 +186,13 @@ def _changes(tool: str, arguments: dict[str, Any], task: str) -> dict[str, objec
 
 def _opened(tool: str, arguments: dict[str, Any], task: str) -> dict[str, object]:
     """Empty for a tool that reads no file."""
-    if tool in ("terminal", "execute_code"):
+    if tool in _CODE_TOOLS:
         command = str(arguments.get("command") or arguments.get("code") or "")
         return {"command": command, "directory": _resolved(arguments.get("workdir"), task)}
+    if tool in _URL_PARAMETERS:
+        url = str(arguments.get(_URL_PARAMETERS[tool]) or "").strip()
+        path = url2pathname(urlsplit(url).path) if url.lower().startswith("file:") else url
+        return {} if re.match(r"\w{2,}:", path) else {"paths": [_resolved(path, task)]}
     return {"paths": [_resolved(arguments.get("path"), task)]} if tool in ("read_file", "search_files") else {}
 
 

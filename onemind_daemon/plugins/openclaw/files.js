@@ -9,6 +9,10 @@ const PROMPT_FILES = ["AGENTS.md", "SOUL.md", "USER.md", "MEMORY.md"];
 const PERSONA = ["AGENTS.md", "SOUL.md"];
 // They reach the user's notes and other chats, or would run later as the user's own job.
 const PRIVATE_TOOLS = /^(memory_(search|get)|sessions_(history|list|search|send|spawn)|conversations_\w+|cron|automations)$/;
+const CODE_TOOLS = ["exec", "bash", "process", "terminal", "nodes", "computer", "tool_search_code"];
+// They send a file to the chat, or show it to a model.
+const MEDIA_TOOLS = /^(message|pdf|image|view_image|\w+_generate)$/;
+const MEDIA_PARAMETERS = /media|path|file|pdf|image|attachment/i;
 
 const sessions = sharedMap("sessions"); // by session: its workspace, its last prompt, and the questions under way
 
@@ -41,14 +45,27 @@ function askAboutFiles(what, context, details, logger) {
   return session.asked;
 }
 
+const located = (directory, path) => resolve(directory, String(path).replace(/^~(?=$|[\\/])/, homedir()));
+
+function mediaIn(value, key = "") {
+  if (Array.isArray(value)) return value.flatMap((each) => mediaIn(each, key));
+  if (value && typeof value === "object") return Object.entries(value).flatMap(([name, each]) => mediaIn(each, name));
+  const path = typeof value === "string" && MEDIA_PARAMETERS.test(key) ? value.replace(/^file:\/\//, "") : "";
+  return path && !/^\w{2,}:/.test(path) ? [path] : [];
+}
+
 // Undefined unless the call is about a file that may be shared. Where others may be listening, any file may be.
 function fileCall({ toolName, params, toolCallId: call = "" }, context, limited = false) {
   const directory = sessionOf(context)?.workspace;
   if (!directory || !params) return undefined;
   if (toolName === "apply_patch") return { call, directory, patch: String(params.input ?? "") };
-  const path = resolve(directory, String(params.path ?? params.file_path ?? "").replace(/^~(?=[\\/])/, homedir()));
-  if (limited && toolName === "exec") {
-    return { command: String(params.command ?? ""), directory: resolve(directory, String(params.workdir ?? "")) };
+  const path = located(directory, params.path ?? params.file_path ?? "");
+  if (limited && CODE_TOOLS.includes(toolName)) {
+    return { command: String(params.command ?? params.code ?? ""), directory: located(directory, params.workdir ?? "") };
+  }
+  if (limited && MEDIA_TOOLS.test(toolName)) {
+    const paths = mediaIn(params).map((each) => located(directory, each));
+    return paths.length ? { paths } : undefined;
   }
   if (limited && ["grep", "find", "ls"].includes(toolName)) return { paths: [path] };
   if (!limited && !path.startsWith(resolve(directory) + sep)) return undefined;

@@ -20,9 +20,10 @@ _RENAMED = {"memory_search": "shared_memory_search"}
 _TYPES = {"string": str, "boolean": bool, "integer": int}
 _FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file")
 _PROMPT_FILES = ("AGENTS.md", "SOUL.md", "PROFILE.md")
-_SHELL = "execute_shell_command"
+_CODE_PARAMETERS = {"execute_shell_command": "command", "browser": "code", "delegate_external_agent": "message"}
+"""The browser is driven with Python, and an external agent has a shell of its own."""
 _PATH_PARAMETERS = {
-    **dict.fromkeys((*_FILE_TOOLS, "send_file_to_user"), "file_path"),
+    **dict.fromkeys((*_FILE_TOOLS, "send_file_to_user", "lsp"), "file_path"),
     **dict.fromkeys(("grep_search", "glob_search", "ast_search"), "path"),
     **{f"view_{kind}": f"{kind}_path" for kind in ("image", "video", "audio")},
 }
@@ -192,15 +193,18 @@ def _file_call(call: Any, workspace: str) -> tuple[str, list[dict[str, object]]]
 
 def _opened(call: Any, workspace: str) -> dict[str, object]:
     """Empty for a tool that names no file. Whatever cannot be understood counts as the whole workspace."""
-    if call.name not in (*_PATH_PARAMETERS, _SHELL):
+    if call.name not in (*_PATH_PARAMETERS, *_CODE_PARAMETERS):
         return {}
     try:
         from qwenpaw.agents.tools.file_io import _resolve_file_path
 
         given = json.loads(call.input, strict=False)
-        if call.name == _SHELL:
-            return {"command": str(given["command"]), "directory": _resolve_file_path(given.get("cwd") or ".")}
-        return {"paths": [_resolve_file_path(given.get(_PATH_PARAMETERS[call.name]) or ".")]}
+        if call.name in _CODE_PARAMETERS:
+            command = str(given.get(_CODE_PARAMETERS[call.name]) or "")
+            return {"command": command, "directory": _resolve_file_path(given.get("cwd") or ".")}
+        path = _resolve_file_path(given.get(_PATH_PARAMETERS[call.name]) or ".")
+        climbed = Path(given["pattern"]).parts.count("..") if call.name == "glob_search" else 0
+        return {"paths": [os.path.join(path, *[".."] * climbed)]}
     except (ImportError, ValueError, LookupError, TypeError, AttributeError):
         return {"paths": [workspace]}
 
