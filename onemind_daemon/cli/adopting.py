@@ -48,7 +48,7 @@ def show_plan(plan: Plan, home: Home) -> None:
         say("", f"Coding agents {'hear' if plan.chats_to_coding_agents else 'no longer hear'} of your other chats.")
     if plan.team_context:
         names = ", ".join(file.name for file in plan.team_context)
-        say("", f"Team context in {plan.team_context[0].parent} is copied into the store: {names}")
+        say("", f"Team context in {plan.team_context[0].parent} is copied into the store, unless owned there: {names}")
     if plan.agents or plan.team_context:
         machines = f", and on {', '.join(plan.machines)}" if plan.machines else ""
         say(
