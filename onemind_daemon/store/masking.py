@@ -34,7 +34,7 @@ _SHAPES = (
     rf"(?ai)\b(?:use|enter|type|press|dial|(?:punch|key|type|put) in) {_KEYED} (?:to|and it(?: will|'ll)?) "
     r"(?:get (?:in|into|through)|opens?|unlocks?|disarm|verify|(?:log|sign) ?in(?:to)?)\b",
     rf"(?ai)\b(?:opens|disarms) with {_KEYED}",
-    rf"(?a)(?:按|输入?){_KEYED}[\u4e00-\u9fff]{{0,4}}?(?:开|进|解锁|登录)",
+    rf"(?a)(?:按|输入?){_KEYED}[就才即]?(?:能|可以?)?(?:打?开(?![发始])|进(?!行)|解锁|登录)",
     r"\bredis-cli\b[^\n]{0,80}? -a (\S+)",
     r"(?<!\S)(?:-u|--user)[ =]['\"]?[^\s:]{1,80}:([^\s'\"]+)",
     r"(?i)\bAuthorization['\"]?: ['\"]?(?:basic|bearer|token) ([\w.~+/=-]{8,})",
