@@ -99,7 +99,7 @@ def test_a_query_is_text(tool, query):
 
 
 def test_bad_calls_are_refused(host, tool):
-    with pytest.raises(Refusal, match="sop"):
+    with pytest.raises(Refusal, match="Use one of: installed, distilled"):
         tool(category="nonsense")
     with pytest.raises(Refusal, match="must be text"):
         tool(query=7)
