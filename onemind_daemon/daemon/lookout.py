@@ -1,4 +1,7 @@
-"""The standstills beyond the engine: in the sync client, and on other machines. `status` and the daemon ask alike."""
+"""The standstills beyond the engine: in the sync client, and on other machines.
+
+`status` and the daemon ask alike, but only the daemon watches the client's process.
+"""
 
 import os
 import shlex
@@ -8,8 +11,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from onemind_daemon.daemon import client_process
 from onemind_daemon.daemon.presence import SyncthingStatus
 from onemind_daemon.errors import Log, Refusal, Standstill
+from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import FORMAT, Machine, read_machines
 
@@ -61,9 +66,10 @@ def _in_syncthing(home: Home, store: Path, this_id: str, has_others: bool) -> Fi
 class Lookout:
     """On a thread of its own, so that a slow Syncthing holds nothing up."""
 
-    def __init__(self, home: Home, log: Log, on_change: Callable[[], None]) -> None:
+    def __init__(self, home: Home, log: Log, clock: Clock, on_change: Callable[[], None]) -> None:
         self._home, self._log, self._on_change = home, log, on_change
-        self.findings = Findings(unknown=[_MACHINE, _SYNCTHING])
+        self._client = client_process.ClientProcess(home, clock)
+        self.findings = Findings(unknown=[_MACHINE, _SYNCTHING, client_process.KIND])
         self._place: tuple[Path, str] | None = None
         self._moved = threading.Event()
 
@@ -81,15 +87,23 @@ class Lookout:
             self._moved.wait(EVERY_S)
             self._moved.clear()
             try:
-                self._look()
+                self.look()
             except Exception as error:
                 if repr(error) != failure:
                     self._log("failed", exc_info=True)
                 failure = repr(error)
 
-    def _look(self) -> None:
-        if self._place:
-            store, machine_id = self._place
-            if (findings := look_out(self._home, store, read_machines(store), machine_id)) != self.findings:
-                self.findings = findings
-                self._on_change()
+    def look(self) -> None:
+        if not self._place:
+            return
+        store, machine_id = self._place
+        findings = look_out(self._home, store, machines := read_machines(store), machine_id)
+        if not machines:
+            findings.unknown.append(client_process.KIND)
+        elif any(machine.id != machine_id for machine in machines) and not self._home.syncthing.exists():
+            self._client.look(store)
+            findings.standstills += filter(None, [self._client.standstill])
+            findings.unknown += [client_process.KIND] * self._client.is_in_doubt
+        if findings != self.findings:
+            self.findings = findings
+            self._on_change()

@@ -56,7 +56,7 @@ class Notifier:
         self._step_since: float | None = None
         self._newcomers: list[Problem] | None = None
         self._stirred, self._stopping = threading.Event(), False
-        self._lookout = Lookout(setup.home, log, self._stirred.set)
+        self.lookout = Lookout(setup.home, log, clock, self._stirred.set)
         self._episodes = Episodes(setup.home, clock)
         self._couriers = {name: Courier(name, log, clock) for name in (_DESKTOP, _COMMAND)}
         self._told = self._read_told()
@@ -66,7 +66,7 @@ class Notifier:
 
     def __enter__(self) -> "Notifier":
         self._thread.start()
-        self._lookout.start()
+        self.lookout.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,7 +89,7 @@ class Notifier:
         decisions |= {f"code {id}": each for id, each in waiting_skills(engine.reader()).items()}
         standstills = [problem for problem in engine.problems() if isinstance(problem, Standstill)]
         self._hear(_FromLoop(engine.setup.identity, decisions, standstills))
-        self._lookout.follow(engine.store, engine.members.id)
+        self.lookout.follow(engine.store, engine.members.id)
 
     def note_pause(self, reason: str) -> None:
         """After each step that failed. What the engine found before still holds."""
@@ -120,7 +120,7 @@ class Notifier:
 
     def tell(self) -> bool:
         """Sends what is due. Returns whether there is more to come."""
-        from_loop, beyond = self._from_loop, self._lookout.findings
+        from_loop, beyond = self._from_loop, self.lookout.findings
         found = [*filter(None, [from_loop.pause, self._stuck()]), *from_loop.standstills, *beyond.standstills]
         self._episodes.observe(found, beyond.unknown if from_loop.decisions is not None else list(self._episodes.last))
         episodes = {f"{kind} {each.since:.0f} {each.ended:.0f}": each for kind, each in self._episodes.last.items()}

@@ -12,7 +12,7 @@ from onemind_daemon.errors import Standstill
 from onemind_daemon.store.home import Home
 
 STUCK = "daemon/stuck"
-"""The one kind of standstill that only the daemon can see."""
+"""A kind of standstill that only the daemon can see."""
 
 
 class _Presence(Struct, frozen=True):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from onemind_daemon.adoption.sync_clients import carrier_of
+from onemind_daemon.daemon import client_process
 from onemind_daemon.daemon.lookout import look_out
 from onemind_daemon.daemon.presence import STUCK, DaemonStatus, SyncthingStatus, daemon_status, pause_of_daemon
 from onemind_daemon.daemon.to_do import to_do
@@ -119,7 +120,9 @@ def _status(reader: Reader, daemon: DaemonStatus, behind: Counter[object]) -> St
     cards = read_machines(store)
     beyond = look_out(home, store, cards, reader.machine_id)
     problems += beyond.standstills
-    problems += _last_seen(home, beyond.standstills, [STUCK, *beyond.unknown]) if daemon.running else []
+    problems += (
+        _last_seen(home, beyond.standstills, [STUCK, client_process.KIND, *beyond.unknown]) if daemon.running else []
+    )
     entries = msgspec.json.decode(reader.manifest_in_force, type=_Entries, strict=False).agents
     agents = [
         _agent_status(

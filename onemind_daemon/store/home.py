@@ -161,6 +161,11 @@ class Home:
         return self.root / "standstills.json"
 
     @property
+    def sync_client(self) -> Path:
+        """Names the one that the daemon has seen running."""
+        return self.root / "sync-client"
+
+    @property
     def announced(self) -> Path:
         return self.root / "announced.json"
 

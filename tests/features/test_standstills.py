@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import shutil
+import subprocess
 import sys
 import time
 from unittest import mock
@@ -438,3 +439,52 @@ def test_a_file_that_is_ahead_of_its_journal_is_no_conflict_to_announce(world, d
         world.settle()
     person.wait(120)
     assert sum(len(letter["conflicts"]) for letter in person.letters()) == (not rest_arrives)
+
+
+@pytest.fixture
+def dropbox(world, desk, tmp_path):
+    """Starts a stand-in for the client, in whose folder the store lies."""
+    (desk.store.parent / ".dropbox.cache").mkdir()
+    world.machine("laptop"), world.settle()
+    (program := tmp_path / "dropbox").symlink_to(shutil.which("cat"))
+
+    @contextlib.contextmanager
+    def running():
+        with subprocess.Popen([program], stdin=subprocess.PIPE):
+            yield
+
+    return running
+
+
+def watch(person, minutes):
+    for _ in range(minutes):
+        person.wait(60, every=60)
+        person.notifier.lookout.look()
+    person.wait(60, every=20)
+
+
+def test_a_sync_client_that_has_quit_is_announced_and_one_that_was_never_seen_is_not(desk, dropbox, person):
+    watch(person, 7)
+    with dropbox():
+        watch(person, 4)
+    watch(person, 3)  # as during an update
+    with dropbox():
+        watch(person, 1)
+    assert person.story() == []
+    watch(person, 5)
+    assert person.story() == ["sync client"] and "Dropbox is not running" in person.popups()[0][1]
+    person.restart()
+    watch(person, 2)
+    assert person.story() == ["sync client"]
+    with dropbox():
+        watch(person, 1)
+    assert person.story() == ["sync client", "sync client is over"]
+
+
+def test_a_client_that_no_longer_carries_the_store_is_not_missed(desk, dropbox, person):
+    with dropbox():
+        watch(person, 1)
+    watch(person, 5)
+    desk.home.sync_client.unlink()
+    watch(person, 1)
+    assert person.story() == ["sync client", "sync client is over"]

@@ -55,5 +55,7 @@ class Person:
         """Checks that the log, the desktop and `on_conflict` were told the same of standstills, and returns that."""
         told = [(each["kind"], bool(each["ended"])) for letter in self.letters() for each in letter["standstills"]]
         assert [(about["kind"], event != "standstill") for event, about in self.log if "standstill" in event] == told
-        assert self.popups() == [[letter["title"], letter["message"]] for letter in self.letters()]
+        assert [popup[:2] for popup in self.popups()] == [
+            [letter["title"], letter["message"]] for letter in self.letters()
+        ]
         return [f"{kind} is over" if is_over else kind for kind, is_over in told]
