@@ -319,3 +319,38 @@ def test_an_accepted_old_copy_is_in_conflict_with_a_summary_that_was_made_meanwh
     assert world.agreed(FILE) == f"{START}{summary}\n"
     (conflict,) = world.conflicts()
     assert (conflict.kind, [side.text for side in conflict.sides]) == ("edit", [summary, ""])
+
+
+@pytest.mark.parametrize("accept", [False, True])
+@pytest.mark.parametrize("path", [FILE, SCRIPT])
+@pytest.mark.parametrize("where", [0, 1], ids=["where it was written", "elsewhere"])
+def test_an_old_version_that_a_person_copies_into_the_store_is_held(world, desk, where, path, accept):
+    machine = world.machines[where]
+    backup = shutil.copy2(machine.store / path, world.root / "backup")
+    work(world, desk, saves=1)
+    present = read(machine.store / path)
+    world.time += 60
+    world.put(machine, path, backup.read_bytes(), backup.stat().st_mtime_ns)
+    world.settle()
+    assert {read(each.store / path) for each in world.machines} == {present}
+    decide(world, accept)
+    assert {read(each.store / path) for each in world.machines} == {read(backup) if accept else present}
+
+
+def test_on_a_single_machine_such_a_copy_is_held_at_once(world):
+    desk = world.machine("desk", agents=[("ann", "mirror")])
+    save(desk, desk.workspaces["ann"] / FILE, START)
+    backup = shutil.copy2(desk.store / FILE, world.root / "backup")
+    save(desk, desk.workspaces["ann"] / FILE, present := START + "- has a cat\n")
+    shutil.copy2(backup, desk.store / FILE)
+    assert (world.agreed(FILE), len(world.conflicts())) == (present, 1)
+
+
+def test_a_file_that_a_sleeping_laptop_delivers_a_day_after_its_journal_is_only_late(world, desk, ann):
+    laptop = world.machines[1]
+    save(laptop, laptop.workspaces["bob"] / FILE, late := START + "- has a cat\n")
+    world.deliver(laptop, desk, only="journal"), desk.sync()
+    save(desk, ann / FILE, present := read(ann / FILE) + "- keeps bees\n")
+    world.time += 86_400
+    world.put(desk, FILE, late.encode(), (laptop.store / FILE).stat().st_mtime_ns)
+    assert (world.agreed(FILE), world.conflicts()) == (present, [])

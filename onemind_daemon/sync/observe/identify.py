@@ -14,10 +14,9 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest, parse_manifest
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Attach
-from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.excerpt import Excerpt, as_addition
-from onemind_daemon.sync.observe import file_times
+from onemind_daemon.sync.observe import file_times, late_files
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.manifest_base import has_old_key, with_named_base
 from onemind_daemon.sync.observe.named import named_base
@@ -242,7 +241,7 @@ class Identifier:
         saved_on = had if in_place and not self._context.shares_mount else None
         is_exact = saved_on and stamp.mtime_ns % 10**9  # it was written here, and nothing has rounded its time
         known = self._as_stamped(found, stamp, self._document.stamped_as(stamp, 0 if is_exact else None, saved_on))
-        if known and self._is_back_from_the_trash(snapshot.state, stamp):
+        if known and late_files.is_put_back(self._context, self._document, snapshot.state, found.data, stamp):
             self.admission.hold_return(found.data)
         return known
 
@@ -254,16 +253,6 @@ class Identifier:
         elif version and document.path == layout.MANIFEST and not document.accounts_for(found.data, version):
             return None  # format 1 recorded it without its comments
         return Outcome(version) if version else None
-
-    def _is_back_from_the_trash(self, state: ReplicaState, stamp: Stamp) -> bool:
-        """With its old time. But for a while, another machine's last write may still be coming."""
-        document, context = self._document, self._context
-        if state.digest or not state.trail or not document.holds(None, document.merged):
-            return False
-        last_own = state.trail[0].version
-        if last_own.written and document.holds(None, last_own) and state.recent_digests[-1:] == [stamp.digest]:
-            return True  # the very file that was missed here, as after a rename and back
-        return not context.others or context.clock.now() - state.trail[-1].at > timers.JOURNAL_LAG.seconds
 
     def _save_in_linked_file(
         self, snapshot: Snapshot, stamp: Stamp, found: Found, had: Version, in_place: bool, arrived: bool
