@@ -43,12 +43,27 @@ def checkout_at(directory: Path) -> Checkout | None:
     folder = directory
     while True:
         try:
-            if _is_file(f"{folder}/.git/HEAD") or _is_file(f"{folder}/.git"):
+            if _is_top(folder):
                 return _checkout(folder)
         except (OSError, ValueError):
             return Checkout(folder, f"{LOCAL}/{folder.name}", "")
         if folder == (folder := folder.parent):
             return None
+
+
+def work_tree_at(directory: Path) -> tuple[Path, Path] | None:
+    """The top of the work tree, and git's own folder for it. Raises OSError."""
+    top = next(filter(_is_top, (directory, *directory.parents)), None)
+    return (top, Path(_own_folder(top))) if top else None
+
+
+def _is_top(folder: Path) -> bool:
+    return _is_file(f"{folder}/.git/HEAD") or _is_file(f"{folder}/.git")
+
+
+def _own_folder(top: Path) -> str:
+    """In a worktree or a submodule, `.git` is a file that names it."""
+    return os.path.join(top, _text(own).removeprefix("gitdir:").strip()) if _is_file(own := f"{top}/.git") else own
 
 
 def _is_file(path: str) -> bool:
@@ -65,13 +80,11 @@ def _text(file: str) -> str:
 
 
 def _checkout(folder: Path) -> Checkout:
-    own = common = f"{folder}/.git"
+    own = common = _own_folder(folder)
     root = folder
-    if _is_file(own):
-        own = common = os.path.join(folder, _text(own).removeprefix("gitdir:").strip())
-        if _is_file(f"{own}/commondir"):
-            root = Path(common := os.path.realpath(os.path.join(own, _text(f"{own}/commondir"))))
-            root = root.parent if root.name == ".git" else root
+    if _is_file(f"{own}/commondir"):
+        root = Path(common := os.path.realpath(os.path.join(own, _text(f"{own}/commondir"))))
+        root = root.parent if root.name == ".git" else root
     remotes = dict(re.findall(_REMOTE, _text(f"{common}/config")))
     remote = remotes.get("origin") or next(iter(remotes.values()), "")
     branch = _text(f"{own}/HEAD").partition("ref: refs/heads/")[2]

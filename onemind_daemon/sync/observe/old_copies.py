@@ -1,7 +1,8 @@
 """A folder that was restored from a backup, or taken back through git, must not roll everyone else back.
 
 Each file alone may only take back one save, which is ordinary work. So when an old version turns up, all that has
-changed in its workspace or store is weighed together, and is held as one conflict.
+changed in its workspace or store is weighed together, and is held as one conflict. Where git has plainly done it, one
+save of another writer's is enough.
 """
 
 import contextlib
@@ -15,14 +16,15 @@ from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import ABSENT, Found, signature_of
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import Stamp, digest_of
+from onemind_daemon.merge.records import Kind, Record, Stamp, Version, digest_of
 from onemind_daemon.merge.writes import Write
-from onemind_daemon.store import layout
+from onemind_daemon.store import layout, record_index
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.writers import Writers, change_key, text_key
 from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.context import Context, Survey
+from onemind_daemon.sync.observe.git_traces import WorkTree
 from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
 from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
 from onemind_daemon.sync.policy import incidents
@@ -99,7 +101,12 @@ class OldCopies:
         context, document, replica = self._context, self._document, snapshot.replica
         if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
             return True
-        if not (survey := self._ongoing(replica, "")) or not survey.is_rollback:
+        survey = self._ongoing(replica, "")
+        if not survey and (tree := _work_tree_of(replica)):
+            survey = self._survey_with(
+                _Surveyor(context, replica, tree), replica, besides=None, is_spared=lambda: False
+            )
+        if not survey or not survey.is_rollback:
             return False
         if self._journal_may_explain(replica):
             return Wait.FOR_THE_REST
@@ -153,13 +160,18 @@ class OldCopies:
         return survey if is_covered and now < survey.until else None
 
     def _survey(self, replica: Replica, old: OldVersion, data: bytes, found: Found) -> Survey:
-        context = self._context
         if survey := self._ongoing(replica, digest_of(found.data)):
             return survey
-        surveyor = _Surveyor(context, is_store=replica.role is Role.PLAIN)
+        surveyor = _Surveyor(self._context, replica, _work_tree_of(replica))
         surveyor.add_old(replica.location, self._document, old, found)
-        surveyor.look_below(replica.root, besides=replica.location)
-        survey = context.surveys[replica.root] = surveyor.result(lambda: self._merge_spares_it(replica, data))
+        return self._survey_with(surveyor, replica, replica.location, lambda: self._merge_spares_it(replica, data))
+
+    def _survey_with(
+        self, surveyor: "_Surveyor", replica: Replica, besides: Path | None, is_spared: Callable[[], bool]
+    ) -> Survey:
+        context = self._context
+        surveyor.look_below(besides)
+        survey = context.surveys[replica.root] = surveyor.result(is_spared)
         survey.is_busy |= context.clock.elapsed() < context.rewritten.get(replica.root, -1) + timers.RESTORE.seconds
         survey.until = context.clock.elapsed() + (_RESTORE_GOES_ON_S if survey.is_rollback else _SURVEY_LASTS_S)
         if survey.is_rollback:
@@ -178,8 +190,10 @@ class OldCopies:
 
 
 class _Surveyor:
-    def __init__(self, context: Context, is_store: bool) -> None:
-        self._context, self._is_store = context, is_store
+    def __init__(self, context: Context, replica: Replica, tree: WorkTree | None) -> None:
+        self._context, self._root, self._agent, self._tree = context, replica.root, replica.agent, tree
+        self._is_store = replica.role is Role.PLAIN
+        self._went_back: dict[Path, tuple[str, Version]] = {}
         self._old: list[OldVersion] = []
         self._files: dict[Path, str] = {}
         self._returned: set[str] = set()
@@ -187,7 +201,7 @@ class _Surveyor:
         self.missing: dict[Path, str] = {}
 
     def add_old(self, location: Path, document: Document, old: OldVersion, found: Found) -> None:
-        self._files[location] = digest_of(found.data)
+        self._files[location], self._went_back[location] = digest_of(found.data), (document.path, old.version)
         if document.holds(None, document.merged):
             self._returned.add(document.path)
         elif document.path != layout.MANIFEST:  # switching skills brings old versions of it back all the time
@@ -196,8 +210,8 @@ class _Surveyor:
         if self._is_store and _is_redelivery(document, found) and document.path not in self._returned:
             self._redeliveries += 1
 
-    def look_below(self, root: Path, besides: Path) -> None:
-        for name, (path, before) in self._context.states.signatures(root).items():
+    def look_below(self, besides: Path | None) -> None:
+        for name, (path, before) in self._context.states.signatures(self._root).items():
             self._context.breathe()
             try:
                 now = signature_of(os.lstat(name))
@@ -210,6 +224,7 @@ class _Surveyor:
         journal, found = self._context.journal, reading.look(location)
         if found is None and state.digest and not state.pending and journal.has(path):
             self._files[location], self.missing[location] = "", path
+            self._went_back[location] = path, Version()
         elif isinstance(found, Found) and digest_of(found.data) == state.digest:
             self._touched += was_in_step
         elif isinstance(found, Found) and self._is_plainly_a_rollback():
@@ -227,13 +242,51 @@ class _Surveyor:
         if 0 < (undone := self._undone) < _MANY_SAVES:
             since = min(old.time for old in self._old if old.undoes)
             undone += sum(self._came_after(path, since) for path in self.missing.values())
-        is_rollback = undone >= _MANY_SAVES and bool(others or not merge_spares_it())
-        return Survey(self._files, is_rollback, is_busy=bool(others or self._touched))
+        is_rollback = (undone >= _MANY_SAVES or self._has_git_undone_others()) and bool(others or not merge_spares_it())
+        # Git writes its reflog last, so it may be at work and have left no trace yet.
+        return Survey(self._files, is_rollback, is_busy=bool(others or self._touched or self._tree))
+
+    def _has_git_undone_others(self) -> bool:
+        if not (tree := self._tree):
+            return False
+        things = {layout.skill_of(path) or path for path in self.missing.values()}
+        # A single one looks the same after `rm`.
+        was_cleaned = len(things) > 1 and tree.has_cleaned(self._root, [*self.missing, *self._just_deleted()])
+        return any(
+            ((was_cleaned and location in self.missing) or tree.has_reset(location)) and self._undoes_others(*back)
+            for location, back in self._went_back.items()
+        )
+
+    def _just_deleted(self) -> list[Path]:
+        """Notes that went together may have their looks a moment apart."""
+        context = self._context
+        removals = record_index.latest_departures(context.database, layout.MEMORY, record_index.LATEST_ROWS)
+        paths = {
+            r.path for r in removals if r.agent == self._agent and context.clock.now() - r.time < _RESTORE_GOES_ON_S
+        }
+        return [at for path in paths for at in context.states.of(path) if self._root in at.parents]
+
+    def _undoes_others(self, path: str, version: Version) -> bool:
+        """If that file goes back to that version."""
+        document, writer = self._context.journal.document(path), (self._agent, self._context.journal.name)
+        is_kept = document.history.shown_by(version)
+        saves = (r for r in document.history.records.values() if r.is_write or r.kind == Kind.REMOVE)
+        return any((s.agent, s.machine) != writer and not is_kept(s) and not _repeats_one(document, s) for s in saves)
 
     def _came_after(self, path: str, time: float) -> bool:
         """A note that gets its old name back does not count."""
         records = self._context.journal.document(path).history.records.values()
         return all(record.time >= time and record.moved_from not in self._returned for record in records)
+
+
+def _work_tree_of(replica: Replica) -> WorkTree | None:
+    return WorkTree.around(replica.root) if replica.role is Role.WORKSPACE else None
+
+
+def _repeats_one(document: Document, save: Record) -> bool:
+    """A machine found it in the store, ahead of its writer's own record."""
+    alike = document.stamped_with(save.stamp.digest) if save.is_anonymous and save.stamp else ()
+    return not all(record.is_anonymous for record in alike)
 
 
 def _old_version_in(document: Document, state: ReplicaState, data: bytes) -> OldVersion | None:
