@@ -145,14 +145,24 @@ class Reader:
     def text(self, path: str) -> str:
         """Empty if it is missing, ignored, unreadable or no text. History speaks for a note that is out of reach."""
         location = self.store / path
-        is_out = not layout.is_spellable(path) or self.manifest.ignores(path) or reading.leaves(self.store, location)
-        found = None if is_out else reading.look(location)
+        if not layout.is_spellable(path) or self.manifest.ignores(path) or reading.leaves(self.store, location):
+            return ""
+        is_evicted = layout.is_markdown(path) and self._is_evicted(location)
+        found = reading.ONLINE_ONLY if is_evicted else reading.look(location)
         with contextlib.suppress(NotText):
             if reading.is_out_of_reach(found) and layout.is_markdown(path):
                 document = self.document(path)
                 return require_text(document.content(document.merged) or b"")
             return require_text(found.data) if isinstance(found, Found) else ""
         return ""
+
+    def _is_evicted(self, location: Path) -> bool:
+        """Online only, and as the engine last read it. A download would tell nothing, and undo the eviction."""
+        with contextlib.suppress(OSError, KeyError):
+            if reading.is_online_only(location):
+                _, before = ReplicaStates(self._database).signatures(location)[location.as_posix()]
+                return bool(before and before[:3] == reading.signature_of(location.lstat())[:3])
+        return False
 
     def document(self, path: str) -> "LineDocument":
         """A note's history, to be read only."""

@@ -1,6 +1,8 @@
 """Files that the sync client keeps online only are fetched, and never pass for missing."""
 
+import os
 import shutil
+import stat
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from onemind_daemon.disk import cloud
+from tests.recall.scenes import call
 from tests.support.cloud import HANGING, OFFLINE, ONLINE, evict, evict_all, set_state
 from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.mishaps import holding
@@ -137,3 +140,18 @@ def test_an_agents_own_note_that_is_online_only_is_fetched(pair):
 )
 def test_the_systems_flags_are_understood(status, is_online_only):
     assert cloud.Client().is_online_only(SimpleNamespace(**status)) is is_online_only
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_search_downloads_no_note_that_history_has(pair, has_index):
+    laptop = pair.laptop
+    note = write(laptop.store / "memory/bees.md", "- keeps bees\n")
+    os.utime(note, (1e9, 1e9))
+    laptop.run("sync")
+    if has_index:
+        laptop.run("recall", "bees")
+    evict(note)
+    assert [hit["text"] for hit in laptop.json("recall", "bees")] == ["- keeps bees"]
+    assert note.stat().st_mode & stat.S_ISVTX
+    evict(write(note, "- keeps bees and hens\n"))  # as when a phone's edit arrives
+    assert [hit["text"] for hit in call(laptop, "bob", "memory_search", query="hens")] == ["- keeps bees and hens"]
