@@ -248,7 +248,7 @@ class Bridge:
         """Returns how many events it erased. Given the `lines` themselves, it finds one that an excerpt cut in two."""
 
         def holds(text: str) -> bool:
-            return bool(phrases.find(text.encode())) or any(is_cut_inside(text, line) for line in lines)
+            return bool(phrases.find(text.encode())) or any(is_cut_inside(text.lower(), line.lower()) for line in lines)
 
         if ids := tuple(event.id for event in self.stream.after(after) if holds(event.text) or holds(event.title)):
             self.stream.add(Event(os.urandom(7).hex(), time.time(), self.machine, "", "", erases=ids))

@@ -31,11 +31,16 @@ _SHORTEST_UNASKED = 6
 """Bytes. A shorter text, such as a year, may well stand in many places that its owner has not thought of."""
 
 
-@click.command(cls=Command, excludes={"--allow": ["--dry-run", "--take-over"]})
+@click.command(
+    cls=Command,
+    excludes={"--allow": ["--dry-run", "--take-over"], "--ignored": ["--allow", "--match-case", "--take-over"]},
+)
 @click.argument("text", required=False)
 @yes_option()
 @dry_run_option
 @click.option("--allow", is_flag=True, help="Let a forgotten text be written again. What was erased stays erased.")
+@click.option("--match-case", is_flag=True, help="Leave the text where it has another upper or lower case.")
+@click.option("--ignored", is_flag=True, help="In place of a text, erase files that were shared and are now ignored.")
 @click.option(
     "--take-over",
     metavar="MACHINE",
@@ -43,7 +48,16 @@ _SHORTEST_UNASKED = 6
     help="Also erase it from the history of a machine that is gone, and so cannot do that itself.",
 )
 @json_option
-def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: tuple[str, ...], as_json: bool) -> None:
+def forget(
+    text: str | None,
+    yes: bool,
+    dry_run: bool,
+    allow: bool,
+    match_case: bool,
+    ignored: bool,
+    take_over: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Erase a secret from all files and all history, for good.
 
     It is erased on every machine, and taken out of later saves too. This cannot be undone. Without TEXT, you type it
@@ -51,31 +65,38 @@ def forget(text: str | None, yes: bool, dry_run: bool, allow: bool, take_over: t
     """
     from onemind_daemon.history.forget import lines_of
 
+    if ignored:
+        from onemind_daemon.cli.forgetting_ignored import erase_ignored
+
+        if text is not None:
+            raise Refusal("--ignored takes no text. Nothing was changed.", "Leave one of them out.")
+        erase_ignored(yes, dry_run, as_json)
+        return
     text = secret_text(text, "Text")
     lines = lines_of(text)
     if allow:
         _allow(text, as_json)
     elif dry_run:
-        _preview(lines, take_over, as_json)
+        _preview(lines, match_case, take_over, as_json)
         say(*["", "Nothing was changed: it is a dry run."] * (not as_json))
     else:
         if has_terminal() and not (yes or as_json):
-            _preview(lines, take_over, as_json=False)
+            _preview(lines, match_case, take_over, as_json=False)
             confirm(yes=False)
         elif not yes and any(len(line.encode()) < _SHORTEST_UNASKED for line in lines):
             raise Refusal("That text is too short to be erased unseen.", "Look with --dry-run, and then add --yes.")
         elif not yes and len(lines) > 1:
-            _require_lines_together(lines)
-        _forget(text, take_over, as_json)
+            _require_lines_together(lines, match_case)
+        _forget(text, match_case, take_over, as_json)
 
 
-def _require_lines_together(lines: list[str]) -> None:
+def _require_lines_together(lines: list[str], match_case: bool) -> None:
     from onemind_daemon.history.forget import files_with_only_some
     from onemind_daemon.sync.session import dry_run
 
     with dry_run(Home.find()) as engine:
         engine.catch_up(())
-        if files := files_with_only_some(engine, lines):
+        if files := files_with_only_some(engine, lines, match_case):
             cause = f"Only some of those lines stand in {some_of(files)}. Nothing was changed."
             raise Refusal(cause, "Give only the secret lines; or look with --dry-run, and then add --yes.")
 
@@ -91,7 +112,7 @@ def _allow(text: str, as_json: bool) -> None:
         say("It can be written again: here now, and on each other machine once that has synced.")
 
 
-def _preview(lines: list[str], take_over: tuple[str, ...], as_json: bool) -> None:
+def _preview(lines: list[str], match_case: bool, take_over: tuple[str, ...], as_json: bool) -> None:
     from onemind_daemon.bridge.upkeep import bridge_on_trial
     from onemind_daemon.history.forget import other_machines, phrases_of
     from onemind_daemon.history.sightings import sightings_of
@@ -100,7 +121,7 @@ def _preview(lines: list[str], take_over: tuple[str, ...], as_json: bool) -> Non
     with dry_run(Home.find()) as engine:
         engine.catch_up(())
         other_machines(engine, take_over)
-        found = sightings_of(engine, phrases := phrases_of(lines))
+        found = sightings_of(engine, phrases := phrases_of(lines, match_case))
         with bridge_on_trial(engine.reader()) as bridge:
             events = bridge.forget(phrases, lines)
     if as_json:
@@ -113,7 +134,8 @@ def _show(found: "Sightings", events: int) -> None:
     from onemind_daemon.store.layout import is_markdown
 
     for each in found.files:
-        say(f"Change {each.file}", *(f"    {line}" for line in each.lines[:_SHOWN_LINES]))
+        lines = (line + "  (in another case)" * (line in each.in_another_case) for line in each.lines[:_SHOWN_LINES])
+        say(f"Change {each.file}", *(f"    {line}" for line in lines))
         if more := len(each.lines[_SHOWN_LINES:]):
             say(f"    and {counted(more, 'more line')}; --dry-run --json shows all")
     for path, count in found.history.items():
@@ -122,11 +144,13 @@ def _show(found: "Sightings", events: int) -> None:
         say(f"Erase the text of {counted(events, 'event')} of the bridge")
     if not (found.files or found.history or events):
         say("There is nothing to erase on this machine.")
+    if files := [each.file for each in found.files if each.in_another_case]:
+        say(f"It also goes in another upper or lower case, from {some_of(files)}. --match-case leaves that.")
     _show_left(found.left)
     say("From then on, the text is taken out of every save.")
 
 
-def _forget(text: str, take_over: tuple[str, ...], as_json: bool) -> None:
+def _forget(text: str, match_case: bool, take_over: tuple[str, ...], as_json: bool) -> None:
     from onemind_daemon.bridge import topic
     from onemind_daemon.bridge.channels import bridge_for
     from onemind_daemon.history.forget import forget, lines_of, other_machines, phrases_of
@@ -137,9 +161,9 @@ def _forget(text: str, take_over: tuple[str, ...], as_json: bool) -> None:
         engine.catch_up(())
         other_machines(engine, take_over)
         with bridge_for(engine.reader()) as bridge:
-            events = bridge.forget(phrases_of(lines), lines)
+            events = bridge.forget(phrases_of(lines, match_case), lines)
             topic.follow(bridge)
-        outcome = forget(engine, text, take_over)
+        outcome = forget(engine, text, take_over, match_case)
     still_in = [each.file for each in outcome.left if each.has_it]
     if as_json:
         print_json({"dry_run": False, **vars(outcome), "events": events, "still_in": still_in})

@@ -133,3 +133,9 @@ def _left_in_store(reader: Reader) -> Iterator[Problem]:
             f'Delete it there, and change any key in it. To share it, add "!{paths[0]}" to `ignore` in the manifest.'
         )
         yield Problem(paths[0], message, remedy)
+    if ignored := sorted(set(reader.ignored_in_history()).difference(paths)):
+        more = f" So it is with {len(ignored) - 1} more." if len(ignored) > 1 else ""
+        message = f"This was shared before it was ignored, so the store still has its text.{more}"
+        yield Problem(
+            ignored[0], message, "Run `onemind forget --ignored` to erase it there. Agents keep their copies."
+        )

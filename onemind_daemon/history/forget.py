@@ -11,7 +11,8 @@ from onemind_daemon.merge.records import ERASED, FORGOTTEN, Kind, Record
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
 from onemind_daemon.store.machines import CARD, machine_folders, read_card
-from onemind_daemon.store.phrases import SHORTEST, Phrases
+from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.phrases import ANY_CASE, SHORTEST, Phrases
 from onemind_daemon.store.scrubbing import searchable
 from onemind_daemon.store.segments import unpacked
 from onemind_daemon.sync.engine import Engine
@@ -48,26 +49,27 @@ def lines_of(secret: str) -> list[str]:
     return lines
 
 
-def phrases_of(lines: list[str]) -> Phrases:
+def phrases_of(lines: list[str], match_case: bool = False) -> Phrases:
+    """Only a hit in another case than was given has a key."""
     phrases = Phrases(os.urandom(16).hex())
     for line in lines:
-        phrases = phrases.plus("", line)
+        phrases = phrases.plus("", line) if match_case else phrases.plus("", line).plus(ANY_CASE, line)
     return phrases
 
 
-def files_with_only_some(engine: Engine, lines: list[str]) -> list[str]:
+def files_with_only_some(engine: Engine, lines: list[str], match_case: bool) -> list[str]:
     """A line such as `"region": "eu",` may stand in files that have nothing to do with the secret."""
-    having = [{each.file for each in sightings_of(engine, phrases_of([line])).files} for line in lines]
+    having = [{each.file for each in sightings_of(engine, phrases_of([line], match_case)).files} for line in lines]
     return sorted(set.union(*having) - set.intersection(*having))
 
 
-def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Outcome:
+def forget(engine: Engine, secret: str, take_over: tuple[str, ...], match_case: bool = False) -> Outcome:
     """Call it without syncing first: a save that is yet to be recorded then never takes the text into the store."""
-    phrases = phrases_of(lines := lines_of(secret))
+    phrases = phrases_of(lines := lines_of(secret), match_case)
     engine.catch_up(())
     folders = other_machines(engine, take_over)
     before = sightings_of(engine, phrases)
-    engine.forgotten.add(lines)
+    engine.forgotten.add(lines, match_case)
     engine.sync()
     for name, folder in folders:
         if {name, folder} & set(
@@ -85,6 +87,27 @@ def forget(engine: Engine, secret: str, take_over: tuple[str, ...]) -> Outcome:
         still_held_by=sorted({name for name, folder in folders if _holds(engine, folder, phrases, after.left)}),
         left=stuck + after.left,
     )
+
+
+def ignored_files(engine: Engine) -> list[str]:
+    """Those that are still in history. Not one that only this machine holds back, and that the others share."""
+    engine.require_store()
+    engine.require_manifest()
+    manifest = engine.history.document(layout.MANIFEST)
+    return list(
+        filter(parse_manifest(manifest.content(manifest.merged) or b"{}").ignores, engine.reader().ignored_in_history())
+    )
+
+
+def forget_ignored(engine: Engine, paths: list[str]) -> list[str]:
+    """Returns those of them that were still ignored, and have now left the store and history."""
+    paths = sorted(set(paths).intersection(ignored_files(engine)))
+    try:
+        for path in engine.in_batches(paths):
+            engine.erase_ignored(path)
+    finally:
+        engine.spread(paths)
+    return paths
 
 
 def allow(engine: Engine, secret: str) -> None:

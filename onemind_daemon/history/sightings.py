@@ -28,6 +28,8 @@ class Sighting:
     copies: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     """As they will read."""
+    in_another_case: list[str] = field(default_factory=list)
+    """Those of the lines that have it in another upper or lower case than was given."""
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,10 @@ class _Search:
         else:
             sighting = self.files.setdefault(name, Sighting(name))
             sighting.copies.append(str(file))
-            lines = (_excerpt(text, hit.start, hit.end, phrases) for hit in hits)
+            lines = [_excerpt(text, hit.start, hit.end, phrases) for hit in hits]
             sighting.lines[:] = dict.fromkeys([*sighting.lines, *lines])
+            others = (line for line, hit in zip(lines, hits, strict=True) if hit.key)
+            sighting.in_another_case[:] = dict.fromkeys([*sighting.in_another_case, *others])
 
     def _leave(self, file: str, why: str, has_it: bool = True) -> None:
         self._left[why].append(Left(file, why, has_it))

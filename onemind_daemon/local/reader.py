@@ -126,6 +126,10 @@ class Reader:
     def forget_notices(self) -> ForgetNotices:
         return ForgetNotices(self._database)
 
+    def ignored_in_history(self) -> list[str]:
+        """The files that were shared before they were ignored, and have not been erased."""
+        return sorted(filter(self.manifest.ignores, self.files.once_ignored()))
+
     def sizes(self) -> usage.Usage:
         return usage.usage_of(self._database, self.store)
 

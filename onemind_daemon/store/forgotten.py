@@ -17,7 +17,7 @@ from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import Found, look, signature_of
 from onemind_daemon.merge.records import ERASED, Record
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.phrases import Phrases
+from onemind_daemon.store.phrases import ANY_CASE, Phrases
 from onemind_daemon.store.scrubbing import scrubbed, searchable
 from onemind_daemon.text.encoding import decode
 
@@ -72,10 +72,10 @@ class Forgotten:
             lines[at] = ERASED
         return style.encode("\n".join(lines)) if found[:most] else data
 
-    def add(self, lines: Iterable[str]) -> None:
+    def add(self, lines: Iterable[str], match_case: bool = False) -> None:
         phrases = self._salted()
         for line in lines:
-            phrases = phrases.plus(os.urandom(7).hex(), line)
+            phrases = phrases.plus(os.urandom(7).hex() + ("" if match_case else ANY_CASE), line)
         self._save(replace(self._stored, phrases=phrases))
 
     def allow(self, keys: Sequence[str]) -> None:
@@ -84,7 +84,9 @@ class Forgotten:
 
     def learn(self, document: "Document") -> None:
         """From this machine's own copy of what the `forget` records name. So call it before that is erased."""
-        stored, names, records = self._stored, document.forgotten, document.history.records
+        stored, records = self._stored, document.history.records
+        # One with a base has erased an ignored file, whose lines may well stand in other files.
+        names = {name for forget in document.forgets if not forget.base.heads for name in forget.erased}
         runs = (run for record in records.values() for run in record.runs)
         slots = (pair for run in runs for pair in zip(run.slots(), run.lines, strict=True))
         texts = {slot: text.encode() for slot, text in slots if slot in names and text != ERASED}

@@ -20,6 +20,7 @@ _IN_SAME_FOLDER = """SELECT files.path FROM folders CROSS JOIN files
 _SUMMARY = "SELECT present, settled, conflicts FROM files WHERE path = ?"
 _TO_REVIEW = "to review"
 _LEFT_IN_STORE = "left in the store"
+_IGNORED = "ignored, and in history"
 
 
 class ConflictSide(Struct, frozen=True):
@@ -116,6 +117,16 @@ class Summaries:
 
     def left_in_store(self) -> list[str]:
         return self._database.facts_below(_LEFT_IN_STORE, str)
+
+    def note_ignored(self, path: str, is_in_history: bool) -> None:
+        if is_in_history:
+            self._database.note(f"{_IGNORED}/{path}", path)
+        else:
+            self._database.forget(f"{_IGNORED}/{path}")
+
+    def once_ignored(self) -> list[str]:
+        """The files that were ignored at some look, and whose text history had then."""
+        return self._database.facts_below(_IGNORED, str)
 
     def note_notice(self, notice: Problem, now: float, for_s: float) -> None:
         others = [(until, old) for until, old in self._notices() if now < until and old != notice]

@@ -30,7 +30,7 @@ from onemind_daemon.sync.layout.arrivals import Arrivals
 from onemind_daemon.sync.layout.placement import UNREAD
 from onemind_daemon.sync.loop import Loop
 from onemind_daemon.sync.pace import Attendant
-from onemind_daemon.sync.policy import admission, budget, following
+from onemind_daemon.sync.policy import admission, budget, following, unsharing
 
 
 class Engine:
@@ -176,6 +176,10 @@ class Engine:
     def traces_of(self, phrases: Phrases) -> Iterator[tuple[str, Traces]]:
         """Where history holds them, by path."""
         return all_traces(self._context.journal, self._context.database, phrases)
+
+    def erase_ignored(self, path: str) -> None:
+        """From the store and from history. `spread` it afterwards."""
+        unsharing.erase(self._context, self.history.document(path), self.store)
 
     def files_with_versions_away(self) -> set[str]:
         """Those of which some machine keeps an old version outside the store."""

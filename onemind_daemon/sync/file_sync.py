@@ -42,6 +42,7 @@ from onemind_daemon.sync.plan import (
     Step,
     WriteFile,
 )
+from onemind_daemon.sync.policy import unsharing
 from onemind_daemon.sync.policy.admission import owners_of, unenforceable
 from onemind_daemon.sync.policy.code_gate import CodeGate
 from onemind_daemon.sync.policy.forgetting import scrub_replica
@@ -313,6 +314,8 @@ class FileSync:
                 context.door.label(snapshot.replica.location, owner=owners[0], version=snapshot.state.digest)
             self._save(snapshot)
         self._report_name()
+        if self._placement.manifest.ignores(self.path) and not layout.project_in(self.path):
+            context.journal.note_ignored(self.path, is_in_history=any(unsharing.texts_in(document)))
         is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
         if not any(snapshot.blocked for snapshot in self._snapshots):
             list_for_review(context, document, self._snapshots, self._placement.manifest)

@@ -62,7 +62,10 @@ def warnings(host):
         ("482913", r"one\n482913\ttwo ?q=pin%20482913", r"one\n#\ttwo ?q=pin%20#"),
         ("张伟", "我的医生张伟说", "我的医生#说"),
         ("张伟", r'{"name": "\u5f20\u4f1f\u8bf4"}', r'{"name": "#\u8bf4"}'),
-        ("Lisbon", "Lisbon's Lisboners lisbon Lisbonö", "#'s Lisboners lisbon Lisbonö"),
+        ("Lisbon", "Lisbon's Lisboners lisbon Lisbonö", "#'s Lisboners # Lisbonö"),
+        ("Łódź", "ŁÓDŹ, łódź, Lodz", "#, #, Lodz"),
+        ("Οδός", "İ ΟΔΌΣ ẞ οδός", "İ # ẞ #"),
+        ("Рим", r'РИМ "\u0440\u0438\u043c"', '# "#"'),
         ("café", "cafe\u0301 cafés", "# cafés"),
         ("cafe", "cafe\u0301", None),
         ("p@ss!", "p@ss!word", "#word"),
@@ -513,3 +516,21 @@ def test_a_script_must_look_before_it_forgets_lines_that_also_stand_apart(host):
     host.run("sync")
     assert "memory/other.md" in host.run("forget", stdin="region: eu-west\npass: tulip-walrus\n", expect=2).stderr
     assert holding(host.store / "memory", "eu-west")
+
+
+@pytest.mark.parametrize("match_case", [False, True])
+def test_other_cases_go_and_stay_out_on_every_machine_unless_the_case_is_to_match(world, two, match_case):
+    desk, laptop, _, bob = two
+    forget(desk.engine, "Lisbon", (), match_case)
+    world.settle()
+    laptop.save(bob / NOTE, "- Lisbon, lisbon, LISBON\n"), laptop.sync()
+    assert read(laptop.store / NOTE) == "- [forgotten], " + (
+        "lisbon, LISBON\n" if match_case else "[forgotten], [forgotten]\n"
+    )
+
+
+def test_the_preview_marks_other_cases(host, ann):
+    write(ann / NOTE, "- Rose called\n- the price rose\n")
+    assert "called\n    - the price [forgotten]  (in another case)" in host.run("forget", "Rose", "--dry-run").stdout
+    host.run("forget", "Rose", "--match-case", "--yes")
+    assert read(ann / NOTE) == "- [forgotten] called\n- the price rose\n"

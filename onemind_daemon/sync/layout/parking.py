@@ -14,6 +14,7 @@ from onemind_daemon.merge.records import Version, digest_of, short_id
 from onemind_daemon.store.replicas import UNREAD, Cut, HeldVersion, Parked, ReplicaState
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.policy import unsharing
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode
 
@@ -45,6 +46,8 @@ def unpark(context: Context, document: Document, replica: Replica) -> ReplicaSta
     """For a replica that has no state."""
     parked = context.states.unpark(replica.location) if replica.role is Role.WORKSPACE else None
     if not parked or parked.path != replica.path or replica.is_private or document.has_expired(parked.state.version):
+        return None
+    if unsharing.was_erased(document, parked.state.version):
         return None
     if parked.copy:
         context.door.copy(Path(parked.copy), replica.location)

@@ -224,7 +224,11 @@ class Workspace:
         # The news of a rename can arrive ahead of the persona's move.
         owns = [layout.own_version(name, path) for name in self.names]
         usual = owns[0] if self.adapter.is_coding and path in layout.CHARACTER_FILES else path
-        return next(filter(self.journal.has, owns), usual)
+        return next(filter(self._stands_in, owns), usual)
+
+    def _stands_in(self, own: str) -> bool:
+        """An ignored version that was erased from history is still the agent's own, and no save of the shared file."""
+        return self.journal.has(own) or (self.manifest.ignores(own) and bool(self.journal.document(own).forgets))
 
     def _receives(self, path: str, relative: str) -> bool:
         if path.startswith(f"{layout.SKILLS}/"):
