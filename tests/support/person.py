@@ -46,7 +46,8 @@ class Person:
         return [json.loads(line) for line in (read(self.folder / name) or "").splitlines()]
 
     def popups(self):
-        return self._got("desktop")
+        """Each one's title and message, without the command for a click."""
+        return [popup[:2] for popup in self._got("desktop")]
 
     def letters(self):
         return self._got("hook")
