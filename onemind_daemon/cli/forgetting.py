@@ -85,18 +85,24 @@ def forget(
             confirm(yes=False)
         elif not yes and any(len(line.encode()) < _SHORTEST_UNASKED for line in lines):
             raise Refusal("That text is too short to be erased unseen.", "Look with --dry-run, and then add --yes.")
-        elif not yes and len(lines) > 1:
-            _require_lines_together(lines, match_case)
+        elif not yes:
+            _require_no_more_than_asked(lines, match_case)
         _forget(text, match_case, take_over, as_json)
 
 
-def _require_lines_together(lines: list[str], match_case: bool) -> None:
-    from onemind_daemon.history.forget import files_with_only_some
+def _require_no_more_than_asked(lines: list[str], match_case: bool) -> None:
+    """Nobody sees a preview, and what is erased cannot be had again."""
+    from onemind_daemon.history.forget import files_with_only_some, phrases_of
+    from onemind_daemon.history.sightings import sightings_of
     from onemind_daemon.sync.session import dry_run
 
     with dry_run(Home.find()) as engine:
         engine.catch_up(())
-        if files := files_with_only_some(engine, lines, match_case):
+        found = sightings_of(engine, phrases_of(lines, match_case))
+        if files := [each.file for each in found.files if each.in_another_case]:
+            cause = f"It also stands in another upper or lower case, in {some_of(files)}. Nothing was changed."
+            raise Refusal(cause, "Add --match-case to leave that; or look with --dry-run, and then add --yes.")
+        if len(lines) > 1 and (files := files_with_only_some(engine, lines, match_case)):
             cause = f"Only some of those lines stand in {some_of(files)}. Nothing was changed."
             raise Refusal(cause, "Give only the secret lines; or look with --dry-run, and then add --yes.")
 

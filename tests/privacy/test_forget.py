@@ -534,3 +534,10 @@ def test_the_preview_marks_other_cases(host, ann):
     assert "called\n    - the price [forgotten]  (in another case)" in host.run("forget", "Rose", "--dry-run").stdout
     host.run("forget", "Rose", "--match-case", "--yes")
     assert read(ann / NOTE) == "- [forgotten] called\n- the price rose\n"
+
+
+def test_a_script_does_not_erase_another_case_unseen(host, ann):
+    write(ann / NOTE, text := "- Summer called\n- away all summer\n")
+    assert "--match-case" in host.refused("forget", "Summer") and read(ann / NOTE) == text
+    host.run("forget", "Summer", "--match-case")
+    assert read(ann / NOTE) == "- [forgotten] called\n- away all summer\n"
