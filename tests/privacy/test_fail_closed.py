@@ -94,7 +94,7 @@ def test_no_mishap_shares_more(host, guarded, mishap):
 def test_what_was_taken_back_is_listed_and_can_be_allowed(host, guarded):
     _, _, entry = guarded
     host.run("restore", "manifest.json", "--to", entry)
-    assert "items to decide on (grant: " in host.run("status").stdout
+    assert "items to decide on (wider access: " in host.run("status").stdout
     listed = {item["lines"][0]["text"]: item["id"] for item in host.json("review")}
     host.run("review", listed.pop('ignore loses "memory/private/"'), "--answer", "accept")
     assert read(host.store / "memory/private/health.md") == HEALTH
