@@ -31,6 +31,10 @@ class Persona:
     data: bytes
     fate: Fate
     edited: bool
+    is_first: bool
+    """The store has no such file yet."""
+    is_stored: bool
+    """The store has this very text, or has had it."""
 
 
 def read_personas(
@@ -53,7 +57,7 @@ def read_personas(
             is_first = fate is Fate.SHARED and not shelf(name) and not shelf(layout.own_version(agent, name))
             if is_first and not may_share and describes_the_agent(name, data):
                 fate = Fate.OWN
-            personas.append(Persona(name, location, data, fate, stock is None))
+            personas.append(Persona(name, location, data, fate, stock is None, is_first, _text(data) in shown))
     return personas
 
 

@@ -29,6 +29,7 @@ from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
 from onemind_daemon.store import layout, names, skill_folders, skill_links, skill_support
+from onemind_daemon.store.bridge_rules import BridgeRules
 from onemind_daemon.store.history import History
 from onemind_daemon.store.home import Home, absolute, overlap, portable
 from onemind_daemon.store.limits import Limits
@@ -89,6 +90,7 @@ class Plan:
     """The user's pick, if they have just made one."""
     chats_to_coding_agents: bool
     changes_chat_rule: bool
+    bridge: BridgeRules
     shared_persona: list[str]
     """The persona files that will be shared."""
     strays: list[Stray]
@@ -198,6 +200,7 @@ class Planner:
             persona=picked,
             chats_to_coding_agents=is_allowed if chats is None else chats,
             changes_chat_rule=chats not in (None, is_allowed),
+            bridge=self._manifest.bridge,
             shared_persona=[name for name in layout.CHARACTER_FILES if self._shelf(name)],
         )
 

@@ -9,28 +9,32 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import old_tools, strays, team_context
 from onemind_daemon.adoption.access import pick_persona, share_chats_with_coding_agents
 from onemind_daemon.adoption.agents import Terms, attach, change_access, skip
-from onemind_daemon.adoption.personas import Fate
+from onemind_daemon.adoption.personas import Fate, Persona
 from onemind_daemon.adoption.plan import AgentPlan, Plan
 from onemind_daemon.cli.output import counted, print_problems, say
 from onemind_daemon.cli.progress import counting_files
+from onemind_daemon.cli.questions import introduced
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem
 from onemind_daemon.local.reader import open_channel_of, reader_for
-from onemind_daemon.store.home import Home
+from onemind_daemon.store.bridge_rules import Detail
+from onemind_daemon.store.home import Home, portable
 from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.settings import Agent
 
 _FATES = {
-    Fate.SHARED: "becomes the shared one, or is merged into it",
+    Fate.SHARED: "is merged into the shared one",
     Fate.TEMPLATE: "is an unedited template, so any shared one will replace it",
     Fate.OWN: "stays this agent's own, and is copied to agents/{agent}/ in the store",
     Fate.OUTVOTED: "is replaced by the one that the store has for {agent}, and is kept beside it",
 }
-_ABOUT_CHATS = (
-    "Of each chat message, the title and a short excerpt go there too, with secrets masked;",
-    "`onemind bridge keep` records less, and `bridge` in manifest.json can leave out a channel or an agent.",
-)
+_RECORDED = {
+    Detail.WHOLE: "Each chat message goes there too, whole, for {days}, with secrets masked;",
+    Detail.EXCERPTS: "Of each chat message, the title and a short excerpt go there too, for {days}, with secrets masked;",
+    Detail.TIMES: "Of each chat message, the time goes there too, for {days}, but no title and no text;",
+}
+_HEARD = {Detail.WHOLE: "what is said in your other chats", Detail.EXCERPTS: "excerpts of your other chats"}
 NO_AGENTS = "Add an agent with `onemind agent add NAME --workspace DIR`; any folder will do."
 
 
@@ -38,7 +42,7 @@ def show_plan(plan: Plan, home: Home) -> None:
     say("", f"Store    {plan.identity.store}", f"Machine  {plan.identity.machine}")
     for agent_plan in plan.agents:
         agent = agent_plan.agent
-        say("", f"{agent.name} ({agent.framework}, {agent.folder})", *(f"  - {step}" for step in _steps(agent_plan)))
+        say("", introduced(agent), *(f"  - {step}" for step in _steps(agent_plan)))
         say(*[f"  It receives {_received(agent_plan, plan)}."] * (not agent_plan.moved_from))
     if by_hand := list(_hand_made(plan)):
         say("", "Besides", *(f"  - {step}" for step in by_hand))
@@ -50,17 +54,24 @@ def show_plan(plan: Plan, home: Home) -> None:
         names = ", ".join(file.name for file in plan.team_context)
         say("", f"Team context in {plan.team_context[0].parent} is copied into the store, unless owned there: {names}")
     if plan.agents or plan.team_context:
-        machines = f", and on {', '.join(plan.machines)}" if plan.machines else ""
+        machines = f" or on {', '.join(plan.machines)}" if plan.machines else ""
         say(
             "",
             "All that is listed as shared or copied reaches the store unencrypted, with its history,",
             "and so your sync provider and anyone who can open that folder. Keys and settings stay here.",
-            *_ABOUT_CHATS * any(each.access is Access.FULL for each in plan.agents),
-            f"Agents that will read the shared memory here{machines}: {', '.join(plan.readers) or 'none'}.",
+            *_about_chats(plan),
+            f"Agents that will read the shared memory, here{machines}: {', '.join(plan.readers) or 'none'}.",
             "To keep a folder out, run `onemind init` first and set `ignore` in manifest.json.",
-            f"The originals are kept in {home.originals},",
+            f"The originals are kept in {portable(home.originals)},",
             "and `onemind agent remove NAME --restore-originals` puts them back.",
         )
+
+
+def _about_chats(plan: Plan) -> Iterator[str]:
+    """By the store's settings, which another machine may have changed."""
+    if plan.bridge.detail in _RECORDED and any(each.access is Access.FULL for each in plan.agents):
+        yield _RECORDED[plan.bridge.detail].format(days=counted(plan.bridge.keep_days, "day"))
+        yield "`onemind bridge keep` records less, and `bridge` in manifest.json can leave out a channel or an agent."
 
 
 def _hand_made(plan: Plan) -> Iterator[str]:
@@ -88,7 +99,8 @@ def _received(agent: AgentPlan, plan: Plan) -> str:
     persona = [name for name in plan.shared_persona if adapter.place_of(name) and name not in own]
     parts = ["the shared memory with all its notes", "the skill catalog"]
     parts += [f"the shared {' and '.join(persona)}"] * (bool(persona) and not adapter.is_coding)
-    parts += ["excerpts of your other chats"] * (plan.chats_to_coding_agents or not adapter.is_coding)
+    if plan.bridge.keeps_text(agent.agent.name, channel="") and (plan.chats_to_coding_agents or not adapter.is_coding):
+        parts.append(_HEARD[plan.bridge.detail])
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
@@ -112,9 +124,7 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
     yield from (f"{path} is merged into the shared memory" for path in plan.memory if "/" not in path)
     if notes := sum("/" in path for path in plan.memory):
         yield f"shares {counted(notes, 'note')}"
-    for persona in plan.personas:
-        fate = Fate.TEMPLATE if persona.fate is Fate.OUTVOTED and not persona.edited else persona.fate
-        yield f"{persona.name} {_FATES[fate].format(agent=name)}"
+    yield from (f"{persona.name} {_fate_of(persona).format(agent=name)}" for persona in plan.personas)
     if plan.new_skills:
         yield f"shares {counted(len(plan.new_skills), 'skill')}: {', '.join(plan.new_skills)}"
     if plan.support_folders:
@@ -129,7 +139,15 @@ def _steps(plan: AgentPlan) -> Iterator[str]:
     if plan.links:
         yield f"links become real files: {', '.join(plan.links)}"
     if plan.fitted:
-        yield f"gets OneMind's tools and briefing, through {', '.join(map(str, plan.fitted))}"
+        yield f"gets OneMind's tools and briefing, through {', '.join(map(portable, plan.fitted))}"
+
+
+def _fate_of(persona: Persona) -> str:
+    if persona.is_first and persona.fate is Fate.SHARED:
+        return "becomes the shared one"
+    if persona.is_stored and persona.fate is Fate.SHARED:
+        return "is a version that the store knows"
+    return _FATES[Fate.TEMPLATE if persona.fate is Fate.OUTVOTED and not persona.edited else persona.fate]
 
 
 def show_absent(plan: Plan) -> None:

@@ -75,7 +75,8 @@ def up(
     adopting.carry_out(plan, home)
     if not Setup(home).agents:
         say("", "No agents were found on this machine.", adopting.NO_AGENTS)
-    adopting.show_absent(plan)
+    if not (plan.is_empty and before and before.agents):  # a mere restart is no time for that
+        adopting.show_absent(plan)
     make_offers(home, questions.may_ask)
     if not before:
         _mention_syncthing(identity.store)

@@ -98,12 +98,12 @@ def _own_tools(reader: Reader) -> Iterator[Offer]:
         is_coding, entry = ADAPTERS[agent.framework].is_coding, reader.manifest.entry(agent.name)
         if is_coding and entry.access.gets_memory and not agent.headless:
             about = (
-                f"{agent.name} asks before it saves a fact, and cannot save one in a run without a terminal.",
-                "After a yes, such runs also hear of your other conversations. Say no if a bot runs it for others.",
+                f"{agent.name} asks you before it saves a fact, so it cannot save one when a script runs it.",
+                "After a yes, such runs count as yours, and hear what yours hear. Say no if a bot runs it for others.",
             )
             command = f"onemind agent headless {shlex.quote(agent.name)} on"
             accept = partial(_allow_headless, reader.home, agent.name)
-            yield Offer(about, f"Allow {agent.name} OneMind's own tools?", command, accept)
+            yield Offer(about, f"Let {agent.name} use OneMind's tools without asking?", command, accept)
 
 
 def _allow_headless(home: Home, name: str) -> None:

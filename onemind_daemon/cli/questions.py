@@ -59,6 +59,11 @@ _FLAGS = (
 )
 
 
+def introduced(agent: Agent) -> str:
+    framework = "" if agent.framework == agent.name else f"{agent.framework}, "
+    return f"{agent.name} ({framework}{portable(agent.folder)})"
+
+
 @dataclass
 class Questions:
     given: dict[str, Level | Literal["skip"]]
@@ -94,7 +99,7 @@ class Questions:
         if not self.may_ask:
             return None
         channel = open_channel_of(agent)
-        say("", f"Who talks to {agent.name} ({agent.framework}, {portable(agent.folder)})?")
+        say("", f"Who talks to {introduced(agent)}?")
         say(*[f"  Its settings let other people reach it on {channel}."] * (channel not in ("", "unknown")))
         say(
             "  1  only you: it shares your memory",

@@ -149,7 +149,7 @@ def test_up_offers_the_permission_and_yes_declines_it(host):
     host.start("up", "--yes"), host.stop()
     assert "onemind agent headless codex on" in host.output() and not is_allowed(host, "codex")
     host.start()
-    assert "Allow codex" in host.at_a_terminal("up", keys="y\nn\nn\n") and is_allowed(host, "codex")
+    assert "Let codex use" in host.at_a_terminal("up", keys="y\nn\nn\n") and is_allowed(host, "codex")
 
 
 def test_gemini_imports_the_memory_once_there_is_one_and_takes_no_handle_for_a_file(host):

@@ -195,3 +195,37 @@ def test_opening_hermes_later_shares_the_same_skills_as_at_once(host, at_first):
     host.add("hermes", "--framework", "hermes", "--access", at_first)
     host.run("agent", "access", "hermes", "only-you")
     assert files_in(host.store / "skills") == ["diary/SKILL.md"]
+
+
+@pytest.mark.parametrize(
+    ("detail", "stored", "heard"),
+    [
+        ("whole", "goes there too, whole, for 7 days", "and what is said in your other chats."),
+        ("excerpts", "a short excerpt go there too, for 7 days", "and excerpts of your other chats."),
+        ("times", "no title and no text", "and the shared SOUL.md."),
+        ("off", "settings stay here.\nAgents that will read", "and the shared SOUL.md."),
+    ],
+)
+def test_the_plan_says_what_this_store_records_of_chats(host, detail, stored, heard):
+    write(host.store / "manifest.json", json.dumps({"version": 1, "bridge": {"detail": detail, "keep_days": 7}}))
+    write(host.user / ".hermes/config.yaml", "model: x\n"), write(host.user / ".hermes/SOUL.md", "You are Ada.\n")
+    shown = host.run("agent", "discover", "--yes").stdout
+    assert stored in shown and heard in shown and ("excerpt" in shown) == (detail == "excerpts")
+
+
+def test_the_plan_says_what_becomes_of_each_persona(host):
+    for folder, name in ((".hermes", "Ada"), (".hermes/profiles/twin", "Ada"), (".hermes/profiles/zed", "Zed")):
+        write(host.user / folder / "config.yaml", "model: x\n")
+        write(host.user / folder / "SOUL.md", f"You are {name}.\n")
+    shown = host.run("agent", "discover", "--yes").stdout
+    assert "hermes (~/.hermes)\n  - SOUL.md becomes the shared one\n" in shown
+    assert "twin (hermes, ~/.hermes/profiles/twin)\n  - SOUL.md is a version that the store knows\n" in shown
+    assert "SOUL.md stays this agent's own" in shown and "merged" not in shown
+
+
+def test_a_restart_does_not_list_the_other_machines_agents_again(hosts):
+    (desk := hosts("desk").init()).add("ann")
+    laptop = hosts("laptop", store=desk.store)
+    write(laptop.user / ".hermes/config.yaml", "model: x\n")
+    assert "agent add ann" in converse(laptop, "up", desk.store, "--yes", "--foreground", answers=[])
+    assert "agent add ann" not in converse(laptop, "up", "--yes", "--foreground", answers=[])
