@@ -12,6 +12,7 @@ from onemind_daemon.cli.output import has_terminal, plain, say, who
 from onemind_daemon.cli.reports import NO_CONFLICTS
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import reader_for
 from onemind_daemon.store.clock import ago
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.rescue import Rescue
@@ -19,6 +20,7 @@ from onemind_daemon.store.summaries import OpenConflict
 
 if TYPE_CHECKING:
     from onemind_daemon.history.resolve import Question
+    from onemind_daemon.sync.engine import Engine
 
 
 @click.command(cls=Command)
@@ -35,9 +37,9 @@ def resolve(conflict_id: str | None, keep: str | None) -> None:
     from onemind_daemon.history import resolve as conflicts
 
     with synced_engine() as engine:
-        if engine.reader().progress and any(len(conflict.paths) > 1 for conflict in engine.history.conflicts()):
-            engine.sync()  # the pass may still be adding files to it
-        found = [conflicts.find(engine, conflict_id)] if conflict_id else engine.history.conflicts()
+        found = _all_open(engine)
+        if conflict_id:
+            found = [conflicts.find(engine, conflict_id)]
         if keep and len(found) > 1:
             raise Refusal(f"{len(found)} conflicts are open.", "Name one by its id; `onemind conflicts` lists them.")
         if keep and found:
@@ -48,8 +50,24 @@ def resolve(conflict_id: str | None, keep: str | None) -> None:
         questions = [conflicts.question(engine, conflict) for conflict in found]
     if not questions:
         say(NO_CONFLICTS)
-    resolved = [_ask(question) for question in questions]
+    resolved = [ask(question) for question in questions]
     sys.exit(0 if all(resolved) else 1)
+
+
+def open_questions() -> list["Question"]:
+    from onemind_daemon.history import resolve as conflicts
+
+    with reader_for(Home.find()) as reader:
+        if not reader.files.conflicts():  # then the daemon need not wait
+            return []
+    with synced_engine() as engine:
+        return [conflicts.question(engine, conflict) for conflict in _all_open(engine)]
+
+
+def _all_open(engine: "Engine") -> list[OpenConflict]:
+    if engine.reader().progress and any(len(conflict.paths) > 1 for conflict in engine.history.conflicts()):
+        engine.sync()  # the pass may still be adding files to it
+    return engine.history.conflicts()
 
 
 def _report(question: "Question", kept: list[int]) -> None:
@@ -62,7 +80,8 @@ def _report(question: "Question", kept: list[int]) -> None:
         say(*(f"    {line}" for line in texts[number]))
 
 
-def _ask(question: "Question") -> bool:
+def ask(question: "Question") -> bool:
+    """Whether it was resolved. Without a terminal, it names the command that would."""
     from onemind_daemon.history import resolve as conflicts
 
     conflict = question.conflict

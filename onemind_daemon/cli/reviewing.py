@@ -3,6 +3,7 @@
 import click
 import msgspec
 
+from onemind_daemon.cli import resolving
 from onemind_daemon.cli.command import Command
 from onemind_daemon.cli.keyboard import one_key_of
 from onemind_daemon.cli.output import counted, has_terminal, json_option, plain, print_json, say, styled, who
@@ -26,7 +27,7 @@ _SKIP, _QUIT = "s", "q"
 )
 @json_option
 def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
-    """Go through unclear saves, clashing facts, and all that waits for a yes.
+    """Go through conflicts, unclear saves, clashing facts, and all that waits for a yes.
 
     At a terminal, one key settles each item. With ID, it shows only that item.
     """
@@ -38,7 +39,15 @@ def review(item_id: str | None, answer: str | None, as_json: bool) -> None:
     elif answer:
         _show(items[0])
         say(choices_for(items[0])[answer].outcome)
-    elif not items:
+    else:
+        _go_through(items, with_conflicts=not item_id)
+
+
+def _go_through(items: list[ReviewItem], with_conflicts: bool) -> None:
+    conflicts = resolving.open_questions() if with_conflicts else []
+    for conflict in conflicts:
+        resolving.ask(conflict)
+    if not items and not conflicts:
         say("Nothing to review. `onemind log` shows what the agents have saved.")
     elif has_terminal():
         _walk_through(items)

@@ -225,3 +225,13 @@ def test_a_briefing_without_room_for_it_does_not_count(pair):
     kept(pair)
     assert "your save" not in pair.desk.run("brief", "--agent", "ann", "--budget", "500").stdout
     assert "your save" in pair.desk.run("brief", "--agent", "ann").stdout
+
+
+def test_conflicts_wait_in_review_too(host):
+    write(host.store / "MEMORY.md", "- lives in Lisbon\n")
+    for folder, town in ((host.add("ann"), "Porto"), (host.add("bob"), "Faro")):
+        write(folder / "MEMORY.md", f"- lives in {town}\n")
+    listed = host.run("review").stdout
+    assert "Nothing to review" not in listed and f"onemind resolve {host.json('conflicts')[0]['id']} --keep" in listed
+    assert "Resolved." in host.at_a_terminal("review", keys="1\n")
+    assert read(host.store / "MEMORY.md").count("lives in") == 1 and "Nothing to review" in host.run("review").stdout
