@@ -80,7 +80,7 @@ def _print_status(state: Status) -> None:
         say(f"The store is still in {store.path}.")
         print_problems(state.problems)
         return
-    waiting = f", {store.waiting} on their way" if store.waiting else ""
+    waiting = f", {store.waiting} still to sync" if store.waiting else ""
     daemon = f"running (pid {state.daemon.pid})" if state.daemon.running else f"stopped. {HOW_TO_START}"
     syncthing = f": {describe_syncthing(state.syncthing)}" if state.syncthing else ""
     say(f"Daemon   {daemon}")
@@ -130,7 +130,7 @@ def print_agents(agents: list[AgentStatus]) -> None:
             a.framework,
             _FILES_ARE.get(a.attach, "copies"),
             _IN_STEP[a.links],
-            a.access,
+            a.level,
             a.files,
             len(a.skills),
             a.workspace,

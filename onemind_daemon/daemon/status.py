@@ -60,6 +60,12 @@ class AgentStatus(Struct, frozen=True):
     skills: list[str]
     links: str
     """`ok`, `behind` or `broken`."""
+    only_you: bool
+
+    @property
+    def level(self) -> str:
+        """Its access, in the word that the user gave."""
+        return "only-you" if self.only_you and self.access == "full" else self.access
 
 
 class Status(Struct, frozen=True):
@@ -199,4 +205,5 @@ def _agent_status(agent: Agent, entry: AgentEntry, files: int, problems: list[Pr
         files,
         list(entry.skills),
         links,
+        entry.only_you,
     )

@@ -8,6 +8,7 @@ from functools import partial
 
 from onemind_daemon.adoption.arrival import arrival_of
 from onemind_daemon.adoption.sync_clients import is_yet_to_be_pinned
+from onemind_daemon.daemon.status import Status
 from onemind_daemon.disk import cloud
 from onemind_daemon.disk.reading import TEMPORARY_PREFIX, reason_of
 from onemind_daemon.disk.system import privacy_remedy
@@ -63,7 +64,7 @@ def current(patient: Patient) -> list[Finding]:
 
 def sync_client(patient: Patient) -> list[Finding]:
     status = patient.status
-    findings = [warning(each.message, each.remedy) for each in status.warnings]
+    findings = [warning(each.message, each.remedy) for each in status.warnings if _is_silence(each, status)]
     findings += [failed(each.message, each.remedy) for each in status.problems if _is_of_sync_client(each)]
     if status.syncthing and not status.syncthing.connected:
         findings.append(warning("Syncthing is connected to no other device.", "Start it on another machine."))
@@ -76,6 +77,10 @@ def sync_client(patient: Patient) -> list[Finding]:
         pin = partial(cloud.client.pin, patient.store)
         findings.append(Finding(Verdict.WARNING, message, how_to_pin(), pin))
     return or_else(findings, f"{carrier} carries the store." if carrier else "No sync client was recognised.")
+
+
+def _is_silence(problem: Problem, status: Status) -> bool:
+    return any(machine.state == "silent" and machine.name == problem.path for machine in status.machines)
 
 
 def _is_of_sync_client(problem: Problem) -> bool:
@@ -101,6 +106,9 @@ def clocks(patient: Patient) -> list[Finding]:
 
 
 def other_problems(patient: Patient) -> list[Finding]:
-    others = (problem for problem in patient.status.problems if not _is_of_sync_client(problem))
-    faults = (failed(f"{problem.path}: {problem.message}", problem.remedy) for problem in others)
-    return or_else(faults, "`status` reports none.")
+    status = patient.status
+    problems = (each for each in status.problems if not _is_of_sync_client(each))
+    warnings = (each for each in status.warnings if not _is_silence(each, status))
+    findings = [failed(f"{each.path}: {each.message}", each.remedy) for each in problems]
+    findings += [warning(f"{each.path}: {each.message}", each.remedy) for each in warnings]
+    return or_else(findings, "`status` reports none.")

@@ -201,3 +201,9 @@ def test_its_probes_leave_nothing_to_decide(host, is_running):
     host.add("ann"), host.add("bob")
     host.start() if is_running else None
     assert (verdicts(host, "round trip"), host.problems(), host.json("review")) == (["ok"], "", [])
+
+
+def test_what_is_left_to_do_names_its_agent_and_is_not_blamed_on_the_sync_client(host):
+    host.add("herm", "--framework", "hermes", "--access", "only-you")
+    warned = {each["name"]: each["message"] for each in host.json("doctor")["checks"] if each["status"] == "warning"}
+    assert "sync client" not in warned and warned["problems"].startswith("herm: OneMind's tools")

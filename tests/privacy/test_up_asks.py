@@ -229,3 +229,10 @@ def test_a_restart_does_not_list_the_other_machines_agents_again(hosts):
     write(laptop.user / ".hermes/config.yaml", "model: x\n")
     assert "agent add ann" in converse(laptop, "up", desk.store, "--yes", "--foreground", answers=[])
     assert "agent add ann" not in converse(laptop, "up", "--yes", "--foreground", answers=[])
+
+
+def test_the_list_of_agents_shows_the_answer_that_was_given(host):
+    host.add("ann", "--access", "only-you"), host.add("bob", "--access", "full")
+    _, ann, bob = host.run("agent", "list").stdout.splitlines()
+    assert " only-you " in ann and " full " in bob
+    assert [agent["only_you"] for agent in host.json("agent", "list")] == [True, False]
