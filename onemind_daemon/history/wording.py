@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from onemind_daemon.merge.diff.likeness import words
+from onemind_daemon.merge.diff.outline import is_heading
 from onemind_daemon.merge.records import Kind, Rank, Record
 from onemind_daemon.store import layout, team_header
+from onemind_daemon.store.signed_entries import signature_on
 
 _LONGEST_QUOTE = 48
 _WITHOUT_LINES: dict[str, str] = {
@@ -49,18 +51,21 @@ def _lines_changed(record: Record, texts: Mapping[str, str]) -> str:
     }
     lines = {verb: [texts[slot] for slot in slots if texts.get(slot, "").strip()] for verb, slots in changes.items()}
     if record.path == layout.MANIFEST and record.base.heads:
-        said = [
-            *(setting(x, True) for x in lines["added"] + lines["rewrote"]),
-            *(setting(x, False) for x in lines["removed"]),
-        ]
+        said = settings(lines["added"] + lines["rewrote"], lines["removed"])
         return ", ".join(said[:2]) + f" and {len(said) - 2} more" * (len(said) > 2) or "changed only its form"
     counts = ", ".join(f"{verb} {len(found)}" for verb, found in lines.items() if found)
     if not counts:
         return "changed no text" if record.base.heads else "created"
-    telling = (line.strip() for found in lines.values() for line in found if words(line) and not _is_header(line))
-    first = "" if record.path == layout.MANIFEST else next(telling, "")
+    first = "" if record.path == layout.MANIFEST else _most_telling([x for found in lines.values() for x in found])
     quote = first if len(first) <= _LONGEST_QUOTE else f"{first[: _LONGEST_QUOTE - 1]}…"
     return f"{counts if record.parents else 'created'}: {quote}".removesuffix(": ")
+
+
+def _most_telling(lines: list[str]) -> str:
+    """The first fact says more than the heading above it."""
+    telling = [line.strip() for line in lines if words(line) and not _is_header(line)]
+    line = min(telling, key=is_heading, default="")
+    return line.removesuffix(signature_on(line) or "").rstrip()
 
 
 def _is_header(line: str) -> bool:
@@ -76,6 +81,13 @@ def switch_in(line: str) -> tuple[str, str] | None:
     return None
 
 
+def settings(added: list[str], removed: list[str]) -> list[str]:
+    """Each object and each list has a line of its own, which says nothing beside those of its contents."""
+    changes = [*((line, True) for line in added), *((line, False) for line in removed)]
+    telling = [change for change in changes if not change[0].rstrip().endswith(("\t{}", "\t[]"))]
+    return [setting(*change) for change in telling or changes]
+
+
 def setting(line: str, is_set: bool) -> str:
     """A line of the manifest that comes or goes, in words."""
     if switch := switch_in(line):
@@ -89,4 +101,6 @@ def setting(line: str, is_set: bool) -> str:
         item, name = json.dumps(last, ensure_ascii=False)[1:-1], ".".join(map(str, parents))
         return f"add {item} to {name}" if is_set else f"remove {item} from {name}"
     name = ".".join(map(str, [*parents, last]))
+    if value.strip() in ("{}", "[]"):
+        return f"{'add' if is_set else 'remove'} {name}"
     return f"set {name} to {value}" if is_set else f"unset {name}"

@@ -257,3 +257,11 @@ def test_taking_over_leaves_a_journal_file_that_has_not_arrived_whole(pair):
     torn = write(pair.desk.store / f"_onemind/machines/{theirs}/journal/1-a.jsonl", '{"id":"x","kind":"ed')
     assert pair.desk.json("forget", SECRET, "--take-over", "laptop")["still_held_by"] == []
     assert torn.exists()
+
+
+def test_the_log_quotes_facts_and_settings_and_not_what_holds_them(host):
+    write(host.user / "herm/memories/MEMORY.md", "Lives in Lisbon.")
+    host.add("herm", "--framework", "hermes"), host.run("bridge", "keep", "whole")
+    said = [entry["summary"] for entry in host.json("log")]
+    assert "created: - Lives in Lisbon." in said and 'set bridge.detail to "whole"' in said
+    assert not [each for each in said if "{}" in each or "[]" in each]
