@@ -3,6 +3,7 @@
 import json
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +12,9 @@ from onemind_daemon.cli.output import json_option, plain, print_json, say, style
 from onemind_daemon.store.clock import TIME_HELP, iso_time
 from onemind_daemon.store.home import Home
 
-_writer_option = click.option("--agent", required=True, metavar="AGENT", help="Make the change in this agent's name.")
+_writer_option = click.option(
+    "--agent", metavar="AGENT", help="Make the change in this agent's name, and not in yours."
+)
 _project_option = click.option("--project", is_flag=True, help="Use the memory of the git repository that you are in.")
 
 
@@ -71,7 +74,7 @@ def recall(
         say("Nothing was found. Try other words" + (", or a longer time." if since or until else "."))
 
 
-@click.command(cls=Command, excludes={"--daily": ["--replaces", "--project"]})
+@click.command(cls=Command, excludes={"--daily": ["--replaces", "--project"]}, needs={"--project": "--agent"})
 @click.argument("text")
 @_writer_option
 @click.option("--section", default="", metavar="HEADING", help="File it under this heading, which is made if missing.")
@@ -81,7 +84,7 @@ def recall(
 @click.option("--daily", is_flag=True, help="Put it in today's note instead of MEMORY.md.")
 @_project_option
 @json_option
-def remember(agent: str, as_json: bool, **arguments: object) -> None:
+def remember(agent: str | None, as_json: bool, **arguments: Any) -> None:
     """Add a fact to the memory, or correct one.
 
     TEXT is one fact that can be understood on its own.
@@ -89,7 +92,7 @@ def remember(agent: str, as_json: bool, **arguments: object) -> None:
     _save("remember", agent, arguments, as_json)
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, needs={"--project": "--agent"})
 @click.argument("text")
 @_writer_option
 @click.option(
@@ -97,7 +100,7 @@ def remember(agent: str, as_json: bool, **arguments: object) -> None:
 )
 @_project_option
 @json_option
-def retract(agent: str, as_json: bool, **arguments: object) -> None:
+def retract(agent: str | None, as_json: bool, **arguments: Any) -> None:
     """Take a fact out of the memory.
 
     TEXT is the fact, or a part that only it has. History keeps it; to erase a secret, use `onemind forget`.
@@ -105,12 +108,16 @@ def retract(agent: str, as_json: bool, **arguments: object) -> None:
     _save("retract", agent, arguments, as_json)
 
 
-def _save(tool: str, agent: str, arguments: dict[str, object], as_json: bool) -> None:
+def _save(tool: str, agent: str | None, arguments: dict[str, Any], as_json: bool) -> None:
     from onemind_daemon.bridge.chats import Chat
-    from onemind_daemon.tools import requests
+    from onemind_daemon.tools import own_edits, requests
     from onemind_daemon.tools.caller import Caller
 
-    answer = json.loads(requests.call(Caller(Home.find(), Chat(agent)), tool, arguments))
+    if agent:
+        answer = json.loads(requests.call(Caller(Home.find(), Chat(agent)), tool, arguments))
+    else:
+        del arguments["project"]
+        answer = (own_edits.remember if tool == "remember" else own_edits.retract)(Home.find(), **arguments)
     if as_json:
         print_json(answer)
     elif answer.get("waiting"):

@@ -20,6 +20,10 @@ def heading(agent: str) -> str:
     return _HEADING + agent
 
 
+def is_heading(line: str) -> bool:
+    return line.startswith(_HEADING)
+
+
 def signature(text: str, agent: str) -> str:
     return f"<!-- {agent}:{short_id(text)[:8]} -->"
 
@@ -63,4 +67,4 @@ def _unescaped(bullet: str) -> str:
 
 def are_only_entries(markdown: str) -> bool:
     rest = [line for line in markdown.split("\n") if line.strip() and text_of(line) is None]
-    return bool(rest) and all(line.startswith(_HEADING) for line in rest)
+    return bool(rest) and all(map(is_heading, rest))

@@ -12,6 +12,7 @@ from onemind_daemon.merge.diff.outline import Node, Part, is_item
 from onemind_daemon.recall.passages import as_read, blocks_in, title_of
 from onemind_daemon.recall.terms import terms_of_note
 from onemind_daemon.search.words import UNSPACED
+from onemind_daemon.store import signed_entries
 
 UNCHANGED = "Nothing was changed."
 
@@ -163,7 +164,8 @@ def with_fact(lines: list[str], text: str, section: str) -> list[str]:
     """At the end of that section, which is made if it is missing, or else of the file."""
     bullet, names = _after_lead("- ", text), _headings_in(section)
     if not names:
-        return [*lines, *bullet]
+        end = _end_of_common_text(lines)
+        return [*lines[:end], *bullet, *[""] * (end < len(lines) and bool(lines[end].strip())), *lines[end:]]
     parent, missing = _nearest_section(lines, names)
     if parent and not missing:
         own = (at for child in parent.children if child.part is not Part.SECTION for at in child.walk())
@@ -176,6 +178,16 @@ def with_fact(lines: list[str], text: str, section: str) -> list[str]:
         new = [*(line for heading in headings for line in ("", heading)), "", *bullet]
         new = new if end and lines[end - 1].strip() else new[1:]
     return [*lines[:end], *new, *lines[end:]]
+
+
+def _end_of_common_text(lines: list[str]) -> int:
+    """Under a last heading such as `Noted by hermes`, another agent's fact would be credited to Hermes."""
+    end = len(lines)
+    for at in reversed([node.lines[0] for node, _ in blocks_in(lines) if node.part is Part.SECTION]):
+        if not signed_entries.is_heading(lines[at]):
+            break
+        end = at - 1 if at and not lines[at - 1].strip() else at
+    return end
 
 
 def _nearest_section(lines: list[str], names: list[str]) -> tuple[Node | None, list[str]]:

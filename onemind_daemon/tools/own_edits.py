@@ -1,14 +1,18 @@
-"""The user's own rewrite of a note. Like an agent's `memory_write`, it names the version that it was made from."""
+"""The user's own changes to the notes. A rewrite names the version that it was made from, as `memory_write` does."""
 
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.reader import reader_for
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Version
 from onemind_daemon.merge.writes import Candidate, Write
 from onemind_daemon.store import layout
+from onemind_daemon.store.home import Home
 from onemind_daemon.store.secret_lines import secrets_in
 from onemind_daemon.sync.engine import Engine
+from onemind_daemon.sync.session import engine_for
 from onemind_daemon.text.encoding import given_text
 from onemind_daemon.tools.memory_files import base_named, text_of
+from onemind_daemon.tools.remember import Memory, sought
 
 
 def note_at(engine: Engine, path: str) -> Document:
@@ -42,6 +46,25 @@ def save(engine: Engine, path: str, text: str, version: str) -> tuple[str, str]:
     return path, "Saved, and merged with what was saved meanwhile." if is_merged else "Saved."
 
 
+def remember(home: Home, text: str, section: str, replaces: str, daily: bool) -> dict[str, object]:
+    _require_no_new_secret(f"{section}\n{text}")
+    if replaces.strip():
+        return _correct(home, replaces, section, text)
+    with engine_for(home) as engine:
+        return Memory(engine, agent="").add(text, daily, section)
+
+
+def retract(home: Home, text: str, section: str) -> dict[str, object]:
+    return _correct(home, text, section, None)
+
+
+def _correct(home: Home, words: str, section: str, text: str | None) -> dict[str, object]:
+    with reader_for(home) as reader:
+        old = sought(reader, "", words, section)
+    with engine_for(home) as engine:
+        return Memory(engine, agent="").replace(old, text)
+
+
 def _base(engine: Engine, document: Document, version: str) -> Version:
     try:
         return base_named(engine, document, version)
@@ -55,7 +78,11 @@ def _checked(text: str, before: str) -> bytes:
     if len(data) > layout.LARGEST_MARKDOWN:
         cause = f"A note of over {layout.LARGEST_MARKDOWN >> 20} MB is not synced. Nothing was saved."
         raise Refusal(cause, "Move part of it into another file.")
+    _require_no_new_secret(text, before)
+    return data
+
+
+def _require_no_new_secret(text: str, before: str = "") -> None:
     if any(secret.value not in before for secret in secrets_in(text)):
         cause = "A line holds a token or a key, which would reach every agent and your sync provider."
         raise Refusal(f"{cause} Nothing was saved.", "Take it out.")
-    return data

@@ -64,7 +64,7 @@ def sought(reader: Reader, agent: str, words: str, section: str, is_whole: bool 
 
 
 class Memory:
-    """As one agent may change it. Each change is made to the newest version, so none is a doubt."""
+    """As one agent may change it, or without one, the user. Each change is made to the newest version, so none is a doubt."""
 
     def __init__(self, engine: Engine, agent: str, chat: str = "") -> None:
         self._engine, self._agent, self._chat = engine, agent, chat
@@ -125,6 +125,9 @@ class Memory:
 
     def _catch_up(self, notes: list[str]) -> list[str]:
         """Returns the agent's memory and its profile."""
+        if not self._agent:
+            self._engine.catch_up([*FACT_FILES, *notes])
+            return list(FACT_FILES)
         engine, own = self._engine, [layout.own_version(self._agent, name) for name in FACT_FILES]
         engine.catch_up([*own, *FACT_FILES, *notes])
         require_writer(engine.manifest, self._agent)
@@ -143,7 +146,8 @@ class Memory:
         return list(facts_in(path, lines))
 
     def _require_right_to(self, path: str) -> None:
-        if (owners := self._engine.owners_of(self._engine.document(path))) and self._agent not in owners:
+        owners = self._engine.owners_of(self._engine.document(path))
+        if owners and self._agent and self._agent not in owners:
             raise Refusal(f"{path} belongs to {owners[0]}. {UNCHANGED}", f"Ask {owners[0]}.")
 
     def _write(self, path: str, lines: list[str]) -> None:
