@@ -31,7 +31,7 @@ _FATES = {
 }
 _RECORDED = {
     Detail.WHOLE: "Each chat message goes there too, whole, for {days}, with secrets masked;",
-    Detail.EXCERPTS: "Of each chat message, the title and a short excerpt go there too, for {days}, with secrets masked;",
+    Detail.EXCERPTS: "Of each chat message, the title and a short excerpt go there too, for {days}, secrets masked;",
     Detail.TIMES: "Of each chat message, the time goes there too, for {days}, but no title and no text;",
 }
 _HEARD = {Detail.WHOLE: "what is said in your other chats", Detail.EXCERPTS: "excerpts of your other chats"}

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
+from onemind_daemon.merge.diff.form import is_heading
 from onemind_daemon.merge.diff.likeness import words
-from onemind_daemon.merge.diff.outline import is_heading
 from onemind_daemon.merge.records import Kind, Rank, Record
 from onemind_daemon.store import layout, team_header
 from onemind_daemon.store.signed_entries import signature_on

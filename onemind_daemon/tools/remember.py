@@ -64,7 +64,7 @@ def sought(reader: Reader, agent: str, words: str, section: str, is_whole: bool 
 
 
 class Memory:
-    """As one agent may change it, or without one, the user. Each change is made to the newest version, so none is a doubt."""
+    """As one agent may change it, or else the user. Each change is made to the newest version, so none is a doubt."""
 
     def __init__(self, engine: Engine, agent: str, chat: str = "") -> None:
         self._engine, self._agent, self._chat = engine, agent, chat
