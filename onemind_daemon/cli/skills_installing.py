@@ -86,7 +86,8 @@ def install(
             who = "agent can borrow" if any(each.is_doubtful for each in waiting) else "coding agent can load"
             say(f"No {who} a skill with findings until you accept them: {command}")
         else:
-            say("Agents can find it in the catalog. `onemind skills enable NAME --agent AGENT` gives it to one.")
+            command = shlex.join(["onemind", "skills", "enable", *(each.name for each in installed)])
+            say(f"Agents can find it in the catalog. `{command} --agent AGENT` gives it to one.")
     ask_about_code(code, yes)
 
 

@@ -42,6 +42,10 @@ def test_install_records_source_and_commit(host, upstream, kind):
     assert "up to date" in host.run("skills", "update").stdout
 
 
+def test_install_names_the_command_that_enables_the_skill(host, upstream):
+    assert "`onemind skills enable pdf --agent AGENT`" in host.run("skills", "install", upstream.folder).stdout
+
+
 def test_choosing_among_several(host, upstream):
     upstream.git("tag", "v1")
     write_skill(upstream.folder, "news"), write_skill(upstream.folder / "other", "news", "Another.")
