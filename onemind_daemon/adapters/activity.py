@@ -78,7 +78,7 @@ class Activity:
             self.report(path, "is locked", "If that lasts, restart the framework.")
         elif "no such" in str(error):
             remedy = "Upgrade OneMind, or add this agent to `exclude_agents` under `bridge` in manifest.json."
-            self.report(path, "has a schema that this OneMind cannot read", remedy)
+            self.report(path, f"has a schema that this OneMind cannot read ({error})", remedy)
         else:
             from onemind_daemon.store.failures import cause_of
 

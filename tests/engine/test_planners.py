@@ -82,4 +82,4 @@ def test_a_skill_is_mirrored_unless_links_were_asked_for():
 def test_deleting_skills_switches_them_off_unless_it_is_a_wipe(deleted, left, is_a_choice):
     gone = [Skill(f"s{n}", f"s{n}", Placed.FILES, Entry.NOTHING, True, True, was_deleted=True) for n in range(deleted)]
     _, *releases = skills.releases(observed(*gone, entries_left=left))
-    assert releases == [skills.Release(skill.name, switch_off=is_a_choice) for skill in gone]
+    assert releases == [skills.Release(skill.name, switch_off=is_a_choice, was_removed=True) for skill in gone]

@@ -188,7 +188,7 @@ def test_one_key_settles_it_at_a_terminal(pair):
     assert "Took the save as written" in pair.desk.at_a_terminal("review", keys="xw")
     assert pair.agreed("MEMORY.md") == WITHOUT_VIM
     assert "Nothing to review" in pair.desk.at_a_terminal("review", keys="")
-    assert "Name its id" in pair.desk.refused("review", "--answer", "leave")
+    assert "no effect without ID" in pair.desk.refused("review", "--answer", "leave")
 
 
 def test_beside_the_daemon(pair):
