@@ -141,20 +141,19 @@ def bare_query(notes: Notes, file: Path) -> Callable[[str], object]:
 def speed(samples: list[dict], root: Path) -> None:
     lines = turns_of(samples)
     questions = [question for _, asked in map(load, samples) for question, _ in asked][::4]
-    costs = []
-    for days in (36, 365):
-        machine = machine_with(notes := daily_notes(lines, days, date.today()), root / f"m{days}")
-        search, home, times = searcher(machine), machine.root / "home", []
-        for _ in range(3):
-            discard(home, RECALL)
-            times.append(seconds(search, "first"))
-        costs.append((statistics.median(times), (home / RECALL).stat().st_size / 2**20))
-        print(f"indexing {69 * days:,} lines: {costs[-1][0]:.2f} s, {costs[-1][1]:.1f} MB")
-    print(
-        "ten times the notes: {:.1f} times as long, {:.1f} times as big".format(
-            *(b / a for a, b in zip(*costs, strict=True))
-        )
-    )
+    small = machine_with(daily_notes(lines, 36, date.today()), root / "small")
+    machine = machine_with(notes := daily_notes(lines, 365, date.today()), root / "large")
+    search = searcher(machine)
+
+    def indexing(each: Machine) -> Callable[[str], object]:
+        look_up = searcher(each)
+        return lambda words: (discard(each.root / "home", RECALL), look_up(words))
+
+    times = medians(indexing(small), indexing(machine), over=["first"] * 7)
+    sizes = [(each.root / "home" / RECALL).stat().st_size / 2**20 for each in (small, machine)]
+    for days, milliseconds, size in zip((36, 365), times, sizes, strict=True):
+        print(f"indexing {69 * days:,} lines: {milliseconds / 1000:.2f} s, {size:.1f} MB")
+    print(f"ten times the notes: {times[1] / times[0]:.1f} times as long, {sizes[1] / sizes[0]:.1f} times as big")
 
     write(rollout := root / "rollout.jsonl", '{"payload": {"originator": "codex-tui"}}\n')
 

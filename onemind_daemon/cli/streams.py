@@ -65,6 +65,10 @@ def secret_text(argument: str | None, prompt: str) -> str:
     if argument is None and not has_terminal():
         return piped_text()
     try:
-        return given_text(os.fsencode(click.prompt(prompt, hide_input=True) if argument is None else argument))
+        return given_text(os.fsencode(argument if argument is not None else _typed_unseen(prompt)))
     except UnicodeDecodeError:
         raise Refusal("The terminal did not send UTF-8. Nothing was changed.", "Set it to UTF-8.") from None
+
+
+def _typed_unseen(prompt: str) -> str:
+    return str(click.prompt(f"{prompt} (what you type is not shown)", hide_input=True))

@@ -28,10 +28,11 @@ def most_important(text: str, room: int, margin: int) -> str:
 
     A line counts by its own words and its heading's. Among equals the later one stays, since it is mostly the newer.
     """
-    statements, cues = _statements_in(text), [re.compile(cue, re.IGNORECASE) for cue in _CUES]
+    statements, cues = _statements_in(text), list(map(re.compile, _CUES))
     ranks, of_heading = dict[str, float](), 0.0
     for at, statement in enumerate(statements):
-        own = next((len(cues) - level for level, cue in enumerate(cues) if cue.search(" ".join(statement))), 0)
+        said = " ".join(statement).lower()
+        own = next((len(cues) - level for level, cue in enumerate(cues) if cue.search(said)), 0)
         of_heading = own - 0.5 if is_heading(statement[0]) else of_heading
         rank = max(own, of_heading) + at / (2 * len(statements))
         ranks |= {line: max(rank, ranks.get(line, 0)) for line in statement}
