@@ -22,6 +22,8 @@ REMOTE = Delay(0.05, hurried=0.05)
 """Between two reads on a network mount. It is short, since another host may overwrite the save meanwhile."""
 EMPTIED = Delay(0.5, hurried=0.05)
 """A save in place begins by emptying the file."""
+TIME_UNSET = Delay(1, hurried=0.1)
+"""From a sync client's placing a file until it has given that its time."""
 MISSING = Delay(1, hurried=0.1)
 """Sync clients and some editors remove a file just before they replace it."""
 JOURNAL_LAG = Delay(15, hurried=0.1)

@@ -244,6 +244,30 @@ def test_a_merge_that_crosses_the_verdict_with_its_time_unset_doubles_nothing(wo
     assert world.agreed("MEMORY.md") == START.replace("Lisbon", "Faro")
 
 
+@pytest.mark.parametrize("path", ["MEMORY.md", "memory/run.sh"])
+def test_a_late_file_that_is_found_before_its_time_is_set_does_not_undo_the_verdict(world, path):
+    a = world.machine("a")
+    a.save(a.store / path, START)
+    ann, b = a.add("ann") / path, world.machine("b")
+    bob = b.add("bob") / path
+    world.settle()
+    world.time += 0.25
+    b.append(bob, "- shows that the client keeps times\n"), b.sync(), world.settle()
+    a.swap(ann, "Lisbon", "Porto"), b.swap(bob, "Lisbon", "Faro")
+    a.sync(), b.sync(), world.exchange(only="journal"), a.sync(), b.sync()
+    late, its_time = (b.store / path).read_bytes(), (b.store / path).stat().st_mtime_ns
+    (conflict,) = a.conflicts()
+    losers = (n for n, side in enumerate(conflict.sides) if (side.machine == "a") != (b"Porto" in late))
+    resolve.resolve(a.engine, conflict, [next(losers)])
+    wanted = read(ann)
+    world.deliver(b, a, only="journal")
+    world.time += 10
+    world.put(a, path, late, int(a.clock.now() * 1e9))
+    a.step()
+    os.utime(a.store / path, ns=(its_time, its_time))
+    assert world.agreed(path) == wanted != late.decode()
+
+
 def test_two_winners_of_different_verdicts_are_a_conflict_again(world):
     machines = [world.machine(name, agents=[(f"at-{name}", "mirror")]) for name in "abc"]
     a, b, c = machines

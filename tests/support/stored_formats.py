@@ -12,7 +12,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.support.command import Host, Pair, write, write_skill
+from tests.support.command import COMMAND, Host, Pair, write, write_skill
 from tests.support.mishaps import call, set_in_manifest, without_key
 from tests.support.world import files_in
 
@@ -66,7 +66,8 @@ def live(hosts):
     desk.run("strata", "start", "Hives", "--shared", "--agent", "ann")
     desk.run("bridge", "catchup", "--agent", "ann")
     pair.settle()
-    add_what_format_2_brought(pair)
+    if pair.desk.command == COMMAND:
+        add_what_format_2_brought(pair)
     desk.run("forget", "tulip-walrus")
     laptop.run("bridge", "record", "booked the night train", "--agent", "bob", "--channel", "telegram")
     pair.settle()

@@ -29,6 +29,7 @@ def press(page, name, said):
 
 def follow(page, name):
     page.get_by_role("link", name=name).first.click()
+    page.wait_for_load_state()  # the text is there before the styles and the script are
 
 
 def memory(host, agent="bob"):
@@ -183,6 +184,7 @@ def test_skills_are_found_read_and_switched_and_findings_must_be_seen(desk, serv
     page.get_by_role("switch", name="pdf for bob").click()
     expect(page.get_by_role("switch", name="pdf for bob")).to_be_checked()
     assert read(desk.user / "bob/skills/pdf/SKILL.md") and not read(desk.user / "ann/skills/pdf/SKILL.md")
+    expect(page.get_by_role("switch", name="pdf for bob")).to_be_focused()
     page.keyboard.press("Space")
     expect(page.get_by_role("switch", name="pdf for bob")).not_to_be_checked()
     assert desk.json("agent", "list")[1]["skills"] == []

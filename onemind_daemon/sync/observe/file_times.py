@@ -2,6 +2,7 @@
 
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Stamp
+from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 
 _KEY = "file times kept at"
@@ -22,3 +23,9 @@ def note_arrival(context: Context, document: Document, stamp: Stamp) -> None:
 
 def are_kept(context: Context, within_s: float = _HOLDS_S) -> bool:
     return 0 <= context.clock.now() - context.database.fact(_KEY, float, 0.0) < within_s
+
+
+def may_be_unset(context: Context, document: Document, stamp: Stamp) -> bool:
+    """Syncthing renames a file into place before it sets its time. In between, a late delivery looks like an undo."""
+    is_old_text = document.is_in_transit(stamp.digest) and not document.stamped_as(stamp)
+    return is_old_text and are_kept(context) and not context.timers.over(document.path, stamp, timers.TIME_UNSET)

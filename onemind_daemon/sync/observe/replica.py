@@ -30,7 +30,7 @@ from onemind_daemon.store.machine_files import is_open_database
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.observe import echoes
+from onemind_daemon.sync.observe import echoes, file_times
 from onemind_daemon.sync.observe.held_back import choose_view
 from onemind_daemon.sync.observe.identify import LINK_OVERLAP_S, Identifier, Outcome, Previous
 from onemind_daemon.sync.observe.late_writes import LateWrites, may_be_unfinished
@@ -214,6 +214,9 @@ class ReplicaObserver:
         if digest == state.digest:
             self._old_copies.note_if_rewritten(snapshot.replica, found)
             return None
+        is_outdated = snapshot is self._plain and not self._document.holds(found.data, self._document.merged)
+        if is_outdated and file_times.may_be_unset(self._context, self._document, Stamp(digest, found.mtime_ns)):
+            return Wait.FOR_THE_REST
         outcome = self._cut_through_a_character(snapshot, found) or self._old_copies.judge(snapshot, found)
         return outcome or self._moved_back(snapshot, found)
 
