@@ -43,7 +43,8 @@ def test_all_that_the_release_stored_opens_whole(hosts):
     assert all(expected.values())
     shutil.copyfile(unread, desk.home / "bridge.db")  # the report has marked the events as read
     desk.command = COMMAND
-    assert report(desk) == expected
+    now = report(desk)
+    assert {key: now[key] for key in expected} == expected
     assert not [*desk.home.glob("earlier-*"), *desk.home.glob("originals/rescued/*")]
     assert "newer than this OneMind" in hosts("desk", command=RELEASE).refused("sync")
 

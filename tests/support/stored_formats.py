@@ -29,7 +29,7 @@ def report(host):
         return without_key(data.decode()).encode() if name == "manifest.json" else data
 
     versions = each(["log"], "id", "path", "machine", "agent", "action")
-    return {
+    shown = {
         "files": {name: content(name).hex() for name in files_in(host.store) if name[0] != "_"},
         "log": versions,
         "versions": [
@@ -44,10 +44,12 @@ def report(host):
         "runs": each(["strata", "list"], "topic", "phase", "coordinator"),
         "unread": each(["bridge", "catchup", "--agent", "ann"], "text"),
         "topic": host.json("continue", "--agent", "ann")["topic"],
-        "review": each(["review"], "id", "kind", "path", "answers"),
-        "conversations": each(["continue", "--list"], "id", "topic", "project"),
         "manifest": json.loads(content("manifest.json")),
     }
+    if host.command is COMMAND:  # the release has neither
+        shown["review"] = each(["review"], "id", "kind", "path", "answers")
+        shown["conversations"] = each(["continue", "--list"], "id", "topic", "project")
+    return shown
 
 
 def live(hosts):
@@ -66,7 +68,7 @@ def live(hosts):
     desk.run("strata", "start", "Hives", "--shared", "--agent", "ann")
     desk.run("bridge", "catchup", "--agent", "ann")
     pair.settle()
-    if pair.desk.command == COMMAND:
+    if pair.desk.command is COMMAND:
         add_what_format_2_brought(pair)
     desk.run("forget", "tulip-walrus")
     laptop.run("bridge", "record", "booked the night train", "--agent", "bob", "--channel", "telegram")

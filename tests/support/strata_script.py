@@ -38,7 +38,7 @@ def coordinator(opening, path_parameter, dispatch, most_dispatches=99):
         run, last = json.loads(request.results[0])["path"], request.results[-1]
         if '"dispatches"' not in last:
             return "strata", {"action": "next", "run": run}
-        due, so_far = json.loads(last), sum('"goal": "As the' in result for result in request.results)
+        due, so_far = json.loads(last), sum('"As the ' in result for result in request.results)
         if due["phase"] == "done" or so_far > most_dispatches:
             return f"Phase {due['phase']}."
         if due["dispatches"]:
