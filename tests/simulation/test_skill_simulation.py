@@ -6,7 +6,7 @@ from tests.simulation.skill_simulation import SkillSimulation
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), 39, 56, 176, 211, 239, 266, 295, 470, 512, 696, 759, 1110, 1203, 1217, 1302, 1372]
+    "seed", [*range(6), 39, 56, 57, 87, 176, 211, 239, 266, 295, 470, 512, 696, 759, 1110, 1203, 1217, 1302, 1372]
 )
 def test_no_skill_or_switch_is_lost(scratch, seed):
     """Replay a failure with `python -m tests.simulation.skill_simulation SEED`."""

@@ -24,6 +24,8 @@ def is_put_back(context: Context, document: Document, state: ReplicaState, data:
         return True
     if context.clock.now() - successor.at <= timers.JOURNAL_LAG.seconds:
         return False
+    if stamp.mtime_ns / 1e9 > successor.at:
+        return False  # its writer's clock is ahead, and a sync client brings the later time again and again
     writers, here = {record.machine for record in records}, context.journal.name
     was_delivered = stamp.digest in state.recent_digests and all(record.machine != here for record in alike)
     # A laptop may send its journal, and fall asleep before it has sent the file.

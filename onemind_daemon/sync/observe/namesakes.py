@@ -98,7 +98,9 @@ def _unrelated(document: LineDocument) -> Iterator[tuple[_Side, _Side]]:
         starts = [start for start in starts if start.id not in taken_back]
     for age, later in enumerate(starts):
         for earlier in (start for start in starts[:age] if start.machine != later.machine):
-            if not _was_taken_as_one(document, later, earlier) and history.concurrent(later, earlier):
+            # A skill that is yet to be parted is not placed, so an agent may miss one that its machine knows.
+            is_unaware = history.concurrent(later, earlier) or (bool(later.agent) and not later.base.heads)
+            if is_unaware and not _was_taken_as_one(document, later, earlier):
                 ours, theirs = _Side(document, later, earlier), _Side(document, earlier, later)
                 if not is_one_skill(ours.data, theirs.data):
                     yield ours, theirs
@@ -226,7 +228,7 @@ def _move_out(context: Context, name: str, documents: list[Document], ours: _Sid
             moved.set_executable(document.executable, agent)
             context.timers.wake(document.path, 0)
             context.timers.wake(moved.path, 0)
-    for user, only_here in _enabled_here(context, name):
+    for user, only_here in _enabled_here(context, name, agent):
         keeps_both = user == theirs.start.agent or not only_here  # one agent may live on both machines
         folder = manifest_edits.in_force(context).entry(user).skill_folders.get(name, name)
         manifest_edits.edit(context, manifest_edits.keep_in_folder(user, new_name, folder))
@@ -268,8 +270,11 @@ def _withdraw(ours: _Side, theirs: _Side) -> bytes:
     return document.grammar.join(lines).encode()
 
 
-def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
-    """The agents for which this machine enabled the skill, each with whether no other machine did."""
+def _enabled_here(context: Context, name: str, maker: str) -> list[tuple[str, bool]]:
+    """The agents for which this machine enabled the skill, each with whether no other machine did.
+
+    Its `maker` may have had the name enabled already, for the other skill.
+    """
     document, found = context.journal.document(layout.MANIFEST), []
     assert isinstance(document, LineDocument)
     weave, dead = document.weave, document.weave.resolve().dead
@@ -279,6 +284,6 @@ def _enabled_here(context: Context, name: str) -> list[tuple[str, bool]]:
         # Two machines that make the same switch from the same version write one line.
         saves = [save for save in weave.writes if any(slot.id in alive for slot in slots_of(save))]
         machines = {save.machine for save in [each for each in saves if not each.is_anonymous] or saves}
-        if context.journal.name in machines:
-            found.append((agent, len(machines) == 1))
+        if context.journal.name in machines or (machines and agent == maker):
+            found.append((agent, machines == {context.journal.name}))
     return found
