@@ -154,3 +154,12 @@ def test_two_memories_begun_on_two_machines_join_likewise(apart):
 def test_more_ways_to_join(world, first, second, joined):
     assert adopted(world, [first], second) == joined
     assert read(world.root / "a/bob" / FILE) == joined
+
+
+@pytest.mark.parametrize("swap", [False, True])
+@pytest.mark.parametrize("other", ["## Garden\n- water the ferns\n", "- water the ferns\n"])
+def test_frontmatter_stays_on_top_of_a_file_that_was_begun_apart(apart, other, swap):
+    front = "---\ntags: [trip]\n---\n"
+    texts = [f"{front}Booked the night train.\n", other]
+    merged = apart(None, *(texts[::-1] if swap else texts))
+    assert merged.startswith(front) and "night train" in merged and "water the ferns" in merged

@@ -77,7 +77,9 @@ class Arranger:
         return self._result
 
     def _end_of(self, theirs: Node) -> str:
-        return self._theirs.slots[theirs.lines[-1]] if theirs.lines else self._theirs.top
+        if theirs.lines:
+            return self._theirs.slots[theirs.lines[-1]]
+        return self._ours.top if self._theirs.top == TOP else self._theirs.top  # below whichever has frontmatter
 
     def _merge(self, ours: Node, theirs: Node, relocates: bool) -> None:
         """If it `relocates`, our children go to the end of their parent."""

@@ -1,7 +1,8 @@
 """Whether the sync client keeps the times of files. If it does, an old text with a new time is a new save."""
 
+from onemind_daemon.disk.reading import Found
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import Stamp
+from onemind_daemon.merge.records import Stamp, digest_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
 
@@ -25,7 +26,10 @@ def are_kept(context: Context, within_s: float = _HOLDS_S) -> bool:
     return 0 <= context.clock.now() - context.database.fact(_KEY, float, 0.0) < within_s
 
 
-def may_be_unset(context: Context, document: Document, stamp: Stamp) -> bool:
+def may_be_unset(context: Context, document: Document, found: Found) -> bool:
     """Syncthing renames a file into place before it sets its time. In between, a late delivery looks like an undo."""
-    is_old_text = document.is_in_transit(stamp.digest) and not document.stamped_as(stamp)
-    return is_old_text and are_kept(context) and not context.timers.over(document.path, stamp, timers.TIME_UNSET)
+    stamp = Stamp(digest_of(found.data), found.mtime_ns)
+    if not document.is_in_transit(stamp.digest) or document.stamped_as(stamp) or not are_kept(context):
+        return False
+    would_undo = not any(document.holds(data, document.merged) for data in (found.data, None))
+    return would_undo and not context.timers.over(document.path, stamp, timers.TIME_UNSET)

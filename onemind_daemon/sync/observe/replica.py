@@ -214,8 +214,7 @@ class ReplicaObserver:
         if digest == state.digest:
             self._old_copies.note_if_rewritten(snapshot.replica, found)
             return None
-        is_outdated = snapshot is self._plain and not self._document.holds(found.data, self._document.merged)
-        if is_outdated and file_times.may_be_unset(self._context, self._document, Stamp(digest, found.mtime_ns)):
+        if snapshot is self._plain and file_times.may_be_unset(self._context, self._document, found):
             return Wait.FOR_THE_REST
         outcome = self._cut_through_a_character(snapshot, found) or self._old_copies.judge(snapshot, found)
         return outcome or self._moved_back(snapshot, found)
