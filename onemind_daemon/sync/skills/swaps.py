@@ -27,17 +27,28 @@ def noticing_swaps(context: Context, placement: Placement, paths: Iterable[str])
     folders = [_Folder(context, space, name) for space, name in mirrored if space.reachable]
     for folder in folders:
         folder.check()
+    _save_books(context, folders)
     yield
     for folder in (folder for folder in folders if not folder.identity):
         folder.note()  # if it is there now, the look has made it
+    _save_books(context, folders)
+
+
+def _save_books(context: Context, folders: list["_Folder"]) -> None:
+    """Once for all of them, since a book lists every skill of its workspace."""
+    changed = {folder.space.name: folder.space for folder in folders if folder.is_unsaved}
+    for space in changed.values():
+        context.database.note(book_key(space.agent), space.skills)
+    for folder in folders:
+        folder.is_unsaved = False
 
 
 class _Folder:
     def __init__(self, context: Context, space: Workspace, skill: str) -> None:
-        self._context, self._space, self._book, self._skill = context, space, space.skills, skill
+        self._context, self.space, self._book, self._skill = context, space, space.skills, skill
         self._name = space.skills.folder_of(skill)
         self._place = space.folder / layout.SKILLS / self._name
-        self.identity = _identity_of(self._place)
+        self.identity, self.is_unsaved = _identity_of(self._place), False
 
     def check(self) -> None:
         self._context.unpacking.discard(self._place)
@@ -56,14 +67,13 @@ class _Folder:
             self._remember(identity)
 
     def _remember(self, identity: str) -> None:
-        self._book.identities[self._name] = identity
-        self._context.database.note(book_key(self._space.agent), self._book)
+        self._book.identities[self._name], self.is_unsaved = identity, True
 
     def _take_as_update(self) -> None:
         """What it lacks is judged once nothing more comes."""
-        context, reinstalls = self._context, Reinstalls(self._context, self._space)
+        context, reinstalls = self._context, Reinstalls(self._context, self.space)
         reinstalls.rebase_changed_files(self._name)
-        if self._skill in self._book.placed and not skill_folders.is_skill(self._space.folder, self._name):
+        if self._skill in self._book.placed and not skill_folders.is_skill(self.space.folder, self._name):
             return
         paths, subject = context.states.present_below(self._place), ("unpacking", self._place)
         with context.timers.looking_at(subject):
@@ -87,7 +97,7 @@ class _Folder:
             left += 1
         if not 0 < left < len(known):
             return False
-        return left > 1 or self._space.adapter.was_installed(self._space.folder, self._name)
+        return left > 1 or self.space.adapter.was_installed(self.space.folder, self._name)
 
     def _is_new(self, location: str, path: str, last: Signature | None) -> bool:
         if not last:
