@@ -1,6 +1,7 @@
 """A conversation, for another agent to go on with: its goal, its outcome and its last exchanges."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -19,7 +20,7 @@ from onemind_daemon.local.reader import Reader
 from onemind_daemon.recall.index import Index
 from onemind_daemon.recall.question import question_of
 from onemind_daemon.recall.ranking import Ranking
-from onemind_daemon.recall.search import search_by_words, with_index
+from onemind_daemon.recall.search import Hit, search_by_words, with_index
 from onemind_daemon.recall.sight import Asker, Sight
 from onemind_daemon.recall.terms import terms_of_note, terms_of_question
 from onemind_daemon.store.clock import iso_time
@@ -141,7 +142,13 @@ def _search(reader: Reader, chat: Chat, words: str) -> tuple[dict[str, float], l
         chat.agent, chat.channel, hears=lambda event: bool(event.own), wants_notes=False, project=chat.project
     )
     hits = search_by_words(reader, question, Asker(chat.agent, chat.channel, hears=lambda _: False), _MOST_NOTES)
-    return with_index(reader, of_chats, in_chats), [Note(hit.path, str(hit.day), hit.text) for hit in hits]
+    notes = [Note(hit.path, str(hit.day), hit.text) for hit in hits if _mentions(hit, question.terms)]
+    return with_index(reader, of_chats, in_chats), notes
+
+
+def _mentions(hit: Hit, terms: Sequence[str]) -> bool:
+    """Recall also finds the lines around a match. In a list of facts those are about something else."""
+    return not terms or not set(terms).isdisjoint(terms_of_note(f"{hit.path} {hit.heading} {hit.text}"))
 
 
 def handover_of(conversation: Conversation, matching: list[Event], page: int) -> Handover:

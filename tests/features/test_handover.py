@@ -111,6 +111,12 @@ def test_the_outcome_is_what_was_done_and_no_pleasantry(host, talk, rest, outcom
     assert (found["topic"], found["outcome"]) == (ASKED, outcome)
 
 
+def test_the_notes_on_a_topic_are_not_the_facts_beside_them(host):
+    write(host.add("ann") / "MEMORY.md", "- Sister is called Mei\n- Paid the Berlin train\n- Has a cat\n")
+    host.run("sync")
+    assert [note["text"] for note in host.json("continue", "berlin")["notes"]] == ["- Paid the Berlin train"]
+
+
 def test_a_short_reply_stays_on_the_topic(host, talk):
     host.add("ann"), talk(host, Chat("ann"), "Name a soup", "Borscht.", ASKED, "Which day?", "Tuesday", "Code QX7L2.")
     assert host.json("continue")["topic"] == f"{ASKED} … Tuesday"
