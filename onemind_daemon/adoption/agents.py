@@ -22,6 +22,7 @@ from onemind_daemon.disk.door import Door
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Log, Problem, Refusal, silent
 from onemind_daemon.local import first_steps
+from onemind_daemon.local.other_homes import why_taken
 from onemind_daemon.local.reader import is_away, open_channel_of
 from onemind_daemon.local.setup import Setup, with_links_that_load
 from onemind_daemon.store import layout, names
@@ -54,6 +55,8 @@ def attach(
     setup, settings = Setup(home), SettingsFile(home.agents, Agents)
     if fault := setup.fault_of(agent):
         raise Refusal(fault, "Give each agent a name and a folder of its own, outside the store.")
+    if all(old.folder != agent.folder for old in setup.agents) and (refusal := why_taken(home, agent)):
+        raise refusal
     with home.work_lock():
         settings.save(known := settings.load() or Agents())  # refuses now, before any change, if the file is broken
         listed = known.agents

@@ -5,6 +5,7 @@ from pathlib import Path
 from onemind_daemon.adoption.agents import detach
 from onemind_daemon.disk import own_files
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local import other_homes
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import CARD, Machine, all_machines, machine_folders, read_card
@@ -44,6 +45,7 @@ def detach_all(home: Home, restore_originals: bool, take_notes: bool) -> list[Ag
 def sign_off(home: Home) -> bool:
     """Tells the other machines not to wait for this one. Returns whether the store has all of its changes."""
     own_files.remove(home.syncthing)
+    other_homes.withdraw(home)
     with engine_for(home) as engine:
         engine.sync()
         if delivered := engine.is_online and not engine.members.has_outbox():

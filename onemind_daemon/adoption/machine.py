@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adoption import links
+from onemind_daemon.adoption.sync_clients import is_store
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.newcomers import usable_name
 from onemind_daemon.local.setup import check_format
@@ -58,6 +59,9 @@ def _check_store(home: Home, store: Path) -> None:
     if store.exists() and not store.is_dir():
         raise Refusal(f"{store} is not a folder.", elsewhere)
     _require_open(store)
+    if not is_store(store) and (near := _store_in_the_way(store)):
+        cause = f"A new store in {store} would overlap the one in {near}. Nothing was changed."
+        raise Refusal(cause, f"Did you mean {portable(near)}? If not, choose a folder of its own.")
     if overlap(store, home.root):
         raise Refusal(f"The store, {store}, would overlap this machine's own OneMind folder, {home.root}.", elsewhere)
     for adapter in ADAPTERS.values():
@@ -67,6 +71,12 @@ def _check_store(home: Home, store: Path) -> None:
         if overlap(store, agent.folder):
             raise Refusal(f"The store, {store}, would overlap the workspace of {agent.name}.", elsewhere)
     check_format(store)
+
+
+def _store_in_the_way(folder: Path) -> Path | None:
+    """One that lies directly in this folder, or that would share what this folder holds."""
+    above = (each.parent for each in (folder, *folder.parents) if each.name in (*layout.AREAS, layout.OWN))
+    return next(filter(is_store, chain(above, sorted(folder.glob("*")))), None)
 
 
 def _require_open(store: Path) -> None:

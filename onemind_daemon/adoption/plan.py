@@ -26,6 +26,7 @@ from onemind_daemon.disk import reading
 from onemind_daemon.disk.reading import Found
 from onemind_daemon.errors import Refusal
 from onemind_daemon.local.newcomers import usable_name
+from onemind_daemon.local.other_homes import why_taken
 from onemind_daemon.local.reader import open_channel_of
 from onemind_daemon.local.setup import in_each_others_way
 from onemind_daemon.store import layout, names, skill_folders, skill_links, skill_support
@@ -86,6 +87,8 @@ class Plan:
     absent: dict[str, str]
     """The agents that the store knows and this machine lacks, with their frameworks."""
     skipped: dict[str, Path]
+    taken: list[str]
+    """For each agent that another of the user's stores has, why it stays out."""
     persona: str | None
     """The user's pick, if they have just made one."""
     chats_to_coding_agents: bool
@@ -135,6 +138,7 @@ class Planner:
         self._attached = [agent for agent in known.agents if agent.framework in ADAPTERS]
         self._kept_out = {*known.skipped, *map(absolute, known.skipped.values())}
         self._skipped: dict[str, Path] = {}
+        self._taken: dict[str, str] = {}
         self._manifest_fault: Refusal | None = None
         self._manifest = self._read_manifest()
         self._planned: dict[str, bytes] = {}
@@ -197,6 +201,7 @@ class Planner:
             team_context=team_context.waiting_files(self._home, self._store, in_use),
             absent={name: entry.framework for name, entry in self._manifest.agents.items() if self._is_absent(name)},
             skipped=self._skipped,
+            taken=list(self._taken.values()),
             persona=picked,
             chats_to_coding_agents=is_allowed if chats is None else chats,
             changes_chat_rule=chats not in (None, is_allowed),
@@ -209,7 +214,7 @@ class Planner:
         return [agent.name for agent in self._attached]
 
     def _is_absent(self, name: str) -> bool:
-        return name not in (*self._names, *self._kept_out, *self._skipped)
+        return name not in (*self._names, *self._kept_out, *self._skipped, *self._taken)
 
     def _has_new_coder_beside_a_talker(self, new: list[AgentPlan], readers: list[str]) -> bool:
         frameworks = {name: entry.framework for name, entry in self._manifest.agents.items()}
@@ -245,7 +250,9 @@ class Planner:
                 cause = f"The store, {self._store}, overlaps the workspace of {found.name}, {found.workspace}."
                 raise Refusal(cause, "Choose a folder of its own for the store.")
             is_new = not any(in_each_others_way(agent, unnamed) for agent in self._attached)
-            if is_new and (plan := self._plan_move(found) or self._plan_agent(found)):
+            if is_new and (refusal := why_taken(self._home, replace(unnamed, name=name or found.framework))):
+                self._taken[name] = refusal.cause
+            elif is_new and (plan := self._plan_move(found) or self._plan_agent(found)):
                 self._attached.append(plan.agent)
                 yield plan
 

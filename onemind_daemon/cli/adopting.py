@@ -17,6 +17,7 @@ from onemind_daemon.cli.questions import introduced
 from onemind_daemon.cli.session import synced_engine
 from onemind_daemon.daemon.to_do import to_do
 from onemind_daemon.errors import Problem
+from onemind_daemon.local import other_homes
 from onemind_daemon.local.reader import open_channel_of, reader_for
 from onemind_daemon.store.bridge_rules import Detail
 from onemind_daemon.store.home import Home, portable
@@ -48,6 +49,8 @@ def show_plan(plan: Plan, home: Home) -> None:
         say("", "Besides", *(f"  - {step}" for step in by_hand))
     if plan.skipped:
         say("", f"Left out, and not touched: {', '.join(plan.skipped)}")
+    if plan.taken:
+        say("", "Left to another store", *(f"  - {reason}" for reason in plan.taken))
     if plan.changes_chat_rule:
         say("", f"Coding agents {'hear' if plan.chats_to_coding_agents else 'no longer hear'} of your other chats.")
     if plan.team_context:
@@ -208,6 +211,7 @@ def adopt(home: Home, agent: Agent, terms: Terms, quiet: bool = False) -> None:
             use = "stays its own" if details["in_use"] else "was replaced by the store's, and is kept"
             notes.append(f"Its persona {use}: {details['path']}")
 
+    other_homes.make_known(home)
     with counting_files(f"Attaching {agent.name}", note) as log:
         agent = attach(home, agent, terms, log)
     if agent.fallback:

@@ -40,7 +40,10 @@ def run() -> None:
 def run_in_foreground(home: Home) -> None:
     from onemind_daemon.daemon.logs import note_failure
     from onemind_daemon.daemon.loop import AlreadyRunning, Daemon
+    from onemind_daemon.local import other_homes
 
+    if home.identity.exists():
+        other_homes.make_known(home)
     try:
         Daemon(home, on_ready=lambda: say(f"OneMind is running; Ctrl-C stops it. Its log is {home.log}.")).run()
     except Exception as error:

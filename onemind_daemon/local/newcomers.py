@@ -6,10 +6,11 @@ import re
 from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Discovered
 from onemind_daemon.errors import Refusal
+from onemind_daemon.local.other_homes import why_taken
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.store.home import absolute
 from onemind_daemon.store.originals import Originals
-from onemind_daemon.store.settings import Agents, SettingsFile
+from onemind_daemon.store.settings import Agent, Agents, SettingsFile
 
 
 def usable_name(name: str) -> str:
@@ -17,11 +18,12 @@ def usable_name(name: str) -> str:
 
 
 def newcomers(setup: Setup) -> list[Discovered]:
-    """Not one that is attached, skipped, or was removed."""
+    """Not one that is attached, skipped, was removed, or belongs to another store."""
     known, originals = SettingsFile(setup.home.agents, Agents).load() or Agents(), Originals(setup.home.originals)
     settled = {*known.skipped, *map(absolute, known.skipped.values()), *(agent.folder for agent in known.agents)}
     found: list[Discovered] = []
     for adapter in ADAPTERS.values():
         with contextlib.suppress(Refusal, OSError):  # `up` says what is wrong with a framework's list
             found += (each for each in adapter.discover() if settled.isdisjoint((each.name, each.workspace)))
-    return [each for each in found if not originals.was_detached(usable_name(each.name))]
+    found = [each for each in found if not originals.was_detached(usable_name(each.name))]
+    return [each for each in found if not why_taken(setup.home, Agent(each.name, str(each.workspace), each.framework))]

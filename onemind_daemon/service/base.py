@@ -90,7 +90,8 @@ class Service(ABC):
             raise Refusal(obstacle, "Run `onemind run` instead: in a container, make it the container's command.")
         if self.file.exists() and not self.is_installed():
             cause = f"{self.file} exists, and does not start the OneMind in {self.home.root}."
-            raise Refusal(cause, "Stop that service and remove the file, then try again.")
+            remedy = "Each user has one service. Start this OneMind with `run`, or uninstall that service first."
+            raise Refusal(cause, remedy)
 
     def install(self) -> Path | None:
         """Safe to repeat. If the service manager turns it down, what was there before is put back.

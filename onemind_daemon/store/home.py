@@ -32,8 +32,10 @@ class Home:
 
     @classmethod
     def _chosen(cls) -> "Home":
-        if chosen := os.environ.get("ONEMIND_HOME"):
-            return cls(absolute(chosen))
+        return cls(absolute(chosen)) if (chosen := os.environ.get("ONEMIND_HOME")) else cls.usual()
+
+    @classmethod
+    def usual(cls) -> "Home":
         from platformdirs import user_data_path
 
         return cls(absolute(user_data_path("onemind", appauthor=False)))
@@ -81,6 +83,10 @@ class Home:
     @property
     def agents(self) -> Path:
         return self.root / "agents.json"
+
+    @property
+    def other_homes(self) -> Path:
+        return self.root / "other-homes"
 
     @property
     def tag(self) -> Path:
