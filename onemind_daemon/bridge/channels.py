@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,7 +44,7 @@ from onemind_daemon.store.settings import Agent
 _CHECKED = "checked for forgotten text"
 _USED = "bridge.used"
 _TITLE = 80
-_ANSWERING_S = 300
+_ANSWERING_S, _LONGEST_TURN_S = 300, 3600
 
 
 class _Source(Struct):
@@ -115,6 +116,8 @@ class Bridge:
         if self.rules.keeps_text(place.agent, place.channel):
             title = shortened(one_line(self._fit_to_keep(message.title)), _TITLE)
             text = shortened(self._fit_to_keep(message.text), LONGEST_TEXT)
+        if place.first_name not in ("", place.project):
+            self.stream.rename_project(place.first_name, place.project[:LONGEST_NAME])
         names = {"channel": place.channel, "chat": place.id, "session": place.session}
         names |= {"project": (work := self._work_of(place)).project, "branch": work.branch}
         event = Event(
@@ -138,10 +141,18 @@ class Bridge:
 
         So a session never leaves a project for none, and stays for good in one that is not shared.
         """
-        before = place.directory and place.session and self.stream.latest_in(place.agent, place.session[:LONGEST_NAME])
+        before = place.directory and self._said_before(place)
         if not before or before.project == place.project:
             return place
         return place if place.project and self._travels(before) else before
+
+    def _said_before(self, place: Chat) -> Event | None:
+        """In its session. A tool's call may not name that, and then belongs to the message that is being answered."""
+        if place.session:
+            return self.stream.latest_in(place.agent, place.session[:LONGEST_NAME])
+        recent = takewhile(lambda event: event.time > time.time() - _LONGEST_TURN_S, self.stream.newest_first())
+        last = next((e for e in recent if e.role and e.conversation[:2] == (self.machine, place.agent)), None)
+        return last if last and last.role == "user" and not place.project else None
 
     def hear(self, chat: Chat, role: str, text: str, when: float | None = None) -> None:
         """One message that a hook or a plugin has passed on. `role` is `user` or `agent`."""

@@ -7,7 +7,7 @@ from onemind_daemon.adapters import ADAPTERS
 from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.store.home import absolute
-from onemind_daemon.store.repositories import checkout_at
+from onemind_daemon.store.repositories import checkout_at, local_name
 
 CONSOLE, STRATA = "console", "strata"
 HEADLESS = "headless"
@@ -25,6 +25,8 @@ class Chat:
     """It is known to be between the agent and one person."""
     session: str = field(default="", compare=False)
     project: str = field(default="", compare=False)
+    first_name: str = field(default="", compare=False)
+    """Of that project, before this clone had a remote."""
     branch: str = field(default="", compare=False)
     directory: Path | None = field(default=None, compare=False)
 
@@ -44,9 +46,10 @@ def working_in(reader: Reader, chat: Chat, directory: Path) -> Chat:
     """With that folder's project, for a coding agent or the user. Any other agent's folder says nothing."""
     if chat.agent and not adapter_of(reader, chat.agent).is_coding:
         return chat
-    if not (checkout := checkout_at(directory)) or not checkout.project or checkout.holds(str(absolute("~"))):
+    if not (checkout := checkout_at(directory)) or checkout.holds(str(absolute("~"))):
         return replace(chat, directory=directory)
-    return replace(chat, project=checkout.project, branch=checkout.branch, directory=directory)
+    first_name = local_name(checkout.root, checkout.mark)
+    return replace(chat, project=checkout.project, first_name=first_name, branch=checkout.branch, directory=directory)
 
 
 def may_be_a_bots(reader: Reader, chat: Chat) -> bool:

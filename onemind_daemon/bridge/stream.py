@@ -56,6 +56,8 @@ class Stream:
         event = self._as_allowed(event)
         if self._stays_here(event) and (file is None or file.startswith(self._own)):
             file = _KEPT_IN
+        elif self._stays_here(event) and event.machine != self._name:
+            return
         row = event.id, event.time, time.time(), file, msgspec.json.encode(event)
         if not self._database.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row).rowcount:
             return
@@ -88,12 +90,28 @@ class Stream:
             database.note(_PROJECTS, self._manifest.shared_projects)
 
     def _follow_projects(self) -> None:
-        """Our events of a project are published once it is shared, and withdrawn once it no longer is."""
-        ours = "SELECT line, file FROM events WHERE file IS NULL OR file = ? OR instr(file, ?) = 1"
-        for line, file in self._database.execute(ours, _KEPT_IN, self._own).fetchall():
-            if (stays := self._stays_here(event := _decode(line))) != (file == _KEPT_IN):
-                self._database.execute("UPDATE events SET file = ? WHERE id = ?", _KEPT_IN if stays else None, event.id)
-                self._look_again_at(file)
+        """A project's events are published once it is shared. Once it no longer is, only their machine keeps them."""
+        database = self._database
+        for file in database.fact(_UNERASED, set[str], set()):  # they may have come ahead of the manifest
+            self._look_again_at(file)
+        for line, file in database.execute("SELECT line, file FROM events").fetchall():
+            if (stays := self._stays_here(event := _decode(line))) == (file == _KEPT_IN):
+                continue
+            if not file or file.startswith(self._own):
+                database.execute("UPDATE events SET file = ? WHERE id = ?", _KEPT_IN if stays else None, event.id)
+            elif event.machine != self._name:
+                database.execute("DELETE FROM events WHERE id = ?", event.id)
+                self._note_rewrite()
+            self._look_again_at(file)
+
+    def rename_project(self, old: str, new: str) -> None:
+        """In the events that have stayed here."""
+        query = "SELECT line FROM events WHERE file = ? AND instr(line, ?)"
+        for line in self._database.column(query, _KEPT_IN, b'"project":' + msgspec.json.encode(old)):
+            event = replace(_decode(line), project=new)
+            row = _KEPT_IN if self._stays_here(event) else None, msgspec.json.encode(event), event.id
+            self._database.execute("UPDATE events SET file = ?, line = ? WHERE id = ?", *row)
+            self._note_rewrite()
 
     def _note_channel(self, event: Event) -> None:
         upsert = """INSERT INTO channels VALUES (?, ?, ?, ?) ON CONFLICT (machine, agent, channel)
@@ -111,8 +129,11 @@ class Stream:
             allowed = msgspec.json.encode(self._as_allowed(_decode(line)))
             database.execute("UPDATE events SET line = ? WHERE id = ?", allowed, id)
             self._look_again_at(file)
-        database.note(_REWRITES, database.fact(_REWRITES, int, 0) + 1)
-        database.note("scrub", True)
+        self._note_rewrite()
+
+    def _note_rewrite(self) -> None:
+        self._database.note(_REWRITES, self._database.fact(_REWRITES, int, 0) + 1)
+        self._database.note("scrub", True)
 
     def _look_again_at(self, file: str | None) -> None:
         """And at any copy that a sync client has made of it."""

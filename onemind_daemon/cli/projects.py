@@ -40,7 +40,7 @@ def list_projects(as_json: bool) -> None:
         print_table(("Project", "Shared", "Notes", "Clones here"), rows)
         print_problems(list(dict.fromkeys(problem for each in found for problem in each.problems)))
     else:
-        say("No coding agent has worked in a repository with a remote here yet.")
+        say("No coding agent has worked in a repository here yet.")
         say("`onemind agent list` shows whether one is attached. If so, start it in a clone.")
 
 
@@ -69,7 +69,7 @@ def share(pattern: str, undo: bool) -> None:
         if has_changed:
             say(f"Any that does, later or on another machine, {'stays there' if undo else 'is shared'}.")
     elif undo and has_changed:
-        say(f"No longer shared: {some_of(names)}.", "Every clone keeps its files, and the store what it has got.")
+        say(f"No longer shared: {some_of(names)}.", "Every clone keeps its notes, and so does the store.")
     elif undo:
         say(f"Not shared before, so nothing was changed: {some_of(names)}.")
     else:
@@ -107,7 +107,7 @@ def _as_pattern(given: str) -> str:
 
     if given in (".", "..") or given.startswith(("./", "../", "~")) or os.path.isabs(given):
         if not (found := os.path.isdir(folder := absolute(given)) and project_at(folder)):
-            raise Refusal(f"{given} is in no repository with a remote.", "See `onemind project list`.")
+            raise Refusal(f"{given} is in no repository.", "See `onemind project list`.")
         return found
     if not (pattern := pattern_of(given)) or pattern.startswith("!") or not pattern.isprintable():
         raise Refusal(f"{given!r} is no pattern for projects.", "Give one such as 'example.com/acme/*'.")

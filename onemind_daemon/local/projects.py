@@ -24,7 +24,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute, overlap
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.project_book import Book, Use, Visit, clear_visits, visits_in
-from onemind_daemon.store.repositories import Checkout, checkout_at
+from onemind_daemon.store.repositories import Checkout, checkout_at, local_name
 from onemind_daemon.store.settings import Agent
 
 _STRAY_BYTE = re.compile("[\\ud800-\\udfff]")
@@ -182,7 +182,7 @@ class Survey:
         if (was.memory, was.project) == (now.memory, now.project):
             return
         # A clone's notes follow it to a new remote, unless they were to stay on this machine under the old one.
-        may_follow = not was.project or self._manifest.shares_project(was.project)
+        may_follow = was.project == local_name(was.clone, was.mark) or self._manifest.shares_project(was.project)
         if was.mark and (was.clone, was.mark) == (now.clone, now.mark) and may_follow:
             for other, use in uses.items():
                 if (use.clone, use.mark, use.project) == (was.clone, was.mark, was.project):

@@ -7,6 +7,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from onemind_daemon.merge.records import short_id
+
 _REMOTE = r'(?ims)^\s*\[remote\s+"([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)'
 _ADDRESS = r"(?:[\w+.-]+://([^/:]+)(?::\d*)?/|([^/:\\]{2,}):(?!//))(.+)"
 """A URL, or `host:path`. A drive's letter is no host."""
@@ -20,7 +22,7 @@ _SAME_PLACE = (
 )
 """GitHub, GitLab, Azure and Bitbucket's server have other addresses for SSH than for HTTPS."""
 LOCAL = "localhost"
-"""The host of a remote that is a folder, or that cannot be told."""
+"""The host of a remote that is a folder, that cannot be told, or that there is not."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Checkout:
     root: Path
     """Of the main checkout, also for a worktree."""
     project: str
-    """Such as `example.com/acme/shop`. Empty if it has no remote."""
+    """Such as `example.com/acme/shop`."""
     branch: str
     mark: str = ""
     """Tells this clone from a later one in the same place. Empty if git's files cannot be read."""
@@ -57,11 +59,18 @@ def work_tree_at(directory: Path) -> tuple[Path, Path] | None:
     return (top, Path(_own_folder(top))) if top else None
 
 
+def has_remote(top: str) -> bool:
+    """Whether this very folder is a clone."""
+    with contextlib.suppress(OSError, ValueError):
+        return bool(re.search(_REMOTE, _text(f"{_own_folder(top)}/config")))
+    return False
+
+
 def _is_top(folder: Path) -> bool:
     return _is_file(f"{folder}/.git/HEAD") or _is_file(f"{folder}/.git")
 
 
-def _own_folder(top: Path) -> str:
+def _own_folder(top: Path | str) -> str:
     """In a worktree or a submodule, `.git` is a file that names it."""
     return os.path.join(top, _text(own).removeprefix("gitdir:").strip()) if _is_file(own := f"{top}/.git") else own
 
@@ -88,7 +97,14 @@ def _checkout(folder: Path) -> Checkout:
     remotes = dict(re.findall(_REMOTE, _text(f"{common}/config")))
     remote = remotes.get("origin") or next(iter(remotes.values()), "")
     branch = _text(f"{own}/HEAD").partition("ref: refs/heads/")[2]
-    return Checkout(root, remote and project_of(remote), branch, _mark_of(common))
+    mark = _mark_of(common)
+    return Checkout(root, project_of(remote) if remote else local_name(root, mark), branch, mark)
+
+
+def local_name(root: Path | str, mark: str) -> str:
+    """What a repository is called until it has a remote. The mark tells two of one name apart."""
+    name = re.sub(r"\W+", "-", os.path.basename(os.path.realpath(root)).lower())[:40].strip("-")
+    return f"{LOCAL}/{name}-{short_id(mark)[:6]}"
 
 
 def _mark_of(repository: str) -> str:

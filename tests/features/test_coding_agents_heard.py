@@ -14,7 +14,7 @@ from onemind_daemon.store.home import Home
 from tests.privacy.scenes import TOKEN
 from tests.support.command import write
 from tests.support.mishaps import holding
-from tests.support.projects import SHOP, clone
+from tests.support.projects import SHOP, SSH, clone, run_in, set_remote
 
 FINISHED = "<task-notification>\n<task-id>a1</task-id>\n<status>completed</status>\n</task-notification>"
 MONITORED = "<task-notification>\n<task-id>a1</task-id>\n<summary>Monitor event</summary>\n</task-notification>"
@@ -94,12 +94,30 @@ def test_a_session_stays_in_a_project_that_is_not_shared_wherever_its_model_goes
     assert len(said(host)) == 4 and holding(host.store, "rounding") == [] and holding(host.store, "Write a post")
 
 
+def test_word_that_the_model_leaves_stays_in_the_project_that_it_has_entered(host):
+    Coder(host, "claude-code").ask("Mend the cart", cwd=str(clone(host.user / "shop")))
+    host.run("bridge", "record", "It was a rounding error.", "--agent", "claude-code")  # where its MCP server began
+    assert [event.project for event in events(host)] == [SHOP, SHOP] and holding(host.store, "rounding") == []
+
+
 def test_a_session_that_enters_a_project_is_one_conversation(host):
     claude, shop = Coder(host, "claude-code"), clone(host.user / "shop")
     claude.ask("Mend the cart"), claude.answer("It was a rounding error.", cwd=str(shop))
     found = host.json("continue")
     assert (found["goal"], found["outcome"], found["project"]) == ("Mend the cart", "It was a rounding error.", SHOP)
     assert holding(host.store, "rounding") == []
+
+
+@pytest.mark.parametrize("how", ["it gets a remote", "it is shared as it is"])
+def test_a_repository_without_a_remote_keeps_its_conversations_until_it_is_shared(host, how):
+    claude, new = Coder(host, "claude-code"), clone(host.user / "New [1]", remote="")
+    host.run("project", "share", SHOP)
+    claude.ask("Add up the salaries", cwd=str(clone(host.user / "job/New [1]", remote="")), session_id="s2")
+    claude.ask("Mend the cart", cwd=str(new))
+    assert holding(host.store, "Mend") == []
+    set_remote(new, SSH) if how == "it gets a remote" else run_in(host, new, "project", "share", ".")
+    claude.answer("It was a rounding error.", cwd=str(new))
+    assert holding(host.store, "Mend") and holding(host.store, "rounding") and holding(host.store, "salaries") == []
 
 
 def test_dotfiles_in_the_home_folder_take_in_no_conversation(host):

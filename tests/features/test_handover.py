@@ -1,6 +1,7 @@
 """A handover that one can work from."""
 
 import json
+import shutil
 import subprocess
 import time
 
@@ -254,10 +255,14 @@ def test_a_projects_conversation_stays_with_its_machines_coding_agents_until_it_
         return heard[0]
 
     assert hearers() == ["claude"] and holding(desk.store, "Postgres") == holding(desk.store, "acme") == []
-    set_in_manifest(desk, shared_projects=["example.com/acme/*"])
+    desk.run("project", "share", "example.com/acme/*")
+    for folder in desk.store.glob("_onemind/machines/*/bridge"):  # the events overtake the manifest
+        shutil.copytree(folder, laptop.store / folder.relative_to(desk.store), dirs_exist_ok=True)
+    assert holding(laptop.store, "Postgres") and "Postgres" not in laptop.run("continue").stdout
     assert hearers() == ["claude", "ann", "gemini", "bob"]
     set_in_manifest(desk, shared_projects=[])
     assert hearers() == ["claude"] and holding(desk.store, "Postgres") == holding(laptop.store, "Postgres") == []
+    assert holding(laptop.home, "Postgres") == []
 
 
 def test_in_a_repository_that_projects_conversation_comes_first(coders, talk):
@@ -331,7 +336,7 @@ def test_a_worktree_belongs_to_its_main_checkout(tmp_path):
         git("commit", "-q", "--allow-empty", "-m", "first"),
         git("worktree", "add", "-qb", "cart", "../w"),
     )
-    assert checkout_at(main).project == "" and checkout_at(tmp_path) is None
+    assert checkout_at(main).project.startswith("localhost/main-") and checkout_at(tmp_path) is None
     git("remote", "add", "origin", "https://example.com/acme/shop")
     (inner := tmp_path / "w/src").mkdir()
     found = checkout_at(inner)
