@@ -177,6 +177,31 @@ def test_the_notes_follow_a_shared_clone_to_its_new_remote(desk):
     assert read(desk.store / IN_STORE / "MEMORY.md") == INDEX
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("change", ["move", "remote"])
+def test_a_deleted_note_comes_back_with_a_clone_only_if_it_was_edited_there(world, desk, laptop, change, is_edited):
+    laptop.save(laptop.notes / "queue.md", stamped("aaa", 10, "Celery was dropped for a table in Postgres.\n"))
+    world.settle()
+    if change == "move":
+        moved = laptop.shop.rename(laptop.work / "moved")
+        laptop.notes = laptop.notes.parent.rename(laptop.claude / "projects" / slug_of(str(moved))) / "memory"
+    else:
+        set_remote(desk.shop, f"{HTTPS}-2")
+    world.settle()
+    (desk.notes / "queue.md").unlink(), world.settle()
+    laptop.append(laptop.notes / "queue.md", "It polls.\n" * is_edited)
+    claude_in(laptop.claude, moved) if change == "move" else set_remote(laptop.shop, f"{HTTPS}-2")
+    world.settle()
+    assert files_in(desk.notes) == files_in(laptop.notes) == NOTES[: 1 + is_edited] and world.conflicts() == []
+
+
+def test_a_deleted_note_that_is_copied_into_a_later_clone_is_back(desk):
+    (desk.notes / "queue.md").unlink(), desk.sync()
+    later = claude_in(desk.claude, clone(desk.work / "again"))
+    desk.sync(), desk.save(later / "queue.md", QUEUE), desk.sync()
+    assert read(desk.notes / "queue.md") == QUEUE
+
+
 def test_a_clone_that_gets_its_first_remote_brings_its_notes(desk):
     notes = claude_in(desk.claude, new := clone(desk.work / "new", remote=""))
     desk.save(notes / "MEMORY.md", "- Written in Zig\n"), desk.sync()

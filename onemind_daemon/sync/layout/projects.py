@@ -109,7 +109,7 @@ class ProjectMirrors:
 
     def _files_of(self, mirror: Mirror) -> Iterator[str]:
         if self._is_served(mirror):
-            yield from self._context.journal.files(layout.project_folder(mirror.project))
+            yield from self._context.journal.files_ever_at(layout.project_folder(mirror.project))
             notes = (inner for inner in notes_in(mirror.folder) if not conflict_names.suspect(inner))
             yield from filter(None, (self.path_in(mirror, inner) for inner in notes))
 

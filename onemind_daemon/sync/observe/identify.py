@@ -300,7 +300,9 @@ class Identifier:
         # although the merge still has the line, or confirming would delete it.
         merged = [] if document.undecided() and had.written else [document.merged]
         # A file with no known past may simply be behind: after a move, or a lost database.
-        earlier = [] if had.heads or document.holds(None, document.merged) else document.recent_versions()
+        # A deleted one comes back all the same, unless it is a project's, whose folders join with nobody's say.
+        may_be_behind = (state.agent and layout.project_in(document.path)) or not document.holds(None, document.merged)
+        earlier = document.recent_versions() if may_be_behind and not had.heads else []
         for version in (had, *merged, *earlier):
             if document.holds(data, version) and (version == had or not document.has_expired(version)):
                 return Outcome(version, is_write=version != had and bool(state.digest))
