@@ -153,8 +153,8 @@ class Journal(Summaries):
     def count_records(self, path: str) -> int:
         return int(self._database.column("SELECT count(*) FROM records WHERE path = ?", path)[0])
 
-    def show_card(self, machines: list[Machine]) -> bool:
-        was_written = self.machine.show_card(self._store, self.name, machines)
+    def show_card(self, machines: list[Machine], agents: tuple[str, ...] = ()) -> bool:
+        was_written = self.machine.show_card(self._store, self.name, agents, machines)
         self._database.note("card", self.id)
         return was_written
 

@@ -44,6 +44,8 @@ class Card(Struct, frozen=True):
     """By id, the heartbeat of each other machine as it stood here when this card was written."""
     computer: tuple[str, ...] = ()
     """The names of its computer."""
+    agents: tuple[str, ...] = ()
+    """Those that are attached there."""
 
     def is_of_same_home_as(self, other: "Card") -> bool:
         """Containers that were made from one image have the same `host`."""
@@ -187,11 +189,12 @@ class ThisMachine:
     def folder(self, store: Path) -> Path:
         return store / MACHINES / self.id
 
-    def show_card(self, store: Path, name: str, machines: list[Machine]) -> bool:
+    def show_card(self, store: Path, name: str, agents: tuple[str, ...], machines: list[Machine]) -> bool:
         """Writes the card if it is missing, outdated or an hour old, which ends a retirement. Returns if it did."""
         now = int(self._clock.now())
         mine = next((machine for machine in machines if machine.id == self.id), None)
-        current = mine and (mine.card.format, mine.card.name, mine.card.onemind) == (FORMAT, name, __version__)
+        shown = mine and (mine.card.format, mine.card.name, mine.card.onemind, mine.card.agents)
+        current = shown == (FORMAT, name, __version__, agents)
         heard = {machine.id: machine.card.heartbeat for machine in machines if machine.id != self.id}
         # One that is heard again after hours may be waiting to learn that its sync client works.
         is_back = mine and any(beat - mine.card.heard.get(id, beat) > 2 * HEARTBEAT_S for id, beat in heard.items())
@@ -199,9 +202,8 @@ class ThisMachine:
             return False
         folder = self.folder(store)
         own_files.make_folder(folder)
-        card = Card(
-            FORMAT, name, self._host, self._joined, now, folder.stat().st_ino, __version__, heard, computer_names()
-        )
+        inode = folder.stat().st_ino
+        card = Card(FORMAT, name, self._host, self._joined, now, inode, __version__, heard, computer_names(), agents)
         own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)
         for mark in _retirement_marks(folder):
             own_files.remove(mark)

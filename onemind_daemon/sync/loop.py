@@ -27,6 +27,7 @@ from onemind_daemon.sync.policy.budget import Budget
 from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
+from onemind_daemon.sync.shared_settings import put_back_entries
 from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
@@ -287,6 +288,7 @@ class Loop:
         given_notes.note_who_has_notes(self.context, spaces)
         digests.report_those_kept_in(self.context, spaces)
         self._end_first_runs()
+        put_back_entries(self.context, spaces)
         refresh_plugins(self.context, spaces)
         if self.context.was_upgraded:
             tell_what_was_closed(self.context, spaces, self.placement.store)

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from onemind_daemon.adoption.agents import detach
 from tests.features.test_other_frameworks import HOMES, HOOKS, INSTRUCTIONS, SERVERS, adopt, install, servers, settings
 from tests.support.command import write
 from tests.support.world import read
@@ -54,6 +55,27 @@ def test_two_machines_and_one_without_onemind_share_their_settings(hosts, framew
     assert {(done.returncode, done.stdout + done.stderr) for c in (start, *others) for done in [run_hook(bare, c)]} == {
         (0, "")
     }
+
+
+@pytest.mark.parametrize("how", ["removed", "removed and pulled later", "taken out by hand"])
+def test_what_another_machines_removal_takes_from_shared_settings_is_put_back(world, how):
+    desk, laptop = world.machine("desk"), world.machine("laptop")
+    ours = desk.add("codex", framework="codex") / "hooks.json"
+    theirs = laptop.add("codex", framework="codex") / "hooks.json"
+    wanted = read(ours)
+    world.settle()
+    if how == "removed":
+        theirs.unlink(), theirs.symlink_to(ours)
+    elif how == "taken out by hand":
+        write(ours, "{}"), desk.sync()
+        world.time += 2 * 86_400
+    laptop.stop(), detach(laptop.home, "codex", restore_originals=False), world.settle()
+    if how == "removed and pulled later":
+        world.time += 2 * 86_400
+        write(ours, "{}"), desk.sync()
+    assert (json.loads(read(ours)) == json.loads(wanted)) == (how != "taken out by hand")
+    write(ours, "{}"), desk.sync()
+    assert read(ours) == "{}"
 
 
 @pytest.mark.parametrize("script", ["exec /gone/python", "exit 2"])
