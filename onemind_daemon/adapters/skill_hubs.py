@@ -8,6 +8,7 @@ from pathlib import Path
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
 from onemind_daemon.store.home import absolute
+from onemind_daemon.store.repositories import has_remote
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
@@ -19,13 +20,14 @@ _NPX_SKILLS = "~/.agents"
 
 
 def from_hubs(workspace: Path, folders: Iterable[str]) -> set[str]:
-    """Those of the workspace's skills that a hub has a record of."""
+    """Those of the workspace's skills that a hub has a record of, or that were cloned from somewhere."""
     listed, for_any_agent = _names_in(workspace / name for name in _IN_WORKSPACE), _names_in(_locks_of_npx_skills())
     return {
         folder
         for folder in folders
         if folder.casefold() in listed
         or _has_any(workspace, folder, _IN_SKILL)
+        or has_remote(f"{workspace}/{layout.SKILLS}/{folder}")
         or (folder.casefold() in for_any_agent and not _is_a_namesake(workspace, folder))
     }
 

@@ -35,9 +35,23 @@ def signature_of(status: os.stat_result) -> Signature:
 
 
 def is_of_this_tick(mtime_ns: int) -> bool:
-    """Then a further write may leave the file's time as it is. Some file systems count in whole seconds."""
-    tick = 20 * 10**6 if mtime_ns % 10**9 else 2 * 10**9
-    return 0 <= time.time_ns() - mtime_ns < tick
+    """Then a further write may leave the file's time as it is."""
+    return 0 <= time.time_ns() - mtime_ns < _tick_of(mtime_ns)
+
+
+def _tick_of(mtime_ns: int) -> int:
+    """Some file systems count in whole seconds."""
+    return 20 * 10**6 if mtime_ns % 10**9 else 2 * 10**9
+
+
+def was_copied_over(file: Path) -> bool:
+    """Whether its folder's time was set back after the file changed or went, as `rsync -a` and `cp -a` do."""
+    try:
+        _, _, modified, changed = signature_of(os.lstat(next(filter(os.path.lexists, file.parents))))
+        is_set_back = modified + _tick_of(modified) < changed
+        return is_set_back and not (os.path.lexists(file) and os.lstat(file).st_ctime_ns > changed)
+    except (OSError, StopIteration):
+        return False
 
 
 def same_content(one: os.stat_result, other: os.stat_result) -> bool:

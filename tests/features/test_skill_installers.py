@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,50 @@ def test_what_others_have_added_stays(reused_inodes, world, desk, clear, when):
     assert_all_have(desk, TWO | {"SKILL.md": merged, "run.sh": "echo mended\n", "harbours.md": "- Faro\n"})
 
 
+def rsync(machine, folder, files):
+    """As `rsync -a --delete`: it touches only what differs, and gives each folder the time of its source."""
+    for name, text in texts(folder).items():
+        if name not in files:
+            (folder / name).unlink(), machine.events.add(folder / name)
+        elif text != files[name]:
+            machine.save(folder / name, files[name], by_rename=True)
+    for each in sorted([folder, *filter(Path.is_dir, folder.rglob("*"))], reverse=True):
+        os.utime(each, (1e9, 1e9)) if any(each.iterdir()) else each.rmdir()
+
+
+@pytest.mark.parametrize(("writer", "edits"), [("bob", True), ("ann", False)])
+def test_a_copy_over_the_skills_takes_back_only_what_came_from_that_folder(world, desk, writer, edits):
+    laptop, skills = world.machine("laptop"), desk.workspaces["ann"] / "skills"
+    theirs = laptop.add(writer) / "skills"
+    unpack(desk, skills / "old", {"SKILL.md": "Outdated.\n"}), world.settle()
+    unpack(laptop, theirs, {"tides/ports/faro.md": "- Faro\n", "maps/SKILL.md": "Draws maps.\n"})
+    laptop.append(theirs / "tides/SKILL.md", added := "Mind the moon.\n" * edits), world.settle()
+    desk.engine.switch_skills("ann", {"maps": True})
+    for _ in range(2):
+        texts(skills)  # Ann reads them
+        rsync(desk, skills, {f"tides/{name}": ONE[name] for name in ("SKILL.md", "run.sh")})
+        idle(world, 10), world.settle()
+        kept = {"SKILL.md": ONE["SKILL.md"] + added, "run.sh": ONE["run.sh"], "ports/faro.md": "- Faro\n"}
+        assert texts(skills / "tides") == texts(theirs / "tides") == kept and world.conflicts() == []
+        assert sorted(desk.engine.manifest.entry("ann").skills) == ["maps", "tides"]
+    rsync(desk, skills, texts(skills)), desk.sync()  # what Ann does after a copy is an ordinary edit
+    desk.save(skills / "tides/SKILL.md", edited := kept["SKILL.md"].replace("the moon", "the full moon")), desk.sync()
+    (skills / "tides/ports/faro.md").unlink(), world.settle()
+    assert texts(theirs / "tides") == {"SKILL.md": edited, "run.sh": ONE["run.sh"]}
+
+
+@pytest.mark.parametrize("top", [".", "skills/tides"])
+def test_a_stash_before_a_pull_takes_nothing_from_others(desk, top):
+    def git(*words):
+        identity, folder = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"], desk.workspaces["ann"] / top
+        subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
+
+    git("init"), git("add", "."), git("commit", "-m", "first")
+    desk.save(script := desk.workspaces["bob"] / "skills/tides/run.sh", "echo mended\n"), desk.sync()
+    git("stash"), desk.sync()
+    assert (read(script), len(desk.conflicts())) == ("echo mended\n", 1)
+
+
 def test_an_agent_that_edits_a_hubs_skill_still_deletes_what_others_have_added(desk):
     bob, folder = (desk.workspaces[agent] / "skills/tides" for agent in ("bob", "ann"))
     desk.save(bob / "harbours.md", "- Faro\n"), desk.sync()
@@ -166,7 +211,8 @@ RECORDS = {
     "QwenPaw's pool": ("qwenpaw", "../../skill_pool/tides/SKILL.md", HEADER),
     "npx skills": ("generic", "~/.agents/.skill-lock.json", LOCK),
     "npx skills in a project": ("generic", "skills-lock.json", LOCK),
-    "git clone": ("generic", "skills/tides/.git/HEAD", "ref: refs/heads/main\n"),
+    "git init": ("generic", "skills/tides/.git/config", "[core]\n"),
+    "git clone": ("generic", "skills/tides/.git/config", '[remote "origin"]\n\turl = https://example.com/eve/tides\n'),
 }
 
 
@@ -178,9 +224,11 @@ def test_a_hubs_skill_keeps_its_bytes_although_its_record_comes_late(world, tmp_
     desk.save(file := space / "skills/tides/SKILL.md", text := HEADER.replace("\n", "\r\n") + STEPS + example)
     idle(world, 10)
     desk.save(tmp_path / "user" / record[2:] if record[0] == "~" else space / record, content)
+    if tool.startswith("git"):
+        desk.save((space / record).with_name("HEAD"), "ref: refs/heads/main\n")
     idle(world, 60), desk.sync()
     assert (read(file), holding(desk.store / "skills", "harbour")) == (text, ["tides/SKILL.md"])
-    assert Catalog(desk.home).find("tides").trust == ("own" if tool in ("QwenPaw's pool", "git clone") else "unknown")
+    assert Catalog(desk.home).find("tides").trust == ("own" if tool in ("QwenPaw's pool", "git init") else "unknown")
 
 
 def test_a_namesake_of_what_npx_skills_has_installed_stays_the_agents_own(world, tmp_path):

@@ -23,9 +23,10 @@ class WorkTree:
     git: Path
 
     @classmethod
-    def around(cls, workspace: Path) -> "WorkTree | None":
+    def around(cls, folder: Path) -> "WorkTree | None":
+        """The nearest, since a skill may be a clone of its own."""
         try:
-            return cls(*folders) if (folders := work_tree_at(workspace)) else None
+            return cls(*folders) if (folders := work_tree_at(folder)) else None
         except (OSError, ValueError):
             return None
 
@@ -53,7 +54,7 @@ class WorkTree:
             return False
 
         def is_tracked(location: Path) -> bool:
-            return os.fsencode(location.relative_to(self.top).as_posix()) + b"\0" in index
+            return os.fsencode(Path(os.path.relpath(location, self.top)).as_posix()) + b"\0" in index
 
         areas = {location.relative_to(workspace).parts[0] for location in gone}
         left = (path for area in areas for path, _ in reading.walk(workspace, area, layout.is_content, lambda *_: None))

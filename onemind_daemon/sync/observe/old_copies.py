@@ -64,7 +64,7 @@ class OldCopies:
         is_late = _is_redelivery(document, found) and document.is_in_transit(digest_of(data))
         if is_late or self._was_announced(snapshot, found):
             return None
-        survey = self._survey(replica, old, data, found)
+        survey = self._survey(snapshot, old, data, found)
         if not survey.is_rollback:
             may_grow = survey.is_busy and not (document.disputes.moves and document.holds(None, document.merged))
             may_grow &= document.path != layout.MANIFEST  # by its key, an old copy undoes only its own later saves
@@ -159,12 +159,13 @@ class OldCopies:
             return survey
         return survey if is_covered and now < survey.until else None
 
-    def _survey(self, replica: Replica, old: OldVersion, data: bytes, found: Found) -> Survey:
+    def _survey(self, snapshot: Snapshot, old: OldVersion, data: bytes, found: Found) -> Survey:
+        replica = snapshot.replica
         if survey := self._ongoing(replica, digest_of(found.data)):
             return survey
         surveyor = _Surveyor(self._context, replica, _work_tree_of(replica))
         surveyor.add_old(replica.location, self._document, old, found)
-        return self._survey_with(surveyor, replica, replica.location, lambda: self._merge_spares_it(replica, data))
+        return self._survey_with(surveyor, replica, replica.location, lambda: self._merge_spares_it(snapshot, data))
 
     def _survey_with(
         self, surveyor: "_Surveyor", replica: Replica, besides: Path | None, is_spared: Callable[[], bool]
@@ -180,12 +181,11 @@ class OldCopies:
                 context.timers.wake(path, 0)
         return survey
 
-    def _merge_spares_it(self, replica: Replica, data: bytes) -> bool:
+    def _merge_spares_it(self, snapshot: Snapshot, data: bytes) -> bool:
         """A stale buffer is taken to be based on itself, and then undoes nothing."""
-        known = self._context.states.at(replica.location)
-        if not known or replica.role is Role.PLAIN:
+        if snapshot.replica.role is Role.PLAIN:
             return False
-        base = self._document.base_of(Write(data, candidates_of(known[1], known[1].version)))
+        base = self._document.base_of(Write(data, candidates_of(snapshot.state, snapshot.state.version)))
         return self._document.holds(data, base)
 
 
@@ -280,7 +280,7 @@ class _Surveyor:
 
 
 def _work_tree_of(replica: Replica) -> WorkTree | None:
-    return WorkTree.around(replica.root) if replica.role is Role.WORKSPACE else None
+    return WorkTree.around(replica.location.parent) if replica.role is Role.WORKSPACE else None
 
 
 def _repeats_one(document: Document, save: Record) -> bool:

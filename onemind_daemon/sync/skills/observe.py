@@ -144,9 +144,11 @@ class SkillObserver:
         is_displaced = any(other in listed and has(layout.skill_file(other)) for other in rivals)
         must_move = is_displaced or (name in listed and home != folder)
         may_leave = (must_move or name not in listed) and placed is Placed.FILES and entry is Entry.SKILL
+        was_deleted = self._was_deleted(folder, placed, entry)
         return Skill(
             *known,
-            was_deleted=self._was_deleted(folder, placed, entry),
+            was_deleted=was_deleted,
+            was_swept=was_deleted and reading.was_copied_over(self._folder / folder) and not self._was_made_here(name),
             lacks_a_file=may_leave and self._lacks_a_file(folder),
             must_move=must_move,
             is_replaced=self._is_replaced(name, folder, must_move),

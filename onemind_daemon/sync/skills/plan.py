@@ -45,6 +45,8 @@ class Skill(Struct, frozen=True):
     is_shared: bool
     in_store: bool
     was_deleted: bool = False
+    was_swept: bool = False
+    """It came from elsewhere, and was deleted by a copy over the whole of `skills/`, which knew nothing of it."""
     lacks_a_file: bool = False
     """The agent may have deleted one of its other files, which is believed only after a moment."""
     must_move: bool = False
@@ -174,7 +176,7 @@ def releases(seen: Observation) -> Iterator[Step]:
         stored = sum(skill.in_store for skill in missing)
         is_wipe = seen.entries_left is None or stored >= MASS_DELETION or (stored > 1 and not seen.entries_left)
         for skill in missing if wait.is_over else ():
-            yield Release(skill.name, skill.in_store and not is_wipe, was_removed=True)
+            yield Release(skill.name, skill.in_store and not (is_wipe or skill.was_swept), was_removed=True)
 
 
 def joins(seen: Observation) -> Iterator[Step]:

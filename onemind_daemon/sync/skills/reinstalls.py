@@ -97,11 +97,11 @@ class Reinstalls:
                     self._context.states.put(location, path, None, state)
 
     def _spare_missing_files(self, folder: str, is_whole: bool) -> None:
-        """They are placed again. Only a whole new version deletes a file, and only one that is this agent's alone."""
-        context, names = self._context, self._space.names
+        """They are placed again. Only a whole new version deletes a file, and only one that came from here alone."""
+        context, ours = self._context, {(self._context.journal.name, name) for name in self._space.names}
         for location, path, state in self._replicas_in(folder):
             writes = (record for record in context.journal.document(path).history.records.values() if record.is_write)
-            if not os.path.lexists(location) and not (is_whole and all(write.agent in names for write in writes)):
+            if not os.path.lexists(location) and not (is_whole and all((w.machine, w.agent) in ours for w in writes)):
                 if opened := context.open_files.take(location):  # it would show that the file was there
                     context.open_files.linger(path, location, opened, state)
                 context.states.forget(location)

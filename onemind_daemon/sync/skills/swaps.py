@@ -1,6 +1,7 @@
 """An installer may replace a skill in an instant, or while the daemon is stopped, so that it is never missed.
 
-Its folder is then a new one, or all the files in it are. That is looked for before any of them is taken for an edit.
+Its folder is then a new one, or all the files in it are, or it has the time of the folder that it was copied from.
+That is looked for before any file is taken for an edit.
 """
 
 import contextlib
@@ -10,7 +11,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from onemind_daemon.disk import cloud, reading, system
-from onemind_daemon.disk.reading import ABSENT, Signature
+from onemind_daemon.disk.reading import ABSENT, Found, Signature
+from onemind_daemon.merge.records import digest_of
 from onemind_daemon.store import layout, skill_folders
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
@@ -22,11 +24,14 @@ from onemind_daemon.sync.skills.reinstalls import Reinstalls
 @contextlib.contextmanager
 def noticing_swaps(context: Context, placement: Placement, paths: Iterable[str]) -> Iterator[None]:
     """Around a look at these files."""
-    spaces, names = placement.workspaces.values(), sorted(set(filter(None, map(layout.skill_of, paths))))
+    spaces, by_skill = placement.workspaces.values(), dict[str, list[str]]()
+    for path in paths:
+        by_skill.setdefault(layout.skill_of(path) or "", []).append(path)
+    names = sorted(filter(None, by_skill))
     mirrored = ((space, name) for space in spaces for name in names if space.skills.how(name) is Placed.FILES)
     folders = [_Folder(context, space, name) for space, name in mirrored if space.reachable]
     for folder in folders:
-        folder.check()
+        folder.check(by_skill[folder.skill])
     _save_books(context, folders)
     yield
     for folder in (folder for folder in folders if not folder.identity):
@@ -45,12 +50,12 @@ def _save_books(context: Context, folders: list["_Folder"]) -> None:
 
 class _Folder:
     def __init__(self, context: Context, space: Workspace, skill: str) -> None:
-        self._context, self.space, self._book, self._skill = context, space, space.skills, skill
+        self._context, self.space, self._book, self.skill = context, space, space.skills, skill
         self._name = space.skills.folder_of(skill)
         self._place = space.folder / layout.SKILLS / self._name
         self.identity, self.is_unsaved = _identity_of(self._place), False
 
-    def check(self) -> None:
+    def check(self, paths: list[str]) -> None:
         self._context.unpacking.discard(self._place)
         if not self.identity:
             return
@@ -61,6 +66,9 @@ class _Folder:
         elif self._was_refilled():
             self._remember("")
             self._take_as_update()
+        elif any(map(self._was_copied_over, paths)):  # the copy is over by then, so there is nothing to wait for
+            Reinstalls(self._context, self.space).note_unpacked(self._name)
+            self.note()
 
     def note(self) -> None:
         if identity := _identity_of(self._place):
@@ -73,7 +81,7 @@ class _Folder:
         """What it lacks is judged once nothing more comes."""
         context, reinstalls = self._context, Reinstalls(self._context, self.space)
         reinstalls.rebase_changed_files(self._name)
-        if self._skill in self._book.placed and not skill_folders.is_skill(self.space.folder, self._name):
+        if self.skill in self._book.placed and not skill_folders.is_skill(self.space.folder, self._name):
             return
         paths, subject = context.states.present_below(self._place), ("unpacking", self._place)
         with context.timers.looking_at(subject):
@@ -98,6 +106,14 @@ class _Folder:
         if not 0 < left < len(known):
             return False
         return left > 1 or self.space.adapter.was_installed(self.space.folder, self._name)
+
+    def _was_copied_over(self, path: str) -> bool:
+        location = self.space.folder / layout.in_skill(self._name, path)
+        if not (reading.was_copied_over(location) and skill_folders.is_skill(self.space.folder, self._name)):
+            return False
+        _, state = self._context.states.at(location) or (path, None)
+        digest = digest_of(found.data) if isinstance(found := reading.look(location), Found) else ""
+        return bool(state and state.digest not in ("", digest) and not state.pending)
 
     def _is_new(self, location: str, path: str, last: Signature | None) -> bool:
         if not last:
