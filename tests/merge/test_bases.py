@@ -66,6 +66,26 @@ def test_one_shared_name_does_not_take_the_other_new_facts_with_it():
     assert doubted == {"kept": [CAT.strip(), BIKE.strip()], "dropped": [adlon.strip()]}
 
 
+@pytest.mark.parametrize(
+    ("bobs", "anns"),
+    [
+        ("- Deadline: 1 May", "- Deadline: end of June"),
+        ("- 截止日期：五月一日", "- 截止日期：六月底"),
+        ("- Never delete from Backblaze unasked", "- Lessons\n  - copy each video to Backblaze\n  - check the times"),
+    ],
+)
+def test_a_key_or_a_name_in_another_section_stands_for_no_unseen_line(bobs, anns):
+    note = "## Kitchen\n- ask for a quote\n{}\n## Thesis\n- write chapter two\n{}".format
+    result, doubted = played([note(bobs + "\n", "")], note("", anns + "\n"), start=note("", ""))
+    assert (result, doubted) == (note(bobs + "\n", anns + "\n"), {"kept": [bobs]})
+
+
+def test_two_names_of_three_prove_nothing():
+    bobs, anns = "- The OpenAI API key is in 1Password", "- The GitHub API token is in 1Password"
+    _, doubted = played([f"{START}{bobs}\n"], f"{START}{anns}\n")
+    assert list(doubted.values()) == [[bobs]]
+
+
 def test_taking_out_the_newest_addition_stands_and_is_listed():
     assert played([START + CAT], START) == (START, {"dropped": [CAT.strip()]})
 
@@ -77,6 +97,23 @@ def test_an_unchanged_copy_removes_nothing_that_nobody_opened():
 def test_a_line_rewritten_twice_never_stands_in_two_wordings():
     save = START.replace("green", "mint") + CAT
     assert played([START.replace("green", "black")], save) == (save, {"dropped": ["- tea: black"]})
+
+
+@pytest.mark.parametrize("new_fact", ["", CAT])
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("Last updated: 2026-04-0{}\nStatus: {}\n", ("waiting for the quote", "accepted, work starts soon", "paid")),
+        ("_Last updated: May {}, 2026_\n**Next:** {}\n", ("phone the plumber about the sink", "tiles", "pay")),
+        ("| day | {}1 |\n| Rui | {} |\n", ("912 000 111", "964 555 777", "210 444 000")),
+        ("最后更新：2026年4月{}日\n负责人：{}\n", ("暂时还没有找到合适的人", "王小明", "邻居家的大女儿")),
+    ],
+)
+def test_fields_that_both_have_changed_keep_one_value(header, values, new_fact):
+    first, bobs, anns = (header.format(day, value) + "\n" + START for day, value in enumerate(values, 1))
+    result, doubted = played([bobs + new_fact], anns, start=first)
+    assert result == anns + new_fact
+    assert bobs.splitlines()[1] in doubted["dropped"]
 
 
 def test_a_stale_save_does_not_bring_back_a_deleted_line_in_silence():

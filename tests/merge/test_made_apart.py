@@ -35,6 +35,8 @@ OTHERWISE = SHORT.format("Marta Silva of Alfama, allergic to peanuts", "At Acme 
         ("- a b  \n- c d\n", "- a b\n- c d\n", "- c d\n", "- c d\n"),
         ("Last updated: 2026-03-01\n", "Last updated: 2026-03-12\n", "Last updated: 2026-03-09\n",
          "Last updated: 2026-03-12\n"),
+        ("_Last updated: 1 March 2026_\n", "_Last updated: 2 April 2026_\n", "_Last updated: March 9th, 2026_\n",
+         "_Last updated: 2 April 2026_\n"),
         ("最后更新：2026年3月1日\n", "最后更新：2026年3月9日\n", "最后更新：2026年3月12日\n",
          "最后更新：2026年3月12日\n"),
         ("---\nupdated: 2026-03-01\n---\n", "---\nupdated: 2026-03-05\n---\n", "---\nupdated: 2026-03-04\n---\n",
@@ -69,6 +71,13 @@ def test_what_both_added_stands_once_and_under_its_heading(world, apart, anns, b
     assert sorted(placed(merged)) == sorted({*placed(MEMORY + anns), *placed(MEMORY + bobs)})
     assert "\n\n\n" not in merged
     assert not world.conflicts()
+
+
+def test_two_values_of_a_field_are_a_conflict_though_the_line_beside_it_has_changed_too(world, apart):
+    header = "Last updated: 2026-04-0{}\nStatus: {}\n"
+    values = ("waiting for the quote", "accepted, work starts soon", "done and paid")
+    assert apart(*(header.format(day, value) for day, value in enumerate(values, 1))).count("Last updated") == 1
+    assert len(world.conflicts()) == 1
 
 
 def test_one_line_under_two_headings_is_two_lines(apart):

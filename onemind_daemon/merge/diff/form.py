@@ -12,10 +12,16 @@ _KEY = re.compile(r"\W*(\w[^:：]{0,39}?)\W*(?::\W*(?:\s|$)|：)")
 LABELS = {"todo", "note", "fact", "idea", "decision", "lesson", "reminder", "user", "待办", "备注", "注意", "用户"}
 """They begin many lines, where a key has one value."""
 _LAST_CHANGED = re.compile(
-    r"(?i)\W*(?P<last>last[ _-]?|最后|最近|上次)?(?:updated|modified|changed|edited|(?:更新|修改)(?:时间|日期|于)?)"
-    r"(?:[ _-]?(?:at|on))?\W{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?"
+    r"(?i)[\W_]*(?P<last>last[ _-]?|最后|最近|上次)?(?:updated|modified|changed|edited|(?:更新|修改)(?:时间|日期|于)?)"
+    r"(?:[ _-]?(?:at|on))?[\W_]{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?"
     # Without "last", only a time zone or a `|` may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
     r"(?(last).{0,40}|(?:[日\d\W_]{0,12}[a-z]{0,4}[\d\W_]{0,12}|\s*\|.{0,40}))"
+)
+_LONGEST_DATELINE = 120
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_DATE_IN_WORDS = re.compile(
+    rf"(?i)\b(?:[a-z]+day, )?(?:{_DAY} )?({'|'.join(_MONTHS)})[a-z]*\.? (?:{_DAY},? )?(\d{{4}})"
 )
 
 
@@ -58,7 +64,21 @@ def key_of(line: str) -> str:
     return key if any(map(str.isalpha, key)) and key not in LABELS else ""
 
 
+def is_same_field(one: str, other: str) -> bool:
+    """Both have the same `key:`, or are rows of a table that begin with the same cell."""
+    if one.startswith("|") and other.startswith("|"):
+        ours, theirs = (essence(row).split("|")[1] for row in (one, other))
+        return ours == theirs and any(map(str.isalpha, ours))
+    return key_of(one) == key_of(other) != ""
+
+
 def last_changed(line: str) -> tuple[int, ...] | None:
     """The time in a line such as `Last updated: 2026-03-01`, in a form that sorts."""
-    match = _LAST_CHANGED.fullmatch(line)
+    match = _LAST_CHANGED.fullmatch(_DATE_IN_WORDS.sub(_in_digits, line)) if len(line) <= _LONGEST_DATELINE else None
     return tuple(int(part or 0) for part in match.groups()[1:]) if match else None
+
+
+def _in_digits(date: re.Match[str]) -> str:
+    """`2026-3-5` for `5 March 2026`, and for `March 5th, 2026`."""
+    day_before, month, day_after, year = date.groups()
+    return f"{year}-{_MONTHS.index(month.casefold()) + 1}-{day_before or day_after or 0}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment, Lines, align
 from onemind_daemon.merge.diff.fences import with_own_fences
-from onemind_daemon.merge.diff.form import essence
+from onemind_daemon.merge.diff.form import essence, is_same_field
 from onemind_daemon.merge.diff.json_keys import JsonKeys
 from onemind_daemon.merge.diff.separators import with_moved_separators
 
@@ -54,7 +54,9 @@ class Markdown:
         """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
         if is_signed(old) and is_signed(new):  # one may only be making room for the other
             old, new, alone = old.rpartition("<!--")[0] or old, new.rpartition("<!--")[0] or new, False
-        return bool(old.strip() and new.strip()) and (alone or likeness.similar(old, new))
+        if not (old.strip() and new.strip()):
+            return False
+        return alone or is_same_field(old, new) or likeness.similar(old, new)
 
     def corrects(self, old: str, new: str, neighbours: Lines) -> bool:
         """Whether `new` is so like `old` that the writer must have seen it."""

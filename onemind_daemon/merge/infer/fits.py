@@ -1,12 +1,14 @@
 """Which versions a save can have been made from, by the lines that it holds and by what was opened."""
 
-from collections import Counter
+from bisect import bisect
+from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import accumulate
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import essence, is_heading, last_changed
+from onemind_daemon.merge.diff.form import essence, is_heading, is_same_field, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.infer.commonplace import commonplace
 from onemind_daemon.merge.infer.reading import Reading
@@ -47,6 +49,31 @@ class Fit:
     def moves(self) -> set[str]:
         return {essence(self._lines[j]) for j in self.as_written.alignment.moved if self._lines[j].strip()}
 
+    @cached_property
+    def refilled(self) -> set[str]:
+        """The slots of its fields to which the save gives another value. Under another heading it is another field."""
+        old, new = self.base.lines, self._lines
+        pairs = [(i, j) for j, i in self.as_written.alignment.replaced.items() if is_same_field(old[i], new[j])]
+        old_headings, new_headings = (_headings_above(lines if pairs else ()) for lines in (old, new))
+        return {self.base.slots[i] for i, j in pairs if old_headings[i] == new_headings[j]}
+
+    def passages_away_from(self, slot: str) -> set[str]:
+        """The lines that the save has put in, many together, anywhere but in the place of this one."""
+        anchors, added = self._gaps
+        here = bisect(anchors, self.base.slots.index(slot))
+        return {line for gap, lines in added.items() if gap != here and len(lines) >= MANY_LINES for line in lines}
+
+    @cached_property
+    def _gaps(self) -> tuple[list[int], dict[int, list[str]]]:
+        """Which of its lines the save has left in place, and the save's other lines by how many of those precede."""
+        same, anchors, added = self.as_written.alignment.same, list[int](), defaultdict(list)
+        for j, line in enumerate(self._lines):
+            if likeness.words(line) and j in same:
+                anchors.append(same[j])
+            elif likeness.words(line):
+                added[len(anchors)].append(line)
+        return anchors, added
+
     def slots_of(self, texts: Counter[str], besides: "Fit | None" = None) -> dict[str, str]:
         """Its lines that read like that, by their slots. Of equal lines it takes the last."""
         found, left, skipped = {}, texts.copy(), set(besides.base.slots if besides else ())
@@ -55,6 +82,10 @@ class Fit:
                 left[essence(line)] -= 1
                 found[slot] = line
         return dict(reversed(found.items()))
+
+
+def _headings_above(lines: Lines) -> list[str]:
+    return list(accumulate(lines, lambda above, line: line if is_heading(line) else above, initial=""))
 
 
 def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:

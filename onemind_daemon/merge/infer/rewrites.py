@@ -6,7 +6,8 @@ Ann condenses ten lines into three. Bob, meanwhile, condenses them otherwise, or
 from functools import cached_property
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence, key_of, last_changed
+from onemind_daemon.merge.diff.form import essence, is_same_field, last_changed
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer.fits import MANY_LINES
 from onemind_daemon.merge.infer.wording import Sources, terms
 from onemind_daemon.merge.lines.versions import Versions
@@ -21,7 +22,7 @@ def is_another_fact(old: str, new: str) -> bool:
     ours, theirs = terms(old), terms(new)
     if min(len(ours.names), len(theirs.names)) < 2 or ours.names & theirs.words or theirs.names & ours.words:
         return False
-    return not (likeness.share_a_subject(essence(old), essence(new)) or key_of(old) == key_of(new) != "")
+    return not (likeness.share_a_subject(essence(old), essence(new)) or is_same_field(old, new))
 
 
 class Change:
@@ -45,7 +46,7 @@ class Change:
         found = {slot: set(by_words.of(line)) for slot, line in new.items() if slot not in record.moved}
         for old, replacement in record.deleted.items():
             text = None if old in record.displaced else self.gone.get(home(old))
-            if replacement in found and text and likeness.similar(text, new[replacement]):
+            if replacement in found and text and MARKDOWN.replaces(text, new[replacement], alone=False):
                 found[replacement].add(home(old))
         return {slot: olds for slot, olds in found.items() if olds}
 

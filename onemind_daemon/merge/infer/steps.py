@@ -8,7 +8,7 @@ from operator import or_
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment
-from onemind_daemon.merge.diff.form import is_heading, key_of, last_changed
+from onemind_daemon.merge.diff.form import is_heading, is_same_field, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.infer.fits import MANY_LINES, Fit, Past
 from onemind_daemon.merge.infer.reading import Reading
@@ -61,13 +61,21 @@ class Step:
             # The save may as well have a word from another machine's version.
             apart = (s for s in self._siblings if not all(self._past.has_had(s.base.version, slot) for slot in came))
             known = earlier.union(*(words_in(sibling.base.lines) for sibling in apart))
-            traces |= {slot: self._fresh.trace_of(line, known) for slot, line in came.items()}
+            traces |= {slot: self._trace_of(slot, fit, known) for slot in came}
             # A writer who has much of what one version brought has also had the rest of it.
             touched = [line for line in came.values() if (terms(line).words - known) & self._fresh.words]
             is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
             if is_sure or (2 * len(touched) >= len(came) and self._fresh.is_beyond_chance(touched, known)):
                 traces |= dict.fromkeys(came, Trace.SURE)
         return traces
+
+    def _trace_of(self, slot: str, fit: Fit, known: set[str]) -> Trace:
+        line, is_refilled = self._lacked[slot], slot in fit.refilled
+        trace = self._fresh.trace_of(line, known, is_refilled)
+        # A new passage elsewhere often mentions one of the line's names, and does not stand for the line.
+        if trace is Trace.LIKELY and (elsewhere := fit.passages_away_from(slot)):
+            return min(trace, self._fresh.without(elsewhere).trace_of(line, known, is_refilled))
+        return trace
 
     @cached_property
     def _rewrites(self) -> dict[str, bool]:
@@ -83,7 +91,7 @@ class Step:
         return found
 
     def _is_alike(self, old: str, new: str) -> bool:
-        return self._grammar is not MARKDOWN or key_of(old) == key_of(new) != "" or likeness.corrects(old, new)
+        return self._grammar is not MARKDOWN or is_same_field(old, new) or likeness.corrects(old, new)
 
     @property
     def is_proven(self) -> bool:
@@ -114,8 +122,9 @@ class Step:
             doubt = Doubt(newest.base.version, dropped=tuple(lacked), applied=undone)
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
         doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
-        slots, left = self._oldest.base.slots, set(newest.base.slots)
-        absent = (i for i in self._between.missing if slots[i] not in left)
+        slots, old, left = self._oldest.base.slots, self._oldest.base.lines, set(newest.base.slots)
+        # A last-changed date keeps both its heirs, and the later of them stands.
+        absent = (i for i in self._between.missing if slots[i] not in left and not last_changed(old[i]))
         gone = {i for i in absent if self._past.has_had(newest.base.version, slots[i])}
         return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=gone)
 

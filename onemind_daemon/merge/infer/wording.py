@@ -131,6 +131,9 @@ class Fresh:
     def words(self) -> set[str]:
         return words_in(self.lines)
 
+    def without(self, lines: set[str]) -> "Fresh":
+        return Fresh([line for line in self.lines if line not in lines], self._neighbours)
+
     def turns_of_phrase(self, lines: Lines, old: Lines) -> set[tuple[str, str]]:
         """Those that it shares with `lines`. Two rewordings of the `old` ones may well put their words side by side."""
         known = {word for line in old for word in likeness.words(line)}
@@ -152,8 +155,13 @@ class Fresh:
         names = carried & self._names.union(*(terms(line).names for line in lines))
         return len(carried) + (_NAME_WEIGHT - 1) * len(names) >= _BEYOND_CHANCE
 
-    def trace_of(self, line: str, known: set[str]) -> Trace:
-        """Only the words that first came with the line count: those that were not `known`."""
+    def trace_of(self, line: str, known: set[str], is_refilled: bool = False) -> Trace:
+        """Only the words that first came with the line count: those that were not `known`.
+
+        A line `is_refilled` if the save has its `key:` in its place, with another value.
+        """
+        if (key := key_of(line)) in _ONE_VALUE and not is_refilled:
+            known = known | terms(key).words  # any section may have such a key
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
         lost_times = terms(line).times.difference(*(terms(other).times for other in self.lines))
@@ -161,9 +169,9 @@ class Fresh:
             # Two agents may each hear of one person, or of one MacBook Pro.
             pairs = (f"{one} {other}" for one, other in permutations(carried, 2) if len(carried) == 2)
             is_one_name = len(carried) == 1 or any(pair in line.casefold() for pair in pairs)
-            return Trace.LIKELY if is_one_name else Trace.SURE
-        key = key_of(line)
-        if key and key in map(key_of, self.lines) and key not in map(key_of, self._neighbours):
+            # "The GitHub API token is in 1Password" has two names of "The OpenAI API key is in 1Password".
+            return Trace.LIKELY if is_one_name or len(carried) == 2 < len(names) else Trace.SURE
+        if key and is_refilled and key not in map(key_of, self._neighbours):
             if key in _ONE_VALUE:
                 return Trace.LIKELY if key in known else Trace.SURE
             if len(likeness.words(line)) - len(likeness.words(key)) <= _SHORT_VALUE:
