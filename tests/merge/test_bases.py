@@ -80,6 +80,15 @@ def test_a_key_or_a_name_in_another_section_stands_for_no_unseen_line(bobs, anns
     assert (result, doubted) == (note(bobs + "\n", anns + "\n"), {"kept": [bobs]})
 
 
+def test_two_reports_that_share_a_line_both_stay():
+    same = "- The nightly backup finished without errors\n"
+    bobs = f"## Desk\n{same}- disk is nearly full\n- printer needs ink\n- two updates wait\n\n"
+    anns = f"\n## Laptop\n{same}- battery is worn\n"
+    result, doubted = played([bobs + START], START + anns)
+    assert set(result.splitlines()) == set((bobs + START + anns).splitlines())
+    assert "- printer needs ink" in doubted["kept"]
+
+
 def test_two_names_of_three_prove_nothing():
     bobs, anns = "- The OpenAI API key is in 1Password", "- The GitHub API token is in 1Password"
     _, doubted = played([f"{START}{bobs}\n"], f"{START}{anns}\n")
