@@ -85,7 +85,10 @@ def attach(
         }
         settings.save(Agents(tuple(by_name.values()), skipped))
         with engine_for(home, log, clock=clock) as engine:
-            engine.sync()
+            if before:
+                engine.sync()
+            else:
+                engine.adopt(agent.name)
         for problem in connections.connect(home, agent):
             log("not connected", problem=problem)
         if not before:

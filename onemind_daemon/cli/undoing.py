@@ -35,10 +35,13 @@ _COLOURS = {"remove": "red", "add": "green"}
 @click.argument("save_id", metavar="[ID]", required=False)
 @click.option("--agent", metavar="AGENT", help="Take back all that this agent did since --since, on every machine.")
 @click.option("--since", metavar="TIME", help=f"Go back this far in the agent's saves. {TIME_HELP}")
+@click.option("--brought", is_flag=True, help="Include what the agent brought along, if it was adopted since then.")
 @yes_option()
 @dry_run_option
 @json_option
-def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, dry_run: bool, as_json: bool) -> None:
+def undo(
+    save_id: str | None, agent: str | None, since: str | None, brought: bool, yes: bool, dry_run: bool, as_json: bool
+) -> None:
     """Take back one save, or all of an agent's, and keep what came after.
 
     ID is from `onemind log`. It shows the changes, and at a terminal asks first. An undo can be undone too.
@@ -46,14 +49,14 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
     from onemind_daemon.history.undo import undo_of
     from onemind_daemon.sync import session
 
-    if (agent or since) if save_id else not (agent and since):
+    if (agent or since or brought) if save_id else not (agent and since):
         remedy = "Give either an id from `onemind log`, or both --agent and --since."
         raise Refusal("It is not clear what to take back. Nothing was changed.", remedy)
     start = parse_time(since) if since else 0
     asks, home, undo_id = has_terminal() and not (yes or dry_run or as_json), Home.find(), None
     with (session.dry_run if dry_run else session.engine_for)(home) as engine:
         engine.sync_unless_busy()
-        outcome = (plan := undo_of(engine, save_id or "", agent or "", start)).outcome()
+        outcome = (plan := undo_of(engine, save_id or "", agent or "", start, brought)).outcome()
         if not (asks or dry_run):
             undo_id = plan.carry_out()
     if not as_json:
@@ -61,7 +64,9 @@ def undo(save_id: str | None, agent: str | None, since: str | None, yes: bool, d
     if asks and outcome.changes:
         confirm(yes=False)
         with synced_engine() as engine:
-            (plan := undo_of(engine, save_id or "", agent or "", start)).outcome().require_as_shown(outcome.digest)
+            (plan := undo_of(engine, save_id or "", agent or "", start, brought)).outcome().require_as_shown(
+                outcome.digest
+            )
             undo_id = plan.carry_out()
     if as_json:
         print_json({"id": undo_id, "dry_run": dry_run, **vars(outcome)})

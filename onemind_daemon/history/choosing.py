@@ -48,11 +48,11 @@ def creates(engine: Engine, record: Record) -> bool:
     return record.is_write and engine.history.document(record.path).holds(None, Version(record.parents))
 
 
-def by_agent(engine: Engine, saves: list[Save], agent: str, since: float) -> list[Save]:
+def by_agent(engine: Engine, saves: list[Save], agent: str, since: float, with_brought: bool) -> list[Save]:
     require_known(agent, saves, engine.manifest)
     names = engine.manifest.names_of(agent)
     own = (save for save in saves if save.record.agent in names and save.record.time >= since)
-    own = (save for save in own if not _enters_an_agent(save.record))
+    own = (save for save in own if (with_brought or not save.record.is_brought) and not _enters_an_agent(save.record))
     return [save for save in own if save.record.kind != Kind.HOLD and not save.is_undone]
 
 

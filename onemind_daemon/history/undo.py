@@ -275,7 +275,7 @@ def _at(lines: Lines, indexes: Iterable[int]) -> list[str]:
     return [lines[index] for index in sorted(indexes)]
 
 
-def undo_of(engine: Engine, id: str, agent: str, since: float) -> Undo:
+def undo_of(engine: Engine, id: str, agent: str, since: float, with_brought: bool = False) -> Undo:
     """Of the save with that id or, without one, of the agent's."""
     saves = all_saves(engine)
-    return Undo(engine, saves, by_id(engine, saves, id) if id else by_agent(engine, saves, agent, since))
+    return Undo(engine, saves, by_id(engine, saves, id) if id else by_agent(engine, saves, agent, since, with_brought))

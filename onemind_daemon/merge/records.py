@@ -189,6 +189,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     """Shared by the records of one undo, or of one answer in `review`, in however many files."""
     chat: str = ""
     """`channel/chat`, if it came from one that is not known to be the user's."""
+    is_brought: bool = False
+    """Its agent had this when it was adopted, and may have written it years before."""
     is_inherited: bool = False
     """Found in a workspace that had shared notes from another history, so its agent may not be its author."""
     is_command: bool = False

@@ -63,6 +63,7 @@ class Journal(Summaries):
         self._store, self._clock = store, clock
         self._last_insertion = 0
         self._mark: Callable[[Record], None] | None = None
+        self._newcomer: str | None = None
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self.erasures = database.fact("erasures", int, 0)
         self.note_up_to_date()
@@ -94,6 +95,15 @@ class Journal(Summaries):
             yield records
         finally:
             self._mark = None
+
+    @contextmanager
+    def adopting(self, agent: str) -> Iterator[None]:
+        """Marks that agent's records meanwhile as what it has brought along."""
+        self._newcomer = agent
+        try:
+            yield
+        finally:
+            self._newcomer = None
 
     def vouch(
         self, document: Document, data: bytes, shared: bytes | None, known_as: Version | None, others: Iterable[Version]
@@ -303,7 +313,7 @@ class Journal(Summaries):
 
     def _write(self, record: Record) -> None:
         record.id, record.machine, record.time = self._clock.new_id(), self.name, round(self._clock.now(), 3)
-        record.format = FORMAT
+        record.format, record.is_brought = FORMAT, record.agent == self._newcomer
         if self._mark:
             self._mark(record)
         self._insert(record, msgspec.json.encode(record), segment=None)

@@ -69,6 +69,11 @@ class Engine:
         self._loop.pace.wait_for_others()
         self._loop.hurry(None)
 
+    def adopt(self, agent: str) -> None:
+        """The first pass with this agent."""
+        with self._context.journal.adopting(agent):
+            self.sync()
+
     def sync_unless_busy(self) -> None:
         """For a command that should not sit through another process's long pass, and can do without its files."""
         if self._loop.pace.is_led_elsewhere():

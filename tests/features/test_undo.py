@@ -151,6 +151,18 @@ def test_all_that_an_agent_did_is_one_act(pair):
     assert os.access(pair.bob / "skills/magic/cast.sh", os.X_OK)
 
 
+def test_what_an_agent_brought_along_is_not_what_it_did_since(host):
+    start, folder = now(), host.user / "old-hand"
+    write(folder / "MEMORY.md", BASE), write(folder / "memory/2024-05-01.md", KAYAK), write_skill(folder, "pdf")
+    host.run("agent", "add", "cy", "--workspace", folder)
+    write(folder / "MEMORY.md", BASE + "- nonsense\n")
+    host.run("undo", "--agent", "cy", "--since", start)
+    assert (read(folder / "MEMORY.md"), read(folder / "memory/2024-05-01.md")) == (BASE, KAYAK)
+    assert skills_of(host)["cy"] == ["pdf"]
+    host.run("undo", "--agent", "cy", "--since", start, "--brought")
+    assert skills_of(host)["cy"] == [] and not (host.store / "memory/2024-05-01.md").exists()
+
+
 def test_a_skill_comes_and_goes_with_all_its_files(pair):
     write(write_skill(pair.ann, "magic").with_name("cast.sh"), "echo abracadabra\n")
     made = shared(pair)
