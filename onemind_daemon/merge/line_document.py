@@ -17,7 +17,7 @@ from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.apart import Reconciler
-from onemind_daemon.merge.infer.duplicates import find_duplicates
+from onemind_daemon.merge.infer.duplicates import find_duplicates, without_strangers
 from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.fits import MANY_LINES, tells
 from onemind_daemon.merge.infer.reading import Reading
@@ -332,7 +332,10 @@ class LineDocument(Document):
                 return outran and not self._history.within(held, slot.record) and self._extends(record, slot.record)
             return slot.id in given or outran
 
-        if joined := find_duplicates(weave, record, eligible, is_new_file):
+        joined = find_duplicates(weave, record, eligible, is_new_file)
+        if joined and self.grammar is MARKDOWN:
+            joined = without_strangers(joined, record, self.loaded.get(self.merged), weave)
+        if joined:
             self.append(Record(kind=Kind.FIX, joined=joined))
 
     def _extends(self, record: Record, seen: Record) -> bool:

@@ -1,14 +1,14 @@
 """Leaving lines out of a Markdown text, and putting them back into an edit of what was left."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Set
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.fences import FENCE
 from onemind_daemon.merge.diff.form import essence, is_heading, is_rule
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.diff.likeness import corrects, is_distinctive, words
-from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline
+from onemind_daemon.merge.diff.outline import Node, Part, is_item, outline, with_those_above
 
 _BELOW_ALL_HEADINGS = 7
 
@@ -21,7 +21,7 @@ class Passages:
         start = end + 1 if (end := MARKDOWN.frontmatter_end(lines)) else 0
         self.chosen = set(range(start))
         last: Node | None = None
-        for node, above in _with_those_above(outline(lines, start)):
+        for node, above in with_those_above(outline(lines, start)):
             own = [*node.lead, *node.lines]
             best = max([rank(lines[at]) if words(lines[at]) else 0 for at in node.lines])
             if last and self._is_wrapped(last, node) and best == self._pieces[-1][0]:
@@ -54,15 +54,6 @@ class Passages:
 
 def _lines_of(nodes: Iterable[Node]) -> list[int]:
     return [at for node in nodes for at in (*node.lead, *node.lines)]
-
-
-def _with_those_above(root: Node) -> Iterator[tuple[Node, tuple[Node, ...]]]:
-    stack: list[tuple[Node, tuple[Node, ...]]] = [(node, ()) for node in reversed(root.children)]
-    while stack:
-        node, above = stack.pop()
-        yield node, above
-        if node.children:
-            stack += [(child, (*above, node)) for child in reversed(node.children)]
 
 
 def restored(whole: Lines, hidden: Set[int], edited: Lines) -> list[str]:
@@ -117,7 +108,7 @@ def _depth(line: str) -> int:
 def _nesting(lines: Lines, some: Set[int]) -> tuple[list[int], set[int]]:
     """The heading or bullet that each line stands under, or -1. Also the lines of those above `some`."""
     holders, parent = set[Node](), [-1] * len(lines)
-    for node, above in _with_those_above(outline(lines)):
+    for node, above in with_those_above(outline(lines)):
         for at in (*node.lead, *node.lines) if above else ():
             parent[at] = above[-1].lines[0]
         if not some.isdisjoint(node.lines):

@@ -17,6 +17,7 @@ _LAST_CHANGED = re.compile(
     # Without "last", only a time zone or a `|` may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
     r"(?(last).{0,40}|(?:[日\d\W_]{0,12}[a-z]{0,4}[\d\W_]{0,12}|\s*\|.{0,40}))"
 )
+_MOMENT = re.compile(r"[\W_]*((?:(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?月\d\d?|\d\d?:\d\d)[\W日T]{0,3}){1,2})")
 _LONGEST_DATELINE = 120
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
@@ -70,6 +71,12 @@ def is_same_field(one: str, other: str) -> bool:
         ours, theirs = (essence(row).split("|")[1] for row in (one, other))
         return ours == theirs and any(map(str.isalpha, ours))
     return key_of(one) == key_of(other) != ""
+
+
+def moment_of(line: str) -> tuple[int, ...]:
+    """The day or the hour with which an entry of a log begins, or its heading."""
+    match = _MOMENT.match(line)
+    return tuple(map(int, re.findall(r"\d+", match[1]))) if match else ()
 
 
 def last_changed(line: str) -> tuple[int, ...] | None:

@@ -56,6 +56,26 @@ def outline(lines: Lines, start: int = 0) -> Node:
     return sections[0]
 
 
+def with_those_above(root: Node) -> Iterator[tuple[Node, tuple[Node, ...]]]:
+    stack: list[tuple[Node, tuple[Node, ...]]] = [(node, ()) for node in reversed(root.children)]
+    while stack:
+        node, above = stack.pop()
+        yield node, above
+        if node.children:
+            stack += [(child, (*above, node)) for child in reversed(node.children)]
+
+
+def contexts(lines: Lines) -> list[tuple[str, ...]]:
+    """For each line, the headings and bullets that it stands under, and then the line itself or its code block."""
+    found: list[tuple[str, ...]] = [()] * len(lines)
+    paths: dict[Node, tuple[str, ...]] = {}
+    for node, above in with_those_above(outline(lines)):
+        paths[node] = (*(paths[above[-1]] if above else ()), "\n".join(essence(lines[at]) for at in node.lines))
+        for at in node.lines:
+            found[at] = paths[node]
+    return found
+
+
 def _node_at(lines: Lines, start: int) -> Node:
     line = lines[start]
     indentation = len(line) - len(line.lstrip())

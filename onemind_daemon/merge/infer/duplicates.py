@@ -6,9 +6,11 @@ from itertools import dropwhile
 from onemind_daemon.merge.diff.align import Lines, common_blocks, stretches
 from onemind_daemon.merge.diff.form import essence, is_heading
 from onemind_daemon.merge.diff.likeness import is_distinctive
+from onemind_daemon.merge.diff.outline import contexts
 from onemind_daemon.merge.lines.slots import Slot
+from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.lines.weave import Weave
-from onemind_daemon.merge.records import ERASED, Record, Run
+from onemind_daemon.merge.records import ERASED, Kind, Record, Run
 
 _MOST_RIVALS = 50
 _Pairs = list[tuple[int, int]]
@@ -40,6 +42,17 @@ def find_duplicates(weave: Weave, record: Record, eligible: Callable[[Slot], boo
                 joined[run.slot(ours)] = rival.slot(theirs)
                 claimed.update(weave.line(rival.slot(theirs)))
     return joined
+
+
+def without_strangers(joined: dict[str, str], record: Record, merged: Base, weave: Weave) -> dict[str, str]:
+    """`- Status: open` below Ann's new heading is not the one below Bob's. Nothing of such a run is joined."""
+    context = dict(zip(merged.slots, contexts(merged.lines), strict=True))
+    saved = (pair for pair in joined.items() if weave.slots[pair[1]].record.kind == Kind.EDIT)
+    strangers = {
+        ours for ours, theirs in saved if {ours, theirs} <= context.keys() and context[ours] != context[theirs]
+    }
+    parted = {slot for run in record.runs if not strangers.isdisjoint(run.slots()) for slot in run.slots()}
+    return {ours: theirs for ours, theirs in joined.items() if ours not in parted}
 
 
 def without_foreign_ending(block: _Pairs, lines: Lines) -> _Pairs:

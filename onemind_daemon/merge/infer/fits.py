@@ -2,14 +2,15 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
+from collections.abc import Container, Iterable
 from functools import cached_property
-from itertools import accumulate
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.form import essence, is_heading, is_same_field, last_changed
+from onemind_daemon.merge.diff.form import essence, is_heading, is_same_field, last_changed, moment_of
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
+from onemind_daemon.merge.diff.outline import contexts
 from onemind_daemon.merge.infer.commonplace import commonplace
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.lines.versions import Base
@@ -54,13 +55,75 @@ class Fit:
         """The slots of its fields to which the save gives another value. Under another heading it is another field."""
         old, new = self.base.lines, self._lines
         pairs = [(i, j) for j, i in self.as_written.alignment.replaced.items() if is_same_field(old[i], new[j])]
-        old_headings, new_headings = (_headings_above(lines if pairs else ()) for lines in (old, new))
-        return {self.base.slots[i] for i, j in pairs if old_headings[i] == new_headings[j]}
+        return {self.base.slots[i] for i, j in pairs if self.contexts[i][-2:-1] == self._saved_contexts[j][-2:-1]}
+
+    @cached_property
+    def contexts(self) -> list[tuple[str, ...]]:
+        """Of its own lines."""
+        return contexts(self.base.lines)
+
+    @cached_property
+    def _saved_contexts(self) -> list[tuple[str, ...]]:
+        return contexts(self._lines)
+
+    @cached_property
+    def _indexes(self) -> dict[str, int]:
+        return {slot: i for i, slot in enumerate(self.base.slots)}
+
+    @cached_property
+    def insertions(self) -> list[list[str]]:
+        """The passages that the save has put in, where it has taken out little or nothing."""
+        (anchors, added), alignment = self._gaps, self.as_written.alignment
+        taken_out = Counter(bisect(anchors, i) for i in alignment.missing if tells(self.base.lines[i]))
+        rewritten = {self._lines[j] for j in alignment.replaced}
+        passages = (lines for gap, lines in added.items() if taken_out[gap] < MANY_LINES)
+        return [[line for line in lines if line not in rewritten] for lines in passages]
+
+    def shared_by_chance(self, came: list[str], earlier: "Fit") -> set[str]:
+        """Of the lines that `came` with this version, those that its new section and one of the save's both have.
+
+        Two reports follow one pattern. A save that has much of the section, and on no other day, has renamed it.
+        """
+        lacked = self.lacks - earlier.lacks
+        if not (any(map(is_heading, lacked)) and any(map(is_heading, self.adds))):
+            return set()
+        theirs = dict(zip(map(essence, self.base.lines), self.contexts, strict=True))
+        ours = dict(zip(map(essence, self._lines), self._saved_contexts, strict=True))
+
+        def is_below(context: tuple[str, ...], headings: Container[str]) -> bool:
+            return any(is_heading(above) and above in headings for above in context)
+
+        inserted = {essence(line) for passage in earlier.insertions for line in passage}
+        own = inserted & self.adds.keys()
+        shared = {x for x in inserted.intersection(came) if is_below(theirs[x], lacked) and is_below(ours[x], own)}
+        if MANY_LINES > len(shared) <= sum(tells(line) and is_below(theirs[line], lacked) for line in lacked):
+            return shared
+        return {line for line in shared if _are_other_moments(_moment(theirs[line]), _moment(ours[line]))}
+
+    def twins_held(self, newer: "Fit") -> set[int]:
+        """The lines that `newer` took out and the save still has, while the save took out their like elsewhere.
+
+        Bob ticks a task under "Kitchen", and Ann one in the same words under "Thesis". By count, they agree.
+        """
+        twins = {line for line in self.lacks.keys() - newer.adds.keys() if tells(line)}
+        if twins.isdisjoint(map(essence, self._lines) if twins else ()):
+            return set()
+        held = set(self._saved_contexts).difference(newer.contexts)
+        return {i for i, context in enumerate(self.contexts) if context and context in held and context[-1] in twins}
+
+    def of_other_moments(self, slots: Iterable[str]) -> set[str]:
+        """The lines that the save has in a log, under another day or hour than any of these."""
+        if not all(moments := {_moment(self.contexts[self._indexes[slot]]) for slot in slots}):
+            return set()
+        new = (
+            (line, _moment(self._saved_contexts[j])) for j, line in enumerate(self._lines) if line in self.exactly_adds
+        )
+        return {line for line, ours in new if all(_are_other_moments(ours, theirs) for theirs in moments)}
 
     def passages_away_from(self, slot: str) -> set[str]:
         """The lines that the save has put in, many together, anywhere but in the place of this one."""
         anchors, added = self._gaps
-        here = bisect(anchors, self.base.slots.index(slot))
+        here = bisect(anchors, self._indexes[slot])
         return {line for gap, lines in added.items() if gap != here and len(lines) >= MANY_LINES for line in lines}
 
     @cached_property
@@ -84,8 +147,13 @@ class Fit:
         return dict(reversed(found.items()))
 
 
-def _headings_above(lines: Lines) -> list[str]:
-    return list(accumulate(lines, lambda above, line: line if is_heading(line) else above, initial=""))
+def _moment(context: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(number for line in context for number in moment_of(line))
+
+
+def _are_other_moments(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """A day is not another moment than one of its hours, and a line with none may be of any."""
+    return one[: len(other)] != other[: len(one)]
 
 
 def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
@@ -101,6 +169,7 @@ def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
         came = [line for line, age in ages.items() if age == newer]
         if len(common := commonplace(lines, came, {line for fit in fits[:newer] for line in fit.lacks})) < MANY_LINES:
             weak |= common
+        weak |= fits[newer].shared_by_chance(came, fits[newer - 1])
     return {line: age for line, age in ages.items() if line not in weak}
 
 

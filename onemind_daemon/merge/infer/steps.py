@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import or_
 
 from onemind_daemon.merge.diff import likeness
@@ -34,6 +34,10 @@ class Step:
         held = dict(item for fit in earlier[::-1] for item in fit.slots_of(self.newest.adds - fit.adds).items())
         self._held = [slot for slot, line in held.items() if likeness.words(line)]
         """The lines that have gone since, and that the save still has."""
+        if grammar is MARKDOWN and (twins := oldest.twins_held(self.newest)):
+            self._held += (oldest.base.slots[i] for i in sorted(twins))
+            heirs = (j for j, i in self._between.replaced.items() if i in twins)
+            self._lacked |= {self.newest.base.slots[j]: self.newest.base.lines[j] for j in heirs}
 
     @cached_property
     def _between(self) -> Alignment:
@@ -61,20 +65,37 @@ class Step:
             # The save may as well have a word from another machine's version.
             apart = (s for s in self._siblings if not all(self._past.has_had(s.base.version, slot) for slot in came))
             known = earlier.union(*(words_in(sibling.base.lines) for sibling in apart))
-            traces |= {slot: self._trace_of(slot, fit, known) for slot in came}
+            fresh = self._bearing_on(came, fit, known)
+            traces |= {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
             # A writer who has much of what one version brought has also had the rest of it.
-            touched = [line for line in came.values() if (terms(line).words - known) & self._fresh.words]
+            touched = [line for line in came.values() if (terms(line).words - known) & fresh.words]
             is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
-            if is_sure or (2 * len(touched) >= len(came) and self._fresh.is_beyond_chance(touched, known)):
+            if is_sure or (2 * len(touched) >= len(came) and fresh.is_beyond_chance(touched, known)):
                 traces |= dict.fromkeys(came, Trace.SURE)
         return traces
 
-    def _trace_of(self, slot: str, fit: Fit, known: set[str]) -> Trace:
+    def _bearing_on(self, came: dict[str, str], fit: Fit, known: set[str]) -> Fresh:
+        """The save's new lines, without those that cannot be a rewording of the lines that `came`.
+
+        Two passages about one project share many names. In a rewording, they make up half of either.
+        """
+        if not came:
+            return self._fresh
+        theirs, passages = words_in(came.values()) - known, self._oldest.insertions
+        unrelated = fit.of_other_moments(came).intersection(chain(*passages))
+        is_passage = len(came) >= MANY_LINES or any(map(is_heading, came.values()))
+        for passage in (passage for passage in passages if is_passage or any(map(is_heading, passage))):
+            ours = (words_in(passage) - known) & self._fresh.words
+            if 2 * len(ours & theirs) < min(len(ours), len(theirs)):
+                unrelated.update(passage)
+        return self._fresh.without(unrelated)
+
+    def _trace_of(self, slot: str, fit: Fit, fresh: Fresh, known: set[str]) -> Trace:
         line, is_refilled = self._lacked[slot], slot in fit.refilled
-        trace = self._fresh.trace_of(line, known, is_refilled)
-        # A new passage elsewhere often mentions one of the line's names, and does not stand for the line.
-        if trace is Trace.LIKELY and (elsewhere := fit.passages_away_from(slot)):
-            return min(trace, self._fresh.without(elsewhere).trace_of(line, known, is_refilled))
+        trace = fresh.trace_of(line, known, is_refilled)
+        # A new passage elsewhere often mentions the line's names, and does not stand for the line. It counts for less.
+        if trace > Trace.NONE and (elsewhere := fit.passages_away_from(slot)):
+            return max(Trace(trace - 1), min(trace, fresh.without(elsewhere).trace_of(line, known, is_refilled)))
         return trace
 
     @cached_property
