@@ -37,6 +37,8 @@ OTHERWISE = SHORT.format("Marta Silva of Alfama, allergic to peanuts", "At Acme 
          "Last updated: 2026-03-12\n"),
         ("_Last updated: 1 March 2026_\n", "_Last updated: 2 April 2026_\n", "_Last updated: March 9th, 2026_\n",
          "_Last updated: 2 April 2026_\n"),
+        ("Last updated: May 5, 2026 9:00 AM\n", "Last updated: May 5, 2026 3:00 PM\n",
+         "Last updated: May 5, 2026 11:00 AM\n", "Last updated: May 5, 2026 3:00 PM\n"),
         ("最后更新：2026年3月1日\n", "最后更新：2026年3月9日\n", "最后更新：2026年3月12日\n",
          "最后更新：2026年3月12日\n"),
         ("---\nupdated: 2026-03-01\n---\n", "---\nupdated: 2026-03-05\n---\n", "---\nupdated: 2026-03-04\n---\n",

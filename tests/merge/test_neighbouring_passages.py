@@ -44,6 +44,9 @@ def stale(start, bobs, anns, names_base=False):
         (f"\n## 2026-03-05\n{REPORT}- Met Tom\n", f"\n## 2026-03-06\n{REPORT}"),
         ("\n### 09:00 检查\n- 心跳正常，没有新消息\n", "\n### 10:00 检查\n- 心跳正常，没有新消息\n"),
         ("- 2026-03-05: wrote a GitHub hook in Python\n", "- 2026-03-06: GitHub dropped her Python version\n"),
+        ("\n```sh\ncd ~/projects/the-shop\nmake deploy\n```\n", "\n```sh\ncd ~/projects/the-shop\nnpm test\n```\n"),
+        ("- Last changed 3 March 2026: the boiler's filter\n", "- Last changed 9 April 2026: the wifi password\n"),
+        ("- Updated marketing 2025\n", "- Updated decks 2026\n"),
         ("- 3月5日：用 Python 写了 GitHub 脚本\n", "- 3月6日：GitHub 上的 Python 项目被人点赞\n"),
     ],
 )
@@ -86,3 +89,23 @@ def test_a_line_deleted_in_one_section_does_not_return_in_silence_for_its_twin_i
     text, line = "## Kitchen\n{}- Ask the plumber\n\n## Thesis\n{}- Ask Ines\n".format, "- Waiting for money\n"
     note = stale(text(line, line), text("", line), text(line, ""))
     assert note.text == text("", "") or note.doubted()
+
+
+def test_a_new_date_in_one_section_does_not_stand_for_that_of_another():
+    text, bobs = "## Filter\n- Last changed: {}\n\n## Oil\n- Castrol\n{}".format, "- Last changed: January 2026\n"
+    assert stale(text("March 2025", ""), text("March 2025", bobs), text("May 2026", "")).text == text("May 2026", bobs)
+
+
+def test_sorting_new_notes_into_their_section_leaves_none_in_two_wordings():
+    seats = "- Prefers window seats\n"
+    bobs = f"- Her cat Miso sees Dr Sousa at VetLux\n- Flight TP123 to Oslo\n- New boss is Karl Berg of Acme\n{seats}"
+    anns = f"{seats}- Cat Miso (vet: Dr Sousa, VetLux)\n- For Oslo: TP123\n- Boss: Karl Berg (Acme)\n"
+    start = START + "- The till was repaired\n"
+    note = stale(start, start + bobs, save := start.replace("Lisbon\n", f"Lisbon\n{anns}"))
+    assert (note.text, note.doubted()) == (save, {})
+
+
+def test_one_line_of_a_new_passage_in_another_section_does_not_take_the_passage_with_it():
+    start, line = START + "- The till was repaired\n", "- Downtime lasted twelve minutes\n"
+    anns = start.replace("Lisbon\n", f"Lisbon\n{line}")
+    assert stale(start, start + MOVED, anns).text == anns + MOVED

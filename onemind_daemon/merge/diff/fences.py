@@ -12,7 +12,7 @@ FENCE = re.compile(r"\s*(```|~~~)")
 def with_own_fences(alignment: Alignment, old: Lines, new: Lines) -> Alignment:
     """A block that is all new keeps nothing of an old one. That one may yet stay, and must then be whole."""
     same, replaced, foreign = alignment.same, alignment.replaced, set[int]()
-    for opener, closer in _blocks(new) if alignment.missing else ():
+    for opener, closer in code_blocks(new) if alignment.missing else ():
         above = next((j for j in range(opener - 1, -1, -1) if new[j].strip()), opener)
         inside = [j for j in range(opener + 1, closer) if likeness.words(new[j])]
         is_known = any(j in same or j in alignment.moved for j in (above, *inside))
@@ -26,6 +26,6 @@ def with_own_fences(alignment: Alignment, old: Lines, new: Lines) -> Alignment:
     return Alignment(same, alignment.moved, replaced, dropped)
 
 
-def _blocks(lines: Lines) -> Iterator[tuple[int, int]]:
+def code_blocks(lines: Lines) -> Iterator[tuple[int, int]]:
     fences = (j for j, line in enumerate(lines) if ("```" in line or "~~~" in line) and FENCE.match(line))
     return zip(fences, fences, strict=False)

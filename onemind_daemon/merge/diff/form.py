@@ -15,15 +15,18 @@ _LAST_CHANGED = re.compile(
     r"(?i)[\W_]*(?P<last>last[ _-]?|最后|最近|上次)?(?:updated|modified|changed|edited|(?:更新|修改)(?:时间|日期|于)?)"
     r"(?:[ _-]?(?:at|on))?[\W_]{1,6}(\d{4})\D(\d\d?)\D(\d\d?)(?:\D{1,3}(\d\d?):(\d\d)(?::(\d\d))?)?"
     # Without "last", only a time zone or a `|` may follow. `Updated 2026-03-01: the rent is 950` is an entry of a log.
-    r"(?(last).{0,40}|(?:[日\d\W_]{0,12}[a-z]{0,4}[\d\W_]{0,12}|\s*\|.{0,40}))"
+    r"(?(last)(?!\d|日?[:：]).{0,40}|(?:[日\d\W_]{0,12}[a-z]{0,4}[\d\W_]{0,12}|\s*\|.{0,40}))"
 )
 _MOMENT = re.compile(r"[\W_]*((?:(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?月\d\d?|\d\d?:\d\d)[\W日T]{0,3}){1,2})")
 _LONGEST_DATELINE = 120
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_DATE_IN_WORDS = re.compile(
-    rf"(?i)\b(?:[a-z]+day, )?(?:{_DAY} )?({'|'.join(_MONTHS)})[a-z]*\.? (?:{_DAY},? )?(\d{{4}})"
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|(?:nov|dec)(?:ember)?"
 )
+_TWELVE_HOURS = re.compile(r"(?i)(?<![\d:])(\d\d?)((?::\d\d){1,2}) ?([ap])m\b")
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_DATE_IN_WORDS = re.compile(rf"(?i)\b(?:[a-z]+day, )?(?:{_DAY} )?({_MONTH})\.? (?:{_DAY},? )?(\d{{4}})")
 
 
 @lru_cache(maxsize=8192)
@@ -81,11 +84,18 @@ def moment_of(line: str) -> tuple[int, ...]:
 
 def last_changed(line: str) -> tuple[int, ...] | None:
     """The time in a line such as `Last updated: 2026-03-01`, in a form that sorts."""
-    match = _LAST_CHANGED.fullmatch(_DATE_IN_WORDS.sub(_in_digits, line)) if len(line) <= _LONGEST_DATELINE else None
+    if len(line) > _LONGEST_DATELINE:
+        return None
+    match = _LAST_CHANGED.fullmatch(_TWELVE_HOURS.sub(_in_24_hours, _DATE_IN_WORDS.sub(_in_digits, line)))
     return tuple(int(part or 0) for part in match.groups()[1:]) if match else None
 
 
 def _in_digits(date: re.Match[str]) -> str:
     """`2026-3-5` for `5 March 2026`, and for `March 5th, 2026`."""
     day_before, month, day_after, year = date.groups()
-    return f"{year}-{_MONTHS.index(month.casefold()) + 1}-{day_before or day_after or 0}"
+    return f"{year}-{_MONTHS.index(month.casefold()[:3]) + 1}-{day_before or day_after or 0}"
+
+
+def _in_24_hours(time: re.Match[str]) -> str:
+    hour, rest, half = time.groups()
+    return f"{int(hour) % 12 + 12 * (half in 'pP')}{rest}"

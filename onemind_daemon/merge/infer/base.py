@@ -12,8 +12,8 @@ from msgspec.structs import replace as replace_in_struct
 
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.fits import MANY_LINES, Fit, Past, is_sibling, never_had, possible_fits, tells
+from onemind_daemon.merge.diff.grammar import Grammar, aligned
+from onemind_daemon.merge.infer.fits import Fit, Past, is_sibling, never_had, possible_fits, tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.steps import Step
 from onemind_daemon.merge.infer.wording import Fresh, reworded
@@ -36,8 +36,6 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     reading = _by_words(oldest, newer, siblings, fresh, grammar, past)
     later = [fit for fit in others if fit in siblings or fits.index(fit) > bases.index(reading.base)]
     reading = reading.doubting({i for fit in later for i in never_had(fit, reading, past)}, fresh.lines)
-    if grammar is MARKDOWN:
-        reading = reading.doubting(_lacked_beside_strays(reading, bases[: bases.index(reading.base)]))
     reading = _with_lines_of_siblings(reading, oldest, others, fresh, past)
     return reading if reading.base.opened else _without_unopened(reading, [base for base in bases if base.opened])
 
@@ -50,23 +48,6 @@ def _by_words(
     proven = next((step.newer for step in steps if step.is_proven), [])
     base, later = [oldest, *proven][-1], newer[len(proven) :]
     return Step(base, later, siblings, fresh, grammar, past).in_doubt() if later else base.as_written
-
-
-def _lacked_beside_strays(reading: Reading, older: Sequence[Base]) -> set[int]:
-    """The save has a few of the newest lines, none of them in its place, and lacks the rest.
-
-    Two reports that follow one pattern look like that, so the rest may be unseen.
-    """
-    base, alignment = reading.base, reading.alignment
-    if not alignment.moved or len(missing := alignment.missing) < MANY_LINES:
-        return set()
-    facts = {i for i, line in enumerate(base.lines) if tells(line)}
-    for had in (set(version.slots) for version in older):
-        came = {i for i, slot in enumerate(base.slots) if slot not in had}
-        if (new_facts := came & facts).isdisjoint(alignment.same.values()):
-            strays, lacked = new_facts - missing, new_facts & missing
-            return came & missing if strays and len(lacked) >= max(MANY_LINES, len(strays)) else set()
-    return set()
 
 
 def _with_lines_of_siblings(reading: Reading, oldest: Fit, others: list[Fit], fresh: Fresh, past: Past) -> Reading:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Lines
-from onemind_daemon.merge.diff.fences import FENCE
+from onemind_daemon.merge.diff.fences import FENCE, code_blocks
 from onemind_daemon.merge.diff.form import essence, is_heading, is_table_rule, key_of
 from onemind_daemon.merge.infer.wording import MOST_PAIRS
 
@@ -15,8 +15,9 @@ _SHORT_ENTRY = 20
 
 
 def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str]) -> set[str]:
-    """Of the essences that a save has `added`: a fence, a table's header, `Status: active`, a tick, a changed word."""
+    """Of the essences that a save has `added`: code, a table's header, `Status: active`, a tick, a changed word."""
     headers = {essence(line) for line, below in pairwise(lines) if below.startswith("|") and is_table_rule(below)}
+    code = {essence(lines[j]) for opener, closer in code_blocks(lines) for j in range(opener, closer)}
     olds = [Counter(likeness.words(line)) for line in lacked] if len(added) * len(lacked) <= MOST_PAIRS else []
 
     def changes_one_word(line: str) -> bool:
@@ -27,7 +28,7 @@ def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str]) -
     def is_short_entry(line: str) -> bool:
         return likeness.letters(line) <= _SHORT_ENTRY and bool(key_of(line))
 
-    return {x for x in added if x in headers or FENCE.match(x) or is_short_entry(x) or changes_one_word(x)}
+    return {x for x in added if x in headers or x in code or FENCE.match(x) or is_short_entry(x) or changes_one_word(x)}
 
 
 def is_skeleton(line: str) -> bool:

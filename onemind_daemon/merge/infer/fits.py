@@ -79,6 +79,13 @@ class Fit:
         passages = (lines for gap, lines in added.items() if taken_out[gap] < MANY_LINES)
         return [[line for line in lines if line not in rewritten] for lines in passages]
 
+    def strays(self, came: list[str], earlier: "Fit") -> set[str]:
+        """The lines that `came` with this version, if the save has none of them in its place and lacks many others."""
+        if sum(map(tells, self.lacks - earlier.lacks)) < max(MANY_LINES, len(came)):
+            return set()
+        in_place = {essence(self._lines[j]) for j in self.as_written.alignment.same}
+        return set(came) if in_place.isdisjoint(came) else set()
+
     def shared_by_chance(self, came: list[str], earlier: "Fit") -> set[str]:
         """Of the lines that `came` with this version, those that its new section and one of the save's both have.
 
@@ -169,7 +176,8 @@ def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
         came = [line for line, age in ages.items() if age == newer]
         if len(common := commonplace(lines, came, {line for fit in fits[:newer] for line in fit.lacks})) < MANY_LINES:
             weak |= common
-        weak |= fits[newer].shared_by_chance(came, fits[newer - 1])
+        fit, earlier = fits[newer], fits[newer - 1]
+        weak |= fit.strays(came, earlier) | fit.shared_by_chance(came, earlier)
     return {line: age for line, age in ages.items() if line not in weak}
 
 

@@ -25,7 +25,11 @@ class Step:
         self._siblings, self._past = siblings, past
         self._oldest, self.newer, self.newest, self._fresh, self._grammar = oldest, newer, newer[-1], fresh, grammar
         lacked = self.newest.slots_of(self.newest.lacks - oldest.lacks, besides=oldest)
-        is_redated = any(map(last_changed, self.newest.adds))
+        # Each section may have a date of its own, and a new value stands for only one of them.
+        dates_added, dates_lacked = (
+            sum(bool(last_changed(x)) for x in c) for c in (self.newest.adds, self.newest.lacks)
+        )
+        is_redated = dates_added >= dates_lacked
         self._lacked = {
             s: line for s, line in lacked.items() if line.strip() and not (is_redated and last_changed(line))
         }
@@ -157,6 +161,6 @@ class Step:
         if self._held and self._lacked and (before.lacks or before.adds):
             return False  # it has gone back further, or has changes of its own
         lacks_older_lines = any(line.strip() for line in newest.lacks & before.lacks)
-        moves_lines = before.moves & (newest.moves | newest.adds.keys())
+        moves_lines = before.moves & (newest.moves | newest.adds.keys()) or newest.moves & before.adds.keys()
         has_own_change = lacks_older_lines or newest.exactly_adds & before.exactly_adds or moves_lines
         return not has_own_change and len(set(map(self._past.born, self._lacked))) <= 1
