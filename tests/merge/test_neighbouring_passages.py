@@ -56,8 +56,8 @@ def test_both_passages_stand_whole(bobs, anns, names_base):
     assert list(note.doubted()) == ([] if names_base else ["kept"])
 
 
-def test_a_passage_elsewhere_that_has_a_lines_names_does_not_take_it_in_silence():
-    line = "- Her Postgres is at Hetzner"
+@pytest.mark.parametrize("line", ["- Her Postgres is at Hetzner", "- She uses Postgres, Nginx and Hetzner"])
+def test_a_passage_elsewhere_that_has_a_lines_names_does_not_take_it_in_silence(line):
     note = stale(START, START.replace("Lisbon\n", f"Lisbon\n{line}\n"), START + BILLED)
     assert list(note.doubted().values()) == [[line]]
 

@@ -71,6 +71,8 @@ class Step:
             known = earlier.union(*(words_in(sibling.base.lines) for sibling in apart))
             fresh = self._bearing_on(came, fit, known)
             traces |= {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
+            if 0 < len(came) < MANY_LINES:  # a long passage elsewhere may well have all the words of a line or two
+                fresh = fresh.without(set.intersection(*map(fit.passages_away_from, came)))
             # A writer who has much of what one version brought has also had the rest of it.
             touched = [line for line in came.values() if (terms(line).words - known) & fresh.words]
             is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
