@@ -174,3 +174,10 @@ def test_frontmatter_stays_on_top_of_a_file_that_was_begun_apart(apart, other, s
     texts = [f"{front}Booked the night train.\n", other]
     merged = apart(None, *(texts[::-1] if swap else texts))
     assert merged.startswith(front) and "night train" in merged and "water the ferns" in merged
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_line_of_the_last_shared_section_stays_above_a_section_that_only_one_memory_has(apart, is_swapped):
+    sides = ["# Memory\n\n## User\n- Rows\n", "# Memory\n\n## Pets\n- A cat\n\n## User\n- Is vegan\n"]
+    text = apart("", *(sides[::-1] if is_swapped else sides))
+    assert sorted(text.partition("## User\n")[2].partition("\n\n")[0].splitlines()) == ["- Is vegan", "- Rows"]

@@ -89,7 +89,7 @@ class Arranger:
             free[self._identity(self._theirs.text(node))].append(node)
         before: Node | None = None
         """Their node that our last one was."""
-        is_first_placed = True
+        unmatched: list[Node] = []
         for number, node in enumerate(ours.children):
             if self._ours.first(node) in self._common:
                 if before := by_slot.get(self._ours.first(node)):
@@ -103,8 +103,10 @@ class Arranger:
                 self._join(node, before)
                 self._merge(node, before, relocates=True)
             elif relocates:
-                self._place(node, theirs, is_first_placed)
-                is_first_placed = False
+                unmatched.append(node)
+        # These come last, or what we add to their last section would follow our new heading.
+        for node in unmatched:
+            self._place(node, theirs, is_first=node is unmatched[0])
 
     def _identity(self, text: str) -> str:
         """A ticked box is the same task, and a file has one date of its last change."""
