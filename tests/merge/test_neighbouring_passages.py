@@ -109,3 +109,9 @@ def test_one_line_of_a_new_passage_in_another_section_does_not_take_the_passage_
     start, line = START + "- The till was repaired\n", "- Downtime lasted twelve minutes\n"
     anns = start.replace("Lisbon\n", f"Lisbon\n{line}")
     assert stale(start, start + MOVED, anns).text == anns + MOVED
+
+
+def test_a_whole_code_block_shows_what_a_save_was_made_from():
+    save = f"{START}\n```\nrestic backup ~/docs\n```\n- Ask Rui\n"
+    note = stale(START, save.replace("Ask Rui", "Likes tea"), save)
+    assert (note.text, note.doubted()) == (save, {})

@@ -14,10 +14,13 @@ _SHORT_ENTRY = 20
 """Letters."""
 
 
-def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str]) -> set[str]:
-    """Of the essences that a save has `added`: code, a table's header, `Status: active`, a tick, a changed word."""
+def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str], version: Lines) -> set[str]:
+    """Of the essences that a save has `added`: code, a table's header, `Status: active`, a tick, a changed word.
+
+    A whole code block of the `version` that brought them is not commonplace.
+    """
     headers = {essence(line) for line, below in pairwise(lines) if below.startswith("|") and is_table_rule(below)}
-    code = {essence(lines[j]) for opener, closer in code_blocks(lines) for j in range(opener, closer)}
+    code = {essence(line) for block in _code_in(lines) - _code_in(version) for line in block}
     olds = [Counter(likeness.words(line)) for line in lacked] if len(added) * len(lacked) <= MOST_PAIRS else []
 
     def changes_one_word(line: str) -> bool:
@@ -29,6 +32,10 @@ def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str]) -
         return likeness.letters(line) <= _SHORT_ENTRY and bool(key_of(line))
 
     return {x for x in added if x in headers or x in code or FENCE.match(x) or is_short_entry(x) or changes_one_word(x)}
+
+
+def _code_in(lines: Lines) -> set[tuple[str, ...]]:
+    return {tuple(lines[opener + 1 : closer]) for opener, closer in code_blocks(lines)}
 
 
 def is_skeleton(line: str) -> bool:

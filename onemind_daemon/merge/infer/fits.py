@@ -174,9 +174,9 @@ def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
     weak: set[str] = set()
     for newer in set(ages.values()) - {0}:
         came = [line for line, age in ages.items() if age == newer]
-        if len(common := commonplace(lines, came, {line for fit in fits[:newer] for line in fit.lacks})) < MANY_LINES:
+        fit, earlier, lacked = fits[newer], fits[newer - 1], {line for older in fits[:newer] for line in older.lacks}
+        if len(common := commonplace(lines, came, lacked, fit.base.lines)) < MANY_LINES:
             weak |= common
-        fit, earlier = fits[newer], fits[newer - 1]
         weak |= fit.strays(came, earlier) | fit.shared_by_chance(came, earlier)
     return {line: age for line, age in ages.items() if line not in weak}
 
