@@ -48,7 +48,7 @@ def creates(engine: Engine, record: Record) -> bool:
     return record.is_write and engine.history.document(record.path).holds(None, Version(record.parents))
 
 
-def by_agent(engine: Engine, saves: list[Save], agent: str, since: float, with_brought: bool) -> list[Save]:
+def by_agent(engine: Engine, saves: list[Save], agent: str, since: float, with_brought: bool = False) -> list[Save]:
     require_known(agent, saves, engine.manifest)
     names = engine.manifest.names_of(agent)
     own = (save for save in saves if save.record.agent in names and save.record.time >= since)
