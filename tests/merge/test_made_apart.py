@@ -82,6 +82,16 @@ def test_two_values_of_a_field_are_a_conflict_though_the_line_beside_it_has_chan
     assert len(world.conflicts()) == 1
 
 
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_line_does_not_pass_to_the_section_that_took_the_place_of_its_own(apart, swap):
+    page = "# Projects\n\n### {}\n\n### Thesis\n- write chapter two\n".format
+    kitchen, tiles = "Kitchen\n- Status: waiting for the quote\n- phone the plumber", "\n- tiles come from Aveiro"
+    garden = "Garden\n- Status: an idea\n- measure the lawn"
+    merged = apart(page(kitchen), *[page(garden), page(kitchen + tiles)][:: -1 if swap else 1])
+    sections = {section.strip() for section in merged.split("### ")}
+    assert {garden, "Kitchen" + tiles} <= sections
+
+
 def test_one_line_under_two_headings_is_two_lines(apart):
     start, line = "## Shop\n- open\n## Book\n- begun\n", "- waiting for the customer\n"
     assert apart(start, start.replace("open\n", f"open\n{line}"), start + line).count(line) == 2

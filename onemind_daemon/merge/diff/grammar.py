@@ -8,6 +8,7 @@ from onemind_daemon.merge.diff.align import Alignment, Lines, align
 from onemind_daemon.merge.diff.fences import with_own_fences
 from onemind_daemon.merge.diff.form import essence, is_same_field
 from onemind_daemon.merge.diff.json_keys import JsonKeys
+from onemind_daemon.merge.diff.new_sections import with_own_sections
 from onemind_daemon.merge.diff.separators import with_moved_separators
 
 Entry = tuple[str, range]
@@ -48,7 +49,7 @@ class Markdown:
         added = (line for j, line in enumerate(new) if j not in found.same and j not in found.moved)
         if (missing := found.missing) and not {essence(old[i]) for i in missing}.isdisjoint(map(essence, added)):
             found = align(list(map(essence, old)), list(map(essence, new)), self.replaces)
-        return with_moved_separators(with_own_fences(found, old, new), old, new)
+        return with_moved_separators(with_own_sections(with_own_fences(found, old, new), old, new), old, new)
 
     def replaces(self, old: str, new: str, alone: bool) -> bool:
         """Whether `new` is a rewrite of `old`, given that the writer saw `old`."""
