@@ -183,7 +183,8 @@ def _strings_in(template: str, values: dict[str, str], suffix: str) -> Iterator[
         except yaml.YAMLError:
             return
         for scalar in scalars:
-            yield _String(scalar.start_mark.index, scalar.end_mark.index, scalar.style or "", is_yaml=True)
+            if scalar.start_mark and scalar.end_mark:
+                yield _String(scalar.start_mark.index, scalar.end_mark.index, scalar.style or "", is_yaml=True)
 
 
 def _turn_backslashes(spelling: list[str], tail: Tail) -> None:
