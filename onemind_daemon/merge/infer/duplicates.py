@@ -48,11 +48,15 @@ def without_strangers(joined: dict[str, str], record: Record, merged: Base, weav
     """`- Status: open` below Ann's new heading is not the one below Bob's. Nothing of such a run is joined."""
     context = dict(zip(merged.slots, contexts(merged.lines), strict=True))
     saved = (pair for pair in joined.items() if weave.slots[pair[1]].record.kind == Kind.EDIT)
-    strangers = {
-        ours for ours, theirs in saved if {ours, theirs} <= context.keys() and context[ours] != context[theirs]
-    }
+    shown = ((ours, theirs) for ours, theirs in saved if {ours, theirs} <= context.keys())
+    strangers = {ours for ours, theirs in shown if _lie_apart(context[ours], context[theirs])}
     parted = {slot for run in record.runs if not strangers.isdisjoint(run.slots()) for slot in run.slots()}
     return {ours: theirs for ours, theirs in joined.items() if ours not in parted}
+
+
+def _lie_apart(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """A line that only has one more heading above it has not left its section: someone has put that heading in."""
+    return one[-1:] != other[-1:] or any(ours != theirs for ours, theirs in zip(one[:-1], other[:-1], strict=False))
 
 
 def without_foreign_ending(block: _Pairs, lines: Lines) -> _Pairs:
