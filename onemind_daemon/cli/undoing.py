@@ -1,6 +1,7 @@
 """undo."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -53,10 +54,11 @@ def undo(
         remedy = "Give either an id from `onemind log`, or both --agent and --since."
         raise Refusal("It is not clear what to take back. Nothing was changed.", remedy)
     start = parse_time(since) if since else 0
+    plan_with = partial(undo_of, id=save_id or "", agent=agent or "", since=start, with_brought=brought)
     asks, home, undo_id = has_terminal() and not (yes or dry_run or as_json), Home.find(), None
     with (session.dry_run if dry_run else session.engine_for)(home) as engine:
         engine.sync_unless_busy()
-        outcome = (plan := undo_of(engine, save_id or "", agent or "", start, brought)).outcome()
+        outcome = (plan := plan_with(engine)).outcome()
         if not (asks or dry_run):
             undo_id = plan.carry_out()
     if not as_json:
@@ -64,9 +66,7 @@ def undo(
     if asks and outcome.changes:
         confirm(yes=False)
         with synced_engine() as engine:
-            (plan := undo_of(engine, save_id or "", agent or "", start, brought)).outcome().require_as_shown(
-                outcome.digest
-            )
+            (plan := plan_with(engine)).outcome().require_as_shown(outcome.digest)
             undo_id = plan.carry_out()
     if as_json:
         print_json({"id": undo_id, "dry_run": dry_run, **vars(outcome)})

@@ -17,7 +17,7 @@ from onemind_daemon.merge.disputes import Conflict
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.apart import Reconciler
-from onemind_daemon.merge.infer.duplicates import find_duplicates, without_strangers
+from onemind_daemon.merge.infer.duplicates import find_duplicates, within_sections
 from onemind_daemon.merge.infer.evidence import Evidence
 from onemind_daemon.merge.infer.fits import MANY_LINES, tells
 from onemind_daemon.merge.infer.reading import Reading
@@ -334,7 +334,7 @@ class LineDocument(Document):
 
         joined = find_duplicates(weave, record, eligible, is_new_file)
         if joined and self.grammar is MARKDOWN:
-            joined = without_strangers(joined, record, self.loaded.get(self.merged), weave)
+            joined = within_sections(joined, record, self.loaded.get(self.merged), weave)
         if joined:
             self.append(Record(kind=Kind.FIX, joined=joined))
 

@@ -7,9 +7,10 @@ from functools import partial
 
 from msgspec import Struct
 
+from onemind_daemon.text.months import MONTH_NAME, MONTHS
+
 DATE = r"(?<![0-9])(20[0-9]{2})(?:[-_./年]([0-9]{1,2})[-_./月]([0-9]{1,2})|([01][0-9])([0-3][0-9]))(?![0-9])"
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _DIGITS = "一二三四五六七八九"
@@ -47,10 +48,7 @@ _NAMED = (
 )
 """Clues, a pattern, its unit, and how many of those it lies back."""
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
+_MONTH = rf"(?P<month>{MONTH_NAME})\b\.?"
 _DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?\b", r"(?P<year>(?:19|20)[0-9]{2}\b|last year|this year)"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|{'|'.join(_NUMBERS)})"
 _CHINESE_NUMBER = f"[0-9{_DIGITS}两十]{{1,3}}"
@@ -163,13 +161,13 @@ def _number(text: str) -> int:
     if text.isdigit():
         return int(text)
     if text.isascii():
-        return _MONTHS.index(text[:3]) + 1 if text[:3] in _MONTHS else _NUMBERS.index(text) + 1 if text[0] != "a" else 1
+        return MONTHS.index(text[:3]) + 1 if text[:3] in MONTHS else _NUMBERS.index(text) + 1 if text[0] != "a" else 1
     tens, has_ten, ones = text.replace("两", "二").rpartition("十")
     return (10 * (_DIGITS.find(tens[:1]) + 1) if has_ten else 0) + (_DIGITS.find(ones[-1]) + 1 if ones else 0)
 
 
 _ANY_MONTH = (
-    f"{' '.join(_MONTHS)} january february march april june july august sept september october november december"
+    f"{' '.join(MONTHS)} january february march april june july august sept september october november december"
 )
 _SPAN = r"(?P<unit>day|week|month|year)s?\b"
 _FORMS: tuple[tuple[str, str, Callable[[_Fields, date], Iterator[Period]]], ...] = (

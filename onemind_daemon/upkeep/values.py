@@ -2,11 +2,11 @@
 
 import re
 
+from onemind_daemon.text.months import MONTHS
 from onemind_daemon.upkeep.vocabulary import MONTH, UNIT, UNIT_ZH, WEEKDAY, WEEKDAY_ZH
 from onemind_daemon.upkeep.wording import stems_of
 
 _SPELT = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DIGITS_ZH, _POWERS_ZH = "零一二三四五六七八九", {"十": 10, "百": 100, "千": 1000}
 _NUMERAL_ZH = "[零一二两三四五六七八九十百千]+"
 _NUMBER_ZH = rf"(?:\d+|{_NUMERAL_ZH})"
@@ -43,7 +43,7 @@ def differ(one: str, other: str) -> bool:
 
 def _in_digits(value: str) -> str:
     """A time loses its half of the day, which not everybody writes."""
-    value = re.sub(rf"\b{MONTH}\b", lambda name: f"{_MONTHS.index(name[0][:3].lower()) + 1}月", value).casefold()
+    value = re.sub(rf"\b{MONTH}\b", lambda name: f"{MONTHS.index(name[0][:3].lower()) + 1}月", value).casefold()
     value = re.sub(rf"\b(?:{'|'.join(_SPELT)})\b", lambda word: str(_SPELT.index(word[0]) + 1), value)
     value = re.sub(rf"(?<![周期拜]){_NUMERAL_ZH}(?={UNIT_ZH}|[点月日号])", lambda word: str(_number(word[0])), value)
     value = re.sub(r"\b(\d{4})[-/](\d\d?)[-/](\d\d?)\b", r"\1 \2月 \3", value).replace("星期", "周")

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from onemind_daemon.text.months import MONTH_NAME, MONTHS
+
 _MARK = re.compile(r"^(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(?=\S)")
 _TICK = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)]) )\[[xX]\]")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
@@ -19,14 +21,9 @@ _LAST_CHANGED = re.compile(
 )
 _MOMENT = re.compile(r"[\W_]*((?:(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?月\d\d?|\d\d?:\d\d)[\W日T]{0,3}){1,2})")
 _LONGEST_DATELINE = 120
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    "|(?:nov|dec)(?:ember)?"
-)
 _TWELVE_HOURS = re.compile(r"(?i)(?<![\d:])(\d\d?)((?::\d\d){1,2}) ?([ap])m\b")
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_DATE_IN_WORDS = re.compile(rf"(?i)\b(?:[a-z]+day, )?(?:{_DAY} )?({_MONTH})\.? (?:{_DAY},? )?(\d{{4}})")
+_DATE_IN_WORDS = re.compile(rf"(?i)\b(?:[a-z]+day, )?(?:{_DAY} )?({MONTH_NAME})\.? (?:{_DAY},? )?(\d{{4}})")
 
 
 @lru_cache(maxsize=8192)
@@ -93,7 +90,7 @@ def last_changed(line: str) -> tuple[int, ...] | None:
 def _in_digits(date: re.Match[str]) -> str:
     """`2026-3-5` for `5 March 2026`, and for `March 5th, 2026`."""
     day_before, month, day_after, year = date.groups()
-    return f"{year}-{_MONTHS.index(month.casefold()[:3]) + 1}-{day_before or day_after or 0}"
+    return f"{year}-{MONTHS.index(month.casefold()[:3]) + 1}-{day_before or day_after or 0}"
 
 
 def _in_24_hours(time: re.Match[str]) -> str:

@@ -44,13 +44,13 @@ def find_duplicates(weave: Weave, record: Record, eligible: Callable[[Slot], boo
     return joined
 
 
-def without_strangers(joined: dict[str, str], record: Record, merged: Base, weave: Weave) -> dict[str, str]:
+def within_sections(joined: dict[str, str], record: Record, merged: Base, weave: Weave) -> dict[str, str]:
     """`- Status: open` below Ann's new heading is not the one below Bob's. Nothing of such a run is joined."""
     context = dict(zip(merged.slots, contexts(merged.lines), strict=True))
     saved = (pair for pair in joined.items() if weave.slots[pair[1]].record.kind == Kind.EDIT)
     shown = ((ours, theirs) for ours, theirs in saved if {ours, theirs} <= context.keys())
-    strangers = {ours for ours, theirs in shown if _lie_apart(context[ours], context[theirs])}
-    parted = {slot for run in record.runs if not strangers.isdisjoint(run.slots()) for slot in run.slots()}
+    elsewhere = {ours for ours, theirs in shown if _lie_apart(context[ours], context[theirs])}
+    parted = {slot for run in record.runs if not elsewhere.isdisjoint(run.slots()) for slot in run.slots()}
     return {ours: theirs for ours, theirs in joined.items() if ours not in parted}
 
 

@@ -51,7 +51,7 @@ class Fit:
         return {essence(self._lines[j]) for j in self.as_written.alignment.moved if self._lines[j].strip()}
 
     @cached_property
-    def refilled(self) -> set[str]:
+    def changed_fields(self) -> set[str]:
         """The slots of its fields to which the save gives another value. Under another heading it is another field."""
         old, new = self.base.lines, self._lines
         pairs = [(i, j) for j, i in self.as_written.alignment.replaced.items() if is_same_field(old[i], new[j])]
@@ -79,7 +79,7 @@ class Fit:
         passages = (lines for gap, lines in added.items() if taken_out[gap] < MANY_LINES)
         return [[line for line in lines if line not in rewritten] for lines in passages]
 
-    def strays(self, came: list[str], earlier: "Fit") -> set[str]:
+    def out_of_place(self, came: list[str], earlier: "Fit") -> set[str]:
         """The lines that `came` with this version, if the save has none of them in its place and lacks many others."""
         if sum(map(tells, self.lacks - earlier.lacks)) < max(MANY_LINES, len(came)):
             return set()
@@ -177,7 +177,7 @@ def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
         fit, earlier, lacked = fits[newer], fits[newer - 1], {line for older in fits[:newer] for line in older.lacks}
         if len(common := commonplace(lines, came, lacked, fit.base.lines)) < MANY_LINES:
             weak |= common
-        weak |= fit.strays(came, earlier) | fit.shared_by_chance(came, earlier)
+        weak |= fit.out_of_place(came, earlier) | fit.shared_by_chance(came, earlier)
     return {line: age for line, age in ages.items() if line not in weak}
 
 

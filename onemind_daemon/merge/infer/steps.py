@@ -97,11 +97,11 @@ class Step:
         return self._fresh.without(unrelated)
 
     def _trace_of(self, slot: str, fit: Fit, fresh: Fresh, known: set[str]) -> Trace:
-        line, is_refilled = self._lacked[slot], slot in fit.refilled
-        trace = fresh.trace_of(line, known, is_refilled)
+        line, has_new_value = self._lacked[slot], slot in fit.changed_fields
+        trace = fresh.trace_of(line, known, has_new_value)
         # A new passage elsewhere often mentions the line's names, and does not stand for the line. It counts for less.
         if trace > Trace.NONE and (elsewhere := fit.passages_away_from(slot)):
-            return max(Trace(trace - 1), min(trace, fresh.without(elsewhere).trace_of(line, known, is_refilled)))
+            return max(Trace(trace - 1), min(trace, fresh.without(elsewhere).trace_of(line, known, has_new_value)))
         return trace
 
     @cached_property
@@ -150,7 +150,7 @@ class Step:
             return Reading(newest.base, newest.as_written.alignment, doubt=doubt)
         doubt = Doubt(newest.base.version, kept, dropped, ignored=undone)
         slots, old, left = self._oldest.base.slots, self._oldest.base.lines, set(newest.base.slots)
-        # A last-changed date keeps both its heirs, and the later of them stands.
+        # Both new values of a last-changed date must count as rewrites of the old one, so that the later wins.
         absent = (i for i in self._between.missing if slots[i] not in left and not last_changed(old[i]))
         gone = {i for i in absent if self._past.has_had(newest.base.version, slots[i])}
         return replace(self._oldest.as_written, superseded=dropped, doubt=doubt, gone_already=gone)

@@ -155,12 +155,12 @@ class Fresh:
         names = carried & self._names.union(*(terms(line).names for line in lines))
         return len(carried) + (_NAME_WEIGHT - 1) * len(names) >= _BEYOND_CHANCE
 
-    def trace_of(self, line: str, known: set[str], is_refilled: bool = False) -> Trace:
+    def trace_of(self, line: str, known: set[str], has_new_value: bool = False) -> Trace:
         """Only the words that first came with the line count: those that were not `known`.
 
-        A line `is_refilled` if the save has its `key:` in its place, with another value.
+        A line `has_new_value` if the save has its `key:` in its place, with another value.
         """
-        if (key := key_of(line)) in _ONE_VALUE and not is_refilled:
+        if (key := key_of(line)) in _ONE_VALUE and not has_new_value:
             known = known | terms(key).words  # any section may have such a key
         new = terms(line).words - known
         names = new & (terms(line).names | self._names)
@@ -171,7 +171,7 @@ class Fresh:
             is_one_name = len(carried) == 1 or any(pair in line.casefold() for pair in pairs)
             # "The GitHub API token is in 1Password" has two names of "The OpenAI API key is in 1Password".
             return Trace.LIKELY if is_one_name or len(carried) == 2 < len(names) else Trace.SURE
-        if key and is_refilled and key not in map(key_of, self._neighbours):
+        if key and has_new_value and key not in map(key_of, self._neighbours):
             if key in _ONE_VALUE:
                 return Trace.LIKELY if key in known else Trace.SURE
             if len(likeness.words(line)) - len(likeness.words(key)) <= _SHORT_VALUE:
