@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from onemind_daemon.adapters import skill_hubs
 from onemind_daemon.adapters.activity import Activity
@@ -122,13 +122,16 @@ class Switches(Protocol):
         """By folder."""
 
     @property
-    def channels(self) -> dict[str, list[str]]:
-        """For each skill that has any settings, the channels that it is limited to. A rebuilt entry has none."""
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """For each skill that has any: its channels, its keys and the like. A rebuilt entry has none."""
 
-    def carry_over(self, old: str, new: str) -> None:
-        """Gives a renamed skill the settings that it had."""
+    def give(self, name: str, settings: dict[str, Any]) -> None: ...
 
-    def limit(self, name: str, channels: list[str]) -> None: ...
+    def carry_over(self, old: str, new: str, remembered: dict[str, Any]) -> None:
+        """Gives a renamed skill its settings, unless it has others. Those `remembered` stand in for a lost entry."""
+
+    def limit_like(self, original: str, copy: str) -> None:
+        """Keeps the copy to the original's channels, unless it has settings of its own."""
 
     def save(self, enabled: dict[str, bool]) -> None: ...
 

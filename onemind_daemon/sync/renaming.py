@@ -19,7 +19,7 @@ from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.store.settings import Agent, Agents, SettingsFile
 from onemind_daemon.sync import manifest_edits
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.layout.workspace import SkillBook, book_key
+from onemind_daemon.sync.layout.workspace import SkillBook, book_key, forget_skill_settings
 from onemind_daemon.text.lenient_json import Unparsable, parse_object
 
 _SUBJECT = "renamed agents"
@@ -70,6 +70,7 @@ def _rename_here(context: Context, old: Agent, new: Agent) -> None:
     if not context.door.is_idle:
         settings.save(known)  # refuses now, before any change, if the file is broken
     database.note(book_key(new), database.fact(book_key(old), SkillBook, SkillBook()))
+    forget_skill_settings(database, old)
     context.journal.note_held_back(new_skills_of(old.name), [])
     context.states.hand_over(old.name, new.name)
     database.commit(durable=True)

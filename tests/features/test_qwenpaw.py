@@ -133,15 +133,15 @@ def test_malformed_entries_cost_the_others_nothing(a, paw):
     assert [entry(paw, name) for name in ("pdf", "news", "legacy")] == [settings, {"enabled": True}, True]
 
 
-def test_a_reset_switches_nothing_on_and_opens_no_channel(a, paw):
-    change_skill_json(paw, lambda skills: skills["pdf"].update(channels=["console"]))
+def test_a_reset_switches_nothing_on_and_costs_no_setting(a, paw):
+    change_skill_json(paw, lambda skills: skills["pdf"].update(channels=["console"], config={"KEY": "k"}))
     a.engine.edit_manifest(switch_skills("paw", {"news": False}))
     write_skill(paw, "fresh")
     everything = {name: {"enabled": True, "channels": ["all"]} for name in ("pdf", "news", "fresh")}
     (paw / "skill.json").write_text(json.dumps({"skills": everything}))
     a.sync()
     assert (listed(a), switches(paw)) == (["pdf"], {"pdf": True, "news": False, "fresh": False})
-    assert entry(paw, "pdf")["channels"] == ["console"]
+    assert entry(paw, "pdf") == {"enabled": True, "channels": ["console"], "config": {"KEY": "k"}}
 
 
 @pytest.mark.parametrize("settings", [{}, {"channels": ["console"]}])

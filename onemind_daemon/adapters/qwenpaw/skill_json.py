@@ -20,6 +20,7 @@ NAME = "skill.json"
 _MARK = "managed_by"
 """QwenPaw keeps unknown top-level keys, and loses them when it starts the file afresh."""
 _ALL_CHANNELS = ["all"]
+_SETTINGS = ("channels", "preload", "tags", "installed_from")
 
 
 @contextlib.contextmanager
@@ -45,8 +46,8 @@ class SkillJson:
         return {name: bool(entry.get("enabled")) for name, entry in self._entries()}
 
     @property
-    def channels(self) -> dict[str, list[str]]:
-        return {name: _channels_in(entry) for name, entry in self._entries() if _has_settings(entry)}
+    def settings(self) -> dict[str, dict[str, Any]]:
+        return {name: settings for name, entry in self._entries() if (settings := _settings_in(entry))}
 
     def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """A malformed one counts as missing, as it does for QwenPaw, which mends it."""
@@ -65,12 +66,18 @@ class SkillJson:
             raise BlockingIOError
         return found
 
-    def carry_over(self, old: str, new: str) -> None:
-        if old in self._skills and new not in self.channels:
-            self._skills[new] = self._skills.pop(old)
+    def give(self, name: str, settings: dict[str, Any]) -> None:
+        self._entry(name).update(settings)
 
-    def limit(self, name: str, channels: list[str]) -> None:
-        self._entry(name)["channels"] = channels
+    def carry_over(self, old: str, new: str, remembered: dict[str, Any]) -> None:
+        entry, own = dict(self._entries()).get(old, remembered), self.settings.get(new, {})
+        if entry and own.items() <= entry.items():
+            self._skills.pop(old, None)
+            self.give(new, entry)
+
+    def limit_like(self, original: str, copy: str) -> None:
+        if (channels := self.settings.get(original, {}).get("channels")) and copy not in self.settings:
+            self.give(copy, {"channels": channels})
 
     def save(self, enabled: dict[str, bool]) -> None:
         before = self.enabled
@@ -97,14 +104,10 @@ class SkillJson:
             raise BlockingIOError
 
 
-def _channels_in(entry: dict[str, Any]) -> list[str]:
-    channels = entry.get("channels")
-    return list(map(str, channels)) if isinstance(channels, list) and channels != _ALL_CHANNELS else []
-
-
-def _has_settings(entry: dict[str, Any]) -> bool:
+def _settings_in(entry: dict[str, Any]) -> dict[str, Any]:
     """An edit in the console leaves a `config`, if only an empty one."""
-    return "config" in entry or bool(_channels_in(entry)) or any(map(entry.get, ("preload", "tags", "installed_from")))
+    chosen = (key for key in _SETTINGS if entry.get(key) and entry[key] != _ALL_CHANNELS)
+    return {key: entry[key] for key in (*chosen, "config") if key in entry}
 
 
 def _parsed(found: Found | None) -> dict[str, Any] | None:

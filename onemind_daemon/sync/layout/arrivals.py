@@ -10,7 +10,7 @@ from onemind_daemon.store.limits import given_with
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.settings import Agent
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.layout.workspace import SkillBook, book_key
+from onemind_daemon.sync.layout.workspace import SkillBook, book_key, forget_skill_settings
 from onemind_daemon.sync.policy.personas import keep_as_own
 
 
@@ -32,6 +32,7 @@ class Arrivals:
             if state and state.agent == agent.name and state.digest and not state.pending:
                 left[relative] = _Left(path, state, inode=signature[0] if signature else 0)
         self._database.note(_key(agent), left)
+        forget_skill_settings(self._database, agent)
 
     def has_moved(self, agent: Agent) -> bool:
         """Only if most of its files are here, as they were or as the very same files. Any folder may have a few."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from onemind_daemon.adapters.base import Adapter
 from onemind_daemon.adapters.distiller import Distiller, Sources
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
+from onemind_daemon.store.database import Database
 from onemind_daemon.store.journal import Journal
 from onemind_daemon.store.machine_files import Folders
 from onemind_daemon.store.manifest import Access, Manifest
@@ -35,8 +37,10 @@ class Noted(Struct, frozen=True, array_like=True):
 
     modified: int = 0
     """The time of its SKILL.md."""
-    channels: list[str] | None = None
-    """None if it had no settings."""
+    settings: dict[str, Any] | None = None
+    """The framework's own. They may hold secrets, and never leave this machine."""
+    gone_at: float = 0
+    """When it was first missed, if it is no longer in that folder."""
 
 
 class Original(Struct):
@@ -91,6 +95,13 @@ class SkillBook(Struct):
 
 def book_key(agent: Agent) -> str:
     return f"skills of {agent.name} in {agent.folder}"
+
+
+def forget_skill_settings(database: Database, agent: Agent) -> None:
+    """For a book that is no longer kept up, since they may hold secrets."""
+    if (book := database.fact(book_key(agent), SkillBook, SkillBook())).noted:
+        book.noted = {folder: Noted(noted.modified) for folder, noted in book.noted.items()}
+        database.note(book_key(agent), book)
 
 
 @dataclass

@@ -18,7 +18,7 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.review_items import new_skills_of
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.context import Context
-from onemind_daemon.sync.layout.workspace import Noted, Placed, Workspace, book_key
+from onemind_daemon.sync.layout.workspace import Placed, Workspace, book_key
 from onemind_daemon.sync.manifest_edits import keep_in_folder, note_installed, switch_skills
 from onemind_daemon.sync.observe.namesakes import were_parted
 from onemind_daemon.sync.skills import leftovers, plan, spellings
@@ -40,6 +40,7 @@ from onemind_daemon.sync.skills.plan import (
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
 from onemind_daemon.sync.skills.renames import Renames, under_new_name, with_rules_for
 from onemind_daemon.sync.skills.rivals import Rivals
+from onemind_daemon.sync.skills.settings import SkillSettings
 from onemind_daemon.sync.skills.toggles import toggles
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
@@ -61,6 +62,7 @@ class SkillSync:
         self._renames, self._reinstalls = Renames(context, space, store), Reinstalls(context, space)
         self._linked, self._rivals = LinkedSkills(context, space, sync_files), Rivals(context, space)
         self._switches: Switches | None = None
+        self._settings = SkillSettings(self._book, None)
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
         self._to_mirror: list[str] = []
@@ -79,6 +81,7 @@ class SkillSync:
                 context.report(self._subject, self._folder, "skills is a link, and is left alone.", remedy)
                 return []
             with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
+                self._settings = SkillSettings(self._book, self._switches)
                 self._give(self._take(self._observer.unsettled() if names is None else names))
             self._note_those_from_hubs(self._book.placed if names is None else names)
             self._rivals.settle()
@@ -146,10 +149,7 @@ class SkillSync:
         for old, folder in self._observer.renamed.items():
             for name in {old, self._book.folder_of(old)}:
                 self._edit_manifest(with_rules_for(name, folder), self._space.name)
-            if self._switches:
-                self._switches.carry_over(last := self._book.folder_of(old), folder)
-                if (channels := self._book.noted.get(last, Noted()).channels) and folder not in self._switches.channels:
-                    self._switches.limit(folder, channels)  # the framework has already dropped the old entry
+            self._settings.carry_over(self._book.folder_of(old), folder)
 
     def _finish_renames(self, names: set[str]) -> set[str]:
         """Returns the old names and the new."""
@@ -191,8 +191,8 @@ class SkillSync:
     def _read_switches(self, switches: Switches) -> dict[str, bool]:
         """Returns what a person has switched, by skill."""
         found = toggles(self._book, switches, self._observer.times(self._book.asserted))
-        for folder, channels in found.lost_channels.items():
-            switches.limit(folder, channels)
+        for folder, settings in found.lost_settings.items():
+            switches.give(folder, settings)
         return {name: on for folder, on in found.chosen.items() if (name := self._book.skill_in(folder))}
 
     def _give(self, names: set[str]) -> None:
@@ -216,9 +216,9 @@ class SkillSync:
 
     def _follow_renames(self, names: set[str]) -> None:
         """A renamed skill that is switched off is placed too, or the framework would drop its settings."""
-        book, with_settings = self._book, self._switches.channels if self._switches else {}
+        book, with_settings = self._book, self._settings.folders()
         # After a crash, only its settings may be left to tell of it.
-        stranded = (at for at in with_settings.keys() - book.placed.keys() if not book.skill_in(at))
+        stranded = (at for at in with_settings - book.placed.keys() if not book.skill_in(at))
         for old in sorted({*names, *stranded} - book.placed.keys()):
             folder = book.folder_of(old)
             if not (folder in with_settings or os.path.isdir(self._folder / folder)):
@@ -354,8 +354,8 @@ class SkillSync:
 
     def _move(self, old: str, new: str) -> None:
         """A folder that no shared skill is in, if there is one, and its settings."""
+        self._settings.carry_over(old, new)
         if self._switches:
-            self._switches.carry_over(old, new)
             self._switches.save({})
         if os.path.lexists(self._folder / old) and self._context.door.move(self._folder / old, self._folder / new):
             self._context.timers.wake(self._subject, 0)
@@ -380,17 +380,24 @@ class SkillSync:
         book.place(name, mirror.folder, Placed.FILES)
         if last:
             self._fetch_leftovers(last, name)
+        self._limit_if_copied(name)
         self._to_mirror.append(name)
         for path in context.journal.files(f"{layout.SKILLS}/{name}"):
             context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
+
+    def _limit_if_copied(self, name: str) -> None:
+        """A renamed skill can come before the old one goes. It must not be open to all channels meanwhile."""
+        book, switches = self._book, self._switches
+        others = filter(None, map(book.skill_in, self._settings.folders() - {book.folder_of(name)}))
+        if switches and (original := self._renames.original_of(name, others)):
+            switches.limit_like(book.folder_of(original), book.folder_of(name))
 
     def _fetch_leftovers(self, old_folder: str, name: str) -> None:
         """With its settings, from a folder that it has left."""
         book, space = self._book, self._space
         if book.skill_in(old_folder) or skill_folders.is_skill(space.folder, old_folder):
             return
-        if self._switches:
-            self._switches.carry_over(old_folder, book.folder_of(name))
+        self._settings.carry_over(old_folder, book.folder_of(name))
         if (self._folder / old_folder).is_dir() and book.placed[name] is not Placed.LINK:
             leftovers.carry(self._context.door, space, old_folder, name)
 
@@ -423,9 +430,8 @@ class SkillSync:
         for folder, on in enabled.items():
             if on != before.get(folder, False):
                 self._context.log("enable" if on else "disable", skill=skills[folder], agent=self._space.name)
-        channels = switches.channels
         book.asserted = {folder: (on, times[folder].changed) for folder, on in enabled.items()}
-        book.noted = {folder: Noted(at.modified, channels.get(folder)) for folder, at in times.items()}
+        self._settings.note(times, self._context.clock.now())
 
     def _switch(self) -> None:
         self._edit_manifest(switch_skills(self._space.name, self._choices), self._space.name)

@@ -172,6 +172,13 @@ class Renames:
         home = following.home_of(self._context, self._document(old)) if removal and removal.moved_to else None
         return (home and self._journal.has(home.path) and layout.skill_of(home.path)) or ""
 
+    def original_of(self, new: str, among: Iterable[str]) -> str:
+        """The skill of which it is a copy, if that may still turn out to be half of a rename."""
+        start = _beginning(self._document(new)) if (olds := list(among)) else None
+        if not start or abs(self._context.clock.now() - start.time) > _TAKES_S:
+            return ""
+        return next(iter(_pairs({old: self._text(old) for old in olds}, {new: self._text(new)})), "")
+
     def predecessor(self, new: str) -> str:
         names = (layout.skill_of(path) for path in sorted(self._document(new).disputes.old_names))
         return next((old for old in names if old and self.successor(old) == new), "")

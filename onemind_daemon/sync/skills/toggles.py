@@ -3,6 +3,8 @@
 The framework rebuilds all entries on a reset, and one entry if its SKILL.md was missing for a moment.
 """
 
+from typing import Any
+
 from msgspec import Struct
 
 from onemind_daemon.adapters.base import Switches
@@ -20,20 +22,20 @@ class Toggles(Struct, frozen=True):
     """By folder."""
 
     chosen: dict[str, bool]
-    lost_channels: dict[str, list[str]]
-    """Without them, a skill would come back on for all channels."""
+    lost_settings: dict[str, dict[str, Any]]
+    """Without them, a skill would come back on for all channels, and lack its keys."""
 
 
 def toggles(book: SkillBook, switches: Switches, times: dict[str, Times]) -> Toggles:
-    found, enabled, channels = Toggles({}, {}), switches.enabled, switches.channels
+    found, enabled, settings = Toggles({}, {}), switches.enabled, switches.settings
     for folder, (was_on, changed) in book.asserted.items():
         noted, now = book.noted.get(folder, Noted()), times[folder]
         # An edit changes both times. A file that was only moved away and back keeps the time of its text.
-        was_away = now.changed != changed and (noted.channels is not None or now.modified == noted.modified)
-        is_off_unasked = was_away and not enabled.get(folder) and folder not in channels
+        was_away = now.changed != changed and (bool(noted.settings) or now.modified == noted.modified)
+        is_off_unasked = was_away and not enabled.get(folder) and folder not in settings
         if switches.was_reset or folder not in enabled or is_off_unasked:
-            if noted.channels and folder not in channels and now.changed:
-                found.lost_channels[folder] = noted.channels
+            if noted.settings and folder not in settings and now.changed:
+                found.lost_settings[folder] = noted.settings
         elif enabled[folder] != was_on:
             found.chosen[folder] = not was_on
     return found
