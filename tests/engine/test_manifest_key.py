@@ -269,3 +269,16 @@ def test_a_buffer_that_takes_its_save_back_means_that_on_every_machine(world, a,
     world.deliver(a, b, "plain")
     b.step()
     assert enabled(world) == ["pdf"]
+
+
+def test_a_save_that_fits_two_machines_editors_is_read_as_the_later_one_s(world, a, b):
+    ours, theirs = opened(a), opened(b)
+    save(b, theirs, news=True)
+    world.settle()
+    save(a, ours, pdf=False)
+    switch_skills("ann", {"pdf": True})(ours)
+    world.time += 1
+    a.save(a.store / MANIFEST, json.dumps(ours), by_rename=True)
+    world.carry(a, b, MANIFEST)
+    a.sync(), b.sync()
+    assert enabled(world) == ["news", "pdf"]

@@ -405,6 +405,30 @@ def test_deleting_ones_own_new_file_is_no_rival_to_anothers_of_that_name(world, 
     assert outcome(world, "memory/new.sh") == ("from a\n", [])
 
 
+def test_a_file_can_be_deleted_while_a_copy_of_it_waits(world, pair):
+    a, *_ = pair
+    world.put(a, COPY, b"one\n", world.state(a, SCRIPT)[0])
+    a.step()
+    (a.store / SCRIPT).unlink()
+    assert outcome(world) == (None, [])
+
+
+@pytest.mark.parametrize("ids", range(2))
+def test_a_deletion_is_not_quietly_undone_by_a_version_that_only_one_machine_knew(world, pair, ids):
+    (a, ann, b, _), path = pair, "memory/new.sh"
+    world.ids.seed(100 + ids)
+    a.save(ann / path, "tar c .\n")
+    a.sync()
+    read(a.store / path)
+    a.save(a.store / path, "tar c .\nsleep 9\n", by_rename=True)
+    a.sync()
+    world.deliver(a, b, only="plain"), b.sync()
+    world.deliver(b, a, only="journal"), a.sync()
+    (ann / path).unlink()
+    world.settle()
+    assert world.agreed(path) is None or [conflict.kind for conflict in world.conflicts()] == ["delete"]
+
+
 @pytest.mark.parametrize(("text", "is_listed"), [("cd /srv\ntar c .\nsleep 9\n", True), ("cd /srv\nsleep 9\n", False)])
 def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(world, rewritten, text, is_listed):
     a, ann, b, bob = rewritten

@@ -4,10 +4,32 @@ from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.sync.skills import plan
 from tests.simulation.skill_simulation import SkillSimulation
 
+ONCE_FAILING = [
+    39,
+    56,
+    57,
+    87,
+    176,
+    211,
+    239,
+    266,
+    295,
+    470,
+    512,
+    696,
+    759,
+    782,
+    1110,
+    1180,
+    1203,
+    1217,
+    1302,
+    1372,
+    1867,
+]
 
-@pytest.mark.parametrize(
-    "seed", [*range(6), 39, 56, 57, 87, 176, 211, 239, 266, 295, 470, 512, 696, 759, 1110, 1203, 1217, 1302, 1372]
-)
+
+@pytest.mark.parametrize("seed", [*range(6), *ONCE_FAILING])
 def test_no_skill_or_switch_is_lost(scratch, seed):
     """Replay a failure with `python -m tests.simulation.skill_simulation SEED`."""
     SkillSimulation(scratch, seed).run()

@@ -129,10 +129,23 @@ class Reviser:
             return None
         alike = (record for record in self._stamped if record.stamp and record.stamp.digest == seen.stamp.digest)
         for record in sorted(alike, key=lambda record: abs(_mtime(record) - _mtime(seen))):
-            is_sure = not record.is_anonymous or _reads_it_better(record, seen)
+            is_sure = not record.is_anonymous or self._reads_it_better(record, seen)
             if is_sure and (_is_near(record, seen) or (not seen.base_key and self._history.concurrent(record, seen))):
                 return record
         return None
+
+    def _reads_it_better(self, record: Record, seen: Record) -> bool:
+        """Two machines found one manifest. Whoever knew the base that it names read it right, else who saw less change.
+
+        But nobody saves in order to change nothing. Of two editors with that key, the last to save is likelier open.
+        """
+
+        def unlikeliness(save: Record) -> tuple[bool, int, int]:
+            changes = len(save.deleted) + sum(len(run.lines) for run in save.runs)
+            continued = self._history.records.get(save.base.heads[0]) if save.base.written else None
+            return not changes, changes, -continued.clock if continued else 0
+
+        return bool(record.base_key) and (not seen.base_key or unlikeliness(record) < unlikeliness(seen))
 
     def is_surely_explained(self, seen: Record) -> bool:
         """Two saves far apart in time may merely both have gone back to one text."""
@@ -241,12 +254,3 @@ def _mtime(seen: Record) -> int:
 
 def _is_near(one: Record, other: Record, leeway_s: float | None = None) -> bool:
     return bool(one.stamp and other.stamp and one.stamp.matches(other.stamp, leeway_s))
-
-
-def _reads_it_better(record: Record, seen: Record) -> bool:
-    """Two machines found one manifest. Whoever knew the base that it names read it right, else who saw less change.
-
-    But nobody saves in order to change nothing.
-    """
-    ours, theirs = (len(save.deleted) + sum(len(run.lines) for run in save.runs) for save in (record, seen))
-    return bool(record.base_key) and (not seen.base_key or (not ours, ours) < (not theirs, theirs))

@@ -396,4 +396,5 @@ class WholeDocument(Document):
         writes = [winner for winner in winners if winner.is_write]
         if change.is_write or not writes or any(write.additive for write in writes):
             return False
-        return not any(fork.is_write for fork in self._winners.forks(writes, change))
+        deleted, standing = (self._winners.with_other_readings(side) for side in ([change], writes))
+        return not any(fork.is_write for each in deleted for fork in self._winners.forks(standing, each))

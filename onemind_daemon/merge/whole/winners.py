@@ -54,6 +54,12 @@ class Winners:
         older = {source.id for change in common for source in self._sources(change)}
         return [change for change in common if change.id not in older]
 
+    def with_other_readings(self, changes: list[Record]) -> list[Record]:
+        """Several machines may each have found one save in the store. Adds what any of them took for its base."""
+        records, lineage = self._history.records, self.lineage(changes)
+        repeats = (c for c in self.changes if any(o.is_anonymous and o.id in lineage for o in self.origins(c)))
+        return [*changes, *(records[old] for seen in repeats for old in seen.replaces if old in records)]
+
     def beginnings_of(self, change: Record) -> list[Record]:
         """The writes that began the file which it goes back to. Equal content counts for more than a guessed base."""
         beginnings = list(filter(self._is_beginning, self.changes))

@@ -34,7 +34,9 @@ class FileObserver:
         self._context, self._document, self._plain, self._copies = context, document, snapshots[0], copies
         self._path, self._is_ignored = document.path, manifest.ignores(document.path)
         self._identifier = Identifier(context, document, manifest)
-        self._replicas = ReplicaObserver(context, document, snapshots, self._identifier, has_copies=bool(copies))
+        # A copy that was already waiting at the last look is not the plain file under a new name.
+        has_new_copy = not all(context.timers.waited(self._path).is_running((copy, "rival")) for copy in copies)
+        self._replicas = ReplicaObserver(context, document, snapshots, self._identifier, has_new_copy)
         self.late_writes, self.name_clashes = self._replicas.late_writes, self._replicas.name_clashes
         self.versions_of_copies: dict[Path, Version] = {}
 

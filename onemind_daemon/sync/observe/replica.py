@@ -49,10 +49,15 @@ class ReplicaObserver:
     """For one look at one file. The plain file is observed first, since links lead to it."""
 
     def __init__(
-        self, context: Context, document: Document, snapshots: list[Snapshot], identifier: Identifier, has_copies: bool
+        self,
+        context: Context,
+        document: Document,
+        snapshots: list[Snapshot],
+        identifier: Identifier,
+        has_new_copy: bool,
     ) -> None:
         self._context, self._document, self._path, self._identifier = context, document, document.path, identifier
-        self._plain, self._has_copies = snapshots[0], has_copies
+        self._plain, self._has_new_copy = snapshots[0], has_new_copy
         self._hard_links = [other for other in snapshots if other.replica.attach is Attach.HARDLINK]
         self.name_clashes = bool(context.journal.namesakes(self._path))
         self._old_copies = OldCopies(context, document, identifier)
@@ -375,7 +380,7 @@ class ReplicaObserver:
             return not state.shown  # an excerpt does not speak for what it left out
         if is_echo := echoes.may_be_one(context, self._document):
             echoes.note(self._document, state)
-        return not (is_echo or self._has_copies)  # one sync client renames both sides of a conflict
+        return not (is_echo or self._has_new_copy)  # one sync client renames both sides of a conflict
 
     def _deletion_is_doubtful(self, snapshot: Snapshot) -> bool:
         replica = snapshot.replica
