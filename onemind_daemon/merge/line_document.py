@@ -19,7 +19,7 @@ from onemind_daemon.merge.doubts import Line, OpenDoubt
 from onemind_daemon.merge.infer.apart import Reconciler
 from onemind_daemon.merge.infer.duplicates import find_duplicates, within_sections
 from onemind_daemon.merge.infer.evidence import Evidence
-from onemind_daemon.merge.infer.fits import MANY_LINES, tells
+from onemind_daemon.merge.infer.fit import MANY_LINES, tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.revise import Reviser
 from onemind_daemon.merge.infer.rewrites import is_another_fact

@@ -4,7 +4,6 @@ The evidence, strongest first: the writer named the base; nothing opened a versi
 came with a version; it holds words that did. docs/merging.md has examples.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,7 +12,8 @@ from msgspec.structs import replace as replace_in_struct
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import Grammar, aligned
-from onemind_daemon.merge.infer.fits import Fit, Past, is_sibling, never_had, possible_fits, tells
+from onemind_daemon.merge.infer.fit import Fit, Save, tells
+from onemind_daemon.merge.infer.possible_bases import Past, is_sibling, never_had, possible_fits
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.steps import Step
 from onemind_daemon.merge.infer.wording import Fresh, reworded
@@ -25,8 +25,8 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     """`bases` are the versions that the writer may have had, oldest first. A named base is the only one."""
     if len(bases) == 1:
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
-    save = Counter(lines)
-    fits = [Fit(base, lines, save, grammar) for base in bases]
+    save = Save(lines, grammar)
+    fits = [Fit(base, save) for base in bases]
     oldest, *others = possible_fits(fits, lines, grammar, past)
     known = {line for fit in fits for line in fit.base.lines} if others else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)

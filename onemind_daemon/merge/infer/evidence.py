@@ -10,7 +10,7 @@ from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.diff.likeness import is_distinctive
 from onemind_daemon.merge.infer.base import choose_base
-from onemind_daemon.merge.infer.fits import tells
+from onemind_daemon.merge.infer.fit import tells
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.overwrites import listing_overwritten
 from onemind_daemon.merge.infer.plain_states import PlainStates

@@ -11,7 +11,7 @@ from msgspec.structs import replace as replace_in_struct
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.infer.commonplace import may_be_of_a_template
-from onemind_daemon.merge.infer.fits import tells
+from onemind_daemon.merge.infer.fit import tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import Fresh, Trace, words_in
 from onemind_daemon.merge.lines.weave import Weave

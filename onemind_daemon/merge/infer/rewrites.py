@@ -8,7 +8,7 @@ from functools import cached_property
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.form import essence, is_same_field, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN
-from onemind_daemon.merge.infer.fits import MANY_LINES
+from onemind_daemon.merge.infer.fit import MANY_LINES
 from onemind_daemon.merge.infer.wording import Sources, terms
 from onemind_daemon.merge.lines.versions import Versions
 from onemind_daemon.merge.records import ERASED, Kind, Rank, Record, Rivals, Run, short_id

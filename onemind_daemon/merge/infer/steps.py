@@ -10,7 +10,9 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.align import Alignment
 from onemind_daemon.merge.diff.form import is_heading, is_same_field, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
-from onemind_daemon.merge.infer.fits import MANY_LINES, Fit, Past
+from onemind_daemon.merge.infer import passages
+from onemind_daemon.merge.infer.fit import MANY_LINES, Fit
+from onemind_daemon.merge.infer.possible_bases import Past
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, terms, words_in
 from onemind_daemon.merge.records import Doubt
@@ -38,7 +40,7 @@ class Step:
         held = dict(item for fit in earlier[::-1] for item in fit.slots_of(self.newest.adds - fit.adds).items())
         self._held = [slot for slot, line in held.items() if likeness.words(line)]
         """The lines that have gone since, and that the save still has."""
-        if grammar is MARKDOWN and (twins := oldest.twins_held(self.newest)):
+        if grammar is MARKDOWN and (twins := passages.twins_held(oldest, self.newest)):
             self._held += (oldest.base.slots[i] for i in sorted(twins))
             heirs = (j for j, i in self._between.replaced.items() if i in twins)
             self._lacked |= {self.newest.base.slots[j]: self.newest.base.lines[j] for j in heirs}
@@ -72,7 +74,7 @@ class Step:
             fresh = self._bearing_on(came, fit, known)
             traces |= {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
             if 0 < len(came) < MANY_LINES:  # a long passage elsewhere may well have all the words of a line or two
-                fresh = fresh.without(set.intersection(*map(fit.passages_away_from, came)))
+                fresh = fresh.without(set.intersection(*(passages.away_from(fit, slot) for slot in came)))
             # A writer who has much of what one version brought has also had the rest of it.
             touched = [line for line in came.values() if (terms(line).words - known) & fresh.words]
             is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
@@ -87,10 +89,10 @@ class Step:
         """
         if not came:
             return self._fresh
-        theirs, passages = words_in(came.values()) - known, self._oldest.insertions
-        unrelated = fit.of_other_moments(came).intersection(chain(*passages))
+        theirs, inserted = words_in(came.values()) - known, passages.insertions(self._oldest)
+        unrelated = passages.of_other_moments(fit, came).intersection(chain(*inserted))
         is_passage = len(came) >= MANY_LINES or any(map(is_heading, came.values()))
-        for passage in (passage for passage in passages if is_passage or any(map(is_heading, passage))):
+        for passage in (passage for passage in inserted if is_passage or any(map(is_heading, passage))):
             ours = (words_in(passage) - known) & self._fresh.words
             if 2 * len(ours & theirs) < min(len(ours), len(theirs)):
                 unrelated.update(passage)
@@ -100,7 +102,7 @@ class Step:
         line, has_new_value = self._lacked[slot], slot in fit.changed_fields
         trace = fresh.trace_of(line, known, has_new_value)
         # A new passage elsewhere often mentions the line's names, and does not stand for the line. It counts for less.
-        if trace > Trace.NONE and (elsewhere := fit.passages_away_from(slot)):
+        if trace > Trace.NONE and (elsewhere := passages.away_from(fit, slot)):
             return max(Trace(trace - 1), min(trace, fresh.without(elsewhere).trace_of(line, known, has_new_value)))
         return trace
 

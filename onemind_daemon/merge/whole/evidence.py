@@ -9,7 +9,7 @@ from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN, Grammar
 from onemind_daemon.merge.differences import as_text
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.infer.base import choose_base
-from onemind_daemon.merge.infer.fits import tells
+from onemind_daemon.merge.infer.fit import tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.lines.versions import Base
 from onemind_daemon.merge.records import Version, digest_of

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.infer.fits import tells
+from onemind_daemon.merge.infer.fit import tells
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Doubt, Kind, Record, Version
 from onemind_daemon.merge.whole.document import WholeDocument
