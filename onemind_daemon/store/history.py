@@ -1,4 +1,4 @@
-"""The two sides of the journal that features may use. The engine keeps the rest to itself."""
+"""The side of the journal that features may use. The engine keeps the rest to itself."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -38,18 +38,3 @@ class History(Documents, Protocol):
     def record_beginning(self, id: str) -> Record | None: ...
 
     def dismissals(self) -> list[Record]: ...
-
-
-class Members(Protocol):
-    """This machine among the others. Each keeps its own part of the journal, in a folder named by its id."""
-
-    name: str
-
-    @property
-    def id(self) -> str: ...
-
-    def take_over(self, machine: str) -> None: ...
-
-    def retire(self, machines: list[str]) -> None: ...
-
-    def has_outbox(self) -> bool: ...

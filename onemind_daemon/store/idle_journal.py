@@ -37,7 +37,7 @@ class IdleJournal(Journal):
     def publish(self) -> None:
         pass
 
-    def show_card(self, machines: list[Machine], agents: tuple[str, ...] = ()) -> bool:
+    def show_card(self, machines: list[Machine], agents: tuple[str, ...]) -> bool:
         return False
 
     def remove_unfinished(self) -> None:

@@ -1,7 +1,6 @@
 """The history of every shared file: read from the store, added to here, and published again."""
 
 import math
-import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,41 +11,32 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from onemind_daemon.disk import cloud, own_files
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Kept
-from onemind_daemon.disk.reading import names_in
-from onemind_daemon.errors import Refusal
 from onemind_daemon.merge.diff.grammar import JSON_KEYS, MARKDOWN
 from onemind_daemon.merge.disputes import Disputes
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.doubts import OpenDoubt
 from onemind_daemon.merge.graph import Graph
 from onemind_daemon.merge.line_document import LineDocument
 from onemind_daemon.merge.records import Kind, Record, Version, digest_of
 from onemind_daemon.merge.whole.document import WholeDocument
-from onemind_daemon.store import checkpoints, layout, record_index, search_index, team_header
+from onemind_daemon.store import checkpoints, layout, record_index, search_index
 from onemind_daemon.store.blobs import BlobStore
 from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
 from onemind_daemon.store.machines import (
-    CARD,
     FORMAT,
     Machine,
     ThisMachine,
     earlier_folders,
-    mark_retired,
-    read_machines,
 )
-from onemind_daemon.store.review_items import DOUBT, LAPSE_DAYS, Fate, ReviewItem, ReviewLine
 from onemind_daemon.store.segments import Segments, decode_record
-from onemind_daemon.store.summaries import ConflictSide, OpenConflict, Summaries
+from onemind_daemon.store.summaries import Summaries
+from onemind_daemon.store.summarising import note_doubts
 
 _DOCUMENTS_IN_MEMORY = 256
-_LONGEST_SIDE = 2000
-EXPIRED_UNTIL = "expired until"
-"""A machine erases old text from its own records alone. So when it takes on others', it must go through all again."""
 
 
 class Journal(Summaries):
@@ -60,10 +50,9 @@ class Journal(Summaries):
         self.segments = Segments(store, database, self.machine, clock)
         self.blobs = self._blob_store(blobs, store)
         self.forgotten = Forgotten(Home(self.home), self.is_idle)
-        self._store, self._clock = store, clock
+        self.store, self._clock = store, clock
         self._last_insertion = 0
-        self._mark: Callable[[Record], None] | None = None
-        self._newcomer: str | None = None
+        self._marks: list[Callable[[Record], None]] = []
         self._documents: OrderedDict[str, Document] = OrderedDict()
         self.erasures = database.fact("erasures", int, 0)
         self.note_up_to_date()
@@ -90,20 +79,17 @@ class Journal(Summaries):
             if annotate:
                 annotate(record)
 
-        self._mark = mark
-        try:
+        with self.marking(mark):
             yield records
-        finally:
-            self._mark = None
 
     @contextmanager
-    def adopting(self, agent: str) -> Iterator[None]:
-        """Marks that agent's records meanwhile as what it has brought along."""
-        self._newcomer = agent
+    def marking(self, mark: Callable[[Record], None]) -> Iterator[None]:
+        """Each record that is written meanwhile is handed to `mark` before it is stored."""
+        self._marks.append(mark)
         try:
             yield
         finally:
-            self._newcomer = None
+            self._marks.pop()
 
     def vouch(
         self, document: Document, data: bytes, shared: bytes | None, known_as: Version | None, others: Iterable[Version]
@@ -163,44 +149,15 @@ class Journal(Summaries):
     def count_records(self, path: str) -> int:
         return int(self._database.column("SELECT count(*) FROM records WHERE path = ?", path)[0])
 
-    def show_card(self, machines: list[Machine], agents: tuple[str, ...] = ()) -> bool:
-        was_written = self.machine.show_card(self._store, self.name, agents, machines)
+    def show_card(self, machines: list[Machine], agents: tuple[str, ...]) -> bool:
+        was_written = self.machine.show_card(self.store, self.name, agents, machines)
         self._database.note("card", self.id)
         return was_written
-
-    def enter_store(self) -> None:
-        """Every record that this store lacks is published again."""
-        if self._database.fact("card", str, "") == self.id and not cloud.exists(
-            self.machine.folder(self._store) / CARD
-        ):
-            own_files.write(Home(self.home).remade, b"", 0o600)
-        self.show_card([machine for machine in read_machines(self._store) if machine.id != self.id])
-        self.segments.take_on_missing()
-        self._database.forget(EXPIRED_UNTIL)
-
-    def retire(self, machines: list[str]) -> None:
-        """Their history becomes this machine's to keep. Their cards stay, so that they can come back."""
-        others, ours = [machine for machine in machines if machine != self.id], self.machine.folder(self._store)
-        self._require_all_read(others)
-        for machine in others:
-            self.take_over(machine)
-        self._require_all_read(others)  # a segment may have arrived in between
-        self.publish()
-        self._database.commit(durable=True)
-        for machine in others:
-            self.blobs.move(ours.with_name(machine), ours)
-        for machine in machines:
-            mark_retired(ours.with_name(machine), by=self.id)
-
-    def _require_all_read(self, machines: list[str]) -> None:
-        for segment in (segment for machine in machines for segment in self.segments.unread_of(machine)):
-            remedy = "Wait for the sync client. If that file is damaged for good, move it out of the store."
-            raise Refusal(f"{segment} has not arrived whole, so its machine was not retired.", remedy)
 
     def remove_unfinished(self) -> None:
         """What a crash left half published."""
         for folder in (*layout.JOURNALS, "blobs"):
-            own_files.remove_unfinished(self.machine.folder(self._store) / folder)
+            own_files.remove_unfinished(self.machine.folder(self.store) / folder)
 
     def hand_over(self, successor: "Journal") -> None:
         """Spares a daemon the reading of long histories after each command, unless that erased some text."""
@@ -266,7 +223,7 @@ class Journal(Summaries):
         checkpoints.drop(self._database, path)
 
     def secure_blob(self, data: bytes) -> None:
-        self.blobs.secure(data, self.machine.folder(self._store))
+        self.blobs.secure(data, self.machine.folder(self.store))
 
     def drop_checkpoint(self, path: str) -> None:
         if path in checkpoints.paths(self._database):
@@ -274,38 +231,19 @@ class Journal(Summaries):
 
     def drop_blob(self, digest: str) -> None:
         """Unless another record still needs it."""
-        if not self._needs_blob(digest):
+        if not record_index.needs_blob(self._database, digest):
             self.blobs.drop(digest, self.own_folders())
 
     def own_folders(self) -> list[Path]:
         """In the store. The present one comes first."""
-        return [self.machine.folder(self._store), *earlier_folders(self._store, self.id)]
+        return [self.machine.folder(self.store), *earlier_folders(self.store, self.id)]
 
     def drop_stray_blobs(self, is_unwanted: Callable[[bytes], bool]) -> None:
         """Among those on this machine that no record names, as after a crash."""
         for digest in self.blobs.local_digests():
-            if is_unwanted(self.blobs.find(digest) or b"") and not self._records_with(digest):
+            if is_unwanted(self.blobs.find(digest) or b"") and not record_index.with_digest(self._database, digest):
                 self.blobs.drop(digest, self.own_folders())
         self.blobs.remove_unfinished()
-
-    def _records_with(self, digest: str) -> list[Record]:
-        lines = self._database.column("SELECT line FROM records WHERE instr(line, ?)", os.fsencode(digest))
-        return [record for record in map(decode_record, lines) if record.digest == digest]
-
-    def _needs_blob(self, digest: str) -> bool:
-        records = self._records_with(digest)
-        return not records or any(record.text is None for record in records)  # no record: it has yet to arrive
-
-    def take_over(self, machine: str) -> None:
-        """Moves another machine's history into this one's folder, as far as it has not been erased. Its events go."""
-        theirs = self.machine.folder(self._store).with_name(machine)
-        self.segments.take_over(machine)
-        self._database.forget(EXPIRED_UNTIL)
-        for digest in names_in(theirs / "blobs"):
-            if not self._needs_blob(digest):
-                self.blobs.drop(digest, [theirs])
-        own_files.remove_folder(theirs / layout.BRIDGE)
-        self.scrub()
 
     def scrub(self) -> None:
         """Makes the next publication also clear erased text out of the database's files and this machine's old ones."""
@@ -313,9 +251,9 @@ class Journal(Summaries):
 
     def _write(self, record: Record) -> None:
         record.id, record.machine, record.time = self._clock.new_id(), self.name, round(self._clock.now(), 3)
-        record.format, record.is_brought = FORMAT, record.agent == self._newcomer
-        if self._mark:
-            self._mark(record)
+        record.format = FORMAT
+        for mark in self._marks:
+            mark(record)
         self._insert(record, msgspec.json.encode(record), segment=None)
 
     def _insert(self, record: Record, line: bytes, segment: str | None) -> bool:
@@ -354,7 +292,7 @@ class Journal(Summaries):
     def publish(self) -> None:
         if rows := self.segments.outbox():
             self._database.commit(durable=True)  # a record that others can see must never be forgotten here
-            own_files.make_folder(self.machine.folder(self._store))
+            own_files.make_folder(self.machine.folder(self.store))
             self._publish_blobs(decode_record(line) for _, line in rows)
             self.segments.publish(rows)
         if has_erased := self._database.fact("scrub", bool, False):
@@ -363,7 +301,7 @@ class Journal(Summaries):
         if has_erased:
             self._database.note("scrub", False)
             for path in {item.path for item in self.review_items(now=-math.inf)}:  # they may quote what was erased
-                self._note_doubts(self.document(path))
+                note_doubts(self, self.document(path))
             self._database.empty_log()
 
     def _publish_blobs(self, records: Iterable[Record]) -> None:
@@ -376,7 +314,7 @@ class Journal(Summaries):
             wanted = self._blobs_in_use(self.document(path), digests) if len(digests) > 1 else digests
             for digest in sorted(digests):
                 if digest in wanted:
-                    self.blobs.publish(digest, self.machine.folder(self._store))
+                    self.blobs.publish(digest, self.machine.folder(self.store))
                 else:
                     self.blobs.set_aside(digest)
 
@@ -385,52 +323,9 @@ class Journal(Summaries):
             return among
         return set(document.present_blobs(among)).union(*document.disputed_blobs(among))
 
-    def summarise(self, document: Document, settled: bool) -> None:
-        """Notes what other passes and commands need to know without loading the document."""
-        conflicts = [
-            OpenConflict(
-                conflict.id,
-                document.path,
-                conflict.kind,
-                [
-                    ConflictSide(s.record.machine, s.record.agent, s.record.time, s.text and s.text[:_LONGEST_SIDE])
-                    for s in conflict.sides
-                ],
-            )
-            for conflict in document.conflicts()
-            if not team_header.is_bookkeeping(document.path, conflict) and not layout.is_receipt(document.path)
-        ]
-        self._note_doubts(document)
-        if settled and not document.merged.heads:
-            self.forget_summary(document.path)
-        else:
-            self.note_summary(document.path, not document.holds(None, document.merged), settled, conflicts)
-
-    def _note_doubts(self, document: Document) -> None:
-        items = (_as_item(doubt, document.forgotten) for doubt in document.doubts())
-        self.note_review_items(document.path, [item for item in items if item.lines])
-
 
 def _ids_by_path(records: list[record_index.Dated]) -> Iterator[tuple[str, set[str]]]:
     return ((path, {each.id for each in same}) for path, same in groupby(sorted(records), lambda each: each.path))
-
-
-def _as_item(doubt: OpenDoubt, forgotten: set[str]) -> ReviewItem:
-    fates = {
-        Fate.KEPT: doubt.kept,
-        Fate.DROPPED: doubt.dropped,
-        Fate.IGNORED: doubt.ignored,
-        Fate.APPLIED: doubt.applied,
-    }
-    lines = [
-        ReviewLine(line.text[:_LONGEST_SIDE], line.record.agent, line.record.machine, line.record.time, fate)
-        for fate, found in fates.items()
-        for line in found
-        if line.text.strip() and line.record.id not in forgotten
-    ]
-    save, has_all_text = doubt.save, all(line.fate in (Fate.KEPT, Fate.APPLIED) for line in lines)
-    lapses = save.time + LAPSE_DAYS * 86_400 if has_all_text else None
-    return ReviewItem(save.id, DOUBT, save.path, save.agent, save.machine, save.time, lines, lapses)
 
 
 def _is_held(document: Document, data: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Questions about all files' records that need no file's history loaded. A row numbers a record in order of arrival."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,6 +51,16 @@ def records_after(database: Database, row: int) -> Iterator[tuple[int, Record]]:
 def ever_had(database: Database, path: str, word: str) -> bool:
     """For a file that merges by lines, and a word that JSON leaves as it is."""
     return bool(database.column("SELECT 1 FROM records WHERE path = ? AND instr(line, ?) LIMIT 1", path, word.encode()))
+
+
+def with_digest(database: Database, digest: str) -> list[Record]:
+    lines = database.column("SELECT line FROM records WHERE instr(line, ?)", os.fsencode(digest))
+    return [record for record in map(decode_record, lines) if record.digest == digest]
+
+
+def needs_blob(database: Database, digest: str) -> bool:
+    records = with_digest(database, digest)
+    return not records or any(record.text is None for record in records)  # no record: it has yet to arrive
 
 
 def dismissals(database: Database) -> list[Record]:

@@ -18,6 +18,7 @@ from onemind_daemon.store.layout import MANIFEST, skill_of
 from onemind_daemon.store.limits import Limits
 from onemind_daemon.store.machines import Machine
 from onemind_daemon.store.manifest import parse_manifest
+from onemind_daemon.store.membership import Membership
 from onemind_daemon.store.replicas import ReplicaStates
 from onemind_daemon.store.rescue import Rescue
 from onemind_daemon.store.settings import Agent
@@ -132,6 +133,14 @@ class Context:
         if limits != self.limits and not self.door.is_idle:
             limits.save(self.home)
         self.limits = limits
+
+    @property
+    def members(self) -> Membership:
+        return Membership(self.journal, self.database)
+
+    @property
+    def agent_names(self) -> tuple[str, ...]:
+        return tuple(agent.name for agent in self.agents)
 
     @property
     def others(self) -> list[Machine]:

@@ -16,11 +16,11 @@ from onemind_daemon.errors import Problem, Refusal
 from onemind_daemon.local.reader import Reader
 from onemind_daemon.local.setup import Setup
 from onemind_daemon.merge.document import Document
-from onemind_daemon.merge.records import Version
+from onemind_daemon.merge.records import Record, Version
 from onemind_daemon.merge.writes import Write
 from onemind_daemon.store import allowed_code, layout
 from onemind_daemon.store.forgetting import Traces, all_traces
-from onemind_daemon.store.history import History, Members
+from onemind_daemon.store.history import History
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.online_only import manifest_out_of_reach
 from onemind_daemon.store.phrases import Phrases
@@ -39,7 +39,7 @@ class Engine:
         self.setup, self.home, self.store = loop.setup, loop.setup.home, loop.placement.store
         self.clock = loop.context.clock
         self.history: History = loop.context.journal
-        self.members: Members = loop.context.journal
+        self.members = loop.context.members
         self.forgotten = loop.context.journal.forgotten
         self.arrivals = Arrivals(loop.context)
 
@@ -71,7 +71,11 @@ class Engine:
 
     def adopt(self, agent: str) -> None:
         """The first pass with this agent."""
-        with self._context.journal.adopting(agent):
+
+        def mark_as_brought(record: Record) -> None:
+            record.is_brought = record.agent == agent
+
+        with self._context.journal.marking(mark_as_brought):
             self.sync()
 
     def sync_unless_busy(self) -> None:
@@ -217,7 +221,7 @@ class Engine:
 
     def join(self) -> None:
         """Enters the store, whatever state it is in. Files that it lacks are placed there, not taken as deleted."""
-        self._context.journal.enter_store()
+        self.members.enter_store(self._context.agent_names)
         self._context.states.forget_missing(self.store)
         self.sync()
         has_manifest = self.history.has(layout.MANIFEST) or reading.is_out_of_reach(

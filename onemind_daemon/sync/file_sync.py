@@ -20,6 +20,7 @@ from onemind_daemon.store.originals import Originals
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.rescue import RESCUED
 from onemind_daemon.store.settings import Attach
+from onemind_daemon.store.summarising import summarise
 from onemind_daemon.sync import timers
 from onemind_daemon.sync.apply import Intent, apply
 from onemind_daemon.sync.context import Context
@@ -319,7 +320,7 @@ class FileSync:
         is_open = self._behind or self.found_late_write or document.undecided() or document.disputes.unflagged()
         if not any(snapshot.blocked for snapshot in self._snapshots):
             list_for_review(context, document, self._snapshots, self._placement.manifest)
-        context.journal.summarise(document, settled=not is_open and self.path not in context.problems)
+        summarise(context.journal, document, settled=not is_open and self.path not in context.problems)
         if document.forgets:
             erase_forgotten(context.journal, document)
         context.journal.renew_checkpoint(document)

@@ -203,8 +203,8 @@ def test_a_journal_file_that_arrives_during_the_retirement_is_not_lost(world, mo
     world.settle()
     laptop.save(laptop.workspaces["bob"] / "MEMORY.md", "- late\n")
     laptop.sync()
-    engine, take_over = desk.engine, desk.engine._context.journal.take_over
-    monkeypatch.setattr(engine._context.journal, "take_over", lambda id: [world.deliver(laptop, desk), take_over(id)])
+    engine, take_over = desk.engine, desk.engine.members.take_over
+    monkeypatch.setattr(engine.members, "take_over", lambda id: [world.deliver(laptop, desk), take_over(id)])
     with pytest.raises(leaving.Refusal):
         leaving.retire(engine, leaving.other_machine(desk.store, "", "laptop"))
     desk.sync()

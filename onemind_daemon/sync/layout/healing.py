@@ -65,7 +65,7 @@ def heal(context: Context, store: Path) -> bool:
         return False
     try:
         make_own_folders(store)
-        context.journal.enter_store()
+        context.members.enter_store(context.agent_names)
     except OSError as error:
         message = f"The store has lost its history, and cannot be written: {reason_of(error)}."
         context.report("store", store, message, "Make it writable, or free some space.", "store")

@@ -104,7 +104,7 @@ def _reason_to_pause(store: Path) -> str:
 
 def _show_card(context: Context, store: Path) -> None:
     try:
-        if context.journal.show_card(context.machines, tuple(agent.name for agent in context.agents)):
+        if context.journal.show_card(context.machines, context.agent_names):
             context.machines = read_machines(store)
         _require_writable(context, store)
     except OSError as error:

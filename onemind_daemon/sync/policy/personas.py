@@ -14,6 +14,7 @@ from onemind_daemon.store import layout
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.secret_lines import as_it_travels
 from onemind_daemon.store.settings import Agent
+from onemind_daemon.store.summarising import summarise
 from onemind_daemon.sync.context import Context
 
 
@@ -36,7 +37,7 @@ def keep_as_own(context: Context, name: str, agent: str, data: bytes, in_use: bo
         path, in_use = f"{path.removesuffix('.md')}.{digest_of(data)[:6]}.md", False
     own = context.journal.document(path)
     own.overwrite(data, agent)
-    context.journal.summarise(own, settled=False)
+    summarise(context.journal, own, settled=False)
     context.timers.wake(path, 0)
     context.log("kept persona", agent=agent, path=path, in_use=in_use)
 

@@ -10,8 +10,8 @@ from onemind_daemon.merge.records import Record
 from onemind_daemon.store import acknowledgements, record_index
 from onemind_daemon.store.acknowledgements import Acknowledgements, Heads
 from onemind_daemon.store.erasure import RETENTION_DAYS, erase_expired, outlive_bases
-from onemind_daemon.store.journal import EXPIRED_UNTIL
 from onemind_daemon.store.machines import all_machines
+from onemind_daemon.store.membership import EXPIRED_UNTIL
 from onemind_daemon.store.segments import segments_in
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.policy.calendar import DAY_S, Calendar
@@ -51,7 +51,7 @@ def _take_over_from_leavers(context: Context, store: Path) -> None:
     with_history = [id for id in leavers if any(segments_in(journal.segments.folder_of(id)))]
     if with_history and all(journal.id < other.id for other in context.others):
         with contextlib.suppress(Refusal, OSError):  # some of it has yet to arrive, so tomorrow will do
-            journal.retire(with_history)
+            context.members.retire(with_history)
 
 
 def _acknowledge(context: Context, last_rows: dict[str, int]) -> None:
