@@ -43,6 +43,10 @@ OTHERWISE = SHORT.format("Marta Silva of Alfama, allergic to peanuts", "At Acme 
          "最后更新：2026年3月12日\n"),
         ("---\nupdated: 2026-03-01\n---\n", "---\nupdated: 2026-03-05\n---\n", "---\nupdated: 2026-03-04\n---\n",
          "---\nupdated: 2026-03-05\n---\n"),
+        ("# Car\n\n- red\n", "# Car\nLast updated: 2026-03-09\n\n- red\n", "# Car\nLast updated: 2026-03-05\n\n- red\n",
+         "# Car\nLast updated: 2026-03-09\n\n- red\n"),
+        ("# Car\n\n- red\n", "# Car\n\n- red\n\n_Updated 2026-03-05_\n", "# Car\n\n- red\n\n_Updated 2026-03-09_\n",
+         "# Car\n\n- red\n\n_Updated 2026-03-09_\n"),
     ],
 )  # fmt: skip
 def test_form_is_not_content(world, apart, start, anns, bobs, merged):
@@ -73,6 +77,12 @@ def test_what_both_added_stands_once_and_under_its_heading(world, apart, anns, b
     assert sorted(placed(merged)) == sorted({*placed(MEMORY + anns), *placed(MEMORY + bobs)})
     assert "\n\n\n" not in merged
     assert not world.conflicts()
+
+
+def test_two_new_entries_each_keep_their_date(apart):
+    entries = "- sold the car\n  updated: 2026-03-05\n", "- bought a bicycle\n  updated: 2026-03-09\n"
+    merged = apart("# Log\n", *("# Log\n" + entry for entry in entries))
+    assert all(entry in merged for entry in entries)
 
 
 def test_two_values_of_a_field_are_a_conflict_though_the_line_beside_it_has_changed_too(world, apart):

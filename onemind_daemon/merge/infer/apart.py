@@ -4,15 +4,16 @@ Any machine may write the fixes. Machines that have the same records write the s
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 
 from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.form import essence, last_changed
 from onemind_daemon.merge.infer.parents import Parents
 from onemind_daemon.merge.infer.rewrites import Change, rivalry
 from onemind_daemon.merge.infer.sections import NEW, Arrangement, Arranger, Side
+from onemind_daemon.merge.lines.slots import Slot
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import TOP, Kind, Rank, Record, Run, Version, short_id
 from onemind_daemon.text.ordering import in_order
@@ -167,10 +168,23 @@ class Reconciler:
 
     def _older_dates(self) -> Iterator[Record]:
         """Two values of a last-changed date are no disagreement: the later stands."""
-        for _, _, ends in list(self._weave.resolve().rival_rewrites()):
-            if all(last_changed(end.text) for end in ends):
-                *older, _ = sorted(ends, key=lambda end: (last_changed(end.text), end.text, end.id))
-                yield Record(kind=Kind.FIX, deleted={end.id: "" for end in older})
+        rewrites = [ends for _, _, ends in self._weave.resolve().rival_rewrites()]
+        for passage in (*filter(_are_dates, rewrites), *self._dates_side_by_side()):
+            *rest, _ = sorted(passage, key=lambda slot: (last_changed(slot.text) or (), slot.text, slot.id))
+            yield Record(kind=Kind.FIX, deleted={slot.id: "" for slot in rest})
+
+    def _dates_side_by_side(self) -> Iterator[list[Slot]]:
+        """Two saves have each added one, with only blank lines between. Further apart, each may date its own entry."""
+        slots = [self._weave.slots[slot] for slot in self._merged.slots]
+        filled = (i for i, slot in enumerate(slots) if slot.text.strip())
+        for is_date, group in groupby(filled, lambda i: _are_dates([slots[i]])):
+            dates = list(group) if is_date else []
+            if dates[1:] and all(self._are_apart(slots[i].record, slots[j].record) for i, j in combinations(dates, 2)):
+                yield slots[dates[0] : dates[-1] + 1]
+
+
+def _are_dates(slots: Iterable[Slot]) -> bool:
+    return all(last_changed(slot.text) for slot in slots)
 
 
 def _in_new_order(merged: Base, arrangement: Arrangement) -> list[str]:
