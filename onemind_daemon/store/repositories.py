@@ -21,6 +21,8 @@ _SAME_PLACE = (
     (r"^([^/]+)/scm/(?=[^/]+/[^/]+$)", r"\1/"),
 )
 """GitHub, GitLab, Azure and Bitbucket's server have other addresses for SSH than for HTTPS."""
+_OTHER_SYSTEMS = (".svn", ".hg", ".jj", ".sl", ".bzr", "$tf")
+"""Their checkouts may be an employer's too. Each counts as a repository without a remote."""
 LOCAL = "localhost"
 """The host of a remote that is a folder, that cannot be told, or that there is not."""
 
@@ -47,6 +49,8 @@ def checkout_at(directory: Path) -> Checkout | None:
         try:
             if _is_top(folder):
                 return _checkout(folder)
+            if own := next(filter(os.path.isdir, (f"{folder}/{name}" for name in _OTHER_SYSTEMS)), None):
+                return Checkout(folder, local_name(folder, mark := _mark_of(own)), "", mark)
         except (OSError, ValueError):
             return Checkout(folder, f"{LOCAL}/{folder.name}", "")
         if folder == (folder := folder.parent):

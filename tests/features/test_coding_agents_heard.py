@@ -120,6 +120,17 @@ def test_a_repository_without_a_remote_keeps_its_conversations_until_it_is_share
     assert holding(host.store, "Mend") and holding(host.store, "rounding") and holding(host.store, "salaries") == []
 
 
+@pytest.mark.parametrize("own_folder", [".svn", ".hg"])
+def test_a_checkout_of_another_system_keeps_its_conversations_until_it_is_shared(host, own_folder):
+    claude, payroll = Coder(host, "claude-code"), host.user / "payroll"
+    (payroll / own_folder).mkdir(parents=True), (payroll / "src").mkdir()
+    claude.ask("Add up the salaries", cwd=str(payroll / "src"))
+    assert holding(host.store, "salaries") == []
+    run_in(host, payroll, "project", "share", ".")
+    claude.answer("They come to 9,000.", cwd=str(payroll / "src"))
+    assert holding(host.store, "salaries")
+
+
 def test_dotfiles_in_the_home_folder_take_in_no_conversation(host):
     claude = Coder(host, "claude-code")
     (taxes := clone(host.user, "git@example.com:me/dotfiles") / "taxes").mkdir()
