@@ -48,6 +48,13 @@ def sockets_of(pid):
     return [link for link in links if link.startswith("socket:")]
 
 
+def is_open_to_others(path):
+    try:
+        return bool(path.stat().st_mode & 0o077)
+    except FileNotFoundError:  # beside a running daemon, a database's log comes and goes
+        return False
+
+
 def test_a_whole_day_as_an_ordinary_user(user):
     def shell(script):
         return subprocess.run([*user.become, "/bin/sh", "-ec", script], cwd=user.user, check=True)
@@ -62,7 +69,7 @@ def test_a_whole_day_as_an_ordinary_user(user):
     assert os.stat(f"/proc/{user.daemon.pid}").st_uid == (ann / "MEMORY.md").stat().st_uid != 0
     assert sockets_of(user.daemon.pid) == []
     state = [user.home, *user.home.iterdir(), *user.home.glob("blobs/*")]
-    assert len(state) > 10 and [path.name for path in state if path.stat().st_mode & 0o077] == []
+    assert len(state) > 10 and [path.name for path in state if is_open_to_others(path)] == []
     os.umask(umask := os.umask(0))
     assert {(folder / "MEMORY.md").stat().st_mode & 0o777 for folder in (bob, user.store)} == {0o666 & ~umask}
     assert user.stop() == 0

@@ -115,7 +115,7 @@ def test_a_forget_takes_on_a_machine_where_all_is_online_only(pair, as_stub):
     stray = write(laptop.store / "notes.txt", "tulip-walrus\n")
     evict_all(laptop.store, as_stub)
     laptop.start()
-    wait_until(lambda: "walrus" not in (read(stray) or "walrus"))
+    wait_until(lambda: "walrus" not in (read(stray) or "walrus") and not holding(pair.bob, "tulip-walrus"))
     laptop.stop()
     assert holding(laptop.user, "tulip-walrus") == []
 

@@ -83,7 +83,8 @@ def test_what_hermes_was_told_reaches_the_console_and_no_other_chat(mind):
 def test_memory_travels_both_ways(mind):
     mind.model.on("note this", ("memory", {"action": "add", "target": "memory", "content": "The cat is Miso."}), "Ok.")
     mind.hermes.chat("note this")
-    wait_until(lambda: "The cat is Miso." in (read(mind.paw.workspace / "MEMORY.md") or ""), 180)
+    copies = mind.paw.workspace / "MEMORY.md", mind.office.store / "MEMORY.md"  # a search reads the second
+    wait_until(lambda: all("The cat is Miso." in (read(copy) or "") for copy in copies), 180)
     steps = ("read_file", {"file_path": "MEMORY.md"}), ("shared_memory_search", {"query": "cats"})
     mind.model.on("recall", *steps, ("remember", {"text": "The dog is Rex."}), "Ok.")
     mind.paw.chat("recall", "c2")

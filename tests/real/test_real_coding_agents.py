@@ -49,6 +49,7 @@ def test_a_conversation_at_a_terminal_is_continued_headless_on_another_machine(h
     with first.at_a_terminal(*first.unasked) as screen:
         screen.say("Book the train to Berlin")
         screen.wait_until(lambda: holding(pair.desk.store / "_onemind", "QX7L2"))
+        pair.desk.json("bridge", "status")  # it waits for the hook, which would otherwise be killed as it writes
     briefed, answered = model.requests["Book the train"]
     assert "chose Postgres" in briefed.text and "chose Postgres" in answered.results[0]
     pair.settle()

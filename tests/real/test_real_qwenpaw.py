@@ -53,8 +53,8 @@ def test_two_machines_share_one_mind(hosts, tmp_path, stack):
 
     wait_until(lambda: second.ask("skills", second.workspace) == wanted, 180)
     assert listed(home) == wanted
-    assert SOUL.strip() in second.ask("prompt", second.workspace)
-    assert second.ask("memory", second.workspace) == MEMORY.strip()
+    wait_until(lambda: SOUL.strip() in second.ask("prompt", second.workspace), 180)
+    wait_until(lambda: second.ask("memory", second.workspace) == MEMORY.strip(), 180)
 
     edited = MEMORY + "- the honey is harvested in July\n"
     second.ask("write_file", second.workspace / "MEMORY.md", edited)
@@ -91,11 +91,13 @@ def test_two_machines_share_one_mind(hosts, tmp_path, stack):
     first.ask("write_file", first.workspace / note, read(first.workspace / note) + "\n\n- ordered new frames\n")
     wait_until(lambda: "new frames" in read(second.workspace / note), 180)
     assert "jars" in read(second.workspace / note)
+    wait_until(lambda: "new frames" in (read(office.store / note) or ""), 180)  # the journal travels ahead of it
     assert read(office.store / note) == "- ordered new frames\n"
 
     specialist = "workspaces/QwenPaw_QA_Agent_0.2/SOUL.md"
     assert SOUL not in read(home.user / ".qwenpaw" / specialist)
-    assert (office.problems(), home.problems(), listed(office)) == ("", "", wanted)
+    wait_until(lambda: listed(office) == wanted, 180)
+    assert (office.problems(), home.problems()) == ("", "")
 
     assert "MEMORY.md" in second.ask("switch_language", second.workspace, "en")
     held = {("MEMORY.md", "reset"), ("SOUL.md", "reset")}

@@ -172,6 +172,6 @@ def test_the_daemon_announces_a_paused_peer_paused_devices_and_a_stopped_syncthi
     settings.rename(desk.home / "syncthing.json")
     ask(here, "POST", "system/shutdown")
     assert story(4) == [("syncthing", False)]
-    assert "Start it" in desk.run("status", expect=1).stdout
+    wait_until(lambda: "Start it" in desk.run("status", expect=1).stdout)  # on its way down it answers with errors
     desk.run("syncthing", "off")
     wait_until(lambda: "Syncthing is not running" in desk.problems())

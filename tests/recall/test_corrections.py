@@ -72,7 +72,7 @@ def test_a_correction_merges_with_a_save_elsewhere_and_can_be_undone(hosts):
     pair.laptop.run("retract", "has a cat", "--agent", "bob")
     assert pair.agreed("MEMORY.md") == MEMORY.replace("Lisbon", "Porto").replace("- has a cat\n", "")
     assert pair.conflicts() == pair.desk.json("review") == []
-    pair.desk.run("undo", "--agent", "bob", "--since", "today", "--yes")
+    pair.desk.run("undo", "--agent", "bob", "--since", "yesterday", "--yes")
     assert pair.agreed("MEMORY.md") == MEMORY.replace("Lisbon", "Porto")
 
 

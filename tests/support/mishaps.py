@@ -40,7 +40,11 @@ def crash_after(machine, owner, name, is_fatal, act):
 
 
 def holding(folder, text):
-    return [name for name in files_in(folder) if text.encode() in unpacked(name, (folder / name).read_bytes())]
+    """If a running program renames or removes a file meanwhile, it looks at all of them again."""
+    try:
+        return [name for name in files_in(folder) if text.encode() in unpacked(name, (folder / name).read_bytes())]
+    except FileNotFoundError:
+        return holding(folder, text)
 
 
 def days_later(monkeypatch, days):

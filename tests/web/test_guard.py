@@ -52,7 +52,7 @@ def test_no_path_leads_out_of_the_store_and_no_screen_changes_anything(host, ser
     (host.store / "memory").mkdir(exist_ok=True), (host.store / "memory/link.md").symlink_to(outside)
     secret = (server := serve(host)).address.split("/")[3]
     write(ann / "MEMORY.md", "- tea\n- not synced yet\n")
-    before, save = files(), "undo?agent=ann&since=today"
+    before, save = files(), "undo?agent=ann&since=yesterday"
     screens = ["", "memory?writers=1", "edit?path=MEMORY.md", "search?q=tea", "review", "history", save, "skills"]
     screens += ["skill?name=pdf", "agents?name=ann", "access?name=ann&level=skills-only", "conversations"]
     assert [request(server, f"/{secret}/{screen}")[0] for screen in screens] == [200] * len(screens)

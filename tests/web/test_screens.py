@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.privacy.scenes import TOKEN
-from tests.support.command import Pair, write, write_skill
+from tests.support.command import Pair, wait_until, write, write_skill
 from tests.support.world import read
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("browser")]
@@ -23,6 +23,7 @@ def desk(host):
 
 
 def press(page, name, said):
+    page.wait_for_load_state()  # the button is there before the script that sends its form
     page.get_by_role("button", name=name).first.click()
     expect(page.get_by_role("status")).to_contain_text(said)
 
@@ -46,7 +47,8 @@ def test_the_overview_follows_the_daemon_and_gives_each_problem_its_remedy(desk,
     write(desk.user / "ann/memory/new.md", "- a new note\n"), write(desk.user / "ann/memory/bad.md", b"caf\xe9\n")
     expect(page.get_by_role("main")).to_contain_text("Running")
     expect(page.get_by_role("link", name="memory/new.md")).to_be_visible()
-    expect(page.get_by_role("main")).to_contain_text(desk.json("status")["problems"][0]["remedy"].replace("`", ""))
+    problem, *_ = wait_until(lambda: desk.json("status")["problems"])
+    expect(page.get_by_role("main")).to_contain_text(problem["remedy"].replace("`", ""))
 
 
 def test_reading_with_writers_asking_and_going_back(desk, serve, page):
@@ -188,7 +190,7 @@ def test_skills_are_found_read_and_switched_and_findings_must_be_seen(desk, serv
     page.keyboard.press("Space")
     expect(page.get_by_role("switch", name="pdf for bob")).not_to_be_checked()
     assert desk.json("agent", "list")[1]["skills"] == []
-    page.get_by_role("switch", name="risky for ann").click()
+    page.wait_for_load_state(), page.get_by_role("switch", name="risky for ann").click()
     cause = desk.refused("skills", "enable", "risky", "--agent", "ann").splitlines()[-2].removeprefix("onemind: ")
     expect(page.get_by_role("alert")).to_contain_text(cause)
     follow(page, "risky")
