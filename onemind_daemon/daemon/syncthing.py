@@ -161,8 +161,11 @@ class Syncthing(Struct, frozen=True):
                 found += self._faults(progress, inside)
                 asked.add("")
                 for id, link in online.items():
-                    found += self._faults_of_device(id, others[id], link, inside / layout.MACHINES / machine_id)
-                    asked.add(id)
+                    completion = self._get("db/completion", _Completion, folder=self.folder_id, device=id)
+                    if completion.remote_state != "unknown":  # it has just connected, or has just gone
+                        own_folder = inside / layout.MACHINES / machine_id
+                        found += self._faults_of_device(id, others[id], link, completion, own_folder)
+                        asked.add(id)
         unknown = [f"syncthing/device/{id}" for id in others if id not in asked]
         unknown += [] if "" in asked else ["syncthing/error"]
         connected, disconnected = (sorted(map(others.__getitem__, ids)) for ids in (online, others.keys() - online))
@@ -180,9 +183,10 @@ class Syncthing(Struct, frozen=True):
                 remedy = "Free some space." if " space" in ours[0].error else "See the Failed Items in Syncthing."
                 yield Standstill(self.folder, message, remedy, "syncthing/error")
 
-    def _faults_of_device(self, id: str, name: str, link: _Connection, own_folder: Path) -> Iterator[Standstill]:
+    def _faults_of_device(
+        self, id: str, name: str, link: _Connection, completion: _Completion, own_folder: Path
+    ) -> Iterator[Standstill]:
         kind, long_ago = f"syncthing/device/{id}", time.time() - STUCK_AFTER_S
-        completion = self._get("db/completion", _Completion, folder=self.folder_id, device=id)
         if completion.remote_state in _REMOTE_STATES:
             fault, remedy = _REMOTE_STATES[completion.remote_state]
             yield Standstill(self.folder, f"Syncthing on {name} {fault}.", remedy, kind)

@@ -387,17 +387,31 @@ def test_a_bug_pauses_the_daemon_and_is_announced(host):
 )
 def test_a_file_that_went_while_syncthing_fetched_it_is_no_standstill(tmp_path, monkeypatch, error, is_standstill):
     answers = {
-        "config/folders/notes": {"devices": [{"deviceID": "HERE"}, {"deviceID": "THERE"}], "type": "sendreceive"},
-        "config/devices": [{"deviceID": "THERE"}],
-        "system/connections": {"connections": {}},
         "db/status": {"state": "idle", "pullErrors": 1},
         "folder/errors": {"errors": [{"path": "memory/a.md", "error": error}]},
     }
+    found, _, _ = examined(tmp_path, monkeypatch, answers)
+    assert [standstill.kind for standstill in found] == ["syncthing/error"] * is_standstill
+
+
+def examined(folder, monkeypatch, answers):
+    answers = {
+        "config/folders/notes": {"devices": [{"deviceID": "HERE"}, {"deviceID": "THERE"}], "type": "sendreceive"},
+        "config/devices": [{"deviceID": "THERE"}],
+        "system/connections": {"connections": {}},
+        "db/status": {"state": "idle"},
+    } | answers
     monkeypatch.setattr(
         Syncthing, "_request", lambda _, method, endpoint, *rest: (json.dumps(answers[endpoint]), "HERE")
     )
-    found, _, _ = Syncthing("", "", "notes", str(tmp_path)).examine(tmp_path, "desk")
-    assert [standstill.kind for standstill in found] == ["syncthing/error"] * is_standstill
+    return Syncthing("", "", "notes", str(folder)).examine(folder, "desk")
+
+
+@pytest.mark.parametrize(("state", "unknown"), [("valid", []), ("unknown", ["syncthing/device/THERE"])])
+def test_a_peer_that_leaves_between_two_questions_is_not_taken_to_be_well(tmp_path, monkeypatch, state, unknown):
+    online = {"connections": {"THERE": {"connected": True}}}
+    answers = {"system/connections": online, "db/completion": {"remoteState": state}}
+    assert examined(tmp_path, monkeypatch, answers)[:2] == ([], unknown)
 
 
 def test_without_a_daemon_agents_hear_of_the_last_pass_and_of_a_daemon_that_stopped(host):

@@ -158,6 +158,8 @@ def test_the_daemon_announces_a_paused_peer_paused_devices_and_a_stopped_syncthi
         assert "device1 has paused" in briefing(desk, "ann")
         ask(there, "POST", "system/pause")  # as if it were switched off
         wait_until(lambda: not desk.json("status")["syncthing"]["connected"])
+        (peer,) = ask(here, "GET", "system/connections")["connections"]
+        wait_until(lambda: ask(here, "GET", f"db/completion?folder=shared&device={peer}")["remoteState"] == "unknown")
         assert "device1 has paused" in desk.problems() and len(told()) == 1
     ask(there, "POST", "system/resume")
     assert story(2) == [("device", True)]
