@@ -79,8 +79,17 @@ def test_what_both_added_stands_once_and_under_its_heading(world, apart, anns, b
     assert not world.conflicts()
 
 
-def test_two_new_entries_each_keep_their_date(apart):
-    entries = "- sold the car\n  updated: 2026-03-05\n", "- bought a bicycle\n  updated: 2026-03-09\n"
+@pytest.mark.parametrize(
+    "entries",
+    [
+        ("- sold the car\n  updated: 2026-03-05\n", "- bought a bicycle\n  updated: 2026-03-09\n"),
+        ("- Last changed 2026-03-05 (water filter)\n", "- Last changed 2026-03-09 (smoke alarm battery)\n"),
+        ("| Updated 2026-03-05 | rent is now 950 |\n", "| Updated 2026-03-09 | the landlord has changed |\n"),
+        ("- Changed 2026-03-05: oil\n", "- Changed 2026-03-09: tyre\n"),
+        ("- Updated 2026-03-05: 82 kg\n", "- Updated 2026-03-09: 81 kg\n"),
+    ],
+)
+def test_two_new_entries_each_keep_their_date(apart, entries):
     merged = apart("# Log\n", *("# Log\n" + entry for entry in entries))
     assert all(entry in merged for entry in entries)
 

@@ -81,10 +81,21 @@ def moment_of(line: str) -> tuple[int, ...]:
 
 def last_changed(line: str) -> tuple[int, ...] | None:
     """The time in a line such as `Last updated: 2026-03-01`, in a form that sorts."""
+    return tuple(int(part or 0) for part in match.groups()[1:]) if (match := _dateline(line)) else None
+
+
+def is_bare_date(line: str) -> bool:
+    """A last-changed date that says nothing else. `Last changed 2026-03-01 (water filter)` is a fact."""
+    match = _dateline(line)
+    return bool(
+        match and re.fullmatch(r"[\W_日]*(?:Z|UTC|GMT)?[\W_]*", match.string[match.end(match.lastindex or 0) :])
+    )
+
+
+def _dateline(line: str) -> re.Match[str] | None:
     if len(line) > _LONGEST_DATELINE:
         return None
-    match = _LAST_CHANGED.fullmatch(_TWELVE_HOURS.sub(_in_24_hours, _DATE_IN_WORDS.sub(_in_digits, line)))
-    return tuple(int(part or 0) for part in match.groups()[1:]) if match else None
+    return _LAST_CHANGED.fullmatch(_TWELVE_HOURS.sub(_in_24_hours, _DATE_IN_WORDS.sub(_in_digits, line)))
 
 
 def _in_digits(date: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import combinations, groupby, pairwise
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence, last_changed
+from onemind_daemon.merge.diff.form import essence, is_bare_date, last_changed
 from onemind_daemon.merge.infer.parents import Parents
 from onemind_daemon.merge.infer.rewrites import Change, rivalry
 from onemind_daemon.merge.infer.sections import NEW, Arrangement, Arranger, Side
@@ -177,7 +177,7 @@ class Reconciler:
         """Two saves have each added one, with only blank lines between. Further apart, each may date its own entry."""
         slots = [self._weave.slots[slot] for slot in self._merged.slots]
         filled = (i for i, slot in enumerate(slots) if slot.text.strip())
-        for is_date, group in groupby(filled, lambda i: _are_dates([slots[i]])):
+        for is_date, group in groupby(filled, lambda i: is_bare_date(slots[i].text)):
             dates = list(group) if is_date else []
             if dates[1:] and all(self._are_apart(slots[i].record, slots[j].record) for i, j in combinations(dates, 2)):
                 yield slots[dates[0] : dates[-1] + 1]
