@@ -82,6 +82,11 @@ def _pattern(*markers: str) -> re.Pattern[str]:
     return re.compile(rf"(.+?)(?:{'|'.join(markers)}){_EXTENSION}")
 
 
+def is_one_of_both_sides(name: str) -> bool:
+    """rclone renames both sides of a conflict, so the file itself goes missing too."""
+    return bool(re.fullmatch(_RCLONE, name))
+
+
 def suspect(path: str, hosts: Sequence[str] = (), exists: Callable[[str], bool] = lambda _: False) -> Suspect | None:
     """By its name alone, or by that of a folder above it. `hosts` and `exists` only help to tell the original."""
     if not _TELLTALE.search(path):

@@ -7,7 +7,7 @@ import pytest
 from onemind_daemon.history import resolve
 from onemind_daemon.history.forget import forget
 from tests.support.mishaps import holding
-from tests.support.world import read
+from tests.support.world import idle, read
 
 SCRIPT, NOTE, DAY = "memory/tools/backup.sh", "memory/plans.md", 86_400
 COPY = "memory/tools/backup.sync-conflict-20260101-000000-ABCDEFG.sh"
@@ -494,3 +494,21 @@ def test_a_script_that_two_devices_began_is_listed_when_the_sync_client_replaces
     phone.save(phone.store / path, "tar c .\n")
     assert world.agreed(path) == "tar c .\n"
     assert [line.text for doubt in world.doubts(path) for line in doubt.dropped] == ["sync the disks\n"]
+
+
+@pytest.mark.parametrize("other", ["none", "with the first", "before the deletion", "with the deletion", "late"])
+def test_a_rename_that_arrives_as_a_copy_and_then_a_deletion_deletes_nothing(world, pair, other):
+    a, ann, *_ = pair
+    time = world.state(a, SCRIPT)[0]
+
+    def bring(when):
+        if other == when:
+            world.put(a, SCRIPT + ".conflict2", b"two\n", time + 10**12)
+
+    world.put(a, SCRIPT + ".conflict1", b"one\n", time), bring("with the first"), idle(world, 1)
+    bring("before the deletion"), idle(world, 1)
+    (a.store / SCRIPT).unlink(), a.events.add(a.store / SCRIPT), bring("with the deletion"), idle(world, 40)
+    was_there = (ann / SCRIPT).exists()
+    bring("late")
+    text, conflicts = outcome(world)
+    assert was_there and "one\n" in (text, *(side for sides in conflicts for side in sides))

@@ -10,6 +10,7 @@ from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.combining import can_combine
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
+from onemind_daemon.store.conflict_names import is_one_of_both_sides
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
@@ -34,11 +35,15 @@ class FileObserver:
         self._context, self._document, self._plain, self._copies = context, document, snapshots[0], copies
         self._path, self._is_ignored = document.path, manifest.ignores(document.path)
         self._identifier = Identifier(context, document, manifest)
-        # A copy that was already waiting at the last look is not the plain file under a new name.
-        has_new_copy = not all(context.timers.waited(self._path).is_running((copy, "rival")) for copy in copies)
-        self._replicas = ReplicaObserver(context, document, snapshots, self._identifier, has_new_copy)
+        is_renamed = any(map(self._may_be_the_file_renamed, copies))
+        self._replicas = ReplicaObserver(context, document, snapshots, self._identifier, is_renamed)
         self.late_writes, self.name_clashes = self._replicas.late_writes, self._replicas.name_clashes
         self.versions_of_copies: dict[Path, Version] = {}
+
+    def _may_be_the_file_renamed(self, copy: Path) -> bool:
+        """Not if it was there at the last look. But rclone brings a rename as a new file, and then a deletion."""
+        was_there = self._context.timers.waited(self._path).is_running((copy, "rival"))
+        return not was_there or is_one_of_both_sides(copy.name)
 
     def observe(self, snapshots: list[Snapshot], edited_here: bool, uncleared: list[Path]) -> Observation:
         """Afterwards each replica's content is in the journal, or its snapshot is marked as blocked."""
@@ -88,8 +93,9 @@ class FileObserver:
         if found.in_flux and not context.timers.over(self._path, location, timers.SAVE_IN_PROGRESS):
             return None
         is_shown = not layout.is_markdown(self._path) and self._document.holds(found.data, self._document.merged)
-        if is_shown and not context.timers.over(self._path, (location, "rival"), timers.JOURNAL_LAG):
-            return None  # the file that beat it may still be on its way
+        is_early = is_shown or (self._plain.found and is_one_of_both_sides(location.name))
+        if is_early and not context.timers.over(self._path, (location, "rival"), timers.JOURNAL_LAG):
+            return None  # the file that beat it may still be on its way, or the rest of the rename
         try:
             self.versions_of_copies[location] = self._identifier.conflict_copy(found, self._plain.state)
         except Unparsable as error:

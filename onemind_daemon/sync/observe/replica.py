@@ -54,10 +54,10 @@ class ReplicaObserver:
         document: Document,
         snapshots: list[Snapshot],
         identifier: Identifier,
-        has_new_copy: bool,
+        may_be_renamed: bool,
     ) -> None:
         self._context, self._document, self._path, self._identifier = context, document, document.path, identifier
-        self._plain, self._has_new_copy = snapshots[0], has_new_copy
+        self._plain, self._may_be_renamed = snapshots[0], may_be_renamed
         self._hard_links = [other for other in snapshots if other.replica.attach is Attach.HARDLINK]
         self.name_clashes = bool(context.journal.namesakes(self._path))
         self._old_copies = OldCopies(context, document, identifier)
@@ -380,7 +380,7 @@ class ReplicaObserver:
             return not state.shown  # an excerpt does not speak for what it left out
         if is_echo := echoes.may_be_one(context, self._document):
             echoes.note(self._document, state)
-        return not (is_echo or self._has_new_copy)  # one sync client renames both sides of a conflict
+        return not (is_echo or self._may_be_renamed)  # to a conflict copy
 
     def _deletion_is_doubtful(self, snapshot: Snapshot) -> bool:
         replica = snapshot.replica
