@@ -111,6 +111,10 @@ class View:
         return local if self.withholds(local, last) else None
 
 
+Settings = dict[str, Any]
+"""A skill's, in the framework's own terms."""
+
+
 class Switches(Protocol):
     """A framework's own record of which skills are on, held under its lock."""
 
@@ -122,16 +126,13 @@ class Switches(Protocol):
         """By folder."""
 
     @property
-    def settings(self) -> dict[str, dict[str, Any]]:
+    def settings(self) -> dict[str, Settings]:
         """For each skill that has any: its channels, its keys and the like. A rebuilt entry has none."""
 
-    def give(self, name: str, settings: dict[str, Any]) -> None: ...
+    def give(self, name: str, settings: Settings) -> None: ...
 
-    def carry_over(self, old: str, new: str, remembered: dict[str, Any]) -> None:
+    def carry_over(self, old: str, new: str, remembered: Settings) -> None:
         """Gives a renamed skill its settings, unless it has others. Those `remembered` stand in for a lost entry."""
-
-    def limit_like(self, original: str, copy: str) -> None:
-        """Keeps the copy to the original's channels, unless it has settings of its own."""
 
     def save(self, enabled: dict[str, bool]) -> None: ...
 

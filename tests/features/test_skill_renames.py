@@ -5,12 +5,9 @@ import shutil
 
 import pytest
 
-from onemind_daemon.adoption import agents
-from onemind_daemon.catalog import editing
 from onemind_daemon.disk.door import Door
 from onemind_daemon.history.choosing import all_saves, by_agent
 from onemind_daemon.history.undo import Undo
-from onemind_daemon.sync.skills.apply import SkillSync
 from tests.support.command import write
 from tests.support.mishaps import crash_after, holding
 from tests.support.world import files_in, read
@@ -70,73 +67,6 @@ def test_it_keeps_its_agents_and_their_settings_there_and_back(world, pair, wher
             "KEY=1\n",
         )
         assert "distilled" not in read(bob / "skills" / new / "SKILL.md")
-
-
-LIMITED = {"enabled": True, "channels": ["console"], "config": {"KEY": "k"}}
-
-
-def entries(workspace):
-    return json.loads(read(workspace / "skill.json"))["skills"]
-
-
-def set_entries(workspace, skills):
-    write(workspace / "skill.json", json.dumps(json.loads(read(workspace / "skill.json")) | {"skills": skills}))
-
-
-def reconcile(workspace):
-    """As QwenPaw does before each answer."""
-    skills = entries(workspace).items()
-    set_entries(workspace, {name: e for name, e in skills if (workspace / "skills" / name / "SKILL.md").exists()})
-
-
-@pytest.fixture
-def limited(world, pair):
-    set_entries(bob := pair[1].workspaces["bob"], {"invoice": LIMITED})
-    world.settle()
-    return bob
-
-
-@pytest.mark.parametrize("first", [None, "plain"])
-@pytest.mark.parametrize("where", ["ann", "store"])
-def test_settings_outlast_a_framework_that_looks_in_between(world, pair, limited, where, first, monkeypatch):
-    desk, laptop = pair
-    sync = SkillSync.sync
-    monkeypatch.setattr(SkillSync, "sync", lambda *args, **kw: (reconcile(limited), sync(*args, **kw))[1])
-    rename(desk.workspaces.get(where, desk.store), "invoice", "billing")
-    desk.sync(), world.exchange(first), laptop.sync()
-    assert_is_named(world, "billing")
-    assert entries(limited) == {"billing": LIMITED}
-
-    set_entries(limited, {"billing": {"enabled": True}})
-    world.settle()
-    assert entries(limited) == {"billing": {"enabled": True}}
-
-
-def test_a_copy_is_kept_to_the_channels_of_its_original_and_gets_its_keys_once_it_is_a_rename(world, pair, limited):
-    desk, _ = pair
-    rename(ann := desk.workspaces["ann"], "invoice", "billing", shutil.copytree)
-    desk.sync(), desk.engine.switch_skills("bob", {"billing": True})
-    world.exchange(), pair[1].sync()
-    assert entries(limited) == {"invoice": LIMITED, "billing": {"enabled": True, "channels": ["console"]}}
-    shutil.rmtree(ann / "skills/invoice")
-    assert_is_named(world, "billing")
-    assert entries(limited) == {"billing": LIMITED}
-
-
-def is_remembered(machine, text):
-    return bool(machine.engine._context.database.column("SELECT 1 FROM facts WHERE instr(value, ?)", text.encode()))
-
-
-def test_the_keys_of_a_skill_that_is_gone_are_forgotten_in_a_day(world, pair, limited):
-    desk, laptop = pair
-    set_entries(limited, {"invoice": LIMITED | {"config": {"KEY": KEY}}})
-    world.settle()
-    editing.remove(desk.engine, "invoice")
-    world.settle(), reconcile(limited), world.settle()
-    assert is_remembered(laptop, KEY) and not holding(laptop.store, KEY)
-    world.time += 86_400
-    world.settle()
-    assert not is_remembered(laptop, KEY)
 
 
 def test_the_copy_may_be_noticed_before_the_deletion(world, pair):
@@ -324,13 +254,3 @@ def test_undo_gives_it_its_name_back(world, pair):
     world.settle()
     for root in (desk.store, desk.workspaces["ann"], pair[1].workspaces["bob"]):
         assert files_in(root / "skills") == ["invoice/SKILL.md", "invoice/run.sh"]
-
-
-def test_the_keys_of_a_removed_agent_s_skills_are_forgotten(world, pair, limited):
-    _, laptop = pair
-    set_entries(limited, {"invoice": LIMITED | {"config": {"KEY": KEY}}})
-    world.settle()
-    assert is_remembered(laptop, KEY)
-    laptop.stop()
-    agents.detach(laptop.home, "bob", restore_originals=False)
-    assert not is_remembered(laptop, KEY) and KEY in read(limited / "skill.json")

@@ -75,10 +75,6 @@ class SkillJson:
             self._skills.pop(old, None)
             self.give(new, entry)
 
-    def limit_like(self, original: str, copy: str) -> None:
-        if (channels := self.settings.get(original, {}).get("channels")) and copy not in self.settings:
-            self.give(copy, {"channels": channels})
-
     def save(self, enabled: dict[str, bool]) -> None:
         before = self.enabled
         for name, on in enabled.items():

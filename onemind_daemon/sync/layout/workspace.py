@@ -1,15 +1,15 @@
 """One agent's folder on this machine, and which shared files belong in it."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onemind_daemon.adapters.base import Adapter
+from onemind_daemon.adapters.base import Adapter, Settings
 from onemind_daemon.adapters.distiller import Distiller, Sources
 from onemind_daemon.disk.reading import Found, look
 from onemind_daemon.store import layout
@@ -37,10 +37,18 @@ class Noted(Struct, frozen=True, array_like=True):
 
     modified: int = 0
     """The time of its SKILL.md."""
-    settings: dict[str, Any] | None = None
-    """The framework's own. They may hold secrets, and never leave this machine."""
+    as_json: str | None = None
+    """Its settings in the framework, if it had any. They may hold secrets, and never leave this machine."""
     gone_at: float = 0
     """When it was first missed, if it is no longer in that folder."""
+
+    @classmethod
+    def of(cls, modified: int, settings: Settings | None) -> "Noted":
+        return cls(modified, json.dumps(settings) if settings else None)
+
+    @property
+    def settings(self) -> Settings:
+        return dict(json.loads(self.as_json or "{}"))
 
 
 class Original(Struct):

@@ -216,7 +216,7 @@ class SkillSync:
 
     def _follow_renames(self, names: set[str]) -> None:
         """A renamed skill that is switched off is placed too, or the framework would drop its settings."""
-        book, with_settings = self._book, self._settings.folders()
+        book, with_settings = self._book, self._settings.by_folder().keys()
         # After a crash, only its settings may be left to tell of it.
         stranded = (at for at in with_settings - book.placed.keys() if not book.skill_in(at))
         for old in sorted({*names, *stranded} - book.placed.keys()):
@@ -272,6 +272,8 @@ class SkillSync:
                 if action.was_removed:
                     self._reinstalls.note_departure(name, was_removed=True)
                 self._book.originals.pop(self._book.folder_of(name), None)
+                if action.switch_off:  # the agent has deleted it, and its keys with it
+                    self._settings.forget(self._book.folder_of(name))
                 del placed[name]
                 self._choices |= {name: False} if action.switch_off else {}
                 return name
@@ -357,6 +359,7 @@ class SkillSync:
         self._settings.carry_over(old, new)
         if self._switches:
             self._switches.save({})
+        self._settings.forget(old)
         if os.path.lexists(self._folder / old) and self._context.door.move(self._folder / old, self._folder / new):
             self._context.timers.wake(self._subject, 0)
 
@@ -387,10 +390,10 @@ class SkillSync:
 
     def _limit_if_copied(self, name: str) -> None:
         """A renamed skill can come before the old one goes. It must not be open to all channels meanwhile."""
-        book, switches = self._book, self._switches
-        others = filter(None, map(book.skill_in, self._settings.folders() - {book.folder_of(name)}))
-        if switches and (original := self._renames.original_of(name, others)):
-            switches.limit_like(book.folder_of(original), book.folder_of(name))
+        book, folder = self._book, self._book.folder_of(name)
+        limits = {book.skill_in(at) or at: limit for at, limit in self._settings.limits().items() if at != folder}
+        if original := self._renames.original_of(name, limits):
+            self._settings.start_with(folder, limits[original])
 
     def _fetch_leftovers(self, old_folder: str, name: str) -> None:
         """With its settings, from a folder that it has left."""

@@ -5,7 +5,7 @@ Its files join the store as any new skill's do. What is added here is the link b
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -172,12 +172,14 @@ class Renames:
         home = following.home_of(self._context, self._document(old)) if removal and removal.moved_to else None
         return (home and self._journal.has(home.path) and layout.skill_of(home.path)) or ""
 
-    def original_of(self, new: str, among: Iterable[str]) -> str:
-        """The skill of which it is a copy, if that may still turn out to be half of a rename."""
-        start = _beginning(self._document(new)) if (olds := list(among)) else None
-        if not start or abs(self._context.clock.now() - start.time) > _TAKES_S:
-            return ""
-        return next(iter(_pairs({old: self._text(old) for old in olds}, {new: self._text(new)})), "")
+    def original_of(self, new: str, among: Collection[str]) -> str:
+        """The skill of which it is a copy. That may yet turn out to be half of a rename."""
+        pairs = _pairs({old: self._last_text(old) for old in among}, {new: self._text(new)}) if among else {}
+        return next(iter(pairs), "")
+
+    def _last_text(self, name: str) -> bytes:
+        removal = _removal(document := self._document(name))
+        return self._text(name) or (removal and document.content(removal.base)) or b""
 
     def predecessor(self, new: str) -> str:
         names = (layout.skill_of(path) for path in sorted(self._document(new).disputes.old_names))

@@ -5,9 +5,9 @@ The framework drops them as soon as it finds a SKILL.md missing. That may be bef
 
 from msgspec.structs import replace
 
-from onemind_daemon.adapters.base import Switches
+from onemind_daemon.adapters.base import Settings, Switches
 from onemind_daemon.sync.layout.workspace import Noted, SkillBook
-from onemind_daemon.sync.skills.toggles import Times
+from onemind_daemon.sync.skills.toggles import Times, limit_in
 
 _REMEMBERED_S = 86_400
 """After a skill has left. They may hold secrets, so not for ever."""
@@ -20,23 +20,38 @@ class SkillSettings:
         self._book, self._switches = book, switches
         self._carried: set[str] = set()
 
-    def folders(self) -> set[str]:
-        """Those that have settings, or lately had."""
-        remembered = {folder for folder, noted in self._book.noted.items() if noted.settings}
-        return (remembered - self._carried).union(self._switches.settings) if self._switches else set()
+    def by_folder(self) -> dict[str, Settings]:
+        """Of those that have any, or lately had."""
+        if not self._switches:
+            return {}
+        return {folder: noted.settings for folder, noted in self._remembered().items()} | self._switches.settings
+
+    def _remembered(self) -> dict[str, Noted]:
+        return {at: noted for at, noted in self._book.noted.items() if noted.as_json and at not in self._carried}
+
+    def limits(self) -> dict[str, Settings]:
+        return {folder: limit for folder, settings in self.by_folder().items() if (limit := limit_in(settings))}
+
+    def start_with(self, folder: str, settings: Settings) -> None:
+        """Unless it has settings of its own."""
+        if self._switches and folder not in self._switches.settings:
+            self._switches.give(folder, settings)
+
+    def forget(self, folder: str) -> None:
+        """The next skill in that folder has lost nothing, and must not be given this one's keys."""
+        self._book.asserted.pop(folder, None)
+        self._book.noted.pop(folder, None)
 
     def carry_over(self, old: str, new: str) -> None:
         if self._switches and old != new:
-            noted = Noted() if old in self._carried else self._book.noted.get(old, Noted())
-            self._switches.carry_over(old, new, noted.settings or {})
+            self._switches.carry_over(old, new, self._remembered().get(old, Noted()).settings)
             self._carried.add(old)
 
     def note(self, present: dict[str, Times], now: float) -> None:
         """Call it once the framework's record is saved."""
         settings = self._switches.settings if self._switches else {}
-        left = {at: noted for at, noted in self._book.noted.items() if noted.settings and at not in self._carried}
         self._book.noted = {
             folder: replace(noted, gone_at=noted.gone_at or now)
-            for folder, noted in left.items()
+            for folder, noted in self._remembered().items()
             if now - (noted.gone_at or now) < _REMEMBERED_S
-        } | {folder: Noted(at.modified, settings.get(folder)) for folder, at in present.items()}
+        } | {folder: Noted.of(at.modified, settings.get(folder)) for folder, at in present.items()}
