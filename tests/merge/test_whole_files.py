@@ -429,6 +429,18 @@ def test_a_deletion_is_not_quietly_undone_by_a_version_that_only_one_machine_kne
     assert world.agreed(path) is None or [conflict.kind for conflict in world.conflicts()] == ["delete"]
 
 
+@pytest.mark.parametrize("ids", range(2))
+def test_an_edit_in_the_store_is_a_rival_of_a_deletion_although_the_deleter_found_it_too(world, pair, ids):
+    a, ann, b, _ = pair
+    world.ids.seed(100 + ids)
+    (ann / SCRIPT).unlink()
+    a.sync()
+    b.save(b.store / SCRIPT, "one\ntwo\n", by_rename=True)
+    b.sync()
+    world.deliver(b, a, only="plain"), a.sync()
+    assert outcome(world) == ("one\ntwo\n", [["None", "one\ntwo\n"]])
+
+
 @pytest.mark.parametrize(("text", "is_listed"), [("cd /srv\ntar c .\nsleep 9\n", True), ("cd /srv\nsleep 9\n", False)])
 def test_a_save_after_a_deletion_is_a_doubt_if_it_brings_back_an_older_line(world, rewritten, text, is_listed):
     a, ann, b, bob = rewritten

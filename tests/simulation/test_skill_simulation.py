@@ -4,29 +4,8 @@ from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.sync.skills import plan
 from tests.simulation.skill_simulation import SkillSimulation
 
-ONCE_FAILING = [
-    39,
-    56,
-    57,
-    87,
-    176,
-    211,
-    239,
-    266,
-    295,
-    470,
-    512,
-    696,
-    759,
-    782,
-    1110,
-    1180,
-    1203,
-    1217,
-    1302,
-    1372,
-    1867,
-]
+ONCE_FAILING = [39, 56, 57, 87, 176, 211, 239, 266, 295, 470, 512, 696, 759, 782]
+ONCE_FAILING += [1110, 1180, 1203, 1217, 1302, 1372, 1867, 1878]
 
 
 @pytest.mark.parametrize("seed", [*range(6), *ONCE_FAILING])

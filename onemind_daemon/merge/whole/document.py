@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -397,4 +398,5 @@ class WholeDocument(Document):
         if change.is_write or not writes or any(write.additive for write in writes):
             return False
         deleted, standing = (self._winners.with_other_readings(side) for side in ([change], writes))
-        return not any(fork.is_write for each in deleted for fork in self._winners.forks(standing, each))
+        forks = (fork for one, other in product(standing, deleted) for fork in self._winners.forks([one], other))
+        return not any(fork.is_write for fork in forks)
