@@ -174,8 +174,11 @@ def test_a_prompt_goes_through_while_the_store_hangs(desk, home, monkeypatch):
 
     monkeypatch.setattr(search, "follow_notes", hang)
     monkeypatch.setattr(prompt_recall, "_LONGEST_WAIT_S", 0.01)
+    others = set(threading.enumerate())
     assert recalled(home) == "" and not ended.is_set()
-    released.set(), ended.wait()
+    (left_behind,) = set(threading.enumerate()) - others
+    released.set()
+    left_behind.join()  # a command that is forked while it holds a lock of SQLite's would wait for ever
 
 
 def test_a_fault_in_recall_does_not_cost_the_turn_its_answer(desk):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,7 @@ def run_forked(words, env, cwd, stdin):
         if not (child := os.fork()):
             code = 70
             try:
+                signal.alarm(120)  # a hang must fail its test, and not stop the whole run
                 os.environ.clear()
                 os.environ.update(env)
                 os.chdir(cwd)
