@@ -115,3 +115,22 @@ def test_a_whole_code_block_shows_what_a_save_was_made_from():
     save = f"{START}\n```\nrestic backup ~/docs\n```\n- Ask Rui\n"
     note = stale(START, save.replace("Ask Rui", "Likes tea"), save)
     assert (note.text, note.doubted()) == (save, {})
+
+
+def test_a_new_section_that_has_moved_whole_shows_its_version():
+    page = "# Memory\n\n## Facts\n- lives in Lisbon\n{}\n## Log\n- started\n- paused\n- went on\n- finished\n{}".format
+    section = "\n### Boiler\n- serviced by Duarte every spring\n"
+    others = "- has a cat\n- plays the cello\n- dislikes olives\n"
+    note = Note(page("", ""), knows_opening=False)
+    note.save("bob", page(others + section, ""))
+    note.read("ann")
+    assert (note.save("ann", page("", section)), note.doubted()) == (page("", section), {})
+
+
+def test_the_same_part_in_two_new_reports_shows_nothing():
+    page = "# Memory\n\n## Kitchen\n- tiles ordered\n{}\n## Thesis\n- chapter two\n- chapter three\n{}".format
+    part = "\n#### Checks\n- the backup ran\n- the disk has room\n- no mail is waiting\n"
+    bobs = "\n### Plumber\n- came on time\n- wants cash\n- returns in spring\n- left a wrench\n" + part
+    note = Note(page("", ""), knows_opening=False)
+    note.save("bob", page(bobs, ""))
+    assert "- wants cash" in note.save("ann", page("", "\n### Examiner\n- likes the draft\n" + part))

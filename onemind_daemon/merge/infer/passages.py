@@ -1,7 +1,7 @@
 """Where a save has its lines. The same words in another section, or under another day, are another fact."""
 
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
 
 from onemind_daemon.merge.diff.form import essence, is_heading, moment_of
@@ -22,7 +22,23 @@ def out_of_place(fit: Fit, came: list[str], earlier: Fit) -> set[str]:
     if sum(map(tells, fit.lacks - earlier.lacks)) < max(MANY_LINES, len(came)):
         return set()
     in_place = {essence(fit.save.lines[j]) for j in fit.as_written.alignment.same}
-    return set(came) if in_place.isdisjoint(came) else set()
+    return set(came) if (in_place | _in_whole_new_sections(fit, earlier)).isdisjoint(came) else set()
+
+
+def _in_whole_new_sections(fit: Fit, earlier: Fit) -> set[str]:
+    """The sections that came with that version, and that the save has moved. Not into a new report of its own."""
+    unchanged = [context for context in fit.save.contexts if fit.adds.keys().isdisjoint(context)]
+    theirs, ours = _by_heading(fit.contexts), _by_heading(unchanged)
+    new = (heading for heading in theirs if heading in earlier.adds)
+    return {line for heading in new if theirs[heading] <= ours[heading] for line in theirs[heading]}
+
+
+def _by_heading(contexts: list[tuple[str, ...]]) -> dict[str, set[str]]:
+    lines: dict[str, set[str]] = defaultdict(set)
+    for context in contexts:
+        if headings := list(filter(is_heading, context)):
+            lines[headings[-1]].update(context[-1].split("\n"))
+    return lines
 
 
 def shared_by_chance(fit: Fit, came: list[str], earlier: Fit) -> set[str]:
@@ -42,7 +58,7 @@ def shared_by_chance(fit: Fit, came: list[str], earlier: Fit) -> set[str]:
     inserted = {essence(line) for passage in insertions(earlier) for line in passage}
     own = inserted & fit.adds.keys()
     shared = {x for x in inserted.intersection(came) if is_below(theirs[x], lacked) and is_below(ours[x], own)}
-    if MANY_LINES > len(shared) <= sum(tells(line) and is_below(theirs[line], lacked) for line in lacked):
+    if len(shared) <= sum(tells(line) and is_below(theirs[line], lacked) for line in lacked):
         return shared
     return {line for line in shared if _are_other_moments(_moment(theirs[line]), _moment(ours[line]))}
 
