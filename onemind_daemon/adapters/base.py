@@ -112,7 +112,7 @@ class View:
 
 
 Settings = dict[str, Any]
-"""A skill's, in the framework's own terms."""
+"""What a person has set for one skill, such as its channels and its keys, in the framework's own terms."""
 
 
 class Switches(Protocol):

@@ -162,7 +162,8 @@ class Syncthing(Struct, frozen=True):
                 asked.add("")
                 for id, link in online.items():
                     completion = self._get("db/completion", _Completion, folder=self.folder_id, device=id)
-                    if completion.remote_state != "unknown":  # it has just connected, or has just gone
+                    # A device that has just connected, or has just gone, is "unknown", and may still have its fault.
+                    if completion.remote_state != "unknown":
                         own_folder = inside / layout.MACHINES / machine_id
                         found += self._faults_of_device(id, others[id], link, completion, own_folder)
                         asked.add(id)

@@ -82,7 +82,7 @@ def _pattern(*markers: str) -> re.Pattern[str]:
     return re.compile(rf"(.+?)(?:{'|'.join(markers)}){_EXTENSION}")
 
 
-def is_one_of_both_sides(name: str) -> bool:
+def is_rclone_copy(name: str) -> bool:
     """rclone renames both sides of a conflict, so the file itself goes missing too."""
     return bool(re.fullmatch(_RCLONE, name))
 

@@ -26,12 +26,7 @@ from onemind_daemon.store.clock import Clock
 from onemind_daemon.store.database import Database, below
 from onemind_daemon.store.forgotten import Forgotten
 from onemind_daemon.store.home import Home
-from onemind_daemon.store.machines import (
-    FORMAT,
-    Machine,
-    ThisMachine,
-    earlier_folders,
-)
+from onemind_daemon.store.machines import FORMAT, Machine, ThisMachine, earlier_folders
 from onemind_daemon.store.segments import Segments, decode_record
 from onemind_daemon.store.summaries import Summaries
 from onemind_daemon.store.summarising import note_doubts

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from onemind_daemon.adapters.base import Settings
 from onemind_daemon.disk.door import Door, Overtaken
 from onemind_daemon.disk.reading import Found, Link, Unreadable, look
 from onemind_daemon.store.rescue import Rescue
@@ -46,7 +47,7 @@ class SkillJson:
         return {name: bool(entry.get("enabled")) for name, entry in self._entries()}
 
     @property
-    def settings(self) -> dict[str, dict[str, Any]]:
+    def settings(self) -> dict[str, Settings]:
         return {name: settings for name, entry in self._entries() if (settings := _settings_in(entry))}
 
     def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -66,10 +67,10 @@ class SkillJson:
             raise BlockingIOError
         return found
 
-    def give(self, name: str, settings: dict[str, Any]) -> None:
+    def give(self, name: str, settings: Settings) -> None:
         self._entry(name).update(settings)
 
-    def carry_over(self, old: str, new: str, remembered: dict[str, Any]) -> None:
+    def carry_over(self, old: str, new: str, remembered: Settings) -> None:
         entry, own = dict(self._entries()).get(old, remembered), self.settings.get(new, {})
         if entry and own.items() <= entry.items():
             self._skills.pop(old, None)
@@ -100,7 +101,7 @@ class SkillJson:
             raise BlockingIOError
 
 
-def _settings_in(entry: dict[str, Any]) -> dict[str, Any]:
+def _settings_in(entry: dict[str, Any]) -> Settings:
     """An edit in the console leaves a `config`, if only an empty one."""
     chosen = (key for key in _SETTINGS if entry.get(key) and entry[key] != _ALL_CHANNELS)
     return {key: entry[key] for key in (*chosen, "config") if key in entry}

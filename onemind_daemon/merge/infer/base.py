@@ -27,7 +27,7 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Save(lines, grammar)
     fits = [Fit(base, save) for base in bases]
-    oldest, *others = possible_fits(fits, lines, grammar, past)
+    oldest, *others = possible_fits(fits, save, past)
     known = {line for fit in fits for line in fit.base.lines} if others else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
     # Another machine's version may be no later one, but a sibling: it never had some lines of the oldest.

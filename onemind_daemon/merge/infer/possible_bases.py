@@ -1,15 +1,13 @@
 """Which versions a save can have been made from, by the lines that it holds and by what was opened."""
 
-from collections import Counter
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
-from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar
+from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer import passages
 from onemind_daemon.merge.infer.commonplace import commonplace
-from onemind_daemon.merge.infer.fit import MANY_LINES, Fit, tells
+from onemind_daemon.merge.infer.fit import MANY_LINES, Fit, Save, tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.records import Version
 
@@ -22,27 +20,27 @@ class Past(Protocol):
         """Whether a line was written before that version, be it still there or not."""
 
 
-def _ages(fits: list[Fit], lines: Lines, grammar: Grammar) -> dict[str, int]:
+def _ages(fits: list[Fit], save: Save) -> dict[str, int]:
     """The save's lines that show where they came from, each with the number of the first version that had it."""
-    repeated = {essence(line) for line, count in Counter(lines).items() if count > 1}
+    repeated = {essence(line) for line, count in save.counts.items() if count > 1}
     telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
     came_with = {line: next((n for n, fit in enumerate(fits) if line not in fit.adds), None) for line in telling}
     ages = {line: age for line, age in came_with.items() if age is not None}
-    if grammar is not MARKDOWN:
+    if save.grammar is not MARKDOWN:
         return ages
     weak: set[str] = set()
     for newer in set(ages.values()) - {0}:
         came = [line for line, age in ages.items() if age == newer]
         fit, earlier, lacked = fits[newer], fits[newer - 1], {line for older in fits[:newer] for line in older.lacks}
-        if len(common := commonplace(lines, came, lacked, fit.base.lines)) < MANY_LINES:
+        if len(common := commonplace(save.lines, came, lacked, fit.base.lines)) < MANY_LINES:
             weak |= common
         weak |= passages.out_of_place(fit, came, earlier) | passages.shared_by_chance(fit, came, earlier)
     return {line: age for line, age in ages.items() if line not in weak}
 
 
-def possible_fits(fits: list[Fit], lines: Lines, grammar: Grammar, past: Past) -> list[Fit]:
+def possible_fits(fits: list[Fit], save: Save, past: Past) -> list[Fit]:
     """The versions that lines and opening leave, oldest first."""
-    ages = _ages(fits, lines, grammar)
+    ages = _ages(fits, save)
 
     def unexplained(fit: Fit) -> list[int]:
         """The ages of the known lines that this base would turn into additions, the newest first."""

@@ -10,7 +10,7 @@ from onemind_daemon.merge.saved_content import ContentMissing
 from onemind_daemon.merge.whole.combining import can_combine
 from onemind_daemon.merge.whole.document import WholeDocument
 from onemind_daemon.store import layout
-from onemind_daemon.store.conflict_names import is_one_of_both_sides
+from onemind_daemon.store.conflict_names import is_rclone_copy
 from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.settings import Attach
 from onemind_daemon.sync import timers
@@ -43,7 +43,7 @@ class FileObserver:
     def _may_be_the_file_renamed(self, copy: Path) -> bool:
         """Not if it was there at the last look. But rclone brings a rename as a new file, and then a deletion."""
         was_there = self._context.timers.waited(self._path).is_running((copy, "rival"))
-        return not was_there or is_one_of_both_sides(copy.name)
+        return not was_there or is_rclone_copy(copy.name)
 
     def observe(self, snapshots: list[Snapshot], edited_here: bool, uncleared: list[Path]) -> Observation:
         """Afterwards each replica's content is in the journal, or its snapshot is marked as blocked."""
@@ -93,7 +93,7 @@ class FileObserver:
         if found.in_flux and not context.timers.over(self._path, location, timers.SAVE_IN_PROGRESS):
             return None
         is_shown = not layout.is_markdown(self._path) and self._document.holds(found.data, self._document.merged)
-        is_early = is_shown or (self._plain.found and is_one_of_both_sides(location.name))
+        is_early = is_shown or (self._plain.found and is_rclone_copy(location.name))
         if is_early and not context.timers.over(self._path, (location, "rival"), timers.JOURNAL_LAG):
             return None  # the file that beat it may still be on its way, or the rest of the rename
         try:
