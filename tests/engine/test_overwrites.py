@@ -25,13 +25,18 @@ def after(world, machine, file, text):
     return [f"{line.text}\n" for doubt in world.doubts(NOTE) for line in doubt.dropped]
 
 
-def test_a_note_that_is_begun_without_looking_lists_the_one_that_was_there(world, desk):
+@pytest.mark.parametrize("line", [ANNS, "- sent Fidelidade a photo of the Skoda\n"])
+def test_a_note_that_is_begun_without_looking_lists_the_one_that_was_there(world, desk, line):
     machine, anns, _ = desk
-    assert after(world, machine, anns, "# Car\n\n" + ANNS) == START.splitlines(keepends=True)[2:]
+    assert after(world, machine, anns, "# Car\n\n" + line) == START.splitlines(keepends=True)[2:]
 
 
 @pytest.mark.parametrize(
-    "text", ["# Car\n\n- winter tyres are in the cellar\n" + ANNS, "# Car\n\n- Skoda: Fidelidade, to March\n"]
+    "text",
+    [
+        "# Car\n\n- winter tyres are in the cellar\n" + ANNS,
+        "# Car\n\n- Skoda insured: Fidelidade. Winter tyres: cellar\n",
+    ],
 )
 def test_a_first_save_that_shows_something_of_the_note_is_no_doubt(world, desk, text):
     machine, anns, _ = desk

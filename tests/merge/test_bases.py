@@ -7,6 +7,7 @@ from tests.support.turns import Note
 
 START = "# Memory\n\n- tea: green\n- lives in Lisbon\n- ships releases on Mondays\n"
 CAT, BIKE = "- Has a cat\n", "- cycles to the office\n"
+DOG = "- walks the neighbour's dog on Sundays\n"
 
 
 def played(bobs, save, was_read=True, start=START, **options):
@@ -24,10 +25,11 @@ def played(bobs, save, was_read=True, start=START, **options):
 @pytest.mark.parametrize(
     ("bobs", "save"),
     [
-        ([START + BIKE, START + BIKE + CAT], START + "- takes the tram\n" + CAT),
-        ([START + "- her hotel is the Adlon in Berlin\n"], START + "- for Berlin: Adlon, near the gate\n"),
-        ([START + "- status: waiting for the quote\n"], START + "- status: done and paid\n"),
-        ([START + "- 状态：等待报价\n"], START + "- 状态：已完成\n"),
+        ([START + BIKE, START + BIKE + DOG], START + "- takes the tram\n" + DOG),
+        ([START + BIKE + CAT + "- Sails\n"], START + CAT + "- Sails\n"),
+        ([START + "- her hotel is the Adlon in Berlin, room 412\n"], START + "- for Berlin: Adlon 412\n"),
+        ([START + CAT + "- her hotel is the Adlon in Berlin, room 412\n"], START + CAT + "- for Berlin: Adlon 412\n"),
+        ([START + CAT], START + BIKE + CAT),
         ([START + "- 用户下周三要去杭州参加产品发布会\n"], START + "- 下周三去杭州参加产品发布会，住两晚\n"),
         ([START.replace("Lisbon", "Porto")], START.replace("Lisbon", "Porto, by the river")),
         ([START.replace("- ", "* ")], START.replace("- tea: green\n", "")),
@@ -36,6 +38,25 @@ def played(bobs, save, was_read=True, start=START, **options):
 )
 def test_a_save_that_shows_what_it_was_made_from_stands_as_written(bobs, save):
     assert played(bobs, save) == (save, {})
+
+
+@pytest.mark.parametrize(
+    ("bobs", "anns"),
+    [
+        (BIKE + CAT, CAT),
+        (BIKE + CAT, "- takes the tram\n" + CAT),
+        ("- her hotel is the Adlon in Berlin\n", "- left a scarf at the Adlon in Berlin\n"),
+        ("- Deadline: 1 May\n", "- Deadline: end of June\n"),
+        ("- status: waiting for the quote\n", "- status: done and paid\n"),
+        ("- 状态：等待报价\n", "- 状态：已完成\n"),
+    ],
+)
+def test_a_save_that_may_share_a_little_by_chance_stands_and_lists_what_goes(bobs, anns):
+    assert played([START + bobs], START + anns) == (START + anns, {"dropped": bobs.splitlines()[:1]})
+
+
+def test_a_short_line_of_a_version_that_nothing_opened_takes_nothing_with_it():
+    assert played([START + BIKE + CAT], START + CAT, was_read=False) == (START + BIKE + CAT, {})
 
 
 @pytest.mark.parametrize(

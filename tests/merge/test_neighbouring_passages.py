@@ -112,7 +112,7 @@ def test_one_line_of_a_new_passage_in_another_section_does_not_take_the_passage_
 
 
 def test_a_whole_code_block_shows_what_a_save_was_made_from():
-    save = f"{START}\n```\nrestic backup ~/docs\n```\n- Ask Rui\n"
+    save = f"{START}\n```\nrestic backup --one-file-system ~/docs\n```\n- Ask Rui\n"
     note = stale(START, save.replace("Ask Rui", "Likes tea"), save)
     assert (note.text, note.doubted()) == (save, {})
 

@@ -246,7 +246,8 @@ def test_a_file_that_is_put_back_does_not_return_a_forgotten_text_to_history(wor
 
 
 def test_a_text_that_was_replaced_by_way_of_its_seen_record_expires(world, pair):
-    take_turns(world, pair, [("b", "an old worry\na plan"), ("a", "a plan")])
+    plan = "a plan to visit the lighthouse"
+    take_turns(world, pair, [("b", f"an old worry\n{plan}"), ("a", plan)])
     world.settle()
     months_pass(world)
     assert holding(pair[0].store, "an old worry") == []

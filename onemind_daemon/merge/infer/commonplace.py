@@ -10,7 +10,7 @@ from onemind_daemon.merge.diff.fences import FENCE, code_blocks
 from onemind_daemon.merge.diff.form import essence, is_heading, is_table_rule, key_of
 from onemind_daemon.merge.infer.wording import MOST_PAIRS
 
-_SHORT_ENTRY = 20
+_SHORT_LINE = 20
 """Letters."""
 
 
@@ -29,9 +29,13 @@ def commonplace(lines: Lines, added: Collection[str], lacked: Collection[str], v
         return any(old & new and max((old - new).total(), (new - old).total()) <= most for old in olds)
 
     def is_short_entry(line: str) -> bool:
-        return likeness.letters(line) <= _SHORT_ENTRY and bool(key_of(line))
+        return is_short(line) and bool(key_of(line))
 
     return {x for x in added if x in headers or x in code or FENCE.match(x) or is_short_entry(x) or changes_one_word(x)}
+
+
+def is_short(line: str) -> bool:
+    return likeness.letters(line) <= _SHORT_LINE
 
 
 def _code_in(lines: Lines) -> set[tuple[str, ...]]:

@@ -4,10 +4,6 @@ Ann writes `memory/car.md` without looking whether there is one. Or you keep her
 it, and overwrite it later. Either save looks just like a deliberate rewrite, which is far more common.
 """
 
-from dataclasses import replace
-
-from msgspec.structs import replace as replace_in_struct
-
 from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.infer.commonplace import may_be_of_a_template
@@ -15,7 +11,7 @@ from onemind_daemon.merge.infer.fit import tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.wording import Fresh, Trace, words_in
 from onemind_daemon.merge.lines.weave import Weave
-from onemind_daemon.merge.records import Doubt, Record
+from onemind_daemon.merge.records import Record
 
 
 def listing_overwritten(reading: Reading, lines: Lines, weave: Weave, agent: str, last_own: Record | None) -> Reading:
@@ -34,8 +30,7 @@ def listing_overwritten(reading: Reading, lines: Lines, weave: Weave, agent: str
     fresh, known, gone = Fresh(new, staying), words_in(staying), [base.lines[i] for i in lacked]
     if fresh.is_beyond_chance(gone, known) or any(fresh.trace_of(line, known) is Trace.SURE for line in gone):
         return reading
-    doubt = reading.doubt or Doubt(base.version)
-    return replace(reading, doubt=replace_in_struct(doubt, dropped=tuple(dict.fromkeys((*doubt.dropped, *of_others)))))
+    return reading.listing(of_others)
 
 
 def _is_fact(line: str) -> bool:

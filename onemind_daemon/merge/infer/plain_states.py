@@ -4,7 +4,7 @@ from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.infer.gaps import oldest_with
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.lines.versions import Base, Versions
-from onemind_daemon.merge.records import Record
+from onemind_daemon.merge.records import Record, Version
 
 _RECENT_STAMPS = 24
 
@@ -26,7 +26,12 @@ class PlainStates:
         same = [r for r in self._stamped if r.stamp == unaware_of.stamp] if unaware_of else []  # one stamp, one save
         stamped = [r for r in self._stamped if not any(self._history.knows(r, save) for save in same)]
         stamped.sort(key=lambda record: record.order)
-        states = [self._versions.get(record.version) for record in stamped[-_RECENT_STAMPS:]]
+        recent = stamped[-_RECENT_STAMPS:]
+        states = [self._versions.get(record.version) for record in recent]
+        # Any machine may have written the merge of rival states by now, and its record may come after the file.
+        rivals = [r.id for n, r in enumerate(recent, 1) if not any(self._history.knows(s, r) for s in recent[n:])]
+        if len(rivals) > 1:
+            states.append(self._versions.get(Version(tuple(sorted(rivals)))))
         if len(stamped) > _RECENT_STAMPS:
             oldest = oldest_with(self._versions, lines, self._history.horizon(record.id for record in stamped))
             states.insert(0, oldest or self._versions.get(stamped[0].version))

@@ -6,7 +6,7 @@ from onemind_daemon.merge.diff import likeness
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer import passages
-from onemind_daemon.merge.infer.commonplace import commonplace
+from onemind_daemon.merge.infer.commonplace import commonplace, is_short
 from onemind_daemon.merge.infer.fit import MANY_LINES, Fit, Save, tells
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.records import Version
@@ -20,7 +20,7 @@ class Past(Protocol):
         """Whether a line was written before that version, be it still there or not."""
 
 
-def _ages(fits: list[Fit], save: Save) -> dict[str, int]:
+def ages_of_lines(fits: list[Fit], save: Save) -> dict[str, int]:
     """The save's lines that show where they came from, each with the number of the first version that had it."""
     repeated = {essence(line) for line, count in save.counts.items() if count > 1}
     telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
@@ -38,9 +38,8 @@ def _ages(fits: list[Fit], save: Save) -> dict[str, int]:
     return {line: age for line, age in ages.items() if line not in weak}
 
 
-def possible_fits(fits: list[Fit], save: Save, past: Past) -> list[Fit]:
+def possible_fits(fits: list[Fit], ages: dict[str, int], past: Past) -> list[Fit]:
     """The versions that lines and opening leave, oldest first."""
-    ages = _ages(fits, save)
 
     def unexplained(fit: Fit) -> list[int]:
         """The ages of the known lines that this base would turn into additions, the newest first."""
@@ -59,6 +58,15 @@ def possible_fits(fits: list[Fit], save: Save, past: Past) -> list[Fit]:
         if not is_refuted and (fit.base.opened or changes_nothing):
             possible.append(fit)
     return possible
+
+
+def barely_ruled_out(older: list[Fit], oldest: Fit, ages: dict[str, int]) -> Fit | None:
+    """A version that only one short line speaks against. Two agents may each hear of a cat, and write "Has a cat"."""
+    for fit in older:
+        against = [line for line in fit.adds - oldest.adds if line in ages]
+        if fit.base.opened and len(against) == 1 and is_short(against[0]):
+            return fit
+    return None
 
 
 def never_had(fit: Fit, reading: Reading, past: Past) -> set[int]:

@@ -1,5 +1,6 @@
 """What a save is taken to mean."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from msgspec.structs import replace as replace_in_struct
@@ -39,3 +40,8 @@ class Reading:
         dropped = (slot for slot in (*doubt.dropped, *(slots[i] for i in sorted(going))) if slot not in staying)
         doubt = replace_in_struct(doubt, kept=(*doubt.kept, *staying), dropped=tuple(dict.fromkeys(dropped)))
         return replace(self, kept=self.kept | unsure - going, doubt=doubt)
+
+    def listing(self, going: Iterable[str]) -> "Reading":
+        """These lines go as the save says, though the writer may never have had them."""
+        doubt = self.doubt or Doubt(self.base.version)
+        return replace(self, doubt=replace_in_struct(doubt, dropped=tuple(dict.fromkeys((*doubt.dropped, *going)))))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from functools import cached_property, lru_cache
-from itertools import groupby, pairwise, permutations
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 
@@ -166,16 +166,11 @@ class Fresh:
         names = new & (terms(line).names | self._names)
         lost_times = terms(line).times.difference(*(terms(other).times for other in self.lines))
         if 2 * len(carried := names & self.words) > len(names) + len(lost_times):
-            # Two agents may each hear of one person, or of one MacBook Pro.
-            pairs = (f"{one} {other}" for one, other in permutations(carried, 2) if len(carried) == 2)
-            is_one_name = len(carried) == 1 or any(pair in line.casefold() for pair in pairs)
-            # "The GitHub API token is in 1Password" has two names of "The OpenAI API key is in 1Password".
-            return Trace.LIKELY if is_one_name or len(carried) == 2 < len(names) else Trace.SURE
-        if key and has_new_value and key not in map(key_of, self._neighbours):
-            if key in _ONE_VALUE:
-                return Trace.LIKELY if key in known else Trace.SURE
-            if len(likeness.words(line)) - len(likeness.words(key)) <= _SHORT_VALUE:
-                return Trace.LIKELY
+            # Two agents may each hear of one cat and its vet, and say different things about them.
+            return Trace.SURE if len(carried) > 2 else Trace.LIKELY
+        is_short = len(likeness.words(line)) - len(likeness.words(key or "")) <= _SHORT_VALUE
+        if key and has_new_value and key not in map(key_of, self._neighbours) and (key in _ONE_VALUE or is_short):
+            return Trace.LIKELY
         # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
         rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
         if 2 * sum(rare) > len(rare):
