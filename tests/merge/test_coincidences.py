@@ -167,3 +167,15 @@ def test_a_new_column_and_a_new_row(world, apart):
     start = "| Name | Phone |\n|---|---|\n| Ana | 111 |\n"
     text = apart(start, start + "| Rui | 222 |\n", "| Name | City | Phone |\n|---|---|---|\n| Ana | Faro | 111 |\n")
     assert text.endswith("| Ana | Faro | 111 |\n| Rui |  | 222 |\n")
+
+
+@pytest.mark.parametrize(
+    ("bobs", "anns"),
+    [
+        ("- Flight TP1234 to Berlin, hotel Adlon\n", "- Trip to Berlin: TP1234, stays at the Adlon\n"),
+        ("- 用户下周三要去杭州参加产品发布会\n", "- 下周三去杭州参加产品发布会，住两晚\n"),
+    ],
+)
+def test_a_fact_that_both_were_told_does_not_take_the_one_beside_it(bobs, anns):
+    note = stale(EN, EN + bobs + LOAN, EN + anns)
+    assert LOAN in note.text and anns in note.text and note.doubted()

@@ -75,10 +75,12 @@ class Step:
             traces |= {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
             if 0 < len(came) < MANY_LINES:  # a long passage elsewhere may well have all the words of a line or two
                 fresh = fresh.without(set.intersection(*(passages.away_from(fit, slot) for slot in came)))
-            # A writer who has much of what one version brought has also had the rest of it.
+            # A writer who has much of what one version brought has also had the rest of it. One fact is not much:
+            # the user may have told it to both.
             touched = [line for line in came.values() if (terms(line).words - known) & fresh.words]
             is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
-            if is_sure or (2 * len(touched) >= len(came) and fresh.is_beyond_chance(touched, known)):
+            is_much = 2 * len(touched) >= len(came) and len(touched) >= min(2, len(came))
+            if is_sure or (is_much and fresh.is_beyond_chance(touched, known)):
                 traces |= dict.fromkeys(came, Trace.SURE)
         return traces
 
