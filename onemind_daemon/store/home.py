@@ -177,7 +177,7 @@ class Home:
 
     @property
     def remade(self) -> Path:
-        """Exists once this machine's folder in the store has been deleted and made again."""
+        """Exists once this machine's folder in the store, or its journal's, has been deleted and made again."""
         return self.root / "remade"
 
     @property

@@ -189,6 +189,14 @@ class ThisMachine:
     def folder(self, store: Path) -> Path:
         return store / MACHINES / self.id
 
+    def make_folder(self, folder: Path) -> None:
+        """Its own, or one in that. If it has been there before, Syncthing is deaf to it from now on: see `nudge`."""
+        key = f"has made {folder}"
+        if self._database.has_fact(key) and not folder.exists():
+            own_files.write(Home(self._database.path.parent).remade, b"", 0o600)
+        own_files.make_folder(folder)
+        self._database.note(key, True)
+
     def show_card(self, store: Path, name: str, agents: tuple[str, ...], machines: list[Machine]) -> bool:
         """Writes the card if it is missing, outdated or an hour old, which ends a retirement. Returns if it did."""
         now = int(self._clock.now())
@@ -201,7 +209,7 @@ class ThisMachine:
         if mine and current and not is_back and abs(now - mine.card.heartbeat) < HEARTBEAT_S:
             return False
         folder = self.folder(store)
-        own_files.make_folder(folder)
+        self.make_folder(folder)
         inode = folder.stat().st_ino
         card = Card(FORMAT, name, self._host, self._joined, now, inode, __version__, heard, computer_names(), agents)
         own_files.write(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n", durable=False)

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from onemind_daemon.disk import cloud, own_files
+from onemind_daemon.disk import own_files
 from onemind_daemon.disk.reading import names_in
 from onemind_daemon.errors import Refusal
 from onemind_daemon.store import layout, record_index
 from onemind_daemon.store.database import Database
-from onemind_daemon.store.home import Home
 from onemind_daemon.store.journal import Journal
-from onemind_daemon.store.machines import CARD, mark_retired, read_machines
+from onemind_daemon.store.machines import mark_retired, read_machines
 
 EXPIRED_UNTIL = "expired until"
 """A machine erases old text from its own records alone. So when it takes on others', it must go through all again."""
@@ -34,8 +33,6 @@ class Membership:
 
     def enter_store(self, agents: tuple[str, ...]) -> None:
         """Every record that this store lacks is published again."""
-        if self._database.fact("card", str, "") == self.id and not cloud.exists(self._folder / CARD):
-            own_files.write(Home(self._journal.home).remade, b"", 0o600)
         self._journal.show_card([machine for machine in read_machines(self._store) if machine.id != self.id], agents)
         self._journal.segments.take_on_missing()
         self._database.forget(EXPIRED_UNTIL)

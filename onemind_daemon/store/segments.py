@@ -157,7 +157,7 @@ class Segments:
 
     def _write(self, rows: list[tuple[int, bytes]], tier: int) -> None:
         folder = self._machine.folder(self._store) / _JOURNAL
-        own_files.make_folder(folder)
+        self._machine.make_folder(folder)
         data = b"".join(line + b"\n" for _, line in rows)
         file = f"{int(self._clock.now())}-{short_id(self._clock.new_id(), tier)}.jsonl"
         if len(data) in _COMPRESSED_SIZES:

@@ -204,6 +204,15 @@ def test_a_deleted_history_is_put_back_by_each_machine(world, desk, at_once):
     assert (new.workspaces["dee"] / "memory/picture.bin").read_bytes() == picture
 
 
+@pytest.mark.parametrize("lost", ["", "journal-2"], ids=["all", "all but a card that had just changed"])
+def test_a_machine_knows_that_it_has_made_its_folder_anew(world, desk, lost):
+    run_for(world, 30)
+    assert not desk.home.remade.exists()
+    shutil.rmtree(desk.store / "_onemind/machines" / desk.engine.members.id / lost)
+    run_for(world, 30)
+    assert desk.home.remade.exists()
+
+
 def test_history_is_put_back_for_a_machine_that_is_gone_too(world, desk):
     laptop = world.machine("laptop", agents=[("bob", "mirror")])
     laptop.save(laptop.workspaces["bob"] / "memory/trip.md", "- to Faro\n")

@@ -6,8 +6,8 @@ import pytest
 
 from tests.cli.test_doctor import faults
 from tests.support.command import wait_until, write
-from tests.support.syncthing import syncing
-from tests.support.world import files_in, read
+from tests.support.syncthing import have_same_files, syncing
+from tests.support.world import read
 
 pytestmark = pytest.mark.real
 
@@ -17,7 +17,7 @@ def test_after_opting_in_edits_travel_at_once_and_the_key_stays_here(hosts, tmp_
     desk, laptop = both = [hosts(name, store=tmp_path / name / "Sync/One Mind") for name in ("desk", "laptop")]
     ann = desk.init().add("ann")
     with syncing(tmp_path / "syncthing", [host.store.parent for host in both], 3000, api) as configs:
-        wait_until(lambda: files_in(laptop.store) == files_in(desk.store), 120)
+        wait_until(lambda: have_same_files(laptop.store, desk.store), 120)
         bob = laptop.init().add("bob")
         for host, config in zip(both, configs, strict=True):
             host.start()

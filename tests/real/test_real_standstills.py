@@ -9,8 +9,8 @@ from onemind_daemon.adoption.syncthing_ignores import line_that_ignores
 from onemind_daemon.daemon import syncthing
 from tests.features.test_standstills import briefing, start_quick
 from tests.support.command import Host, wait_until, write
-from tests.support.syncthing import ask, syncing
-from tests.support.world import files_in, read
+from tests.support.syncthing import ask, have_same_files, syncing
+from tests.support.world import read
 
 pytestmark = pytest.mark.real
 FOLDER, SCAN = "config/folders/shared", "db/scan?folder=shared"
@@ -22,9 +22,9 @@ def pair(tmp_path_factory):
     desk, laptop = both = [Host(root, name, store=root / name / "Sync/OneMind") for name in ("desk", "laptop")]
     desk.init().add("ann")
     with syncing(root / "syncthing", [host.store.parent for host in both], 0.1, "http") as (here, there):
-        wait_until(lambda: files_in(laptop.store) == files_in(desk.store), 120)
+        wait_until(lambda: have_same_files(laptop.store, desk.store), 120)
         laptop.init()
-        wait_until(lambda: files_in(laptop.store) == files_in(desk.store), 120)
+        wait_until(lambda: have_same_files(laptop.store, desk.store), 120)
         desk.env["STHOMEDIR"] = str(here)
         yield desk, laptop, here, there
         desk.stop()
@@ -104,7 +104,7 @@ def test_after_a_deleted_history_the_journal_travels_again_without_the_api(hosts
     desk, laptop = both = [hosts(name, store=tmp_path / name / "Sync/OneMind") for name in ("desk", "laptop")]
 
     def in_step():
-        return files_in(laptop.store) == files_in(desk.store)
+        return have_same_files(laptop.store, desk.store)
 
     ann = desk.init().add("ann")
     with syncing(tmp_path / "syncthing", [host.store.parent for host in both], 0.1):
@@ -114,7 +114,9 @@ def test_after_a_deleted_history_the_journal_travels_again_without_the_api(hosts
         for host in both:
             start_quick(host, setting="from onemind_daemon.sync.layout import healing; healing.QUIET_S = 3; ")
         wait_until(lambda: shutil.rmtree(desk.store / "_onemind", True) or not (desk.store / "_onemind").exists())
-        wait_until(lambda: all('"healed"' in read(host.home / "onemind.log") for host in both))
+        # The laptop has nothing to put back but its journal, if it wrote its card just as the deletion came.
+        wait_until(lambda: '"healed"' in read(desk.home / "onemind.log"))
+        wait_until(lambda: len(list(desk.store.glob("_onemind/machines/*/machine.json"))) == 2 and in_step())
         for writer, reader, note in ((ann, bob, "memory/a.md"), (bob, ann, "memory/b.md")):
             write(writer / note, "- again\n")
             wait_until(lambda reader=reader, note=note: read(reader / note) and in_step())

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.command import wait_until, write
-from tests.support.syncthing import syncing
+from tests.support.syncthing import have_same_files, syncing
 from tests.support.world import files_in, read
 
 pytestmark = pytest.mark.real
@@ -17,9 +17,9 @@ def test_conflicts_have_one_id_and_close_everywhere(hosts, tmp_path):
         write(desk.store / path, text)
     ann = desk.init().add("ann")
     with syncing(tmp_path / "first", [desk.store, laptop.store]):
-        wait_until(lambda: files_in(laptop.store / "_onemind") == files_in(desk.store / "_onemind"), 120)
+        wait_until(lambda: have_same_files(laptop.store / "_onemind", desk.store / "_onemind"), 120)
         bob = laptop.init().add("bob")
-        wait_until(lambda: files_in(laptop.store) == files_in(desk.store), 120)
+        wait_until(lambda: have_same_files(laptop.store, desk.store), 120)
 
     for host, folder, town in ((desk, ann, "Porto"), (laptop, bob, "Faro")):
         host.start()

@@ -11,6 +11,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
+from tests.support.world import files_in
+
 OPTIONS = {
     "globalAnnounceEnabled": "false",
     "localAnnounceEnabled": "false",
@@ -61,6 +63,12 @@ def syncing(root, folders, watcher_delay_s=1, api=None):
             process = stack.enter_context(subprocess.Popen(command, env=env, stdout=log, stderr=log))
             stack.callback(process.terminate)
         yield homes
+
+
+def have_same_files(one, other):
+    """Syncthing keeps its own temporary file for a day, if the file that it was fetching came or went meanwhile."""
+    ours, theirs = ([name for name in files_in(top) if ".syncthing." not in name] for top in (one, other))
+    return ours == theirs
 
 
 def ask(home, method, endpoint, body=None):
