@@ -195,6 +195,80 @@ def test_a_deleted_note_comes_back_with_a_clone_only_if_it_was_edited_there(worl
     assert files_in(desk.notes) == files_in(laptop.notes) == NOTES[: 1 + is_edited] and world.conflicts() == []
 
 
+@pytest.mark.parametrize("when", ["while it is not shared", "just before"])
+def test_a_note_deleted_in_an_unshared_project_stays_deleted(world, desk, laptop, when):
+    world.settle()
+    share(desk)
+    if when == "just before":
+        (laptop.notes / "queue.md").unlink(), laptop.stop(), world.deliver(desk, laptop)
+    world.settle()
+    (laptop.notes / "queue.md").unlink(missing_ok=True), world.settle()
+    assert files_in(desk.notes) == files_in(desk.store / IN_STORE) == NOTES
+    share(desk, SHOP), world.settle()
+    assert files_in(desk.notes) == files_in(laptop.notes) == ["MEMORY.md"] and world.conflicts() == []
+
+
+@pytest.mark.parametrize("deleter", ["desk", "laptop"])
+def test_a_deletion_in_an_unshared_project_takes_no_edit_from_elsewhere(world, desk, laptop, deleter):
+    world.settle(), share(desk), world.settle()
+    one, other = (desk, laptop) if deleter == "desk" else (laptop, desk)
+    (one.notes / "queue.md").unlink(), other.append(other.notes / "queue.md", "It polls.\n")
+    share(desk, SHOP), world.settle()
+    assert read(desk.notes / "queue.md") == read(laptop.notes / "queue.md") == f"{QUEUE}It polls.\n"
+
+
+@pytest.mark.parametrize("how", ["removed", "emptied", "begun anew", "restored from before the note"])
+def test_a_folder_that_was_cleared_out_while_unshared_deletes_nothing(desk, how):
+    share(desk), desk.sync()
+    for name in NOTES:
+        (desk.notes / name).unlink()
+    if how == "removed":
+        desk.notes.rmdir()
+    elif how != "emptied":
+        desk.save(desk.notes / "MEMORY.md", "- Tests need Docker\n" if how == "begun anew" else INDEX)
+    share(desk, SHOP), desk.sync()
+    assert read(desk.notes / "queue.md") == QUEUE and INDEX in read(desk.notes / "MEMORY.md")
+    assert ("Docker" in read(desk.notes / "MEMORY.md"), desk.conflicts()) == (how == "begun anew", [])
+
+
+def test_many_notes_deleted_while_unshared_are_held_like_any_wipe(desk):
+    notes = [desk.notes / f"{number}.md" for number in range(12)]
+    for note in notes:
+        write(note, f"Note {note.stem}.\n")
+    desk.sync(), share(desk), desk.sync()
+    for note in notes:
+        note.unlink()
+    share(desk, SHOP), desk.sync()
+    assert len(files_in(desk.store / IN_STORE)) == 14 and len(desk.conflicts()) == 1
+
+
+def test_notes_that_were_withdrawn_as_the_sharing_ended_are_not_deleted(world, desk):
+    def give(access, projects):
+        def change(manifest):
+            manifest["agents"]["claude"]["access"], manifest["shared_projects"] = access, projects
+
+        desk.engine.edit_manifest(change), world.settle()
+
+    gemini = gemini_in(desk.add("gemini", framework="gemini"), desk.shop, "shop")
+    desk.save(gemini / "tests.md", "They need Docker.\n"), world.settle()
+    give("skills-only", [])
+    assert files_in(desk.notes) == NOTES
+    give("full", [SHOP])
+    assert files_in(desk.notes) == files_in(gemini) == [*NOTES, "tests.md"]
+
+
+def test_notes_taken_out_for_another_projects_sake_are_not_deleted(desk):
+    def give_folder_to(project):
+        shutil.rmtree(desk.shop), clone(desk.shop, f"https://{project}"), desk.sync()
+        survey = Survey(desk.engine.setup, desk.engine.manifest)
+        survey.claim(project), survey.save(), desk.sync()
+
+    share(desk), desk.sync()
+    give_folder_to("corp.example/hr/payroll"), (desk.notes / "queue.md").unlink()
+    give_folder_to(SHOP), share(desk, SHOP), desk.sync()
+    assert read(desk.notes / "queue.md") == QUEUE
+
+
 def test_a_deleted_note_that_is_copied_into_a_later_clone_is_back(desk):
     (desk.notes / "queue.md").unlink(), desk.sync()
     later = claude_in(desk.claude, clone(desk.work / "again"))

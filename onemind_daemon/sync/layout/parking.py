@@ -45,13 +45,16 @@ def park(context: Context, document: Document, snapshot: Snapshot, before: bytes
 def unpark(context: Context, document: Document, replica: Replica) -> ReplicaState | None:
     """For a replica that has no state."""
     parked = context.states.unpark(replica.location) if replica.role is Role.WORKSPACE else None
-    if not parked or parked.path != replica.path or replica.is_private or document.has_expired(parked.state.version):
-        return None
-    if unsharing.was_erased(document, parked.state.version):
+    if not parked or parked.path != replica.path or replica.is_private or not has_base(document, parked.state):
         return None
     if parked.copy:
         context.door.copy(Path(parked.copy), replica.location)
     return parked.state if os.path.isfile(replica.location) else None  # a missing one would be a deletion
+
+
+def has_base(document: Document, state: ReplicaState) -> bool:
+    """Whether history still has the version that a replica left with."""
+    return not (document.has_expired(state.version) or unsharing.was_erased(document, state.version))
 
 
 def rejoining(document: Document, replica: Replica, cut: Cut) -> Replica:

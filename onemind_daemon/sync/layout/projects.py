@@ -17,11 +17,12 @@ from onemind_daemon.store.manifest import Manifest
 from onemind_daemon.store.project_book import Use
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
+from onemind_daemon.sync.layout import pauses
 from onemind_daemon.sync.layout.views import Private
 from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.replica import Replica, Role
 
-_MIRRORS, _INODE = "mirrors of projects", "inode of the memory folder "
+_MIRRORS, _PAUSES, _INODE = "mirrors of projects", "pauses of projects", "inode of the memory folder "
 _ASK_AGAIN_S = 0.5
 
 
@@ -90,8 +91,9 @@ class ProjectMirrors:
             survey = Survey(self._setup, manifest, concerns or (lambda _: True))
             if not context.door.is_idle:
                 survey.save()
-            found = (Mirror(folder.location, folder.agent.name, folder.project) for folder in survey.folders())
+            found = [Mirror(folder.location, folder.agent.name, folder.project) for folder in survey.folders()]
             now = {mirror for mirror in found if mirror.project and manifest.shares_project(mirror.project)}
+            self._follow_pauses(found, before, now)
             now.update(mirror for mirror in before if concerns and mirror.folder not in survey.touched)
             self._is_starting = survey.is_starting and bool(manifest.shared_projects) and not context.timers.hurry
             if self._is_starting:
@@ -106,6 +108,25 @@ class ProjectMirrors:
         for path in paths:
             context.journal.unsettle(path)  # they get their look, even after a crash
         return paths
+
+    def _follow_pauses(self, found: list[Mirror], before: set[Mirror], now: set[Mirror]) -> None:
+        """A pause is void once notes may be missing for another reason.
+
+        The user takes them out when the folder goes to another project, and OneMind when its agent loses the memory.
+        """
+        context = self._context
+        paused = context.database.fact(_PAUSES, dict[str, pauses.Pause], {})
+        for mirror in found:
+            if not ((space := self._spaces.get(mirror.agent)) and space.gets(layout.PROJECTS)):
+                paused.pop(mirror.folder, None)
+            elif mirror in before and mirror not in now:
+                paused[mirror.folder] = pauses.begin(context, Path(mirror.folder), mirror.project)
+            elif (pause := paused.pop(mirror.folder, None)) and pause.project == mirror.project:
+                if mirror in now:
+                    pauses.end(context, Path(mirror.folder), pause)
+                else:
+                    paused[mirror.folder] = pause
+        context.database.note(_PAUSES, paused)
 
     def _files_of(self, mirror: Mirror) -> Iterator[str]:
         if self._is_served(mirror):
