@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.command import COMMAND, write, write_skill
@@ -122,3 +123,19 @@ def test_a_coding_agents_server_tells_a_headless_run_from_one_at_a_terminal(host
     assert "Porto" not in str(session(host, "claude", *calls))
     host.env["CLAUDE_CODE_ENTRYPOINT"] = "cli"
     assert all("Porto" in str(answer) for answer in session(host, "claude", *calls)[1:])
+
+
+@pytest.mark.parametrize(
+    ("framework", "file"), [("claude-code", "settings.json"), ("codex", "config.toml"), ("gemini", "settings.json")]
+)
+def test_a_yes_in_shared_dotfiles_lets_no_other_machines_headless_run_use_a_tool(hosts, framework, file):
+    desk, server = hosts("desk").init(), hosts("server").init()
+    ours, theirs = (host.add("coder", "--framework", framework) / file for host in (desk, server))
+    theirs.unlink(), theirs.symlink_to(ours)
+    desk.run("agent", "headless", "coder", "on")
+    calls = [("remember", {"text": "Has a bike"}), ("memory_search", {"query": "bike"})]
+    _, saved, found = session(server, "coder", *calls)
+    assert "agent headless coder on" in saved and not (server.store / "MEMORY.md").exists()
+    assert found == ([] if framework == "codex" else saved)
+    session(desk, "coder", calls[0])
+    assert read(desk.store / "MEMORY.md") == "- Has a bike\n"

@@ -49,6 +49,8 @@ class TerminalAgent(Adapter, ABC):
     hook_timeout = 10
     """Ten seconds, in the unit of its settings."""
     shell_on_windows = Shell.POWERSHELL
+    asks_for_every_tool = True
+    """Without the permission. If not, it asks only for those that may replace something."""
 
     @abstractmethod
     def chosen_home(self) -> str | Path | None:
@@ -60,6 +62,10 @@ class TerminalAgent(Adapter, ABC):
     @abstractmethod
     def permission(self, home: Path, task: Sequence[str]) -> ConfigPatch:
         """With it, the program runs OneMind's tools unasked, also where there is nobody to ask."""
+
+    def has_permission(self, agent: Agent) -> bool:
+        """In its settings, which may be another machine's too."""
+        return self.permission(agent.folder, _serving(agent)).is_in_place()
 
     @abstractmethod
     def instruction_files(self, home: Path) -> list[Path]: ...
@@ -93,7 +99,7 @@ class TerminalAgent(Adapter, ABC):
     def patches(self, agent: Agent, launcher: Launcher) -> list[ConfigPatch]:
         opening = _INSTRUCTIONS.format(title=self.title, usual=self.usual_home, moved=self.moved_home, mind=MIND)
         body = "\n".join([opening, *self.loading(agent)])
-        starter, serving = starter_for(launcher, agent.name, self.shell_on_windows), ["mcp", "--agent", agent.name]
+        starter, serving = starter_for(launcher, agent.name, self.shell_on_windows), _serving(agent)
         entries = [
             self.server(agent.folder, serving, starter.server(serving)),
             Hooks(agent.folder / self.hooks_file, self.hooks(agent.name), starter.hook),
@@ -131,6 +137,10 @@ class TerminalAgent(Adapter, ABC):
 
     def answer_in(self, event: HookEvent) -> str:
         return event.last_assistant_message or ""
+
+
+def _serving(agent: Agent) -> list[str]:
+    return ["mcp", "--agent", agent.name]
 
 
 def _changed(file: Path) -> float:

@@ -29,6 +29,7 @@ class Codex(TerminalAgent):
     first_step = "In Codex, trust OneMind's three hooks with /hooks, then start a new session."
     hooks_file = "hooks.json"
     hook_bytes = 10_000
+    asks_for_every_tool = False
     briefed_files = ("PROFILE.md", "MEMORY.md")
 
     def chosen_home(self) -> str | None:
