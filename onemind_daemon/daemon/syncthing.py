@@ -28,7 +28,8 @@ from onemind_daemon.text.lenient_json import Unparsable
 Answer = TypeVar("Answer")
 
 _AGAIN = "Run `onemind syncthing on` again, or `onemind syncthing off`."
-_ANSWER_S, _SCAN_S = 2.0, 30.0
+_BUSY_S, _SILENT_S, _SCAN_S = 2.0, 10.0, 30.0
+"""How long to wait for its progress, which can be done without; for its settings and connections; and for a scan."""
 STUCK_AFTER_S = 900.0
 _PASSING = re.compile(
     "try again later|pull: no such file|shortcut file.*no such file"
@@ -144,14 +145,14 @@ class Syncthing(Struct, frozen=True):
 
     def examine(self, store: Path, machine_id: str) -> tuple[list[Standstill], list[str], SyncthingStatus]:
         """The standstills, the kinds of them that cannot be told now, and its state. Raises Refusal."""
-        body, own_id = self._request("GET", f"config/folders/{quote(self.folder_id, safe='')}", [], _ANSWER_S)
-        folder, devices = self._decode(body, _Folder), self._get("config/devices", list[_Device])
+        body, own_id = self._request("GET", f"config/folders/{quote(self.folder_id, safe='')}", [], _SILENT_S)
+        folder, devices = self._decode(body, _Folder), self._get("config/devices", list[_Device], _SILENT_S)
         members = {device.deviceID for device in folder.devices} - {own_id}
         others = {each.deviceID: each.name or each.deviceID[:7] for each in devices if each.deviceID in members}
         paused = sum(each.paused for each in devices if each.deviceID in members)
         sharing = Sharing(folder.type, folder.paused, len(others), paused)
         found = list(standstills_in_settings(Path(self.folder), sharing, store, machine_id))
-        links = self._get("system/connections", _Connections).connections
+        links = self._get("system/connections", _Connections, _SILENT_S).connections
         online = {id: links[id] for id in others if id in links and links[id].connected}
         inside = store.relative_to(self.folder)
         progress, asked = _Progress("paused" if folder.paused else "busy"), set[str]()
@@ -199,8 +200,8 @@ class Syncthing(Struct, frozen=True):
                 remedy = "Look at the folder there: it may be Send Only, stopped, or out of space."
                 yield Standstill(self.folder, message, remedy, kind)
 
-    def _get(self, endpoint: str, shape: type[Answer], **query: str) -> Answer:
-        return self._decode(self._request("GET", endpoint, list(query.items()), _ANSWER_S)[0], shape)
+    def _get(self, endpoint: str, shape: type[Answer], patience_s: float = _BUSY_S, /, **query: str) -> Answer:
+        return self._decode(self._request("GET", endpoint, list(query.items()), patience_s)[0], shape)
 
     def _decode(self, body: bytes, shape: type[Answer]) -> Answer:
         try:

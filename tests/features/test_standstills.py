@@ -10,13 +10,14 @@ import sys
 import time
 from unittest import mock
 
+import psutil
 import pytest
 
 from onemind_daemon.adoption import leaving
-from onemind_daemon.daemon.syncthing import Syncthing
+from onemind_daemon.daemon.syncthing import Syncthing, _Slow
 from onemind_daemon.disk import own_files
 from onemind_daemon.disk.door import Door
-from onemind_daemon.errors import Standstill
+from onemind_daemon.errors import Refusal, Standstill
 from onemind_daemon.history.forget import forget
 from onemind_daemon.store.erasure import RETENTION_DAYS
 from onemind_daemon.store.home import Home
@@ -403,17 +404,28 @@ def test_a_file_that_went_while_syncthing_fetched_it_is_no_standstill(tmp_path, 
     assert [standstill.kind for standstill in found] == ["syncthing/error"] * is_standstill
 
 
-def examined(folder, monkeypatch, answers):
+def examined(folder, monkeypatch, answers, takes_s=0):
     answers = {
         "config/folders/notes": {"devices": [{"deviceID": "HERE"}, {"deviceID": "THERE"}], "type": "sendreceive"},
         "config/devices": [{"deviceID": "THERE"}],
         "system/connections": {"connections": {}},
         "db/status": {"state": "idle"},
     } | answers
-    monkeypatch.setattr(
-        Syncthing, "_request", lambda _, method, endpoint, *rest: (json.dumps(answers[endpoint]), "HERE")
-    )
+
+    def request(_, method, endpoint, query, patience_s):
+        if takes_s > patience_s:
+            raise _Slow("Syncthing does not answer.", "Start it.")
+        return json.dumps(answers[endpoint]), "HERE"
+
+    monkeypatch.setattr(Syncthing, "_request", request)
     return Syncthing("", "", "notes", str(folder)).examine(folder, "desk")
+
+
+def test_a_slow_syncthing_is_busy_and_only_one_that_hangs_does_not_answer(tmp_path, monkeypatch):
+    found, _, status = examined(tmp_path, monkeypatch, {}, takes_s=5)
+    assert (found, status.state) == ([], "busy")
+    with pytest.raises(Refusal, match="does not answer"):
+        examined(tmp_path, monkeypatch, {}, takes_s=60)
 
 
 @pytest.mark.parametrize(("state", "unknown"), [("valid", []), ("unknown", ["syncthing/device/THERE"])])
@@ -465,11 +477,17 @@ def test_a_file_that_is_ahead_of_its_journal_is_no_conflict_to_announce(world, d
 
 
 @pytest.fixture
-def dropbox(world, desk, tmp_path):
+def dropbox(world, desk, tmp_path, monkeypatch):
     """Starts a stand-in for the client, in whose folder the store lies."""
     (desk.store.parent / ".dropbox.cache").mkdir()
     world.machine("laptop"), world.settle()
     (program := tmp_path / "dropbox").symlink_to(shutil.which("cat"))
+
+    def children(attributes, everything=psutil.process_iter):
+        """Not the stand-in of a test that runs beside this one, nor the developer's own Dropbox."""
+        return (each for each in everything([*attributes, "ppid"]) if each.info["ppid"] == os.getpid())
+
+    monkeypatch.setattr(psutil, "process_iter", children)
 
     @contextlib.contextmanager
     def running():
