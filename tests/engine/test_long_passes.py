@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -274,14 +275,26 @@ def test_a_flood_past_the_limit_stays_where_it_is_and_is_named(desk, monkeypatch
     assert len(files_in(desk.bob / "memory/moved")) == 20, "a move needs no more room"
 
 
+STOPPED_AT_ITS_FIRST_WRITE = """
+import signal
+from onemind_daemon.cli import main
+from onemind_daemon.daemon.loop import Daemon
+def progress(daemon, event, real=Daemon._progress, **details):
+    if event == "write":
+        signal.raise_signal(signal.SIGTERM)
+    real(daemon, event, **details)
+Daemon._progress = progress
+main()
+"""
+"""A signal from outside might come only after the pass."""
+
+
 def test_the_daemon_obeys_sigterm_in_mid_pass_and_does_the_rest_at_its_next_start(host):
     ann, bob = host.add("ann"), host.add("bob")
     for number in range(600):
         write(ann / f"memory/scrape/{number}.md", f"- item {number}\n")
-    host.daemon = subprocess.Popen([*host.command, "run"], env=host.env, stdout=subprocess.DEVNULL)
-    wait_until(lambda: placed(bob))
-    assert host.stop() == 0
-    assert placed(bob) < 600
+    subprocess.run([sys.executable, "-c", STOPPED_AT_ITS_FIRST_WRITE, "run"], env=host.env, check=True, timeout=120)
+    assert 0 < placed(bob) < 600
     host.start()
     wait_until(lambda: placed(bob) == 600, 120)
 

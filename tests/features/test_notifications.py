@@ -11,6 +11,7 @@ import urllib.request
 
 import pytest
 
+from onemind_daemon.store.home import Home
 from tests.support.command import Pair, wait_until, write
 from tests.support.world import read
 
@@ -31,6 +32,11 @@ def on_conflict(host, script):
     write(host.home / "machine_identity.json", json.dumps(identity | {"on_conflict": [sys.executable, "-c", script]}))
 
 
+def wait_for_receipt(host, courier):
+    """A notification shows a moment before its program tells the daemon that it has got through."""
+    wait_until(lambda: courier in json.loads(read(Home(host.home).announced) or "{}"))
+
+
 def test_a_headless_machine_logs_and_runs_its_command_once_for_a_burst(host):
     told = host.user / "told.jsonl"
     on_conflict(host, f"print(input(), file=open({str(told)!r}, 'a', encoding='utf-8'))")
@@ -40,6 +46,7 @@ def test_a_headless_machine_logs_and_runs_its_command_once_for_a_burst(host):
     assert [conflict["path"] for conflict in first["conflicts"]] == ["MEMORY.md", AWKWARD]
     assert "onemind resolve" in first["message"]
 
+    wait_for_receipt(host, "on_conflict")
     host.stop()
     disagree(host, "memory/later.md")
     host.start()
@@ -57,8 +64,7 @@ def test_both_machines_are_told_of_a_conflict_between_them(hosts):
         host.start()
 
     def told():
-        with contextlib.suppress(FileNotFoundError):  # the daemons pack and replace files meanwhile
-            pair.deliver()
+        pair.deliver()
         texts = [read(host.user / "told") or "" for host in (pair.desk, pair.laptop)]
         return all(text.endswith("\n") for text in texts) and [json.loads(text)["conflicts"] for text in texts]
 
@@ -153,6 +159,7 @@ def test_a_click_on_the_notification_opens_its_item(host, desktop):
     disagree(host, AWKWARD)
     host.start()
     wait_until(lambda: subprocess.check_output(["dunstctl", "count", "displayed"], env=host.env).strip() == b"1")
+    wait_for_receipt(host, "desktop")  # until then its program does not know which notification is its own
     subprocess.run(["dunstctl", "action"], env=host.env, check=True)
     server, address = wait_until(lambda: read(opened)).split()
     try:

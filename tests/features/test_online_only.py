@@ -116,6 +116,7 @@ def test_a_forget_takes_on_a_machine_where_all_is_online_only(pair, as_stub):
     evict_all(laptop.store, as_stub)
     laptop.start()
     wait_until(lambda: "walrus" not in (read(stray) or "walrus") and not holding(pair.bob, "tulip-walrus"))
+    wait_until(lambda: not holding(laptop.store, "tulip-walrus"))  # the downloads arrive in any order
     laptop.stop()
     assert holding(laptop.user, "tulip-walrus") == []
 

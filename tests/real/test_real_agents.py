@@ -90,7 +90,7 @@ def test_memory_travels_both_ways(mind):
     mind.paw.chat("recall", "c2")
     assert ["The cat is Miso." in result for result in mind.model.last("recall").results] == [True, True, False]
 
-    wait_until(lambda: "Rex" in read(mind.home.store / "MEMORY.md"), 180)
+    wait_until(lambda: "Rex" in (read(mind.home.store / "MEMORY.md") or ""), 180)  # Syncthing removes, then renames
     mind.model.on("make room", ("memory", {"action": "remove", "target": "memory", "old_text": "The"}), "Ok.")
     mind.hermes.chat("make room")
     assert "The dog is Rex." in mind.model.last("make room").prompt

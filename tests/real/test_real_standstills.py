@@ -1,6 +1,7 @@
 """The real Syncthing calls most of these folders up to date."""
 
 import contextlib
+import os
 import shutil
 
 import pytest
@@ -95,8 +96,9 @@ def test_ignore_patterns_are_read_as_syncthing_reads_them(tmp_path):
                 return [ask(home, "GET", f"db/file?folder=shared&file={path}")["local"]["ignored"]]
 
         wait_until(is_ignored)
-        for pattern in PATTERNS:
-            ask(home, "POST", "db/ignores?folder=shared", {"ignore": pattern.split("\n")})
+        for number, pattern in enumerate(PATTERNS, 1):
+            # Syncthing reads it again only if its time has changed, and two rounds may fit into one tick of the clock.
+            os.utime(write(tmp_path / "Sync/.stignore", f"{pattern}\n"), (number, number))
             assert [bool(line_that_ignores(tmp_path / "Sync", [path]))] == is_ignored(), pattern
 
 

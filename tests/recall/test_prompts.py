@@ -65,7 +65,7 @@ def test_a_fact_is_not_handed_over_without_its_correction(desk):
 
 
 @pytest.mark.parametrize("said", ["what did I do yesterday", "我昨天做了什么", "where did we go shopping yesterday"])
-def test_a_question_about_a_day_needs_no_question_mark(desk, said):
+def test_a_question_about_a_day_needs_no_question_mark(desk, midday, said):
     daily(desk, 1, "- Bought ferns at the market")
     assert "ferns" in recalled(desk, said)
 

@@ -70,7 +70,7 @@ def test_a_note_from_windows_gives_the_same_answer(desk, encoding):
     assert texts(desk, "Safari workaround")[0] == "- Workaround: force a repaint"
 
 
-def test_a_time_in_the_question_counts_and_a_notes_date_is_its_name(desk):
+def test_a_time_in_the_question_counts_and_a_notes_date_is_its_name(desk, midday):
     last_month = date.today().day + 10
     for back, price in ((0, 69), (last_month, 59), (last_month + 31, 49)):
         daily(desk, back, f"- Decided on pricing: {price} EUR", f"- 定价改为{price}欧元")

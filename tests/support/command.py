@@ -142,8 +142,10 @@ class Host:
             self.daemon = subprocess.Popen([*self.command, *map(str, args or ["run"])], **options)
 
     def start(self, *args):
+        """Returns after the first pass. A daemon that was killed, or is yet to give way, has left its own file."""
+        earlier = read(file := self.home / "daemon.json")
         self.launch(*args)
-        wait_until(lambda: self.daemon.poll() is not None or (self.home / "daemon.json").exists(), 120)
+        wait_until(lambda: self.daemon.poll() is not None or read(file) not in (None, earlier), 120)
         assert self.daemon.poll() is None, self.output()
         wait_until(lambda: self.json("status")["daemon"]["running"])
 

@@ -200,14 +200,18 @@ class World:
         if ours != agreed and ours is not None and (theirs is None or theirs < ours):
             return False
         if theirs is None:
-            (target.store / path).unlink()
+            (target.store / path).unlink(missing_ok=True)
             target.events.add(target.store / path)
         else:
+            try:
+                data = (source.store / path).read_bytes()
+            except FileNotFoundError:  # a real daemon has just renamed it, or packed it with others
+                return False
             if self.keeps_conflict_copies and ours not in (None, agreed) and not path.startswith("_onemind"):
                 stem, suffix = os.path.splitext(path)
                 copy = f"{stem}.sync-conflict-20260101-{self.ids.randrange(10**6):06}-ABCDEFG{suffix}"
                 self.put(target, copy, (target.store / path).read_bytes(), ours[0])
-            self.put(target, path, (source.store / path).read_bytes(), theirs[0], theirs[2])
+            self.put(target, path, data, theirs[0], theirs[2])
         self._synced[key] = theirs
         return True
 

@@ -1,6 +1,7 @@
 """Each job of the page, in a real browser and on real files."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -79,7 +80,8 @@ def test_an_edit_outlasts_the_server_and_merges_with_an_agents_save(desk, serve,
     editor.fill(f"{edited}- uses {TOKEN}\n"), page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert")).to_contain_text("holds a token")
     editor.fill(edited), server.close(), page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("alert")).to_contain_text("has stopped")
+    # As a list, since the page may notice by itself, and then has both alerts until the save has failed.
+    expect(page.get_by_role("alert")).to_have_text([re.compile("has stopped")])
     expect(editor).to_have_value(edited)
     write(desk.user / "bob/MEMORY.md", f"{MEMORY}- takes the tram\n")
     page.goto(serve(desk, "ui", "--port", server.port).address + "edit?path=MEMORY.md")
