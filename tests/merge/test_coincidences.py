@@ -169,13 +169,40 @@ def test_a_new_column_and_a_new_row(world, apart):
     assert text.endswith("| Ana | Faro | 111 |\n| Rui |  | 222 |\n")
 
 
+FLIGHT, TRIP = "- Flight TP1234 to Berlin, hotel Adlon\n", "- Trip to Berlin: TP1234, stays at the Adlon\n"
+CAT = "- Has a cat\n"
+
+
 @pytest.mark.parametrize(
-    ("bobs", "anns"),
+    ("bobs", "anns", "other"),
     [
-        ("- Flight TP1234 to Berlin, hotel Adlon\n", "- Trip to Berlin: TP1234, stays at the Adlon\n"),
-        ("- 用户下周三要去杭州参加产品发布会\n", "- 下周三去杭州参加产品发布会，住两晚\n"),
+        (FLIGHT, TRIP, LOAN),
+        ("### Berlin trip\n" + FLIGHT, TRIP, LOAN),
+        (FLIGHT, TRIP + "- Plant tulips in spring\n", "- Her brother visits in spring\n"),
+        (FLIGHT + "- Miso sees Dr Sousa at Vet Lisboa\n", TRIP + "- Vet Lisboa, for Miso: Dr Sousa\n", LOAN),
+        ("- 用户下周三要去杭州参加产品发布会\n", "- 用户下周三去杭州参加产品发布会，住两晚\n", "- 用户对青霉素过敏\n"),
     ],
 )
-def test_a_fact_that_both_were_told_does_not_take_the_one_beside_it(bobs, anns):
-    note = stale(EN, EN + bobs + LOAN, EN + anns)
-    assert LOAN in note.text and anns in note.text and note.doubted()
+def test_a_fact_that_both_were_told_does_not_take_the_one_beside_it(bobs, anns, other):
+    note = stale(EN, EN + bobs + other, EN + anns)
+    assert other in note.text and set(anns.splitlines()) <= set(note.text.splitlines()) and note.doubted()
+
+
+@pytest.mark.parametrize("more", [". The bank approved the loan", "\n- Her bank in Berlin approved the loan"])
+def test_a_fact_that_both_were_told_does_not_take_a_close_one_in_silence(more):
+    assert_shows(stale(EN, f"{EN}{FLIGHT.strip()}{more}\n", EN + TRIP), "approved the loan")
+
+
+def test_two_things_that_both_were_told_do_not_take_an_earlier_save_in_silence():
+    assert_shows(stale(EN, EN + LOAN + CAT, EN + LOAN + CAT + FLIGHT, EN + CAT + TRIP), "Bank approved")
+
+
+def test_both_tick_the_same_three_tasks():
+    start = EN.replace("dentist\n", "dentist\n- [ ] Pay the rent\n")
+    done = start.replace("[ ]", "[x]")
+    assert_shows(stale(start, done + LOAN, done), "Bank approved")
+
+
+def test_a_short_line_that_both_wrote_does_not_undo_a_correction():
+    corrected = EN.replace("Lisbon", "Porto") + CAT
+    assert stale(EN, corrected, EN + CAT).text == corrected

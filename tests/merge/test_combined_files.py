@@ -140,6 +140,16 @@ def test_a_comma_that_both_added_does_not_show_that_a_new_key_was_seen(world):
     assert json.loads(world.agreed("memory/state.json")).keys() == {"theme", "font", "size"}
 
 
+def test_a_short_key_that_both_added_does_not_show_that_another_was_seen(world):
+    machine = world.machine("a", agents=[("ann", "mirror"), ("bob", "mirror")])
+    plain, anns, bobs = machine.replicas(SETTINGS)
+    machine.save(plain, json.dumps({"theme": "dark"}, indent=2))
+    for file, key in ((bobs, "font"), (anns, "size")):
+        world.agreed(SETTINGS)  # which opens every copy
+        machine.save(file, json.dumps({"theme": "dark", "cat": True, key: 1}, indent=2))
+    assert json.loads(world.agreed(SETTINGS)) == {"theme": "dark", "cat": True, "font": 1, "size": 1}
+
+
 def test_a_file_ahead_of_its_journal_does_not_take_back_a_value_that_a_verdict_chose(world, three):
     (a, ann), (b, bea), (c, cea) = three
     a.save(ann / SETTINGS, '{"user": "root", "host": "the first"}')

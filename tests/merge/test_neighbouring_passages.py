@@ -66,13 +66,20 @@ def test_a_passage_elsewhere_that_has_a_lines_names_does_not_take_it_in_silence(
     "anns",
     [
         f"\n## Hosting\n{MOVED}",
-        "\n## Hosting\n- Postgres: from Heroku to Hetzner, Nginx on 8443\n- Rui rotates passwords\n",
+        "\n## Hosting\n- Postgres: from Heroku to Hetzner, Nginx on 8443\n- Rui rotates passwords\n"
+        "- Downtime: twelve minutes\n",
     ],
     ids=["renamed", "condensed"],
 )
 def test_a_section_under_another_title_stands_as_written(anns):
     note = stale(START, f"{START}\n## Migration\n{MOVED}", START + anns)
     assert (note.text, note.doubted()) == (START + anns, {})
+
+
+def test_a_few_facts_in_other_words_do_not_take_the_next_one_in_silence():
+    anns = "\n## Hosting\n- Postgres: from Heroku to Hetzner, Nginx on 8443\n- Rui rotates passwords\n"
+    note = stale(START, f"{START}\n## Migration\n{MOVED}", START + anns)
+    assert note.text == START + anns and "- Downtime lasted twelve minutes" in note.doubted()["dropped"]
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,7 @@ from onemind_daemon.merge.diff.align import Lines
 from onemind_daemon.merge.diff.form import essence
 from onemind_daemon.merge.diff.grammar import Grammar, aligned
 from onemind_daemon.merge.infer.fit import Fit, Save, tells
-from onemind_daemon.merge.infer.possible_bases import (
-    Past,
-    ages_of_lines,
-    barely_ruled_out,
-    is_sibling,
-    never_had,
-    possible_fits,
-)
+from onemind_daemon.merge.infer.possible_bases import Past, is_sibling, never_had, possible_fits
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.steps import Step
 from onemind_daemon.merge.infer.wording import Fresh, reworded
@@ -34,9 +27,7 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Save(lines, grammar)
     fits = [Fit(base, save) for base in bases]
-    ages = ages_of_lines(fits, save)
-    oldest, *others = possible_fits(fits, ages, past)
-    rival = barely_ruled_out(fits[: fits.index(oldest)], oldest, ages)
+    (oldest, *others), rival = possible_fits(fits, save, past)
     known = {line for fit in fits for line in fit.base.lines} if others or rival else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
     # Another machine's version may be no later one, but a sibling: it never had some lines of the oldest.
@@ -48,10 +39,17 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     reading = _with_lines_of_siblings(reading, oldest, others, fresh, past)
     if not reading.base.opened:
         return _without_unopened(reading, [base for base in bases if base.opened])
-    if rival and reading.base is oldest.base and not Step(rival, [oldest], [], fresh, grammar, past).is_proven:
-        unsure = sorted(i for i in never_had(rival, reading, past) - reading.kept if tells(reading.base.lines[i]))
-        return reading.listing(reading.base.slots[i] for i in unsure) if unsure else reading
+    if rival and not Step(rival, [oldest], [], fresh, grammar, past).is_proven:
+        return _listing_unseen(reading, rival, oldest, past)
     return reading
+
+
+def _listing_unseen(reading: Reading, rival: Fit, oldest: Fit, past: Past) -> Reading:
+    """The lines that came between the `rival` and the `oldest` possible version, and that the save takes out."""
+    slots, old = reading.base.slots, reading.base.lines
+    unseen = sorted(never_had(rival, reading, past) - reading.kept)
+    going = [slots[i] for i in unseen if tells(old[i]) and slots[i] in oldest.indexes]
+    return reading.listing(going) if going else reading
 
 
 def _by_words(

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from onemind_daemon.merge.diff import likeness
-from onemind_daemon.merge.diff.form import essence
+from onemind_daemon.merge.diff.form import essence, unticked
 from onemind_daemon.merge.diff.grammar import MARKDOWN
 from onemind_daemon.merge.infer import passages
 from onemind_daemon.merge.infer.commonplace import commonplace, is_short
@@ -20,7 +20,7 @@ class Past(Protocol):
         """Whether a line was written before that version, be it still there or not."""
 
 
-def ages_of_lines(fits: list[Fit], save: Save) -> dict[str, int]:
+def _ages(fits: list[Fit], save: Save) -> dict[str, int]:
     """The save's lines that show where they came from, each with the number of the first version that had it."""
     repeated = {essence(line) for line, count in save.counts.items() if count > 1}
     telling = {line for fit in fits for line in fit.adds if tells(line)} - repeated
@@ -38,9 +38,19 @@ def ages_of_lines(fits: list[Fit], save: Save) -> dict[str, int]:
     return {line: age for line, age in ages.items() if line not in weak}
 
 
-def possible_fits(fits: list[Fit], ages: dict[str, int], past: Past) -> list[Fit]:
-    """The versions that lines and opening leave, oldest first."""
+def possible_fits(fits: list[Fit], save: Save, past: Past) -> tuple[list[Fit], Fit | None]:
+    """The versions that lines and opening leave, oldest first, and an older one that is only just ruled out."""
+    ages = _ages(fits, save)
+    oldest = (possible := _left_by(ages, fits, past))[0]
+    rival = next((fit for fit in fits[: fits.index(oldest)] if _is_barely_ruled_out(fit, oldest, ages)), None)
+    # So little proves nothing in a file of settings, or if the save also has a line that went since.
+    if rival and (save.grammar is not MARKDOWN or not ages.keys().isdisjoint(oldest.adds - rival.adds)):
+        by_chance = rival.adds - oldest.adds
+        return _left_by({line: age for line, age in ages.items() if line not in by_chance}, fits, past), None
+    return possible, rival
 
+
+def _left_by(ages: dict[str, int], fits: list[Fit], past: Past) -> list[Fit]:
     def unexplained(fit: Fit) -> list[int]:
         """The ages of the known lines that this base would turn into additions, the newest first."""
         return sorted((ages[line] for line in fit.adds if line in ages), reverse=True)
@@ -60,13 +70,11 @@ def possible_fits(fits: list[Fit], ages: dict[str, int], past: Past) -> list[Fit
     return possible
 
 
-def barely_ruled_out(older: list[Fit], oldest: Fit, ages: dict[str, int]) -> Fit | None:
-    """A version that only one short line speaks against. Two agents may each hear of a cat, and write "Has a cat"."""
-    for fit in older:
-        against = [line for line in fit.adds - oldest.adds if line in ages]
-        if fit.base.opened and len(against) == 1 and is_short(against[0]):
-            return fit
-    return None
+def _is_barely_ruled_out(fit: Fit, newer: Fit, ages: dict[str, int]) -> bool:
+    """Only ticks and one short line speak against it. Two agents may each hear what got done, or "Has a cat"."""
+    against = [line for line in fit.adds - newer.adds if line in ages]
+    others = [line for line in against if unticked(line) == line]
+    return fit.base.opened and bool(against) and len(others) <= 1 and all(map(is_short, others))
 
 
 def never_had(fit: Fit, reading: Reading, past: Past) -> set[int]:

@@ -11,10 +11,11 @@ from onemind_daemon.merge.diff.align import Alignment
 from onemind_daemon.merge.diff.form import is_heading, is_same_field, last_changed
 from onemind_daemon.merge.diff.grammar import MARKDOWN, Grammar, aligned
 from onemind_daemon.merge.infer import passages
+from onemind_daemon.merge.infer.company import weighed_together
 from onemind_daemon.merge.infer.fit import MANY_LINES, Fit
 from onemind_daemon.merge.infer.possible_bases import Past
 from onemind_daemon.merge.infer.reading import Reading
-from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, terms, words_in
+from onemind_daemon.merge.infer.wording import Fresh, Sources, Trace, phrases_in, words_in
 from onemind_daemon.merge.records import Doubt
 
 
@@ -72,16 +73,10 @@ class Step:
             apart = (s for s in self._siblings if not all(self._past.has_had(s.base.version, slot) for slot in came))
             known = earlier.union(*(words_in(sibling.base.lines) for sibling in apart))
             fresh = self._bearing_on(came, fit, known)
-            traces |= {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
+            alone = {slot: self._trace_of(slot, fit, fresh, known) for slot in came}
             if 0 < len(came) < MANY_LINES:  # a long passage elsewhere may well have all the words of a line or two
                 fresh = fresh.without(set.intersection(*(passages.away_from(fit, slot) for slot in came)))
-            # A writer who has much of what one version brought has also had the rest of it. One fact is not much:
-            # the user may have told it to both.
-            touched = [line for line in came.values() if (terms(line).words - known) & fresh.words]
-            is_sure = sum(traces[slot] is Trace.SURE for slot in came) >= MANY_LINES
-            is_much = 2 * len(touched) >= len(came) and len(touched) >= min(2, len(came))
-            if is_sure or (is_much and fresh.is_beyond_chance(touched, known)):
-                traces |= dict.fromkeys(came, Trace.SURE)
+            traces |= weighed_together(came, alone, fresh, known)
         return traces
 
     def _bearing_on(self, came: dict[str, str], fit: Fit, known: set[str]) -> Fresh:
