@@ -129,6 +129,9 @@ class Switches(Protocol):
     def settings(self) -> dict[str, Settings]:
         """For each skill that has any: its channels, its keys and the like. A rebuilt entry has none."""
 
+    def limit_in(self, settings: Settings) -> Settings:
+        """The part that keeps a skill to some channels. It holds no secret."""
+
     def give(self, name: str, settings: Settings) -> None: ...
 
     def carry_over(self, old: str, new: str, remembered: Settings) -> None:

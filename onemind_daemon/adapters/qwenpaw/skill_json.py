@@ -67,8 +67,12 @@ class SkillJson:
             raise BlockingIOError
         return found
 
+    def limit_in(self, settings: Settings) -> Settings:
+        return {key: value for key, value in settings.items() if key == "channels"}
+
     def give(self, name: str, settings: Settings) -> None:
-        self._entry(name).update(settings)
+        if settings:
+            self._entry(name).update(settings)
 
     def carry_over(self, old: str, new: str, remembered: Settings) -> None:
         entry, own = dict(self._entries()).get(old, remembered), self.settings.get(new, {})

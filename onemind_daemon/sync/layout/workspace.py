@@ -41,10 +41,13 @@ class Noted(Struct, frozen=True, array_like=True):
     """Its settings in the framework, if it had any. They may hold secrets, and never leave this machine."""
     gone_at: float = 0
     """When it was first missed, if it is no longer in that folder."""
+    sample: tuple[int, ...] = ()
+    """Checksums of some lines of its SKILL.md, to tell its next version from another skill in its folder."""
+    was_deleted: bool = False
+    """By the agent, or by an installer. Its settings wait in case it comes back, and follow no rename."""
 
-    @classmethod
-    def of(cls, modified: int, settings: Settings | None) -> "Noted":
-        return cls(modified, json.dumps(settings) if settings else None)
+    def with_settings(self, settings: Settings | None) -> "Noted":
+        return replace(self, as_json=json.dumps(settings) if settings else None)
 
     @property
     def settings(self) -> Settings:
@@ -108,7 +111,7 @@ def book_key(agent: Agent) -> str:
 def forget_skill_settings(database: Database, agent: Agent) -> None:
     """For a book that is no longer kept up, since they may hold secrets."""
     if (book := database.fact(book_key(agent), SkillBook, SkillBook())).noted:
-        book.noted = {folder: Noted(noted.modified) for folder, noted in book.noted.items()}
+        book.noted = {folder: noted.with_settings(None) for folder, noted in book.noted.items()}
         database.note(book_key(agent), book)
 
 

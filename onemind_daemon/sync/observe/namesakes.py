@@ -150,6 +150,11 @@ def likeness(one: bytes, other: bytes) -> float:
     return len(ours.lines & theirs.lines) / max(len(ours.lines), len(theirs.lines), 1)
 
 
+def telling_lines(skill_file: bytes) -> set[str]:
+    """Those by which one skill is told from another."""
+    return _Gist.of(skill_file).lines
+
+
 class _Gist(Struct, frozen=True):
     lines: set[str] = set()
     source: str = ""

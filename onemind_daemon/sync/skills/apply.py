@@ -40,12 +40,16 @@ from onemind_daemon.sync.skills.plan import (
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
 from onemind_daemon.sync.skills.renames import Renames, under_new_name, with_rules_for
 from onemind_daemon.sync.skills.rivals import Rivals
-from onemind_daemon.sync.skills.settings import SkillSettings
+from onemind_daemon.sync.skills.settings import SkillSettings, is_another_skill
 from onemind_daemon.sync.skills.toggles import toggles
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
 
 class SkillSync:
+    _switches: Switches | None
+    _settings: SkillSettings
+    """Both exist only once `sync` has the framework's lock."""
+
     def __init__(
         self,
         context: Context,
@@ -61,10 +65,10 @@ class SkillSync:
         self._observer, self._distiller = SkillObserver(context, space, store), Distiller(context, space)
         self._renames, self._reinstalls = Renames(context, space, store), Reinstalls(context, space)
         self._linked, self._rivals = LinkedSkills(context, space, sync_files), Rivals(context, space)
-        self._switches: Switches | None = None
-        self._settings = SkillSettings(self._book, None)
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
+        self._missed: set[str] = set()
+        """The folders that had lost their SKILL.md when the switches were read."""
         self._to_mirror: list[str] = []
         self._joined: list[str] = []
 
@@ -81,7 +85,7 @@ class SkillSync:
                 context.report(self._subject, self._folder, "skills is a link, and is left alone.", remedy)
                 return []
             with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
-                self._settings = SkillSettings(self._book, self._switches)
+                self._settings = SkillSettings(space, self._switches)
                 self._give(self._take(self._observer.unsettled() if names is None else names))
             self._note_those_from_hubs(self._book.placed if names is None else names)
             self._rivals.settle()
@@ -189,11 +193,16 @@ class SkillSync:
         return new
 
     def _read_switches(self, switches: Switches) -> dict[str, bool]:
-        """Returns what a person has switched, by skill."""
-        found = toggles(self._book, switches, self._observer.times(self._book.asserted))
-        for folder, settings in found.lost_settings.items():
-            switches.give(folder, settings)
-        return {name: on for folder, on in found.chosen.items() if (name := self._book.skill_in(folder))}
+        """Returns what a person has switched, by skill. Putting another skill in one's place switches that one off."""
+        book = self._book
+        found = toggles(book, switches, times := self._observer.times(book.asserted))
+        self._missed = {folder for folder, at in times.items() if not at.changed}
+        swapped = {at for at in found.lost if (name := book.skill_in(at)) and self._observer.was_swapped(name)}
+        intact = {folder for folder, is_sure in found.lost.items() if is_sure} - swapped
+        self._settings.give_back(switches, intact, with_keys=True)
+        self._settings.give_back(switches, found.lost.keys() - intact, with_keys=False)
+        chosen = found.chosen | {folder: False for folder in swapped if book.asserted[folder][0]}
+        return {name: on for folder, on in chosen.items() if (name := book.skill_in(folder))}
 
     def _give(self, names: set[str]) -> None:
         """Brings the workspace into line with the manifest."""
@@ -272,8 +281,8 @@ class SkillSync:
                 if action.was_removed:
                     self._reinstalls.note_departure(name, was_removed=True)
                 self._book.originals.pop(self._book.folder_of(name), None)
-                if action.switch_off:  # the agent has deleted it, and its keys with it
-                    self._settings.forget(self._book.folder_of(name))
+                if action.switch_off:
+                    self._settings.note_deletion(self._book.folder_of(name))
                 del placed[name]
                 self._choices |= {name: False} if action.switch_off else {}
                 return name
@@ -373,6 +382,7 @@ class SkillSync:
         self._reinstalls.forget(mirror.folder)
         if name not in book.placed:
             self._make_room(name, mirror.folder)
+            book.asserted.pop(mirror.folder, None)  # it arrives, whatever was there before
         if name not in book.placed and (shipped := self._in_pool(name, place)):
             context.door.copy(shipped, place)
             book.place(name, mirror.folder, Placed.BUILT_IN)
@@ -383,17 +393,9 @@ class SkillSync:
         book.place(name, mirror.folder, Placed.FILES)
         if last:
             self._fetch_leftovers(last, name)
-        self._limit_if_copied(name)
         self._to_mirror.append(name)
         for path in context.journal.files(f"{layout.SKILLS}/{name}"):
             context.journal.unsettle(path)  # so that a crash cannot leave it placed in the book alone
-
-    def _limit_if_copied(self, name: str) -> None:
-        """A renamed skill can come before the old one goes. It must not be open to all channels meanwhile."""
-        book, folder = self._book, self._book.folder_of(name)
-        limits = {book.skill_in(at) or at: limit for at, limit in self._settings.limits().items() if at != folder}
-        if original := self._renames.original_of(name, limits):
-            self._settings.start_with(folder, limits[original])
 
     def _fetch_leftovers(self, old_folder: str, name: str) -> None:
         """With its settings, from a folder that it has left."""
@@ -428,13 +430,27 @@ class SkillSync:
         skills = {book.folder_of(name): name for name in book.placed}
         times = {folder: at for folder, at in self._observer.times(skills).items() if at.changed}
         enabled = {folder: skills[folder] in listed and self._observer.is_shared(skills[folder]) for folder in times}
+        arrived = [folder for folder in times if folder not in book.asserted or folder in self._missed]
+        self._settings.give_back(
+            switches, (at for at in arrived if not is_another_skill(self._space, at)), with_keys=True
+        )
+        self._limit_copies(switches, [skills[at] for at in arrived if enabled[at] and not before.get(at)])
         self._context.database.commit(durable=True)
         switches.save(enabled)
         for folder, on in enabled.items():
             if on != before.get(folder, False):
                 self._context.log("enable" if on else "disable", skill=skills[folder], agent=self._space.name)
-        book.asserted = {folder: (on, times[folder].changed) for folder, on in enabled.items()}
-        self._settings.note(times, self._context.clock.now())
+        missing = {folder: last for folder, last in book.asserted.items() if folder in skills and folder not in times}
+        book.asserted = missing | {folder: (on, times[folder].changed) for folder, on in enabled.items()}
+        self._settings.note(switches, times, self._context.clock.now())
+
+    def _limit_copies(self, switches: Switches, names: list[str]) -> None:
+        """A renamed skill can come before the old one goes. It must not be open to all channels meanwhile."""
+        if names:
+            book, own = self._book, switches.settings
+            limits = {book.skill_in(at) or at: limit for at, limit in self._settings.limits(switches).items()}
+            for name, original in self._renames.originals((n for n in names if book.folder_of(n) not in own), limits):
+                switches.give(book.folder_of(name), limits[original])
 
     def _switch(self) -> None:
         self._edit_manifest(switch_skills(self._space.name, self._choices), self._space.name)

@@ -16,6 +16,7 @@ from onemind_daemon.sync.layout.workspace import Workspace
 from onemind_daemon.sync.observe.held_back import changes_in, edit_id
 from onemind_daemon.sync.skills.plan import Newcomer, Reinstall
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
+from onemind_daemon.sync.skills.settings import is_another_skill
 from onemind_daemon.sync.skills.spellings import version_like
 from onemind_daemon.text.encoding import SAVE_AS_UTF8, decode, flaw_in
 
@@ -44,7 +45,8 @@ class Newcomers:
         if not standing and name not in self._book.placed:  # noqa: SIM102
             if departed := Reinstalls(self._context, space).continued_by(folder, name, files[layout.SKILL_FILE]):
                 is_unknown = stored_as != name and name not in space.enabled  # or else each edit waits by itself
-                stored_as, reinstall = name, Reinstall(skill_folders.stamp_of([self._folder / folder]), departed.was_on)
+                was_on = departed.was_on and not is_another_skill(space, folder)
+                stored_as, reinstall = name, Reinstall(skill_folders.stamp_of([self._folder / folder]), was_on)
         found = Newcomer(folder, name, stored_as, built_in=standing, reinstall=reinstall)
         if is_unknown and not space.access.gets_memory:
             is_accepted = self._hold(folder, stored_as, files)

@@ -14,6 +14,7 @@ from onemind_daemon.sync.layout.workspace import Placed, Workspace
 from onemind_daemon.sync.policy.code_gate import CodeGate
 from onemind_daemon.sync.skills.newcomers import Newcomers
 from onemind_daemon.sync.skills.plan import Entry, Newcomer, Observation, Skill
+from onemind_daemon.sync.skills.settings import is_another_skill
 from onemind_daemon.sync.skills.toggles import Times
 from onemind_daemon.sync.timers import SkillsOf
 from onemind_daemon.text.encoding import decode
@@ -77,6 +78,19 @@ class SkillObserver:
         journal, names = self._context.journal, self._space.manifest.names_of(self._space.name)
         starts = (r for r in journal.document(layout.skill_file(name)).history.records.values() if not r.base.heads)
         return any(r.is_write and r.machine == journal.name and r.agent in names for r in starts)
+
+    def was_swapped(self, name: str) -> bool:
+        """Another skill was put into its folder. What was written elsewhere is the same skill, however it reads."""
+        folder, journal = self._book.folder_of(name), self._context.journal
+        if not is_another_skill(self._space, folder):
+            return False
+        document, found = (
+            journal.document(layout.skill_file(name)),
+            reading.look(self._folder / folder / layout.SKILL_FILE),
+        )
+        last = max((r for r in document.history.records.values() if r.is_write), key=lambda r: r.order, default=None)
+        is_others = last and not (last.machine == journal.name and last.agent in self._space.names)
+        return not (is_others and isinstance(found, reading.Found) and document.holds(found.data, document.merged))
 
     def _is_known_elsewhere(self) -> bool:
         """OneMind on another machine has written into this agent's entry."""

@@ -5,7 +5,7 @@ Its files join the store as any new skill's do. What is added here is the link b
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
-from onemind_daemon.sync.observe.namesakes import likeness
+from onemind_daemon.sync.observe.namesakes import likeness, telling_lines
 from onemind_daemon.sync.policy import following, moves
 from onemind_daemon.sync.skills.plan import Skill
 
@@ -172,10 +172,14 @@ class Renames:
         home = following.home_of(self._context, self._document(old)) if removal and removal.moved_to else None
         return (home and self._journal.has(home.path) and layout.skill_of(home.path)) or ""
 
-    def original_of(self, new: str, among: Collection[str]) -> str:
-        """The skill of which it is a copy. That may yet turn out to be half of a rename."""
-        pairs = _pairs({old: self._last_text(old) for old in among}, {new: self._text(new)}) if among else {}
-        return next(iter(pairs), "")
+    def originals(self, names: Iterable[str], among: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Each copy or fork, with the skill that it is most like. A copy may yet turn out to be half of a rename."""
+        olds = {old: telling_lines(self._last_text(old)) for old in among}
+        for name in names if olds else ():
+            lines = telling_lines(self._text(name))
+            share, old = max((len(lines & had) / max(len(lines), len(had), 1), old) for old, had in olds.items())
+            if share > 0.5:
+                yield name, old
 
     def _last_text(self, name: str) -> bytes:
         removal = _removal(document := self._document(name))

@@ -5,7 +5,7 @@ The framework rebuilds all entries on a reset, and one entry if its SKILL.md was
 
 from msgspec import Struct
 
-from onemind_daemon.adapters.base import Settings, Switches
+from onemind_daemon.adapters.base import Switches
 from onemind_daemon.sync.layout.workspace import Noted, SkillBook
 
 
@@ -20,27 +20,23 @@ class Toggles(Struct, frozen=True):
     """By folder."""
 
     chosen: dict[str, bool]
-    lost_settings: dict[str, Settings]
-    """Without them, a skill would come back on for all channels, and lack its keys."""
+    lost: dict[str, bool]
+    """Those whose entry the framework has dropped or rebuilt. False if a person may have cleared it instead."""
 
 
 def toggles(book: SkillBook, switches: Switches, times: dict[str, Times]) -> Toggles:
     found, enabled, settings = Toggles({}, {}), switches.enabled, switches.settings
     for folder, (was_on, changed) in book.asserted.items():
         noted, now = book.noted.get(folder, Noted()), times[folder]
+        if noted.gone_at and not now.changed:
+            continue  # still missing
         # An edit changes both times. A file that was only moved away and back keeps the time of its text.
-        was_away = now.changed != changed and (bool(noted.as_json) or now.modified == noted.modified)
-        is_off_unasked = was_away and not enabled.get(folder) and folder not in settings
-        if switches.was_reset or folder not in enabled or is_off_unasked:
-            if noted.as_json and folder not in settings and now.changed:
-                # After an edit, it may be another skill, or a person may have cleared its keys. A limit does no harm.
-                is_same = switches.was_reset or now.modified == noted.modified
-                found.lost_settings[folder] = noted.settings if is_same else limit_in(noted.settings)
+        was_away = bool(noted.gone_at) or (now.changed != changed and now.modified == noted.modified)
+        is_blank = not enabled.get(folder) and folder not in settings
+        is_sure = switches.was_reset or folder not in enabled or (is_blank and was_away)
+        if is_sure or (is_blank and noted.as_json and now.changed != changed):
+            if now.changed:
+                found.lost[folder] = is_sure
         elif enabled[folder] != was_on:
             found.chosen[folder] = not was_on
     return found
-
-
-def limit_in(settings: Settings) -> Settings:
-    """The part that keeps a skill to some channels."""
-    return {key: value for key, value in settings.items() if key == "channels"}
