@@ -148,6 +148,7 @@ class Loop:
             space.look_afresh()
             space.reachable, came_back = check_workspace(self.context, space.agent)
             if came_back:
+                self.placement.projects.note_return(space)
                 self.agenda.make_full_pass()
 
     def _between_batches(self) -> None:

@@ -2,17 +2,22 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 
 from onemind_daemon.adapters.terminal.project_notes import slug_of
+from onemind_daemon.adoption import agents
 from onemind_daemon.local.project_list import kept_in_folders, projects_of
 from onemind_daemon.local.projects import Survey
 from onemind_daemon.store import layout
+from onemind_daemon.store.database import Database
 from onemind_daemon.store.repositories import pattern_of, project_of
+from onemind_daemon.sync.file_sync import FileSync
+from onemind_daemon.sync.session import dry_run
 from tests.privacy.scenes import TOKEN
 from tests.support.command import wait_until, write
-from tests.support.mishaps import holding
+from tests.support.mishaps import crash_after, holding
 from tests.support.projects import (
     HTTPS,
     IN_STORE,
@@ -267,6 +272,68 @@ def test_notes_taken_out_for_another_projects_sake_are_not_deleted(desk):
     give_folder_to("corp.example/hr/payroll"), (desk.notes / "queue.md").unlink()
     give_folder_to(SHOP), share(desk, SHOP), desk.sync()
     assert read(desk.notes / "queue.md") == QUEUE
+
+
+@pytest.mark.parametrize("is_a_note_missing", [False, True])
+def test_a_backup_that_was_restored_while_unshared_is_held_like_any_other(desk, is_a_note_missing):
+    backup = {desk.notes / f"{name}.md": f"All about the {name}.\n" for name in ("cart", "search", "tax")}
+    for note, text in backup.items():
+        desk.save(note, text), desk.sync(), desk.append(note, "Learnt since.\n"), desk.sync()
+    desk.save(desk.notes / "tests.md", "They need Docker.\n"), desk.sync()
+    share(desk), desk.sync()
+    for note, text in backup.items():  # as rsync does, which leaves the unchanged ones alone
+        desk.save(note, text, by_rename=True)
+    if is_a_note_missing:
+        (desk.notes / "tests.md").unlink()
+    share(desk, SHOP), desk.sync()
+    assert read(desk.store / IN_STORE / "tests.md") == "They need Docker.\n"
+    assert all("Learnt since" in read(note) for note in backup) and len(desk.conflicts()) == 1
+
+
+def test_a_read_only_agent_deletes_nothing_while_unshared(desk):
+    def give(access):
+        desk.engine.edit_manifest(lambda manifest: manifest["agents"]["claude"].update(access=access)), desk.sync()
+
+    share(desk), give("read-only"), (desk.notes / "queue.md").unlink()
+    give("full"), share(desk, SHOP), desk.sync()
+    assert read(desk.notes / "queue.md") == QUEUE
+
+
+def test_a_workspace_that_came_back_in_part_while_unshared_deletes_nothing(desk):
+    share(desk), desk.sync()
+    away = desk.claude.rename(desk.work / "away")
+    desk.step(full=False)
+    away.rename(desk.claude), (desk.notes / "queue.md").unlink()
+    share(desk, SHOP), desk.sync()
+    assert read(desk.notes / "queue.md") == QUEUE
+
+
+def test_an_index_begun_anew_after_another_projects_turn_only_adds(desk):
+    share(desk), desk.sync()
+    for project in ("corp.example/hr/payroll", SHOP):
+        shutil.rmtree(desk.notes), shutil.rmtree(desk.shop), clone(desk.shop, f"https://{project}"), desk.sync()
+        desk.save(desk.notes / "MEMORY.md", f"- All about {project}\n"), desk.sync()
+    share(desk, SHOP), desk.sync()
+    assert sorted(read(desk.notes / "MEMORY.md").splitlines()) == [f"- All about {SHOP}", INDEX.strip()]
+
+
+def test_nothing_is_remembered_of_an_unshared_folder_once_its_agent_has_gone(desk):
+    share(desk), desk.sync(), desk.stop()
+    agents.detach(desk.home, "claude", restore_originals=False), desk.sync(), desk.stop()
+    with closing(Database.for_reading(desk.home.database)) as database:
+        assert database.column("SELECT key FROM facts WHERE instr(key || value, ?)", "queue.md") == []
+
+
+def test_a_deletion_outlasts_a_dry_run_a_crash_and_another_round_of_sharing(desk):
+    other = claude_in(desk.claude, clone(desk.work / "again"))
+    desk.sync(), share(desk), (desk.notes / "queue.md").unlink(), desk.stop()
+    with dry_run(desk.home, clock=desk.clock) as engine:
+        engine.edit_manifest(lambda manifest: manifest.update(shared_projects=[SHOP]))
+    crash_after(desk, FileSync, "record", lambda file: file.path.endswith("queue.md"), lambda: share(desk, SHOP))
+    share(desk)
+    assert files_in(other) == NOTES
+    share(desk, SHOP)
+    assert files_in(other) == files_in(desk.notes) == ["MEMORY.md"]
 
 
 def test_a_deleted_note_that_is_copied_into_a_later_clone_is_back(desk):

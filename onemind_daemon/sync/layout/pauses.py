@@ -23,6 +23,8 @@ class Pause(Struct):
     notes: dict[str, Parked] = {}
     witnesses: dict[str, Signature] = {}
     """The notes that were still as last seen."""
+    may_delete: bool = True
+    """False once notes may be missing for another reason than a deletion that is to travel."""
 
 
 def begin(context: Context, folder: Path, project: str) -> Pause:
@@ -35,16 +37,15 @@ def begin(context: Context, folder: Path, project: str) -> Pause:
 
 
 def end(context: Context, folder: Path, pause: Pause) -> None:
-    """All missing notes become replicas again before any is looked at, so that the guards weigh them together."""
-    if not (missing := {Path(at): note for at, note in pause.notes.items() if not os.path.lexists(at)}):
-        return
-    if not any(_is_untouched(at, signature) for at, signature in pause.witnesses.items()):
+    """All notes become replicas again before any is looked at, so that the guards weigh them together."""
+    is_whole = all(map(os.path.lexists, pause.notes))
+    if pause.may_delete and (is_whole or any(_is_untouched(*witness) for witness in pause.witnesses.items())):
+        for at, as_it_began in pause.notes.items():
+            note = context.states.unpark(Path(at)) or as_it_began
+            if note.state.version.heads and parking.has_base(context.journal.document(note.path), note.state):
+                context.states.put(Path(at), note.path, None, note.state)
+    elif not is_whole:
         context.states.forget_below(folder)  # so what it holds can only add
-        return
-    for location, note in missing.items():
-        context.states.unpark(location)
-        if parking.has_base(context.journal.document(note.path), note.state):
-            context.states.put(location, note.path, None, note.state)
 
 
 def _is_untouched(location: str, signature: Signature) -> bool:

@@ -87,6 +87,7 @@ class ProjectMirrors:
     def _survey(self, concerns: Callable[[Use], bool] | None) -> set[str]:
         context, manifest = self._context, self._manifest
         before, now = set(context.database.fact(_MIRRORS, list[Mirror], [])), set[Mirror]()
+        found: list[Mirror] = []
         if self._programs:
             survey = Survey(self._setup, manifest, concerns or (lambda _: True))
             if not context.door.is_idle:
@@ -98,6 +99,8 @@ class ProjectMirrors:
             self._is_starting = survey.is_starting and bool(manifest.shared_projects) and not context.timers.hurry
             if self._is_starting:
                 context.timers.wake(None, _ASK_AGAIN_S)
+        if not concerns:
+            self._drop_pauses_except({mirror.folder for mirror in found})
         self._mirrors = sorted(now, key=lambda mirror: mirror.folder)
         self.moved_folders = [Path(each.folder) for each in self._mirrors if not each.folder.startswith(self._bases)]
         context.database.note(_MIRRORS, self._mirrors)
@@ -109,24 +112,39 @@ class ProjectMirrors:
             context.journal.unsettle(path)  # they get their look, even after a crash
         return paths
 
-    def _follow_pauses(self, found: list[Mirror], before: set[Mirror], now: set[Mirror]) -> None:
-        """A pause is void once notes may be missing for another reason.
+    def _pauses(self) -> dict[str, pauses.Pause]:
+        return self._context.database.fact(_PAUSES, dict[str, pauses.Pause], {})
 
-        The user takes them out when the folder goes to another project, and OneMind when its agent loses the memory.
-        """
-        context = self._context
-        paused = context.database.fact(_PAUSES, dict[str, pauses.Pause], {})
+    def _follow_pauses(self, found: list[Mirror], before: set[Mirror], now: set[Mirror]) -> None:
+        """A missing note is no deletion if its folder has gone to another project, or its agent may not write."""
+        context, paused = self._context, self._pauses()
         for mirror in found:
-            if not ((space := self._spaces.get(mirror.agent)) and space.gets(layout.PROJECTS)):
-                paused.pop(mirror.folder, None)
-            elif mirror in before and mirror not in now:
-                paused[mirror.folder] = pauses.begin(context, Path(mirror.folder), mirror.project)
-            elif (pause := paused.pop(mirror.folder, None)) and pause.project == mirror.project:
+            space, folder = self._spaces.get(mirror.agent), Path(mirror.folder)
+            has_memory = bool(space and space.gets(layout.PROJECTS))
+            if has_memory and mirror in before and mirror not in now:
+                paused[mirror.folder] = pauses.begin(context, folder, mirror.project)
+            if pause := paused.get(mirror.folder):
+                may_write = space and has_memory and space.access.gives(layout.PROJECTS)
+                if not may_write or pause.project != mirror.project:
+                    pause.may_delete = False
                 if mirror in now:
-                    pauses.end(context, Path(mirror.folder), pause)
-                else:
-                    paused[mirror.folder] = pause
+                    pauses.end(context, folder, paused.pop(mirror.folder))
         context.database.note(_PAUSES, paused)
+
+    def note_return(self, space: Workspace) -> None:
+        """It was away, and may have come back in part."""
+        for folder, pause in (paused := self._pauses()).items():
+            if Path(folder).is_relative_to(space.folder):
+                pause.may_delete = False
+        self._context.database.note(_PAUSES, paused)
+
+    def _drop_pauses_except(self, folders: set[str]) -> None:
+        """No agent uses the other folders any more."""
+        paused = self._pauses()
+        for folder in paused.keys() - folders:
+            self._context.states.forget_below(Path(folder))
+            del paused[folder]
+        self._context.database.note(_PAUSES, paused)
 
     def _files_of(self, mirror: Mirror) -> Iterator[str]:
         if self._is_served(mirror):
