@@ -27,8 +27,8 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
         return Reading(bases[0], aligned(bases[0].lines, lines, grammar))
     save = Save(lines, grammar)
     fits = [Fit(base, save) for base in bases]
-    (oldest, *others), rival = possible_fits(fits, save, past)
-    known = {line for fit in fits for line in fit.base.lines} if others or rival else set()
+    (oldest, *others), near_miss = possible_fits(fits, save, past)
+    known = {line for fit in fits for line in fit.base.lines} if others or near_miss else set()
     fresh = Fresh([line for line in lines if line not in known], oldest.base.lines)
     # Another machine's version may be no later one, but a sibling: it never had some lines of the oldest.
     siblings = [fit for fit in others if is_sibling(fit, oldest, past)]
@@ -39,15 +39,15 @@ def choose_base(lines: Lines, bases: Sequence[Base], grammar: Grammar, past: Pas
     reading = _with_lines_of_siblings(reading, oldest, others, fresh, past)
     if not reading.base.opened:
         return _without_unopened(reading, [base for base in bases if base.opened])
-    if rival and not Step(rival, [oldest], [], fresh, grammar, past).is_proven:
-        return _listing_unseen(reading, rival, oldest, past)
+    if near_miss and not Step(near_miss, [oldest], [], fresh, grammar, past).is_proven:
+        return _listing_unseen(reading, near_miss, oldest, past)
     return reading
 
 
-def _listing_unseen(reading: Reading, rival: Fit, oldest: Fit, past: Past) -> Reading:
-    """The lines that came between the `rival` and the `oldest` possible version, and that the save takes out."""
+def _listing_unseen(reading: Reading, near_miss: Fit, oldest: Fit, past: Past) -> Reading:
+    """The lines that came between the `near_miss` and the `oldest` possible version, and that the save takes out."""
     slots, old = reading.base.slots, reading.base.lines
-    unseen = sorted(never_had(rival, reading, past) - reading.kept)
+    unseen = sorted(never_had(near_miss, reading, past) - reading.kept)
     going = [slots[i] for i in unseen if tells(old[i]) and slots[i] in oldest.indexes]
     return reading.listing(going) if going else reading
 

@@ -11,7 +11,7 @@ from onemind_daemon.merge.infer.fit import MANY_LINES, tells
 from onemind_daemon.merge.infer.wording import Fresh, Trace, terms
 
 _MORE_THAN_BOTH_HEAR = 6
-"""Facts."""
+"""The user does not tell this many facts to two agents between two of their saves."""
 _SENTENCE_END = re.compile(r"[.;!?]\s|[。；！？]")
 
 

@@ -42,12 +42,12 @@ def possible_fits(fits: list[Fit], save: Save, past: Past) -> tuple[list[Fit], F
     """The versions that lines and opening leave, oldest first, and an older one that is only just ruled out."""
     ages = _ages(fits, save)
     oldest = (possible := _left_by(ages, fits, past))[0]
-    rival = next((fit for fit in fits[: fits.index(oldest)] if _is_barely_ruled_out(fit, oldest, ages)), None)
+    near_miss = next((fit for fit in fits[: fits.index(oldest)] if _is_barely_ruled_out(fit, oldest, ages)), None)
     # So little proves nothing in a file of settings, or if the save also has a line that went since.
-    if rival and (save.grammar is not MARKDOWN or not ages.keys().isdisjoint(oldest.adds - rival.adds)):
-        by_chance = rival.adds - oldest.adds
+    if near_miss and (save.grammar is not MARKDOWN or not ages.keys().isdisjoint(oldest.adds - near_miss.adds)):
+        by_chance = near_miss.adds - oldest.adds
         return _left_by({line: age for line, age in ages.items() if line not in by_chance}, fits, past), None
-    return possible, rival
+    return possible, near_miss
 
 
 def _left_by(ages: dict[str, int], fits: list[Fit], past: Past) -> list[Fit]:

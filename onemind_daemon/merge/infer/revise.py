@@ -130,7 +130,7 @@ class Reviser:
         alike = (record for record in self._stamped if record.stamp and record.stamp.digest == seen.stamp.digest)
         for record in sorted(alike, key=lambda record: abs(_mtime(record) - _mtime(seen))):
             if record.kind == Kind.PUT and self._history.knows(record, seen):
-                continue  # its text is what it is because of that save
+                continue  # that file was merged from this very save, so it cannot be its origin
             is_sure = not record.is_anonymous or self._reads_it_better(record, seen)
             if is_sure and (_is_near(record, seen) or (not seen.base_key and self._history.concurrent(record, seen))):
                 return record

@@ -168,9 +168,10 @@ class Fresh:
         if 2 * len(carried := names & self.words) > len(names) + len(lost_times):
             # Two agents may each hear of one cat and its vet, and say different things about them.
             return Trace.SURE if len(carried) > 2 else Trace.LIKELY
-        is_short = len(likeness.words(line)) - len(likeness.words(key or "")) <= _SHORT_VALUE
-        if key and has_new_value and key not in map(key_of, self._neighbours) and (key in _ONE_VALUE or is_short):
-            return Trace.LIKELY
+        if key and has_new_value and key not in map(key_of, self._neighbours):
+            value_length = len(likeness.words(line)) - len(likeness.words(key))
+            if key in _ONE_VALUE or value_length <= _SHORT_VALUE:
+                return Trace.LIKELY
         # The pairs at the edges of a new Chinese word are half made of its neighbours, and need not come along.
         rare = [len(self.words.intersection(pairs)) >= max(2, len(pairs) - 2) for pairs in _rare_chinese(line, known)]
         if 2 * sum(rare) > len(rare):

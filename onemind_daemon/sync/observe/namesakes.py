@@ -147,7 +147,11 @@ def likeness(one: bytes, other: bytes) -> float:
     ours, theirs = _Gist.of(one), _Gist.of(other)
     if ours.private_to != theirs.private_to:
         return 0
-    return len(ours.lines & theirs.lines) / max(len(ours.lines), len(theirs.lines), 1)
+    return share_in_common(ours.lines, theirs.lines)
+
+
+def share_in_common(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one), len(other), 1)
 
 
 def telling_lines(skill_file: bytes) -> set[str]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from onemind_daemon.adapters import built_in_skills
-from onemind_daemon.adapters.base import Switches
 from onemind_daemon.disk import reading, system
 from onemind_daemon.disk.reading import ABSENT, Found
 from onemind_daemon.errors import Problem
@@ -40,13 +39,13 @@ from onemind_daemon.sync.skills.plan import (
 from onemind_daemon.sync.skills.reinstalls import Reinstalls
 from onemind_daemon.sync.skills.renames import Renames, under_new_name, with_rules_for
 from onemind_daemon.sync.skills.rivals import Rivals
-from onemind_daemon.sync.skills.settings import SkillSettings, is_another_skill
-from onemind_daemon.sync.skills.toggles import toggles
+from onemind_daemon.sync.skills.settings import SkillSettings
+from onemind_daemon.sync.skills.switching import Switching
 from onemind_daemon.sync.timers import SkillsOf, Wait
 
 
 class SkillSync:
-    _switches: Switches | None
+    _switching: Switching | None
     _settings: SkillSettings
     """Both exist only once `sync` has the framework's lock."""
 
@@ -67,8 +66,6 @@ class SkillSync:
         self._linked, self._rivals = LinkedSkills(context, space, sync_files), Rivals(context, space)
         self._choices: dict[str, bool] = {}
         """What the agent has switched, and the manifest is yet to say."""
-        self._missed: set[str] = set()
-        """The folders that had lost their SKILL.md when the switches were read."""
         self._to_mirror: list[str] = []
         self._joined: list[str] = []
 
@@ -84,8 +81,13 @@ class SkillSync:
                 remedy = "Run `onemind agent add` again, which replaces it with a real folder."
                 context.report(self._subject, self._folder, "skills is a link, and is left alone.", remedy)
                 return []
-            with space.adapter.switches(space.folder, context.door, context.rescue) as self._switches:
-                self._settings = SkillSettings(space, self._switches)
+            with space.adapter.switches(space.folder, context.door, context.rescue) as switches:
+                self._settings = SkillSettings(space, switches)
+                self._switching = (
+                    Switching(context, space, switches, self._settings, self._observer, self._renames)
+                    if switches
+                    else None
+                )
                 self._give(self._take(self._observer.unsettled() if names is None else names))
             self._note_those_from_hubs(self._book.placed if names is None else names)
             self._rivals.settle()
@@ -109,7 +111,7 @@ class SkillSync:
         """Carries what the agent did into the store. Returns the skills that need a look after that."""
         book, space = self._book, self._space
         is_listed = space.manifest.entry(space.name).listed_skills is not None
-        toggled = self._read_switches(self._switches) if self._switches else {}
+        toggled = self._switching.read() if self._switching else {}
         self._expect_renames(names)
         names = {*names, *self._observer.renamed.values()}
         released = self._stage(plan.releases, names)
@@ -192,18 +194,6 @@ class SkillSync:
             self._unlink(folder, "unlink")
         return new
 
-    def _read_switches(self, switches: Switches) -> dict[str, bool]:
-        """Returns what a person has switched, by skill. Putting another skill in one's place switches that one off."""
-        book = self._book
-        found = toggles(book, switches, times := self._observer.times(book.asserted))
-        self._missed = {folder for folder, at in times.items() if not at.changed}
-        swapped = {at for at in found.lost if (name := book.skill_in(at)) and self._observer.was_swapped(name)}
-        intact = {folder for folder, is_sure in found.lost.items() if is_sure} - swapped
-        self._settings.give_back(switches, intact, with_keys=True)
-        self._settings.give_back(switches, found.lost.keys() - intact, with_keys=False)
-        chosen = found.chosen | {folder: False for folder in swapped if book.asserted[folder][0]}
-        return {name: on for folder, on in chosen.items() if (name := book.skill_in(folder))}
-
     def _give(self, names: set[str]) -> None:
         """Brings the workspace into line with the manifest."""
         context = self._context
@@ -217,11 +207,11 @@ class SkillSync:
         self._stage(plan.placements, names)
         self._follow_renames(names)
         self._save()
-        if self._switches or self._space.adapter.skill_archive:
+        if self._switching or self._space.adapter.skill_archive:
             self._sync_files(self._to_mirror)  # switches and rivals both go by the files that are there
             self._to_mirror = []
-        if self._switches:
-            self._set_switches(self._switches)
+        if self._switching:
+            self._switching.write()
 
     def _follow_renames(self, names: set[str]) -> None:
         """A renamed skill that is switched off is placed too, or the framework would drop its settings."""
@@ -248,8 +238,8 @@ class SkillSync:
     def _stage(self, planner: Callable[[plan.Observation], Iterable[Step]], names: set[str]) -> list[str]:
         """Observes, plans and applies. Returns the skills whose files are now to be brought into step."""
         context = self._context
-        switches = self._switches.enabled if self._switches else None
-        if self._switches and self._switches.was_reset and self._book.asserted:
+        switches = self._switching.switches.enabled if self._switching else None
+        if self._switching and self._switching.switches.was_reset and self._book.asserted:
             switches = {}  # nobody has chosen what is on
         steps = list(planner(self._observer.observe(names, switches)))
         actions = [step for step in steps if isinstance(step, Action)]
@@ -366,8 +356,8 @@ class SkillSync:
     def _move(self, old: str, new: str) -> None:
         """A folder that no shared skill is in, if there is one, and its settings."""
         self._settings.carry_over(old, new)
-        if self._switches:
-            self._switches.save({})
+        if self._switching:
+            self._switching.switches.save({})
         self._settings.forget(old)
         if os.path.lexists(self._folder / old) and self._context.door.move(self._folder / old, self._folder / new):
             self._context.timers.wake(self._subject, 0)
@@ -424,33 +414,6 @@ class SkillSync:
                 if version and document.holds(None, document.merged):
                     state = ReplicaState(space.name, digest_of(found.data), version, executable=found.executable)
                     context.states.put(space.folder / relative, path, None, state)
-
-    def _set_switches(self, switches: Switches) -> None:
-        book, listed, before = self._book, set(self._space.enabled), switches.enabled
-        skills = {book.folder_of(name): name for name in book.placed}
-        times = {folder: at for folder, at in self._observer.times(skills).items() if at.changed}
-        enabled = {folder: skills[folder] in listed and self._observer.is_shared(skills[folder]) for folder in times}
-        arrived = [folder for folder in times if folder not in book.asserted or folder in self._missed]
-        self._settings.give_back(
-            switches, (at for at in arrived if not is_another_skill(self._space, at)), with_keys=True
-        )
-        self._limit_copies(switches, [skills[at] for at in arrived if enabled[at] and not before.get(at)])
-        self._context.database.commit(durable=True)
-        switches.save(enabled)
-        for folder, on in enabled.items():
-            if on != before.get(folder, False):
-                self._context.log("enable" if on else "disable", skill=skills[folder], agent=self._space.name)
-        missing = {folder: last for folder, last in book.asserted.items() if folder in skills and folder not in times}
-        book.asserted = missing | {folder: (on, times[folder].changed) for folder, on in enabled.items()}
-        self._settings.note(switches, times, self._context.clock.now())
-
-    def _limit_copies(self, switches: Switches, names: list[str]) -> None:
-        """A renamed skill can come before the old one goes. It must not be open to all channels meanwhile."""
-        if names:
-            book, own = self._book, switches.settings
-            limits = {book.skill_in(at) or at: limit for at, limit in self._settings.limits(switches).items()}
-            for name, original in self._renames.originals((n for n in names if book.folder_of(n) not in own), limits):
-                switches.give(book.folder_of(name), limits[original])
 
     def _switch(self) -> None:
         self._edit_manifest(switch_skills(self._space.name, self._choices), self._space.name)

@@ -17,7 +17,7 @@ from onemind_daemon.store.manifest import Access
 from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.sync.context import Context
 from onemind_daemon.sync.layout.workspace import Placed, Workspace
-from onemind_daemon.sync.observe.namesakes import likeness, telling_lines
+from onemind_daemon.sync.observe.namesakes import likeness, share_in_common, telling_lines
 from onemind_daemon.sync.policy import following, moves
 from onemind_daemon.sync.skills.plan import Skill
 
@@ -177,7 +177,7 @@ class Renames:
         olds = {old: telling_lines(self._last_text(old)) for old in among}
         for name in names if olds else ():
             lines = telling_lines(self._text(name))
-            share, old = max((len(lines & had) / max(len(lines), len(had), 1), old) for old, had in olds.items())
+            share, old = max((share_in_common(lines, had), old) for old, had in olds.items())
             if share > 0.5:
                 yield name, old
 
