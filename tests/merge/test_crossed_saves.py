@@ -167,33 +167,6 @@ def test_a_summary_stands_for_a_line_whose_earlier_wordings_were_deleted_meanwhi
     assert note.document.conflicts()
 
 
-VET = "- The vet for Miso is Sousa, on the first day of each month\n"
-VET_CORRECTED = VET.replace("first", "last")
-VETS_CONDENSED = "- Vets are Sousa for Miso, Almeida for Rex, Costa for Tico and Braga for Nina\n"
-VET_REWORDED = "- Each month, take Miso to see Sousa\n"
-
-
-def after_the_vet_became(rewrite, anns_line, knows_opening=False):
-    """Bob adds a line and rewrites it. Ann then saves a text that has her line, and neither of his."""
-    note = Note(START, knows_opening=knows_opening)
-    note.read("ann")
-    note.save("bob", note.read("bob") + VET)
-    note.save("bob", note.read("bob").replace(VET, rewrite))
-    note.save("ann", START + anns_line)
-    return note
-
-
-@pytest.mark.parametrize("rewrite", [VET_CORRECTED, VETS_CONDENSED])
-def test_rewording_a_line_that_has_been_rewritten_since_is_a_conflict(rewrite):
-    assert after_the_vet_became(rewrite, VET_REWORDED).document.conflicts()
-
-
-@pytest.mark.parametrize(("line", "knows_opening"), [(VET_REWORDED, True), ("- Sousa owes us a receipt\n", False)])
-def test_a_line_is_no_rival_of_one_that_it_cannot_have_reworded(line, knows_opening):
-    note = after_the_vet_became(VET_CORRECTED, line, knows_opening)
-    assert (VET_CORRECTED in note.text, line in note.text, note.document.conflicts()) == (True, True, [])
-
-
 def test_a_doubt_over_a_dropped_line_lists_the_words_that_another_save_gave_it():
     note = Note(START, knows_opening=False)
     note.save("ann", START + CAT)
@@ -201,3 +174,16 @@ def test_a_doubt_over_a_dropped_line_lists_the_words_that_another_save_gave_it()
     note.save("bob", START)
     note.document.capture(Write((START + CAT.replace("Miso", "Mochi")).encode(), [Candidate(with_cat)], agent="cy"))
     assert note.doubted()["kept"] == ["- Her cat is called Mochi"]
+
+
+def test_a_doubt_over_a_summary_lists_what_another_save_made_of_a_line_in_it():
+    vet, note = "- The vet for Miso is Sousa, on Mondays", Note(START, knows_opening=False)
+    summary = "- Vets are Sousa for Miso, Almeida for Rex, Costa for Tico and Braga for Nina"
+    note.save("bob", f"{START}{vet}\n")
+    with_vet = note.document.merged
+    note.save("bob", f"{START}{summary}\n")
+    note.save("ann", START + "- Each week, take Miso to see Sousa\n")
+    assert (note.doubted(), note.document.conflicts()) == ({"kept": [summary]}, [])
+    corrected = vet.replace("Mondays", "Fridays")
+    note.document.capture(Write(f"{START}{corrected}\n".encode(), [Candidate(with_vet)], agent="cy"))
+    assert note.doubted() == {"kept": [summary, corrected]}

@@ -12,7 +12,7 @@ from tests.simulation.memory_simulation import Simulation
 
 MET_A_FAULT = [74, 112, 130, 266, 406, 413, 424, 502, 962, 1314, 3594, 3704, 8317, 9024, 9034, 9044, 9689, 11223]
 MET_A_FAULT += [426, 2832, 4474, 4629, 5357, 6546, 6851, 10492, 11666, 12974, 13702, 15021, 15289, 15374, 15476, 18116]
-MET_A_FAULT += [777, 13132, 14950, 18353]
+MET_A_FAULT += [777, 13132, 14950, 16451, 18353]
 
 
 @pytest.mark.parametrize("seed", [*range(50), *MET_A_FAULT])

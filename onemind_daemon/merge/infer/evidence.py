@@ -16,7 +16,7 @@ from onemind_daemon.merge.infer.overwrites import listing_overwritten
 from onemind_daemon.merge.infer.plain_states import PlainStates
 from onemind_daemon.merge.infer.reading import Reading
 from onemind_daemon.merge.infer.truncation import begun_apart
-from onemind_daemon.merge.infer.wording import TWO_NAMES, Fresh, Sources, Trace, words_in
+from onemind_daemon.merge.infer.wording import TWO_NAMES, Sources
 from onemind_daemon.merge.lines.versions import Base, Versions
 from onemind_daemon.merge.records import Doubt, Kind, Version
 from onemind_daemon.merge.writes import MOST_CANDIDATES, Candidate, Source, Write
@@ -101,8 +101,10 @@ class Evidence:
         if additive:
             return Reading(reading.base, reading.alignment, reading.alignment.missing)
         if len(write.candidates) > 1 and self._grammar is MARKDOWN:
-            superseded = (*reading.superseded, *self._gone_meanwhile(write, lines, reading))
+            deletions = self._deletions_since(write.candidates[0].version)
+            superseded = (*reading.superseded, *self._deleted_meanwhile(deletions, lines, reading))
             reading = self._listing_what_returns(lines, replace(reading, superseded=superseded))
+            reading = self._listing_earlier_words(deletions, reading)
         if not reading.alignment.missing:
             return reading
         return self._listing_overwritten(write, lines, self._without_unseen(write, lines, reading))
@@ -114,24 +116,32 @@ class Evidence:
         last_own = None if write.is_first else next((s for s in saves if s.agent == write.agent and is_shown(s)), None)
         return listing_overwritten(reading, lines, self._weave, write.agent, last_own)
 
-    def _gone_meanwhile(self, write: Write, lines: Lines, reading: Reading) -> list[str]:
-        """Ann corrects a line that Bob has just deleted. Hers is a new line, but it still stands for that one.
-
-        If Bob has rewritten it instead, hers is a rival of his. So it must read like the line, and she may have had it.
-        """
-        weave, base, was_known = self._weave, reading.base, self._history.shown_by(write.candidates[0].version)
+    def _deletions_since(self, version: Version) -> list[tuple[str, str]]:
+        """The lines that recent saves took out, each with its heir if it has one."""
+        weave, was_known = self._weave, self._history.shown_by(version)
         recent = (record for record in weave.writes[-_RECENT_WRITES:] if not was_known(record))
-        deletions = [item for record in recent for item in weave.deletions(record).items() if item[0] in weave.slots]
-        if not deletions:
+        return [item for record in recent for item in weave.deletions(record).items() if item[0] in weave.slots]
+
+    def _deleted_meanwhile(self, deletions: list[tuple[str, str]], lines: Lines, reading: Reading) -> list[str]:
+        """Ann corrects a line that Bob has just deleted. Hers is a new line, but it still stands for that one."""
+        weave = self._weave
+        if not (gone := {slot: weave.slots[slot].text for slot, heir in deletions if not heir}):
             return []
-        new = [line for line in lines if not weave.like(line)]
-        gone = {slot: weave.slots[slot].text for slot, heir in deletions if not heir}
-        if reading.doubt and (passed := [s for s, heir in deletions if heir and not weave.has_had(base.version, s)]):
-            fresh, known = Fresh(new, base.lines), words_in(base.lines)
-            gone |= {s: text for s in passed if fresh.trace_of(text := weave.slots[s].text, known) > Trace.NONE}
-        sources = Sources(gone, base.lines)
+        sources, new = Sources(gone, reading.base.lines), (line for line in lines if not weave.like(line))
         found = {slot for line in new for slot, weight in sources.of(line).items() if weight >= TWO_NAMES}
-        return sorted(found.difference(base.slots))
+        return sorted(found.difference(reading.base.slots))
+
+    def _listing_earlier_words(self, deletions: list[tuple[str, str]], reading: Reading) -> Reading:
+        """Bob adds a line and rewords it, and a doubt keeps his new words. Ann may as well have had his first ones.
+
+        So the doubt covers those too, and will show what a third agent has made of them on another machine.
+        """
+        if not (doubt := reading.doubt) or not doubt.kept:
+            return reading
+        weave, kept, resolution = self._weave, self._weave.places(doubt.kept), self._weave.resolve()
+        passed = (slot for slot, heir in deletions if heir and not weave.has_had(reading.base.version, slot))
+        earlier = [slot for slot in passed if not kept.isdisjoint(resolution.heirs(resolution.home(slot)))]
+        return replace(reading, doubt=replace_in_struct(doubt, kept=tuple(dict.fromkeys((*doubt.kept, *earlier)))))
 
     def _listing_what_returns(self, lines: Lines, reading: Reading) -> Reading:
         """Ann's save has a line of the newest version, perhaps by chance. It stands, though Bob has just deleted it."""
