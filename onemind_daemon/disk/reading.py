@@ -54,6 +54,14 @@ def was_copied_over(file: Path) -> bool:
         return False
 
 
+def identity_of(folder: Path) -> str:
+    """Changes when another folder takes its place. Empty unless it is a real folder."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR((status := folder.lstat()).st_mode) and not system.link_target(folder):
+            return f"{status.st_ino} {system.birth_ns(folder)}"
+    return ""
+
+
 def same_content(one: os.stat_result, other: os.stat_result) -> bool:
     """The signature without the change time, which a new link or mode alters too."""
     return signature_of(one)[:3] == signature_of(other)[:3]

@@ -95,6 +95,8 @@ class ReplicaState(Struct, omit_defaults=True):
     """Until the file has been made whole again."""
     shown: list[Shown] = []
     """The texts that it has lately held, oldest first. Empty unless one of them was an excerpt."""
+    folders: list[str] = []
+    """The identities of its workspace, and of its top-level folder there, when it was last seen."""
 
     @property
     def is_excerpt(self) -> bool:

@@ -31,6 +31,7 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.views import Rendered
 from onemind_daemon.sync.observe.file import FileObserver
 from onemind_daemon.sync.observe.held_back import list_for_review
+from onemind_daemon.sync.observe.restore_traces import note_folders
 from onemind_daemon.sync.open_files import LINGER_S
 from onemind_daemon.sync.plan import (
     Change,
@@ -346,6 +347,8 @@ class FileSync:
         if snapshot.forgotten or not (has_past or snapshot.linked):
             self._context.states.forget(replica.location)
         else:
+            if not snapshot.blocked:
+                note_folders(replica, state)
             self._context.states.put(replica.location, self.path, snapshot.signature, state)
 
     def tidy(self) -> None:

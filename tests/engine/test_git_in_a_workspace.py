@@ -45,6 +45,7 @@ def bob_writes(world, *paths):
     [
         (NEW[:1], "git stash -u"),
         (NEW[1:], "git stash -u"),
+        (NEW[:1], "git clean -fd"),
         (NEW, "git clean -fd"),
         (NEW, "git add . && git commit -m more && git switch earlier"),
         ((FILE, NEW[0]), "git stash -u && git switch -c other"),

@@ -1,8 +1,8 @@
 """A folder that was restored from a backup, or taken back through git, must not roll everyone else back.
 
 Each file alone may only take back one save, which is ordinary work. So when an old version turns up, all that has
-changed in its workspace or store is weighed together, and is held as one conflict. Where git has plainly done it, one
-save of another writer's is enough.
+changed in its workspace or store is weighed together, and is held as one conflict. Where git or a restore has plainly
+done it, one save is enough.
 """
 
 import contextlib
@@ -27,8 +27,10 @@ from onemind_daemon.sync.context import Context, Survey
 from onemind_daemon.sync.observe.git_traces import WorkTree
 from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
 from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
+from onemind_daemon.sync.observe.restore_traces import was_restored
 from onemind_daemon.sync.policy import incidents
 from onemind_daemon.sync.policy.admission import hold_old_copy
+from onemind_daemon.sync.policy.guards import is_workspace_wiped
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
 from onemind_daemon.text.encoding import decode
 from onemind_daemon.text.json_edits import updated
@@ -102,7 +104,12 @@ class OldCopies:
         if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
             return True
         survey = self._ongoing(replica, "")
-        if not survey and (tree := _work_tree_of(replica)):
+        is_restored = not survey and was_restored(replica.root, replica.location, snapshot.state)
+        if is_restored and is_workspace_wiped(context, replica):
+            return False
+        if is_restored and not context.timers.over(document.path, replica.root, timers.RESTORE):
+            return Wait.FOR_THE_REST  # the restore may yet bring it
+        if not survey and ((tree := _work_tree_of(replica)) or is_restored):
             survey = self._survey_with(
                 _Surveyor(context, replica, tree), replica, besides=None, is_spared=lambda: False
             )
@@ -242,16 +249,21 @@ class _Surveyor:
         if 0 < (undone := self._undone) < _MANY_SAVES:
             since = min(old.time for old in self._old if old.undoes)
             undone += sum(self._came_after(path, since) for path in self.missing.values())
-        is_rollback = (undone >= _MANY_SAVES or self._has_git_undone_others()) and bool(others or not merge_spares_it())
+        is_plain = undone >= _MANY_SAVES or self._was_restored() or self._has_git_undone_others()
+        is_rollback = is_plain and bool(others or not merge_spares_it())
         # Git writes its reflog last, so it may be at work and have left no trace yet.
         return Survey(self._files, is_rollback, is_busy=bool(others or self._touched or self._tree))
+
+    def _was_restored(self) -> bool:
+        states = ((location, self._context.states.at(location)) for location in self._went_back)
+        return any(known and was_restored(self._root, location, known[1]) for location, known in states)
 
     def _has_git_undone_others(self) -> bool:
         if not (tree := self._tree):
             return False
-        things = {layout.skill_of(path) or path for path in self.missing.values()}
-        # A single one looks the same after `rm`.
-        was_cleaned = len(things) > 1 and tree.has_cleaned(self._root, [*self.missing, *self._just_deleted()])
+        skills = {layout.skill_of(path) for path in self.missing.values()}
+        is_at_stake = len(skills) > 1 or not all(skills)  # removing one skill only switches it off for this agent
+        was_cleaned = is_at_stake and tree.has_cleaned(self._root, [*self.missing, *self._just_deleted()])
         return any(
             ((was_cleaned and location in self.missing) or tree.has_reset(location)) and self._undoes_others(*back)
             for location, back in self._went_back.items()

@@ -6,7 +6,6 @@ That is looked for before any file is taken for an edit.
 
 import contextlib
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -53,7 +52,7 @@ class _Folder:
         self._context, self.space, self._book, self.skill = context, space, space.skills, skill
         self._name = space.skills.folder_of(skill)
         self._place = space.folder / layout.SKILLS / self._name
-        self.identity, self.is_unsaved = _identity_of(self._place), False
+        self.identity, self.is_unsaved = reading.identity_of(self._place), False
 
     def check(self, paths: list[str]) -> None:
         self._context.unpacking.discard(self._place)
@@ -71,7 +70,7 @@ class _Folder:
             self.note()
 
     def note(self) -> None:
-        if identity := _identity_of(self._place):
+        if identity := reading.identity_of(self._place):
             self._remember(identity)
 
     def _remember(self, identity: str) -> None:
@@ -122,11 +121,3 @@ class _Folder:
         with contextlib.suppress(OSError):
             return reading.signature_of(os.lstat(location))[0] != inode or system.birth_ns(location) > changed
         return False
-
-
-def _identity_of(folder: Path) -> str:
-    """Empty unless it is a real folder."""
-    with contextlib.suppress(OSError):
-        if stat.S_ISDIR((status := folder.lstat()).st_mode) and not system.link_target(folder):
-            return f"{status.st_ino} {system.birth_ns(folder)}"
-    return ""
