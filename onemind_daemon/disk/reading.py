@@ -47,7 +47,7 @@ def _tick_of(mtime_ns: int) -> int:
 def was_copied_over(file: Path) -> bool:
     """Whether its folder's time was set back after the file changed or went, as `rsync -a` and `cp -a` do."""
     try:
-        _, _, modified, changed = signature_of(os.lstat(next(filter(os.path.lexists, file.parents))))
+        _, _, modified, changed = signature_of(os.lstat(next(filter(os.path.isdir, file.parents))))
         is_set_back = modified + _tick_of(modified) < changed
         return is_set_back and not (os.path.lexists(file) and os.lstat(file).st_ctime_ns > changed)
     except (OSError, StopIteration):

@@ -150,7 +150,7 @@ def test_history_is_not_poured_into_somebody_elses_store(hosts, host):
 def test_a_file_and_a_folder_can_change_places(host):
     ann, bob = host.add("ann"), host.add("bob")
     for path in ("memory/projects", "memory/projects/apollo.md", "memory/projects"):
-        shutil.rmtree(ann / "memory", ignore_errors=True)
+        shutil.rmtree(place) if (place := ann / "memory/projects").is_dir() else place.unlink(missing_ok=True)
         write(ann / path, f"- {path}\n")
         host.run("sync", expect=None)
         host.run("sync")

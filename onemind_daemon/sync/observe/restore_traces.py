@@ -19,8 +19,8 @@ def note_folders(replica: Replica, state: ReplicaState) -> None:
 
 
 def was_restored(root: Path, location: Path, state: ReplicaState) -> bool:
-    """For a file that has vanished, or gone back to an old version."""
-    if not state.folders:
+    """For a file that has vanished, or gone back to an old version. One that returns may only have been moved back."""
+    if not (state.digest and state.folders):
         return False
     pairs = zip(state.folders, _identities(root, location), strict=True)
     return any(then and now and then != now for then, now in pairs) or reading.was_copied_over(location)
