@@ -28,9 +28,9 @@ from onemind_daemon.sync.policy.forgetting import check_records
 from onemind_daemon.sync.policy.personas import end_first_run
 from onemind_daemon.sync.policy.retention import expire_daily
 from onemind_daemon.sync.shared_settings import put_back_entries
-from onemind_daemon.sync.skills.apply import SkillSync
 from onemind_daemon.sync.skills.kept_lines import return_kept_lines
 from onemind_daemon.sync.skills.renames import Renames, with_rules_for
+from onemind_daemon.sync.skills.skill_sync import SkillSync
 from onemind_daemon.sync.skills.support import SupportSync
 from onemind_daemon.sync.skills.swaps import noticing_swaps
 from onemind_daemon.sync.sweep import Sweep

@@ -9,7 +9,7 @@ from onemind_daemon.adapters.qwenpaw.skill_json import SkillJson
 from onemind_daemon.adoption import agents
 from onemind_daemon.catalog import editing
 from onemind_daemon.sync.manifest_edits import keep_in_folder
-from onemind_daemon.sync.skills.apply import SkillSync
+from onemind_daemon.sync.skills.skill_sync import SkillSync
 from tests.features import test_skill_renames
 from tests.features.test_skill_renames import KEY, TEXT, assert_is_named, rename
 from tests.support.command import write

@@ -49,4 +49,7 @@ def end(context: Context, folder: Path, pause: Pause) -> None:
 
 
 def _is_untouched(location: str, signature: Signature) -> bool:
-    return isinstance(found := look(location), Found) and signature_of(found.status) == signature
+    try:
+        return signature_of(os.lstat(location)) == signature
+    except OSError:
+        return False

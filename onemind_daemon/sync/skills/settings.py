@@ -35,14 +35,12 @@ def _checksums(space: Workspace, folder: str) -> set[int]:
 class SkillSettings:
     """For one pass over one workspace, under the framework's lock."""
 
-    def __init__(self, space: Workspace, switches: Switches | None) -> None:
+    def __init__(self, space: Workspace, switches: Switches) -> None:
         self._space, self._book, self._switches = space, space.skills, switches
         self._carried: set[str] = set()
 
     def by_folder(self) -> dict[str, Settings]:
         """Of those that have any, or lately had."""
-        if not self._switches:
-            return {}
         return {folder: noted.settings for folder, noted in self._remembered().items()} | self._switches.settings
 
     def _noted(self) -> dict[str, Noted]:
@@ -51,38 +49,40 @@ class SkillSettings:
     def _remembered(self) -> dict[str, Noted]:
         return {folder: noted for folder, noted in self._noted().items() if noted.as_json and not noted.was_deleted}
 
-    def limits(self, switches: Switches) -> dict[str, Settings]:
-        return {at: limit for at, settings in self.by_folder().items() if (limit := switches.limit_in(settings))}
+    def limits(self) -> dict[str, Settings]:
+        return {at: limit for at, settings in self.by_folder().items() if (limit := self._switches.limit_in(settings))}
 
-    def give_back(self, switches: Switches, folders: Iterable[str], with_keys: bool) -> None:
+    def give_back(self, folders: Iterable[str], with_keys: bool) -> None:
         """What the skill in each folder last had, unless it has settings of its own. A limit does no harm."""
-        own, noted = switches.settings, self._noted()
+        own, noted = self._switches.settings, self._noted()
         for folder in (folder for folder in folders if folder in noted and folder not in own):
             settings = noted[folder].settings
-            switches.give(folder, settings if with_keys else switches.limit_in(settings))
+            self._switches.give(folder, settings if with_keys else self._switches.limit_in(settings))
 
     def note_deletion(self, folder: str) -> None:
         self._book.asserted.pop(folder, None)
         if noted := self._book.noted.get(folder):
             self._book.noted[folder] = replace(noted, was_deleted=True)
 
-    def forget(self, folder: str) -> None:
-        """The next skill in that folder has lost nothing, and must not be given this one's keys."""
-        self._book.asserted.pop(folder, None)
-        self._book.noted.pop(folder, None)
+    def move(self, old: str, new: str) -> None:
+        """The next skill in the old folder has lost nothing, and must not be given this one's keys."""
+        self.carry_over(old, new)
+        self._switches.save({})
+        self._book.asserted.pop(old, None)
+        self._book.noted.pop(old, None)
 
     def carry_over(self, old: str, new: str) -> None:
-        if self._switches and old != new:
+        if old != new:
             self._switches.carry_over(old, new, self._remembered().get(old, Noted()).settings)
             self._carried.add(old)
 
-    def note(self, switches: Switches, present: dict[str, Times], now: float) -> None:
+    def note(self, present: dict[str, Times], now: float) -> None:
         """Call it once the framework's record is saved."""
-        settings, before, after = switches.settings, self._noted(), {}
+        settings, before, after = self._switches.settings, self._noted(), {}
         for folder, noted in before.items():
             if now - (gone_at := noted.gone_at or now) < _KEYS_REMEMBERED_S:
                 after[folder] = replace(noted, gone_at=gone_at)
-            elif limit := switches.limit_in(noted.settings):
+            elif limit := self._switches.limit_in(noted.settings):
                 after[folder] = noted.with_settings(limit)
         for folder, times in present.items():
             sample = before[folder].sample if folder in before and before[folder].modified == times.modified else ()
