@@ -47,11 +47,24 @@ def _tick_of(mtime_ns: int) -> int:
 def was_copied_over(file: Path) -> bool:
     """Whether its folder's time was set back after the file changed or went, as `rsync -a` and `cp -a` do."""
     try:
-        _, _, modified, changed = signature_of(os.lstat(next(filter(os.path.isdir, file.parents))))
-        is_set_back = modified + _tick_of(modified) < changed
-        return is_set_back and not (os.path.lexists(file) and os.lstat(file).st_ctime_ns > changed)
-    except (OSError, StopIteration):
+        changed = set_back_at(folder_around(file))
+        return bool(changed) and not (os.path.lexists(file) and os.lstat(file).st_ctime_ns > changed)
+    except OSError:
         return False
+
+
+def folder_around(file: Path) -> Path:
+    """The nearest that is there."""
+    return next(filter(os.path.isdir, file.parents), file.parent)
+
+
+def set_back_at(folder: Path) -> int:
+    """Its change time, if that is later than its modification time. Otherwise 0, as always on Windows."""
+    try:
+        _, _, modified, changed = signature_of(os.lstat(folder))
+    except OSError:
+        return 0
+    return changed if modified + _tick_of(modified) < changed else 0
 
 
 def identity_of(folder: Path) -> str:

@@ -96,7 +96,9 @@ class ReplicaState(Struct, omit_defaults=True):
     shown: list[Shown] = []
     """The texts that it has lately held, oldest first. Empty unless one of them was an excerpt."""
     folders: list[str] = []
-    """The identities of its workspace, and of its top-level folder there, when it was last seen."""
+    """The identities of its folder and of those around that, up to its workspace, when it was last in step."""
+    latest_ns: int = 0
+    """Its modification time then, or its folder's if that was later."""
 
     @property
     def is_excerpt(self) -> bool:

@@ -59,6 +59,8 @@ class Round:
     """For each agent that is giving the shared notes back."""
     spared: dict[Path, set[Path]] = field(default_factory=dict)
     """By folder: the files that were missing when it was found not to have been wiped."""
+    set_back: set[Path] = field(default_factory=set)
+    """The folders whose time seems to have been set back, once their files have been checked for a restore."""
     examined: dict[str, dict[tuple[str, Version | None], Examined | None]] = field(default_factory=dict)
     examined_until: int = 0
     """What the `CodeGate` has read of each file, and the journal's last row then."""

@@ -31,7 +31,7 @@ from onemind_daemon.sync.layout.placement import Placement
 from onemind_daemon.sync.layout.views import Rendered
 from onemind_daemon.sync.observe.file import FileObserver
 from onemind_daemon.sync.observe.held_back import list_for_review
-from onemind_daemon.sync.observe.restore_traces import note_folders
+from onemind_daemon.sync.observe.restore_traces import note_folders, notice_before_change
 from onemind_daemon.sync.open_files import LINGER_S
 from onemind_daemon.sync.plan import (
     Change,
@@ -145,6 +145,7 @@ class FileSync:
     def _intend(self, change: Change) -> None:
         context, document, snapshot, action = self._context, self._document, change.snapshot, change.action
         keep = keep_of_replica(context, document, snapshot, action.data if isinstance(action, WriteFile) else b"")
+        notice_before_change(context, snapshot.replica)
         context.door.clear(snapshot.replica.location, keep)  # a leftover would pass for what this change displaces
         mtime_ns = int(context.clock.now() * 1e9)
         if snapshot is self._plain and isinstance(action, WriteFile):
@@ -171,6 +172,7 @@ class FileSync:
     def _note_in_step(self, snapshot: Snapshot) -> None:
         replica, state, document = snapshot.replica, snapshot.state, self._document
         self._behind.discard(replica.location)
+        note_folders(replica, state)
         if replica.is_leaving:
             snapshot.forgotten = True
             parking.park(self._context, document, snapshot, snapshot.data, state.version)
@@ -257,6 +259,7 @@ class FileSync:
         snapshot, before, had = intent.snapshot, intent.snapshot.data, intent.snapshot.state.version
         if done := allowed and self._try(intent):
             self._behind.discard(snapshot.replica.location)
+            note_folders(snapshot.replica, snapshot.state)
             snapshot.forgotten = snapshot.replica.is_leaving
             loses_own_text = isinstance(intent.action, RemoveFile) and snapshot.state.withholding
             if snapshot.forgotten or loses_own_text:
@@ -347,8 +350,6 @@ class FileSync:
         if snapshot.forgotten or not (has_past or snapshot.linked):
             self._context.states.forget(replica.location)
         else:
-            if not snapshot.blocked:
-                note_folders(replica, state)
             self._context.states.put(replica.location, self.path, snapshot.signature, state)
 
     def tidy(self) -> None:

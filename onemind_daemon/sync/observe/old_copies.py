@@ -14,7 +14,7 @@ from pathlib import Path
 
 from onemind_daemon.adapters.base import LastGiven
 from onemind_daemon.disk import reading
-from onemind_daemon.disk.reading import ABSENT, Found, signature_of
+from onemind_daemon.disk.reading import ABSENT, Found, Signature, signature_of
 from onemind_daemon.merge.document import Document
 from onemind_daemon.merge.records import Kind, Record, Stamp, Version, digest_of
 from onemind_daemon.merge.writes import Write
@@ -24,11 +24,11 @@ from onemind_daemon.store.replicas import ReplicaState
 from onemind_daemon.store.writers import Writers, change_key, text_key
 from onemind_daemon.sync import manifest_edits, timers
 from onemind_daemon.sync.context import Context, Survey
+from onemind_daemon.sync.observe import restore_traces
 from onemind_daemon.sync.observe.git_traces import WorkTree
 from onemind_daemon.sync.observe.identify import Identifier, Outcome, candidates_of
 from onemind_daemon.sync.observe.old_versions import OldVersion, old_version
-from onemind_daemon.sync.observe.restore_traces import was_restored
-from onemind_daemon.sync.policy import incidents
+from onemind_daemon.sync.policy import incidents, moves
 from onemind_daemon.sync.policy.admission import hold_old_copy
 from onemind_daemon.sync.policy.guards import is_workspace_wiped
 from onemind_daemon.sync.replica import Replica, Role, Snapshot
@@ -63,8 +63,8 @@ class OldCopies:
         if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
             is_kept = document.accounts_for(data, old.version)
             return Outcome(old.version) if is_kept else Outcome(state.version, refused=True)
-        is_late = _is_redelivery(document, found) and document.is_in_transit(digest_of(data))
-        if is_late or self._was_announced(snapshot, found):
+        may_be_late = replica.has_many_writers and _is_redelivery(document, found)  # no sync client writes a mirror
+        if (may_be_late and document.is_in_transit(digest_of(data))) or self._was_announced(snapshot, found):
             return None
         survey = self._survey(snapshot, old, data, found)
         if not survey.is_rollback:
@@ -89,10 +89,12 @@ class OldCopies:
         before, after = (decode(data or b"")[0] for data in (had, found.data))
         return any(each.after == text_key(after) or each.change == change_key(before, after) != "" for each in intents)
 
-    def note_if_rewritten(self, replica: Replica, found: Found) -> None:
-        for _, before in self._context.states.signatures(replica.location).values():
+    def note_if_rewritten(self, snapshot: Snapshot, found: Found) -> None:
+        context, replica = self._context, snapshot.replica
+        for _, before in context.states.signatures(replica.location).values():
             if before and before != ABSENT and before[:3] != signature_of(found.status)[:3]:
-                self._context.rewritten[replica.root] = self._context.clock.elapsed()
+                context.rewritten[replica.root] = context.clock.elapsed()
+                restore_traces.notice(context, replica.location, snapshot.state, before)
 
     def _is_erased(self, old: OldVersion) -> bool:
         """A hold would write what was forgotten into the journal again."""
@@ -104,11 +106,14 @@ class OldCopies:
         if replica.role is Role.PLAIN and context.journal.segments.was_rewound(document.path):
             return True
         survey = self._ongoing(replica, "")
-        is_restored = not survey and was_restored(replica.root, replica.location, snapshot.state)
+        restore_traces.notice(context, replica.location, snapshot.state)
+        is_restored = not survey and bool(snapshot.state.folders) and incidents.is_being_restored(context, replica.root)
         if is_restored and is_workspace_wiped(context, replica):
             return False
-        if is_restored and not context.timers.over(document.path, replica.root, timers.RESTORE):
+        if is_restored and not context.timers.over(document.path, (replica.location, "missing"), timers.MISSING):
             return Wait.FOR_THE_REST  # the restore may yet bring it
+        if is_restored and moves.target_of(context, document.path):
+            return False  # as when all of `memory/` is moved into a new folder of that name
         if not survey and ((tree := _work_tree_of(replica)) or is_restored):
             survey = self._survey_with(
                 _Surveyor(context, replica, tree), replica, besides=None, is_spared=lambda: False
@@ -168,6 +173,7 @@ class OldCopies:
 
     def _survey(self, snapshot: Snapshot, old: OldVersion, data: bytes, found: Found) -> Survey:
         replica = snapshot.replica
+        restore_traces.notice(self._context, replica.location, snapshot.state)
         if survey := self._ongoing(replica, digest_of(found.data)):
             return survey
         surveyor = _Surveyor(self._context, replica, _work_tree_of(replica))
@@ -225,19 +231,22 @@ class _Surveyor:
             except OSError:
                 now = ABSENT
             if now != before and (location := Path(name)) != besides and (known := self._context.states.at(location)):
-                self._look_at(location, path, known[1], was_in_step=before is not None)
+                self._look_at(location, path, known[1], before)
 
-    def _look_at(self, location: Path, path: str, state: ReplicaState, was_in_step: bool) -> None:
+    def _look_at(self, location: Path, path: str, state: ReplicaState, before: Signature | None) -> None:
         journal, found = self._context.journal, reading.look(location)
         if found is None and state.digest and not state.pending and journal.has(path):
             self._files[location], self.missing[location] = "", path
             self._went_back[location] = path, Version()
         elif isinstance(found, Found) and digest_of(found.data) == state.digest:
-            self._touched += was_in_step
+            self._touched += before is not None
         elif isinstance(found, Found) and self._is_plainly_a_rollback():
             self._files[location] = digest_of(found.data)  # its own look will tell whether it is an old version
         elif isinstance(found, Found) and (old := _old_version_in(journal.document(path), state, found.data)):
             self.add_old(location, journal.document(path), old, found)
+        else:
+            return
+        restore_traces.notice(self._context, location, state, before)
 
     def _is_plainly_a_rollback(self) -> bool:
         return self._undone >= _PLAINLY_MANY_SAVES and self._redeliveries < len(self._files)
@@ -255,8 +264,9 @@ class _Surveyor:
         return Survey(self._files, is_rollback, is_busy=bool(others or self._touched or self._tree))
 
     def _was_restored(self) -> bool:
-        states = ((location, self._context.states.at(location)) for location in self._went_back)
-        return any(known and was_restored(self._root, location, known[1]) for location, known in states)
+        """A skill that is put back counts as reinstalled, which undoes nobody's work."""
+        has_notes = not all(layout.skill_of(path) for path, _ in self._went_back.values())
+        return has_notes and incidents.is_being_restored(self._context, self._root)
 
     def _has_git_undone_others(self) -> bool:
         if not (tree := self._tree):

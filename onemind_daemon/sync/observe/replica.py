@@ -217,7 +217,7 @@ class ReplicaObserver:
         if state.pending and digest == state.pending.digest:
             return None
         if digest == state.digest:
-            self._old_copies.note_if_rewritten(snapshot.replica, found)
+            self._old_copies.note_if_rewritten(snapshot, found)
             return None
         if snapshot is self._plain and file_times.may_be_unset(self._context, self._document, found):
             return Wait.FOR_THE_REST

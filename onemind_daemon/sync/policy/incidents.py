@@ -1,4 +1,4 @@
-"""A mass deletion or a rollback stays one event until its last file is dealt with, by whichever process.
+"""A mass deletion, a restore or a rollback stays one event until its last file is dealt with, by whichever process.
 
 Otherwise, after a restart in mid-pass, the few files that were left would look like everyday changes.
 """
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onemind_daemon.sync.context import Context, Survey
 
-_WIPES, _ROLLBACKS = "unfinished/wipes", "unfinished/rollbacks"
+_WIPES, _RESTORES, _ROLLBACKS = "unfinished/wipes", "unfinished/restores", "unfinished/rollbacks"
 
 
 def note_wipe(context: Context, folder: Path) -> None:
@@ -16,6 +16,14 @@ def note_wipe(context: Context, folder: Path) -> None:
 
 def is_being_wiped(context: Context, folder: Path) -> bool:
     return str(folder) in context.database.fact(_WIPES, set[str], set())
+
+
+def note_restore(context: Context, root: Path) -> None:
+    context.database.note(_RESTORES, context.database.fact(_RESTORES, set[str], set()) | {str(root)})
+
+
+def is_being_restored(context: Context, root: Path) -> bool:
+    return str(root) in context.database.fact(_RESTORES, set[str], set())
 
 
 def note_rollback(context: Context, root: Path, survey: Survey) -> None:
@@ -35,4 +43,5 @@ def _rollbacks(context: Context) -> dict[str, dict[str, str]]:
 def close_all(context: Context) -> None:
     """Once every file has had its look, and none waits for another."""
     context.database.forget(_WIPES)
+    context.database.forget(_RESTORES)
     context.database.forget(_ROLLBACKS)
