@@ -103,7 +103,7 @@ class Applier:
                 if action.is_switched_off:  # a hub that lists it may bring its next version
                     self._reinstalls.note_departure(name, was_removed=False)
                 placed[name] = Placed.LEAVING
-                return name if not action.is_link or self.unlink(name, "unlink") else None
+                return name if not action.is_link or self.remove_link(name, "unlink") else None
             case Link():
                 if not os.path.lexists(link := self._folder / name):
                     if old := self._renames.predecessor(name):
@@ -114,7 +114,7 @@ class Applier:
                     self._context.log("link", location=str(link), agent=self._space.name)
                 placed[name] = Placed.LINK
                 self._reinstalls.forget(name)
-            case ReplaceLink() if self.unlink(name, "mirror"):
+            case ReplaceLink() if self.remove_link(name, "mirror"):
                 leftovers.copy_from_store(self._context.door, self._space, self._store / name, self._folder / name)
                 self.mirror(Mirror(name, name))
             case Mirror():
@@ -176,7 +176,7 @@ class Applier:
         if os.path.lexists(self._folder / old) and self._context.door.move(self._folder / old, self._folder / new):
             self._context.timers.wake(SkillsOf(self._space.name), 0)
 
-    def unlink(self, name: str, event: str) -> bool:
+    def remove_link(self, name: str, event: str) -> bool:
         unlinked = self._context.door.unlink(link := self._folder / name)
         self._context.log(event, location=str(link), agent=self._space.name)
         return bool(unlinked)

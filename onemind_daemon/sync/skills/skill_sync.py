@@ -171,7 +171,7 @@ class SkillSync:
         context.log("renamed skill", agent=agent, skill=old, renamed=new)
         if is_link:
             context.database.commit(durable=True)
-            self._applier.unlink(folder, "unlink")
+            self._applier.remove_link(folder, "unlink")
         return new
 
     def _give(self, names: set[str]) -> None:
