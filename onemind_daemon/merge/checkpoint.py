@@ -80,7 +80,7 @@ def names_used_by(record: Record) -> set[str]:
     if record.stamp and record.kind == Kind.SEEN:
         names.add(record.stamp.digest)
     if doubt := record.doubt:
-        names.update(name for fate in FATES for name in getattr(doubt, fate))
+        names.update(doubt.earlier, *(getattr(doubt, fate) for fate in FATES))
     if rivals := record.rivals:
         names.update([rivals.conflict], *rivals.sides, rivals.hidden, rivals.passage)
     return names - {""}

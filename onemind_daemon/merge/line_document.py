@@ -385,7 +385,7 @@ class LineDocument(Document):
             return None
         kept = (*doubt.kept, *spared, *missed)
         heirless = [slot for slot in doubt.dropped if not save.deleted.get(slot)]  # no conflict names their rewrites
-        doubt = replace(doubt, kept=(*kept, *self._in_later_words((*kept, *heirless), save)))
+        doubt = replace(doubt, kept=(*kept, *self._in_later_words((*kept, *heirless, *doubt.earlier), save)))
         resolution, shown = weave.resolve(), _essences("\n".join(self.lines(self.merged)))
 
         def left(slots: Sequence[str], is_shown: bool) -> list[Line]:

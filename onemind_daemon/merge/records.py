@@ -134,6 +134,8 @@ class Doubt(Struct, frozen=True, omit_defaults=True):
     dropped: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     applied: tuple[str, ...] = ()
+    earlier: tuple[str, ...] = ()
+    """Former wordings of the kept lines. They are not listed, but what others have made of them is."""
 
 
 class Rivals(Struct, frozen=True):

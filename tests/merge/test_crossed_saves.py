@@ -187,3 +187,20 @@ def test_a_doubt_over_a_summary_lists_what_another_save_made_of_a_line_in_it():
     corrected = vet.replace("Mondays", "Fridays")
     note.document.capture(Write(f"{START}{corrected}\n".encode(), [Candidate(with_vet)], agent="cy"))
     assert note.doubted() == {"kept": [summary, corrected]}
+
+
+def test_a_doubt_lists_a_line_once_that_was_reworded_and_worded_back():
+    note = Note(START, knows_opening=False)
+    for line in (CAT, CAT.replace("Miso", "Mochi"), CAT):
+        note.save("bob", START + line)
+    note.save("ann", START + BIKE)
+    assert note.doubted() == {"kept": [CAT.strip()]}
+
+
+def test_giving_a_doubted_line_its_earlier_words_back_settles_the_doubt():
+    note, mochi = Note(START, knows_opening=False), CAT.replace("Miso", "Mochi")
+    note.save("bob", START + CAT), note.save("bob", START + mochi)
+    text = note.save("ann", START + BIKE)
+    assert note.doubted() == {"kept": [mochi.strip()]}
+    note.document.overwrite(text.replace(mochi, CAT).encode(), "bob")
+    assert note.doubted() == {}

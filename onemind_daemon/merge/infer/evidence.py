@@ -104,7 +104,7 @@ class Evidence:
             deletions = self._deletions_since(write.candidates[0].version)
             superseded = (*reading.superseded, *self._deleted_meanwhile(deletions, lines, reading))
             reading = self._listing_what_returns(lines, replace(reading, superseded=superseded))
-            reading = self._listing_earlier_words(deletions, reading)
+            reading = self._noting_earlier_words(deletions, reading)
         if not reading.alignment.missing:
             return reading
         return self._listing_overwritten(write, lines, self._without_unseen(write, lines, reading))
@@ -131,7 +131,7 @@ class Evidence:
         found = {slot for line in new for slot, weight in sources.of(line).items() if weight >= TWO_NAMES}
         return sorted(found.difference(reading.base.slots))
 
-    def _listing_earlier_words(self, deletions: list[tuple[str, str]], reading: Reading) -> Reading:
+    def _noting_earlier_words(self, deletions: list[tuple[str, str]], reading: Reading) -> Reading:
         """Bob adds a line and rewords it, and a doubt keeps his new words. Ann may as well have had his first ones.
 
         So the doubt covers those too, and will show what a third agent has made of them on another machine.
@@ -140,8 +140,8 @@ class Evidence:
             return reading
         weave, kept, resolution = self._weave, self._weave.places(doubt.kept), self._weave.resolve()
         passed = (slot for slot, heir in deletions if heir and not weave.has_had(reading.base.version, slot))
-        earlier = [slot for slot in passed if not kept.isdisjoint(resolution.heirs(resolution.home(slot)))]
-        return replace(reading, doubt=replace_in_struct(doubt, kept=tuple(dict.fromkeys((*doubt.kept, *earlier)))))
+        earlier = tuple(slot for slot in passed if not kept.isdisjoint(resolution.heirs(resolution.home(slot))))
+        return replace(reading, doubt=replace_in_struct(doubt, earlier=earlier))
 
     def _listing_what_returns(self, lines: Lines, reading: Reading) -> Reading:
         """Ann's save has a line of the newest version, perhaps by chance. It stands, though Bob has just deleted it."""
