@@ -51,6 +51,8 @@ class Daemon:
     def __init__(self, home: Home, on_ready: Callable[[], None]) -> None:
         self._first_setup = Setup(home)
         self._home, self._on_ready = home, on_ready
+        self._work_lock = home.work_lock()
+        """Kept, since making it anew for each step would delay every edit."""
         self._hints: queue.SimpleQueue[Path | None] = queue.SimpleQueue()
         self._engine: Engine | None = None
         self._supervisor = Supervisor()
@@ -145,7 +147,7 @@ class Daemon:
         self._hints.put(self._home.root)
 
     def _step_or_recover(self, hints: set[Path] | None, last: bool = False) -> None:
-        with self._home.work_lock().wait(self.keep_alive, self.patience):
+        with self._work_lock.wait(self.keep_alive, self.patience):
             try:
                 engine = self._step_until_current(hints)
                 if last:

@@ -118,12 +118,12 @@ class Watcher(events.FileSystemEventHandler):
         if isinstance(event, events.EventsLostEvent):
             self._hint(None)
             return
-        for path in (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw):
+        # Each write of ours raises several events for its temporary file, and the next write waits for this thread.
+        names = (os.fsdecode(raw) for raw in (event.src_path, event.dest_path) if raw)
+        for path in (Path(name) for name in names if not os.path.basename(name).startswith(TEMPORARY_PREFIX)):
             if isinstance(event, events.DirDeletedEvent) and any(w.folder == path for w in list(self._watches)):
                 self._deleted.add(path)  # its inode number may be back before we look
-            if self._is_of_a_session(path, event):
-                continue
-            if not path.name.startswith(TEMPORARY_PREFIX) and (path.parent != self._home or path in self._settings):
+            if not self._is_of_a_session(path, event) and (path.parent != self._home or path in self._settings):
                 self._hint(path.parent / cloud.real_name(path.name))
 
     def _is_of_a_session(self, path: Path, event: events.FileSystemEvent) -> bool:

@@ -20,9 +20,9 @@ REWRITTEN_MTIME_S = 600
 """A sync client that sets a file's time to its arrival mostly moves it by less than this."""
 
 
-_WORTH_REMEMBERING = range(64 * 1024, 4 * 1024 * 1024)
+_WORTH_REMEMBERING = range(1024, 4 * 1024 * 1024)
 _recent_digests: deque[tuple[bytes, str]] = deque(maxlen=3)
-"""One look at a long log asks for the same few digests dozens of times, and comparing is far quicker than hashing."""
+"""One look at a file asks for the same few digests dozens of times, and comparing is far quicker than hashing."""
 
 
 def digest_of(data: bytes) -> str:

@@ -18,7 +18,7 @@ LINGER_S = 3.0
 @dataclass
 class Displaced:
     file: OpenFile
-    location: Path
+    location: str
     digest: str
     version: Version
     view: str
@@ -50,12 +50,13 @@ class OpenFiles:
     def linger(self, path: str, location: Path, file: OpenFile, state: ReplicaState) -> None:
         until = self._clock.elapsed() + LINGER_S
         self._displaced.setdefault(path, []).append(
-            Displaced(file, location, state.digest, state.version, state.view, until)
+            Displaced(file, os.path.normcase(location), state.digest, state.version, state.view, until)
         )
 
     def displaced(self, path: str, location: Path) -> list[Displaced]:
         """Those that may have been written to since they were last read."""
-        here = (old for old in self._displaced.get(path, ()) if old.location == location)
+        place = os.path.normcase(location)  # text is far quicker to compare than a path
+        here = (old for old in self._displaced.get(path, ()) if old.location == place)
         return [old for old in here if old.signature != signature_of(old.file.status())]
 
     def extend(self, old: Displaced) -> None:

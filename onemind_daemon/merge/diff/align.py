@@ -92,6 +92,8 @@ def _anchors(old: Lines, olds: range, new: Lines, news: range) -> list[tuple[int
 
 def align(old: Lines, new: Lines, replaces: Callable[[str, str, bool], bool]) -> Alignment:
     """`replaces(old_line, new_line, alone)` says whether one is a rewrite of the other."""
+    if list(new[: len(old)]) == list(old):  # most saves only append
+        return Alignment({i: i for i in range(len(old))}, {}, {}, [])
     same = common_lines(old, new)
     blocks: Pairs = {}
     while (found := moved_blocks(old, new, same)).keys() - blocks.keys():
