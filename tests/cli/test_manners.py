@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from onemind_daemon import __version__
@@ -59,7 +60,8 @@ def test_a_table_lines_up_with_wide_characters_and_folds_on_a_narrow_terminal(ho
 
 def test_status_watch_reports_each_change_until_ctrl_c(host):
     command = [*host.command, "status", "--watch", "--json"]
-    with subprocess.Popen(command, env=host.env, stdout=subprocess.PIPE, text=True) as watching:
+    obey = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore Ctrl-C
+    with subprocess.Popen(command, env=host.env, stdout=subprocess.PIPE, text=True, preexec_fn=obey) as watching:
         try:
             assert json.loads(watching.stdout.readline())["agents"] == []
             host.add("ann")
