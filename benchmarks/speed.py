@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py CORPUS.jsonl.gz [PART...]
 
-The parts are 100, 1000 and 10000 skills, history, idle, notes, machines and release. It needs chezmoi and syncthing
-on PATH, and for the last part $RELEASE_PYTHON, which has the last release installed.
+The parts are 100, 1000 and 10000 skills, history, idle, notes, machines and release. It needs the `test` extra,
+chezmoi and syncthing on PATH, and for the last part $RELEASE_PYTHON, which has the last release installed.
 """
 
 import json
